@@ -1,0 +1,72 @@
+version: "2"
+
+run:
+  build-tags: [real]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/plenum-agents/plenum]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: error-naming
+        - name: error-strings
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: var-naming
+    # Imports point one way: engine <- flags <- agent <- workers <- manifolds <- cmd.
+    depguard:
+      rules:
+        engine:
+          files: ["${config-path}/engine/**", "!$test"]
+          deny:
+            - {pkg: github.com/plenum-agents/plenum/flags, desc: it is above engine}
+        below-agent:
+          files: ["${config-path}/engine/**", "${config-path}/flags/**", "!$test"]
+          deny:
+            - {pkg: github.com/plenum-agents/plenum/agent, desc: it is above engine and flags}
+        below-workers:
+          files: ["${config-path}/engine/**", "${config-path}/flags/**", "${config-path}/agent/**", "!$test"]
+          deny:
+            - {pkg: github.com/plenum-agents/plenum/workers, desc: it is above agent}
+        below-manifolds:
+          files: ["${config-path}/engine/**", "${config-path}/flags/**", "${config-path}/agent/**", "${config-path}/workers/**", "!$test"]
+          deny:
+            - {pkg: github.com/plenum-agents/plenum/manifolds, desc: it is above workers}
+        below-cmd:
+          files: ["${config-path}/engine/**", "${config-path}/flags/**", "${config-path}/agent/**", "${config-path}/workers/**", "${config-path}/manifolds/**", "!$test"]
+          deny:
+            - {pkg: github.com/plenum-agents/plenum/cmd, desc: it is above manifolds}
+            - {pkg: github.com/plenum-agents/plenum/internal/provider, desc: use agent/provider}
+            - {pkg: github.com/canonical/lxd, desc: only the LXD provider links LXD}
+        no-controller:
+          files: ["${config-path}/engine/**", "${config-path}/flags/**", "${config-path}/agent/**", "${config-path}/workers/**", "${config-path}/manifolds/**", "!${config-path}/manifolds/controller/**", "!$test"]
+          deny:
+            - {pkg: github.com/plenum-agents/plenum/internal/controller, desc: agents reach the controller through agent/api}
+            - {pkg: go.etcd.io, desc: only the controller links etcd}
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/juju/worker/v3/dependency"
+)
+
+// Snapshot returns the state of the engine and of those nested in it. It calls no
+// worker, so it is quick and always answers.
+func (e *Engine) Snapshot() Snapshot { return e.capture(nil) }
+
+// Describe returns a graph as it is declared, with nothing running.
+func Describe(name string, manifolds dependency.Manifolds) Snapshot {
+	snap := Snapshot{Name: name, State: Stopped, Manifolds: map[string]Status{}}
+	for key, m := range manifolds {
+		s := describe(m)
+		status := s.status()
+		if s.nested != nil {
+			status.Engines = []Snapshot{Describe(name+"/"+key, s.nested)}
+		}
+		snap.Manifolds[key] = status
+	}
+	return snap
+}
+
+// capture takes a snapshot. If asked is not nil it also asks each worker for its report.
+func (e *Engine) capture(asked *[]askedReport) Snapshot {
+	e.begin()
+	snap := Snapshot{Name: e.cfg.Name, State: Started, Time: e.now, Manifolds: make(map[string]Status, len(e.nodes))}
+	children := map[string][]*Engine{}
+	for name, n := range e.nodes {
+		if n.spec == nil && n.run == nil {
+			continue
+		}
+		snap.Manifolds[name] = e.status(n)
+		if r := n.run; r != nil {
+			if len(r.children) > 0 {
+				children[name] = slices.Clone(r.children)
+			}
+			if asked != nil {
+				*asked = r.askReport(*asked, snap)
+			}
+		}
+	}
+	var err error
+	if e.dying() {
+		snap.State = Stopping
+	}
+	if len(e.fatals) > 0 {
+		err = e.fatals[0]
+	}
+	e.commit()
+
+	if isClosed(e.done) {
+		snap.State, err = Stopped, e.err
+	}
+	if err != nil {
+		snap.Error = err.Error()
+	}
+	for name, engines := range children {
+		slices.SortFunc(engines, func(a, b *Engine) int { return cmp.Compare(a.cfg.Name, b.cfg.Name) })
+		status := snap.Manifolds[name]
+		for _, child := range engines {
+			status.Engines = append(status.Engines, child.capture(asked))
+		}
+		snap.Manifolds[name] = status
+	}
+	snap.markGated()
+	return snap
+}
+
+func (s *spec) status() Status {
+	status := Status{State: Stopped, Inputs: append([]string{}, s.Inputs...)}
+	if s.restart != nil {
+		status.Restart = new(*s.restart)
+	}
+	if s.provides != nil {
+		status.Type = s.provides.String()
+	}
+	for _, input := range s.Inputs {
+		if kind := s.useOf(input); kind != UseNeed {
+			if status.Uses == nil {
+				status.Uses = map[string]Use{}
+			}
+			status.Uses[input] = kind
+		}
+	}
+	return status
+}
+
+func (e *Engine) status(n *node) Status {
+	declared := n.spec
+	if declared == nil {
+		declared = n.run.spec // uninstalled, and still stopping
+	}
+	s := declared.status()
+	s.State, s.Since = n.state, n.since
+	if n.state != Finished {
+		s.DownSince = n.downSince
+	}
+	n.record.fill(&s)
+
+	switch n.state {
+	case Held:
+		s.BlockedBy = e.holder(n)
+	case Missing:
+		s.BlockedBy = n.last.lacked
+	case Parked:
+		s.BlockedBy = n.run.parked().fortress
+	case Backoff:
+		s.NextAttempt = n.notBefore
+	default:
+	}
+	if r := n.run; r != nil {
+		s.Stuck, s.Degraded = r.stuck, r.degraded
+		if r.flag != nil {
+			s.Flag = new(*r.flag)
+		}
+		for _, note := range r.notes {
+			s.Activities = append(s.Activities, note.Activity)
+		}
+		if !r.startedAt.IsZero() && e.now.Sub(r.startedAt) >= e.cfg.BackoffResetTime {
+			s.Failures, s.FailingSince = 0, time.Time{}
+		}
+		s.Occupants = n.occupants()
+	} else if n.last != nil {
+		s.Err, s.Error = n.last.err, n.last.text
+	}
+	return s
+}
+
+func (rec *record) fill(s *Status) {
+	s.StartCount, s.StartedAt, s.StartTime = rec.starts, rec.startedAt, rec.startTime
+	s.KillCount, s.StopTime = rec.kills, rec.stopTime
+	for i, count := range rec.ends {
+		if count > 0 {
+			if s.Ends == nil {
+				s.Ends = map[Cause]int{}
+			}
+			s.Ends[causes[i]] = int(count)
+		}
+	}
+	if t := rec.trouble; t != nil {
+		s.Failures, s.FailingSince = t.failures, t.failingSince
+		if t.lastError != nil {
+			s.LastError, s.LastErrorAt = t.lastError.text, t.lastError.at
+		}
+	}
+}
+
+// holder returns the nearest ancestor that keeps n held, if any does.
+func (e *Engine) holder(n *node) string {
+	for _, input := range n.inputs {
+		if e.changing(input) {
+			return input.name
+		}
+		if input.unsettledInputs > 0 {
+			return e.holder(input)
+		}
+	}
+	return ""
+}
+
+func (n *node) occupants() (names []string) {
+	for _, d := range n.dependents {
+		if d.run != nil && d.run.worker != nil && d.run.spec.useOf(n.name) == UseOccupy {
+			names = append(names, d.name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// markGated finds the manifolds that are down only because something waits on purpose.
+func (s Snapshot) markGated() {
+	known := map[string]bool{}
+	var gated func(name string) bool
+	gated = func(name string) bool {
+		status := s.Manifolds[name]
+		if known[name] || (status.State != Parked && status.State != Missing) {
+			return status.Gated
+		}
+		known[name] = true
+		blocker := s.Manifolds[status.BlockedBy]
+		status.Gated = status.State == Parked || blocker.falseFlag() || gated(status.BlockedBy)
+		s.Manifolds[name] = status
+		return status.Gated
+	}
+	for name := range s.Manifolds {
+		gated(name)
+	}
+}
+
+func (s Status) falseFlag() bool { return s.Flag != nil && !*s.Flag }

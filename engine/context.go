@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/juju/worker/v3/dependency"
+)
+
+// Abort is part of dependency.Context.
+func (r *run) Abort() <-chan struct{} { return r.abort }
+
+// Get is part of dependency.Context.
+func (r *run) Get(name string, out any) error {
+	if self, ok := out.(**run); ok {
+		*self = r
+		return nil
+	}
+	if r.expired.Load() {
+		return errors.New("expired context: inputs can only be read during Start")
+	}
+	i := slices.Index(r.spec.Inputs, name)
+	switch {
+	case i < 0:
+		return r.lack(name, "not declared")
+	case r.inputs[i] == nil:
+		return r.lack(name, "not running")
+	case out == nil:
+		return nil
+	case r.inputs[i].spec.Output == nil:
+		return r.lack(name, "not exposed")
+	}
+	input := r.inputs[i]
+	err := guard(func() error { return input.spec.Output(input.worker, out) })
+	if _, panicked := errors.AsType[*PanicError](err); panicked {
+		return fmt.Errorf("cannot get the output of %q: %w", name, err)
+	}
+	return err
+}
+
+func (r *run) lack(input, problem string) error {
+	err := &missingError{input: input, problem: problem}
+	r.lacked.Store(err)
+	return err
+}
+
+// StartContext adapts the argument of a classic Start function. The result is
+// cancelled when the start is aborted, and works with [Park], [Note], [SetHealth]
+// and [Host]. Workers made by [Run] and its kin already have such a context.
+func StartContext(dc dependency.Context) context.Context {
+	// Asking through Get reaches the run even if dc wraps it. The stock engine
+	// refuses, which leaves r nil and our extras inert.
+	var r *run
+	_ = dc.Get("", &r)
+	return startContext{abort: dc.Abort(), run: r}
+}
+
+type startContext struct {
+	abort <-chan struct{}
+	run   *run
+}
+
+type runKey struct{}
+
+func (c startContext) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (c startContext) Done() <-chan struct{}       { return c.abort }
+
+func (c startContext) Err() error {
+	select {
+	case <-c.abort:
+		return context.Canceled
+	default:
+		return nil
+	}
+}
+
+func (c startContext) Value(key any) any {
+	if key == (runKey{}) {
+		return c.run
+	}
+	return nil
+}
+
+// runOf returns the run that ctx belongs to, or nil.
+func runOf(ctx context.Context) *run {
+	r, _ := ctx.Value(runKey{}).(*run)
+	return r
+}
+
+// edit changes r's account of itself, unless r is nil or over.
+func (r *run) edit(change func(e *Engine)) {
+	if r == nil {
+		return
+	}
+	e := r.engine
+	e.begin()
+	defer e.commit()
+	if r.node.run == r {
+		change(e)
+		e.update(r.node)
+	}
+}

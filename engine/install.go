@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/juju/worker/v3/dependency"
+)
+
+// Install adds a manifold and starts it once its inputs have settled. The inputs
+// need not be installed yet.
+func (e *Engine) Install(name string, manifold dependency.Manifold) error {
+	return e.InstallAll(dependency.Manifolds{name: manifold})
+}
+
+// InstallAll adds all of the manifolds, or none. Prefer it to many calls of
+// Install: each manifold is then started once, after its inputs.
+func (e *Engine) InstallAll(manifolds dependency.Manifolds) error {
+	names := slices.Sorted(maps.Keys(manifolds))
+	specs := make([]*spec, len(names))
+	for i, name := range names {
+		specs[i] = describe(manifolds[name])
+		if err := specs[i].validate(name); err != nil {
+			return fmt.Errorf("cannot install %q: %w", name, err)
+		}
+	}
+
+	e.begin()
+	defer e.commit()
+	if e.dying() {
+		return fmt.Errorf("cannot install manifolds: %w", ErrShuttingDown)
+	}
+	for _, name := range names {
+		if n := e.nodes[name]; n != nil && n.spec != nil {
+			return fmt.Errorf("cannot install %q: already installed", name)
+		}
+	}
+	if err := e.checkAcyclic(names, manifolds); err != nil {
+		return fmt.Errorf("cannot install manifolds: %w", err)
+	}
+	for i, name := range names {
+		n := e.node(name)
+		n.record = record{downSince: e.now}
+		e.rewire(n, specs[i])
+		e.restart(n)
+	}
+	return nil
+}
+
+// Replace stops the named manifold's worker, and then starts the new manifold in
+// its place. It does not wait for either; see [Engine.Await].
+func (e *Engine) Replace(name string, manifold dependency.Manifold) error {
+	s := describe(manifold)
+	return e.change("replace", name, func(n *node) error {
+		if err := s.validate(name); err != nil {
+			return err
+		}
+		if err := e.checkAcyclic([]string{name}, dependency.Manifolds{name: manifold}); err != nil {
+			return err
+		}
+		e.stop(n, CauseReplace)
+		e.rewire(n, s)
+		n.trouble = nil
+		e.restart(n)
+		return nil
+	})
+}
+
+// Uninstall stops the named manifold's worker and removes the manifold. It does
+// not wait. The name is free at once, though a new manifold will not start until
+// the old worker has ended.
+func (e *Engine) Uninstall(name string) error {
+	return e.change("uninstall", name, func(n *node) error {
+		e.stop(n, CauseUninstall)
+		e.uninstall(n)
+		return nil
+	})
+}
+
+// Bounce restarts the named manifold, and so its dependents. One that is backing
+// off, missing, finished or failed is tried again at once. It does not wait.
+func (e *Engine) Bounce(name string) error {
+	return e.change("bounce", name, func(n *node) error {
+		e.stop(n, CauseBounce)
+		if n.rest == Failed {
+			n.trouble.forgive()
+		}
+		e.restart(n)
+		return nil
+	})
+}
+
+// change applies an edit to an installed manifold.
+func (e *Engine) change(verb, name string, edit func(*node) error) error {
+	e.begin()
+	defer e.commit()
+	var err error
+	switch n := e.nodes[name]; {
+	case e.dying():
+		err = ErrShuttingDown
+	case n == nil || n.spec == nil:
+		err = ErrNotInstalled
+	default:
+		err = edit(n)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot %s %q: %w", verb, name, err)
+	}
+	return nil
+}
+
+func (e *Engine) restart(n *node) {
+	n.notBefore = time.Time{}
+	e.want(n)
+}
+
+func (e *Engine) uninstall(n *node) {
+	e.rewire(n, nil)
+	n.wanted, n.rest = false, Stopped
+	e.update(n)
+	e.emit(n, Event{Kind: EventUninstalled})
+}
+
+// checkAcyclic returns an error if the graph would have a cycle with the given
+// manifolds in it. Any such cycle passes through one of them.
+func (e *Engine) checkAcyclic(names []string, manifolds dependency.Manifolds) error {
+	if len(names) == 1 {
+		// Only a name that is used as an input can close a loop.
+		n := e.nodes[names[0]]
+		if (n == nil || len(n.dependents) == 0) && !slices.Contains(manifolds[names[0]].Inputs, names[0]) {
+			return nil
+		}
+	}
+	return findCycle(names, func(name string) []string {
+		if m, ok := manifolds[name]; ok {
+			return m.Inputs
+		}
+		if n := e.nodes[name]; n != nil && n.spec != nil {
+			return n.spec.Inputs
+		}
+		return nil
+	})
+}
+
+func (s *spec) validate(name string) error {
+	switch {
+	case name == "":
+		return errors.New("the name is empty")
+	case s.Start == nil:
+		return errors.New("the manifold has no Start function")
+	case s.restart != nil:
+		return s.restart.validate()
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"slices"
+	"time"
+)
+
+// node is a name in the graph. It exists while a manifold is installed under that
+// name, a worker of that name is alive, or another manifold lists it as an input.
+type node struct {
+	name       string
+	spec       *spec // nil if not installed
+	inputs     []*node
+	dependents []*node
+
+	run       *run      // the attempt in progress, if any
+	offer     *run      // the attempt whose worker dependents may use, if any
+	wanted    bool      // to be started as soon as it may be
+	notBefore time.Time // the end of a bounce delay or a backoff
+	rest      State     // its state while it has no run; see derive
+
+	state State
+	since time.Time
+
+	// Order, both ways. Each count is kept up to date as the graph changes, so
+	// that no decision needs a walk.
+	unsettled       bool
+	unsettledInputs int
+	pins            int // workers below this node that must end before it is killed
+
+	queued    bool
+	visited   uint64
+	wakeAt    time.Time
+	heapIndex int
+
+	record
+}
+
+// record is what a node remembers of its past attempts.
+type record struct {
+	starts    int
+	startedAt time.Time
+	downSince time.Time
+	startTime time.Duration // total spent in the starts that worked
+	kills     int
+	stopTime  time.Duration // total spent between a kill and the end
+	ends      [len(causes)]int32
+
+	last    *outcome // how the latest attempt ended
+	trouble *trouble // nil until it first fails or bounces
+}
+
+// derive works out the node's state from its other fields.
+func (n *node) derive() State {
+	switch r := n.run; {
+	case r == nil && n.wanted && n.rest != Backoff:
+		return Held
+	case r == nil:
+		return n.rest
+	case r.doomed():
+		return Stopping
+	case r.worker != nil:
+		return Started
+	case r.parked() != nil:
+		return Parked
+	default:
+		return Starting
+	}
+}
+
+// completed reports whether n is a one-shot worker that has done its job.
+func (n *node) completed() bool { return n.offer != nil && n.offer.spec.once }
+
+// node returns the node with the given name, making it if need be.
+func (e *Engine) node(name string) *node {
+	n := e.nodes[name]
+	if n == nil {
+		n = &node{name: name, state: Stopped, rest: Stopped}
+		e.nodes[name] = n
+	}
+	return n
+}
+
+// rewire gives n a new spec, or none, and the edges that go with it.
+func (e *Engine) rewire(n *node, s *spec) {
+	if n.pins > 0 {
+		e.pin(n.inputs, -1)
+	}
+	for _, input := range n.inputs {
+		input.dependents = slices.DeleteFunc(input.dependents, func(d *node) bool { return d == n })
+		e.enqueue(input)
+	}
+	n.spec, n.inputs, n.unsettledInputs = s, nil, 0
+	if s != nil {
+		n.inputs = make([]*node, len(s.Inputs))
+		for i, name := range s.Inputs {
+			input := e.node(name)
+			n.inputs[i] = input
+			input.dependents = append(input.dependents, n)
+			if input.unsettled {
+				n.unsettledInputs++
+			}
+		}
+	}
+	if n.pins > 0 {
+		e.pin(n.inputs, +1)
+	}
+}
+
+// changing reports whether n itself gives its dependents a reason to wait.
+func (e *Engine) changing(n *node) bool {
+	if n.state == Starting || n.state == Stopping {
+		return e.now.Before(n.since.Add(e.cfg.StartHold))
+	}
+	return n.state == Held
+}
+
+// resettle passes any change in whether n has settled down to its dependents.
+func (e *Engine) resettle(n *node) {
+	unsettled := n.unsettledInputs > 0 || e.changing(n)
+	if unsettled == n.unsettled {
+		return
+	}
+	n.unsettled = unsettled
+	for _, d := range n.dependents {
+		if unsettled {
+			d.unsettledInputs++
+		} else if d.unsettledInputs--; d.unsettledInputs == 0 && d.wanted {
+			e.enqueue(d)
+		}
+		e.resettle(d)
+	}
+}
+
+// pin adds or removes a pin on each node. A pinned node pins its own inputs, so
+// a pin reaches every ancestor, even through manifolds that have no worker.
+func (e *Engine) pin(nodes []*node, delta int) {
+	for _, n := range nodes {
+		was := n.pins > 0
+		n.pins += delta
+		if was == (n.pins > 0) {
+			continue
+		}
+		e.pin(n.inputs, delta)
+		if was {
+			e.enqueue(n)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"slices"
+)
+
+// The functions here let a worker say more about itself than "running". They do
+// nothing if ctx is not a worker's, as in a unit test or on the stock engine.
+
+type note struct {
+	Activity
+	parks    bool
+	fortress string // the input that it is parked at, if known
+}
+
+// Note says what the worker is doing until done is called, for reports and for
+// [Engine.Why]. Use it around work that could hang.
+func Note(ctx context.Context, text string) (done func()) {
+	return addNote(ctx, &note{Activity: Activity{Text: text}})
+}
+
+// Park says that the worker waits on purpose, until resume is called. If it has
+// yet to start, its dependents are tried without it at once, and it counts as
+// gated, not stuck. If it has started, Park is [Note].
+func Park(ctx context.Context, reason string) (resume func()) {
+	fortress, _ := ctx.Value(fortressKey{}).(string)
+	return addNote(ctx, &note{Activity: Activity{Text: reason}, parks: true, fortress: fortress})
+}
+
+func addNote(ctx context.Context, added *note) (remove func()) {
+	r := runOf(ctx)
+	r.edit(func(e *Engine) {
+		added.Since = e.now
+		r.notes = append(r.notes, added)
+	})
+	return func() {
+		r.edit(func(*Engine) {
+			r.notes = slices.DeleteFunc(r.notes, func(n *note) bool { return n == added })
+		})
+	}
+}
+
+func (r *run) parked() *note {
+	for _, n := range r.notes {
+		if n.parks {
+			return n
+		}
+	}
+	return nil
+}
+
+// SetHealth marks the running worker as degraded by problem, or as well again if
+// problem is nil. Nothing is restarted: it shows in reports, events and metrics.
+func SetHealth(ctx context.Context, problem error) {
+	text := ""
+	if problem != nil {
+		text = problem.Error()
+	}
+	r := runOf(ctx)
+	r.edit(func(e *Engine) {
+		switch {
+		case text == r.degraded:
+		case text == "":
+			e.emit(r.node, Event{Kind: EventRecovered})
+		default:
+			e.emit(r.node, Event{Kind: EventDegraded, Detail: text})
+		}
+		r.degraded = text
+	})
+}

@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/juju/worker/v3"
+)
+
+// run is one attempt at a manifold: a call of Start, then the life of the worker
+// that it returned. It has one goroutine, and is the dependency.Context of Start.
+type run struct {
+	engine  *Engine
+	node    *node
+	spec    *spec
+	inputs  []*run // the workers on offer at launch, in the order of spec.Inputs
+	abort   chan struct{}
+	expired atomic.Bool                  // Start has returned
+	lacked  atomic.Pointer[missingError] // the latest Get that failed
+
+	// The rest is guarded by engine.mu.
+	worker    worker.Worker
+	flag      *bool // the worker's value, if it is a Flag
+	startedAt time.Time
+
+	cause    Cause     // why the engine wants it to end; empty if it does not
+	pinned   []*node   // the inputs that wait for it to end
+	toldAt   time.Time // when it was aborted or killed
+	stuck    bool
+	panicked error // in a call made from another goroutine
+
+	notes    []*note
+	degraded string
+	children []*Engine
+	report   *reportCall
+}
+
+func (r *run) doomed() bool { return r.cause != "" }
+
+func (e *Engine) launch(n *node) {
+	r := &run{engine: e, node: n, spec: n.spec, abort: make(chan struct{}), inputs: make([]*run, len(n.inputs))}
+	for i, input := range n.inputs {
+		r.inputs[i] = input.offer
+	}
+	n.run, n.wanted, n.rest = r, false, Stopped
+	e.update(n)
+	e.goroutines.Add(1)
+	go r.live()
+}
+
+// live is the run's goroutine.
+func (r *run) live() {
+	defer r.engine.release()
+	err := errGoexit // stands only if the manifold's code never returns
+	defer func() { r.end(err) }()
+
+	r.label()
+	w, startErr := r.start()
+	if startErr != nil {
+		err = startErr
+		return
+	}
+	err = r.wait(w)
+}
+
+func (r *run) start() (w worker.Worker, err error) {
+	defer r.expired.Store(true)
+	select {
+	case <-r.abort:
+		return nil, errAborted
+	default:
+	}
+	err = guard(func() (err error) {
+		w, err = r.spec.Start(r)
+		return err
+	})
+	if err == nil && w == nil {
+		err = errors.New("the Start function returned neither a worker nor an error")
+	}
+	return w, err
+}
+
+// wait puts w to use, unless it is no longer wanted, and returns its error.
+func (r *run) wait(w worker.Worker) error {
+	if r.spec.once {
+		w.Kill() // its job is done, and it can give its value without running
+		r.adopt(w)
+		return w.Wait()
+	}
+	r.adopt(w)
+	if w == worker.Worker(r.engine) {
+		<-r.abort // an engine that offers itself cannot wait for itself
+		return nil
+	}
+	return guard(w.Wait)
+}
+
+// adopt offers w to the dependents, or kills it if the run was aborted.
+func (r *run) adopt(w worker.Worker) {
+	e, n := r.engine, r.node
+	var flag *bool
+	panicked := guard(func() error {
+		if f, ok := valueOf(w).(Flag); ok {
+			flag = new(f.Check())
+		}
+		return nil
+	})
+
+	e.begin()
+	r.worker, r.flag, r.stuck = w, flag, r.stuck && r.doomed()
+	if child, ok := w.(*Engine); ok && child != e {
+		r.attach(child)
+	}
+	if panicked != nil {
+		e.blame(r, panicked)
+	}
+	wanted := !r.doomed()
+	if wanted {
+		r.startedAt = e.now
+		n.starts++
+		n.startedAt, n.downSince = e.now, time.Time{}
+		n.startTime += e.now.Sub(n.since)
+		n.offer = r
+		e.announce(n)
+		e.update(n)
+	} else if !r.toldAt.IsZero() {
+		go r.kill(w)
+	}
+	e.commit()
+
+	if wanted {
+		e.cfg.Metrics.RecordStart(n.name)
+	}
+}
+
+// tell asks r to end.
+func (e *Engine) tell(r *run) {
+	r.toldAt = e.now
+	close(r.abort)
+	if r.worker != nil {
+		go r.kill(r.worker)
+	}
+}
+
+// kill has a goroutine of its own, since Kill may block. The engine does not wait
+// for it: what counts is that the worker ends.
+func (r *run) kill(w worker.Worker) {
+	e := r.engine
+	if w == worker.Worker(e) {
+		return
+	}
+	r.label()
+	if err := guard(func() error { w.Kill(); return nil }); err != nil {
+		e.begin()
+		e.blame(r, err)
+		e.commit()
+		e.cfg.Logger.Errorf("cannot kill %q: %v", r.node.name, err)
+	}
+}
+
+// blame makes a panic outside r's own goroutine the error that r ends with.
+func (e *Engine) blame(r *run, err error) {
+	if r.node.run != r || r.panicked != nil {
+		return
+	}
+	r.panicked = err
+	e.stop(r.node, CauseError)
+}
+
+// markStuck logs, once, a worker that is taking too long to start or stop.
+func (e *Engine) markStuck(n *node, r *run) {
+	if r.stuck {
+		return
+	}
+	r.stuck = true
+	e.emit(n, Event{Kind: EventStuck})
+	state := n.state
+	e.goroutines.Add(1)
+	go func() {
+		defer e.release()
+		unlabel()
+		e.cfg.Logger.Errorf("%q is stuck %s after %v; its goroutines:\n%s", n.name, state, e.cfg.patience(), e.Stacks(n.name))
+	}()
+}

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/juju/worker/v3"
+	"github.com/juju/worker/v3/dependency"
+)
+
+// spec is a manifold with all that is known about it.
+type spec struct {
+	dependency.Manifold
+	descriptor
+}
+
+// descriptor is what dependency.Manifold has no room for. It travels as the answer
+// to a private probe of Output, so a described manifold is still an ordinary one.
+// That of a classic manifold is empty.
+type descriptor struct {
+	key      string       // the name that its Key gives it
+	provides reflect.Type // nil if unknown
+	opaque   bool         // it is classic, so it may offer anything
+	uses     map[string]use
+	restart  *Restart
+	once     bool
+	nested   dependency.Manifolds // its child graph, as declared
+}
+
+// use is how a manifold reads one input.
+type use struct {
+	kind  Use
+	opens bool // kept apart, since housing may also make an opener a guest
+	types []reflect.Type
+}
+
+// describe pairs m with its descriptor.
+func describe(m dependency.Manifold) *spec {
+	s := &spec{Manifold: m, descriptor: descriptor{opaque: true}}
+	s.Inputs = slices.Clone(m.Inputs)
+	if m.Output != nil {
+		// A classic Output refuses the probe, or panics at the lack of a worker.
+		_ = guard(func() error { return m.Output(nil, &s.descriptor) })
+	}
+	return s
+}
+
+// clone returns a spec that is safe to edit.
+func (s *spec) clone() *spec {
+	c := *s
+	c.uses = maps.Clone(s.uses)
+	return &c
+}
+
+// add records an input. Of two uses of one input, the more telling is kept.
+func (s *spec) add(name string, kind Use, t reflect.Type) {
+	if !slices.Contains(s.Inputs, name) {
+		s.Inputs = append(s.Inputs, name)
+	}
+	u := s.uses[name]
+	strength := []Use{UseMaybe, UseNeed, UseAwait, UseOpen, UseFlag, UseOccupy}
+	if slices.Index(strength, kind) > slices.Index(strength, u.kind) {
+		u.kind = kind
+	}
+	u.opens = u.opens || kind == UseOpen
+	if t != nil && !slices.Contains(u.types, t) {
+		u.types = append(slices.Clip(u.types), t)
+	}
+	if s.uses == nil {
+		s.uses = map[string]use{}
+	}
+	s.uses[name] = u
+}
+
+func (s *spec) useOf(input string) Use {
+	if u, ok := s.uses[input]; ok {
+		return u.kind
+	}
+	return UseNeed
+}
+
+// manifold returns a manifold that carries the descriptor.
+func (s *spec) manifold() dependency.Manifold {
+	m := s.Manifold
+	m.Output = func(w worker.Worker, out any) error {
+		if probe, ok := out.(*descriptor); ok {
+			*probe = s.descriptor
+			return nil
+		}
+		if s.Output == nil {
+			return errNotExposed
+		}
+		return s.Output(w, out)
+	}
+	return m
+}

@@ -1,0 +1,34 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime/pprof"
+	"strings"
+)
+
+// label marks the calling goroutine, and all that it starts, as the run's. The
+// labels also split CPU profiles by manifold.
+func (r *run) label() {
+	labels := pprof.Labels("engine", r.engine.cfg.Name, "manifold", r.node.name)
+	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), labels))
+}
+
+// unlabel drops the labels that a goroutine inherited from whichever one started it.
+func unlabel() { pprof.SetGoroutineLabels(context.Background()) }
+
+// Stacks returns the stacks of the goroutines that the named manifold has started,
+// in the text format of the goroutine profile. It is empty if there are none.
+func (e *Engine) Stacks(name string) string {
+	var profile, out strings.Builder
+	_ = pprof.Lookup("goroutine").WriteTo(&profile, 1) // a Builder cannot fail
+	_, stacks, _ := strings.Cut(profile.String(), "\n")
+
+	engine, manifold := fmt.Sprintf(`"engine":%q`, e.cfg.Name), fmt.Sprintf(`"manifold":%q`, name)
+	for stack := range strings.SplitSeq(stacks, "\n\n") {
+		if strings.Contains(stack, engine) && strings.Contains(stack, manifold) {
+			out.WriteString(strings.TrimSpace(stack) + "\n\n")
+		}
+	}
+	return out.String()
+}
