@@ -1,0 +1,124 @@
+package charm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+)
+
+// storeName matches the ways to name a charm on Charmhub.
+var storeName = regexp.MustCompile(`^(?:(?:ch|cs):(?:.*/)?)?([a-z][a-z0-9-]*)$`)
+
+// Pack validates the charm at path, a directory or a .charm file, and writes it
+// to w as an archive. The same content always gives the same bytes. Nothing is
+// written for a charm that is not valid.
+func Pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
+	c, err := pack(ctx, path, w)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read charm %q: %w", path, err)
+	}
+	return c, nil
+}
+
+func pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
+	info, err := os.Stat(path)
+	switch name := storeName.FindStringSubmatch(path); {
+	case errors.Is(err, fs.ErrNotExist) && name != nil:
+		return nil, fmt.Errorf("no such file or directory, and Charmhub is not supported: download the charm, "+
+			`for instance with "juju download %[1]s", and give the path of the file, as in ./%[1]s_r1.charm`, name[1])
+	case err != nil:
+		return nil, errors.Unwrap(err) // the caller names the path
+	case info.IsDir():
+		return packDir(ctx, path, w)
+	case info.Mode().IsRegular():
+		return copyArchive(ctx, path, info.Size(), w)
+	}
+	return nil, errors.New("not a directory or a .charm file")
+}
+
+func copyArchive(ctx context.Context, path string, size int64, w io.Writer) (*Charm, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	c, err := ReadArchive(f, size)
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(&archiveWriter{ctx, w, MaxArchiveSize}, f)
+	return c, err
+}
+
+func packDir(ctx context.Context, dir string, w io.Writer) (*Charm, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	ignore, err := readIgnore(root, standardSkips)
+	if err != nil {
+		return nil, err
+	}
+	t := tree{}
+	if err := t.addDir(ctx, root, ".", ignore); err != nil {
+		return nil, err
+	}
+	if err := t.finish(); err != nil {
+		return nil, err
+	}
+	c, err := readCharm(t)
+	if err != nil {
+		return nil, err
+	}
+	return c, writeArchive(ctx, t, w)
+}
+
+// addDir adds what is in one directory of root, and below it.
+func (t tree) addDir(ctx context.Context, root *os.Root, dir string, ignore ignoreRules) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	children, err := fs.ReadDir(root.FS(), dir)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		name := path.Join(dir, child.Name())
+		if isDeployFile(name) || ignore.match(name, child.IsDir()) {
+			continue
+		}
+		e, err := diskEntry(root, name)
+		if err == nil {
+			err = t.add(name, e)
+		}
+		if err == nil && child.IsDir() {
+			err = t.addDir(ctx, root, name, ignore)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func diskEntry(root *os.Root, name string) (entry, error) {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return entry{}, err
+	}
+	e := entry{mode: info.Mode()}
+	switch e.mode.Type() {
+	case fs.ModeSymlink:
+		e.target, err = root.Readlink(name)
+	case 0:
+		e.size = info.Size()
+		e.open = func() (io.ReadCloser, error) { return root.Open(name) }
+	}
+	return e, err
+}

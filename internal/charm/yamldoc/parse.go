@@ -1,0 +1,178 @@
+// Package yamldoc reads YAML files that people wrote.
+//
+// It accepts them as editors save them, keeps scalars as they were typed,
+// bounds what a file can cost, and gives every error a file and a line.
+package yamldoc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// MaxSize is the size of the largest file that Parse accepts.
+const MaxSize = 1 << 20
+
+// Limits on a document once its aliases are expanded.
+const (
+	maxDepth  = 64
+	maxValues = 100_000
+	maxText   = 4 << 20
+)
+
+// Text returns a text file's content as UTF-8, with Unix line ends and without
+// a byte order mark.
+func Text(file string, data []byte) (string, error) {
+	text := string(data)
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		text = fromUTF16(data, binary.LittleEndian)
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		text = fromUTF16(data, binary.BigEndian)
+	}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", fmt.Errorf("%s:%d: not UTF-8 text; save the file as UTF-8", file, number)
+		}
+	}
+	return text, nil
+}
+
+func fromUTF16(data []byte, order binary.ByteOrder) string {
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+// Parse reads a file of one document. An empty file is a null value. If the
+// file is broken the value is null too, and its Err says why.
+func Parse(file string, data []byte) Value {
+	doc := &document{file: file}
+	node, err := decode(file, data)
+	if doc.err = err; node == nil {
+		return Value{doc: doc}
+	}
+	return Value{doc: doc, node: doc.expand(node, 0)}
+}
+
+func decode(file string, data []byte) (*yaml.Node, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", file, MaxSize>>20)
+	}
+	text, err := Text(file, data)
+	if err != nil {
+		return nil, err
+	}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			cause := strings.TrimPrefix(err.Error(), "yaml: ")
+			if located, ok := strings.CutPrefix(cause, "line "); ok {
+				return nil, fmt.Errorf("%s:%s", file, located)
+			}
+			return nil, fmt.Errorf("%s: %s", file, cause)
+		case isNull(next.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; only one is allowed", file, next.Line)
+		default:
+			root = next.Content[0]
+		}
+	}
+}
+
+// document is what the values of one file share.
+type document struct {
+	file         string
+	err          error // the first error
+	values, text int   // spent so far on expanding
+}
+
+func (d *document) failf(line int, format string, args ...any) {
+	if d.err != nil {
+		return
+	}
+	place := d.file
+	if line > 0 {
+		place = fmt.Sprintf("%s:%d", d.file, line)
+	}
+	d.err = fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...))
+}
+
+// expand returns a copy of n without aliases and merge keys, or nil on an error.
+func (d *document) expand(n *yaml.Node, depth int) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	d.values++
+	d.text += len(n.Value)
+	switch {
+	case depth > maxDepth:
+		d.failf(n.Line, "nested deeper than the limit of %d levels", maxDepth)
+	case d.values > maxValues || d.text > maxText:
+		d.failf(n.Line, "expands to more than the limit of %d values or %d MiB", maxValues, maxText>>20)
+	}
+	out := *n
+	out.Content = nil
+	for i := 0; i < len(n.Content) && d.err == nil; i++ {
+		out.Content = append(out.Content, d.expand(n.Content[i], depth+1))
+	}
+	if d.err == nil && n.Kind == yaml.MappingNode {
+		out.Content = d.merge(out.Content)
+	}
+	if d.err != nil {
+		return nil
+	}
+	return &out
+}
+
+// merge checks a mapping's keys and replaces its "<<" keys by what they name.
+func (d *document) merge(pairs []*yaml.Node) []*yaml.Node {
+	var out, sources []*yaml.Node
+	lines := map[string]int{}
+	for i := 0; i < len(pairs); i += 2 {
+		key, value := pairs[i], pairs[i+1]
+		switch first, repeated := lines[key.Value]; {
+		case key.Kind != yaml.ScalarNode:
+			d.failf(key.Line, "a key must be plain text")
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			sources = append(sources, value.Content...)
+		case key.Tag == "!!merge":
+			sources = append(sources, value)
+		case repeated:
+			d.failf(key.Line, "%q is already defined on line %d", key.Value, first)
+		default:
+			lines[key.Value] = key.Line
+			out = append(out, key, value)
+		}
+	}
+	for _, source := range sources {
+		if source.Kind != yaml.MappingNode {
+			d.failf(source.Line, `only a mapping can be merged with "<<"`)
+			break
+		}
+		for i := 0; i < len(source.Content); i += 2 {
+			key := source.Content[i]
+			if _, overridden := lines[key.Value]; !overridden {
+				lines[key.Value] = key.Line
+				out = append(out, key, source.Content[i+1])
+			}
+		}
+	}
+	return out
+}
