@@ -1,0 +1,23 @@
+// Package introspect lets tools look into a running agent, with no controller.
+//
+// A [Server] listens on a unix socket that only its owner can use, and a [Client]
+// talks to it. [Find] gives the socket of the agent that runs in a directory. The
+// socket speaks plain HTTP, so curl works too:
+//
+//	GET  /report                     the snapshot as JSON, with the workers' reports
+//	GET  /graph?format=F&reduced=1   the graph; see package graph
+//	GET  /why?manifold=M             the chain to the root cause; without M, all root causes
+//	GET  /history                    the recent events, as lines of JSON
+//	GET  /events                     the same, and then each new event
+//	GET  /stacks?manifold=M          the goroutines of M; without M, all
+//	POST /bounce?manifold=M          restart M
+//	GET  /debug/pprof/NAME           profiles, labelled by engine and manifold
+//
+// All but the last take engine=NAME, to address a nested engine.
+//
+// The server also listens on TCP, where it changes nothing and gives no error text:
+//
+//	GET /metrics   for Prometheus
+//	GET /healthz   200 while the engine answers
+//	GET /readyz    200 while every manifold is started, finished or gated on purpose
+package introspect

@@ -1,0 +1,64 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/plenum-agents/plenum/engine"
+)
+
+// blame finds the manifolds of one engine that an alert should name.
+//
+// It differs from [engine.Snapshot.RootCauses], which explains one moment to a
+// person. An alert must not fire for what waits on purpose, and must stay on a
+// crash loop during the moments when the worker is up.
+type blame struct {
+	snap    engine.Snapshot
+	excused map[string]bool
+}
+
+func newBlame(snap engine.Snapshot) blame { return blame{snap: snap, excused: map[string]bool{}} }
+
+func (b blame) isRootCause(name string) bool {
+	m := b.snap.Manifolds[name]
+	if m.Stuck {
+		return !slices.ContainsFunc(m.Engines, hasStuck)
+	}
+	return troubled(m) && !b.hasTroubledAncestor(name)
+}
+
+// hasTroubledAncestor looks through the inputs that a manifold cannot do without.
+// Its own failures count for nothing while one of those is failing too, since
+// workers often see a dying input as an error before the engine stops them.
+func (b blame) hasTroubledAncestor(name string) bool {
+	excused, known := b.excused[name]
+	if !known {
+		m := b.snap.Manifolds[name]
+		excused = troubled(b.snap.Manifolds[m.BlockedBy]) || slices.ContainsFunc(m.Inputs, func(input string) bool {
+			return m.Use(input) != engine.UseMaybe && (troubled(b.snap.Manifolds[input]) || b.hasTroubledAncestor(input))
+		})
+		b.excused[name] = excused
+	}
+	return excused
+}
+
+func troubled(m engine.Status) bool {
+	switch m.State {
+	case "", engine.Finished, engine.Stopped: // "" is not installed
+		return false
+	case engine.Started:
+		return m.Failures > 0
+	default:
+		return !m.Gated
+	}
+}
+
+func hasStuck(snap engine.Snapshot) bool {
+	for nested := range snap.Tree() {
+		for _, m := range nested.Manifolds {
+			if m.Stuck {
+				return true
+			}
+		}
+	}
+	return false
+}
