@@ -1,0 +1,121 @@
+package svg
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+)
+
+const (
+	sweeps = 6
+
+	// effort bounds the search: a small graph gets many tries, a huge one a single try.
+	effort   = 4000
+	maxTries = 32
+)
+
+// untangle orders each column so that few edges cross. Sweeps find only a local
+// best, so it tries them from several shuffles, which are the same every time.
+func (l *layout) untangle() {
+	shuffle := rand.New(rand.NewPCG(1, 1)).Shuffle
+	best, fewest := l.order(), l.crossings()
+	for range min(maxTries, 1+effort/(1+len(l.edges))) {
+		for sweep := 0; sweep < sweeps && fewest > 0; sweep++ {
+			l.sweep(sweep%2 == 0)
+			if n := l.crossings(); n < fewest {
+				best, fewest = l.order(), n
+			}
+		}
+		for _, column := range l.columns {
+			shuffle(len(column), func(i, j int) { column[i], column[j] = column[j], column[i] })
+			number(column)
+		}
+	}
+	l.columns = best
+	for _, column := range l.columns {
+		number(column)
+	}
+}
+
+func (l *layout) order() (columns [][]*cell) {
+	for _, column := range l.columns {
+		columns = append(columns, slices.Clone(column))
+	}
+	return columns
+}
+
+// sweep sorts each column by the mean row of its neighbours in the column before,
+// and then swaps the pairs that are better the other way round.
+func (l *layout) sweep(rightwards bool) {
+	columns, behind := slices.All(l.columns), func(c *cell) []*cell { return c.left }
+	if !rightwards {
+		columns, behind = slices.Backward(l.columns), func(c *cell) []*cell { return c.right }
+	}
+	for _, column := range columns {
+		mean := make([]float64, len(column))
+		for i, c := range column {
+			mean[i] = meanRow(behind(c), c.row)
+		}
+		slices.SortStableFunc(column, func(a, b *cell) int { return cmp.Compare(mean[a.row], mean[b.row]) })
+		number(column)
+	}
+	for _, column := range columns {
+		for i := 1; i < len(column); i++ {
+			for j := i; j > 0 && tangle(column[j], column[j-1]) < tangle(column[j-1], column[j]); j-- {
+				column[j], column[j-1] = column[j-1], column[j]
+			}
+		}
+		number(column)
+	}
+}
+
+func meanRow(cells []*cell, otherwise int) float64 {
+	if len(cells) == 0 {
+		return float64(otherwise)
+	}
+	sum := 0
+	for _, c := range cells {
+		sum += c.row
+	}
+	return float64(sum) / float64(len(cells))
+}
+
+func number(column []*cell) {
+	for i, c := range column {
+		c.row = i
+	}
+}
+
+// tangle counts the crossings between the edges of two cells of a column.
+func tangle(upper, lower *cell) int {
+	return inversions(upper.left, lower.left) + inversions(upper.right, lower.right)
+}
+
+func inversions(upper, lower []*cell) (n int) {
+	for _, a := range upper {
+		for _, b := range lower {
+			if a.row > b.row {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// crossings counts the crossings in the whole layout.
+func (l *layout) crossings() (n int) {
+	for _, column := range l.columns {
+		var ends []int // the rows that the cells above lead to, sorted
+		for _, c := range column {
+			for _, next := range c.right {
+				notBelow, _ := slices.BinarySearch(ends, next.row+1)
+				n += len(ends) - notBelow
+			}
+			for _, next := range c.right {
+				at, _ := slices.BinarySearch(ends, next.row+1)
+				ends = slices.Insert(ends, at, next.row)
+			}
+		}
+	}
+	return n
+}
