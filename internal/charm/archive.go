@@ -56,7 +56,13 @@ func archiveTree(r io.ReaderAt, size int64) (tree, error) {
 	index.left = math.MaxInt64
 
 	t := tree{}
+	unclaimed := uint64(size)
 	for _, f := range archive.File {
+		// Entries that share their data would multiply the work of reading it.
+		if f.CompressedSize64 > unclaimed {
+			return nil, fmt.Errorf("entry %.200q is damaged: it overlaps another or the archive's end", f.Name)
+		}
+		unclaimed -= f.CompressedSize64
 		name, e, err := archiveEntry(f)
 		if err != nil {
 			return nil, fmt.Errorf("entry %.200q is damaged: %w", name, err)

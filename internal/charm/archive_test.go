@@ -121,6 +121,11 @@ func TestDamagedArchive(t *testing.T) {
 	wantError(t, err, `entry "payload" is damaged`)
 	_, err = readArchive(data[:len(data)/2])
 	wantError(t, err, "not a charm archive")
+
+	const compressedSize = 20 // its place in an entry of the index
+	data[bytes.LastIndex(data, []byte("PK\x01\x02"))+compressedSize+1] = 0xff
+	_, err = readArchive(data)
+	wantError(t, err, "it overlaps another")
 }
 
 func TestArchiveLimits(t *testing.T) {

@@ -80,6 +80,7 @@ func TestReadAsPeopleSave(t *testing.T) {
 			var stored charm.Charm
 			must(t, json.Unmarshal(encoded, &stored))
 			equal(t, &stored, c)
+			equal(t, saved.deployed(t)["metadata.yaml"], fullCharm["metadata.yaml"])
 		})
 	}
 }
@@ -163,6 +164,33 @@ func TestBrokenFiles(t *testing.T) {
 		_, err := f.read(t)
 		wantError(t, err, test.want)
 	}
+}
+
+// FuzzRead checks that no file crashes the reader, and that whatever it accepts
+// can be stored and used.
+func FuzzRead(f *testing.F) {
+	for name, content := range fullCharm {
+		f.Add(name, content)
+	}
+	f.Add("actions.yaml", "a: {params: {p: {type: [string], items: [{}], properties: {q: {default: 1}}}}, not: {}}")
+	f.Fuzz(func(t *testing.T, name, content string) {
+		if _, known := fullCharm[name]; !known {
+			return
+		}
+		entries := []string{name, content}
+		if name != "metadata.yaml" {
+			entries = append(entries, "metadata.yaml", minimalMeta)
+		}
+		c, err := readArchive(zipOf(t, entries...))
+		if err != nil {
+			return
+		}
+		for action := range c.Actions {
+			_, _ = c.Actions.Check(action, nil) // it may well require parameters
+		}
+		_, err = json.Marshal([]any{c, c.Config.Settings(nil)})
+		must(t, err)
+	})
 }
 
 func TestLXDProfileCheck(t *testing.T) {

@@ -9,14 +9,15 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 )
 
 // storeName matches the ways to name a charm on Charmhub.
 var storeName = regexp.MustCompile(`^(?:(?:ch|cs):(?:.*/)?)?([a-z][a-z0-9-]*)$`)
 
-// Pack validates the charm at path, a directory or a .charm file, and writes it
-// to w as an archive. The same content always gives the same bytes. Nothing is
-// written for a charm that is not valid.
+// Pack validates the charm at path and writes it to w as an archive. The path is
+// a charm directory, a charmcraft project or a .charm file. The same content
+// always gives the same bytes. Nothing is written for a charm that is not valid.
 func Pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
 	c, err := pack(ctx, path, w)
 	if err != nil {
@@ -61,7 +62,11 @@ func packDir(ctx context.Context, dir string, w io.Writer) (*Charm, error) {
 		return nil, err
 	}
 	defer root.Close()
-	ignore, err := readIgnore(root, standardSkips)
+	project, skips := isProject(root), standardSkips
+	if project {
+		skips = slices.Concat(skips, projectSkips(root))
+	}
+	ignore, err := readIgnore(root, skips)
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +77,24 @@ func packDir(ctx context.Context, dir string, w io.Writer) (*Charm, error) {
 	if err := t.finish(); err != nil {
 		return nil, err
 	}
+	if project {
+		if err := buildProject(t); err != nil {
+			return nil, err
+		}
+	}
 	c, err := readCharm(t)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range []string{"metadata.yaml", "config.yaml", "actions.yaml"} {
+		// ops reads these itself, and only as UTF-8.
+		if target, ok := t.file(name); ok {
+			text, err := t.readText(name)
+			if err != nil {
+				return nil, err
+			}
+			t[target] = textEntry(t[target].mode, text)
+		}
 	}
 	return c, writeArchive(ctx, t, w)
 }

@@ -185,8 +185,15 @@ func (t tree) file(name string) (string, bool) {
 	return name, err == nil && ok && e.mode.IsRegular()
 }
 
-func (t tree) has(name string) bool {
+// hasFile reports whether name leads to a regular file.
+func (t tree) hasFile(name string) bool {
 	_, ok := t.file(name)
+	return ok
+}
+
+// has reports whether there is an entry of any kind.
+func (t tree) has(name string) bool {
+	_, ok := t[name]
 	return ok
 }
 
@@ -217,7 +224,7 @@ func (t tree) readText(name string) (string, error) {
 // readYAML reads an absent file as an empty one. A dangling link is an error.
 func (t tree) readYAML(name string) (yamldoc.Value, error) {
 	data, err := t.read(name)
-	if _, listed := t[name]; err != nil && listed {
+	if err != nil && t.has(name) {
 		return yamldoc.Value{}, err
 	}
 	doc := yamldoc.Parse(name, data)

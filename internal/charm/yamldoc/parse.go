@@ -127,8 +127,10 @@ func (d *document) expand(n *yaml.Node, depth int) *yaml.Node {
 	case d.values > maxValues || d.text > maxText:
 		d.failf(n.Line, "expands to more than the limit of %d values or %d MiB", maxValues, maxText>>20)
 	}
-	out := *n
-	out.Content = nil
+	out := yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value, Line: n.Line}
+	if n.Kind == yaml.ScalarNode && n.Tag == "!!str" && (n.Style != 0 || strings.Contains(n.Value, "\n")) {
+		out.Style = yaml.DoubleQuotedStyle // the one style that is always written back exactly
+	}
 	for i := 0; i < len(n.Content) && d.err == nil; i++ {
 		out.Content = append(out.Content, d.expand(n.Content[i], depth+1))
 	}

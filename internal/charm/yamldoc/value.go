@@ -175,3 +175,6 @@ func (v Value) Data() any {
 	}
 	return data
 }
+
+// MarshalYAML writes the value as it was typed, with its aliases expanded.
+func (v Value) MarshalYAML() (any, error) { return v.node, nil }

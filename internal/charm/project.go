@@ -1,0 +1,211 @@
+package charm
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+)
+
+const (
+	projectFile       = "charmcraft.yaml"
+	defaultEntrypoint = "src/charm.py"
+	packInstead       = `; run "charmcraft pack" and give the .charm file`
+)
+
+// isProject reports whether root holds the source of a charm, and not a charm
+// that is ready to run.
+func isProject(root *os.Root) bool {
+	has := func(name string) bool {
+		_, err := root.Lstat(name)
+		return err == nil
+	}
+	if has(projectFile) {
+		return !has("dispatch") || !has("manifest.yaml")
+	}
+	return has(defaultEntrypoint) && !has("dispatch") && !has("hooks")
+}
+
+// projectSkips returns patterns for what a developer's tools leave in a project.
+func projectSkips(root *os.Root) []string {
+	skips := []string{
+		"/venv", ".venv", "__pycache__", "*.pyc", "*.egg-info", "/*.charm", "/tests/",
+		".nox", ".cache", ".*_cache", ".hypothesis", ".coverage", ".direnv", ".idea", ".vscode",
+		".craft", "/parts/", "/stage/", "/prime/",
+	}
+	environments, _ := fs.Glob(root.FS(), "*/pyvenv.cfg") // fails only for a bad pattern
+	for _, file := range environments {
+		skips = append(skips, "/"+path.Dir(file))
+	}
+	return skips
+}
+
+// buildProject turns the project in t into a charm, by adding the files that
+// packing it would.
+func buildProject(t tree) error {
+	doc, err := t.readYAML(projectFile)
+	if err != nil {
+		return err
+	}
+	if kind := doc.Get("type"); !kind.IsNull() && kind.Text() != "charm" {
+		kind.Failf("expected charm, got %q", kind.Text())
+	}
+	if v := doc.Get("extensions"); len(v.Items()) > 0 {
+		v.Failf(machineCharmsOnly)
+	}
+	checkLibraries(t, doc.Get("charm-libs"))
+	part := charmPart(doc)
+	files := splitProject(t, doc)
+	if err := doc.Err(); err != nil {
+		return err
+	}
+	for name, content := range files {
+		data, err := yaml.Marshal(content)
+		if err != nil {
+			return fmt.Errorf("cannot generate %s: %w", name, err)
+		}
+		t[name] = textEntry(modeFile, string(data))
+	}
+	delete(t, projectFile)
+	return addPython(t, part)
+}
+
+var (
+	// buildKeys are the keys of charmcraft.yaml that are not metadata.
+	buildKeys = []string{
+		"type", "base", "bases", "build-base", "platforms", "parts", "charm-libs",
+		"analysis", "charmhub", "config", "actions",
+	}
+	// modelKeys are the metadata that changes what a charm does.
+	modelKeys = []string{
+		"subordinate", "provides", "requires", "peers", "extra-bindings", "storage", "resources", "containers",
+	}
+)
+
+// splitProject returns the content of the files that charmcraft.yaml stands for.
+// Each is parsed here first, so that an error names the line that the author wrote.
+func splitProject(t tree, doc yamldoc.Value) map[string]any {
+	files := map[string]any{}
+	meta := map[string]yamldoc.Value{}
+	for key, v := range doc.Fields() {
+		switch {
+		case v.IsNull():
+		case key == "config" || key == "actions":
+			if t.has(key + ".yaml") {
+				v.Failf("there is also a file %s.yaml; keep one of the two", key)
+			}
+			files[key+".yaml"] = v
+		case slices.Contains(modelKeys, key) && t.has("metadata.yaml"):
+			v.Failf("there is also a file metadata.yaml; keep the metadata in one of the two")
+		case key == "title":
+			meta["display-name"] = v
+		case !slices.Contains(buildKeys, key):
+			meta[key] = v
+		}
+	}
+	if t.has(projectFile) && !t.has("metadata.yaml") {
+		parseMeta(doc)
+		files["metadata.yaml"] = meta
+	}
+	parseConfig(doc.Get("config"))
+	parseActions(doc.Get("actions"), doc.Get("name").Text())
+	if !t.has("manifest.yaml") {
+		files["manifest.yaml"] = Manifest{Bases: projectBases(doc)}
+	}
+	return files
+}
+
+// projectBases returns the bases that a project runs on, in any of the three
+// ways to write them: bases, base with platforms, or platforms alone.
+func projectBases(doc yamldoc.Value) []Base {
+	var bases []Base
+	for _, v := range doc.Get("bases").Items() {
+		runOn := v.Get("run-on").Items()
+		if runOn == nil {
+			runOn = v.Get("build-on").Items()
+		}
+		if runOn == nil {
+			runOn = append(runOn, v)
+		}
+		for _, v := range runOn {
+			bases = append(bases, parseBase(v))
+		}
+	}
+	add := func(v yamldoc.Value, base string, architectures ...string) {
+		name, channel, _ := strings.Cut(base, "@")
+		if name == "" || channel == "" {
+			v.Failf("expected a base such as ubuntu@24.04, got %q", base)
+		}
+		i := slices.IndexFunc(bases, func(b Base) bool { return b.Name == name && b.Channel == channel })
+		if i < 0 {
+			i, bases = len(bases), append(bases, Base{Name: name, Channel: channel})
+		}
+		bases[i].Architectures = append(bases[i].Architectures, architectures...)
+	}
+	base := doc.Get("base")
+	if !base.IsNull() {
+		add(base, base.Text())
+	}
+	for label, v := range doc.Get("platforms").Fields() {
+		targets := v.Get("build-for").Texts()
+		if targets == nil {
+			targets = []string{label}
+		}
+		for _, target := range targets {
+			if own, architecture, ok := strings.Cut(target, ":"); ok {
+				add(v, own, architecture)
+			} else {
+				add(v, base.Text(), target)
+			}
+		}
+	}
+	return bases
+}
+
+// checkLibraries refuses a project whose Charmhub libraries were never fetched.
+func checkLibraries(t tree, libraries yamldoc.Value) {
+	for _, v := range libraries.Items() {
+		charm, library, _ := strings.Cut(strings.ReplaceAll(v.Get("lib").Text(), "-", "_"), ".")
+		api, _, _ := strings.Cut(v.Get("version").Text(), ".")
+		if file := fmt.Sprintf("lib/charms/%s/v%s/%s.py", charm, api, library); !t.hasFile(file) {
+			v.Failf(`%s is missing; run "charmcraft fetch-libs"`, file)
+		}
+	}
+}
+
+// part is the part of charmcraft.yaml that builds the charm's Python code.
+type part struct {
+	yamldoc.Value
+	plugin string
+}
+
+// charmPart finds that part, and refuses the parts that would have to be built.
+func charmPart(doc yamldoc.Value) part {
+	parts := doc.Get("parts")
+	found := part{parts.Get("charm"), "charm"}
+	for name, v := range parts.Fields() {
+		switch plugin := cmp.Or(v.Get("plugin").Text(), name); plugin {
+		case "nil": // prepares the build machine
+			continue
+		case "dump": // every file of the project is in the charm anyway
+		case "charm", "python", "uv", "poetry":
+			found = part{v, plugin}
+		default:
+			v.Failf("the %q plugin needs a build"+packInstead, plugin)
+		}
+		if source := v.Get("source"); path.Clean(source.Text()) != "." {
+			source.Failf("a part from anywhere but the project's root needs a build" + packInstead)
+		}
+		if organize := v.Get("organize"); !organize.IsNull() {
+			organize.Failf("moving files needs a build" + packInstead)
+		}
+	}
+	return found
+}

@@ -1,0 +1,133 @@
+package pydeps
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// interpreter is the Python behind python3, which may be only a slow shim.
+type interpreter struct {
+	Executable string `json:"executable"`
+	Tag        string `json:"tag"`   // version and architecture, as in cpython-312-linux-x86_64
+	Stamp      string `json:"stamp"` // of the executable, when it was asked
+}
+
+const probeScript = `import json, sys, sysconfig
+tag = sys.implementation.cache_tag + sys.abiflags + "-" + sysconfig.get_platform()
+print(json.dumps({"executable": sys.executable, "tag": tag}))`
+
+// findPython asks python3 what it is, and remembers the answer in the cache for
+// as long as neither it nor the real interpreter changes.
+func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
+	var python interpreter
+	command, err := exec.LookPath("python3")
+	if err != nil {
+		return python, errors.New("python3 is not on this machine's PATH; install python3 and python3-pip")
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", command, stamp(command), os.Getenv("PYENV_VERSION")))
+	memo := filepath.Join(cacheDir, fmt.Sprintf("python-%x.json", key[:8]))
+	if data, err := os.ReadFile(memo); err == nil && json.Unmarshal(data, &python) == nil && python.Stamp == stamp(python.Executable) {
+		return python, nil
+	}
+
+	// This runs outside the charm, whose .python-version is for its developers.
+	output, err := run(ctx, cacheDir, nil, command, "-I", "-c", probeScript)
+	if err != nil {
+		return python, fmt.Errorf("%s does not run: %w", command, err)
+	}
+	python = interpreter{}
+	if json.Unmarshal([]byte(lastLines(output, 1)), &python) != nil || !filepath.IsAbs(python.Executable) {
+		return python, fmt.Errorf("%s does not answer as Python 3 would: %q", command, lastLines(output, 1))
+	}
+	python.Stamp = stamp(python.Executable)
+	data, err := json.Marshal(python)
+	if err != nil {
+		return python, err
+	}
+	return python, renameio.WriteFile(memo, data, 0o644, renameio.WithTempDir(cacheDir))
+}
+
+// stamp changes when the file that path leads to is replaced or removed.
+func stamp(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path) // empty on an error, which Stat refuses
+	info, err := os.Stat(resolved)
+	if err != nil {
+		return "missing"
+	}
+	return fmt.Sprintf("%s %d %d", resolved, info.Size(), info.ModTime().UnixNano())
+}
+
+// runPip installs spec into the directory target.
+func runPip(ctx context.Context, cfg Config, spec Spec, python interpreter, target string) error {
+	// With "-m pip", a module in the charm could stand in for pip or its imports.
+	const pip = `import runpy, sys; sys.path = [p for p in sys.path if p]; runpy.run_module("pip", run_name="__main__", alter_sys=True)`
+	args := []string{"-c", pip, "install", "--target=" + target, "--compile", "--no-user", "--no-input", "--disable-pip-version-check"}
+	for _, file := range spec.RequirementFiles {
+		args = append(args, "--requirement="+file)
+	}
+	for _, file := range spec.ConstraintFiles {
+		args = append(args, "--constraint="+file)
+	}
+	args = append(append(args, "--"), spec.Requirements...)
+	// Temporary files go beside the target, and are removed with it after a crash.
+	env := append([]string{"PIP_REQUIRE_VIRTUALENV=false", "TMPDIR=" + filepath.Dir(target)}, cfg.Env...)
+
+	if cfg.Logf != nil {
+		cfg.Logf("installing Python dependencies with %s", python.Executable)
+	}
+	output, err := run(ctx, cfg.CharmDir, env, python.Executable, args...)
+	switch {
+	case err == nil:
+		return nil
+	case strings.HasSuffix(lastLines(output, 1), "No module named pip"):
+		return fmt.Errorf("%s has no pip; install python3-pip", python.Executable)
+	default:
+		return fmt.Errorf("pip failed: %w", err)
+	}
+}
+
+// run returns the end of a command's output, which is also in its error.
+func run(ctx context.Context, dir string, env []string, command string, args ...string) (string, error) {
+	var output tail
+	cmd := exec.CommandContext(ctx, command, args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), env...)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	// pip starts compilers and more pips, which must end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+	switch err := cmd.Run(); {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		return string(output), nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	default:
+		return string(output), fmt.Errorf("%w\n%s", err, lastLines(string(output), 12))
+	}
+}
+
+// tail keeps the last few kilobytes that were written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-8<<10):]
+	return len(p), nil
+}
+
+func lastLines(text string, n int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}
