@@ -106,6 +106,7 @@ func TestBrokenMetadata(t *testing.T) {
 	}
 	for _, test := range []struct{ yaml, want string }{
 		{"summary: a: b", "metadata.yaml:2: mapping values are not allowed"},
+		{"peers:\n\ta: b", "metadata.yaml:3: found character that cannot start any token; indent with spaces"},
 		{"name: again", `metadata.yaml:2: "name" is already defined on line 1`},
 		{"summary: caf\xe9", "metadata.yaml:2: not UTF-8 text"},
 		{"---\nname: other", "metadata.yaml:2: a second YAML document"},

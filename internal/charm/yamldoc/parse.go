@@ -82,11 +82,7 @@ func decode(file string, data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			cause := strings.TrimPrefix(err.Error(), "yaml: ")
-			if located, ok := strings.CutPrefix(cause, "line "); ok {
-				return nil, fmt.Errorf("%s:%s", file, located)
-			}
-			return nil, fmt.Errorf("%s: %s", file, cause)
+			return nil, syntaxError(file, err)
 		case isNull(next.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; only one is allowed", file, next.Line)
@@ -94,6 +90,18 @@ func decode(file string, data []byte) (*yaml.Node, error) {
 			root = next.Content[0]
 		}
 	}
+}
+
+// syntaxError puts the parser's error in the form of ours.
+func syntaxError(file string, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasSuffix(cause, "cannot start any token") {
+		cause += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
+	}
+	if located, ok := strings.CutPrefix(cause, "line "); ok {
+		return fmt.Errorf("%s:%s", file, located)
+	}
+	return fmt.Errorf("%s: %s", file, cause)
 }
 
 // document is what the values of one file share.
