@@ -91,3 +91,21 @@ func TestRealPipErrors(t *testing.T) {
 	t.Setenv("PATH", filepath.Join(bare, "bin")+":"+os.Getenv("PATH"))
 	wantError(t, pydeps.Install(t.Context(), unit), "has no pip; install python3-pip")
 }
+
+func TestRealLockedGitDependency(t *testing.T) {
+	repository := t.TempDir()
+	files{"py/pyproject.toml": "[project]\nname = 'my-lib'\nversion = '1'", "py/my_lib.py": "TEXT = 'locked'"}.writeTo(t, repository)
+	git := exec.CommandContext(t.Context(), "sh", "-c",
+		"git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test && git rev-parse HEAD")
+	git.Dir = repository
+	commit, err := git.Output()
+	must(t, err)
+
+	url := "file://localhost" + repository + "?subdirectory=py#" + strings.TrimSpace(string(commit))
+	source := project("", files{
+		"src/charm.py":   "import my_lib; print(my_lib.TEXT)",
+		"pyproject.toml": "[project]\ndependencies = ['my-lib']\n[tool.uv.sources]\nmy-lib = {git = 'elsewhere'}",
+		"uv.lock":        "package = [{name = 'my-lib', version = '1', source = {git = '" + url + "'}}]",
+	})
+	equal(t, runInstallHook(t, source, pydeps.Config{CharmDir: t.TempDir(), CacheDir: t.TempDir()}), "locked")
+}
