@@ -1,0 +1,52 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Action is a charm's action, or a shell command, that a unit is asked to run.
+type Action struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+
+	// Params is a JSON object, with the charm's defaults filled in.
+	Params json.RawMessage `json:"params,omitempty"`
+
+	// Command, if set, is run by the shell in place of a charm's action.
+	Command string        `json:"command,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+
+	// Parallel says that it runs without the machine lock.
+	Parallel bool `json:"parallel,omitempty"`
+
+	// Started says that StartAction has been called for it.
+	Started bool `json:"started,omitempty"`
+}
+
+// ActionResult is how an action ended.
+type ActionResult struct {
+	ID      string `json:"id"`
+	Failed  bool   `json:"failed,omitempty"`
+	Message string `json:"message,omitempty"`
+
+	// Output is a JSON object: what the action set, its return code and its output.
+	Output json.RawMessage `json:"output,omitempty"`
+}
+
+// ActionMessage is a line of progress from a running action.
+type ActionMessage struct {
+	ID      string `json:"id"`
+	Message string `json:"message"`
+}
+
+// StartAction records that an action is about to run, so that it never runs again.
+func (c UnitClient) StartAction(ctx context.Context, id string) error {
+	return c.call(ctx, "Unit.StartAction", id)
+}
+
+// LogAction adds a line to a running action's log.
+func (c UnitClient) LogAction(ctx context.Context, message ActionMessage) error {
+	return c.call(ctx, "Unit.LogAction", message)
+}

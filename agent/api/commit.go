@@ -1,0 +1,78 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Settings are the keys and values of a relation, a leader or a charm's state.
+type Settings map[string]string
+
+// Edit is a change to Settings. An empty value deletes its key.
+type Edit map[string]string
+
+// Apply returns a copy of s with the edit made.
+func (e Edit) Apply(s Settings) Settings {
+	edited := Settings{}
+	for _, layer := range []map[string]string{s, e} {
+		for key, value := range layer {
+			if edited[key] = value; value == "" {
+				delete(edited, key)
+			}
+		}
+	}
+	return edited
+}
+
+// Progress is the uniter's record of what it has done. The controller keeps it
+// without looking inside.
+type Progress struct {
+	// Sequence is 0 before the first commit, and grows by one with each.
+	Sequence int64           `json:"sequence"`
+	State    json.RawMessage `json:"state,omitempty"`
+}
+
+// Changes are the writes of a hook or action that take effect only if it succeeds.
+type Changes struct {
+	Relations []RelationEdit `json:"relations,omitempty"`
+
+	// CharmState, if set, replaces the charm's state.
+	CharmState *Settings `json:"charm-state,omitempty"`
+
+	// Ports, if set, replaces the unit's opened ports.
+	Ports *[]OpenedPort `json:"ports,omitempty"`
+}
+
+// Commit is one step of a uniter: its new progress and all that goes with it.
+// It is applied whole or not at all, and applying it again does nothing.
+type Commit struct {
+	Progress Progress `json:"progress"`
+	Changes  Changes  `json:"changes"`
+
+	// Charm is the URL of the charm that the unit now has, if that has changed.
+	Charm string `json:"charm,omitempty"`
+
+	// Enter and Leave are the IDs of relations that the unit joins and has done with.
+	Enter []int `json:"enter,omitempty"`
+	Leave []int `json:"leave,omitempty"`
+
+	// Resign hands over the leadership of a dying unit, if another can take it.
+	Resign bool `json:"resign,omitempty"`
+
+	// Resolved says that Unit.Resolved has been acted on, or no longer applies.
+	Resolved bool `json:"resolved,omitempty"`
+
+	Action         *ActionResult `json:"action,omitempty"`
+	AgentStatus    *Status       `json:"agent-status,omitempty"`
+	WorkloadStatus *Status       `json:"workload-status,omitempty"`
+}
+
+// Progress returns what the uniter last committed.
+func (c UnitClient) Progress(ctx context.Context) (Progress, error) {
+	return get[Progress](ctx, c.Conn, "Unit.Progress", nil)
+}
+
+// Commit applies a step. If the changes are refused, the error is ErrNotValid or ErrNotLeader.
+func (c UnitClient) Commit(ctx context.Context, commit Commit) error {
+	return c.call(ctx, "Unit.Commit", commit)
+}

@@ -1,0 +1,128 @@
+// Package api is the contract between an agent and its controller: the values
+// that they exchange, and the client that an agent uses.
+//
+// A connection acts for the entity that logged in, and no call names another
+// unless that entity is in charge of it.
+//
+// # Watching
+//
+// A Watch method yields the current value at once, and again whenever it differs.
+// Values in between may be skipped. It ends by yielding an error:
+//
+//	for model, err := range conn.WatchModel(ctx) {
+//		if err != nil {
+//			return err
+//		}
+//		apply(model)
+//	}
+//
+// # Settling
+//
+// Wanted state comes with a [Revision]. A worker that has closed every difference
+// reports that revision as handled, which is how `plenum wait` knows when to return.
+package api
+
+import (
+	"context"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// The errors that callers can act on. Test for them with errors.Is.
+var (
+	// ErrConnectionLost ends every call on a broken connection. The call may or
+	// may not have taken effect.
+	ErrConnectionLost = rpc.ErrConnectionLost
+
+	ErrNotFound       error = rpc.NotFound
+	ErrUnauthorized   error = rpc.Unauthorized
+	ErrNotProvisioned error = rpc.NotProvisioned
+	ErrDead           error = rpc.Dead
+	ErrNotLeader      error = rpc.NotLeader
+
+	// ErrNotValid refuses a change that breaks a rule of the model.
+	ErrNotValid error = rpc.NotValid
+)
+
+// Info says where the controller is, and who is calling.
+type Info struct {
+	Addresses []string
+	CACert    string
+	ModelUUID string
+
+	Tag      names.Tag
+	Password string
+
+	// Lease shows that a controller holds the model whose workers it runs.
+	Lease string
+}
+
+// Conn is an agent's connection to its controller. It is safe for concurrent use.
+type Conn struct {
+	client *rpc.Client
+}
+
+// Dial connects and logs in. It returns ErrDead only if the password is right
+// and the entity is dead.
+func Dial(ctx context.Context, info Info) (*Conn, error) {
+	client, err := rpc.Dial(ctx, rpc.Target{
+		Addresses: info.Addresses, CACert: info.CACert, ModelUUID: info.ModelUUID,
+		Tag: info.Tag.String(), Password: info.Password, Nonce: info.Lease,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Conn{client: client}, nil
+}
+
+// Close ends the connection.
+func (c *Conn) Close() { c.client.Close() }
+
+// Broken returns a channel that is closed when the connection has ended.
+func (c *Conn) Broken() <-chan struct{} { return c.client.Broken() }
+
+// Err returns why the connection ended, or nil.
+func (c *Conn) Err() error { return c.client.Err() }
+
+// Report is part of dependency.Reporter.
+func (c *Conn) Report() map[string]any { return map[string]any{"address": c.client.Address()} }
+
+// OpenBlob downloads a charm or resource of the model, by its SHA-256 in hex.
+func (c *Conn) OpenBlob(ctx context.Context, sha256 string) (io.ReadCloser, error) {
+	return c.client.HTTP(ctx, http.MethodGet, "/blobs/"+sha256, nil, nil)
+}
+
+func methodName(method string) rpc.Name {
+	facade, method, _ := strings.Cut(method, ".")
+	return rpc.Name{Facade: facade, Version: 1, Method: method}
+}
+
+func get[R any](ctx context.Context, c *Conn, method string, arg any) (R, error) {
+	var result rpc.Box[R]
+	err := c.client.Call(ctx, methodName(method), rpc.Box[any]{Value: arg}, &result)
+	return result.Value, err
+}
+
+func (c *Conn) call(ctx context.Context, method string, arg any) error {
+	_, err := get[rpc.None](ctx, c, method, arg)
+	return err
+}
+
+func watch[T any](ctx context.Context, c *Conn, method string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for digest := ""; ; {
+			var next rpc.Box[T]
+			err := c.client.Call(ctx, methodName(method), rpc.Box[rpc.None]{Digest: digest}, &next)
+			if !yield(next.Value, err) || err != nil {
+				return
+			}
+			digest = next.Digest
+		}
+	}
+}

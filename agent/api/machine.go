@@ -1,0 +1,58 @@
+package api
+
+import (
+	"context"
+	"iter"
+)
+
+// MachineClient has the calls of a machine agent.
+type MachineClient struct{ *Conn }
+
+// Machine returns the calls of a machine agent.
+func (c *Conn) Machine() MachineClient { return MachineClient{c} }
+
+// Machine is the wanted state of a machine.
+type Machine struct {
+	Revision Revision `json:"revision"`
+	Life     Life     `json:"life"`
+
+	// Units has the life of each unit that belongs on the machine, by name.
+	Units map[string]Life `json:"units"`
+}
+
+// Watch follows the machine.
+func (c MachineClient) Watch(ctx context.Context) iter.Seq2[Machine, error] {
+	return watch[Machine](ctx, c.Conn, "Machine.Watch")
+}
+
+// EnsureDead says that the agent of a dying machine is done.
+func (c MachineClient) EnsureDead(ctx context.Context) error {
+	return c.call(ctx, "Machine.EnsureDead", nil)
+}
+
+// Credentials are the first password of a machine or a unit.
+type Credentials struct {
+	Name     string `json:"name"`
+	Password string `json:"password"`
+}
+
+// Failure says why a machine or a unit could not be set up.
+type Failure struct {
+	Name    string `json:"name"`
+	Message string `json:"message"`
+}
+
+// PrepareUnit sets the first password of one of the machine's units.
+func (c MachineClient) PrepareUnit(ctx context.Context, unit Credentials) error {
+	return c.call(ctx, "Machine.PrepareUnit", unit)
+}
+
+// FailUnit puts one of the machine's units in error, until its agent says otherwise.
+func (c MachineClient) FailUnit(ctx context.Context, failure Failure) error {
+	return c.call(ctx, "Machine.FailUnit", failure)
+}
+
+// RemoveUnit removes a dead unit of the machine from the model.
+func (c MachineClient) RemoveUnit(ctx context.Context, name string) error {
+	return c.call(ctx, "Machine.RemoveUnit", name)
+}

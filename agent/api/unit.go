@@ -1,0 +1,133 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+)
+
+// UnitClient has the calls of a unit agent.
+type UnitClient struct{ *Conn }
+
+// Unit returns the calls of a unit agent.
+func (c *Conn) Unit() UnitClient { return UnitClient{c} }
+
+// Unit is the wanted state of a unit, at one moment.
+type Unit struct {
+	Revision Revision `json:"revision"`
+	Model    Model    `json:"model"`
+
+	Name         string   `json:"name"`
+	Application  string   `json:"application"`
+	Life         Life     `json:"life"`
+	Machine      string   `json:"machine"`
+	Address      string   `json:"address"`
+	Principal    string   `json:"principal,omitempty"`
+	Subordinates []string `json:"subordinates,omitempty"`
+
+	Charm Charm `json:"charm"`
+
+	// Config has every option of the charm as JSON, null if it has no value.
+	Config map[string]json.RawMessage `json:"config"`
+
+	// Resolved is the operator's answer to a failed hook, if there is one.
+	Resolved Resolution `json:"resolved,omitempty"`
+
+	// Leader is the unit that holds the application's lease, if any does.
+	// LeaderSettings changes when the leader, or what it has set, does.
+	Leader         string   `json:"leader,omitempty"`
+	LeaderSettings Revision `json:"leader-settings"`
+
+	Relations []Relation `json:"relations,omitempty"` // in order of ID
+	Actions   []Action   `json:"actions,omitempty"`   // those not yet ended, oldest first
+}
+
+// Charm is the charm that a unit should run.
+type Charm struct {
+	URL      string `json:"url"`
+	Revision int    `json:"revision"`
+	SHA256   string `json:"sha256"`
+
+	// Generation grows whenever the unit should run upgrade-charm.
+	Generation int `json:"generation"`
+
+	// Force says to take up this charm even while a hook has failed.
+	Force bool `json:"force,omitempty"`
+
+	// Bindings has the names of its endpoints and extra bindings.
+	Bindings []string `json:"bindings,omitempty"`
+}
+
+// Resolution is what to do about a failed hook.
+type Resolution string
+
+// The resolutions.
+const (
+	ResolveRetry Resolution = "retry" // run it again now
+	ResolveSkip  Resolution = "skip"  // record it as done
+)
+
+// Watch yields the unit's revision, which changes whenever [UnitClient.Read] would.
+func (c UnitClient) Watch(ctx context.Context) iter.Seq2[Revision, error] {
+	return watch[Revision](ctx, c.Conn, "Unit.Watch")
+}
+
+// Read returns the unit's wanted state.
+func (c UnitClient) Read(ctx context.Context) (Unit, error) {
+	return get[Unit](ctx, c.Conn, "Unit.Read", nil)
+}
+
+// EnsureDead says that the agent of a dying unit is done.
+func (c UnitClient) EnsureDead(ctx context.Context) error {
+	return c.call(ctx, "Unit.EnsureDead", nil)
+}
+
+// SetWorkloadStatus sets the unit's status.
+func (c UnitClient) SetWorkloadStatus(ctx context.Context, status Status) error {
+	return c.call(ctx, "Unit.SetWorkloadStatus", status)
+}
+
+// WorkloadStatus returns the unit's status.
+func (c UnitClient) WorkloadStatus(ctx context.Context) (Status, error) {
+	return get[Status](ctx, c.Conn, "Unit.WorkloadStatus", nil)
+}
+
+// SetWorkloadVersion records the version of the software that the unit runs.
+func (c UnitClient) SetWorkloadVersion(ctx context.Context, version string) error {
+	return c.call(ctx, "Unit.SetWorkloadVersion", version)
+}
+
+// ApplicationStatus is the status of an application and of each of its units.
+type ApplicationStatus struct {
+	Status Status            `json:"status"`
+	Units  map[string]Status `json:"units"`
+}
+
+// SetApplicationStatus sets the application's status. It is for the leader.
+func (c UnitClient) SetApplicationStatus(ctx context.Context, status Status) error {
+	return c.call(ctx, "Unit.SetApplicationStatus", status)
+}
+
+// ApplicationStatus returns the application's status. It is for the leader.
+func (c UnitClient) ApplicationStatus(ctx context.Context) (ApplicationStatus, error) {
+	return get[ApplicationStatus](ctx, c.Conn, "Unit.ApplicationStatus", nil)
+}
+
+// CharmState returns what the charm has stored for this unit.
+func (c UnitClient) CharmState(ctx context.Context) (Settings, error) {
+	return get[Settings](ctx, c.Conn, "Unit.CharmState", nil)
+}
+
+// GoalState is the units that an application and its relations will have once the
+// model has settled. A unit that is going has the code "dying".
+type GoalState struct {
+	Units map[string]Status `json:"units"`
+
+	// Relations has, for each endpoint, the related applications and their units.
+	Relations map[string]map[string]Status `json:"relations"`
+}
+
+// GoalState returns the application's goal state.
+func (c UnitClient) GoalState(ctx context.Context) (GoalState, error) {
+	return get[GoalState](ctx, c.Conn, "Unit.GoalState", nil)
+}

@@ -1,0 +1,75 @@
+package api
+
+import "time"
+
+// Revision numbers the changes to a model, in order.
+type Revision int64
+
+// Life is how far an entity is from being removed. It only ever moves forward.
+type Life string
+
+// The stages of life.
+const (
+	Alive Life = "alive"
+	Dying Life = "dying" // its removal has been asked for, and its agent is clearing up
+	Dead  Life = "dead"  // its agent is done
+)
+
+// StatusCode is the one-word part of a Status.
+type StatusCode string
+
+// The codes of a workload or an application.
+const (
+	StatusUnknown     StatusCode = "unknown"
+	StatusMaintenance StatusCode = "maintenance"
+	StatusWaiting     StatusCode = "waiting"
+	StatusBlocked     StatusCode = "blocked"
+	StatusActive      StatusCode = "active"
+	StatusTerminated  StatusCode = "terminated"
+)
+
+// The codes of an agent or an instance.
+const (
+	StatusPending    StatusCode = "pending"
+	StatusAllocating StatusCode = "allocating"
+	StatusRunning    StatusCode = "running"
+	StatusStarted    StatusCode = "started"
+	StatusExecuting  StatusCode = "executing"
+	StatusIdle       StatusCode = "idle"
+	StatusRebooting  StatusCode = "rebooting"
+	StatusError      StatusCode = "error"
+)
+
+// Status is what something says of itself.
+type Status struct {
+	Code    StatusCode `json:"code"`
+	Message string     `json:"message,omitempty"`
+
+	// Data has details of an error. For a failed hook: hook, stderr, and for a
+	// relation hook relation-id and remote-unit.
+	Data map[string]string `json:"data,omitempty"`
+
+	// Since is set by the controller.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// Reconciler names a worker whose progress `plenum wait` follows.
+type Reconciler string
+
+// The reconcilers.
+const (
+	Provisioner   Reconciler = "provisioner"
+	Machiner      Reconciler = "machiner"
+	Deployer      Reconciler = "deployer"
+	Uniter        Reconciler = "uniter"
+	LoggingConfig Reconciler = "logging-config-updater"
+)
+
+// Handled says that a reconciler has done all that a revision asks of it.
+type Handled struct {
+	By       Reconciler `json:"by"`
+	Revision Revision   `json:"revision"`
+
+	// Status, if set, becomes the agent's status in the same change.
+	Status *Status `json:"status,omitempty"`
+}

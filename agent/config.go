@@ -1,0 +1,134 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/juju/names/v4"
+	"go.yaml.in/yaml/v3"
+)
+
+// configFormat is the version of agent.conf that this build writes.
+const configFormat = 1
+
+// Config is the content of an agent.conf.
+type Config struct {
+	// Tag says which entity the agent acts for: a controller, machine or unit.
+	Tag names.Tag `yaml:"-"`
+
+	ControllerUUID string `yaml:"controller"`
+	ModelUUID      string `yaml:"model,omitempty"`
+
+	// APIAddresses and CACert say where the controller is, and how to know it.
+	APIAddresses []string `yaml:"api-addresses"`
+	CACert       string   `yaml:"ca-cert"`
+
+	// Password is the agent's own. OldPassword is the one it was provisioned with,
+	// which it replaces at its first login.
+	Password    string `yaml:"password,omitempty"`
+	OldPassword string `yaml:"old-password,omitempty"`
+
+	// UpgradedTo is the latest version whose upgrade steps have run.
+	UpgradedTo string `yaml:"upgraded-to-version"`
+
+	LoggingConfig  string `yaml:"logging-config,omitempty"`
+	MetricsAddress string `yaml:"metrics-address,omitempty"`
+
+	others map[string]yaml.Node
+}
+
+// configFile is Config as it is written.
+type configFile struct {
+	Format int    `yaml:"format"`
+	Tag    string `yaml:"tag"`
+	Config `yaml:",inline"`
+	Others map[string]yaml.Node `yaml:",inline"`
+}
+
+// Value returns the text of a key that Config has no field for, or "". Such keys
+// are for programs built on Plenum, and are kept whenever the file is rewritten.
+func (c Config) Value(key string) string { return c.others[key].Value }
+
+// SetValue sets a key that Config has no field for.
+func (c *Config) SetValue(key, value string) {
+	others := map[string]yaml.Node{}
+	maps.Copy(others, c.others)
+	others[key] = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	c.others = others
+}
+
+// Marshal returns the config as the text of an agent.conf.
+func (c Config) Marshal() (data []byte, err error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		// This is how the encoder refuses a value whose key is also a field's.
+		if clash := recover(); clash != nil {
+			err = fmt.Errorf("%v", clash)
+		}
+	}()
+	return yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others})
+}
+
+func parseConfig(data []byte) (Config, error) {
+	// The format is read alone, since a newer one may give other keys new shapes.
+	var header struct{ Format int }
+	switch err := yaml.Unmarshal(data, &header); {
+	case err != nil:
+		return Config{}, err
+	case len(bytes.TrimSpace(data)) == 0:
+		return Config{}, errors.New("the file is empty")
+	case header.Format < 1:
+		return Config{}, errors.New(`"format" is missing`)
+	case header.Format > configFormat:
+		return Config{}, fmt.Errorf("it has format %d, and this build reads up to %d: run a newer plenumd", header.Format, configFormat)
+	}
+
+	var file configFile
+	if err := yaml.Unmarshal(data, &file); err != nil {
+		return Config{}, err
+	}
+	tag, err := names.ParseTag(file.Tag)
+	if err != nil {
+		return Config{}, fmt.Errorf("tag: %w", err)
+	}
+	file.Config.Tag, file.others = tag, map[string]yaml.Node{}
+	for key, node := range file.Others {
+		file.others[key] = *withoutAliases(&node)
+	}
+	return file.Config, file.validate()
+}
+
+// withoutAliases inlines each alias, whose anchor may not survive a rewrite.
+func withoutAliases(node *yaml.Node) *yaml.Node {
+	if node.Alias != nil {
+		return node.Alias
+	}
+	for i, child := range node.Content {
+		node.Content[i] = withoutAliases(child)
+	}
+	return node
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.Tag == nil:
+		return errors.New(`"tag" is missing`)
+	case len(c.APIAddresses) == 0:
+		return errors.New(`"api-addresses" is empty`)
+	case c.CACert == "":
+		return errors.New(`"ca-cert" is missing`)
+	case c.Password == "" && c.OldPassword == "":
+		return errors.New(`"password" is missing`)
+	}
+	return nil
+}
+
+func (c Config) clone() Config {
+	c.APIAddresses = slices.Clone(c.APIAddresses)
+	return c
+}

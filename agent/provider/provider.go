@@ -1,0 +1,78 @@
+// Package provider is what a cloud implements to give a model its machines.
+//
+// The provisioner decides what should exist, and may be killed at any moment. A
+// provider only has to make each call safe to repeat, and to name all that it
+// makes after the model's UUID, so that it can find it again with no other record.
+//
+// These interfaces will not gain methods. Further abilities are separate
+// interfaces, which a Cloud may also implement.
+package provider
+
+import "context"
+
+// Provider is a kind of cloud.
+type Provider interface {
+	// Validate refuses a config that Open could not use. For a change to a
+	// model's settings, old is the config before it; for a new model it is nil.
+	Validate(cfg Config, old *Config) error
+
+	// Open returns the part of the cloud that belongs to one model. It is called
+	// again whenever the config changes.
+	Open(ctx context.Context, cfg Config) (Cloud, error)
+}
+
+// Config is a model as its provider sees it.
+type Config struct {
+	Type      string `json:"type"` // the name that the provider is registered under
+	ModelUUID string `json:"model-uuid"`
+	ModelName string `json:"model-name"`
+
+	// Settings has all of the model's settings. A provider reads the keys that it knows.
+	Settings map[string]string `json:"settings"`
+}
+
+// Cloud is one model's instances. Calls for different machines may overlap.
+type Cloud interface {
+	// Instances returns all of the model's instances, and no others. If it cannot
+	// be sure of that it returns an error, since the caller stops instances on
+	// the strength of this list.
+	Instances(ctx context.Context) ([]Instance, error)
+
+	// StartInstance makes an instance for a machine and starts the agent on it.
+	// Whatever a failed call leaves behind must be listed by Instances.
+	StartInstance(ctx context.Context, params StartParams) (Instance, error)
+
+	// StopInstance ends an instance and deletes it. One that is gone is no error.
+	StopInstance(ctx context.Context, id string) error
+
+	// Destroy deletes all that the provider has made for the model.
+	Destroy(ctx context.Context) error
+}
+
+// StartParams describes the instance to start.
+type StartParams struct {
+	Machine string // the machine's ID
+
+	// AgentConfig is the text of the agent.conf to put, with mode 0600, in a data
+	// directory on the instance.
+	AgentConfig []byte
+
+	// Binaries is a directory on the controller with plenumd and plenum-hook. To
+	// start the agent, copy both to the instance and run:
+	//
+	//	plenumd start machine --data-dir DIR
+	Binaries string
+}
+
+// Instance is a running machine.
+type Instance struct {
+	ID      string `json:"id"`
+	Machine string `json:"machine"` // the ID of the machine that it was started for
+
+	// Addresses are its IP addresses. Units use the first.
+	Addresses []string `json:"addresses,omitempty"`
+	Hostname  string   `json:"hostname,omitempty"`
+
+	// Base is its operating system, such as "ubuntu@24.04".
+	Base string `json:"base,omitempty"`
+}

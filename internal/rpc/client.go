@@ -1,0 +1,157 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+// pingPeriod is how often a client checks on a quiet controller, and how long it waits for it.
+const pingPeriod = 30 * time.Second
+
+// ErrConnectionLost is the error of every call on a connection that has broken.
+// The call may or may not have taken effect.
+var ErrConnectionLost = errors.New("connection to the controller lost")
+
+// Client is a logged-in connection. It is safe for concurrent use.
+type Client struct {
+	target  Target
+	address string
+	http    *http.Client
+	socket  *websocket.Conn
+
+	life context.Context // ends, with the reason, when the connection does
+	end  context.CancelCauseFunc
+	wg   sync.WaitGroup
+
+	mu      sync.Mutex
+	lastID  uint64
+	pending map[uint64]chan reply
+}
+
+func (c *Client) start() {
+	c.life, c.end = context.WithCancelCause(context.Background())
+	c.pending = map[uint64]chan reply{}
+	c.socket.SetReadLimit(MaxMessageSize)
+	c.wg.Go(func() { c.lose(c.readReplies()) })
+	c.wg.Go(func() { c.lose(c.ping()) })
+}
+
+func (c *Client) lose(cause error) {
+	c.end(fmt.Errorf("%w: %v", ErrConnectionLost, cause)) //nolint:errorlint // a cancelled read is not the caller's cancellation
+}
+
+// Close ends the connection and any calls on it.
+func (c *Client) Close() {
+	c.lose(errors.New("closed"))
+	_ = c.socket.CloseNow()
+	c.wg.Wait()
+	c.http.CloseIdleConnections()
+}
+
+// Broken returns a channel that is closed when the connection has ended.
+func (c *Client) Broken() <-chan struct{} { return c.life.Done() }
+
+// Err returns why the connection ended, or nil.
+func (c *Client) Err() error { return context.Cause(c.life) }
+
+// Address returns the controller address that answered.
+func (c *Client) Address() string { return c.address }
+
+// Call calls a method and decodes its response into result. A failure that the
+// controller reports is an [*Error].
+func (c *Client) Call(ctx context.Context, name Name, params, result any) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	body, err := json.Marshal(params)
+	if err != nil {
+		return fmt.Errorf("cannot encode the parameters of %v: %w", name, err)
+	}
+	id, replied := c.expect()
+	defer c.forget(id)
+	c.send(id, name, body)
+
+	select {
+	case <-ctx.Done():
+		c.send(id, cancelCall, nil)
+		return ctx.Err()
+	case <-c.life.Done():
+		return c.Err()
+	case r := <-replied:
+		if r.Error != "" {
+			return &Error{Message: r.Error, Code: r.Code}
+		}
+		if err := json.Unmarshal(r.Response, result); err != nil {
+			return fmt.Errorf("cannot decode the response to %v: %w", name, err)
+		}
+		return nil
+	}
+}
+
+// send does not take the caller's context: to give up halfway through a message
+// would break the connection for every other caller. The ping bounds it instead.
+func (c *Client) send(id uint64, name Name, params json.RawMessage) {
+	data, err := json.Marshal(request{ID: id, Facade: name.Facade, Version: name.Version, Method: name.Method, Params: params})
+	if err == nil {
+		err = c.socket.Write(c.life, websocket.MessageText, data)
+	}
+	if err != nil {
+		c.lose(err)
+	}
+}
+
+func (c *Client) expect() (uint64, <-chan reply) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	replied := make(chan reply, 1)
+	c.pending[c.lastID] = replied
+	return c.lastID, replied
+}
+
+func (c *Client) forget(id uint64) chan<- reply {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	replied := c.pending[id]
+	delete(c.pending, id)
+	return replied
+}
+
+func (c *Client) readReplies() error {
+	for {
+		_, data, err := c.socket.Read(c.life)
+		if err != nil {
+			return err
+		}
+		var r reply
+		if err := json.Unmarshal(data, &r); err != nil {
+			return err
+		}
+		if replied := c.forget(r.ID); replied != nil {
+			replied <- r
+		}
+	}
+}
+
+func (c *Client) ping() error {
+	for {
+		select {
+		case <-c.life.Done():
+			return nil
+		case <-time.After(pingPeriod):
+		}
+		ctx, cancel := context.WithTimeout(c.life, pingPeriod)
+		err := c.socket.Ping(ctx)
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+}

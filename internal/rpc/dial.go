@@ -1,0 +1,169 @@
+package rpc
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+// ServerName is the name in every controller's certificate. A controller is known
+// by its own CA, so its addresses can change without a new certificate.
+const ServerName = "plenum-controller"
+
+const (
+	dialTimeout  = 3 * time.Second
+	loginTimeout = time.Minute
+)
+
+// Target says where to connect, and as whom.
+type Target struct {
+	Addresses []string
+	CACert    string
+	ModelUUID string // empty for the controller's own API
+
+	Tag      string
+	Password string
+	Nonce    string
+}
+
+// Login is the first call on a connection.
+var Login = Method[LoginParams, LoginResult]{Facade: "Admin", Version: 3, Method: "Login"}
+
+// LoginParams are the credentials of a user or an agent.
+type LoginParams struct {
+	Tag      string `json:"auth-tag"`
+	Password string `json:"credentials"`
+	Nonce    string `json:"nonce,omitempty"`
+}
+
+// LoginResult says what the connection may be used for.
+type LoginResult struct {
+	ServerVersion string    `json:"server-version"`
+	ControllerTag string    `json:"controller-tag"`
+	ModelTag      string    `json:"model-tag,omitempty"`
+	Facades       []Facade  `json:"facades"`
+	User          *UserInfo `json:"user-info,omitempty"`
+}
+
+// Facade is a group of methods, and the versions of it that are served.
+type Facade struct {
+	Name     string `json:"name"`
+	Versions []int  `json:"versions"`
+}
+
+// UserInfo names the user who logged in.
+type UserInfo struct {
+	Identity string `json:"identity"`
+}
+
+// Dial connects to the first address that answers, and logs in.
+func Dial(ctx context.Context, target Target) (*Client, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(target.CACert)) {
+		return nil, errors.New("cannot connect to the controller: its CA certificate is not valid PEM")
+	}
+	// The transport has no Proxy: the controller is always reached directly.
+	c := &Client{target: target, http: &http.Client{Transport: &http.Transport{
+		DialContext:     (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: ServerName, MinVersion: tls.VersionTLS13},
+		IdleConnTimeout: time.Second,
+	}}}
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	if err := c.connect(ctx); err != nil {
+		return nil, fmt.Errorf("cannot connect to the controller: %w", err)
+	}
+	c.start()
+	if _, err := Login.Call(ctx, c, LoginParams{Tag: target.Tag, Password: target.Password, Nonce: target.Nonce}); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("cannot log in as %s: %w", target.Tag, err)
+	}
+	return c, nil
+}
+
+func (c *Client) connect(ctx context.Context) error {
+	if len(c.target.Addresses) == 0 {
+		return errors.New("no addresses are known")
+	}
+	var failures []error
+	for _, c.address = range c.target.Addresses {
+		var err error
+		if c.socket, err = c.Stream(ctx, "/api"); err == nil {
+			return nil
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+// Stream opens a websocket to a path under the connection's model.
+func (c *Client) Stream(ctx context.Context, path string) (*websocket.Conn, error) {
+	options := &websocket.DialOptions{HTTPClient: c.http, HTTPHeader: http.Header{"Authorization": {c.authorization()}}}
+	socket, resp, err := websocket.Dial(ctx, c.url(path), options) //nolint:bodyclose // the library does
+	if inner, ok := errors.AsType[*url.Error](err); ok {
+		return nil, inner.Err
+	}
+	if err != nil && resp != nil && resp.Body != nil {
+		return nil, responseError(resp)
+	}
+	return socket, err
+}
+
+// HTTP makes a request to a path under the connection's model, and returns the
+// body of a successful response. Any other is an [*Error].
+func (c *Client) HTTP(ctx context.Context, method, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.url(path), body)
+	if err != nil {
+		return nil, err
+	}
+	if header != nil {
+		req.Header = header.Clone()
+	}
+	req.Header.Set("Authorization", c.authorization())
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		return nil, responseError(resp)
+	}
+	return resp.Body, nil
+}
+
+func (c *Client) url(path string) string {
+	if c.target.ModelUUID != "" {
+		path = "/model/" + c.target.ModelUUID + path
+	}
+	return "https://" + c.address + path
+}
+
+func (c *Client) authorization() string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.target.Tag+":"+c.target.Password))
+}
+
+func responseError(resp *http.Response) error {
+	text, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+	err := &Error{Message: strings.TrimSpace(string(text))}
+	if err.Message == "" {
+		err.Message = resp.Status
+	}
+	switch resp.StatusCode {
+	case http.StatusNotFound:
+		err.Code = NotFound
+	case http.StatusUnauthorized:
+		err.Code = Unauthorized
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+// Package rpc is Juju's JSON RPC over a TLS websocket: the envelope, a client, and
+// the loop that serves one connection. Calls overlap, and replies come in any order.
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+)
+
+// MaxMessageSize bounds a message from a peer that has logged in.
+const MaxMessageSize = 64 << 20
+
+type request struct {
+	ID      uint64          `json:"request-id"`
+	Facade  string          `json:"type"`
+	Version int             `json:"version"`
+	Method  string          `json:"request"`
+	Params  json.RawMessage `json:"params,omitempty"`
+}
+
+type reply struct {
+	ID       uint64          `json:"request-id"`
+	Error    string          `json:"error,omitempty"`
+	Code     Code            `json:"error-code,omitempty"`
+	Response json.RawMessage `json:"response"` // an object, even on failure
+}
+
+// Name identifies a method.
+type Name struct {
+	Facade  string
+	Version int
+	Method  string
+}
+
+func (n Name) String() string { return n.Facade + "." + n.Method }
+
+// Method is a name with the types of its parameters and result, so that the
+// compiler holds a client and a server to the same ones.
+type Method[P, R any] Name
+
+// Call calls the method.
+func (m Method[P, R]) Call(ctx context.Context, c *Client, params P) (R, error) {
+	var result R
+	err := c.Call(ctx, Name(m), params, &result)
+	return result, err
+}
+
+// None is the parameters, or the result, of a method that has none.
+type None struct{}
+
+// Box carries any value where the envelope wants an object.
+type Box[T any] struct {
+	Value T `json:"value"`
+
+	// Digest identifies Value in a watch. The client sends back the last one that
+	// it got, and the call returns once the value has another.
+	Digest string `json:"digest,omitempty"`
+}
+
+// cancelCall is our one addition to the protocol: it ends the call with the
+// same request-id, so that an abandoned watch does not last as long as the socket.
+var cancelCall = Name{Facade: "Connection", Version: 1, Method: "Cancel"}
+
+// Code is a class of error that survives the wire. It is itself an error, and
+// reads well at the end of a sentence: fmt.Errorf("unit %q %w", name, NotFound).
+type Code string
+
+// The codes. All but the last three are Juju's.
+const (
+	NotFound       Code = "not found"
+	AlreadyExists  Code = "already exists"
+	NotValid       Code = "not valid"
+	NotSupported   Code = "not supported"
+	NotImplemented Code = "not implemented"
+	NotProvisioned Code = "not provisioned"
+	Unauthorized   Code = "unauthorized access"
+	BadRequest     Code = "bad request"
+	TryAgain       Code = "try again"
+	Dead           Code = "dead"
+	Frozen         Code = "frozen"
+	NotLeader      Code = "not the leader"
+	LeaseLost      Code = "lease lost"
+)
+
+func (c Code) Error() string { return string(c) }
+
+// Error is a failure on the other side, with its code if it has one.
+type Error struct {
+	Message string `json:"message"`
+	Code    Code   `json:"code"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error {
+	if e.Code == "" {
+		return nil
+	}
+	return e.Code
+}
+
+// ToError returns err as it goes on the wire. It is nil if err is.
+func ToError(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	code, _ := errors.AsType[Code](err)
+	return &Error{Message: err.Error(), Code: code}
+}
