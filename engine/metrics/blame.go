@@ -33,8 +33,12 @@ func (b blame) hasTroubledAncestor(name string) bool {
 	excused, known := b.excused[name]
 	if !known {
 		m := b.snap.Manifolds[name]
-		excused = troubled(b.snap.Manifolds[m.BlockedBy]) || slices.ContainsFunc(m.Inputs, func(input string) bool {
-			return m.Use(input) != engine.UseMaybe && (troubled(b.snap.Manifolds[input]) || b.hasTroubledAncestor(input))
+		excused = troubled(b.snap.Manifolds[m.BlockedBy]) || slices.ContainsFunc(m.Inputs, func(name string) bool {
+			input := b.snap.Manifolds[name]
+			if m.Use(name) == engine.UseMaybe || input.State == engine.Finished {
+				return false
+			}
+			return troubled(input) || b.hasTroubledAncestor(name)
 		})
 		b.excused[name] = excused
 	}

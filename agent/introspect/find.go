@@ -1,0 +1,129 @@
+package introspect
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// An agent holds two locks, which the kernel drops however it dies. That on its
+// directory keeps a second agent out. That on infoFile proves that the file tells
+// of a living process, and is apart so that looking never makes a start fail.
+
+const infoFile = "agent.json"
+
+// ErrNotRunning is Find's error when no agent runs in the directory.
+var ErrNotRunning = errors.New("the agent is not running")
+
+// Info says where a running agent is. It is kept in agent.json in the agent's directory.
+type Info struct {
+	Name       string `json:"name"`
+	PID        int    `json:"pid"`
+	Socket     string `json:"socket"`
+	MetricsURL string `json:"metrics-url"`
+}
+
+// Find returns the agent that runs in dir. The error is [ErrNotRunning] if there is
+// none, even if one was killed and its process ID has been used again.
+func Find(dir string) (Info, error) {
+	info, err := find(filepath.Join(dir, infoFile))
+	if err != nil && !errors.Is(err, ErrNotRunning) {
+		err = fmt.Errorf("cannot find the agent in %s: %w", dir, err)
+	}
+	return info, err
+}
+
+func find(path string) (info Info, err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return info, ErrNotRunning
+	} else if err != nil {
+		return info, err
+	}
+	defer file.Close()
+	switch err := flock(file, syscall.LOCK_SH); {
+	case err == nil:
+		return info, ErrNotRunning
+	case !errors.Is(err, syscall.EWOULDBLOCK):
+		return info, err
+	}
+	err = json.NewDecoder(file).Decode(&info)
+	return info, err
+}
+
+// Cleanup removes the socket, runtime directory and agent.json that a killed agent
+// left. Call it before removing dir. It fails if an agent is running there.
+func Cleanup(dir string) error {
+	unlock, err := lockDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		err = errors.Join(removeRemains(dir), unlock())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot clean up %s: %w", dir, err)
+	}
+	return nil
+}
+
+// removeRemains is Cleanup for a caller that has locked dir.
+func removeRemains(dir string) error {
+	path := filepath.Join(dir, infoFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// A file that was cut short by a power failure names nothing to remove, and a
+	// path that has been put to another use since is not ours any more.
+	var info Info
+	if json.Unmarshal(data, &info) == nil && removeStaleSocket(info.Socket) == nil {
+		if runtime := filepath.Dir(info.Socket); strings.HasPrefix(filepath.Base(runtime), runtimePrefix) {
+			_ = syscall.Rmdir(runtime) // it goes only if it is empty
+		}
+	}
+	return os.Remove(path)
+}
+
+// publish writes the info file, which is locked from the moment that it appears.
+func publish(dir string, info Info) (withdraw func() error, err error) {
+	path := filepath.Join(dir, infoFile)
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err = errors.Join(flock(file, syscall.LOCK_EX), json.NewEncoder(file).Encode(info)); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(file.Name()), file.Close())
+	}
+	return func() error { return errors.Join(removeIfExists(path), file.Close()) }, nil
+}
+
+func lockDir(dir string) (unlock func() error, err error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := flock(file, syscall.LOCK_EX); err != nil {
+		_ = file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, errors.New("an agent is running there")
+		}
+		return nil, err
+	}
+	// Closing is not enough while a child that has yet to exec shares the file.
+	return func() error { return errors.Join(flock(file, syscall.LOCK_UN), file.Close()) }, nil
+}
+
+func flock(file *os.File, how int) error {
+	return os.NewSyscallError("flock", syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB))
+}
