@@ -95,11 +95,13 @@ func Run(ctx context.Context, opts Options) error {
 	defer closeLog()
 
 	r := &runner{Options: opts, log: agentLogger(opts.Logging), server: server, signals: signals}
+	defer func() {
+		if err := server.Close(); err != nil {
+			r.log.Warningf("cannot clean up: %v", err)
+		}
+	}()
 	if err = r.run(ctx); err != nil && opts.Dir != "" {
 		r.logExit(err) // without a Dir, the log is where the caller will print it
-	}
-	if err := server.Close(); err != nil {
-		r.log.Warningf("cannot clean up: %v", err)
 	}
 	return err
 }
