@@ -1,0 +1,133 @@
+package ui
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/plenum-agents/plenum/engine"
+)
+
+const (
+	refreshEvery  = time.Second            // for reports and ages, which change with no event
+	burstWindow   = 100 * time.Millisecond // events this close together make one update
+	answerTimeout = 5 * time.Second
+)
+
+var errSilent = fmt.Errorf("the agent did not answer within %v", answerTimeout)
+
+// watcher asks an agent for its state. It remembers the last answer, so that one
+// can still look into an agent that has gone.
+type watcher struct {
+	Source
+
+	mu   sync.Mutex
+	last observation
+}
+
+// observation is what is known of the agent.
+type observation struct {
+	root    engine.Snapshot
+	history []engine.Event
+	away    error // if set, the rest is from before it went
+}
+
+// find returns the named engine, or the root if there is none.
+func (o observation) find(name string) engine.Snapshot {
+	for snap := range o.root.Tree() {
+		if snap.Name == name {
+			return snap
+		}
+	}
+	return o.root
+}
+
+// events returns the history of one engine.
+func (o observation) events(name string) []engine.Event {
+	return slices.DeleteFunc(slices.Clone(o.history), func(ev engine.Event) bool { return ev.Engine != name })
+}
+
+// observe gets the tree, and the history of the engine that is shown: its own
+// reaches further back than the root's, which all engines share.
+func (w *watcher) observe(ctx context.Context, shown string) observation {
+	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errSilent)
+	defer cancel()
+	var o observation
+	var err error
+	if o.root, err = w.Agent.Snapshot(ctx, w.Engine); err == nil {
+		o.history, err = w.Agent.History(ctx, o.find(shown).Name)
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err == nil {
+		w.last = o
+		return o
+	}
+	return observation{w.last.root, w.last.history, cmp.Or(context.Cause(ctx), err)}
+}
+
+// serveLive streams the page as server-sent events, anew after each change.
+func (w *watcher) serveLive(rw http.ResponseWriter, r *http.Request) {
+	var following sync.WaitGroup
+	defer following.Wait()
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	changed := make(chan struct{}, 1)
+	following.Go(func() { w.follow(ctx, changed) })
+
+	chosen := parseChoice(r.URL.Query())
+	rw.Header().Set("Content-Type", "text/event-stream")
+	for {
+		html, err := render(w.observe(ctx, chosen.Engine), chosen)
+		if err != nil {
+			http.Error(rw, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		line, _ := json.Marshal(html) // a string cannot fail
+		if _, err := fmt.Fprintf(rw, "data: %s\n\n", line); err != nil || http.NewResponseController(rw).Flush() != nil {
+			return
+		}
+		if !wait(ctx, burstWindow, nil) || !wait(ctx, refreshEvery-burstWindow, changed) {
+			return
+		}
+	}
+}
+
+// follow signals each of the agent's events, and the end of them, until ctx ends.
+func (w *watcher) follow(ctx context.Context, changed chan<- struct{}) {
+	signal := func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	for {
+		for _, err := range w.Agent.Events(ctx, w.Engine) {
+			if err != nil {
+				break // observe will meet it too, and tell the user
+			}
+			signal()
+		}
+		signal()
+		if !wait(ctx, refreshEvery, nil) {
+			return
+		}
+	}
+}
+
+// wait returns true after d or a signal, and false if ctx ends first.
+func wait(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-signal:
+	case <-time.After(d):
+	}
+	return true
+}
