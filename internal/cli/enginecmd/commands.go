@@ -1,0 +1,106 @@
+package enginecmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/plenum-agents/plenum/engine"
+)
+
+func reportCommand(f *finder) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report AGENT [MANIFOLD]",
+		Short: "Print the engine's report, with those of its workers",
+		Long: `Print the engine's report, with those of its workers.
+
+The YAML has the keys and states of a Juju engine report. The JSON adds all else
+that the engine knows.`,
+		Example: `  plenum engine report machine-0
+  plenum engine report app/0 uniter --format json`,
+	}
+	format := formatFlag(cmd, "yaml", "json")
+	return f.command(cmd, func(ctx context.Context, out io.Writer, s subject) error {
+		snap, err := s.snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		if s.manifold != "" {
+			snap.Manifolds = map[string]engine.Status{s.manifold: snap.Manifolds[s.manifold]}
+		}
+		if *format == "json" {
+			return writeJSON(out, snap)
+		}
+		data, err := yaml.Marshal(snap.Report())
+		if err != nil {
+			return fmt.Errorf("cannot write the report as YAML: %w", err)
+		}
+		_, err = out.Write(data)
+		return err
+	})
+}
+
+func stacksCommand(f *finder) *cobra.Command {
+	return f.command(&cobra.Command{
+		Use:     "stacks AGENT [MANIFOLD]",
+		Short:   "Print one manifold's goroutines",
+		Long:    "Print the goroutines that MANIFOLD has started, or all those of the agent's process.",
+		Example: "  plenum engine stacks app/0 uniter",
+	}, func(ctx context.Context, out io.Writer, s subject) error {
+		var stacks string
+		err := s.ask(ctx, func(ctx context.Context) (err error) {
+			stacks, err = s.client.Stacks(ctx, s.Engine, s.manifold)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if stacks == "" {
+			stacks = s.manifold + " has no goroutines.\n"
+		}
+		_, err = io.WriteString(out, stacks)
+		return err
+	})
+}
+
+func bounceCommand(f *finder) *cobra.Command {
+	return f.command(&cobra.Command{
+		Use:   "bounce AGENT MANIFOLD",
+		Short: "Restart a manifold and its dependents",
+		Long: `Restart a manifold and its dependents, without waiting for them.
+
+One that is backing off, or has been given up on, is tried again at once.`,
+		Example: "  plenum engine bounce machine-0 api-caller",
+	}, func(ctx context.Context, out io.Writer, s subject) error {
+		if s.manifold == "" {
+			return errors.New("name the manifold to bounce")
+		}
+		if err := s.ask(ctx, func(ctx context.Context) error { return s.client.Bounce(ctx, s.Engine, s.manifold) }); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintf(out, "Bounced %s.\n", s.manifold)
+		return err
+	})
+}
+
+func uiCommand(f *finder, extras Extras) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "ui AGENT",
+		Short:   "Serve a live page of the graph, on loopback",
+		Example: "  plenum engine ui app/0",
+	}
+	listen := cmd.Flags().String("listen", "127.0.0.1:0", "loopback `address` to serve on; port 0 is a free one")
+	return f.command(cmd, func(ctx context.Context, out io.Writer, s subject) error {
+		if s.manifold != "" {
+			return fmt.Errorf("the page shows a whole engine; leave out %q", s.manifold)
+		}
+		if _, err := s.snapshot(ctx); err != nil {
+			return err
+		}
+		return extras.UI(ctx, s.Target, *listen, out)
+	})
+}
