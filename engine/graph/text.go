@@ -28,7 +28,7 @@ var verbs = []struct {
 
 func writeText(w io.Writer, snap engine.Snapshot) error {
 	var b bytes.Buffer
-	fmt.Fprintf(&b, "%s\n\n", printable.Line(summary(snap)))
+	fmt.Fprintf(&b, "engine %s\n\n", printable.Line(snap.Name+": "+summary(snap)))
 
 	t := table{Writer: tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0), live: live(snap)}
 	t.row("MANIFOLD", "STATE", "FOR", "DETAILS")
@@ -101,11 +101,8 @@ func inputLines(snap engine.Snapshot, m engine.Status) (lines []string) {
 
 // summary describes an engine in one line.
 func summary(snap engine.Snapshot) string {
-	text := "engine " + snap.Name
-	if live(snap) && snap.State != engine.Started {
-		text += " (" + string(snap.State) + ")"
-	}
-	if text += fmt.Sprintf(": %d manifold", len(snap.Manifolds)); len(snap.Manifolds) != 1 {
+	text := fmt.Sprintf("%d manifold", len(snap.Manifolds))
+	if len(snap.Manifolds) != 1 {
 		text += "s"
 	}
 	if !live(snap) {
@@ -117,6 +114,9 @@ func summary(snap engine.Snapshot) string {
 	}
 	for _, c := range slices.Sorted(maps.Keys(counts)) {
 		text += fmt.Sprintf(", %d %s", counts[c], c)
+	}
+	if snap.State != engine.Started {
+		text += "; the engine is " + string(snap.State)
 	}
 	if snap.Error != "" {
 		text += "; error: " + firstLine(snap.Error)
