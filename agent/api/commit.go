@@ -24,12 +24,15 @@ func (e Edit) Apply(s Settings) Settings {
 	return edited
 }
 
-// Progress is the uniter's record of what it has done. The controller keeps it
-// without looking inside.
+// Progress is the uniter's record of what it has done. The controller keeps
+// State without looking inside.
 type Progress struct {
 	// Sequence is 0 before the first commit, and grows by one with each.
 	Sequence int64           `json:"sequence"`
 	State    json.RawMessage `json:"state,omitempty"`
+
+	// Failed says that a hook has failed, so that the operator may resolve it.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Changes are the writes of a hook or action that take effect only if it succeeds.
@@ -59,7 +62,7 @@ type Commit struct {
 	// Resign hands over the leadership of a dying unit, if another can take it.
 	Resign bool `json:"resign,omitempty"`
 
-	// Resolved says that Unit.Resolved has been acted on, or no longer applies.
+	// Resolved says that Unit.Resolved has been acted on. It also lapses with Progress.Failed.
 	Resolved bool `json:"resolved,omitempty"`
 
 	Action         *ActionResult `json:"action,omitempty"`

@@ -1,0 +1,66 @@
+// Package blob keeps charms and resources as files named by their SHA-256.
+package blob
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Store is a directory of blobs.
+type Store struct{ dir string }
+
+// Open returns the store in dir, and clears away uploads that a crash cut short.
+func Open(dir string) (*Store, error) {
+	s := &Store{dir: dir}
+	if err := errors.Join(os.RemoveAll(s.incoming()), os.MkdirAll(s.incoming(), 0o700)); err != nil {
+		return nil, fmt.Errorf("cannot open the blob store: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Store) incoming() string { return filepath.Join(s.dir, "incoming") }
+
+// Put stores content durably, if check accepts it, and returns its SHA-256 in hex.
+func (s *Store) Put(content io.Reader, check func(r io.ReaderAt, size int64) error) (string, error) {
+	file, err := os.CreateTemp(s.incoming(), "")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+
+	hash := sha256.New()
+	size, err := io.Copy(io.MultiWriter(file, hash), content)
+	if err != nil {
+		return "", err
+	}
+	if err := check(file, size); err != nil {
+		return "", err
+	}
+	sum := hex.EncodeToString(hash.Sum(nil))
+	if err := file.Sync(); err != nil {
+		return "", err
+	}
+	if err := os.Rename(file.Name(), filepath.Join(s.dir, sum)); err != nil {
+		return "", err
+	}
+	dir, err := os.Open(s.dir)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	return sum, dir.Sync()
+}
+
+// Get opens a blob.
+func (s *Store) Get(sum string) (*os.File, error) {
+	if raw, err := hex.DecodeString(sum); err != nil || len(raw) != sha256.Size {
+		return nil, fmt.Errorf("%q is not a SHA-256: %w", sum, os.ErrNotExist)
+	}
+	return os.Open(filepath.Join(s.dir, sum))
+}

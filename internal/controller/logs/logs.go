@@ -1,0 +1,158 @@
+// Package logs keeps each model's log as a file of JSON lines, and one older file.
+package logs
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// Store is a directory of logs.
+type Store struct {
+	dir     string
+	maxSize int64
+
+	mu      sync.Mutex
+	changed map[string]chan struct{} // by model; closed by its next Append
+}
+
+// Open returns the store in dir. A file is set aside when it passes maxSize.
+func Open(dir string, maxSize int64) (*Store, error) {
+	return &Store{dir: dir, maxSize: maxSize, changed: map[string]chan struct{}{}}, os.MkdirAll(dir, 0o700)
+}
+
+func (s *Store) path(model string) string { return filepath.Join(s.dir, model+".log") }
+
+// Append adds messages to a model's log.
+func (s *Store) Append(model string, messages []params.LogMessage) error {
+	var lines bytes.Buffer
+	for _, message := range messages {
+		if err := json.NewEncoder(&lines).Encode(message); err != nil {
+			return err
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if changed := s.changed[model]; changed != nil {
+		close(changed)
+		delete(s.changed, model)
+	}
+	path := s.path(model)
+	if info, err := os.Stat(path); err == nil && info.Size() > s.maxSize {
+		if err := os.Rename(path, path+".1"); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = lines.WriteTo(file)
+	return errors.Join(err, file.Close())
+}
+
+// Read passes a model's messages to send, oldest first. Each time that it has
+// passed them all it calls caughtUp, and goes on to wait for more if that says so.
+func (s *Store) Read(ctx context.Context, model string, send func(params.LogMessage) error, caughtUp func() (follow bool, err error)) error {
+	var c cursor
+	defer c.close()
+	for {
+		changed, err := s.refresh(model, &c)
+		if err == nil {
+			err = c.drain(send)
+		}
+		if err != nil {
+			return err
+		}
+		if follow, err := caughtUp(); !follow || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// cursor is a reader's place: the files that it has yet to finish, oldest first.
+type cursor struct{ files []openFile }
+
+type openFile struct {
+	*os.File
+	info        os.FileInfo
+	offset, end int64
+}
+
+// refresh extends the cursor to the present end of the log, which is never inside a line.
+func (s *Store) refresh(model string, c *cursor) (changed <-chan struct{}, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, path := range []string{s.path(model) + ".1", s.path(model)} {
+		if err := c.include(path); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return nil, err
+		}
+	}
+	if s.changed[model] == nil {
+		s.changed[model] = make(chan struct{})
+	}
+	return s.changed[model], nil
+}
+
+func (c *cursor) include(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	for i, f := range c.files {
+		if os.SameFile(f.info, info) {
+			c.files[i].end = info.Size()
+			return nil
+		}
+	}
+	file, err := os.Open(path)
+	if err == nil {
+		c.files = append(c.files, openFile{File: file, info: info, end: info.Size()})
+	}
+	return err
+}
+
+func (c *cursor) drain(send func(params.LogMessage) error) error {
+	for i, f := range c.files {
+		lines := bufio.NewReader(io.NewSectionReader(f, f.offset, f.end-f.offset))
+		for {
+			line, err := lines.ReadBytes('\n')
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			var message params.LogMessage
+			if err == nil && json.Unmarshal(line, &message) == nil { // a crash may have torn a line
+				err = send(message)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		c.files[i].offset = f.end
+	}
+	for len(c.files) > 2 {
+		c.files[0].Close()
+		c.files = c.files[1:]
+	}
+	return nil
+}
+
+func (c *cursor) close() {
+	for _, f := range c.files {
+		f.Close()
+	}
+}

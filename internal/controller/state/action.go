@@ -1,0 +1,176 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+const (
+	// execAction is Juju's name for an action that runs a shell command.
+	execAction = "juju-exec"
+
+	keptActions       = 10_000 // older ones are forgotten once they have ended
+	maxActionMessages = 1000
+	maxActionMessage  = 4 << 10
+	maxActionOutput   = 4 << 20
+)
+
+var actions = store.NewKind[actionDoc]("action") // by ID
+
+type actionDoc struct {
+	api.Action
+	Unit   string                 `json:"unit"`
+	Log    []params.ActionMessage `json:"log,omitempty"`
+	Result *api.ActionResult      `json:"result,omitempty"`
+
+	Enqueued  time.Time `json:"enqueued"`
+	StartedAt time.Time `json:"started-at,omitzero"`
+	Completed time.Time `json:"completed,omitzero"`
+}
+
+// NewOperation returns the ID for a group of actions that are queued together.
+func (t *Txn) NewOperation() string { return strconv.Itoa(t.next("action") + 1) }
+
+// Receiver returns the unit that a name means: itself, or for APP/leader the leader.
+func (v View) Receiver(name string) (string, error) {
+	if app, ok := strings.CutSuffix(name, "/leader"); ok {
+		if _, err := v.application(app); err != nil {
+			return "", err
+		}
+		if name = leaders.Value(v, app).Unit; name == "" {
+			return "", fmt.Errorf("leader of %q %w", app, rpc.NotFound)
+		}
+	}
+	_, err := v.liveUnit(name)
+	return name, err
+}
+
+// UnitsOf returns the names of an application's units that are not dead.
+func (v View) UnitsOf(app string) (found []string, err error) {
+	for _, u := range units.Under(v, app) {
+		if u.Life != api.Dead {
+			found = append(found, u.Name)
+		}
+	}
+	_, err = v.application(app)
+	return found, err
+}
+
+// EnqueueAction queues one of a charm's actions, and returns its ID.
+func (t *Txn) EnqueueAction(unit, name string, parameters json.RawMessage) (string, error) {
+	defined := charms.Value(t, applications.Value(t, applicationOf(unit)).Charm).Actions
+	var given map[string]any
+	if len(parameters) > 0 {
+		if err := json.Unmarshal(parameters, &given); err != nil {
+			return "", invalid("the parameters of %q are not a JSON object", name)
+		}
+	}
+	filled, err := defined.Check(name, given)
+	if err != nil {
+		return "", invalid("%v", err)
+	}
+	// What the caller gave is passed on as given, so that a large integer stays exact.
+	exact := map[string]json.RawMessage{}
+	_ = json.Unmarshal(parameters, &exact) // checked above
+	for key, raw := range exact {
+		if _, nested := filled[key].(map[string]any); !nested {
+			filled[key] = raw
+		}
+	}
+	if parameters, err = json.Marshal(filled); err != nil {
+		return "", err
+	}
+	return t.enqueue(unit, api.Action{Name: name, Params: parameters, Parallel: defined[name].Parallel}), nil
+}
+
+// EnqueueCommand queues a shell command, and returns its action's ID.
+func (t *Txn) EnqueueCommand(unit, command string, timeout time.Duration) (string, error) {
+	if strings.TrimSpace(command) == "" {
+		return "", invalid("there is no command to run")
+	}
+	return t.enqueue(unit, api.Action{Name: execAction, Command: command, Timeout: timeout}), nil
+}
+
+func (t *Txn) enqueue(unit string, action api.Action) string {
+	n := t.next("action") + 1
+	action.ID = strconv.Itoa(n)
+	actions.Put(t, action.ID, actionDoc{Action: action, Unit: unit, Enqueued: t.now})
+	t.editUnit(unit, func(u *unitDoc) { u.Actions = append(u.Actions, action.ID) })
+	for _, old := range []int{n - keptActions, n - keptActions - 1} { // the number before may have been an operation's
+		if id := strconv.Itoa(old); actions.Value(t, id).Result != nil {
+			actions.Delete(t, id)
+		}
+	}
+	return action.ID
+}
+
+// editAction changes an action that is a unit's own, and has not ended.
+func (t *Txn) editAction(self, id string, edit func(*actionDoc)) error {
+	if !slices.Contains(units.Value(t, self).Actions, id) {
+		return fmt.Errorf("action %q %w on unit %s", id, rpc.NotFound, self)
+	}
+	actions.Edit(t, id, edit)
+	return nil
+}
+
+// StartAction records that a unit is about to run an action.
+func (t *Txn) StartAction(self, id string) error {
+	return t.editAction(self, id, func(a *actionDoc) { a.Started, a.StartedAt = true, t.now })
+}
+
+// LogAction adds a line to an action's log. A log that is full takes no more.
+func (t *Txn) LogAction(self string, line api.ActionMessage) error {
+	if len(line.Message) > maxActionMessage {
+		line.Message = strings.ToValidUTF8(line.Message[:maxActionMessage], "") + "..."
+	}
+	return t.editAction(self, line.ID, func(a *actionDoc) {
+		switch n := len(a.Log); {
+		case n < maxActionMessages:
+			a.Log = append(a.Log, params.ActionMessage{Time: t.now, Message: line.Message})
+		case n == maxActionMessages:
+			a.Log = append(a.Log, params.ActionMessage{Time: t.now, Message: "(the log is full: later messages are dropped)"})
+		}
+	})
+}
+
+func (t *Txn) endAction(self string, result api.ActionResult) {
+	if len(result.Output) > maxActionOutput {
+		result = api.ActionResult{ID: result.ID, Failed: true, Message: fmt.Sprintf("its results are over the limit of %d bytes", maxActionOutput)}
+	}
+	if t.editAction(self, result.ID, func(a *actionDoc) { a.Result, a.Completed = &result, t.now }) == nil {
+		units.Edit(t, self, func(u *unitDoc) { u.Actions = without(u.Actions, result.ID) })
+	}
+}
+
+// Action returns an action and how far it has got.
+func (v View) Action(id string) (params.ActionResult, error) {
+	a, err := find(v, actions, "action", id)
+	if err != nil {
+		return params.ActionResult{}, err
+	}
+	shown := params.ActionResult{
+		Action: &params.Action{Tag: "action-" + id, Receiver: names.NewUnitTag(a.Unit).String(), Name: a.Name, Parameters: a.Params},
+		Status: "pending", Log: a.Log, Enqueued: a.Enqueued, Started: a.StartedAt, Completed: a.Completed,
+	}
+	if a.Started {
+		shown.Status = "running"
+	}
+	if r := a.Result; r != nil {
+		shown.Status, shown.Message, shown.Output = "completed", r.Message, r.Output
+		if r.Failed {
+			shown.Status = "failed"
+		}
+	}
+	return shown, nil
+}

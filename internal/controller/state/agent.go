@@ -1,0 +1,90 @@
+package state
+
+import (
+	"strings"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+)
+
+// ModelAgent is the name of the agent that runs a model's own workers.
+const ModelAgent = "model"
+
+var agents = store.NewKind[agentDoc]("agent") // by name
+
+type agentDoc struct {
+	PasswordHash string                          `json:"password-hash,omitempty"`
+	Version      string                          `json:"version,omitempty"`
+	Handled      map[api.Reconciler]api.Revision `json:"handled,omitempty"`
+	Migration    api.Migration                   `json:"migration,omitzero"` // the last phase that it reported
+}
+
+func isUnit(self string) bool { return strings.Contains(self, "/") }
+
+// describe returns an agent's entity as people call it.
+func describe(self string) string {
+	switch {
+	case self == ModelAgent:
+		return self
+	case isUnit(self):
+		return "unit " + self
+	default:
+		return "machine " + self
+	}
+}
+
+// exists keeps an agent that is still connected from writing for an entity that is gone.
+func (v View) exists(self string) (err error) {
+	switch {
+	case self == ModelAgent:
+	case isUnit(self):
+		_, err = v.unit(self)
+	default:
+		_, err = v.machine(self)
+	}
+	return err
+}
+
+func (t *Txn) editAgent(self string, edit func(*agentDoc)) error {
+	agents.Edit(t, self, edit)
+	return t.exists(self)
+}
+
+// SetVersion records which version an agent runs.
+func (t *Txn) SetVersion(self, version string) error {
+	return t.editAgent(self, func(a *agentDoc) { a.Version = version })
+}
+
+// SetAgentStatus sets the status of a machine's or unit's agent.
+func (t *Txn) SetAgentStatus(self string, status api.Status) error {
+	if err := t.exists(self); err != nil {
+		return err
+	}
+	if isUnit(self) {
+		return t.setStatus(unitAgentStatus, self, status)
+	}
+	return t.setStatus(machineAgentStatus, self, status)
+}
+
+// SetHandled records how far one of an agent's reconcilers has got.
+func (t *Txn) SetHandled(self string, handled api.Handled) error {
+	if int64(handled.Revision) >= t.Revision() {
+		return invalid("revision %d has not happened yet", handled.Revision)
+	}
+	if handled.Status != nil {
+		if err := t.SetAgentStatus(self, *handled.Status); err != nil {
+			return err
+		}
+	}
+	return t.editAgent(self, func(a *agentDoc) {
+		if a.Handled == nil {
+			a.Handled = map[api.Reconciler]api.Revision{}
+		}
+		a.Handled[handled.By] = handled.Revision
+	})
+}
+
+func (t *Txn) removeAgent(self string) {
+	agents.Delete(t, self)
+	stamps.Delete(t, string(agentScope(self)))
+}

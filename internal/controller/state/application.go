@@ -1,0 +1,238 @@
+package state
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+var applications = store.NewKind[applicationDoc]("application")
+
+type applicationDoc struct {
+	Name        string   `json:"name"`
+	Life        api.Life `json:"life"`
+	Subordinate bool     `json:"subordinate,omitempty"`
+
+	Charm      string `json:"charm"`
+	Generation int    `json:"generation"`
+	ForceCharm bool   `json:"force-charm,omitempty"`
+
+	Config    map[string]string `json:"config,omitempty"` // what the user has set, as canonical text
+	Relations []int             `json:"relations,omitempty"`
+}
+
+func (v View) application(name string) (applicationDoc, error) {
+	return find(v, applications, "application", name)
+}
+
+func (v View) aliveApplication(name string) (applicationDoc, error) {
+	app, err := v.application(name)
+	if err == nil && app.Life != api.Alive {
+		err = invalid("application %q is being removed", name)
+	}
+	return app, err
+}
+
+// putApplication writes a change that the application's units must look at.
+func (t *Txn) putApplication(app applicationDoc) {
+	applications.Put(t, app.Name, app)
+	t.stamp(applicationScope(app.Name))
+}
+
+// Deployment is an application to add.
+type Deployment struct {
+	Name, Charm string
+	Config      map[string]string
+	Units       int
+	Machines    []string // for the first units; the others get new ones
+}
+
+// Deploy adds an application, its peer relations and its first units.
+func (t *Txn) Deploy(d Deployment) error {
+	if !names.IsValidApplication(d.Name) {
+		return invalid("invalid application name %q: use lower-case letters, digits and hyphens, with a letter in each part", d.Name)
+	}
+	if _, taken := applications.Get(t, d.Name); taken {
+		return fmt.Errorf("cannot add application %q: application %w", d.Name, rpc.AlreadyExists)
+	}
+	c, err := t.charm(d.Charm)
+	if err != nil {
+		return err
+	}
+	config, err := c.Config.Check(d.Config)
+	if err != nil {
+		return invalid("%v", err)
+	}
+	t.putApplication(applicationDoc{Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Config: config})
+	t.addPeerRelations(d.Name, c.Meta)
+	if d.Units == 0 && len(d.Machines) == 0 {
+		return nil
+	}
+	_, err = t.AddUnits(d.Name, d.Units, d.Machines)
+	return err
+}
+
+// ChangeConfig sets some of an application's options and resets others.
+func (t *Txn) ChangeConfig(name string, set map[string]string, reset []string) error {
+	app, err := t.aliveApplication(name)
+	if err != nil {
+		return err
+	}
+	options := charms.Value(t, app.Charm).Config
+	if set, err = options.Check(set); err != nil {
+		return invalid("%v", err)
+	}
+	for _, key := range reset {
+		if _, known := options[key]; !known {
+			return invalid("unknown option %q: the charm's config.yaml has %q", key, slices.Sorted(maps.Keys(options)))
+		}
+	}
+	if config := overlay(app.Config, set, reset); !maps.Equal(config, app.Config) {
+		app.Config = config
+		t.putApplication(app)
+	}
+	return nil
+}
+
+// Config returns an application's options.
+func (v View) Config(name string) (params.ApplicationConfig, error) {
+	app, err := v.application(name)
+	c := charms.Value(v, app.Charm)
+	config := params.ApplicationConfig{Application: name, Charm: c.Meta.Name, Config: map[string]params.Option{}}
+	for key, option := range c.Config {
+		shown := params.Option{Type: option.Type, Description: option.Description, Source: "unset"}
+		if option.Default != nil {
+			shown.Default = option.Typed(*option.Default)
+			shown.Value, shown.Source = shown.Default, "default"
+		}
+		if text, set := app.Config[key]; set {
+			shown.Value, shown.Source = option.Typed(text), "user"
+		}
+		config.Config[key] = shown
+	}
+	return config, err
+}
+
+// SetCharm moves an application to another charm of the same name.
+func (t *Txn) SetCharm(args params.SetCharmArgs) error {
+	app, err := t.application(args.Application)
+	if err != nil {
+		return err
+	}
+	c, err := t.charm(args.CharmURL)
+	if err != nil {
+		return err
+	}
+	if err := t.checkRefresh(app, c); err != nil {
+		return invalid("cannot refresh %q: %v", app.Name, err)
+	}
+	set, err := c.Config.Check(args.Config)
+	if err != nil {
+		return invalid("%v", err)
+	}
+
+	// Values that the new charm has no use for are dropped.
+	kept := map[string]string{}
+	for key, text := range app.Config {
+		if checked, err := c.Config.Check(map[string]string{key: text}); err == nil {
+			kept[key] = checked[key]
+		}
+	}
+	if app.Charm != c.URL {
+		app.Generation++
+	}
+	app.Charm, app.ForceCharm, app.Config = c.URL, args.ForceUnits, overlay(kept, set, nil)
+	t.putApplication(app)
+
+	for _, r := range t.relationsOf(app) {
+		if r.isPeer() && !r.fits(app.Name, c.Meta) {
+			t.destroyRelation(r)
+		}
+	}
+	if app.Life == api.Alive {
+		t.addPeerRelations(app.Name, c.Meta)
+	}
+	return nil
+}
+
+func (v View) checkRefresh(app applicationDoc, next charmDoc) error {
+	switch current := charms.Value(v, app.Charm); {
+	case next.Meta.Name != current.Meta.Name:
+		return fmt.Errorf("it runs the charm %q, and this one is %q", current.Meta.Name, next.Meta.Name)
+	case next.Meta.Subordinate != app.Subordinate:
+		return fmt.Errorf("a charm cannot change whether it is a subordinate")
+	}
+	for _, r := range v.relationsOf(app) {
+		if !r.isPeer() && !r.fits(app.Name, next.Meta) {
+			return fmt.Errorf("the new charm would break the relation %q", r.key())
+		}
+	}
+	return nil
+}
+
+func (t *Txn) addPeerRelations(name string, meta charm.Meta) {
+	existing := t.relationsOf(applications.Value(t, name))
+	for _, e := range meta.Endpoints {
+		has := func(r relationDoc) bool { return r.Life == api.Alive && r.isPeer() && r.Endpoints[0].Name == e.Name }
+		if e.Role == charm.RolePeer && !slices.ContainsFunc(existing, has) {
+			t.addRelation(endpoint{Application: name, Endpoint: e})
+		}
+	}
+}
+
+// DestroyApplication begins to remove an application, with its relations and units.
+// With force, no more of its hooks are run.
+func (t *Txn) DestroyApplication(name string, force bool) error {
+	app, err := t.application(name)
+	if err != nil {
+		return err
+	}
+	app.Life = api.Dying
+	t.putApplication(app)
+	for _, r := range t.relationsOf(app) {
+		t.destroyRelation(r)
+	}
+	for _, u := range units.Under(t, name) {
+		t.destroyUnit(u.Name, force)
+	}
+	t.reapApplication(name)
+	return nil
+}
+
+// DestroyApplications begins to remove every application.
+func (t *Txn) DestroyApplications() error {
+	for name := range applications.All(t) {
+		if _, left := applications.Get(t, name); left {
+			if err := t.DestroyApplication(name, false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// IsEmpty reports whether the model has no applications and no machines.
+func (v View) IsEmpty() (bool, error) {
+	return isEmpty(applications.All(v)) && isEmpty(machines.All(v)), nil
+}
+
+// reapApplication removes a dying application once nothing is left of it.
+func (t *Txn) reapApplication(name string) {
+	app, found := applications.Get(t, name)
+	if !found || app.Life == api.Alive || len(app.Relations) > 0 || !isEmpty(units.Under(t, name)) {
+		return
+	}
+	applications.Delete(t, name)
+	leaders.Delete(t, name)
+	leaderSettings.Delete(t, name)
+	stamps.Delete(t, string(applicationScope(name)))
+	t.removeStatus(name, applicationStatus)
+}

@@ -1,0 +1,162 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// only is the ID of a record that is the only one of its kind.
+const only = "-"
+
+var (
+	controllers = store.NewKind[controllerDoc]("controller")
+	modelIndex  = store.NewKind[params.ModelSummary]("model-index") // by UUID
+)
+
+type controllerDoc struct {
+	UUID      string   `json:"uuid"`
+	Addresses []string `json:"addresses"`
+	AdminHash string   `json:"admin-hash"`
+	AgentHash string   `json:"agent-hash"`
+}
+
+// Controller is the state that belongs to no model.
+type Controller struct {
+	store     *store.Store
+	records   *store.Partition
+	providers map[string]provider.Provider
+	admin     adminCache
+}
+
+// NewController returns the state in a store.
+func NewController(s *store.Store, providers map[string]provider.Provider) *Controller {
+	return &Controller{store: s, records: s.Partition("controller"), providers: providers}
+}
+
+// Seed is what a new controller starts with.
+type Seed struct {
+	UUID      string                `json:"uuid"`
+	Addresses []string              `json:"addresses"`
+	AdminHash string                `json:"admin-hash"` // see HashUserPassword
+	AgentHash string                `json:"agent-hash"` // see HashAgentPassword
+	Models    []params.ModelSummary `json:"models"`
+	Provider  string                `json:"provider"`
+	Version   string                `json:"version"`
+	Settings  map[string]string     `json:"settings"`
+}
+
+// Validate refuses a seed whose models could not be made.
+func (s Seed) Validate(providers map[string]provider.Provider) error {
+	for _, summary := range s.Models {
+		if err := s.model(summary).validate(providers, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Seed) model(summary params.ModelSummary) modelDoc {
+	return modelDoc{UUID: summary.UUID, Name: summary.Name, Provider: s.Provider, AgentVersion: s.Version, Settings: s.Settings}
+}
+
+// Initialise fills an empty store. It does nothing to one that has been filled.
+func (c *Controller) Initialise(ctx context.Context, seed Seed) error {
+	if doc, err := c.doc(); err != nil || doc.UUID != "" {
+		return err
+	}
+	// The models are written first, and appear when the index lists them.
+	for _, summary := range seed.Models {
+		err := c.model(summary.UUID).records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+			models.Put(w, only, seed.model(summary))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+		controllers.Put(w, only, controllerDoc{UUID: seed.UUID, Addresses: seed.Addresses, AdminHash: seed.AdminHash, AgentHash: seed.AgentHash})
+		for _, summary := range seed.Models {
+			modelIndex.Put(w, summary.UUID, summary)
+		}
+		return nil
+	})
+}
+
+func (c *Controller) doc() (doc controllerDoc, err error) {
+	err = c.records.View(func(r *store.Reader) error {
+		doc = controllers.Value(r, only)
+		return nil
+	})
+	return doc, err
+}
+
+// UUID returns the controller's UUID. It is empty until Initialise.
+func (c *Controller) UUID() (string, error) {
+	doc, err := c.doc()
+	return doc.UUID, err
+}
+
+// WatchAddresses returns the API addresses once their digest is not the given one.
+func (c *Controller) WatchAddresses(ctx context.Context, digest string) (rpc.Box[[]string], error) {
+	return watch(ctx, c.records, digest, func(r *store.Reader) ([]string, error) {
+		return controllers.Value(r, only).Addresses, nil
+	})
+}
+
+// WatchModels returns the models once their digest is not the given one.
+func (c *Controller) WatchModels(ctx context.Context, digest string) (rpc.Box[[]params.ModelSummary], error) {
+	return watch(ctx, c.records, digest, func(r *store.Reader) ([]params.ModelSummary, error) {
+		return slices.Collect(values(modelIndex.All(r))), nil
+	})
+}
+
+// Models returns the models.
+func (c *Controller) Models(ctx context.Context) ([]params.ModelSummary, error) {
+	box, err := c.WatchModels(ctx, "")
+	return box.Value, err
+}
+
+// Model returns the model with the given UUID.
+func (c *Controller) Model(uuid string) (*Model, error) {
+	err := c.records.View(func(r *store.Reader) error {
+		if _, found := modelIndex.Get(r, uuid); !found {
+			return fmt.Errorf("model %w", rpc.NotFound)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.model(uuid), nil
+}
+
+func (c *Controller) model(uuid string) *Model {
+	return &Model{UUID: uuid, controller: c, records: c.store.Partition("model/" + uuid)}
+}
+
+// Provider returns the provider that a model's config names.
+func Provider(providers map[string]provider.Provider, name string) (provider.Provider, error) {
+	if p := providers[name]; p != nil {
+		return p, nil
+	}
+	return nil, invalid("unknown provider %q; this plenumd has %q", name, slices.Sorted(maps.Keys(providers)))
+}
+
+// TakeLease gives a model's workers to one controller, and returns the token that
+// they log in with. From then on the writes of any earlier holder are refused.
+func (m *Model) TakeLease(ctx context.Context, holder string) (token string, err error) {
+	token = rand.Text()
+	return token, m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
+		modelLeases.Put(t, only, modelLease{Holder: holder, Token: token})
+		return nil
+	})
+}

@@ -1,0 +1,156 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// FullStatus returns the whole model as clients are shown it.
+func (v View) FullStatus(connected Presence) params.FullStatus {
+	m := models.Value(v, only)
+	full := params.FullStatus{
+		Model: params.ModelStatus{
+			Name: m.Name, Type: "iaas", CloudTag: "cloud-" + m.Provider, Version: m.AgentVersion,
+			Status: params.Status{Status: "available"},
+		},
+		Machines:     map[string]params.MachineStatus{},
+		Applications: map[string]params.ApplicationStatus{},
+		Relations:    []params.RelationStatus{},
+		Timestamp:    time.Now().UTC(),
+	}
+	if phase := v.Migration().Phase; !phase.Inactive() {
+		full.Model.Status = params.Status{Status: "busy", Info: "migrating: " + string(phase)}
+	}
+	s := statusView{View: v, connected: connected, machines: map[string]machineDoc{}}
+	for id, machine := range machines.All(v) {
+		s.machines[id], full.Machines[id] = machine, s.machine(machine)
+	}
+	for name, app := range applications.All(v) {
+		full.Applications[name] = s.application(app)
+	}
+	for _, r := range relations.All(v) {
+		full.Relations = append(full.Relations, s.relation(r))
+	}
+	slices.SortFunc(full.Relations, func(a, b params.RelationStatus) int { return cmp.Compare(a.ID, b.ID) })
+	return full
+}
+
+type statusView struct {
+	View
+	connected Presence
+	machines  map[string]machineDoc
+}
+
+func shownStatus(status api.Status) params.Status {
+	return params.Status{Status: string(status.Code), Info: status.Message, Since: status.Since}
+}
+
+func shownLife(life api.Life) string {
+	if life == api.Alive {
+		return ""
+	}
+	return string(life)
+}
+
+func (m machineDoc) base() params.Base {
+	name, channel, _ := strings.Cut(m.Instance.Base, "@")
+	return params.Base{Name: name, Channel: channel}
+}
+
+func (s statusView) machine(m machineDoc) params.MachineStatus {
+	agent := shownStatus(s.status(machineAgentStatus, m.ID))
+	if agent.Status != string(api.StatusPending) && m.Life != api.Dead && !s.connected(m.ID) {
+		agent.Status, agent.Info = "down", "agent is not communicating with the server"
+	}
+	agent.Version, agent.Life = agents.Value(s, m.ID).Version, shownLife(m.Life)
+	return params.MachineStatus{
+		ID: m.ID, InstanceID: m.Instance.ID, AgentStatus: agent, InstanceStatus: shownStatus(s.status(instanceStatus, m.ID)),
+		DNSName: m.address(), Addresses: append([]string{}, m.Instance.Addresses...), Hostname: m.Instance.Hostname, Base: m.base(),
+	}
+}
+
+func (s statusView) application(app applicationDoc) params.ApplicationStatus {
+	c := charms.Value(s, app.Charm)
+	shown := params.ApplicationStatus{
+		Charm: c.URL, CharmRevision: c.Revision, CharmVersion: c.Version, Life: shownLife(app.Life),
+		Relations: map[string][]string{}, SubordinateTo: []string{}, Units: map[string]params.UnitStatus{},
+	}
+	var worst *params.Status
+	for _, u := range units.Under(s, app.Name) {
+		unit := s.unit(u)
+		if !app.Subordinate {
+			shown.Units[u.Name] = unit
+		}
+		if worst == nil || severity(unit.WorkloadStatus) < severity(*worst) {
+			worst = &unit.WorkloadStatus
+		}
+		if shown.WorkloadVersion == "" || (unit.Leader && u.WorkloadVersion != "") {
+			shown.WorkloadVersion = u.WorkloadVersion
+		}
+		shown.Base = cmp.Or(shown.Base, s.machines[u.Machine].base())
+	}
+	// The leader speaks for the application, unless it has said nothing or a unit has failed.
+	shown.Status = shownStatus(s.status(applicationStatus, app.Name))
+	if worst != nil && (shown.Status.Status == "" || worst.Status == string(api.StatusError)) {
+		shown.Status = *worst
+	}
+	shown.Status.Status = cmp.Or(shown.Status.Status, string(api.StatusUnknown))
+
+	for _, r := range s.relationsOf(app) {
+		own, other := r.sides(app.Name)
+		shown.Relations[own.Name] = append(shown.Relations[own.Name], other.Application)
+		if app.Subordinate && r.scope() == charm.ScopeContainer && !slices.Contains(shown.SubordinateTo, other.Application) {
+			shown.SubordinateTo = append(shown.SubordinateTo, other.Application)
+		}
+	}
+	return shown
+}
+
+// severity is lowest for the worst status. An error is not a workload's own code, so it is -1.
+func severity(status params.Status) int {
+	return slices.Index(workloadCodes, api.StatusCode(status.Status))
+}
+
+func (s statusView) unit(u unitDoc) params.UnitStatus {
+	agent, workload := shownStatus(s.status(unitAgentStatus, u.Name)), shownStatus(s.status(workloadStatus, u.Name))
+	switch code := api.StatusCode(agent.Status); {
+	case code == api.StatusError:
+		workload, agent = agent, params.Status{Status: string(api.StatusIdle), Since: agent.Since}
+	case code != api.StatusAllocating && u.Life != api.Dead && !s.connected(u.Name):
+		agent.Status, agent.Info = "lost", "agent is not communicating with the server"
+		workload.Status, workload.Info = string(api.StatusUnknown), "agent lost"
+	}
+	agent.Version, agent.Life = agents.Value(s, u.Name).Version, shownLife(u.Life)
+
+	shown := params.UnitStatus{
+		AgentStatus: agent, WorkloadStatus: workload, WorkloadVersion: u.WorkloadVersion,
+		Leader: s.mustLead(u.Name) == nil, PublicAddress: s.machines[u.Machine].address(), OpenedPorts: u.openedPorts(),
+		Subordinates: map[string]params.UnitStatus{},
+	}
+	if u.Principal == "" {
+		shown.Machine = u.Machine
+	}
+	if u.Charm != applications.Value(s, applicationOf(u.Name)).Charm {
+		shown.Charm = u.Charm
+	}
+	for _, name := range u.Subordinates {
+		shown.Subordinates[name] = s.unit(units.Value(s, name))
+	}
+	return shown
+}
+
+func (s statusView) relation(r relationDoc) params.RelationStatus {
+	shown := params.RelationStatus{ID: r.ID, Key: r.key(), Interface: r.Endpoints[0].Interface, Scope: string(r.scope()), Status: shownStatus(r.status())}
+	for _, e := range r.Endpoints {
+		shown.Endpoints = append(shown.Endpoints, params.EndpointStatus{
+			Application: e.Application, Name: e.Name, Role: string(e.Role), Subordinate: applications.Value(s, e.Application).Subordinate,
+		})
+	}
+	return shown
+}

@@ -1,0 +1,125 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+const maxLease = 5 * time.Minute
+
+var (
+	leaders        = store.NewKind[leaderDoc]("leader")                  // by application
+	leaderSettings = store.NewKind[leaderSettingsDoc]("leader-settings") // by application
+)
+
+// leaderDoc is an application's lease. Its expiry only lets another unit claim it:
+// until one does, the holder is still the one leader, and may write as such.
+type leaderDoc struct {
+	Unit   string    `json:"unit"`
+	Expiry time.Time `json:"expiry"`
+}
+
+type leaderSettingsDoc struct {
+	Settings api.Settings `json:"settings,omitempty"`
+	Revision api.Revision `json:"revision"`
+}
+
+func (v View) mustLead(self string) error {
+	if leaders.Value(v, applicationOf(self)).Unit != self {
+		return fmt.Errorf("this unit is %w", rpc.NotLeader)
+	}
+	return nil
+}
+
+// ClaimLeadership takes or renews the lease of a unit's application, and reports whether it did.
+func (t *Txn) ClaimLeadership(self string, duration time.Duration) (bool, error) {
+	if duration <= 0 || duration > maxLease {
+		return false, invalid("a lease cannot last %v: the limit is %v", duration, maxLease)
+	}
+	from, eligible := t.claimableFrom(self)
+	if !eligible || t.now.Before(from) {
+		return false, nil
+	}
+	app := applicationOf(self)
+	held, expiry := leaders.Value(t, app), t.now.Add(duration)
+	if held.Unit != self {
+		t.announceLeader(app)
+	} else if held.Expiry.After(expiry) {
+		expiry = held.Expiry // a promise once made is not shortened
+	}
+	leaders.Put(t, app, leaderDoc{Unit: self, Expiry: expiry})
+	return true, nil
+}
+
+// claimableFrom returns when a unit's claim would succeed, and false if it never would.
+func (v View) claimableFrom(self string) (from time.Time, eligible bool) {
+	held := leaders.Value(v, applicationOf(self))
+	if held.Unit == self {
+		return time.Time{}, true
+	}
+	return held.Expiry, units.Value(v, self).Life == api.Alive
+}
+
+// AwaitVacancy blocks until a claim by the unit could succeed.
+func (m *Model) AwaitVacancy(ctx context.Context, self string) error {
+	for {
+		var from time.Time
+		err := m.Await(ctx, func(v View) (eligible bool, _ error) {
+			from, eligible = v.claimableFrom(self)
+			return eligible, nil
+		})
+		if err != nil || !time.Now().Before(from) {
+			return err
+		}
+		untilExpiry, cancel := context.WithDeadline(ctx, from)
+		err = m.Await(untilExpiry, func(v View) (bool, error) {
+			now, _ := v.claimableFrom(self)
+			return !now.Equal(from), nil
+		})
+		if cancel(); ctx.Err() != nil || (err != nil && !errors.Is(err, context.DeadlineExceeded)) {
+			return errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+// release gives up a unit's lease, if it has one.
+func (t *Txn) release(self string) {
+	if app := applicationOf(self); t.mustLead(self) == nil {
+		leaders.Delete(t, app)
+		t.stamp(applicationScope(app))
+	}
+}
+
+// announceLeader tells an application's units of a new leader, or of new settings.
+func (t *Txn) announceLeader(app string) {
+	leaderSettings.Edit(t, app, func(doc *leaderSettingsDoc) { doc.Revision = api.Revision(t.Revision()) })
+	t.stamp(applicationScope(app))
+}
+
+// LeaderSettings returns what the leaders of a unit's application have set.
+func (v View) LeaderSettings(self string) (api.Settings, error) {
+	return leaderSettings.Value(v, applicationOf(self)).Settings, v.exists(self)
+}
+
+// EditLeaderSettings changes the settings of the application that a unit leads.
+func (t *Txn) EditLeaderSettings(self string, edit api.Edit) error {
+	if err := t.mustLead(self); err != nil {
+		return err
+	}
+	app := applicationOf(self)
+	old := leaderSettings.Value(t, app).Settings
+	settings := edit.Apply(old)
+	if maps.Equal(settings, old) {
+		return nil
+	}
+	leaderSettings.Put(t, app, leaderSettingsDoc{Settings: settings})
+	t.announceLeader(app)
+	return checkSize("the leader's settings", settings)
+}

@@ -1,0 +1,195 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// A bag is apart from its member, which every unit on the other side reads often.
+// Both outlast the unit, for as long as the relation does.
+var (
+	members = store.NewKind[memberDoc]("relation-member") // by RELATION/OWNER
+	bags    = store.NewKind[api.Settings]("relation-bag") // by RELATION/OWNER
+)
+
+// memberDoc is a unit's or an application's part in a relation.
+type memberDoc struct {
+	Revision  api.Revision `json:"revision"` // of its bag
+	InScope   bool         `json:"in-scope,omitempty"`
+	Departing bool         `json:"departing,omitempty"` // others see it as gone already
+	Container string       `json:"container,omitempty"` // the principal that it is, or is beside
+}
+
+func bagID(relation int, owner string) string { return strconv.Itoa(relation) + "/" + owner }
+
+func (u unitDoc) container() string { return cmp.Or(u.Principal, u.Name) }
+
+// relationFor returns a relation of a unit's application, and no other.
+func (v View) relationFor(self string, id int) (relationDoc, bool) {
+	r, found := relations.Get(v, strconv.Itoa(id))
+	return r, found && slices.ContainsFunc(r.Endpoints, func(e endpoint) bool { return e.Application == applicationOf(self) })
+}
+
+// concerns reports whether a unit takes part in a relation of its application. A
+// subordinate has no part in those between its application and other principals.
+func (v View) concerns(u unitDoc, r relationDoc) bool {
+	_, other := r.sides(applicationOf(u.Name))
+	return u.Principal == "" || r.scope() != charm.ScopeContainer ||
+		other.Application == applicationOf(u.Principal) || applications.Value(v, other.Application).Subordinate
+}
+
+// sees reports whether a member of the other side is one that a unit is shown.
+func (u unitDoc) sees(r relationDoc, m memberDoc) bool {
+	return r.scope() != charm.ScopeContainer || m.Container == u.container()
+}
+
+func (v View) unitRelations(u unitDoc, app applicationDoc) (seen []api.Relation) {
+	for _, r := range v.relationsOf(app) {
+		if !v.concerns(u, r) {
+			continue
+		}
+		own, other := r.sides(app.Name)
+		relation := api.Relation{
+			ID: r.ID, Life: r.Life, Endpoint: own.Name, Application: other.Application, Peer: r.isPeer(), Implicit: own.Implicit,
+			Members:         map[string]api.Revision{},
+			ApplicationData: members.Value(v, bagID(r.ID, other.Application)).Revision,
+		}
+		for number, m := range members.Under(v, bagID(r.ID, other.Application)) {
+			if name := other.Application + "/" + number; name != u.Name && m.InScope && !m.Departing && u.sees(r, m) {
+				relation.Members[name] = m.Revision
+			}
+		}
+		seen = append(seen, relation)
+	}
+	return seen
+}
+
+// editMember makes a change that the other side must look at.
+func (t *Txn) editMember(r relationDoc, owner string, edit func(*memberDoc)) {
+	members.Edit(t, bagID(r.ID, owner), edit)
+	_, other := r.sides(applicationOf(owner))
+	t.stamp(relationScope(r.ID, other.Application))
+}
+
+// enterRelation shows a unit to the other side. If either is on its way out it does
+// nothing, and the uniter learns so when it next reads.
+func (t *Txn) enterRelation(self string, id int) {
+	u := units.Value(t, self)
+	r, found := t.relationFor(self, id)
+	if !found || r.Life != api.Alive || u.Life != api.Alive || !t.concerns(u, r) || members.Value(t, bagID(id, self)).InScope {
+		return
+	}
+	t.editMember(r, self, func(m *memberDoc) {
+		*m = memberDoc{Revision: api.Revision(t.Revision()), InScope: true, Container: u.container()}
+	})
+	bag := api.Settings{}
+	if ip, err := netip.ParseAddr(machines.Value(t, u.Machine).address()); err == nil {
+		bag["private-address"], bag["ingress-address"] = ip.String(), ip.String()
+		bag["egress-subnets"] = netip.PrefixFrom(ip, ip.BitLen()).String()
+	}
+	bags.Put(t, bagID(id, self), bag)
+	t.fitSubordinates(self)
+}
+
+// departRelations tells the other sides that a unit is going, before it has run a hook about it.
+func (t *Txn) departRelations(name string) {
+	for _, r := range t.relationsOf(applications.Value(t, applicationOf(name))) {
+		if m := members.Value(t, bagID(r.ID, name)); m.InScope && !m.Departing {
+			t.editMember(r, name, func(m *memberDoc) { m.Departing = true })
+		}
+	}
+}
+
+func (t *Txn) leaveRelation(self string, id int) {
+	if r, found := t.relationFor(self, id); found && members.Value(t, bagID(id, self)).InScope {
+		t.editMember(r, self, func(m *memberDoc) { m.InScope = false })
+		t.reapRelation(id)
+	}
+}
+
+// fitSubordinates gives a principal one unit of each subordinate whose relation it
+// has entered, and begins to remove any other.
+func (t *Txn) fitSubordinates(principal string) {
+	u, found := units.Get(t, principal)
+	if !found || u.Principal != "" || u.Life != api.Alive {
+		return
+	}
+	wanted := map[string]bool{}
+	for _, r := range t.relationsOf(applications.Value(t, applicationOf(principal))) {
+		_, other := r.sides(applicationOf(principal))
+		if app := applications.Value(t, other.Application); app.Subordinate && app.Life == api.Alive &&
+			r.Life == api.Alive && r.scope() == charm.ScopeContainer && members.Value(t, bagID(r.ID, principal)).InScope {
+			wanted[app.Name] = true
+		}
+	}
+	var unwanted []string
+	for _, name := range u.Subordinates {
+		if !wanted[applicationOf(name)] {
+			unwanted = append(unwanted, name)
+		}
+		delete(wanted, applicationOf(name)) // one that is dying is replaced once it has gone
+	}
+	for _, app := range slices.Sorted(maps.Keys(wanted)) {
+		name := t.addUnit(app, u.Machine, principal)
+		t.editUnit(principal, func(p *unitDoc) { p.Subordinates = append(p.Subordinates, name) })
+	}
+	for _, name := range unwanted {
+		if units.Value(t, name).Life == api.Alive {
+			t.destroyUnit(name, false)
+		}
+	}
+}
+
+var errPermission = &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
+
+// RelationData returns a bag that a unit may read.
+func (v View) RelationData(self string, bag api.Bag) (api.Settings, error) {
+	r, found := v.relationFor(self, bag.Relation)
+	if !found {
+		return nil, fmt.Errorf("relation %w", rpc.NotFound)
+	}
+	own, other := r.sides(applicationOf(self))
+	member, joined := members.Get(v, bagID(r.ID, bag.Owner))
+	switch {
+	case bag.Owner == self, bag.Owner == other.Application:
+	case bag.Owner == own.Application && v.mustLead(self) == nil:
+	case isUnit(bag.Owner) && applicationOf(bag.Owner) == other.Application && (!joined || units.Value(v, self).sees(r, member)):
+	default:
+		return nil, errPermission
+	}
+	return bags.Value(v, bagID(r.ID, bag.Owner)), nil
+}
+
+func (t *Txn) editBag(self string, change api.RelationEdit) error {
+	owner, id := change.Bag.Owner, bagID(change.Bag.Relation, change.Bag.Owner)
+	switch owner {
+	case self:
+	case applicationOf(self):
+		if err := t.mustLead(self); err != nil {
+			return fmt.Errorf("cannot write relation settings: %w", err)
+		}
+	default:
+		return invalid("unit %s cannot write the relation settings of %s", self, owner)
+	}
+	r, found := t.relationFor(self, change.Bag.Relation)
+	if !found || !members.Value(t, bagID(r.ID, self)).InScope {
+		return nil // the relation ended as the unit was entering it, so nobody is there to tell
+	}
+	old := bags.Value(t, id)
+	bag := change.Edit.Apply(old)
+	if maps.Equal(bag, old) {
+		return nil
+	}
+	bags.Put(t, id, bag)
+	t.editMember(r, owner, func(m *memberDoc) { m.Revision = api.Revision(t.Revision()) })
+	return checkSize(fmt.Sprintf("the data of %s in relation %d", owner, r.ID), bag)
+}

@@ -1,0 +1,140 @@
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+var (
+	modelLeases = store.NewKind[modelLease]("model-lease")
+	counters    = store.NewKind[int]("counter")
+)
+
+// modelLease says which controller runs a model's workers.
+type modelLease struct {
+	Holder string `json:"holder"`
+	Token  string `json:"token"`
+}
+
+// Model is one model's state, as one caller may change it.
+type Model struct {
+	UUID       string
+	controller *Controller
+	records    *store.Partition
+	lease      string
+}
+
+// Leased returns the model for a caller who may change it only while it holds the lease.
+func (m Model) Leased(token string) *Model {
+	m.lease = token
+	return &m
+}
+
+// View is a model at one moment.
+type View struct{ *store.Reader }
+
+// Txn is a change to a model. It reads its own writes.
+type Txn struct {
+	View
+	*store.Writer
+	controller *Controller
+	now        time.Time
+}
+
+// Change commits what edit writes as one transaction, unless edit fails, the model
+// is frozen or the caller has lost its lease. It may call edit more than once.
+func (m *Model) Change(ctx context.Context, edit func(*Txn) error) error {
+	return m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
+		if t.frozen() {
+			return fmt.Errorf("the model is %w while it migrates", rpc.Frozen)
+		}
+		return edit(t)
+	})
+}
+
+// ChangeEvenIfFrozen is Change for what a migration itself has to write.
+func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) error {
+	return m.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+		if m.lease != "" && m.lease != modelLeases.Value(r, only).Token {
+			return fmt.Errorf("%w: the model's workers now run elsewhere", rpc.LeaseLost)
+		}
+		return edit(&Txn{View: View{r}, Writer: w, controller: m.controller, now: time.Now().UTC()})
+	})
+}
+
+// Read returns what read makes of the model as it is now.
+func Read[T any](m *Model, read func(View) (T, error)) (value T, err error) {
+	err = m.records.View(func(r *store.Reader) error {
+		value, err = read(View{r})
+		return err
+	})
+	return value, err
+}
+
+// Await calls check now, and whenever what it read has changed, until it is done or fails.
+func (m *Model) Await(ctx context.Context, check func(View) (done bool, err error)) error {
+	return m.records.Await(ctx, func(r *store.Reader) (bool, error) { return check(View{r}) })
+}
+
+// Watch returns what read makes of the model, once that no longer has the given digest.
+func Watch[T any](ctx context.Context, m *Model, digest string, read func(View) (T, error)) (rpc.Box[T], error) {
+	return watch(ctx, m.records, digest, func(r *store.Reader) (T, error) { return read(View{r}) })
+}
+
+func watch[T any](ctx context.Context, p *store.Partition, digest string, read func(*store.Reader) (T, error)) (box rpc.Box[T], err error) {
+	err = p.Await(ctx, func(r *store.Reader) (bool, error) {
+		value, err := read(r)
+		if err != nil {
+			return false, err
+		}
+		data, err := json.Marshal(value)
+		sum := sha256.Sum256(data)
+		if now := base64.RawURLEncoding.EncodeToString(sum[:12]); now != digest {
+			box = rpc.Box[T]{Value: value, Digest: now}
+		}
+		return box.Digest != "", err
+	})
+	return box, err
+}
+
+// next returns the next number of a sequence, from 0. Numbers are never reused.
+func (t *Txn) next(sequence string) int {
+	n := counters.Value(t, sequence)
+	counters.Put(t, sequence, n+1)
+	return n
+}
+
+// find returns a record, or an error that calls it by the given noun.
+func find[T any](v View, kind store.Kind[T], noun, id string) (T, error) {
+	doc, found := kind.Get(v, id)
+	if !found {
+		return doc, fmt.Errorf("%s %q %w", noun, id, rpc.NotFound)
+	}
+	return doc, nil
+}
+
+// invalid refuses a change that breaks a rule.
+func invalid(format string, args ...any) error {
+	return &rpc.Error{Code: rpc.NotValid, Message: fmt.Sprintf(format, args...)}
+}
+
+func values[K, V any](pairs iter.Seq2[K, V]) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		pairs(func(_ K, value V) bool { return yield(value) })
+	}
+}
+
+func isEmpty[K, V any](pairs iter.Seq2[K, V]) bool {
+	for range pairs {
+		return false
+	}
+	return true
+}

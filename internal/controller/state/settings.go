@@ -1,0 +1,185 @@
+package state
+
+import (
+	"errors"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/juju/loggo"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+var models = store.NewKind[modelDoc]("model")
+
+type modelDoc struct {
+	UUID         string            `json:"uuid"`
+	Name         string            `json:"name"`
+	Provider     string            `json:"provider"`
+	AgentVersion string            `json:"agent-version"`
+	Settings     map[string]string `json:"settings,omitempty"`
+}
+
+// knownSettings are those that agents act on. Others are kept for providers and clients.
+var knownSettings = map[string]struct {
+	byDefault string
+	check     func(string) error
+}{
+	"automatically-retry-hooks":   {"true", checkBool},
+	"juju-ftp-proxy":              {"", checkProxy},
+	"juju-http-proxy":             {"", checkProxy},
+	"juju-https-proxy":            {"", checkProxy},
+	"juju-no-proxy":               {"127.0.0.1,localhost,::1", func(string) error { return nil }},
+	"logging-config":              {"<root>=INFO", checkLoggingConfig},
+	"metrics-address":             {"", checkAddress},
+	"update-status-hook-interval": {"5m", checkInterval},
+}
+
+func checkBool(text string) error {
+	if _, err := strconv.ParseBool(text); err != nil {
+		return errors.New("expected true or false")
+	}
+	return nil
+}
+
+func checkProxy(text string) error {
+	if text == "" {
+		return nil
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	if u, err := url.Parse(text); err != nil || u.Host == "" {
+		return errors.New("expected a URL such as http://proxy:3128")
+	}
+	return nil
+}
+
+func checkLoggingConfig(text string) error {
+	_, err := loggo.ParseConfigString(text)
+	return err
+}
+
+func checkAddress(text string) error {
+	if _, _, err := net.SplitHostPort(text); text != "" && err != nil {
+		return errors.New("expected HOST:PORT")
+	}
+	return nil
+}
+
+func checkInterval(text string) error {
+	if d, err := time.ParseDuration(text); err != nil || d < time.Second || d > time.Hour {
+		return errors.New("expected a duration from 1s to 60m")
+	}
+	return nil
+}
+
+// fixedSettings are shown with the others, but cannot be set.
+func (m modelDoc) fixedSettings() map[string]string {
+	return map[string]string{"name": m.Name, "uuid": m.UUID, "type": m.Provider, "agent-version": m.AgentVersion}
+}
+
+func (m modelDoc) setting(key string) string {
+	if value, set := m.Settings[key]; set {
+		return value
+	}
+	return knownSettings[key].byDefault
+}
+
+func (m modelDoc) providerConfig() provider.Config {
+	return provider.Config{Type: m.Provider, ModelUUID: m.UUID, ModelName: m.Name, Settings: m.Settings}
+}
+
+func (m modelDoc) validate(providers map[string]provider.Provider, old *provider.Config) error {
+	for _, key := range slices.Sorted(maps.Keys(m.Settings)) {
+		if _, fixed := m.fixedSettings()[key]; fixed {
+			return invalid("the setting %q cannot be changed", key)
+		}
+		if known, ok := knownSettings[key]; ok {
+			if err := known.check(m.Settings[key]); err != nil {
+				return invalid("invalid %s %q: %v", key, m.Settings[key], err)
+			}
+		}
+	}
+	p, err := Provider(providers, m.Provider)
+	if err != nil {
+		return err
+	}
+	if err := p.Validate(m.providerConfig(), old); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+// Model returns what every agent knows of the model.
+func (v View) Model() api.Model {
+	m := models.Value(v, only)
+	retry, _ := strconv.ParseBool(m.setting("automatically-retry-hooks")) // both were checked when set
+	interval, _ := time.ParseDuration(m.setting("update-status-hook-interval"))
+	return api.Model{
+		Revision: v.stamped(modelScope), UUID: m.UUID, Name: m.Name, AgentVersion: m.AgentVersion,
+		LoggingConfig: m.setting("logging-config"), MetricsAddress: m.setting("metrics-address"),
+		RetryHooks: retry, UpdateStatusInterval: interval,
+		Proxy: api.Proxy{
+			HTTP: m.setting("juju-http-proxy"), HTTPS: m.setting("juju-https-proxy"),
+			FTP: m.setting("juju-ftp-proxy"), NoProxy: m.setting("juju-no-proxy"),
+		},
+	}
+}
+
+// ProviderConfig returns the model as its provider sees it.
+func (v View) ProviderConfig() (provider.Config, error) {
+	return models.Value(v, only).providerConfig(), nil
+}
+
+// Settings returns all of the model's settings, with where each came from.
+func (v View) Settings() (params.ModelConfig, error) {
+	m := models.Value(v, only)
+	all := map[string]params.ModelSetting{}
+	for key, known := range knownSettings {
+		all[key] = params.ModelSetting{Value: known.byDefault, Source: "default"}
+	}
+	for _, set := range []map[string]string{m.Settings, m.fixedSettings()} {
+		for key, value := range set {
+			all[key] = params.ModelSetting{Value: value, Source: "model"}
+		}
+	}
+	const retry = "automatically-retry-hooks"
+	all[retry] = params.ModelSetting{Value: v.Model().RetryHooks, Source: all[retry].Source}
+	return params.ModelConfig{Config: all}, nil
+}
+
+// ChangeSettings sets some of the model's settings and resets others.
+func (t *Txn) ChangeSettings(set map[string]string, reset []string) error {
+	m := models.Value(t, only)
+	old := m.providerConfig()
+	m.Settings = overlay(m.Settings, set, reset)
+	if maps.Equal(m.Settings, old.Settings) {
+		return nil
+	}
+	if err := m.validate(t.controller.providers, &old); err != nil {
+		return err
+	}
+	models.Put(t, only, m)
+	t.stamp(modelScope)
+	return nil
+}
+
+// overlay returns a copy of base without the keys of reset, and with those of set.
+func overlay(base, set map[string]string, reset []string) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, base)
+	for _, key := range reset {
+		delete(merged, key)
+	}
+	maps.Copy(merged, set)
+	return merged
+}

@@ -1,0 +1,140 @@
+package state
+
+import (
+	"fmt"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// stamps has, for each scope, the revision of the last change that its agents must
+// look at. A reconciler's wanted revision is the latest stamp of the scopes that it
+// reads, and it is behind until it reports that revision as handled.
+var stamps = store.NewKind[api.Revision]("stamp")
+
+type scope string
+
+const (
+	modelScope    scope = "model"    // its settings
+	machinesScope scope = "machines" // which machines there are, and their lives
+)
+
+func applicationScope(name string) scope { return scope("application/" + name) }
+
+// agentScope is that of one machine or unit.
+func agentScope(self string) scope { return scope("agent/" + self) }
+
+// relationScope is what the units of one application see of a relation.
+func relationScope(id int, app string) scope { return scope(fmt.Sprintf("relation/%d/%s", id, app)) }
+
+func (t *Txn) stamp(scopes ...scope) {
+	for _, s := range scopes {
+		stamps.Put(t, string(s), api.Revision(t.Revision()))
+	}
+}
+
+func (v View) stamped(scopes ...scope) (latest api.Revision) {
+	for _, s := range scopes {
+		latest = max(latest, stamps.Value(v, string(s)))
+	}
+	return latest
+}
+
+// UnitRevision returns the revision that a unit's uniter should handle.
+func (v View) UnitRevision(self string) (api.Revision, error) {
+	app := applications.Value(v, applicationOf(self))
+	scopes := []scope{modelScope, applicationScope(app.Name), agentScope(self)}
+	for _, id := range app.Relations {
+		scopes = append(scopes, relationScope(id, app.Name))
+	}
+	return v.stamped(scopes...), v.exists(self)
+}
+
+// Presence reports whether an agent is connected.
+type Presence func(name string) bool
+
+// Settlement returns what stands between the model and rest.
+func (v View) Settlement(connected Presence) params.Settlement {
+	s := settlement{View: v, connected: connected}
+	s.Errors, s.Awaited = []params.Obstacle{}, []params.Obstacle{}
+
+	provisioned := s.caughtUp(ModelAgent, api.Provisioner, v.stamped(modelScope, machinesScope))
+	if !provisioned {
+		s.await("model", "the provisioner has a change to handle")
+	}
+	for _, m := range v.allMachines() {
+		s.machine(m, provisioned)
+	}
+	for name, app := range applications.All(v) {
+		if app.Life == api.Alive && leaders.Value(v, name).Unit == "" && v.hasAliveUnit(name) {
+			s.await("application "+name, "it has no leader yet")
+		}
+	}
+	for _, u := range units.All(v) {
+		s.unit(u)
+	}
+	return s.Settlement
+}
+
+type settlement struct {
+	View
+	params.Settlement
+	connected Presence
+}
+
+func (s *settlement) await(entity, message string) {
+	s.Awaited = append(s.Awaited, params.Obstacle{Entity: entity, Message: message})
+}
+
+func (s *settlement) fail(entity string, status api.Status) {
+	s.Errors = append(s.Errors, params.Obstacle{Entity: entity, Message: status.Message, Stderr: status.Data["stderr"]})
+}
+
+func (s *settlement) caughtUp(self string, by api.Reconciler, wanted api.Revision) bool {
+	handled, reported := agents.Value(s.View, self).Handled[by]
+	return reported && handled >= wanted
+}
+
+// An error counts only once its owner has caught up: until then, the change that
+// the caller has just made may be the one that mends it.
+
+func (s *settlement) machine(m machineDoc, provisioned bool) {
+	entity, wanted := describe(m.ID), s.stamped(agentScope(m.ID))
+	instance, agent := s.status(instanceStatus, m.ID), s.status(machineAgentStatus, m.ID)
+	switch {
+	case instance.Code == api.StatusError && provisioned:
+		s.fail(entity, instance)
+	case m.Life != api.Alive:
+		s.await(entity, "it is being removed")
+	case m.Instance.ID == "":
+		s.await(entity, "it has no instance yet")
+	case !s.connected(m.ID):
+		s.await(entity, "its agent is not connected")
+	case agent.Code == api.StatusError:
+		s.fail(entity, agent)
+	case !s.caughtUp(m.ID, api.Machiner, wanted), !s.caughtUp(m.ID, api.Deployer, wanted),
+		!s.caughtUp(m.ID, api.LoggingConfig, s.stamped(modelScope)):
+		s.await(entity, "its agent has a change to handle")
+	}
+}
+
+func (s *settlement) unit(u unitDoc) {
+	entity, agent := describe(u.Name), s.status(unitAgentStatus, u.Name)
+	wanted, _ := s.UnitRevision(u.Name) // it exists
+	caughtUp := s.caughtUp(u.Name, api.Uniter, wanted)
+	switch {
+	case u.Life == api.Dead:
+		s.await(entity, "it is being removed")
+	case agent.Code == api.StatusError && caughtUp:
+		s.fail(entity, agent)
+	case !s.connected(u.Name):
+		s.await(entity, "its agent is not connected")
+	case agent.Code == api.StatusExecuting:
+		s.await(entity, agent.Message)
+	case u.Life == api.Dying:
+		s.await(entity, "it is being removed")
+	case !caughtUp, agent.Code != api.StatusIdle, !s.caughtUp(u.Name, api.LoggingConfig, s.stamped(modelScope)):
+		s.await(entity, "its agent has a change to handle")
+	}
+}

@@ -1,0 +1,168 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Reader reads one partition at one moment.
+//
+// A record that cannot be decoded is never reported as absent: whatever the reading
+// code made of it, the View, Await or Update that it is part of fails.
+type Reader struct {
+	prefix  string
+	records *records
+	err     error
+	track   bool
+	touched []string // the keys and prefixes read, if track
+}
+
+// Source is a *Reader, or a type that embeds one.
+type Source interface{ reader() *Reader }
+
+func (r *Reader) reader() *Reader { return r }
+
+func (r *Reader) touch(key string) {
+	if r.track {
+		r.touched = append(r.touched, key)
+	}
+}
+
+// Writer collects the writes of one change. They show at once through its Reader.
+type Writer struct {
+	r        *Reader
+	revision int64
+	written  map[string]struct{}
+}
+
+// Sink is a *Writer, or a type that embeds one.
+type Sink interface{ writer() *Writer }
+
+func (w *Writer) writer() *Writer { return w }
+
+// Revision returns the number that this change will have in its partition. Unlike
+// etcd's own revisions, these stay true when a partition moves to another store.
+func (w *Writer) Revision() int64 { return w.revision }
+
+// Kind is a set of records of one type, each with an ID.
+type Kind[T any] struct{ name string }
+
+var kinds = map[string]struct{}{}
+
+// NewKind registers a kind. Call it only to initialise a package variable.
+func NewKind[T any](name string) Kind[T] {
+	if _, taken := kinds[name]; taken || strings.Contains(name, "/") {
+		panic(fmt.Sprintf("store: kind %q is registered twice, or has a slash", name))
+	}
+	kinds[name] = struct{}{}
+	return Kind[T]{name: name}
+}
+
+// Kinds returns the names of all kinds, sorted.
+func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
+
+func (k Kind[T]) key(r *Reader, id string) string { return r.prefix + k.name + "/" + id }
+
+// Get returns a record, and whether it exists.
+func (k Kind[T]) Get(source Source, id string) (value T, found bool) {
+	r := source.reader()
+	key := k.key(r, id)
+	r.touch(key)
+	rec, found := r.records.Get(record{key: key})
+	if found {
+		value = k.decode(r, rec)
+	}
+	return value, found
+}
+
+// Value returns a record, or the zero value if there is none.
+func (k Kind[T]) Value(source Source, id string) T {
+	value, _ := k.Get(source, id)
+	return value
+}
+
+// All yields every record with its ID, in the order of IDs as text.
+func (k Kind[T]) All(source Source) iter.Seq2[string, T] { return k.list(source.reader(), "") }
+
+// Under is All for the IDs that start with parent and a slash. It yields the rest of each ID.
+func (k Kind[T]) Under(source Source, parent string) iter.Seq2[string, T] {
+	return k.list(source.reader(), parent+"/")
+}
+
+func (k Kind[T]) list(r *Reader, under string) iter.Seq2[string, T] {
+	prefix := k.key(r, under)
+	return func(yield func(string, T) bool) {
+		r.touch(prefix)
+		for _, rec := range r.scan(prefix) {
+			if !yield(rec.key[len(prefix):], k.decode(r, rec)) {
+				return
+			}
+		}
+	}
+}
+
+// scan collects before anyone looks, so that a change may write as it lists.
+func (r *Reader) scan(prefix string) (found []record) {
+	r.records.AscendGreaterOrEqual(record{key: prefix}, func(rec record) bool {
+		within := strings.HasPrefix(rec.key, prefix)
+		if within {
+			found = append(found, rec)
+		}
+		return within
+	})
+	return found
+}
+
+func (k Kind[T]) decode(r *Reader, rec record) (value T) {
+	if err := json.Unmarshal(rec.value, &value); err != nil {
+		r.err = cmp.Or(r.err, fmt.Errorf("cannot decode the record %s: %w", rec.key, err))
+	}
+	return value
+}
+
+// Put writes a record, unless it has that value already.
+func (k Kind[T]) Put(sink Sink, id string, value T) {
+	w := sink.writer()
+	key := k.key(w.r, id)
+	data, err := json.Marshal(value)
+	if err != nil {
+		w.r.err = cmp.Or(w.r.err, fmt.Errorf("cannot encode the record %s: %w", key, err))
+		return
+	}
+	if old, found := w.r.records.ReplaceOrInsert(record{key: key, value: data}); !found || !bytes.Equal(old.value, data) {
+		w.written[key] = struct{}{}
+	}
+}
+
+// Edit changes a record, starting from the zero value if there is none.
+func (k Kind[T]) Edit(sink Sink, id string, edit func(*T)) {
+	value := k.Value(sink.writer().r, id)
+	edit(&value)
+	k.Put(sink, id, value)
+}
+
+// Delete removes a record, if there is one.
+func (k Kind[T]) Delete(sink Sink, id string) {
+	w := sink.writer()
+	w.delete(k.key(w.r, id))
+}
+
+// DeleteUnder removes the records that Under would yield.
+func (k Kind[T]) DeleteUnder(sink Sink, parent string) {
+	w := sink.writer()
+	for _, rec := range w.r.scan(k.key(w.r, parent+"/")) {
+		w.delete(rec.key)
+	}
+}
+
+func (w *Writer) delete(key string) {
+	if _, found := w.r.records.Delete(record{key: key}); found {
+		w.written[key] = struct{}{}
+	}
+}

@@ -1,0 +1,164 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/google/btree"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+type record struct {
+	key      string
+	value    []byte
+	revision int64 // etcd's, of its last change
+}
+
+type records = btree.BTreeG[record]
+
+// snapshot is the whole store at one etcd revision. Its records never change.
+type snapshot struct {
+	records  *records
+	revision int64
+	changed  []string  // the keys that differ from the snapshot before
+	next     *snapshot // guarded by mirror.mu
+}
+
+// mirror keeps the latest snapshot, and wakes those who wait for keys in it to change.
+type mirror struct {
+	mu       sync.Mutex
+	latest   *snapshot
+	advanced chan struct{}                         // closed, and replaced, with latest
+	waiters  map[string]map[chan struct{}]struct{} // by key, or by prefix ending in "/"
+}
+
+// follow loads the store, calls loaded, and then applies each change until ctx ends.
+func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded func()) error {
+	all, err := client.Get(ctx, "", clientv3.WithPrefix())
+	if err != nil {
+		return fmt.Errorf("cannot load the store: %w", err)
+	}
+	tree := btree.NewG(16, func(a, b record) bool { return a.key < b.key })
+	for _, kv := range all.Kvs {
+		tree.ReplaceOrInsert(recordOf(kv))
+	}
+	m.latest = &snapshot{records: tree.Clone(), revision: all.Header.Revision}
+	m.advanced, m.waiters = make(chan struct{}), map[string]map[chan struct{}]struct{}{}
+
+	changes := client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(all.Header.Revision+1), clientv3.WithCreatedNotify())
+	for batch := range changes {
+		if err := batch.Err(); err != nil {
+			return cmp.Or(context.Cause(ctx), fmt.Errorf("cannot follow the store: %w", err))
+		}
+		if batch.Created {
+			// A watch that begins behind takes etcd 100 ms to catch up, so nobody writes until now.
+			loaded()
+		}
+		next := &snapshot{}
+		for _, event := range batch.Events {
+			r := recordOf(event.Kv)
+			if event.Type == mvccpb.DELETE {
+				tree.Delete(r)
+			} else {
+				tree.ReplaceOrInsert(r)
+			}
+			next.revision, next.changed = r.revision, append(next.changed, r.key)
+		}
+		if len(next.changed) > 0 {
+			next.records = tree.Clone()
+			m.publish(next)
+		}
+	}
+	return cmp.Or(context.Cause(ctx), errors.New("the store's watch has ended"))
+}
+
+func recordOf(kv *mvccpb.KeyValue) record {
+	return record{key: string(kv.Key), value: kv.Value, revision: kv.ModRevision}
+}
+
+func (m *mirror) publish(next *snapshot) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.latest.next, m.latest = next, next
+	m.notify(next, nil)
+	close(m.advanced)
+	m.advanced = make(chan struct{})
+}
+
+// notify wakes the waiters that a snapshot concerns: all of them, or only one.
+func (m *mirror) notify(s *snapshot, only chan struct{}) {
+	for _, key := range s.changed {
+		for end := 1; end <= len(key); end++ {
+			if end < len(key) && key[end-1] != '/' {
+				continue
+			}
+			for waiter := range m.waiters[key[:end]] {
+				if only == nil || waiter == only {
+					select {
+					case waiter <- struct{}{}:
+					default:
+					}
+				}
+			}
+		}
+	}
+}
+
+// subscribe returns a channel that is ready once any of keys has changed after a snapshot.
+func (m *mirror) subscribe(after *snapshot, keys []string) (changed <-chan struct{}, cancel func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	waiter := make(chan struct{}, 1)
+	for _, key := range keys {
+		if m.waiters[key] == nil {
+			m.waiters[key] = map[chan struct{}]struct{}{}
+		}
+		m.waiters[key][waiter] = struct{}{}
+	}
+	for s := after.next; s != nil && len(waiter) == 0; s = s.next {
+		m.notify(s, waiter)
+	}
+	return waiter, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, key := range keys {
+			if delete(m.waiters[key], waiter); len(m.waiters[key]) == 0 {
+				delete(m.waiters, key)
+			}
+		}
+	}
+}
+
+func (m *mirror) current() *snapshot {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.latest
+}
+
+// draft returns a copy of the latest records that the caller may edit.
+func (m *mirror) draft() *records {
+	m.mu.Lock() // Clone is cheap, but not safe for concurrent use
+	defer m.mu.Unlock()
+	return m.latest.records.Clone()
+}
+
+// reach waits until the mirror has an etcd revision.
+func (m *mirror) reach(ctx context.Context, revision int64) error {
+	for {
+		m.mu.Lock()
+		reached, advanced := m.latest.revision >= revision, m.advanced
+		m.mu.Unlock()
+		if reached {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// ErrTooLarge refuses a change that does not fit in one transaction.
+var ErrTooLarge = errors.New("the change is too large to make at once")
+
+// Partition is a group of records that change together.
+type Partition struct {
+	store  *Store
+	prefix string
+	turn   chan struct{} // queues this process's writers, who would only conflict
+}
+
+// View calls read on the latest records.
+func (p *Partition) View(read func(*Reader) error) error {
+	r := &Reader{prefix: p.prefix, records: p.store.mirror.current().records}
+	err := read(r)
+	return cmp.Or(r.err, err)
+}
+
+// Await calls check on the latest records, and again whenever one that it read has
+// changed, until it is done or fails.
+func (p *Partition) Await(ctx context.Context, check func(*Reader) (done bool, err error)) error {
+	for {
+		changed, cancel, err := p.attempt(check)
+		if changed == nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-p.store.life.Done():
+			err = errors.New("the store has stopped")
+		}
+		if cancel(); err != nil {
+			return err
+		}
+	}
+}
+
+// attempt is apart from Await so that a waiter does not keep its snapshot alive.
+func (p *Partition) attempt(check func(*Reader) (bool, error)) (changed <-chan struct{}, cancel func(), err error) {
+	snap := p.store.mirror.current()
+	r := &Reader{prefix: p.prefix, records: snap.records, track: true}
+	if done, err := check(r); done || err != nil || r.err != nil {
+		return nil, nil, cmp.Or(r.err, err)
+	}
+	changed, cancel = p.store.mirror.subscribe(snap, r.touched)
+	return changed, cancel, nil
+}
+
+// Update commits what edit writes as one transaction, unless edit fails. If another
+// change gets in first, edit is called again. Once Update has returned, every read
+// sees the change.
+func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) error) error {
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for ctx.Err() == nil {
+		if committed, err := p.try(edit); committed || err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err error) {
+	headKey := p.prefix + "head"
+	r := &Reader{prefix: p.prefix, records: p.store.mirror.draft()}
+	w := &Writer{r: r, revision: 1, written: map[string]struct{}{}}
+	head, found := r.records.Get(record{key: headKey})
+	if found {
+		last, err := strconv.ParseInt(string(head.value), 10, 64)
+		if err != nil {
+			return false, fmt.Errorf("cannot decode the record %s: %w", headKey, err)
+		}
+		w.revision = last + 1
+	}
+	if err := edit(r, w); err != nil || r.err != nil || len(w.written) == 0 {
+		return true, cmp.Or(r.err, err)
+	}
+
+	ops, size := []clientv3.Op{clientv3.OpPut(headKey, strconv.FormatInt(w.revision, 10))}, 0
+	for key := range w.written {
+		op := clientv3.OpDelete(key)
+		if rec, kept := r.records.Get(record{key: key}); kept {
+			op = clientv3.OpPut(key, string(rec.value))
+		}
+		ops, size = append(ops, op), size+len(key)+len(op.ValueBytes())
+	}
+	if len(ops) > maxTxnOps || size > maxTxnBytes*9/10 { // the rest is for etcd's framing
+		return false, fmt.Errorf("%w: %d records of %d bytes in all", ErrTooLarge, len(ops), size)
+	}
+
+	// The caller cannot cancel from here on, so that it learns the outcome.
+	ctx := p.store.life
+	resp, err := p.store.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(headKey), "=", head.revision)).Then(ops...).Commit()
+	if err != nil {
+		return false, fmt.Errorf("cannot write to the store: %w", err)
+	}
+	return resp.Succeeded, p.store.mirror.reach(ctx, resp.Header.Revision)
+}
