@@ -1,0 +1,43 @@
+# Alerts for any program that runs a Plenum engine; see ../metrics.md.
+#
+# Each requires plenum_engine_manifold_root_cause, which is 0 for a manifold that
+# is finished, gated on purpose, or down only because another one is.
+groups:
+  - name: plenum-engine
+    rules:
+      - alert: PlenumManifoldCrashLooping
+        expr: |
+          plenum_engine_manifold_consecutive_failures >= 5
+          and plenum_engine_manifold_root_cause == 1
+          unless ignoring (state) plenum_engine_manifold_state{state="failed"}
+        for: 30s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.manifold }} in {{ $labels.engine }} has failed {{ $value }} times in a row"
+          hint: "`plenum engine why` gives its error."
+
+      - alert: PlenumManifoldStuck
+        expr: |
+          plenum_engine_manifold_stuck == 1
+          and plenum_engine_manifold_root_cause == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.manifold }} in {{ $labels.engine }} is stuck starting or stopping"
+          hint: "`plenum engine stacks` gives its goroutines."
+
+      # Ten minutes in all. Half is in `for`, so that a manifold which has long been
+      # waiting for another has time to start before it is blamed.
+      - alert: PlenumManifoldDown
+        expr: |
+          time() - plenum_engine_manifold_down_since_timestamp_seconds >= 5 * 60
+          and plenum_engine_manifold_root_cause == 1
+          unless plenum_engine_manifold_stuck == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.manifold }} in {{ $labels.engine }} has been down for {{ $value | humanizeDuration }}"
+          hint: "`plenum engine why` gives the reason."

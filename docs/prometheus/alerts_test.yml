@@ -1,0 +1,91 @@
+# Run with: promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 30s
+
+tests:
+  - name: a crash loop fires for its root cause only, until it recovers
+    interval: 1m
+    input_series:
+      - series: 'plenum_engine_manifold_consecutive_failures{engine="app", manifold="store"}'
+        values: 0 3 6 9 0
+      - series: 'plenum_engine_manifold_root_cause{engine="app", manifold="store"}'
+        values: 0 1 1 1 0
+      - series: 'plenum_engine_manifold_consecutive_failures{engine="app", manifold="server"}'
+        values: 0 3 6 9 0
+      - series: 'plenum_engine_manifold_root_cause{engine="app", manifold="server"}'
+        values: 0x4
+    alert_rule_test:
+      - {eval_time: 2m, alertname: PlenumManifoldCrashLooping, exp_alerts: []}
+      - eval_time: 3m
+        alertname: PlenumManifoldCrashLooping
+        exp_alerts:
+          - exp_labels: {engine: app, manifold: store, severity: warning}
+            exp_annotations:
+              summary: store in app has failed 9 times in a row
+              hint: "`plenum engine why` gives its error."
+      - {eval_time: 4m, alertname: PlenumManifoldCrashLooping, exp_alerts: []}
+
+  - name: a manifold that was given up on is down, not looping, and its dependent is neither
+    interval: 1m
+    input_series:
+      - series: 'plenum_engine_manifold_consecutive_failures{engine="app", manifold="store"}'
+        values: 5x15
+      - series: 'plenum_engine_manifold_root_cause{engine="app", manifold="store"}'
+        values: 1x15
+      - series: 'plenum_engine_manifold_down_since_timestamp_seconds{engine="app", manifold="store"}'
+        values: 0x15
+      - series: 'plenum_engine_manifold_state{engine="app", manifold="store", state="failed"}'
+        values: 1x15
+      - series: 'plenum_engine_manifold_root_cause{engine="app", manifold="server"}'
+        values: 0x15
+      - series: 'plenum_engine_manifold_down_since_timestamp_seconds{engine="app", manifold="server"}'
+        values: 0x15
+    alert_rule_test:
+      - {eval_time: 9m, alertname: PlenumManifoldCrashLooping, exp_alerts: []}
+      - {eval_time: 9m, alertname: PlenumManifoldDown, exp_alerts: []}
+      - eval_time: 10m
+        alertname: PlenumManifoldDown
+        exp_alerts:
+          - exp_labels: {engine: app, manifold: store, severity: critical}
+            exp_annotations:
+              summary: store in app has been down for 10m 0s
+              hint: "`plenum engine why` gives the reason."
+
+  - name: a stuck worker fires once, and its host does not
+    interval: 1m
+    input_series:
+      - series: 'plenum_engine_manifold_stuck{engine="app", manifold="store"}'
+        values: 1x15
+      - series: 'plenum_engine_manifold_root_cause{engine="app", manifold="store"}'
+        values: 1x15
+      - series: 'plenum_engine_manifold_down_since_timestamp_seconds{engine="app", manifold="store"}'
+        values: 0x15
+      - series: 'plenum_engine_manifold_stuck{engine="app", manifold="host"}'
+        values: 1x15
+      - series: 'plenum_engine_manifold_root_cause{engine="app", manifold="host"}'
+        values: 0x15
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PlenumManifoldStuck, exp_alerts: []}
+      - eval_time: 2m
+        alertname: PlenumManifoldStuck
+        exp_alerts:
+          - exp_labels: {engine: app, manifold: store, severity: critical}
+            exp_annotations:
+              summary: store in app is stuck starting or stopping
+              hint: "`plenum engine stacks` gives its goroutines."
+      - {eval_time: 15m, alertname: PlenumManifoldDown, exp_alerts: []}
+
+  - name: a gated worker never fires, not even as its gate opens
+    interval: 1m
+    input_series:
+      - series: 'plenum_engine_manifold_consecutive_failures{engine="app", manifold="job"}'
+        values: 7x21
+      - series: 'plenum_engine_manifold_root_cause{engine="app", manifold="job"}'
+        values: 0x19 1 0
+      - series: 'plenum_engine_manifold_down_since_timestamp_seconds{engine="app", manifold="job"}'
+        values: 0x20 stale
+    alert_rule_test:
+      - {eval_time: 19m, alertname: PlenumManifoldCrashLooping, exp_alerts: []}
+      - {eval_time: 19m, alertname: PlenumManifoldDown, exp_alerts: []}
+      - {eval_time: 20m, alertname: PlenumManifoldDown, exp_alerts: []}
+      - {eval_time: 21m, alertname: PlenumManifoldDown, exp_alerts: []}
