@@ -75,7 +75,11 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 	}()
 	select {
 	case <-up:
-		t.Cleanup(func() { <-done })
+		t.Cleanup(func() {
+			if err := <-done; err != nil {
+				t.Error(err)
+			}
+		})
 	case err := <-done:
 		t.Fatal(err)
 	}
