@@ -47,8 +47,7 @@ func serve(ctx context.Context, cfg ServerConfig) error {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
-		defer func() { <-failed }()
-		return server.Shutdown(context.WithoutCancel(ctx))
+		return server.Shutdown(context.WithoutCancel(ctx)) // which makes Serve return
 	}
 }
 
