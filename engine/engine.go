@@ -25,14 +25,15 @@ type Engine struct {
 
 	// mu guards the fields below, and those of every node. Changes are made
 	// between begin and commit. No manifold's code is called while it is held.
-	mu     sync.Mutex
-	now    time.Time // when the current change began
-	nodes  map[string]*node
-	queue  []*node // to be advanced by commit
-	timers timers
-	walk   uint64    // numbers each walk of the graph, to mark visited nodes
-	stopBy time.Time // set once the engine is dying
-	fatals []error
+	mu      sync.Mutex
+	now     time.Time // when the current change began
+	nodes   map[string]*node
+	queue   []*node // to be advanced by commit
+	timers  timers
+	walk    uint64    // numbers each walk of the graph, to mark visited nodes
+	version uint64    // counts the edits to the graph
+	stopBy  time.Time // set once the engine is dying
+	fatals  []error
 }
 
 // New returns a running engine with no manifolds. The caller must Kill it.

@@ -26,7 +26,7 @@ type node struct {
 	// that no decision needs a walk.
 	unsettled       bool
 	unsettledInputs int
-	pins            int // workers below this node that must end before it is killed
+	latch           *latch // nil until a stop involves it
 
 	queued    bool
 	visited   uint64
@@ -83,9 +83,7 @@ func (e *Engine) node(name string) *node {
 
 // rewire gives n a new spec, or none, and the edges that go with it.
 func (e *Engine) rewire(n *node, s *spec) {
-	if n.pins > 0 {
-		e.pin(n.inputs, -1)
-	}
+	e.version++
 	for _, input := range n.inputs {
 		input.dependents = slices.DeleteFunc(input.dependents, func(d *node) bool { return d == n })
 		e.enqueue(input)
@@ -101,9 +99,6 @@ func (e *Engine) rewire(n *node, s *spec) {
 				n.unsettledInputs++
 			}
 		}
-	}
-	if n.pins > 0 {
-		e.pin(n.inputs, +1)
 	}
 }
 
@@ -129,21 +124,5 @@ func (e *Engine) resettle(n *node) {
 			e.enqueue(d)
 		}
 		e.resettle(d)
-	}
-}
-
-// pin adds or removes a pin on each node. A pinned node pins its own inputs, so
-// a pin reaches every ancestor, even through manifolds that have no worker.
-func (e *Engine) pin(nodes []*node, delta int) {
-	for _, n := range nodes {
-		was := n.pins > 0
-		n.pins += delta
-		if was == (n.pins > 0) {
-			continue
-		}
-		e.pin(n.inputs, delta)
-		if was {
-			e.enqueue(n)
-		}
 	}
 }

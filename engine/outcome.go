@@ -110,7 +110,7 @@ func (e *Engine) conclude(n *node, r *run, out *outcome) (log func()) {
 		n.offer, n.downSince = nil, e.now
 		e.announce(n)
 	}
-	e.unpin(r)
+	e.unpinInputs(r)
 	if out.cause == CauseUninstall && r.spec == n.spec {
 		e.uninstall(n)
 	} else {

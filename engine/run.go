@@ -25,7 +25,8 @@ type run struct {
 	startedAt time.Time
 
 	cause    Cause     // why the engine wants it to end; empty if it does not
-	pinned   []*node   // the inputs that wait for it to end
+	latch    *latch    // what it waits for before it is killed
+	pinned   []*latch  // those that wait for it to end
 	toldAt   time.Time // when it was aborted or killed
 	stuck    bool
 	panicked error // in a call made from another goroutine

@@ -56,7 +56,7 @@ func (e *Engine) advance(n *node) {
 	case n.rest == Backoff:
 		n.rest = Stopped // the backoff is over, and now it is held
 		e.update(n)
-	case n.spec == nil && len(n.dependents) == 0 && n.pins == 0 && e.nodes[n.name] == n:
+	case n.spec == nil && len(n.dependents) == 0 && e.nodes[n.name] == n:
 		delete(e.nodes, n.name)
 	}
 	if e.timers.set(n, wake) {
@@ -85,10 +85,10 @@ func (e *Engine) supervise(n *node, r *run) (wake time.Time) {
 	case Stopping:
 		overdue := passed(n.since, e.cfg.patience())
 		if overdue {
-			e.unpin(r)
+			e.unpinInputs(r)
 		}
 		// Nobody can be using a worker that has yet to start.
-		if r.toldAt.IsZero() && (n.pins == 0 || overdue || r.worker == nil) {
+		if r.toldAt.IsZero() && (r.latch.pins == 0 || overdue || r.worker == nil) {
 			e.tell(r)
 		}
 		if !r.toldAt.IsZero() && passed(r.toldAt, e.cfg.patience()) {
@@ -125,14 +125,8 @@ func (e *Engine) doom(n *node, cause Cause) {
 		return
 	}
 	r.cause, r.stuck = cause, false
-	r.pinned = n.inputs
-	e.pin(r.pinned, +1)
+	e.pinInputs(n, r)
 	e.update(n)
-}
-
-func (e *Engine) unpin(r *run) {
-	e.pin(r.pinned, -1)
-	r.pinned = nil
 }
 
 // withdraw takes n's worker away from its dependents, and restarts all below it.

@@ -253,3 +253,25 @@ func TestAwaitExplainsItself(t *testing.T) {
 		wantText(t, err, "b is waiting for a", "boom")
 	})
 }
+
+func TestTurningAnEdgeRoundDoesNotStallTheStop(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.install(dependency.Manifolds{"a": r.journaled("a"), "b": r.journaled("b", "a"), "c": r.journaled("c", "b")})
+		r.must(r.Replace("b", idle()))
+		r.must(r.Replace("a", idle("b")))
+		pass(time.Second)
+		r.wantState(engine.Started, "a", "b", "c")
+	})
+}
+
+func TestStopOrderOutlastsAnUninstall(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.install(dependency.Manifolds{"a": r.journaled("a"), "b": failing(dependency.ErrMissing, "a"), "c": optional(r.journaled("c"), "b")})
+		r.take()
+		r.must(r.Uninstall("a"))
+		r.must(r.Uninstall("b"))
+		r.must(r.Uninstall("c"))
+		pass(time.Second)
+		r.wantJournal("c kill", "c end", "a kill", "a end")
+	})
+}

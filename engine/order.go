@@ -1,0 +1,61 @@
+package engine
+
+import "slices"
+
+// latch keeps a worker from being killed while those below it are on their way
+// out. Each of them pins the latches of its inputs, and a pinned latch pins those
+// above it, so a pin reaches every ancestor, even through manifolds with no worker.
+//
+// Latches copy the graph as it was when the stop began. If they followed later
+// edits, an edge that was turned round would have two workers wait for each other.
+type latch struct {
+	node    *node
+	version uint64 // of the graph that it copies
+	pins    int
+	above   []*latch
+}
+
+// latch returns n's latch in the present graph.
+func (e *Engine) latch(n *node) *latch {
+	old := n.latch
+	if old != nil && old.version == e.version {
+		return old
+	}
+	l := &latch{node: n, version: e.version, above: make([]*latch, len(n.inputs))}
+	for i, input := range n.inputs {
+		l.above[i] = e.latch(input)
+	}
+	if old != nil && old.pins > 0 { // stops that began earlier still count
+		old.above = append(slices.Clip(old.above), l)
+		e.pin([]*latch{l}, +1)
+	}
+	n.latch = l
+	return l
+}
+
+// pin adds or removes a pin on each latch.
+func (e *Engine) pin(latches []*latch, delta int) {
+	for _, l := range latches {
+		was := l.pins > 0
+		l.pins += delta
+		if was == (l.pins > 0) {
+			continue
+		}
+		e.pin(l.above, delta)
+		if was {
+			e.enqueue(l.node)
+		}
+	}
+}
+
+// pinInputs makes n's ancestors wait for r, and r for the workers below it.
+func (e *Engine) pinInputs(n *node, r *run) {
+	r.latch = e.latch(n)
+	r.pinned = r.latch.above
+	e.pin(r.pinned, +1)
+}
+
+func (e *Engine) unpinInputs(r *run) {
+	e.pin(r.pinned, -1)
+	r.pinned = nil
+}
