@@ -14,8 +14,9 @@ import (
 // Engine runs manifolds. It is a worker.Worker, a dependency.Installer and a
 // dependency.Reporter, and all of its methods are safe for concurrent use.
 type Engine struct {
-	cfg    Config
-	events eventLog
+	cfg      Config
+	events   eventLog
+	arrivals arrivals
 
 	poke       chan struct{} // tells loop to look again
 	goroutines atomic.Int64  // started by the engine and not yet ended, loop aside
@@ -165,6 +166,8 @@ func (e *Engine) finish() {
 
 	for e.goroutines.Load() > 0 {
 		<-e.poke
+		e.begin() // a late Start may yet return a worker, which must be killed
+		e.commit()
 	}
 	close(e.drained)
 }

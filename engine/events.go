@@ -110,7 +110,7 @@ func (e *Engine) emitChange(n *node, was State) {
 	ev := Event{Kind: EventChanged}
 	switch {
 	case n.state == Stopping:
-		ev.Cause = n.run.cause
+		ev.Cause = n.run.stop.cause
 	case n.state == Parked:
 		ev.Detail = n.run.parked().Text
 	case n.run == nil && was.alive():

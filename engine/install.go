@@ -19,7 +19,8 @@ func (e *Engine) Install(name string, manifold dependency.Manifold) error {
 // InstallAll adds all of the manifolds, or none. Prefer it to many calls of
 // Install: each manifold is then started once, after its inputs.
 func (e *Engine) InstallAll(manifolds dependency.Manifolds) error {
-	names := slices.Sorted(maps.Keys(manifolds))
+	names := slices.AppendSeq(make([]string, 0, len(manifolds)), maps.Keys(manifolds))
+	slices.Sort(names)
 	specs := make([]*spec, len(names))
 	for i, name := range names {
 		specs[i] = describe(manifolds[name])
@@ -40,6 +41,9 @@ func (e *Engine) InstallAll(manifolds dependency.Manifolds) error {
 	}
 	if err := e.checkAcyclic(names, manifolds); err != nil {
 		return fmt.Errorf("cannot install manifolds: %w", err)
+	}
+	if len(e.nodes) == 0 {
+		e.nodes = make(map[string]*node, len(names))
 	}
 	for i, name := range names {
 		n := e.node(name)

@@ -48,14 +48,8 @@ func (e *Engine) pin(latches []*latch, delta int) {
 	}
 }
 
-// pinInputs makes n's ancestors wait for r, and r for the workers below it.
-func (e *Engine) pinInputs(n *node, r *run) {
-	r.latch = e.latch(n)
-	r.pinned = r.latch.above
-	e.pin(r.pinned, +1)
-}
-
-func (e *Engine) unpinInputs(r *run) {
-	e.pin(r.pinned, -1)
-	r.pinned = nil
+// unpin lets the workers above s go ahead without it.
+func (e *Engine) unpin(s *stopping) {
+	e.pin(s.pinned, -1)
+	s.pinned = nil
 }

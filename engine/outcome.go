@@ -21,11 +21,15 @@ type outcome struct {
 // end records that r is over, and schedules what comes next.
 func (r *run) end(err error) {
 	e, n := r.engine, r.node
+	var panicked error
 	e.mu.Lock()
-	if r.panicked != nil && !isFatalError(err) {
-		err = r.panicked
+	if r.doomed() {
+		panicked = r.stop.panicked
 	}
 	e.mu.Unlock()
+	if panicked != nil && !isFatalError(err) {
+		err = panicked
+	}
 
 	out := r.judge(err)
 	e.begin()
@@ -83,12 +87,15 @@ func (e *Engine) causeOf(err error) Cause {
 func (e *Engine) conclude(n *node, r *run, out *outcome) (log func()) {
 	out.at = e.now
 	n.run, n.last = nil, out
-	if !r.toldAt.IsZero() {
-		n.kills++
-		n.stopTime += e.now.Sub(r.toldAt)
+	if s := r.stop; s != nil {
+		e.unpin(s)
+		if !s.toldAt.IsZero() {
+			n.kills++
+			n.stopTime += e.now.Sub(s.toldAt)
+		}
 	}
 
-	switch asked := r.doomed() && r.cause != CauseError; {
+	switch asked := r.doomed() && r.stop.cause != CauseError; {
 	case out.cause == CauseFatal:
 		log = e.die(n, out)
 	case asked || e.dying() || r.spec != n.spec:
@@ -110,7 +117,6 @@ func (e *Engine) conclude(n *node, r *run, out *outcome) (log func()) {
 		n.offer, n.downSince = nil, e.now
 		e.announce(n)
 	}
-	e.unpinInputs(r)
 	if out.cause == CauseUninstall && r.spec == n.spec {
 		e.uninstall(n)
 	} else {
@@ -126,7 +132,7 @@ func (e *Engine) stopped(n *node, r *run, out *outcome) (log func()) {
 		n.trouble.forgive()
 	}
 	failed := out.cause == CauseError && !errors.Is(out.err, context.Canceled)
-	out.cause = r.cause
+	out.cause = r.stop.cause
 	if !failed {
 		out.err, out.text = nil, ""
 		return nil

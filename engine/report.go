@@ -102,9 +102,8 @@ func (r *run) askReport(asked []askedReport, in Snapshot) []askedReport {
 func (r *run) callReport(call *reportCall, reporter dependency.Reporter) {
 	defer close(call.done)
 	r.label()
-	if err := guard(func() error { call.report = reporter.Report(); return nil }); err != nil {
+	if err := r.try(func() { call.report = reporter.Report() }); err != nil {
 		call.report = map[string]any{dependency.KeyError: err.Error()}
-		r.edit(func(e *Engine) { e.blame(r, err) })
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -23,13 +24,8 @@ type run struct {
 	worker    worker.Worker
 	flag      *bool // the worker's value, if it is a Flag
 	startedAt time.Time
-
-	cause    Cause     // why the engine wants it to end; empty if it does not
-	latch    *latch    // what it waits for before it is killed
-	pinned   []*latch  // those that wait for it to end
-	toldAt   time.Time // when it was aborted or killed
-	stuck    bool
-	panicked error // in a call made from another goroutine
+	stop      *stopping // nil until the engine wants it to end
+	stuck     bool
 
 	notes    []*note
 	degraded string
@@ -37,7 +33,16 @@ type run struct {
 	report   *reportCall
 }
 
-func (r *run) doomed() bool { return r.cause != "" }
+// stopping is how far a run has come on its way out.
+type stopping struct {
+	cause    Cause
+	latch    *latch    // what it waits for before it is killed
+	pinned   []*latch  // those that wait for it to end
+	toldAt   time.Time // when it was aborted or killed
+	panicked error     // in a call of one of its worker's methods
+}
+
+func (r *run) doomed() bool { return r.stop != nil }
 
 func (e *Engine) launch(n *node) {
 	r := &run{engine: e, node: n, spec: n.spec, abort: make(chan struct{}), inputs: make([]*run, len(n.inputs))}
@@ -83,61 +88,25 @@ func (r *run) start() (w worker.Worker, err error) {
 }
 
 // wait puts w to use, unless it is no longer wanted, and returns its error.
-func (r *run) wait(w worker.Worker) error {
+func (r *run) wait(w worker.Worker) (err error) {
 	if r.spec.once {
-		w.Kill() // its job is done, and it can give its value without running
-		r.adopt(w)
-		return w.Wait()
+		r.try(w.Kill) // its job is done, and it can give its value without running
 	}
-	r.adopt(w)
+	r.handOver(w)
 	if w == worker.Worker(r.engine) {
 		<-r.abort // an engine that offers itself cannot wait for itself
 		return nil
 	}
-	return guard(w.Wait)
-}
-
-// adopt offers w to the dependents, or kills it if the run was aborted.
-func (r *run) adopt(w worker.Worker) {
-	e, n := r.engine, r.node
-	var flag *bool
-	panicked := guard(func() error {
-		if f, ok := valueOf(w).(Flag); ok {
-			flag = new(f.Check())
-		}
-		return nil
-	})
-
-	e.begin()
-	r.worker, r.flag, r.stuck = w, flag, r.stuck && r.doomed()
-	if child, ok := w.(*Engine); ok && child != e {
-		r.attach(child)
+	if panicked := guard(func() error { err = w.Wait(); return nil }); panicked != nil {
+		go r.kill(w) // it may still be running
+		return panicked
 	}
-	if panicked != nil {
-		e.blame(r, panicked)
-	}
-	wanted := !r.doomed()
-	if wanted {
-		r.startedAt = e.now
-		n.starts++
-		n.startedAt, n.downSince = e.now, time.Time{}
-		n.startTime += e.now.Sub(n.since)
-		n.offer = r
-		e.announce(n)
-		e.update(n)
-	} else if !r.toldAt.IsZero() {
-		go r.kill(w)
-	}
-	e.commit()
-
-	if wanted {
-		e.cfg.Metrics.RecordStart(n.name)
-	}
+	return err
 }
 
 // tell asks r to end.
 func (e *Engine) tell(r *run) {
-	r.toldAt = e.now
+	r.stop.toldAt = e.now
 	close(r.abort)
 	if r.worker != nil {
 		go r.kill(r.worker)
@@ -147,26 +116,24 @@ func (e *Engine) tell(r *run) {
 // kill has a goroutine of its own, since Kill may block. The engine does not wait
 // for it: what counts is that the worker ends.
 func (r *run) kill(w worker.Worker) {
-	e := r.engine
-	if w == worker.Worker(e) {
+	if w == worker.Worker(r.engine) {
 		return
 	}
 	r.label()
-	if err := guard(func() error { w.Kill(); return nil }); err != nil {
-		e.begin()
-		e.blame(r, err)
-		e.commit()
-		e.cfg.Logger.Errorf("cannot kill %q: %v", r.node.name, err)
+	if err := r.try(w.Kill); err != nil {
+		r.engine.cfg.Logger.Errorf("cannot kill %q: %v", r.node.name, err)
 	}
 }
 
-// blame makes a panic outside r's own goroutine the error that r ends with.
-func (e *Engine) blame(r *run, err error) {
-	if r.node.run != r || r.panicked != nil {
-		return
+// try calls a method of r's worker. A panic stops the worker, and is the error that r ends with.
+func (r *run) try(call func()) (panicked error) {
+	if panicked = guard(func() error { call(); return nil }); panicked != nil {
+		r.edit(func(e *Engine) {
+			e.stop(r.node, CauseError)
+			r.stop.panicked = cmp.Or(r.stop.panicked, panicked)
+		})
 	}
-	r.panicked = err
-	e.stop(r.node, CauseError)
+	return panicked
 }
 
 // markStuck logs, once, a worker that is taking too long to start or stop.

@@ -9,6 +9,9 @@ import "time"
 func (e *Engine) begin() {
 	e.mu.Lock()
 	e.now = e.cfg.Clock.Now()
+	for _, a := range e.arrivals.take() {
+		e.adopt(a)
+	}
 }
 
 func (e *Engine) commit() {
@@ -85,16 +88,17 @@ func (e *Engine) supervise(n *node, r *run) (wake time.Time) {
 	case Stopping:
 		overdue := passed(n.since, e.cfg.patience())
 		if overdue {
-			e.unpinInputs(r)
+			e.unpin(r.stop)
 		}
 		// Nobody can be using a worker that has yet to start.
-		if r.toldAt.IsZero() && (r.latch.pins == 0 || overdue || r.worker == nil) {
+		if r.stop.toldAt.IsZero() && (r.stop.latch.pins == 0 || overdue || r.worker == nil) {
 			e.tell(r)
 		}
-		if !r.toldAt.IsZero() && passed(r.toldAt, e.cfg.patience()) {
+		if !r.stop.toldAt.IsZero() && passed(r.stop.toldAt, e.cfg.patience()) {
 			e.markStuck(n, r)
 		}
 	default:
+		r.stuck = false
 	}
 	return wake
 }
@@ -124,8 +128,9 @@ func (e *Engine) doom(n *node, cause Cause) {
 	if r == nil || r.doomed() {
 		return
 	}
-	r.cause, r.stuck = cause, false
-	e.pinInputs(n, r)
+	l := e.latch(n)
+	r.stop, r.stuck = &stopping{cause: cause, latch: l, pinned: l.above}, false
+	e.pin(l.above, +1)
 	e.update(n)
 }
 

@@ -49,7 +49,7 @@ func Manifold[C any](
 				cancel(dependency.ErrBounce)
 			}
 		})
-		if err == nil {
+		if err == nil && ctx.Err() == nil {
 			once.Do(func() { err = errors.New("the flag's function returned without calling set") })
 		}
 		if err != nil && !errors.Is(err, ctx.Err()) {
