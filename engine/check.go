@@ -18,9 +18,9 @@ import (
 // Little is known about a classic manifold. Its inputs are taken to be needed, and
 // its types to be right.
 func Check(manifolds dependency.Manifolds) error {
-	g := checker{names: slices.Sorted(maps.Keys(manifolds)), specs: map[string]*spec{}}
-	for name, m := range manifolds {
-		g.specs[name] = describe(m)
+	specs, g := describeAll(manifolds), checker{specs: map[string]*spec{}}
+	for _, s := range specs {
+		g.names, g.specs[s.name] = append(g.names, s.name), s.spec
 	}
 	var problems []error
 	for _, name := range g.names {
@@ -28,7 +28,7 @@ func Check(manifolds dependency.Manifolds) error {
 			problems = append(problems, fmt.Errorf("%s: %w", name, err))
 		}
 	}
-	if err := findCycle(g.names, func(name string) []string { return manifolds[name].Inputs }); err != nil {
+	if _, err := new(Engine).wire(specs); err != nil {
 		return errors.Join(append(problems, err)...)
 	}
 	return errors.Join(append(problems, g.checkGates()...)...)

@@ -6,31 +6,37 @@ import (
 	"strings"
 )
 
-// findCycle returns an error that prints a loop, if one can be reached from roots.
-func findCycle(roots []string, inputsOf func(string) []string) error {
-	onPath := make(map[string]bool, len(roots)) // false once a name is known to be clear
+// findCycle returns an error that prints a loop, if there is one through any of
+// the nodes. The rest of the graph is known to have none.
+func (e *Engine) findCycle(nodes ...*node) error {
+	e.walk += 2
+	onPath, cleared := e.walk-1, e.walk
 	var path []string
 
-	var visit func(string) error
-	visit = func(name string) error {
-		if looped, seen := onPath[name]; looped {
-			loop := append(path[slices.Index(path, name):], name)
-			return fmt.Errorf("dependency cycle: %s", strings.Join(loop, " -> "))
-		} else if seen {
+	var visit func(*node) error
+	visit = func(n *node) error {
+		switch n.visited {
+		case cleared:
 			return nil
+		case onPath:
+			loop := append(path[slices.Index(path, n.name):], n.name)
+			return fmt.Errorf("dependency cycle: %s", strings.Join(loop, " -> "))
 		}
-		onPath[name], path = true, append(path, name)
-		for _, input := range inputsOf(name) {
+		n.visited, path = onPath, append(path, n.name)
+		for _, input := range n.inputs {
 			if err := visit(input); err != nil {
 				return err
 			}
 		}
-		onPath[name], path = false, path[:len(path)-1]
+		n.visited, path = cleared, path[:len(path)-1]
 		return nil
 	}
 
-	for _, name := range roots {
-		if err := visit(name); err != nil {
+	for _, n := range nodes {
+		if len(n.dependents) == 0 {
+			continue // only a name that is used as an input can close a loop
+		}
+		if err := visit(n); err != nil {
 			return err
 		}
 	}

@@ -133,7 +133,7 @@ func (e *Engine) emit(n *node, ev Event) {
 // so writing never waits for one.
 type eventLog struct {
 	mu     sync.Mutex
-	ring   []Event
+	ring   []Event       // grows to historySize in two steps, since most engines are small
 	count  int           // events ever added
 	wake   chan struct{} // closed by the next event; nil while nobody waits
 	parent *eventLog     // of the engine that this one is nested in
@@ -143,11 +143,10 @@ type eventLog struct {
 func (l *eventLog) add(ev Event) *eventLog {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.ring) < historySize {
-		l.ring = append(l.ring, ev)
-	} else {
-		l.ring[l.count%historySize] = ev
+	if l.count == len(l.ring) && l.count < historySize {
+		l.ring = append(l.ring, make([]Event, max(3*l.count, historySize/16))...)
 	}
+	l.ring[l.count%historySize] = ev
 	l.count++
 	if l.wake != nil {
 		close(l.wake)
@@ -171,7 +170,7 @@ func (l *eventLog) changed() <-chan struct{} {
 func (l *eventLog) since(cursor int) (events []Event, next, missed int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	first := max(cursor, l.count-len(l.ring))
+	first := max(cursor, l.count-historySize)
 	for i := first; i < l.count; i++ {
 		events = append(events, l.ring[i%historySize])
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,13 +18,10 @@ func (e *Engine) Install(name string, manifold dependency.Manifold) error {
 // InstallAll adds all of the manifolds, or none. Prefer it to many calls of
 // Install: each manifold is then started once, after its inputs.
 func (e *Engine) InstallAll(manifolds dependency.Manifolds) error {
-	names := slices.AppendSeq(make([]string, 0, len(manifolds)), maps.Keys(manifolds))
-	slices.Sort(names)
-	specs := make([]*spec, len(names))
-	for i, name := range names {
-		specs[i] = describe(manifolds[name])
-		if err := specs[i].validate(name); err != nil {
-			return fmt.Errorf("cannot install %q: %w", name, err)
+	specs := describeAll(manifolds)
+	for _, s := range specs {
+		if err := s.validate(s.name); err != nil {
+			return fmt.Errorf("cannot install %q: %w", s.name, err)
 		}
 	}
 
@@ -34,24 +30,40 @@ func (e *Engine) InstallAll(manifolds dependency.Manifolds) error {
 	if e.dying() {
 		return fmt.Errorf("cannot install manifolds: %w", ErrShuttingDown)
 	}
-	for _, name := range names {
-		if n := e.nodes[name]; n != nil && n.spec != nil {
-			return fmt.Errorf("cannot install %q: already installed", name)
+	for _, s := range specs {
+		if n := e.nodes[s.name]; n != nil && n.spec != nil {
+			return fmt.Errorf("cannot install %q: already installed", s.name)
 		}
 	}
-	if err := e.checkAcyclic(names, manifolds); err != nil {
+	nodes, err := e.wire(specs)
+	if err != nil {
 		return fmt.Errorf("cannot install manifolds: %w", err)
 	}
-	if len(e.nodes) == 0 {
-		e.nodes = make(map[string]*node, len(names))
-	}
-	for i, name := range names {
-		n := e.node(name)
+	for _, n := range nodes {
 		n.record = record{downSince: e.now}
-		e.rewire(n, specs[i])
 		e.restart(n)
 	}
 	return nil
+}
+
+// wire adds manifolds to the graph, unless that would make a cycle.
+func (e *Engine) wire(specs []namedSpec) ([]*node, error) {
+	if len(e.nodes) == 0 {
+		e.nodes, e.queue = make(map[string]*node, len(specs)), slices.Grow(e.queue, len(specs))
+	}
+	nodes := make([]*node, len(specs))
+	for i, s := range specs {
+		nodes[i] = e.node(s.name)
+		e.rewire(nodes[i], s.spec)
+	}
+	err := e.findCycle(nodes...)
+	if err != nil {
+		for _, n := range nodes {
+			e.rewire(n, nil)
+			e.enqueue(n)
+		}
+	}
+	return nodes, err
 }
 
 // Replace stops the named manifold's worker, and then starts the new manifold in
@@ -62,7 +74,11 @@ func (e *Engine) Replace(name string, manifold dependency.Manifold) error {
 		if err := s.validate(name); err != nil {
 			return err
 		}
-		if err := e.checkAcyclic([]string{name}, dependency.Manifolds{name: manifold}); err != nil {
+		// Try the new edges, then put the old back: it is by those that the worker stops.
+		old := n.spec
+		e.rewire(n, s)
+		err := e.findCycle(n)
+		if e.rewire(n, old); err != nil {
 			return err
 		}
 		e.stop(n, CauseReplace)
@@ -126,27 +142,6 @@ func (e *Engine) uninstall(n *node) {
 	n.wanted, n.rest = false, Stopped
 	e.update(n)
 	e.emit(n, Event{Kind: EventUninstalled})
-}
-
-// checkAcyclic returns an error if the graph would have a cycle with the given
-// manifolds in it. Any such cycle passes through one of them.
-func (e *Engine) checkAcyclic(names []string, manifolds dependency.Manifolds) error {
-	if len(names) == 1 {
-		// Only a name that is used as an input can close a loop.
-		n := e.nodes[names[0]]
-		if (n == nil || len(n.dependents) == 0) && !slices.Contains(manifolds[names[0]].Inputs, names[0]) {
-			return nil
-		}
-	}
-	return findCycle(names, func(name string) []string {
-		if m, ok := manifolds[name]; ok {
-			return m.Inputs
-		}
-		if n := e.nodes[name]; n != nil && n.spec != nil {
-			return n.spec.Inputs
-		}
-		return nil
-	})
 }
 
 func (s *spec) validate(name string) error {

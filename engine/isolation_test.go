@@ -153,3 +153,18 @@ func TestSlowReaderOfEventsIsToldWhatItMissed(t *testing.T) {
 		}
 	})
 }
+
+type panickyWait struct{ *stub }
+
+func (panickyWait) Wait() error { panic("in Wait") }
+
+func TestAWorkerWhoseWaitPanicsIsKilled(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		w := panickyWait{newStub()}
+		r.install(dependency.Manifolds{"a": returning(w)})
+		r.wantState(engine.Backoff, "a")
+		if len(w.exit) == 0 {
+			t.Error("the worker was left running")
+		}
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -274,4 +275,40 @@ func TestStopOrderOutlastsAnUninstall(t *testing.T) {
 		pass(time.Second)
 		r.wantJournal("c kill", "c end", "a kill", "a end")
 	})
+}
+
+func TestWorkerReturnedAfterTheShutdownTimedOutIsStopped(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.install(dependency.Manifolds{"a": classic(func() (worker.Worker, error) {
+			<-time.After(time.Hour)
+			return newStub(), nil
+		})})
+		wantText(t, worker.Stop(r), "still running", "a")
+		pass(time.Hour)
+		r.wantState(engine.Stopped, "a")
+	})
+}
+
+// watchedClock counts how often the engine looks at the time, which it does whenever it wakes.
+type watchedClock struct {
+	dependency.Clock
+	looks atomic.Int64
+}
+
+func (c *watchedClock) Now() time.Time {
+	c.looks.Add(1)
+	return c.Clock.Now()
+}
+
+func TestEngineAtRestNeverWakes(t *testing.T) {
+	clock := &watchedClock{Clock: engine.DefaultConfig().Clock}
+	withRig(t, func(t *testing.T, r *rig) {
+		r.install(dependency.Manifolds{"a": idle(), "b": idle("a"), "c": idle("absent")})
+		pass(2 * time.Second)
+		clock.looks.Store(0)
+		pass(24 * time.Hour)
+		if looks := clock.looks.Load(); looks > 0 {
+			t.Errorf("the engine woke %d times", looks)
+		}
+	}, func(cfg *engine.Config) { cfg.Clock = clock })
 }

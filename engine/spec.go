@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/dependency"
@@ -44,6 +45,21 @@ func describe(m dependency.Manifold) *spec {
 		_ = guard(func() error { return m.Output(nil, &s.descriptor) })
 	}
 	return s
+}
+
+type namedSpec struct {
+	name string
+	*spec
+}
+
+// describeAll describes the manifolds, in order of name.
+func describeAll(manifolds dependency.Manifolds) []namedSpec {
+	specs := make([]namedSpec, 0, len(manifolds))
+	for name, m := range manifolds {
+		specs = append(specs, namedSpec{name, describe(m)})
+	}
+	slices.SortFunc(specs, func(a, b namedSpec) int { return strings.Compare(a.name, b.name) })
+	return specs
 }
 
 // clone returns a spec that is safe to edit.

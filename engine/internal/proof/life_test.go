@@ -14,6 +14,7 @@ import (
 
 var (
 	errBoom  = errors.New("boom")
+	errOther = errors.New("something else")
 	errFatal = engine.Fatal(errors.New("the end"))
 )
 
