@@ -10,6 +10,7 @@ import (
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/engine/enginetest"
 	"github.com/plenum-agents/plenum/flags"
 )
 
@@ -50,6 +51,20 @@ func TestFlagBouncesOnlyWhenItFlips(t *testing.T) {
 		synctest.Wait()
 		if err := e.Why("flag").Root().Status.Err; !errors.Is(err, errBroken) {
 			t.Fatalf("got %v", err)
+		}
+	})
+}
+
+func TestFlagStoppedBeforeItHasAValueHasNotFailed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := flags.Manifold("flag", engine.Fixed(0), func(ctx context.Context, _ int, _ func(bool)) error {
+			<-ctx.Done()
+			return nil
+		})
+		g := enginetest.Start(t, dependency.Manifolds{"flag": slow})
+		g.Bounce("flag")
+		if last := g.Status("flag").LastError; last != "" {
+			t.Errorf("its last error is %q", last)
 		}
 	})
 }
