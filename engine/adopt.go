@@ -20,7 +20,7 @@ type arrival struct {
 func (r *run) handOver(w worker.Worker) {
 	e, a := r.engine, arrival{run: r, worker: w}
 	if f, ok := valueOf(w).(Flag); ok {
-		r.try(func() { a.flag = new(f.Check()) })
+		_ = r.try(func() { a.flag = new(f.Check()) })
 	}
 	e.arrivals.add(a)
 	e.wakeLoop()

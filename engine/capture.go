@@ -101,7 +101,7 @@ func (e *Engine) status(n *node) Status {
 	if n.state != Finished {
 		s.DownSince = n.downSince
 	}
-	n.record.fill(&s)
+	n.fill(&s)
 
 	switch n.state {
 	case Held:

@@ -59,9 +59,9 @@ func SetHealth(ctx context.Context, problem error) {
 	}
 	r := runOf(ctx)
 	r.edit(func(e *Engine) {
-		switch {
-		case text == r.degraded:
-		case text == "":
+		switch text {
+		case r.degraded:
+		case "":
 			e.emit(r.node, Event{Kind: EventRecovered})
 		default:
 			e.emit(r.node, Event{Kind: EventDegraded, Detail: text})

@@ -113,7 +113,7 @@ func (e *Engine) conclude(n *node, r *run, out *outcome) (log func()) {
 	}
 	n.ends[slices.Index(causes[:], out.cause)]++
 
-	if n.offer == r && !(r.spec.once && n.rest == Finished) {
+	if completed := r.spec.once && n.rest == Finished; n.offer == r && !completed {
 		n.offer, n.downSince = nil, e.now
 		e.announce(n)
 	}

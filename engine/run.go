@@ -90,7 +90,7 @@ func (r *run) start() (w worker.Worker, err error) {
 // wait puts w to use, unless it is no longer wanted, and returns its error.
 func (r *run) wait(w worker.Worker) (err error) {
 	if r.spec.once {
-		r.try(w.Kill) // its job is done, and it can give its value without running
+		_ = r.try(w.Kill) // its job is done, and it can give its value without running
 	}
 	r.handOver(w)
 	if w == worker.Worker(r.engine) {
