@@ -9,20 +9,22 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/juju/worker/v3/dependency"
 )
 
 // Engine runs manifolds. It is a worker.Worker, a dependency.Installer and a
 // dependency.Reporter, and all of its methods are safe for concurrent use.
 type Engine struct {
-	cfg      Config
-	events   eventLog
-	arrivals arrivals
+	cfg    Config
+	events eventLog
+	inbox  inbox
 
-	poke       chan struct{} // tells loop to look again
-	goroutines atomic.Int64  // started by the engine and not yet ended, loop aside
-	done       chan struct{} // closed once err is set
-	drained    chan struct{} // closed once no worker is left, which may be after done
-	err        error
+	poke    chan struct{} // tells loop to look again
+	pending atomic.Int64  // runs not yet concluded, and messages not yet logged
+	done    chan struct{} // closed once err is set
+	drained chan struct{} // closed once no worker is left, which may be after done
+	err     error
 
 	// mu guards the fields below, and those of every node. Changes are made
 	// between begin and commit. No manifold's code is called while it is held.
@@ -116,8 +118,10 @@ func (e *Engine) firstAbsent(names []string, from int) int {
 	return -1
 }
 
-// loop runs the engine's timers, and ends its shutdown. It sleeps while nothing is due.
+// loop reads the inbox, runs the timers, and ends the shutdown. It sleeps while nothing is due.
 func (e *Engine) loop() {
+	var timer <-chan time.Time
+	var timerAt time.Time
 	for {
 		e.begin()
 		for n := range e.timers.due(e.now) {
@@ -128,16 +132,19 @@ func (e *Engine) loop() {
 		wake := e.timers.arm(stopBy)
 		e.mu.Unlock()
 
-		if !stopBy.IsZero() && (e.goroutines.Load() == 0 || !now.Before(stopBy)) {
+		if !stopBy.IsZero() && (e.pending.Load() == 0 || !now.Before(stopBy)) {
 			e.finish()
 			return
 		}
-		var timer <-chan time.Time
-		if !wake.IsZero() {
-			timer = e.cfg.Clock.After(wake.Sub(now))
+		switch { // a timer that is too early is kept: waking for nothing is cheaper than a new one each time
+		case wake.IsZero():
+			timer = nil
+		case timer == nil || wake.Before(timerAt):
+			timer, timerAt = e.cfg.Clock.After(wake.Sub(now)), wake
 		}
 		select {
 		case <-timer:
+			timer = nil
 		case <-e.poke:
 		}
 	}
@@ -156,7 +163,7 @@ func (e *Engine) finish() {
 	if e.cfg.Filter != nil {
 		err = e.cfg.Filter(err)
 	}
-	if e.goroutines.Load() > 0 {
+	if e.pending.Load() > 0 {
 		if stuck := e.Snapshot().alive(); len(stuck) > 0 {
 			err = errors.Join(err, &StuckError{Manifolds: stuck, Timeout: e.cfg.StopTimeout})
 		}
@@ -164,7 +171,7 @@ func (e *Engine) finish() {
 	e.err = err
 	close(e.done)
 
-	for e.goroutines.Load() > 0 {
+	for e.pending.Load() > 0 {
 		<-e.poke
 		e.begin() // a late Start may yet return a worker, which must be killed
 		e.commit()
@@ -181,9 +188,19 @@ func (e *Engine) wakeLoop() {
 	}
 }
 
-// release is the last call of each goroutine that e.goroutines counts.
+// log calls the logger, which may block, without holding up the change in progress.
+func (e *Engine) log(write func(dependency.Logger)) {
+	e.pending.Add(1)
+	go func() {
+		defer e.release()
+		unlabel()
+		write(e.cfg.Logger)
+	}()
+}
+
+// release undoes one count of e.pending.
 func (e *Engine) release() {
-	if e.goroutines.Add(-1) == 0 {
+	if e.pending.Add(-1) == 0 {
 		e.wakeLoop()
 	}
 }

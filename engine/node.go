@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"time"
 )
@@ -9,7 +10,8 @@ import (
 // name, a worker of that name is alive, or another manifold lists it as an input.
 type node struct {
 	name       string
-	spec       *spec // nil if not installed
+	spec       *spec           // nil if not installed
+	labels     context.Context // for pprof; set by its first run, without the lock
 	inputs     []*node
 	dependents []*node
 

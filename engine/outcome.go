@@ -18,37 +18,24 @@ type outcome struct {
 	at     time.Time
 }
 
-// end records that r is over, and schedules what comes next.
+// end tells the engine that r is over.
 func (r *run) end(err error) {
-	e, n := r.engine, r.node
-	var panicked error
-	e.mu.Lock()
-	if r.doomed() {
-		panicked = r.stop.panicked
-	}
-	e.mu.Unlock()
-	if panicked != nil && !isFatalError(err) {
-		err = panicked
-	}
-
-	out := r.judge(err)
-	e.begin()
-	log := e.conclude(n, r, out)
-	e.commit()
-	if log != nil {
-		log()
-	}
+	out := &outcome{cause: CauseError, err: errGoexit, text: errGoexit.Error()} // stands if the filter never returns
+	defer func() { r.engine.post(news{run: r, ended: out}) }()
+	r.judge(err, out)
 }
 
 // judge filters a run's error and works out what it means.
-func (r *run) judge(err error) *outcome {
-	out := &outcome{cause: CauseError}
+func (r *run) judge(err error, out *outcome) {
 	if panicked := guard(func() error {
+		if panicked := r.panicked.Load(); panicked != nil && !isFatalError(err) {
+			err = *panicked
+		}
 		if r.spec.Filter != nil {
 			err = r.spec.Filter(err)
 		}
-		if err != nil {
-			out.err, out.text = err, err.Error()
+		if out.err, out.text = err, ""; err != nil {
+			out.text = err.Error()
 		}
 		out.cause = r.engine.causeOf(err)
 		return nil
@@ -63,7 +50,6 @@ func (r *run) judge(err error) *outcome {
 			out.lacked = missing.input
 		}
 	}
-	return out
 }
 
 func (e *Engine) causeOf(err error) Cause {
@@ -83,8 +69,9 @@ func (e *Engine) causeOf(err error) Cause {
 	}
 }
 
-// conclude applies an outcome to n. It returns what to log once the lock is free, if anything.
-func (e *Engine) conclude(n *node, r *run, out *outcome) (log func()) {
+// conclude records that r is over, and schedules what comes next.
+func (e *Engine) conclude(r *run, out *outcome) {
+	n := r.node
 	out.at = e.now
 	n.run, n.last = nil, out
 	if s := r.stop; s != nil {
@@ -97,11 +84,11 @@ func (e *Engine) conclude(n *node, r *run, out *outcome) (log func()) {
 
 	switch asked := r.doomed() && r.stop.cause != CauseError; {
 	case out.cause == CauseFatal:
-		log = e.die(n, out)
+		e.die(n, out)
 	case asked || e.dying() || r.spec != n.spec:
-		log = e.stopped(n, r, out)
+		e.stopped(n, r, out)
 	case out.cause == CauseError:
-		log = e.failed(n, r, out)
+		e.failed(n, r, out)
 	case out.cause == CauseBounce:
 		e.bounced(n, r)
 	case out.cause == CauseMissing:
@@ -122,11 +109,10 @@ func (e *Engine) conclude(n *node, r *run, out *outcome) (log func()) {
 	} else {
 		e.update(n)
 	}
-	return log
 }
 
 // stopped handles the end of a run that the engine asked to end. Its error steers nothing.
-func (e *Engine) stopped(n *node, r *run, out *outcome) (log func()) {
+func (e *Engine) stopped(n *node, r *run, out *outcome) {
 	n.notBefore = e.now.Add(e.cfg.BounceDelay)
 	if !r.startedAt.IsZero() && e.now.Sub(r.startedAt) >= e.cfg.BackoffResetTime {
 		n.trouble.forgive()
@@ -135,19 +121,20 @@ func (e *Engine) stopped(n *node, r *run, out *outcome) (log func()) {
 	out.cause = r.stop.cause
 	if !failed {
 		out.err, out.text = nil, ""
-		return nil
+		return
 	}
 	n.troubled().lastError = out
 	if _, panicked := errors.AsType[*PanicError](out.err); panicked {
-		return func() { e.cfg.Logger.Errorf("%q stopped with an error: %s", n.name, out.text) }
+		e.log(func(l dependency.Logger) { l.Errorf("%q stopped with an error: %s", n.name, out.text) })
+	} else {
+		e.log(func(l dependency.Logger) { l.Debugf("%q stopped with an error: %s", n.name, out.text) })
 	}
-	return func() { e.cfg.Logger.Debugf("%q stopped with an error: %s", n.name, out.text) }
 }
 
-func (e *Engine) die(n *node, out *outcome) (log func()) {
+func (e *Engine) die(n *node, out *outcome) {
 	e.fatals = append(e.fatals, out.err)
 	n.troubled().lastError = out
 	n.wanted, n.rest = false, Failed
 	e.shutDown()
-	return func() { e.cfg.Logger.Infof("%q is shutting the engine down: %s", n.name, out.text) }
+	e.log(func(l dependency.Logger) { l.Infof("%q is shutting the engine down: %s", n.name, out.text) })
 }

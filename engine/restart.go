@@ -128,7 +128,7 @@ func (e *Engine) bounced(n *node, r *run) {
 }
 
 // failed applies the restart policy to a failure.
-func (e *Engine) failed(n *node, r *run, out *outcome) (log func()) {
+func (e *Engine) failed(n *node, r *run, out *outcome) {
 	t, p := e.strike(n, r), e.policy(r.spec)
 	t.lastError = out
 	if t.failures++; t.failures == 1 {
@@ -141,20 +141,22 @@ func (e *Engine) failed(n *node, r *run, out *outcome) (log func()) {
 		out.text = out.err.Error()
 		if p.Fatal {
 			out.cause, out.err = CauseFatal, Fatal(out.err)
-			return e.die(n, out)
+			e.die(n, out)
+			return
 		}
 		n.wanted, n.rest = false, Failed
-		return func() { e.cfg.Logger.Errorf("%q %s", n.name, out.text) }
+		e.log(func(l dependency.Logger) { l.Errorf("%q %s", n.name, out.text) })
+		return
 	}
 
 	delay, failures := p.delay(t.streak), t.failures
 	n.wanted, n.rest, n.notBefore = true, Backoff, e.now.Add(delay)
 	if failures&(failures-1) != 0 {
-		return nil // log the 1st, 2nd, 4th, 8th... of a crash loop
+		return // log the 1st, 2nd, 4th, 8th... of a crash loop
 	}
-	return func() {
-		e.cfg.Logger.Errorf("%q failed (%d in a row; next attempt in %v): %s", n.name, failures, roundDuration(delay), out.text)
-	}
+	e.log(func(l dependency.Logger) {
+		l.Errorf("%q failed (%d in a row; next attempt in %v): %s", n.name, failures, roundDuration(delay), out.text)
+	})
 }
 
 // exceeds counts a failure towards the policy's limit, and reports whether that is reached.

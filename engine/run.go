@@ -1,24 +1,25 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/juju/worker/v3"
+	"github.com/juju/worker/v3/dependency"
 )
 
 // run is one attempt at a manifold: a call of Start, then the life of the worker
 // that it returned. It has one goroutine, and is the dependency.Context of Start.
 type run struct {
-	engine  *Engine
-	node    *node
-	spec    *spec
-	inputs  []*run // the workers on offer at launch, in the order of spec.Inputs
-	abort   chan struct{}
-	expired atomic.Bool                  // Start has returned
-	lacked  atomic.Pointer[missingError] // the latest Get that failed
+	engine   *Engine
+	node     *node
+	spec     *spec
+	inputs   []*run // the workers on offer at launch, in the order of spec.Inputs
+	abort    chan struct{}
+	expired  atomic.Bool                  // Start has returned
+	lacked   atomic.Pointer[missingError] // the latest Get that failed
+	panicked atomic.Pointer[error]        // in a call of one of its worker's methods
 
 	// The rest is guarded by engine.mu.
 	worker    worker.Worker
@@ -35,11 +36,10 @@ type run struct {
 
 // stopping is how far a run has come on its way out.
 type stopping struct {
-	cause    Cause
-	latch    *latch    // what it waits for before it is killed
-	pinned   []*latch  // those that wait for it to end
-	toldAt   time.Time // when it was aborted or killed
-	panicked error     // in a call of one of its worker's methods
+	cause  Cause
+	latch  *latch    // what it waits for before it is killed
+	pinned []*latch  // those that wait for it to end
+	toldAt time.Time // when it was aborted or killed
 }
 
 func (r *run) doomed() bool { return r.stop != nil }
@@ -51,13 +51,12 @@ func (e *Engine) launch(n *node) {
 	}
 	n.run, n.wanted, n.rest = r, false, Stopped
 	e.update(n)
-	e.goroutines.Add(1)
+	e.pending.Add(1)
 	go r.live()
 }
 
 // live is the run's goroutine.
 func (r *run) live() {
-	defer r.engine.release()
 	err := errGoexit // stands only if the manifold's code never returns
 	defer func() { r.end(err) }()
 
@@ -126,12 +125,11 @@ func (r *run) kill(w worker.Worker) {
 }
 
 // try calls a method of r's worker. A panic stops the worker, and is the error that r ends with.
-func (r *run) try(call func()) (panicked error) {
-	if panicked = guard(func() error { call(); return nil }); panicked != nil {
-		r.edit(func(e *Engine) {
-			e.stop(r.node, CauseError)
-			r.stop.panicked = cmp.Or(r.stop.panicked, panicked)
-		})
+func (r *run) try(call func()) error {
+	panicked := guard(func() error { call(); return nil })
+	if panicked != nil {
+		r.panicked.CompareAndSwap(nil, new(panicked))
+		r.edit(func(e *Engine) { e.stop(r.node, CauseError) })
 	}
 	return panicked
 }
@@ -144,10 +142,7 @@ func (e *Engine) markStuck(n *node, r *run) {
 	r.stuck = true
 	e.emit(n, Event{Kind: EventStuck})
 	state := n.state
-	e.goroutines.Add(1)
-	go func() {
-		defer e.release()
-		unlabel()
-		e.cfg.Logger.Errorf("%q is stuck %s after %v; its goroutines:\n%s", n.name, state, e.cfg.patience(), e.Stacks(n.name))
-	}()
+	e.log(func(l dependency.Logger) {
+		l.Errorf("%q is stuck %s after %v; its goroutines:\n%s", n.name, state, e.cfg.patience(), e.Stacks(n.name))
+	})
 }

@@ -3,15 +3,14 @@ package engine
 import "time"
 
 // A change to the engine has two steps. Between begin and commit, code edits nodes
-// and calls update on each. Then commit acts on the result. Acting last means that
-// no worker is started or killed on the strength of half a change.
+// and calls update on each; begin does so for any news from the workers. Then commit
+// acts on the result. Acting last means that no worker is started or killed on the
+// strength of half a change.
 
 func (e *Engine) begin() {
 	e.mu.Lock()
 	e.now = e.cfg.Clock.Now()
-	for _, a := range e.arrivals.take() {
-		e.adopt(a)
-	}
+	e.readInbox()
 }
 
 func (e *Engine) commit() {

@@ -10,8 +10,11 @@ import (
 // label marks the calling goroutine, and all that it starts, as the run's. The
 // labels also split CPU profiles by manifold.
 func (r *run) label() {
-	labels := pprof.Labels("engine", r.engine.cfg.Name, "manifold", r.node.name)
-	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), labels))
+	n := r.node
+	if n.labels == nil {
+		n.labels = pprof.WithLabels(context.Background(), pprof.Labels("engine", r.engine.cfg.Name, "manifold", n.name))
+	}
+	pprof.SetGoroutineLabels(n.labels)
 }
 
 // unlabel drops the labels that a goroutine inherited from whichever one started it.
