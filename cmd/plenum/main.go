@@ -1,0 +1,18 @@
+// Command plenum is the client: it starts controllers, deploys charms and looks into agents.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/plenum-agents/plenum/internal/cli"
+)
+
+func main() {
+	// The first signal lets a command tidy up. A second one ends it at once.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/cli/home"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+const (
+	localProvider = "local"
+	defaultModel  = "default"
+)
+
+func bootstrapCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bootstrap CLOUD [NAME]",
+		Short: "Start a controller",
+		Long: `Start a controller with the models "controller" and "default", and make it current.
+NAME defaults to the cloud's.
+
+On the cloud "local" a machine is a directory and a process. There is no isolation:
+hooks run as you. Under sudo that takes --config allow-root=true.
+
+--config takes the settings of model-config, and these:
+
+  api-port   the controller's port; 0 is any free one (default 17070, if it is free)
+  local-dir  where local machines are kept (default $PLENUM_HOME/machines)`,
+		Example: `  plenum bootstrap local
+  plenum bootstrap local ci --config update-status-hook-interval=10s
+  plenum bootstrap mycloud --agent-binary ./my-plenumd`,
+		Args: takes(1, 2),
+	}
+	config := configFlag(cmd)
+	binary := cmd.Flags().String("agent-binary", "", "`path` of the plenumd to run; the default is beside this command, or else on PATH")
+	noSwitch := cmd.Flags().Bool("no-switch", false, "keep the current controller, if there is one")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, cloud := consoleOf(cmd), args[0]
+		name, _, _ := strings.Cut(cloud, "/")
+		if len(args) > 1 {
+			name = args[1]
+		}
+		h, err := home.Find()
+		if err != nil {
+			return err
+		}
+		request, err := bootstrapRequest(c, h, cloud, *config)
+		if err != nil {
+			return err
+		}
+		daemon, err := findDaemon(*binary)
+		if err != nil {
+			return err
+		}
+
+		progress := c.progress("starting controller " + name)
+		controller, err := bootstrap(cmd.Context(), h, daemon, name, request, !*noSwitch)
+		progress.stop()
+		if err != nil {
+			return err
+		}
+		if cloud == localProvider {
+			c.warn("the local cloud has no isolation: hooks run as you, on this host")
+		}
+		c.say("Controller %q is running at %s, with the model %q.", name, strings.Join(controller.Addresses, ", "), defaultModel)
+		return nil
+	}
+	return cmd
+}
+
+func bootstrapRequest(c console, h home.Home, cloud string, config []string) (params.Bootstrap, error) {
+	settings, err := c.readSettings(defaultModel, config)
+	if err != nil {
+		return params.Bootstrap{}, err
+	}
+	allowRoot, _ := strconv.ParseBool(settings["allow-root"])
+	if underSudo := os.Geteuid() == 0 && os.Getenv("SUDO_USER") != ""; cloud == localProvider && underSudo && !allowRoot {
+		return params.Bootstrap{}, errors.New("cannot bootstrap under sudo: the local cloud has no isolation, so hooks would run as root " +
+			"on this host; run it without sudo, or add --config allow-root=true")
+	}
+	settings["local-dir"], err = filepath.Abs(cmp.Or(settings["local-dir"], h.LocalDir()))
+	return params.Bootstrap{Provider: cloud, AdminPassword: rand.Text(), Settings: settings}, err
+}
+
+// bootstrap starts a controller and records it, or else leaves nothing.
+func bootstrap(ctx context.Context, h home.Home, d daemon, name string, request params.Bootstrap, makeCurrent bool) (c home.Controller, err error) {
+	c = home.Controller{Name: name, Cloud: request.Provider, LocalDir: request.Settings["local-dir"]}
+	if err := h.Reserve(c); err != nil {
+		return c, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(fmt.Errorf("cannot bootstrap %q: %w", name, err), removeController(context.WithoutCancel(ctx), h, c))
+		}
+	}()
+
+	input, err := json.Marshal(request)
+	if err != nil {
+		return c, err
+	}
+	output, err := d.run(ctx, input, "bootstrap", "--data-dir", h.DataDir(name))
+	if err != nil {
+		return c, err
+	}
+	var made params.Bootstrapped
+	if err := json.Unmarshal(output, &made); err != nil || made.UUID == "" {
+		return c, fmt.Errorf("%s is not a plenumd: it answered %.100q", d, output)
+	}
+
+	c.UUID, c.Addresses, c.CACert = made.UUID, made.Addresses, made.CACert
+	c.User, c.Password = home.Admin, request.AdminPassword
+	c.Models, c.CurrentModel = map[string]string{}, defaultModel
+	for _, m := range made.Models {
+		c.Models[m.Name] = m.UUID
+	}
+	return c, h.Save(c, makeCurrent)
+}

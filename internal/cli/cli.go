@@ -1,0 +1,122 @@
+// Package cli is the plenum command. It uses the names, flags and JSON shapes of the
+// juju command wherever both have the feature.
+//
+// To add a command, write a function that returns it and list that in [New]. One that
+// acts on a model is completed by modelCommand, and talks to the controller with call.
+// "go test ./internal/cli -update" then adds it to docs/commands.md.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+// New returns the tree of commands.
+func New() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "plenum",
+		Short: "Run Juju machine charms on a laptop, in CI, on LXD or on your own hosts",
+		Long: `Run Juju machine charms on a laptop, in CI, on LXD or on your own hosts.
+
+The client's files are under $PLENUM_HOME, which defaults to $XDG_DATA_HOME/plenum
+or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
+		Example: `  plenum bootstrap local
+  plenum deploy ./mycharm
+  plenum wait && plenum status`,
+		Version:       version.Current,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
+	})
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Controllers and models",
+		bootstrapCommand(),
+		destroyControllerCommand(),
+		modelConfigCommand(),
+		versionCommand(),
+	)
+	group("Applications",
+		addUnitCommand(),
+		configCommand(),
+		deployCommand(),
+		integrateCommand(),
+		refreshCommand(),
+		removeApplicationCommand(),
+		removeRelationCommand(),
+		removeUnitCommand(),
+	)
+	group("Operating units",
+		execCommand(),
+		resolvedCommand(),
+		runCommand(),
+	)
+	group("Watching a model",
+		debugLogCommand(),
+		showStatusLogCommand(),
+		showUnitCommand(),
+		statusCommand(),
+		waitCommand(),
+	)
+	group("Looking into agents",
+		agentsCommand(),
+		engineCommand(),
+	)
+	return root
+}
+
+// Main runs a command line, and returns its exit code.
+func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	root := New()
+	root.SetArgs(args)
+	root.SetIn(in)
+	root.SetOut(out)
+	root.SetErr(errOut)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		err = exitError{errors.New("interrupted"), 130}
+	}
+	consoleOf(root).say("ERROR %v", err)
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return 1
+}
+
+// exitError is an error with an exit code of its own.
+type exitError struct {
+	error
+	code int
+}
+
+// many is the most arguments of a command that takes any number.
+const many = -1
+
+// takes checks the number of a command's arguments.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
+		case most != many && len(args) > most:
+			return fmt.Errorf("unexpected argument %q; usage: %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func configCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "config APP [KEY | KEY=VALUE...]",
+		Short: "Show or change an application's options",
+		Long: `Show all of an application's options, show the value of one, or change some.
+
+KEY=@FILE takes the value from a file. The changes are made together or not at all.`,
+		Example: `  plenum config web
+  plenum config web port
+  plenum config web port=8080 motd=@motd.txt --reset workers`,
+		Args: takes(1, many),
+	}
+	var flags settingsFlags
+	flags.addTo(cmd)
+	format := formatFlag(cmd, "yaml", "json")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		app, args := args[0], args[1:]
+		if !flags.isQuery(args) {
+			set, err := flags.toSet(m.console, app, args)
+			if err != nil {
+				return err
+			}
+			return change(ctx, m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: set, Reset: flags.reset}}})
+		}
+
+		config, err := getConfig(ctx, m, app)
+		if err != nil {
+			return err
+		}
+		if len(args) == 0 {
+			return format.write(m.out, shownConfig{app, map[string]exactOption{}, config.Charm, config.Options})
+		}
+		option, found := config.Options[args[0]]
+		if !found {
+			return fmt.Errorf("option %q not found in %s, which has %q", args[0], app, inOrder(config.Options))
+		}
+		return writeValue(m.out, format, option.Value)
+	})
+}
+
+type shownConfig struct {
+	Application       string                 `json:"application"`
+	ApplicationConfig map[string]exactOption `json:"application-config"`
+	Charm             string                 `json:"charm"`
+	Settings          map[string]exactOption `json:"settings"`
+}
+
+// exactOption keeps its values as they came, since a float64 cannot hold every integer.
+type exactOption struct {
+	params.Option
+	Value   json.RawMessage `json:"value,omitempty"`
+	Default json.RawMessage `json:"default,omitempty"`
+}
+
+type exactConfig struct {
+	Charm   string                 `json:"charm"`
+	Options map[string]exactOption `json:"config"`
+}
+
+func getConfig(ctx context.Context, m *model, app string) (exactConfig, error) {
+	get := rpc.Method[params.ApplicationName, exactConfig](params.GetApplication)
+	return call(ctx, m, get, params.ApplicationName{Application: app})
+}
+
+// writeValue writes one setting for a script to read: bare, unless JSON was asked for.
+func writeValue(w io.Writer, format *format, value json.RawMessage) error {
+	if format.name == "json" {
+		return writeJSON(w, value)
+	}
+	text := string(value)
+	_ = json.Unmarshal(value, &text) // what is not a string stays as JSON has it
+	return writeText(w, strings.TrimSuffix(text, "\n")+"\n")
+}

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// logFilter says which messages to ask for.
+type logFilter struct {
+	include, exclude             []string
+	includeModule, excludeModule []string
+	level                        string
+	lines, limit                 uint
+	replay, tail, noTail         bool
+}
+
+func debugLogCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "debug-log",
+		Short: "Show the log of the model's agents and charms",
+		Long: `Show the log of the model's agents and charms.
+
+On a terminal it shows the last 10 lines and then follows. Otherwise it prints the whole
+log and ends. What gets logged is up to the model's logging-config.`,
+		Example: `  plenum debug-log
+  plenum debug-log --replay --no-tail --include web/0 --level WARNING`,
+		Args: takes(0, 0),
+	}
+	var f logFilter
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&f.include, "include", "i", nil, "show only these units, applications or machines; `names` may have a *")
+	flags.StringSliceVarP(&f.exclude, "exclude", "x", nil, "leave out the units, applications or machines with these `names`")
+	flags.StringSliceVar(&f.includeModule, "include-module", nil, "show only these logging `modules`")
+	flags.StringSliceVar(&f.excludeModule, "exclude-module", nil, "leave out these logging `modules`")
+	flags.StringVarP(&f.level, "level", "l", "", "the lowest `level` to show: TRACE, DEBUG, INFO, WARNING or ERROR")
+	flags.UintVarP(&f.lines, "lines", "n", 0, "start with this `number` of the latest lines")
+	flags.UintVar(&f.limit, "limit", 0, "show this `number` of the latest lines and end; 0 is all")
+	flags.BoolVar(&f.replay, "replay", false, "start from the beginning")
+	flags.BoolVar(&f.tail, "tail", false, "follow the log")
+	flags.BoolVar(&f.noTail, "no-tail", false, "do not follow the log")
+	date := flags.Bool("date", false, "show dates")
+	ms := flags.Bool("ms", false, "show milliseconds")
+	format, zone := formatFlag(cmd, "text", "json"), utcFlag(cmd)
+
+	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
+		query, err := f.query(flags.Changed, isTerminal(m.out))
+		if err != nil {
+			return err
+		}
+		layout := time.TimeOnly
+		if *date {
+			layout = time.DateTime
+		}
+		if *ms {
+			layout += ".000"
+		}
+		err = readLog(ctx, m, query, func(message params.LogMessage) error {
+			if message.Time = message.Time.In(zone()); format.structured() {
+				return writeJSON(m.out, shownLogMessage(message))
+			}
+			return writeLogLine(m.out, message, layout)
+		})
+		if ctx.Err() != nil && !query.Has("noTail") {
+			return nil // that is how following ends
+		}
+		return err
+	})
+}
+
+type shownLogMessage struct {
+	Tag     string    `json:"entity"`
+	Time    time.Time `json:"timestamp"`
+	Level   string    `json:"severity"`
+	Module  string    `json:"module"`
+	Message string    `json:"message"`
+}
+
+func (f logFilter) query(given func(flag string) bool, terminal bool) (url.Values, error) {
+	query := url.Values{
+		"includeEntity": logEntities(f.include), "excludeEntity": logEntities(f.exclude),
+		"includeModule": f.includeModule, "excludeModule": f.excludeModule,
+	}
+	if f.level != "" {
+		level, ok := loggo.ParseLevel(f.level)
+		if !ok {
+			return nil, fmt.Errorf("invalid level %q: it must be TRACE, DEBUG, INFO, WARNING or ERROR", f.level)
+		}
+		query.Set("level", level.String())
+	}
+
+	ends := f.noTail || given("limit")
+	follow := f.tail || (terminal && !ends)
+	switch {
+	case f.tail && ends:
+		return nil, errors.New("cannot use --tail with --no-tail or --limit")
+	case given("lines") && (f.replay || given("limit")):
+		return nil, errors.New("cannot use --lines with --replay or --limit")
+	case given("lines") || f.limit > 0:
+		query.Set("backlog", strconv.FormatUint(uint64(max(f.lines, f.limit)), 10))
+	case follow && !f.replay:
+		query.Set("backlog", "10")
+	default:
+		query.Set("replay", "true")
+	}
+	if !follow {
+		query.Set("noTail", "true")
+	}
+	return query, nil
+}
+
+// logEntities turns names into the patterns of tags that the log has.
+func logEntities(entities []string) (tags []string) {
+	for _, name := range entities {
+		switch tag := entityTag(name); {
+		case strings.Contains(name, "/"):
+			tags = append(tags, "unit-"+strings.ReplaceAll(name, "/", "-"))
+		case tag == nil: // a tag or a pattern already
+			tags = append(tags, name)
+		case tag.Kind() == names.ApplicationTagKind:
+			// Not unit-NAME-*, which would also match an application called NAME-db.
+			for digit := range 10 {
+				tags = append(tags, fmt.Sprintf("unit-%s-%d*", name, digit))
+			}
+		default:
+			tags = append(tags, tag.String())
+		}
+	}
+	return tags
+}
+
+func readLog(ctx context.Context, m *model, query url.Values, show func(params.LogMessage) error) error {
+	conn, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	socket, err := conn.Stream(ctx, "/log?"+query.Encode())
+	if err != nil {
+		return fmt.Errorf("cannot read the log: %w", err)
+	}
+	defer socket.CloseNow() //nolint:errcheck // nothing was written
+	socket.SetReadLimit(rpc.MaxMessageSize)
+	for {
+		var message params.LogMessage
+		switch err := wsjson.Read(ctx, socket, &message); {
+		case websocket.CloseStatus(err) == websocket.StatusNormalClosure:
+			return nil
+		case err != nil:
+			return fmt.Errorf("cannot read the log: %w: %w", rpc.ErrConnectionLost, err)
+		case message.Time.IsZero(): // Juju's stream opens with an empty message
+		default:
+			if err := show(message); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// writeLogLine indents a message's later lines, so that none can pass for another agent's.
+func writeLogLine(w io.Writer, m params.LogMessage, timeLayout string) error {
+	line := fmt.Sprintf("%s: %s %s %s %s", m.Tag, m.Time.Format(timeLayout), m.Level, m.Module, strings.TrimRight(m.Message, "\n"))
+	_, err := fmt.Fprintln(w, strings.ReplaceAll(printableText(line), "\n", "\n  "))
+	return err
+}

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func deployCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "deploy PATH [NAME]",
+		Short: "Deploy a charm as a new application",
+		Long: `Deploy a charm as a new application, named after the charm unless NAME is given.
+
+PATH is a charm directory, a charmcraft project or a .charm file. Each unit gets a new
+machine, unless --to names one. A subordinate has no units until it is integrated.`,
+		Example: `  plenum deploy ./web
+  plenum deploy ./db_amd64.charm main-db -n 3 --config port=5433
+  plenum deploy ./cache --to 0`,
+		Args: takes(1, 2),
+	}
+	var units unitFlags
+	units.addTo(cmd)
+	config := configFlag(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		placement, err := units.placement()
+		if err != nil {
+			return err
+		}
+		packed, err := packCharm(ctx, m.console, args[0])
+		if err != nil {
+			return err
+		}
+		defer packed.close()
+
+		app := params.DeployArg{Name: packed.Meta.Name, Units: units.count, Placement: placement}
+		if len(args) > 1 {
+			app.Name = args[1]
+		}
+		if err := checkApplicationName(app.Name); err != nil {
+			return err
+		}
+		if packed.Meta.Subordinate {
+			if len(placement) > 0 || (cmd.Flags().Changed("num-units") && units.count > 0) {
+				return errors.New("cannot use -n or --to with a subordinate charm: it gets a unit beside each of its principal's")
+			}
+			app.Units = 0
+		}
+		if app.Config, err = packed.options(m.console, app.Name, *config); err != nil {
+			return err
+		}
+		if err := checkRoom(ctx, m, app); err != nil {
+			return err
+		}
+
+		if app.CharmURL, err = packed.upload(ctx, m); err != nil {
+			return err
+		}
+		if err := change(ctx, m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}}); err != nil {
+			return err
+		}
+		m.say("Deployed %q from %s, with %s.", app.Name, app.CharmURL, count(app.Units, "unit"))
+		return nil
+	})
+}
+
+func checkApplicationName(name string) error {
+	if !names.IsValidApplication(name) {
+		return fmt.Errorf("invalid application name %q: use lower-case letters, digits and hyphens, with a letter first and in each part", name)
+	}
+	return nil
+}
+
+// checkRoom finds what the controller would refuse only once it had stored the charm.
+func checkRoom(ctx context.Context, m *model, app params.DeployArg) error {
+	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+	if err != nil {
+		return err
+	}
+	if _, taken := status.Applications[app.Name]; taken {
+		return fmt.Errorf(`cannot add application %q: application already exists; give another NAME, or use "plenum refresh"`, app.Name)
+	}
+	for _, p := range app.Placement {
+		if _, found := status.Machines[p.Directive]; !found {
+			return fmt.Errorf("cannot add application %q: machine %s not found", app.Name, p.Directive)
+		}
+	}
+	return nil
+}
+
+func refreshCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "refresh APP --path PATH",
+		Short: "Move an application to a new version of its charm",
+		Long: `Move an application to a new version of its charm.
+
+A unit in error keeps the old charm until it is resolved, unless --force-units is given.`,
+		Example: `  plenum refresh web --path ./web
+  plenum refresh web --path ./web --force-units --config workers=4`,
+		Args: takes(1, 1),
+	}
+	path := cmd.Flags().String("path", "", "`path` of the charm directory, charmcraft project or .charm file")
+	forceUnits := cmd.Flags().Bool("force-units", false, "also refresh units that are in error")
+	cmd.Flags().Bool("force", false, "accepted for Juju's sake")
+	cmd.Flags().Bool("force-base", false, "accepted for Juju's sake: a charm's base never stops a refresh")
+	config := configFlag(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		if *path == "" {
+			return errors.New("give the new charm with --path; Charmhub is not supported")
+		}
+		refresh := params.SetCharmArgs{Application: args[0], ForceUnits: *forceUnits}
+		current, err := getConfig(ctx, m, refresh.Application)
+		if err != nil {
+			return err
+		}
+		packed, err := packCharm(ctx, m.console, *path)
+		if err != nil {
+			return err
+		}
+		defer packed.close()
+		if packed.Meta.Name != current.Charm {
+			return fmt.Errorf("cannot refresh %q: it runs the charm %q, and %s is %q", refresh.Application, current.Charm, *path, packed.Meta.Name)
+		}
+		if refresh.Config, err = packed.options(m.console, refresh.Application, *config); err != nil {
+			return err
+		}
+
+		if refresh.CharmURL, err = packed.upload(ctx, m); err != nil {
+			return err
+		}
+		if _, err := call(ctx, m, params.SetCharm, refresh); err != nil {
+			return err
+		}
+		m.say("Refreshing %q to %s.", refresh.Application, refresh.CharmURL)
+		return nil
+	})
+}
+
+// count returns a number of things in words, such as "1 unit".
+func count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprint(n, " ", thing)
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/cli/home"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+type destroyOptions struct {
+	allModels, force bool
+	timeout          time.Duration
+}
+
+func destroyControllerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "destroy-controller NAME",
+		Short: "Remove a controller with all its models, machines and files",
+		Long: `Remove a controller with all its models, machines and files.
+
+Units first get to run their last hooks. If one is in error, the time runs out or the
+controller is down, that is a warning, and everything is removed all the same.`,
+		Example: "  plenum destroy-controller local --no-prompt --destroy-all-models",
+		Args:    takes(1, 1),
+	}
+	var opts destroyOptions
+	cmd.Flags().BoolVar(&opts.allModels, "destroy-all-models", false, "go ahead although models have applications or machines")
+	cmd.Flags().BoolVar(&opts.force, "force", false, "do not wait for hooks")
+	cmd.Flags().DurationVar(&opts.timeout, "timeout", time.Minute, "how long to wait for hooks")
+	cmd.Flags().Bool("destroy-storage", false, "accepted for Juju's sake: storage always goes with its machine")
+	noPrompt := noPromptFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, name := cmd.Context(), args[0]
+		m, err := findDoomed(name)
+		if err != nil {
+			return err
+		}
+		m.console = consoleOf(cmd)
+		defer m.disconnect()
+		if !*noPrompt {
+			question := fmt.Sprintf("This destroys the controller %q and all that runs on it. To go on, type its name:", name)
+			if err := m.confirm(ctx, question, name); err != nil {
+				return err
+			}
+		}
+		if err := emptyModels(ctx, m, opts); err != nil {
+			return err
+		}
+		progress := m.progress("removing controller " + name)
+		err = removeController(ctx, m.home, m.controller)
+		progress.stop()
+		if err == nil {
+			m.say("Controller %q is destroyed.", name)
+		}
+		return err
+	}
+	return cmd
+}
+
+// findDoomed also finds a controller of which only the data directory is left.
+func findDoomed(name string) (*model, error) {
+	if err := home.CheckName(name); err != nil {
+		return nil, err
+	}
+	h, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	c, err := h.Controller(name)
+	if errors.Is(err, home.ErrNotFound) && exists(h.DataDir(name)) {
+		c, err = home.Controller{Name: name}, nil
+	}
+	return &model{home: h, controller: c}, err
+}
+
+// exists takes only proof for absence.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// emptyModels has the controller remove what its models hold. It fails only if that is refused.
+func emptyModels(ctx context.Context, controller *model, opts destroyOptions) error {
+	c := controller.controller
+	if c.UUID == "" {
+		return nil // its bootstrap never finished
+	}
+	models, err := listModels(ctx, controller)
+	if dir := controller.home.DataDir(c.Name); err == nil && !exists(dir) {
+		return fmt.Errorf("cannot destroy %q: it is running, but not from %s; destroy it from where it was bootstrapped", c.Name, dir)
+	}
+	if err == nil {
+		_, err = call(ctx, controller, params.DestroyController, params.DestroyControllerArgs{DestroyModels: opts.allModels})
+	}
+	if _, refused := errors.AsType[*rpc.Error](err); refused && !opts.allModels && !isOutage(err) {
+		return fmt.Errorf("cannot destroy %q without --destroy-all-models: %w", c.Name, err)
+	}
+	if err != nil && ctx.Err() == nil {
+		controller.warn("units will not run their last hooks: %v", err)
+	}
+	if err != nil || opts.force {
+		return ctx.Err()
+	}
+
+	deadline := time.Now().Add(opts.timeout)
+	for _, name := range inOrder(models) {
+		m := &model{console: controller.console, controller: c, name: name, uuid: models[name]}
+		err := settle(ctx, m, max(0, time.Until(deadline)))
+		m.disconnect()
+		if err != nil && ctx.Err() == nil {
+			m.warn("model %q is removed by force: %v", name, err)
+		}
+	}
+	return ctx.Err()
+}
+
+// removeController ends a controller's processes, and removes its files and then its
+// record, so that it can be tried again after a failure.
+func removeController(ctx context.Context, h home.Home, c home.Controller) error {
+	if err := removeDataDir(ctx, h.DataDir(c.Name), c.UUID != ""); err != nil {
+		return fmt.Errorf("cannot remove controller %q: %w", c.Name, err)
+	}
+	for _, uuid := range c.Models {
+		_ = syscall.Rmdir(filepath.Join(c.LocalDir, uuid)) // it goes only if it is empty
+	}
+	return h.Remove(c.Name)
+}
+
+func removeDataDir(ctx context.Context, dir string, bootstrapped bool) (err error) {
+	// Its own binary knows its providers.
+	d := daemon(filepath.Join(dir, "bin", "plenumd"))
+	if !exists(string(d)) {
+		if !bootstrapped || !exists(dir) {
+			return os.RemoveAll(dir) // nothing has run from here
+		}
+		if d, err = findDaemon(""); err != nil {
+			return err
+		}
+	}
+	_, err = d.run(ctx, nil, "destroy", "--data-dir", dir)
+	return err
+}

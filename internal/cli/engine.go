@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
+	"github.com/plenum-agents/plenum/internal/cli/svg"
+	"github.com/plenum-agents/plenum/internal/cli/ui"
+)
+
+func engineCommand() *cobra.Command {
+	l := &locator{}
+	cmd := enginecmd.New(l, enginecmd.Extras{SVG: svg.Write, UI: l.serveUI})
+	l.model = modelFlag(cmd)
+	return cmd
+}
+
+// locator finds agents for the engine commands. It reads no file until it is asked,
+// since --socket needs no model.
+type locator struct {
+	model *string
+}
+
+func (l *locator) find(ctx context.Context, name string) (agentEngine, error) {
+	m, err := findModel(ctx, *l.model)
+	if err != nil {
+		return agentEngine{}, err
+	}
+	return findAgent(ctx, m, name)
+}
+
+func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, error) {
+	agent, err := l.find(ctx, name)
+	if err != nil {
+		return enginecmd.Target{}, err
+	}
+	return agent.target()
+}
+
+// All returns the processes. Their trees have the other engines, under their own names.
+func (l *locator) All(ctx context.Context) (targets []enginecmd.Target, down error) {
+	m, err := findModel(ctx, *l.model)
+	if err != nil {
+		return nil, err
+	}
+	processes, err := agentProcesses(m)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range processes {
+		target, err := agentEngine{name: p.name, host: p}.target()
+		if down = errors.Join(down, err); err == nil {
+			targets = append(targets, target)
+		}
+	}
+	return targets, down
+}
+
+func (l *locator) serveUI(ctx context.Context, target enginecmd.Target, listen string, out io.Writer) error {
+	source := ui.Source{Agent: introspect.NewClient(target.Socket), Engine: target.Engine}
+	if target.Name != target.Socket {
+		// An agent that restarts may come back with another socket.
+		agent, err := l.find(ctx, target.Name)
+		if err != nil {
+			return err
+		}
+		source.Agent = agent.host
+	}
+	return ui.Serve(ctx, source, listen, out)
+}
+
+func (p agentProcess) History(ctx context.Context, engineName string) ([]engine.Event, error) {
+	info, err := p.find()
+	if err != nil {
+		return nil, err
+	}
+	return introspect.NewClient(info.Socket).History(ctx, engineName)
+}
+
+func (p agentProcess) Events(ctx context.Context, engineName string) iter.Seq2[engine.Event, error] {
+	info, err := p.find()
+	if err != nil {
+		return func(yield func(engine.Event, error) bool) { yield(engine.Event{}, err) }
+	}
+	return introspect.NewClient(info.Socket).Events(ctx, engineName)
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/cli/home"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+const (
+	dialTimeout = 15 * time.Second // a frozen controller accepts connections and never answers
+	redialDelay = 100 * time.Millisecond
+)
+
+// model is what a command acts on. It connects at its first call, so that a command can
+// check its input first. Without a UUID it stands for the controller's own API.
+type model struct {
+	console
+	home       home.Home
+	controller home.Controller
+	name, uuid string
+
+	mu   sync.Mutex // calls may overlap
+	conn *rpc.Client
+}
+
+// modelCommand completes cmd as one that takes -m and acts on that model.
+func modelCommand(cmd *cobra.Command, run func(ctx context.Context, m *model, args []string) error) *cobra.Command {
+	name := modelFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		m, err := findModel(cmd.Context(), *name)
+		if err != nil {
+			return err
+		}
+		defer m.disconnect()
+		m.console = consoleOf(cmd)
+		return run(cmd.Context(), m, args)
+	}
+	return cmd
+}
+
+func modelFlag(cmd *cobra.Command) *string {
+	return cmd.PersistentFlags().StringP("model", "m", "", "the `[CONTROLLER:]MODEL` to act on, if not the current one")
+}
+
+// findModel asks the controller only for a model that the client's files do not have.
+func findModel(ctx context.Context, fullName string) (*model, error) {
+	controller, name, qualified := strings.Cut(fullName, ":")
+	if !qualified {
+		controller, name = "", fullName
+	}
+	h, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	c, err := h.Controller(controller)
+	if err != nil {
+		return nil, err
+	}
+	if c.UUID == "" {
+		return nil, fmt.Errorf(`the bootstrap of %q has not finished; if it was interrupted, run "plenum destroy-controller %s"`, c.Name, c.Name)
+	}
+	m := &model{home: h, controller: c, name: cmp.Or(home.ModelName(name), c.CurrentModel)}
+	if m.uuid = c.Models[m.name]; m.uuid != "" {
+		return m, nil
+	}
+
+	defer m.disconnect()
+	known, err := listModels(ctx, m)
+	if err != nil {
+		return nil, fmt.Errorf("cannot look up model %q: %w", m.name, err)
+	}
+	if m.uuid = known[m.name]; m.uuid == "" {
+		return nil, fmt.Errorf("model %q not found on controller %q, which has: %s", m.name, c.Name, strings.Join(inOrder(known), ", "))
+	}
+	return m, nil
+}
+
+// listModels returns the UUIDs of a controller's models, by name.
+func listModels(ctx context.Context, controller *model) (map[string]string, error) {
+	list, err := call(ctx, controller, params.ListModels, rpc.None{})
+	uuids := map[string]string{}
+	for _, item := range list.Results {
+		uuids[item.Result.Name] = item.Result.UUID
+	}
+	return uuids, err
+}
+
+// unreachableError is a failure to connect that a later attempt may not have.
+type unreachableError struct{ error }
+
+// connect returns the model's connection, or a new one if that has broken.
+func (m *model) connect(ctx context.Context) (*rpc.Client, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.conn != nil && m.conn.Err() == nil {
+		return m.conn, nil
+	}
+	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := rpc.Dial(dialCtx, rpc.Target{
+		Addresses: m.controller.Addresses, CACert: m.controller.CACert, ModelUUID: m.uuid,
+		Tag: "user-" + m.controller.User, Password: m.controller.Password,
+	})
+	if _, refused := errors.AsType[*rpc.Error](err); err != nil && !refused && ctx.Err() == nil {
+		err = unreachableError{err}
+	}
+	m.conn = conn
+	return conn, err
+}
+
+func (m *model) disconnect() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.conn != nil {
+		m.conn.Close()
+		m.conn = nil
+	}
+}
+
+// call calls a method of the model's API, once.
+func call[P, R any](ctx context.Context, m *model, method rpc.Method[P, R], args P) (result R, err error) {
+	conn, err := m.connect(ctx)
+	if err != nil {
+		return result, err
+	}
+	return method.Call(ctx, conn, args)
+}
+
+// change calls a method whose items have no value, and returns their errors.
+func change[P any](ctx context.Context, m *model, method rpc.Method[P, params.Outcomes], args P) error {
+	outcomes, err := call(ctx, m, method, args)
+	for _, outcome := range outcomes.Results {
+		err = errors.Join(err, outcome.Err())
+	}
+	return err
+}
+
+// isOutage reports whether err says only that the controller is down or restarting.
+func isOutage(err error) bool {
+	_, unreachable := errors.AsType[unreachableError](err)
+	return unreachable || errors.Is(err, rpc.ErrConnectionLost) || errors.Is(err, rpc.TryAgain)
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func modelConfigCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "model-config [KEY | KEY=VALUE...]",
+		Short: "Show or change a model's settings",
+		Long: `Show all of a model's settings, show the value of one, or change some.
+
+KEY=@FILE takes the value from a file. The changes are made together or not at all.`,
+		Example: `  plenum model-config
+  plenum model-config logging-config='<root>=INFO;unit=DEBUG'
+  plenum model-config --reset update-status-hook-interval`,
+	}
+	var flags settingsFlags
+	flags.addTo(cmd)
+	format := formatFlag(cmd, "tabular", "json", "yaml")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		config, err := call(ctx, m, params.ModelGet, rpc.None{})
+		switch {
+		case err != nil:
+			return err
+		case !flags.isQuery(args):
+			return changeModelConfig(ctx, m, config, flags, args)
+		case len(args) == 0:
+			return writeModelConfig(m.console, format, config)
+		}
+		setting, found := config.Config[args[0]]
+		if !found {
+			return fmt.Errorf("setting %q not found in model %s", args[0], m.name)
+		}
+		value, err := json.Marshal(setting.Value)
+		if err != nil {
+			return err
+		}
+		return writeValue(m.out, format, value)
+	})
+}
+
+func changeModelConfig(ctx context.Context, m *model, old params.ModelConfig, flags settingsFlags, pairs []string) error {
+	set, err := flags.toSet(m.console, m.name, pairs)
+	if err != nil {
+		return err
+	}
+	edit := params.ModelConfigChange{Set: map[string]any{}, Reset: flags.reset}
+	for key, value := range set {
+		edit.Set[key] = value
+	}
+	if _, err := call(ctx, m, params.ModelSet, edit); err != nil {
+		return err
+	}
+	// Any key is allowed, since providers and clients have their own.
+	for _, key := range append(inOrder(set), flags.reset...) {
+		if _, known := old.Config[key]; !known {
+			m.warn("the model had no setting %q; check its spelling", key)
+		}
+	}
+	return nil
+}
+
+func writeModelConfig(c console, format *format, config params.ModelConfig) error {
+	switch format.name {
+	case "yaml":
+		return writeYAML(c.out, config.Config)
+	case "json": // where Juju capitalises the keys
+		type setting struct {
+			Value  any
+			Source string
+		}
+		shown := map[string]setting{}
+		for key, s := range config.Config {
+			shown[key] = setting(s)
+		}
+		return writeJSON(c.out, shown)
+	}
+	t := newTable("Attribute", "From", "Value")
+	for _, key := range inOrder(config.Config) {
+		value := fmt.Sprint(config.Config[key].Value)
+		if value == "" {
+			value = `""`
+		}
+		t.add(key, config.Config[key].Source, value)
+	}
+	return writeTables(c.out, t)
+}

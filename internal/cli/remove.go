@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func removeApplicationCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-application APP...",
+		Short: "Remove applications, with their units and relations",
+		Long: `Begin to remove applications, with their units and relations. "plenum wait" returns
+once they are gone.`,
+		Example: `  plenum remove-application web db
+  plenum remove-application web --force --no-prompt`,
+		Args: takes(1, many),
+	}
+	flags := addRemovalFlags(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		var doomed params.DestroyApplicationArgs
+		for _, name := range args {
+			if err := checkApplicationName(name); err != nil {
+				return err
+			}
+			doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{Tag: names.NewApplicationTag(name).String(), Force: *flags.force})
+		}
+		return remove(ctx, m, flags, args, params.DestroyApplication, doomed)
+	})
+}
+
+func removeUnitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-unit UNIT...",
+		Short: "Remove units",
+		Long:  `Begin to remove units. "plenum wait" returns once they are gone.`,
+		Example: `  plenum remove-unit web/1 web/2
+  plenum remove-unit web/1 --force --no-prompt`,
+		Args: takes(1, many),
+	}
+	flags := addRemovalFlags(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		tags, err := unitTags(args)
+		if err != nil {
+			return err
+		}
+		var doomed params.DestroyUnitArgs
+		for _, unit := range tags.Entities {
+			doomed.Units = append(doomed.Units, params.DestroyUnitArg{Tag: unit.Tag, Force: *flags.force})
+		}
+		return remove(ctx, m, flags, args, params.DestroyUnit, doomed)
+	})
+}
+
+type removalFlags struct{ force, noPrompt *bool }
+
+func addRemovalFlags(cmd *cobra.Command) removalFlags {
+	return removalFlags{
+		force:    cmd.Flags().Bool("force", false, "run no more hooks, as for a unit that is in error or hangs"),
+		noPrompt: noPromptFlag(cmd),
+	}
+}
+
+func noPromptFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("no-prompt", false, "do not ask for confirmation")
+}
+
+// remove asks a user at a terminal first, and then says how each named thing fared.
+func remove[P any](ctx context.Context, m *model, flags removalFlags, named []string, method rpc.Method[P, params.Outcomes], args P) error {
+	if !*flags.noPrompt && isTerminal(m.in) {
+		if err := m.confirm(ctx, fmt.Sprintf("Remove %s from model %q? [y/N]", strings.Join(named, ", "), m.name), "y", "yes"); err != nil {
+			return err
+		}
+	}
+	outcomes, err := call(ctx, m, method, args)
+	for i, outcome := range outcomes.Results[:min(len(outcomes.Results), len(named))] {
+		if outcome.Err() == nil {
+			m.say("Removing %s.", named[i])
+		}
+		err = errors.Join(err, outcome.Err())
+	}
+	return err
+}

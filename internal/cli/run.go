@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run UNIT... ACTION [KEY=VALUE...]",
+		Short: "Run a charm's action on units",
+		Long: `Run a charm's action on units, show its log as it comes, and print its results.
+
+A UNIT may be APP/leader. Each VALUE is read as YAML, and a KEY with dots in it is a
+nested one. They override those of --params. The command fails if any action does.
+An action goes on after --wait has run out.`,
+		Example: `  plenum run db/leader backup
+  plenum run db/0 db/1 backup target.dir=/srv compress=true --format json
+  plenum run db/0 restore --params restore.yaml --wait 10m`,
+		Args: takes(2, many),
+	}
+	file := cmd.Flags().String("params", "", "`path` of a YAML file of parameters, or - for the input")
+	asStrings := cmd.Flags().Bool("string-args", false, "take each VALUE as a string")
+	flags := addTaskFlags(cmd, time.Minute)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		receivers, args, err := cutReceivers(args)
+		if err != nil {
+			return err
+		}
+		values, err := m.readParameters(*file, args[1:], *asStrings)
+		if err != nil {
+			return err
+		}
+		encoded, err := json.Marshal(values)
+		if err != nil {
+			return fmt.Errorf("cannot send the parameters: %w", err)
+		}
+		var actions params.Actions
+		for _, receiver := range receivers {
+			actions.Actions = append(actions.Actions, params.Action{Receiver: receiver, Name: args[0], Parameters: encoded})
+		}
+		tasks, err := runTasks(ctx, m, flags, params.EnqueueOperation, actions)
+		if errors.Is(err, rpc.NotFound) {
+			return fmt.Errorf("%w (not found)", err) // as Juju says it, and jubilant expects
+		}
+		return errors.Join(writeTasks(m.console, flags.format, tasks), err)
+	})
+}
+
+// cutReceivers takes the units from the front of run's arguments. An action's name follows.
+func cutReceivers(args []string) (receivers, rest []string, err error) {
+	for i, arg := range args {
+		switch app, isLeader := strings.CutSuffix(arg, "/leader"); {
+		case names.IsValidUnit(arg):
+			receivers = append(receivers, names.NewUnitTag(arg).String())
+		case isLeader && names.IsValidApplication(app):
+			receivers = append(receivers, arg)
+		case strings.Contains(arg, "=") && i > 0:
+			return nil, nil, errors.New("name the action before its parameters")
+		case i == 0 || strings.Contains(arg, "/"):
+			return nil, nil, fmt.Errorf("invalid unit name %q: expected one such as app/0 or app/leader", arg)
+		default:
+			return receivers, args[i:], nil
+		}
+	}
+	return nil, nil, errors.New("name the action to run")
+}
+
+func execCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "exec (--unit UNIT | --application APP | --all) -- COMMAND...",
+		Short: "Run a shell command on units, as a hook would",
+		Long: `Run a shell command on units, in the charm's directory and with the hook tools.
+
+A single argument is a line for the shell. Several are a command and its arguments,
+passed as they are. With one unit, the exit code is the command's. A command that
+outlasts --wait is killed.`,
+		Example: `  plenum exec --unit web/0 -- config-get port
+  plenum exec --application web 'is-leader && hostname'`,
+		Args: takes(1, many),
+	}
+	var request params.ExecArgs
+	cmd.Flags().StringSliceVarP(&request.Units, "unit", "u", nil, "the `units` to run on; APP/leader is one")
+	cmd.Flags().StringSliceVarP(&request.Applications, "application", "a", nil, "run on all units of these `applications`")
+	cmd.Flags().StringSliceVar(&request.Machines, "machine", nil, "not supported: name a unit on the `machine`")
+	all := cmd.Flags().Bool("all", false, "run on every unit of the model")
+	flags := addTaskFlags(cmd, 5*time.Minute)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		if len(request.Machines) > 0 {
+			return errors.New("exec on a machine is not supported: name one of its units with --unit")
+		}
+		if *all == (len(request.Units)+len(request.Applications) > 0) {
+			return errors.New("say where to run it: give --unit or --application, or else --all")
+		}
+		if *all {
+			status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+			if err != nil {
+				return err
+			}
+			request.Applications = inOrder(status.Applications)
+		}
+		request.Commands, request.Timeout = shellLine(args), *flags.wait
+		tasks, err := runTasks(ctx, m, flags, params.Exec, request)
+		if len(tasks) == 1 && tasks[0].returnCode > 0 && tasks[0].returnCode < 256 && err != nil {
+			err = exitError{err, tasks[0].returnCode}
+		}
+		return errors.Join(writeTasks(m.console, flags.format, tasks), err)
+	})
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellLine quotes several arguments, so that the shell sees each as it was given.
+func shellLine(args []string) string {
+	if len(args) == 1 {
+		return args[0]
+	}
+	var words []string
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

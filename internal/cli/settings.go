@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/charm"
+)
+
+// configFlag adds --config to cmd, for readSettings.
+func configFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("config", nil, "a `setting`: KEY=VALUE, KEY=@FILE, or a YAML file of them; may be repeated")
+}
+
+// readSettings reads arguments that are each KEY=VALUE, KEY=@FILE or the path of a YAML
+// file, whose settings may be under the key section. Pairs override files.
+func (c console) readSettings(section string, args []string) (map[string]string, error) {
+	var files, pairs []string
+	for _, arg := range args {
+		if strings.Contains(arg, "=") {
+			pairs = append(pairs, arg)
+		} else {
+			files = append(files, arg)
+		}
+	}
+	return c.mergeSettings(section, files, pairs)
+}
+
+func (c console) mergeSettings(section string, files, pairs []string) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, path := range files {
+		data, err := c.readFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("expected KEY=VALUE or a YAML file of settings: %w", err)
+		}
+		values, err := charm.ParseConfigYAML(section, data)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", path, err)
+		}
+		maps.Copy(settings, values)
+	}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, fmt.Errorf("expected KEY=VALUE, got %q", pair)
+		}
+		if path, fromFile := strings.CutPrefix(value, "@"); fromFile {
+			data, err := c.readFile(path)
+			if err != nil {
+				return nil, fmt.Errorf("cannot read the value of %q from a file: %w", key, err)
+			}
+			value = string(data)
+		}
+		if !utf8.ValidString(value) {
+			return nil, fmt.Errorf("the value of %q is not UTF-8 text", key)
+		}
+		settings[key] = value
+	}
+	return settings, nil
+}
+
+// readFile reads a file, or the command's input for "-".
+func (c console) readFile(path string) ([]byte, error) {
+	if path == "-" {
+		return io.ReadAll(c.in)
+	}
+	return os.ReadFile(path)
+}
+
+// settingsFlags are those that config and model-config share.
+type settingsFlags struct {
+	files, reset []string
+}
+
+func (f *settingsFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.files, "file", nil, "`path` of a YAML file of values to set, or - for the input")
+	cmd.Flags().StringSliceVar(&f.reset, "reset", nil, "`keys` to return to their defaults")
+}
+
+// isQuery reports whether the command line asks for all settings or one, and changes none.
+func (f *settingsFlags) isQuery(args []string) bool {
+	return len(f.files)+len(f.reset) == 0 && (len(args) == 0 || (len(args) == 1 && !strings.Contains(args[0], "=")))
+}
+
+// toSet returns the values that the command line sets.
+func (f *settingsFlags) toSet(c console, section string, pairs []string) (map[string]string, error) {
+	set, err := c.mergeSettings(section, f.files, pairs)
+	for _, key := range f.reset {
+		if _, both := set[key]; both {
+			return nil, fmt.Errorf("cannot both set and reset %q", key)
+		}
+	}
+	return set, err
+}

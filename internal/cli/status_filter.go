@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// filterStatus keeps what the patterns name, the units of those, and whatever those
+// units belong to: their applications, principals and machines.
+func filterStatus(full params.FullStatus, patterns []string) (params.FullStatus, error) {
+	if len(patterns) == 0 {
+		return full, nil
+	}
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return full, fmt.Errorf("invalid name %q: %w", pattern, err)
+		}
+	}
+	f := statusFilter{patterns: patterns, needed: map[string]bool{}}
+	units := map[string]map[string]params.UnitStatus{}
+	for name, app := range full.Applications {
+		units[name] = f.units(app.Units, false)
+	}
+
+	kept := full
+	kept.Applications, kept.Machines, kept.Relations = map[string]params.ApplicationStatus{}, map[string]params.MachineStatus{}, nil
+	for name, app := range full.Applications {
+		if f.keeps(name) {
+			app.Units = units[name]
+			kept.Applications[name] = app
+		}
+	}
+	for id, machine := range full.Machines {
+		if f.keeps(id) {
+			kept.Machines[id] = machine
+		}
+	}
+	for _, r := range full.Relations {
+		if slices.ContainsFunc(r.Endpoints, func(e params.EndpointStatus) bool { return f.keeps(e.Application) }) {
+			kept.Relations = append(kept.Relations, r)
+		}
+	}
+	return kept, nil
+}
+
+type statusFilter struct {
+	patterns []string
+	needed   map[string]bool // the applications and machines of the units that are kept
+}
+
+func (f statusFilter) names(name string) bool {
+	return name != "" && slices.ContainsFunc(f.patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // the patterns were checked
+		return matched
+	})
+}
+
+func (f statusFilter) keeps(name string) bool { return f.needed[name] || f.names(name) }
+
+func (f statusFilter) units(units map[string]params.UnitStatus, keepAll bool) map[string]params.UnitStatus {
+	kept := map[string]params.UnitStatus{}
+	for name, unit := range units {
+		named := keepAll || f.names(name) || f.names(applicationOf(name)) || f.names(unit.Machine)
+		if unit.Subordinates = f.units(unit.Subordinates, named); named || len(unit.Subordinates) > 0 {
+			kept[name] = unit
+			f.needed[applicationOf(name)], f.needed[unit.Machine] = true, true
+		}
+	}
+	return kept
+}
+
+func applicationOf(unit string) string {
+	app, _, _ := strings.Cut(unit, "/")
+	return app
+}

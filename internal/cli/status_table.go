@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// statusTables says how to show a status to a person.
+type statusTables struct {
+	controller string
+	zone       *time.Location
+	relations  bool
+	filtered   bool
+}
+
+func (s statusTables) write(w io.Writer, full params.FullStatus) error {
+	model := newTable("Model", "Controller", "Cloud/Region", "Version", "Timestamp")
+	model.add(full.Model.Name, s.controller, cloudName(full.Model), full.Model.Version, timestamp(full, s.zone))
+	if note := full.Model.Status.Info; note != "" {
+		model[0], model[1] = append(model[0], "Notes"), append(model[1], note)
+	}
+	tables := []table{model, applicationTable(full), unitTable(full), machineTable(full)}
+	if s.relations {
+		tables = append(tables, relationTable(full))
+	}
+	err := writeTables(w, tables...)
+	switch {
+	case err != nil || len(full.Applications)+len(full.Machines) > 0:
+	case s.filtered:
+		_, err = fmt.Fprintln(w, "\nNothing matches.")
+	default:
+		_, err = fmt.Fprintf(w, "\nModel %q is empty.\n", full.Model.Name)
+	}
+	return err
+}
+
+func applicationTable(full params.FullStatus) table {
+	// Scale is the units whose agents are at work, out of all.
+	working, all := map[string]int{}, map[string]int{}
+	eachUnit(full, func(name string, unit params.UnitStatus, _ bool) {
+		all[applicationOf(name)]++
+		if state := unit.AgentStatus.Status; state == "idle" || state == "executing" {
+			working[applicationOf(name)]++
+		}
+	})
+	t := newTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Exposed", "Message")
+	for _, name := range inOrder(full.Applications) {
+		app, scale, exposed := full.Applications[name], strconv.Itoa(all[name]), "no"
+		if working[name] != all[name] {
+			scale = fmt.Sprintf("%d/%d", working[name], all[name])
+		}
+		if app.Exposed {
+			exposed = "yes"
+		}
+		t.add(name, app.WorkloadVersion, app.Status.Status, scale, charmName(app), strconv.Itoa(app.CharmRevision), exposed,
+			noted(app.Life, app.Status.Info))
+	}
+	return t
+}
+
+// eachUnit visits the units in order, each followed by its subordinates.
+func eachUnit(full params.FullStatus, visit func(name string, unit params.UnitStatus, subordinate bool)) {
+	for _, app := range inOrder(full.Applications) {
+		units := full.Applications[app].Units
+		for _, name := range inOrder(units) {
+			visit(name, units[name], false)
+			for _, sub := range inOrder(units[name].Subordinates) {
+				visit(sub, units[name].Subordinates[sub], true)
+			}
+		}
+	}
+}
+
+func unitTable(full params.FullStatus) table {
+	t := newTable("Unit", "Workload", "Agent", "Machine", "Public address", "Ports", "Message")
+	eachUnit(full, func(name string, u params.UnitStatus, subordinate bool) {
+		if u.Leader {
+			name += "*"
+		}
+		if subordinate {
+			name = "  " + name
+		}
+		message := u.WorkloadStatus.Info
+		if u.AgentStatus.Status == "executing" {
+			message = noted(strings.TrimSuffix(strings.TrimPrefix(u.AgentStatus.Info, "running "), " hook"), message)
+		}
+		t.add(name, u.WorkloadStatus.Status, u.AgentStatus.Status, u.Machine, u.PublicAddress, strings.Join(u.OpenedPorts, ","),
+			noted(u.AgentStatus.Life, message))
+	})
+	return t
+}
+
+func machineTable(full params.FullStatus) table {
+	t := newTable("Machine", "State", "Address", "Inst id", "Base", "Message")
+	for _, id := range inOrder(full.Machines) {
+		m, base := full.Machines[id], ""
+		if m.Base.Name != "" {
+			base = strings.TrimSuffix(m.Base.Name+"@"+m.Base.Channel, "@")
+		}
+		state := m.AgentStatus
+		if m.InstanceStatus.Status == "error" {
+			state = m.InstanceStatus
+		}
+		t.add(id, state.Status, m.DNSName, cmp.Or(m.InstanceID, "pending"), base, noted(m.AgentStatus.Life, cmp.Or(state.Info, m.InstanceStatus.Info)))
+	}
+	return t
+}
+
+func relationTable(full params.FullStatus) table {
+	t := newTable("Integration provider", "Requirer", "Interface", "Type", "Message")
+	for _, r := range full.Relations {
+		provider, requirer, kind := r.Endpoints[0], r.Endpoints[len(r.Endpoints)-1], "regular"
+		if provider.Role == "requirer" {
+			provider, requirer = requirer, provider
+		}
+		if provider.Role == "peer" {
+			kind = "peer"
+		} else if r.Scope == "container" {
+			kind = "subordinate"
+		}
+		message := r.Status.Info
+		if r.Status.Status != "joined" {
+			message = strings.TrimSpace(r.Status.Status + " " + message)
+		}
+		t.add(provider.Application+":"+provider.Name, requirer.Application+":"+requirer.Name, r.Interface, kind, message)
+	}
+	slices.SortFunc(t[1:], slices.Compare)
+	return t
+}
+
+// noted puts a note, if there is one, in brackets before a message.
+func noted(note, message string) string {
+	if note == "" {
+		return message
+	}
+	return "(" + note + ") " + message
+}

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/printable"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// task is an action or a command on one unit, in the shape that Juju prints.
+type task struct {
+	ID      string                     `json:"id"`
+	Unit    string                     `json:"unit"`
+	Status  string                     `json:"status"`
+	Message string                     `json:"message,omitempty"`
+	Results map[string]json.RawMessage `json:"results,omitempty"`
+	Log     []string                   `json:"log,omitempty"`
+	Timing  map[string]string          `json:"timing"`
+
+	// These are in Results too.
+	returnCode     int
+	stdout, stderr string
+}
+
+func taskOf(r params.ActionResult, zone *time.Location) task {
+	const layout = "2006-01-02 15:04:05 -0700 MST"
+	t := task{
+		ID: strings.TrimPrefix(r.Action.Tag, "action-"), Unit: idOf(r.Action.Receiver),
+		Status: r.Status, Message: r.Message, Timing: map[string]string{},
+	}
+	// Each of these may be absent, and then stays empty.
+	_ = json.Unmarshal(r.Output, &t.Results)
+	_ = json.Unmarshal(t.Results["return-code"], &t.returnCode)
+	_ = json.Unmarshal(t.Results["stdout"], &t.stdout)
+	_ = json.Unmarshal(t.Results["stderr"], &t.stderr)
+	for _, line := range r.Log {
+		t.Log = append(t.Log, line.Time.In(zone).Format(layout)+" "+line.Message)
+	}
+	for event, at := range map[string]time.Time{"enqueued": r.Enqueued, "started": r.Started, "completed": r.Completed} {
+		if !at.IsZero() {
+			t.Timing[event] = at.In(zone).Format(layout)
+		}
+	}
+	return t
+}
+
+func hasEnded(status string) bool { return status != "" && status != "pending" && status != "running" }
+
+// failure says how a task that has ended went wrong, if it did.
+func (t task) failure() error {
+	var why []string
+	if t.Message != "" {
+		why = append(why, t.Message)
+	}
+	if t.returnCode != 0 {
+		why = append(why, fmt.Sprint("return code ", t.returnCode))
+	}
+	if t.Status == "completed" && t.returnCode == 0 {
+		return nil
+	}
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("task failed on %s: %s", t.Unit, strings.Join(why, "; ")), ": "))
+}
+
+// taskFlags are those that run and exec share.
+type taskFlags struct {
+	wait   *time.Duration
+	format *format
+	zone   func() *time.Location
+}
+
+func addTaskFlags(cmd *cobra.Command, wait time.Duration) taskFlags {
+	return taskFlags{
+		wait:   cmd.Flags().Duration("wait", wait, "how long to wait for the results"),
+		format: formatFlag(cmd, "plain", "json", "yaml"),
+		zone:   utcFlag(cmd),
+	}
+}
+
+// runTasks queues an operation and returns those of its tasks that end in time. The error
+// tells of each task that failed or did not end.
+func runTasks[P any](ctx context.Context, m *model, flags taskFlags, enqueue rpc.Method[P, params.Operation], args P) (ended []task, err error) {
+	if *flags.wait <= 0 {
+		return nil, errors.New("--wait must be positive")
+	}
+	operation, err := call(ctx, m, enqueue, args)
+	for _, queued := range operation.Actions {
+		err = errors.Join(err, queued.Err())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(operation.Actions) == 0 {
+		return nil, errors.New("there are no units to run it on")
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, *flags.wait)
+	defer cancel()
+	w := &taskWaiter{model: m, zone: flags.zone(), named: len(operation.Actions) > 1}
+	errs := make([]error, len(operation.Actions))
+	w.progress = m.progress("waiting for " + count(len(errs), "task"))
+	var waiting sync.WaitGroup
+	for i := range operation.Actions {
+		waiting.Go(func() { errs[i] = w.await(ctx, &operation.Actions[i]) })
+	}
+	waiting.Wait()
+	w.progress.stop()
+
+	for i, result := range operation.Actions {
+		if t := taskOf(result, w.zone); errs[i] == nil {
+			ended, errs[i] = append(ended, t), t.failure()
+		} else if errors.Is(errs[i], context.DeadlineExceeded) {
+			errs[i] = fmt.Errorf("timed out after %v waiting for task %s on %s, which was last %s", *flags.wait, t.ID, t.Unit, t.Status)
+		}
+	}
+	return ended, errors.Join(errs...)
+}
+
+// taskWaiter follows several tasks at once, and shows their logs as they come.
+type taskWaiter struct {
+	model *model
+	zone  *time.Location
+	named bool // whether a line of a log says whose it is
+
+	mu       sync.Mutex // held while writing to the console
+	progress *progress
+}
+
+// await keeps result up to date until the task has ended, also through a controller's restart.
+func (w *taskWaiter) await(ctx context.Context, result *params.ActionResult) error {
+	for seen := 0; ; {
+		latest, err := call(ctx, w.model, params.AwaitAction, params.AwaitActionArgs{Tag: result.Action.Tag, Seen: seen})
+		if isOutage(err) {
+			if err = sleep(ctx, redialDelay); err == nil {
+				continue
+			}
+		}
+		if err = errors.Join(err, latest.Err()); err != nil {
+			return err
+		}
+		*result = latest
+		for ; seen < len(latest.Log); seen++ {
+			w.show(idOf(latest.Action.Receiver), latest.Log[seen])
+		}
+		if hasEnded(latest.Status) {
+			return nil
+		}
+	}
+}
+
+func (w *taskWaiter) show(unit string, line params.ActionMessage) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.named {
+		line.Message = unit + ": " + line.Message
+	}
+	w.progress.stop()
+	w.model.say("%s %s", line.Time.In(w.zone).Format(time.TimeOnly), line.Message)
+	w.progress = w.model.progress(w.progress.text)
+}
+
+func writeTasks(c console, format *format, tasks []task) error {
+	if format.structured() && len(tasks) > 0 {
+		byUnit := map[string]task{}
+		for _, t := range tasks {
+			byUnit[t.Unit] = t
+		}
+		return format.write(c.out, byUnit)
+	}
+	for _, t := range tasks {
+		if len(tasks) > 1 {
+			fmt.Fprintf(c.out, "%s:\n", printable.Line(t.Unit))
+			t.stdout, t.stderr = endLine(t.stdout), endLine(t.stderr)
+		}
+		results := maps.Clone(t.Results)
+		for _, key := range []string{"return-code", "stdout", "stderr"} {
+			delete(results, key)
+		}
+		if len(results) > 0 {
+			if err := writeYAML(c.out, results); err != nil {
+				return err
+			}
+		}
+		if err := errors.Join(writeText(c.out, t.stdout), writeText(c.err, t.stderr)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endLine makes sure that what follows the text starts a line.
+func endLine(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
+}

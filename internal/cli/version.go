@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+type shownVersion struct {
+	Juju   string `json:"version"` // Juju's clients choose what to do by it
+	Plenum string `json:"plenum-version"`
+	Commit string `json:"git-commit,omitempty"`
+	Go     string `json:"go-version,omitempty"`
+}
+
+func versionCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "version",
+		Short: "Print the client's version",
+		Long: `Print the client's version, and that of Juju whose charms and clients it serves.
+
+In JSON and YAML, "version" is Juju's and "plenum-version" is the client's.`,
+		Example: "  plenum version --all --format json",
+		Args:    takes(0, 0),
+	}
+	all := cmd.Flags().Bool("all", false, "also say how it was built")
+	format := formatFlag(cmd, "text", "json", "yaml")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		shown := shownVersion{Juju: version.Juju + "-" + runtime.GOOS + "-" + runtime.GOARCH, Plenum: version.Current}
+		if build, ok := debug.ReadBuildInfo(); ok && *all {
+			shown.Go = build.GoVersion
+			for _, setting := range build.Settings {
+				if setting.Key == "vcs.revision" {
+					shown.Commit = setting.Value
+				}
+			}
+		}
+		if *all || format.structured() {
+			return format.write(cmd.OutOrStdout(), shown)
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "plenum %s (compatible with Juju %s)\n", version.Current, version.Juju)
+		return err
+	}
+	return cmd
+}
