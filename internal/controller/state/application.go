@@ -220,8 +220,8 @@ func (t *Txn) DestroyApplications() error {
 }
 
 // IsEmpty reports whether the model has no applications and no machines.
-func (v View) IsEmpty() (bool, error) {
-	return isEmpty(applications.All(v)) && isEmpty(machines.All(v)), nil
+func (v View) IsEmpty() bool {
+	return isEmpty(applications.All(v)) && isEmpty(machines.All(v))
 }
 
 // reapApplication removes a dying application once nothing is left of it.

@@ -1,11 +1,14 @@
 package state
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/juju/names/v4"
 	"golang.org/x/crypto/bcrypt"
@@ -16,6 +19,8 @@ import (
 
 // minPasswordLength keeps agents' passwords long enough for a fast hash.
 const minPasswordLength = 20
+
+const provisionGrace = 5 * time.Second
 
 // errBadLogin does not say whether the entity exists.
 var errBadLogin = &rpc.Error{Code: rpc.Unauthorized, Message: "invalid entity name or password"}
@@ -41,7 +46,7 @@ func matches(hash, password string) bool {
 type adminCache struct{ atomic.Pointer[string] }
 
 // Authenticate checks a login. The model is nil on the controller's own socket.
-func (c *Controller) Authenticate(m *Model, tag names.Tag, password, lease string) error {
+func (c *Controller) Authenticate(ctx context.Context, m *Model, tag names.Tag, password, lease string) error {
 	doc, err := c.doc()
 	if err != nil {
 		return err
@@ -57,8 +62,7 @@ func (c *Controller) Authenticate(m *Model, tag names.Tag, password, lease strin
 		}
 	case names.MachineTag, names.UnitTag:
 		if m != nil {
-			_, err := Read(m, func(v View) (rpc.None, error) { return rpc.None{}, v.authenticate(tag.Id(), password) })
-			return err
+			return m.authenticate(ctx, tag.Id(), password)
 		}
 	}
 	return errBadLogin
@@ -73,6 +77,21 @@ func (c *Controller) isAdmin(hash, password string) bool {
 	}
 	c.admin.Store(new(HashAgentPassword(hash + password)))
 	return true
+}
+
+// authenticate gives a machine that is quicker than its provisioner a moment for
+// its instance to be recorded, which saves it a retry.
+func (m *Model) authenticate(ctx context.Context, self, password string) (refusal error) {
+	ctx, cancel := context.WithTimeout(ctx, provisionGrace)
+	defer cancel()
+	err := m.Await(ctx, func(v View) (bool, error) {
+		refusal = v.authenticate(self, password)
+		return !errors.Is(refusal, rpc.NotProvisioned), nil
+	})
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return refusal
 }
 
 func (v View) authenticate(self, password string) error {

@@ -1,0 +1,129 @@
+// Package apiserver serves a controller's API over TLS: the RPC sockets, uploads,
+// downloads and the log stream.
+package apiserver
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/plenum-agents/plenum/internal/controller/blob"
+	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/logs"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// loginTimeout is how long a peer that has not said who it is may keep a connection.
+const loginTimeout = 30 * time.Second
+
+// Config is what the server needs.
+type Config struct {
+	Address  string
+	CertFile string // PEM, with the key
+
+	State *state.Controller
+	Blobs *blob.Store
+	Logs  *logs.Store
+
+	Logger     loggo.Logger
+	Registerer prometheus.Registerer
+}
+
+type server struct {
+	Config
+	backend     facade.Backend
+	connections prometheus.Gauge
+	calls       *prometheus.CounterVec
+}
+
+// Run serves until ctx ends. It calls ready with its address once it is listening.
+func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
+	cert, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.CertFile)
+	if err != nil {
+		return fmt.Errorf("cannot load the server's certificate: %w", err)
+	}
+	listener, err := tls.Listen("tcp", cfg.Address, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
+	if err != nil {
+		return err
+	}
+
+	s := &server{
+		Config:      cfg,
+		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}},
+		connections: prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_connections", Help: "Open RPC connections."}),
+		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "plenum_apiserver_calls_total", Help: "RPC calls answered, by whether they failed.",
+		}, []string{"result"}),
+	}
+	cfg.Registerer.MustRegister(s.connections, s.calls)
+
+	// Websockets are beyond the reach of http.Server, so requests end by this context, and are counted.
+	ctx, cancel := context.WithCancel(ctx)
+	var requests sync.RWMutex
+	defer requests.Lock()
+	defer cancel()
+	routes := s.routes()
+	httpServer := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if requests.TryRLock() {
+				defer requests.RUnlock()
+				routes.ServeHTTP(w, r)
+			} else {
+				http.Error(w, "the controller is stopping", http.StatusServiceUnavailable)
+			}
+		}),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: loginTimeout,
+		IdleTimeout:       loginTimeout,
+		ErrorLog:          log.New(io.Discard, "", 0), // it would be a line for each failed handshake
+	}
+	context.AfterFunc(ctx, func() { httpServer.Close() })
+	ready(listener.Addr())
+	if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api", s.serveRPC)
+	mux.HandleFunc("GET /model/{model}/api", s.serveRPC)
+	mux.Handle("POST /model/{model}/charms", s.forUser(s.uploadCharm))
+	mux.Handle("GET /model/{model}/log", s.forUser(s.streamLog))
+	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forAnyone(s.downloadBlob))
+	return mux
+}
+
+// login returns the session of a caller whose credentials are good.
+func (s *server) login(ctx context.Context, modelUUID string, credentials rpc.LoginParams) (*facade.Session, error) {
+	tag, err := names.ParseTag(credentials.Tag)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", rpc.Unauthorized, err)
+	}
+	session := &facade.Session{Backend: s.backend, Tag: tag}
+	if modelUUID != "" {
+		if session.Model, err = s.State.Model(modelUUID); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.State.Authenticate(ctx, session.Model, tag, credentials.Password, credentials.Nonce); err != nil {
+		return nil, err
+	}
+	if tag.Kind() == names.ControllerAgentTagKind {
+		session.Model = session.Model.Leased(credentials.Nonce)
+	}
+	return session, nil
+}

@@ -1,0 +1,98 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// handler answers a request under a model. It returns an error only if it has written nothing.
+type handler func(w http.ResponseWriter, r *http.Request, session *facade.Session) error
+
+// forAnyone serves the user and the model's agents, who log in by Basic authentication.
+func (s *server) forAnyone(next handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		tag, password, _ := r.BasicAuth()
+		session, err := s.login(r.Context(), r.PathValue("model"), rpc.LoginParams{Tag: tag, Password: password})
+		if err == nil {
+			err = next(w, r, session)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), statusOf(err))
+		}
+	})
+}
+
+func (s *server) forUser(next handler) http.Handler {
+	return s.forAnyone(func(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+		if session.Tag.Kind() != names.UserTagKind {
+			return &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
+		}
+		return next(w, r, session)
+	})
+}
+
+func statusOf(err error) int {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return http.StatusRequestEntityTooLarge
+	}
+	switch rpc.ToError(err).Code {
+	case rpc.Unauthorized, rpc.Dead, rpc.NotProvisioned:
+		return http.StatusUnauthorized
+	case rpc.NotFound:
+		return http.StatusNotFound
+	case "":
+		return http.StatusInternalServerError
+	default:
+		return http.StatusBadRequest
+	}
+}
+
+func (s *server) uploadCharm(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+	var c *charm.Charm
+	sum, err := s.Blobs.Put(http.MaxBytesReader(w, r.Body, charm.MaxArchiveSize), func(archive io.ReaderAt, size int64) (err error) {
+		if c, err = charm.ReadArchive(archive, size); err != nil {
+			return &rpc.Error{Code: rpc.NotValid, Message: err.Error()}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("cannot store the charm: %w", err)
+	}
+	var uploaded params.CharmUpload
+	if err := session.Model.Change(r.Context(), func(t *state.Txn) error {
+		uploaded.URL = t.AddCharm(c, sum)
+		return nil
+	}); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(uploaded) // a client that has gone cannot be told
+	return nil
+}
+
+func (s *server) downloadBlob(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+	sum := r.PathValue("sha256")
+	if _, err := state.Read(session.Model, func(v state.View) (rpc.None, error) { return rpc.None{}, v.CheckBlob(sum) }); err != nil {
+		return err
+	}
+	file, err := s.Blobs.Get(sum)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}

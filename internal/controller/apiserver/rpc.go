@@ -1,0 +1,110 @@
+package apiserver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+// maxLoginSize bounds a message from a peer that has yet to log in.
+const maxLoginSize = 16 << 10
+
+// connection is one RPC socket.
+type connection struct {
+	*server
+	socket    *websocket.Conn
+	modelUUID string
+	deadline  *time.Timer // drops the connection unless it logs in
+
+	loggingIn sync.Mutex
+	session   atomic.Pointer[facade.Session]
+	leave     func()
+}
+
+func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
+	socket, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return // Accept has answered
+	}
+	socket.SetReadLimit(maxLoginSize)
+	s.connections.Inc()
+	defer s.connections.Dec()
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	c := &connection{server: s, socket: socket, modelUUID: r.PathValue("model"), deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {}}
+	defer c.deadline.Stop()
+	err = rpc.Serve(ctx, socket, c.handle)
+	c.leave()
+	s.Logger.Debugf("the connection from %s has ended: %v", r.RemoteAddr, err)
+}
+
+func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawMessage) (result any, err error) {
+	defer func() {
+		// One bad call must not end the controller, and with it every other connection.
+		if value := recover(); value != nil {
+			c.Logger.Criticalf("%v panicked: %v\n%s", name, value, debug.Stack())
+			err = fmt.Errorf("%v failed inside the controller; see its log", name)
+		}
+		outcome := "ok"
+		if err != nil && ctx.Err() == nil {
+			outcome = "error"
+		}
+		c.calls.WithLabelValues(outcome).Inc()
+	}()
+
+	if name == rpc.Name(rpc.Login) {
+		return c.logIn(ctx, params)
+	}
+	session := c.session.Load()
+	if session == nil {
+		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "not logged in"}
+	}
+	return session.Call(ctx, name, params)
+}
+
+func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result rpc.LoginResult, err error) {
+	c.loggingIn.Lock()
+	defer c.loggingIn.Unlock()
+	if c.session.Load() != nil {
+		return result, fmt.Errorf("%w: already logged in", rpc.BadRequest)
+	}
+	var credentials rpc.LoginParams
+	if err := json.Unmarshal(params, &credentials); err != nil {
+		return result, fmt.Errorf("%w: cannot decode the login: %w", rpc.BadRequest, err)
+	}
+	session, err := c.login(ctx, c.modelUUID, credentials)
+	if err != nil {
+		return result, err
+	}
+	uuid, err := c.State.UUID()
+	if err != nil {
+		return result, err
+	}
+
+	c.deadline.Stop()
+	c.socket.SetReadLimit(rpc.MaxMessageSize)
+	c.leave = c.backend.Presence.Join(session)
+	c.session.Store(session)
+
+	result = rpc.LoginResult{ServerVersion: version.Juju, ControllerTag: names.NewControllerTag(uuid).String(), Facades: session.Facades()}
+	if session.Model != nil {
+		result.ModelTag = names.NewModelTag(session.Model.UUID).String()
+	}
+	if session.Tag.Kind() == names.UserTagKind {
+		result.User = &rpc.UserInfo{Identity: session.Tag.String()}
+	}
+	return result, nil
+}

@@ -1,0 +1,95 @@
+package facade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func addAction(t table) {
+	changeOnce(t, params.EnqueueOperation, enqueueActions)
+	changeOnce(t, params.Exec, enqueueCommand)
+	view(t, params.GetActions, func(v state.View, args params.Entities) (params.Results[params.ActionResult], error) {
+		return results(args.Entities, func(entity params.Entity) params.ActionResult {
+			result, err := v.Action(actionID(entity.Tag))
+			result.Outcome = params.OutcomeOf(err)
+			return result
+		}), nil
+	})
+	handle(t, params.AwaitAction, modelUser, awaitAction)
+}
+
+func actionID(tag string) string { return strings.TrimPrefix(tag, "action-") }
+
+// operation queues an action for each item, all or none.
+func operation[I any](t *state.Txn, items []I, enqueue func(I) (id string, err error)) (params.Operation, error) {
+	if len(items) == 0 {
+		return params.Operation{}, fmt.Errorf("%w: there are no units to run on", rpc.BadRequest)
+	}
+	op := params.Operation{Tag: "operation-" + t.NewOperation()}
+	for _, item := range items {
+		id, err := enqueue(item)
+		if err != nil {
+			return op, err
+		}
+		queued, err := t.Action(id)
+		if err != nil {
+			return op, err
+		}
+		op.Actions = append(op.Actions, queued)
+	}
+	return op, nil
+}
+
+func enqueueActions(t *state.Txn, args params.Actions) (params.Operation, error) {
+	return operation(t, args.Actions, func(a params.Action) (string, error) {
+		if tag, err := names.ParseUnitTag(a.Receiver); err == nil {
+			a.Receiver = tag.Id()
+		}
+		unit, err := t.Receiver(a.Receiver)
+		if err != nil {
+			return "", err
+		}
+		return t.EnqueueAction(unit, a.Name, a.Parameters)
+	})
+}
+
+func enqueueCommand(t *state.Txn, args params.ExecArgs) (params.Operation, error) {
+	if len(args.Machines) > 0 {
+		return params.Operation{}, fmt.Errorf("running a command on a machine is %w: name one of its units", rpc.NotSupported)
+	}
+	var units []string
+	for _, name := range args.Units {
+		unit, err := t.Receiver(name)
+		if err != nil {
+			return params.Operation{}, err
+		}
+		units = append(units, unit)
+	}
+	for _, app := range args.Applications {
+		more, err := t.UnitsOf(app)
+		if err != nil {
+			return params.Operation{}, err
+		}
+		units = append(units, more...)
+	}
+	slices.Sort(units)
+	return operation(t, slices.Compact(units), func(unit string) (string, error) {
+		return t.EnqueueCommand(unit, args.Commands, args.Timeout)
+	})
+}
+
+func awaitAction(ctx context.Context, s *Session, args params.AwaitActionArgs) (result params.ActionResult, err error) {
+	err = s.Model.Await(ctx, func(v state.View) (_ bool, err error) {
+		result, err = v.Action(actionID(args.Tag))
+		return !result.Completed.IsZero() || len(result.Log) > args.Seen, err
+	})
+	return result, err
+}

@@ -1,0 +1,160 @@
+package facade
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func addApplication(t table) {
+	changeEach(t, params.Deploy, func(a params.DeployArgs) []params.DeployArg { return a.Applications }, deploy)
+	changeEach(t, params.SetConfigs, configChanges, changeConfig)
+	changeEach(t, params.UnsetConfigs, configChanges, changeConfig)
+	changeEach(t, params.DestroyUnit, func(a params.DestroyUnitArgs) []params.DestroyUnitArg { return a.Units }, destroyUnit)
+	changeEach(t, params.DestroyApplication,
+		func(a params.DestroyApplicationArgs) []params.DestroyApplicationArg { return a.Applications }, destroyApplication)
+	changeOnce(t, params.AddUnits, addUnits)
+	changeOnce(t, params.SetCharm, func(t *state.Txn, a params.SetCharmArgs) (rpc.None, error) { return rpc.None{}, t.SetCharm(a) })
+	changeOnce(t, params.AddRelation, func(t *state.Txn, a params.RelationArgs) (params.RelationEndpoints, error) {
+		return t.AddRelation(a.Endpoints)
+	})
+	changeOnce(t, params.DestroyRelation, func(t *state.Txn, a params.RelationArgs) (rpc.None, error) {
+		return rpc.None{}, t.DestroyRelation(a.Endpoints)
+	})
+	handle(t, params.ResolveUnitErrors, modelUser, resolve)
+	view(t, params.GetApplication, func(v state.View, a params.ApplicationName) (params.ApplicationConfig, error) {
+		return v.Config(a.Application)
+	})
+	view(t, params.UnitsInfo, unitsInfo)
+}
+
+// view adds a method of the user's that only reads the model.
+func view[P, R any](t table, m rpc.Method[P, R], get func(state.View, P) (R, error)) {
+	handle(t, m, modelUser, func(_ context.Context, s *Session, args P) (R, error) {
+		return state.Read(s.Model, func(v state.View) (R, error) { return get(v, args) })
+	})
+}
+
+// changeOnce adds a method of the user's that is one change.
+func changeOnce[P, R any](t table, m rpc.Method[P, R], edit func(*state.Txn, P) (R, error)) {
+	handle(t, m, modelUser, func(ctx context.Context, s *Session, args P) (R, error) {
+		return change(ctx, s, func(t *state.Txn) (R, error) { return edit(t, args) })
+	})
+}
+
+// changeEach adds a method of the user's that is a change for each of its items.
+func changeEach[P, I any](t table, m rpc.Method[P, params.Outcomes], items func(P) []I, edit func(*state.Txn, I) error) {
+	handle(t, m, modelUser, func(ctx context.Context, s *Session, args P) (params.Outcomes, error) {
+		return each(ctx, s, items(args), edit), nil
+	})
+}
+
+func each[I any](ctx context.Context, s *Session, items []I, edit func(*state.Txn, I) error) params.Outcomes {
+	return results(items, func(item I) params.Outcome {
+		return params.OutcomeOf(s.Model.Change(ctx, func(t *state.Txn) error { return edit(t, item) }))
+	})
+}
+
+func results[I, R any](items []I, answer func(I) R) params.Results[R] {
+	answers := make([]R, len(items))
+	for i, item := range items {
+		answers[i] = answer(item)
+	}
+	return params.Results[R]{Results: answers}
+}
+
+func deploy(t *state.Txn, arg params.DeployArg) error {
+	machines, err := machinesOf(arg.Placement)
+	if err != nil {
+		return err
+	}
+	config := map[string]string{}
+	if arg.ConfigYAML != "" {
+		fromYAML, err := charm.ParseConfigYAML(arg.Name, []byte(arg.ConfigYAML))
+		if err != nil {
+			return err
+		}
+		maps.Copy(config, fromYAML)
+	}
+	maps.Copy(config, arg.Config)
+	return t.Deploy(state.Deployment{Name: arg.Name, Charm: arg.CharmURL, Config: config, Units: arg.Units, Machines: machines})
+}
+
+func addUnits(t *state.Txn, args params.AddUnitsArgs) (added params.UnitNames, err error) {
+	machines, err := machinesOf(args.Placement)
+	if err == nil {
+		added.Units, err = t.AddUnits(args.Application, args.Units, machines)
+	}
+	return added, err
+}
+
+func machinesOf(placement []params.Placement) (ids []string, err error) {
+	for _, p := range placement {
+		if p.Scope != params.MachineScope {
+			return nil, fmt.Errorf("the placement %s:%s is %w: give a machine's ID", p.Scope, p.Directive, rpc.NotSupported)
+		}
+		ids = append(ids, p.Directive)
+	}
+	return ids, nil
+}
+
+func configChanges(args params.ConfigChanges) []params.ConfigChange { return args.Args }
+
+func changeConfig(t *state.Txn, c params.ConfigChange) error {
+	return t.ChangeConfig(c.Application, c.Set, c.Reset)
+}
+
+func destroyUnit(t *state.Txn, arg params.DestroyUnitArg) error {
+	tag, err := names.ParseUnitTag(arg.Tag)
+	if err != nil {
+		return err
+	}
+	return t.DestroyUnit(tag.Id(), arg.Force)
+}
+
+func destroyApplication(t *state.Txn, arg params.DestroyApplicationArg) error {
+	tag, err := names.ParseApplicationTag(arg.Tag)
+	if err != nil {
+		return err
+	}
+	return t.DestroyApplication(tag.Id(), arg.Force)
+}
+
+func resolve(ctx context.Context, s *Session, args params.ResolveArgs) (params.Outcomes, error) {
+	how := api.ResolveSkip
+	if args.Retry {
+		how = api.ResolveRetry
+	}
+	if args.All {
+		return params.Outcomes{Results: []params.Outcome{}}, s.Model.Change(ctx, func(t *state.Txn) error {
+			t.ResolveAll(how)
+			return nil
+		})
+	}
+	return each(ctx, s, args.Tags.Entities, func(t *state.Txn, entity params.Entity) error {
+		tag, err := names.ParseUnitTag(entity.Tag)
+		if err != nil {
+			return err
+		}
+		return t.Resolve(tag.Id(), how)
+	}), nil
+}
+
+func unitsInfo(v state.View, args params.Entities) (params.Results[params.Result[*params.UnitInfo]], error) {
+	return results(args.Entities, func(entity params.Entity) (result params.Result[*params.UnitInfo]) {
+		tag, err := names.ParseUnitTag(entity.Tag)
+		if err == nil {
+			result.Result, err = v.UnitInfo(tag.Id())
+		}
+		result.Outcome = params.OutcomeOf(err)
+		return result
+	}), nil
+}

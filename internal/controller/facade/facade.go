@@ -1,0 +1,137 @@
+// Package facade is the table of API methods: who may call each, and how it maps
+// to the state layer, which has the rules.
+package facade
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/controller/logs"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// Backend is what the methods work on.
+type Backend struct {
+	State    *state.Controller
+	Logs     *logs.Store
+	Presence *Presence
+}
+
+// Session is a caller who has logged in.
+type Session struct {
+	Backend
+	Tag   names.Tag
+	Model *state.Model // nil on the controller's own socket
+}
+
+// role is a set of kinds of caller.
+type role uint8
+
+const (
+	controllerUser role = 1 << iota // the user, on the controller's socket
+	modelUser                       // the user, on a model's
+	modelAgent
+	machineAgent
+	unitAgent
+
+	anyAgent = modelAgent | machineAgent | unitAgent
+)
+
+func (s *Session) role() role {
+	switch s.Tag.(type) {
+	case names.ControllerAgentTag:
+		return modelAgent
+	case names.MachineTag:
+		return machineAgent
+	case names.UnitTag:
+		return unitAgent
+	}
+	if s.Model == nil {
+		return controllerUser
+	}
+	return modelUser
+}
+
+// Self returns the name that the state layer knows the calling agent by.
+func (s *Session) Self() string {
+	if s.role() == modelAgent {
+		return state.ModelAgent
+	}
+	return s.Tag.Id()
+}
+
+type method struct {
+	roles role
+	call  func(context.Context, *Session, json.RawMessage) (any, error)
+}
+
+// table has every method. Each file adds its own in one function.
+type table map[rpc.Name]method
+
+var methods = func() table {
+	t := table{}
+	for _, add := range []func(table){
+		addAgent, addMachine, addProvisioner, addUnit,
+		addApplication, addAction, addClient, addModel,
+	} {
+		add(t)
+	}
+	return t
+}()
+
+// handle adds a method to the table.
+func handle[P, R any](t table, m rpc.Method[P, R], roles role, call func(context.Context, *Session, P) (R, error)) {
+	t[rpc.Name(m)] = method{roles: roles, call: func(ctx context.Context, s *Session, raw json.RawMessage) (any, error) {
+		var params P
+		if len(raw) > 0 {
+			if err := json.Unmarshal(raw, &params); err != nil {
+				return nil, fmt.Errorf("%w: cannot decode the parameters of %v: %w", rpc.BadRequest, rpc.Name(m), err)
+			}
+		}
+		return call(ctx, s, params)
+	}}
+}
+
+// Call calls a method, if the session's caller may.
+func (s *Session) Call(ctx context.Context, name rpc.Name, params json.RawMessage) (any, error) {
+	m, known := methods[name]
+	switch {
+	case !known:
+		return nil, fmt.Errorf("%v, version %d, is %w", name, name.Version, rpc.NotImplemented)
+	case m.roles&s.role() == 0:
+		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
+	}
+	return m.call(ctx, s, params)
+}
+
+// Facades lists the facades that the session's caller may use.
+func (s *Session) Facades() (facades []rpc.Facade) {
+	versions := map[string][]int{}
+	for name, m := range methods {
+		if m.roles&s.role() != 0 && !slices.Contains(versions[name.Facade], name.Version) {
+			versions[name.Facade] = append(versions[name.Facade], name.Version)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		facades = append(facades, rpc.Facade{Name: name, Versions: slices.Sorted(slices.Values(versions[name]))})
+	}
+	return facades
+}
+
+// Methods returns the name of every method.
+func Methods() []rpc.Name { return slices.Collect(maps.Keys(methods)) }
+
+// change commits a change that has a result.
+func change[R any](ctx context.Context, s *Session, edit func(*state.Txn) (R, error)) (result R, err error) {
+	err = s.Model.Change(ctx, func(t *state.Txn) (err error) {
+		result, err = edit(t)
+		return err
+	})
+	return result, err
+}
