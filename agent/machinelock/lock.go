@@ -1,0 +1,145 @@
+// Package machinelock lets one worker at a time act on a machine, so that two
+// hooks never run apt at once.
+//
+// The lock is a flock(2) on a file, so it holds between processes and dies with
+// its holder. In one process, callers queue in order of arrival and hand the lock
+// on without delay. A process that waits for another goes before that one's queue.
+package machinelock
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/plenum-agents/plenum/engine"
+)
+
+// Request says who wants the lock, and for what.
+type Request struct {
+	Agent   string // such as "unit-db-0"
+	Worker  string // such as "uniter"
+	Comment string // such as "install hook"
+}
+
+// String returns the request as "unit-db-0 uniter (install hook)".
+func (r Request) String() string {
+	if r.Comment == "" {
+		return r.Agent + " " + r.Worker
+	}
+	return fmt.Sprintf("%s %s (%s)", r.Agent, r.Worker, r.Comment)
+}
+
+// Lock is a machine's lock. A process shares one among all of its agents.
+type Lock struct {
+	dir string
+
+	mu      sync.Mutex
+	queue   []*claim      // the first holds the lock, or is taking the file
+	holder  *holder       // as far as is known
+	changed chan struct{} // closed and replaced when either of those changes
+	totals  totals
+}
+
+// claim is a caller's place in the queue.
+type claim struct {
+	Request
+	asked time.Time
+	held  bool
+}
+
+// New returns the lock whose files are in dir, which is made when first needed.
+func New(dir string) *Lock {
+	return &Lock{dir: dir, changed: make(chan struct{})}
+}
+
+// Acquire waits until the caller holds the lock, or returns ctx.Err(). Meanwhile it
+// names the holder with [engine.Note]. Calling release again does nothing.
+func (l *Lock) Acquire(ctx context.Context, request Request) (release func(), err error) {
+	c := &claim{Request: request, asked: time.Now()}
+	l.update(func() { l.queue = append(l.queue, c) })
+	file, err := l.await(ctx, c)
+	if err != nil {
+		l.update(func() { l.leave(c) })
+		return nil, err
+	}
+	held := newHolder(request)
+	file.announce(held)
+	l.update(func() {
+		c.held, l.holder = true, held
+		l.totals.acquired++
+		l.totals.waited += held.Since.Sub(c.asked)
+	})
+	return sync.OnceFunc(func() {
+		duration := time.Since(held.Since)
+		l.log(c, held.Since.Sub(c.asked), duration) // under the lock, so processes take turns at it
+		file.close()
+		l.update(func() {
+			l.totals.held += duration
+			l.leave(c)
+		})
+	}), nil
+}
+
+// await waits for c's turn in this process, and then for the file.
+func (l *Lock) await(ctx context.Context, c *claim) (*lockFile, error) {
+	note := waitNote{ctx: ctx}
+	defer note.clear()
+	for ctx.Err() == nil {
+		l.mu.Lock()
+		first, ahead, changed := l.queue[0] == c, l.holder, l.changed
+		l.mu.Unlock()
+		if first {
+			return lockDir(ctx, l.dir, func(other *holder) {
+				l.update(func() { l.holder = other })
+				note.show(other)
+			})
+		}
+		note.show(ahead)
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (l *Lock) leave(c *claim) {
+	if l.queue[0] == c {
+		l.holder = nil
+	}
+	l.queue = slices.DeleteFunc(l.queue, func(other *claim) bool { return other == c })
+}
+
+func (l *Lock) update(edit func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	edit()
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+// waitNote keeps a worker's note in step with the holder that it waits for.
+type waitNote struct {
+	ctx  context.Context
+	text string
+	done func()
+}
+
+func (n *waitNote) show(h *holder) {
+	text := "waiting for the machine lock"
+	if h != nil {
+		text += ", held by " + h.String()
+	}
+	if text != n.text {
+		n.clear()
+		n.text, n.done = text, engine.Note(n.ctx, text)
+	}
+}
+
+func (n *waitNote) clear() {
+	if n.done != nil {
+		n.done()
+	}
+}
