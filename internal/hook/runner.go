@@ -1,0 +1,235 @@
+// Package hook runs a charm's code, and serves the hook tools that it calls.
+//
+// A [Runner] runs one [Job]: a hook, an action or a shell command. The job finds
+// every tool on its PATH, as a link to plenum-hook, which passes the call back to
+// the job's [Toolbox]. A toolbox for a restricted hook is a few lines:
+//
+//	hook.Tools{"juju-log": hook.JujuLog(logging, unit), "add-metric": addMetric}
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/juju/loggo"
+
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/process"
+)
+
+const (
+	// killTimeout bounds the wait for a killed group, which may be stuck in the kernel.
+	killTimeout = 10 * time.Second
+
+	// cannotExecute is the shell's exit code for a file that it could not start.
+	cannotExecute = 126
+)
+
+// Runner runs the code of one unit's charm. Several jobs may run at once.
+type Runner struct {
+	Unit     string
+	CharmDir string
+
+	// ToolsDir is where the runner keeps a link to Binary for each tool.
+	ToolsDir string
+
+	// Binary is the path of plenum-hook.
+	Binary string
+
+	Logging *loggo.Context
+}
+
+// Result is how a job ended.
+type Result struct {
+	// Missing says that the charm has no such hook or action, so nothing ran.
+	Missing bool
+
+	// ExitCode is as a shell would give it: 128 plus the signal if one ended the
+	// job, and 126 if it could not be executed. Stderr then ends with the cause.
+	ExitCode int
+
+	// Stdout and Stderr have the last 512 KiB of each, and say so if there was more.
+	Stdout, Stderr []byte
+}
+
+// Run runs a job to its end, and leaves alone any daemon that it started.
+//
+// If ctx ends first, Run kills the job's process group and returns ctx.Err().
+// Any other error is the agent's trouble, not the charm's. No tool is in use once
+// Run has returned.
+func (r *Runner) Run(ctx context.Context, job Job) (Result, error) {
+	result, err := r.run(ctx, job)
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		err = fmt.Errorf("cannot run %s: %w", job, err)
+	}
+	return result, err
+}
+
+func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
+	if err := cmp.Or(ctx.Err(), job.validate()); err != nil {
+		return Result{}, err
+	}
+	r, err := r.absolute()
+	if err != nil {
+		return Result{}, err
+	}
+	argv, err := job.argv(r.CharmDir)
+	if err != nil || argv == nil {
+		return Result{Missing: err == nil}, err
+	}
+	if err := linkTools(r.ToolsDir, r.Binary); err != nil {
+		return Result{}, err
+	}
+
+	// The tools outlive ctx, so that a script blocked in one is killed before it can go on.
+	tools, err := serve(context.WithoutCancel(ctx), job.Tools)
+	if err != nil {
+		return Result{}, err
+	}
+	defer tools.stop()
+
+	stdout, err := capture(r.lineLogger(job, loggo.DEBUG))
+	if err != nil {
+		return Result{}, err
+	}
+	stderr, err := capture(r.lineLogger(job, loggo.WARNING))
+	if err != nil {
+		return Result{}, errors.Join(err, stdout.finish(time.Now()))
+	}
+	code, err := supervise(ctx, job, func() *exec.Cmd {
+		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+		cmd.Dir, cmd.Env = r.CharmDir, r.environment(job, tools)
+		cmd.Stdout, cmd.Stderr = stdout.sink, stderr.sink
+		return cmd
+	})
+	deadline := time.Now().Add(outputGrace)
+	if failed := errors.Join(stdout.finish(deadline), stderr.finish(deadline)); failed != nil {
+		// The job has run, so this must not look as if it had not.
+		r.Logging.GetLogger("unit."+r.Unit).Warningf("a process left by %s may fail when it writes: %v", job, failed)
+	}
+	if cause, ok := errors.AsType[charmFault](err); ok {
+		stderr.remark(string(cause))
+	} else if err != nil {
+		return Result{}, err
+	}
+	return Result{ExitCode: code, Stdout: stdout.bytes(), Stderr: stderr.bytes()}, nil
+}
+
+// absolute returns a copy whose paths hold in any directory.
+func (r *Runner) absolute() (*Runner, error) {
+	abs := *r
+	for _, path := range []*string{&abs.CharmDir, &abs.ToolsDir, &abs.Binary} {
+		var err error
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
+	}
+	return &abs, nil
+}
+
+// lineLogger returns what logs a line of the job's output. A command's output is
+// only for whoever asked, since it may well show a secret.
+func (r *Runner) lineLogger(job Job, level loggo.Level) func(line []byte) {
+	if job.Command != "" {
+		return func([]byte) {}
+	}
+	logger := r.Logging.GetLogger("unit." + r.Unit + "." + job.name())
+	return func(line []byte) { logger.Logf(level, "%s", line) }
+}
+
+// charmFault explains a failure that the charm had no chance to explain itself.
+type charmFault string
+
+func (f charmFault) Error() string { return string(f) }
+
+// supervise sees the job's process from its start to its end, and returns its exit code.
+func supervise(ctx context.Context, job Job, command func() *exec.Cmd) (int, error) {
+	// Pdeathsig fires when the thread that forked ends, so keep that thread until then.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	cmd, err := start(ctx, command)
+	if err != nil {
+		return cannotExecute, blame(cmd, err)
+	}
+	defer engine.Note(ctx, fmt.Sprintf("running %s (pid %d)", job, cmd.Process.Pid))()
+
+	id, err := process.Identify(cmd.Process.Pid)
+	if err == nil && job.Started != nil {
+		err = job.Started(id)
+	}
+	if err != nil {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // not yet reaped, so the group is still ours
+		_ = cmd.Wait()
+		return 0, killGroup(ctx, id, err)
+	}
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return 0, killGroup(ctx, id, err)
+	}
+	// A job that exited has its result, even if ctx ended at the same moment.
+	switch status := cmd.ProcessState.Sys().(syscall.WaitStatus); {
+	case status.Exited():
+		return status.ExitStatus(), nil
+	case ctx.Err() != nil:
+		return 0, killGroup(ctx, id, ctx.Err())
+	default:
+		return 128 + int(status.Signal()), charmFault(fmt.Sprintf("%s ended by %s", job, cmd.ProcessState))
+	}
+}
+
+// start tries again while the file is busy. One just unpacked can still be open
+// for writing in a child that another unit has forked and not yet executed.
+func start(ctx context.Context, command func() *exec.Cmd) (*exec.Cmd, error) {
+	for delay := time.Millisecond; ; delay *= 2 {
+		cmd := command()
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || delay > time.Second {
+			return cmd, err
+		}
+		select {
+		case <-ctx.Done():
+			return cmd, ctx.Err()
+		case <-time.After(delay):
+		}
+	}
+}
+
+// blame turns a failure to start into a charmFault, if the file is the cause.
+func blame(cmd *exec.Cmd, err error) error {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	cause := errno.Error()
+	switch errno {
+	case syscall.ENOENT:
+		cause = "the interpreter on its #! line does not exist"
+		if _, err := os.Stat(cmd.Path); errors.Is(err, fs.ErrNotExist) {
+			cause = "it is a link to a file that does not exist"
+		}
+	case syscall.ENOEXEC:
+		cause = "it has no #! line, and is not a program for this machine"
+	case syscall.EACCES:
+		cause += " (is it executable?)"
+	case syscall.EPERM, syscall.EISDIR, syscall.ENOTDIR, syscall.ELOOP, syscall.ELIBBAD, syscall.ETXTBSY, syscall.E2BIG:
+	default:
+		return err
+	}
+	return charmFault(fmt.Sprintf("cannot execute %s: %s", cmd.Path, cause))
+}
+
+// killGroup ends what is left of a job that was cut short by cause, and returns cause.
+func killGroup(ctx context.Context, id process.ID, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTimeout)
+	defer cancel()
+	if err := id.KillGroup(ctx); err != nil {
+		return fmt.Errorf("%w, and process group %d lives on: %s", cause, id.PID, err.Error())
+	}
+	return cause
+}

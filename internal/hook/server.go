@@ -1,0 +1,121 @@
+package hook
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/pflag"
+
+	"github.com/plenum-agents/plenum/internal/hook/wire"
+)
+
+// maxID bounds what is read from a caller that has yet to show the context id.
+const maxID = 256
+
+// server serves one job's tools. Any user can reach an abstract socket, and list
+// its name, so it is the id that lets a caller in.
+type server struct {
+	address, id string
+	tools       Toolbox
+
+	turn   sync.Mutex // held for a call; every call ends when the server is stopped
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
+}
+
+func serve(ctx context.Context, tools Toolbox) (*server, error) {
+	if tools == nil {
+		tools = Tools{}
+	}
+	s := &server{address: "@plenum-hook-" + rand.Text(), id: rand.Text(), tools: tools}
+	listener, err := net.Listen("unix", s.address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve hook tools: %w", err)
+	}
+	ctx, s.cancel = context.WithCancel(ctx)
+	s.tasks.Go(func() {
+		<-ctx.Done()
+		listener.Close()
+	})
+	s.tasks.Go(func() {
+		defer listener.Close() // so that if accepting fails, tools fail and do not hang
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			s.tasks.Go(func() { s.answer(ctx, conn) })
+		}
+	})
+	return s, nil
+}
+
+// stop cuts off any call in progress, and waits for its tool to return.
+func (s *server) stop() {
+	s.cancel()
+	s.tasks.Wait()
+}
+
+func (s *server) answer(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+
+	exit := []byte{0}
+	if err := s.handle(ctx, conn); err != nil {
+		code := byte(1)
+		if _, ok := errors.AsType[usageError](err); ok {
+			code = 2
+		}
+		exit = fmt.Appendf([]byte{code}, "ERROR %v\n", err)
+	}
+	_ = wire.Send(conn, wire.Exit, exit) // the caller may have gone
+}
+
+func (s *server) handle(ctx context.Context, conn io.ReadWriter) error {
+	_, id, err := wire.Receive(conn, maxID)
+	if err != nil || subtle.ConstantTimeCompare(id, []byte(s.id)) != 1 {
+		return fmt.Errorf("%s is not that of the running hook", wire.ContextVar)
+	}
+	_, request, err := wire.Receive(conn, wire.MaxBody)
+	if err != nil {
+		return err
+	}
+	argv := strings.Split(string(request), "\x00")
+	call := newCall(argv[0], argv[1:], conn, &s.turn)
+	if err := s.invoke(ctx, call); errors.Is(err, pflag.ErrHelp) {
+		return wire.Send(conn, wire.Stdout, []byte(call.help()))
+	} else if err != nil {
+		return err
+	}
+	// The turn is over by now, so a reader that is slow holds up no other tool.
+	return call.deliver()
+}
+
+func (s *server) invoke(ctx context.Context, call *Call) (err error) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	defer func() {
+		// This goroutine is not the engine's, so a panic would end every unit on the machine.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s failed in the agent: %v", call.Name, cause)
+		}
+	}()
+	switch tool := s.tools.Tool(call.Name); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case tool != nil:
+		return tool(ctx, call)
+	case slices.Contains(toolNames, call.Name):
+		return fmt.Errorf("%s is not available in this context", call.Name)
+	default:
+		return Usagef("%q is not a hook tool", call.Name)
+	}
+}

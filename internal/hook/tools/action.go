@@ -1,0 +1,162 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/hook"
+)
+
+// maxResults bounds what an action sets, in bytes, so that its end can be committed.
+const maxResults = 1 << 20
+
+var (
+	resultKey    = regexp.MustCompile(`^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?$`)
+	reservedKeys = []string{"stdout", "stdout-encoding", "stderr", "stderr-encoding"}
+)
+
+// actionOutcome is what an action has said of itself.
+type actionOutcome struct {
+	results []hook.Pair // in the order set, since later writes win
+	failure *string
+}
+
+// ActionResult returns how the context's action ended. A command that ran has not
+// failed, whatever its exit code: that is its result.
+func (c *Context) ActionResult(ran hook.Result) api.ActionResult {
+	result := api.ActionResult{ID: c.cfg.Action.ID}
+	switch {
+	case ran.Missing:
+		result.Failed, result.Message = true, fmt.Sprintf("action not implemented on unit %q", c.cfg.Unit.Name)
+		return result
+	case c.action.failure != nil:
+		result.Failed, result.Message = true, *c.action.failure
+	case ran.ExitCode != 0 && c.cfg.Action.Command == "":
+		result.Failed, result.Message = true, fmt.Sprintf("exit status %d", ran.ExitCode)
+	}
+	output := nest(c.action.results)
+	output["return-code"] = ran.ExitCode
+	for name, data := range map[string][]byte{"stdout": ran.Stdout, "stderr": ran.Stderr} {
+		if !utf8.Valid(data) {
+			output[name], output[name+"-encoding"] = base64.StdEncoding.EncodeToString(data), "base64"
+		} else if len(data) > 0 {
+			output[name] = string(data)
+		}
+	}
+	result.Output, _ = json.Marshal(output) // it has only strings, maps and a number
+	return result
+}
+
+// nest turns pairs with dotted keys into a JSON object.
+func nest(pairs []hook.Pair) map[string]any {
+	root := map[string]any{}
+	for _, pair := range pairs {
+		path, parent := strings.Split(pair.Key, "."), root
+		for _, key := range path[:len(path)-1] {
+			child, ok := parent[key].(map[string]any)
+			if !ok {
+				child = map[string]any{}
+				parent[key] = child
+			}
+			parent = child
+		}
+		parent[path[len(path)-1]] = pair.Value
+	}
+	return root
+}
+
+func (c *Context) inAction(tool hook.Tool) hook.Tool {
+	if c.cfg.Action == nil {
+		return refuse("not running an action")
+	}
+	return tool
+}
+
+func (c *Context) actionGet(_ context.Context, call *hook.Call) error {
+	args, err := call.Parse("[KEY[.KEY]]")
+	if err != nil {
+		return err
+	}
+	value := c.cfg.Action.Params
+	if len(value) == 0 || bytes.Equal(value, []byte("null")) {
+		value = json.RawMessage("{}")
+	}
+	if len(args) == 1 {
+		for key := range strings.SplitSeq(args[0], ".") {
+			var object map[string]json.RawMessage
+			_ = json.Unmarshal(value, &object) // what is not an object has no keys
+			value = object[key]
+		}
+	}
+	return call.Print(value)
+}
+
+func (c *Context) actionSet(_ context.Context, call *hook.Call) error {
+	args, err := call.Parse("[KEY[.KEY]=VALUE...]")
+	if err != nil {
+		return err
+	}
+	pairs, err := hook.Pairs(args)
+	if err != nil {
+		return err
+	}
+	results := slices.Clone(c.action.results)
+	for _, pair := range pairs {
+		if err := checkResultKey(pair.Key); err != nil {
+			return err
+		}
+		results = append(slices.DeleteFunc(results, func(old hook.Pair) bool { return old.Key == pair.Key }), pair)
+	}
+	size := 0
+	for _, pair := range results {
+		size += len(pair.Key) + len(pair.Value)
+	}
+	if size > maxResults {
+		return errors.New("cannot set results of over 1 MiB in all")
+	}
+	c.action.results = results
+	return nil
+}
+
+func checkResultKey(dotted string) error {
+	path := strings.Split(dotted, ".")
+	if slices.Contains(reservedKeys, path[0]) {
+		return hook.Usagef("cannot set reserved action key %q", path[0])
+	}
+	for _, key := range path {
+		if !resultKey.MatchString(key) {
+			return hook.Usagef("key %q must have only lowercase letters, digits and inner hyphens", key)
+		}
+	}
+	return nil
+}
+
+func (c *Context) actionLog(ctx context.Context, call *hook.Call) error {
+	words, err := call.Parse("MESSAGE...")
+	if err != nil {
+		return err
+	}
+	if err := c.cfg.API.LogAction(ctx, api.ActionMessage{ID: c.cfg.Action.ID, Message: strings.Join(words, " ")}); err != nil {
+		return fmt.Errorf("cannot log the message: %w", err)
+	}
+	return nil
+}
+
+func (c *Context) actionFail(_ context.Context, call *hook.Call) error {
+	args, err := call.Parse("[MESSAGE]")
+	if err != nil {
+		return err
+	}
+	c.action.failure = new(cmp.Or(arg(args, 0), "action failed without reason given, check action for errors"))
+	return nil
+}

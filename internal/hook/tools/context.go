@@ -1,0 +1,185 @@
+// Package tools is the context of one hook or action, and the hook tools that use it.
+//
+// What a charm reads stays the same for the whole hook. Most of what it writes is
+// held back, and shown to its later reads, for the uniter to commit as
+// [Context.Changes] if the hook succeeds.
+//
+// To add a tool, write a method with the shape of [hook.Tool] and list it in [NewContext].
+package tools
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/juju/loggo"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/hook"
+)
+
+// API is what the tools ask of the controller.
+type API interface {
+	RelationData(context.Context, api.Bag) (api.Settings, error)
+	CharmState(context.Context) (api.Settings, error)
+	MachinePorts(context.Context) (map[string][]api.OpenedPort, error)
+	GoalState(context.Context) (api.GoalState, error)
+
+	LeaderSettings(context.Context) (api.Settings, error)
+	EditLeaderSettings(context.Context, api.Edit) error
+
+	WorkloadStatus(context.Context) (api.Status, error)
+	SetWorkloadStatus(context.Context, api.Status) error
+	ApplicationStatus(context.Context) (api.ApplicationStatus, error)
+	SetApplicationStatus(context.Context, api.Status) error
+	SetWorkloadVersion(context.Context, string) error
+
+	LogAction(context.Context, api.ActionMessage) error
+}
+
+var _ API = api.UnitClient{}
+
+// Config is the unit as a hook or action is to see it.
+type Config struct {
+	API          API
+	Unit         api.Unit
+	APIAddresses []string
+	IsLeader     func(context.Context) (bool, error)
+	Logging      *loggo.Context
+
+	// Relations are those that the charm has been told of.
+	Relations []Relation
+
+	// Relation is set for a relation hook, and Action for an action or a command.
+	Relation *RelationHook
+	Action   *api.Action
+}
+
+// Context is the [hook.Toolbox] of one hook or action. Of the methods that say
+// what the charm did, only RebootNow may be called while it runs.
+type Context struct {
+	cfg   Config
+	tools hook.Tools
+
+	// These are read from the controller when first needed.
+	bags           map[api.Bag]*draft
+	state          *draft
+	ports          *ports
+	leaderSettings api.Settings
+
+	action      actionOutcome
+	statusSet   bool
+	interrupted bool
+	reboot      Reboot
+	rebootNow   chan struct{}
+}
+
+// NewContext returns the context for one run of a hook or action.
+func NewContext(cfg Config) *Context {
+	c := &Context{cfg: cfg, bags: map[api.Bag]*draft{}, rebootNow: make(chan struct{})}
+	c.tools = hook.Tools{
+		"action-fail":             c.inAction(c.actionFail),
+		"action-get":              c.inAction(c.actionGet),
+		"action-log":              c.inAction(c.actionLog),
+		"action-set":              c.inAction(c.actionSet),
+		"add-metric":              refuse("cannot record metric: metrics not allowed in this context"),
+		"application-version-set": c.applicationVersionSet,
+		"close-port":              c.closePort,
+		"config-get":              c.configGet,
+		"credential-get":          refuse("credential-get is not supported: Plenum's providers have no cloud credentials"),
+		"goal-state":              c.goalState,
+		"is-leader":               c.isLeader,
+		"juju-log":                hook.JujuLog(cfg.Logging, cfg.Unit.Name),
+		"juju-reboot":             c.jujuReboot,
+		"leader-get":              c.leaderGet,
+		"leader-set":              c.leaderSet,
+		"network-get":             c.networkGet,
+		"open-port":               c.openPort,
+		"opened-ports":            c.openedPorts,
+		"relation-get":            c.relationGet,
+		"relation-ids":            c.relationIDs,
+		"relation-list":           c.relationList,
+		"relation-model-get":      c.relationModelGet,
+		"relation-set":            c.relationSet,
+		"state-delete":            c.stateDelete,
+		"state-get":               c.stateGet,
+		"state-set":               c.stateSet,
+		"status-get":              c.statusGet,
+		"status-set":              c.statusSetTool,
+		"unit-get":                c.unitGet,
+	}
+	return c
+}
+
+func refuse(reason string) hook.Tool {
+	return func(context.Context, *hook.Call) error { return errors.New(reason) }
+}
+
+// Tool is part of [hook.Toolbox].
+func (c *Context) Tool(name string) hook.Tool {
+	tool := c.tools[name]
+	if tool == nil {
+		return nil
+	}
+	return func(ctx context.Context, call *hook.Call) error {
+		err := tool(ctx, call)
+		switch {
+		case errors.Is(err, api.ErrConnectionLost):
+			c.interrupted = true
+		case errors.Is(err, api.ErrNotLeader):
+			return errNotLeader
+		}
+		return err
+	}
+}
+
+// Env returns the variables that the [hook.Runner] does not know.
+func (c *Context) Env() []string {
+	unit, proxy := c.cfg.Unit, c.cfg.Unit.Model.Proxy
+	env := []string{
+		"JUJU_MODEL_NAME=" + unit.Model.Name,
+		"JUJU_MODEL_UUID=" + unit.Model.UUID,
+		"JUJU_MACHINE_ID=" + unit.Machine,
+		"JUJU_PRINCIPAL_UNIT=" + unit.Principal,
+		"JUJU_API_ADDRESSES=" + strings.Join(c.cfg.APIAddresses, " "),
+		"JUJU_AVAILABILITY_ZONE=",
+		"JUJU_SLA=",
+		"CLOUD_API_VERSION=",
+		"JUJU_CHARM_HTTP_PROXY=" + proxy.HTTP,
+		"JUJU_CHARM_HTTPS_PROXY=" + proxy.HTTPS,
+		"JUJU_CHARM_FTP_PROXY=" + proxy.FTP,
+		"JUJU_CHARM_NO_PROXY=" + proxy.NoProxy,
+	}
+	if relation, ok := c.hookRelation(); ok {
+		env = append(env,
+			"JUJU_RELATION="+relation.Endpoint,
+			"JUJU_RELATION_ID="+relation.key(),
+			"JUJU_REMOTE_APP="+relation.Application,
+			"JUJU_REMOTE_UNIT="+c.cfg.Relation.RemoteUnit,
+		)
+		if departing := c.cfg.Relation.DepartingUnit; departing != "" {
+			env = append(env, "JUJU_DEPARTING_UNIT="+departing)
+		}
+	}
+	// A command may run dispatch by hand, which must not take it for an action.
+	if action := c.cfg.Action; action != nil && action.Command == "" {
+		env = append(env,
+			"JUJU_ACTION_NAME="+action.Name,
+			"JUJU_ACTION_UUID="+action.ID,
+			"JUJU_ACTION_TAG=action-"+action.ID,
+		)
+	}
+	return env
+}
+
+// Changes returns the writes that were held back, less those that change nothing.
+func (c *Context) Changes() api.Changes {
+	return api.Changes{Relations: c.relationChanges(), CharmState: c.stateChange(), Ports: c.portsChange()}
+}
+
+// StatusSet reports whether the charm set the unit's status.
+func (c *Context) StatusSet() bool { return c.statusSet }
+
+// Interrupted reports whether a tool failed because the connection to the
+// controller was lost, in which case a failure is not the charm's fault.
+func (c *Context) Interrupted() bool { return c.interrupted }
