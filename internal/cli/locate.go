@@ -88,6 +88,9 @@ func findAgent(ctx context.Context, m *model, name string) (agentEngine, error) 
 	if name == "model" {
 		return agentEngine{name, processes[0], "model-" + m.name}, nil
 	}
+	if strings.HasPrefix(name, "model-") { // as the controller's tree names it
+		return agentEngine{name, processes[0], name}, nil
+	}
 	known := []string{"model"}
 	for _, p := range processes {
 		if p.name == name || p.name == "machine-"+name {

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/commands.md")
+
+func TestCommandsPage(t *testing.T) {
+	const path = "../../docs/commands.md"
+	want := commandsPage(New())
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); err != nil || string(got) != want {
+		t.Errorf("%s is stale (%v); run: go test ./internal/cli -update", path, err)
+	}
+}
+
+// Each example must at least name a real command, with flags and arguments that it takes.
+func TestExamples(t *testing.T) {
+	for _, cmd := range tree(New()) {
+		if cmd.Example == "" {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		for line := range strings.Lines(cmd.Example) {
+			for _, operator := range []string{" && ", " >", " | "} {
+				line, _, _ = strings.Cut(line, operator)
+			}
+			found, args, err := New().Find(strings.Fields(line)[1:])
+			if err == nil {
+				err = cmp.Or(found.ParseFlags(args), found.ValidateArgs(found.Flags().Args()))
+			}
+			if err != nil {
+				t.Errorf("%s: %v", line, err)
+			}
+		}
+	}
+}
+
+func tree(cmd *cobra.Command) []*cobra.Command {
+	all := []*cobra.Command{cmd}
+	for _, sub := range cmd.Commands() {
+		all = append(all, tree(sub)...)
+	}
+	return all
+}
+
+func commandsPage(root *cobra.Command) string {
+	var page, sections strings.Builder
+	page.WriteString(`# Commands
+
+<!-- Generated from the commands' help by: go test ./internal/cli -update -->
+
+` + root.Long + `
+
+A command that acts on a model takes ` + "`-m [CONTROLLER:]MODEL`" + `. Results go to the output, and
+all else to the error output. A failure prints ` + "`ERROR`" + ` and its cause, and the exit code is not 0.
+`)
+	for _, group := range root.Groups() {
+		fmt.Fprintf(&page, "\n| %s | |\n|---|---|\n", group.ID)
+		for _, cmd := range root.Commands() {
+			if cmd.GroupID != group.ID {
+				continue
+			}
+			fmt.Fprintf(&page, "| [`%[1]s`](#%[1]s) | %s |\n", cmd.Name(), cmd.Short)
+			for _, sub := range tree(cmd) {
+				writeSection(&sections, sub)
+			}
+		}
+	}
+	return page.String() + sections.String()
+}
+
+func writeSection(w *strings.Builder, cmd *cobra.Command) {
+	fmt.Fprintf(w, "\n## %s\n\n`%s %s`", strings.TrimPrefix(cmd.CommandPath(), "plenum "), cmd.Parent().CommandPath(), cmd.Use)
+	for _, alias := range cmd.Aliases {
+		fmt.Fprintf(w, ", or `%s`", alias)
+	}
+	// Help indents its lists by two spaces, and Markdown wants four.
+	text := strings.NewReplacer("\n  ", "\n    ", "*", `\*`, "<", `\<`).Replace(cmp.Or(cmd.Long, cmd.Short+"."))
+	fmt.Fprintf(w, "\n\n%s\n", text)
+
+	heading := "\n| Flag | Meaning |\n|---|---|\n"
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		if f.Name == "model" {
+			return
+		}
+		value, usage := pflag.UnquoteUsage(f)
+		name := strings.TrimSpace("--" + f.Name + " " + strings.ToUpper(value))
+		if f.Shorthand != "" {
+			name = "-" + f.Shorthand + ", " + name
+		}
+		switch f.DefValue {
+		case "", "false", "0", "0s", "[]":
+		default:
+			usage += " (default " + f.DefValue + ")"
+		}
+		fmt.Fprintf(w, "%s| `%s` | %s |\n", heading, name, usage)
+		heading = ""
+	})
+	fmt.Fprintf(w, "\n```sh%s\n```\n", strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
+}
