@@ -132,10 +132,7 @@ func logEntities(entities []string) (tags []string) {
 		case tag == nil: // a tag or a pattern already
 			tags = append(tags, name)
 		case tag.Kind() == names.ApplicationTagKind:
-			// Not unit-NAME-*, which would also match an application called NAME-db.
-			for digit := range 10 {
-				tags = append(tags, fmt.Sprintf("unit-%s-%d*", name, digit))
-			}
+			tags = append(tags, "unit-"+name+"-[0-9]*") // and not the units of NAME-db
 		default:
 			tags = append(tags, tag.String())
 		}

@@ -119,7 +119,7 @@ func runTasks[P any](ctx context.Context, m *model, flags taskFlags, enqueue rpc
 		if t := taskOf(result, w.zone); errs[i] == nil {
 			ended, errs[i] = append(ended, t), t.failure()
 		} else if errors.Is(errs[i], context.DeadlineExceeded) {
-			errs[i] = fmt.Errorf("timed out after %v waiting for task %s on %s, which was last %s", *flags.wait, t.ID, t.Unit, t.Status)
+			errs[i] = fmt.Errorf("timed out after %v waiting for task %s on %s", *flags.wait, t.ID, t.Unit)
 		}
 	}
 	return ended, errors.Join(errs...)

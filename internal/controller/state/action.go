@@ -77,7 +77,9 @@ func (t *Txn) EnqueueAction(unit, name string, parameters json.RawMessage) (stri
 		}
 	}
 	filled, err := defined.Check(name, given)
-	if err != nil {
+	if _, known := defined[name]; !known {
+		return "", &rpc.Error{Code: rpc.NotFound, Message: err.Error()} // clients test for the code
+	} else if err != nil {
 		return "", invalid("%v", err)
 	}
 	// What the caller gave is passed on as given, so that a large integer stays exact.
