@@ -37,8 +37,8 @@ func (e *Engine) capture(asked *[]askedReport) Snapshot {
 		}
 		snap.Manifolds[name] = e.status(n)
 		if r := n.run; r != nil {
-			if len(r.children) > 0 {
-				children[name] = slices.Clone(r.children)
+			if hosted := r.said().children; len(hosted) > 0 {
+				children[name] = slices.Clone(hosted)
 			}
 			if asked != nil {
 				*asked = r.askReport(*asked, snap)
@@ -107,7 +107,7 @@ func (e *Engine) status(n *node) Status {
 	case Held:
 		s.BlockedBy = e.holder(n)
 	case Missing:
-		s.BlockedBy = n.last.lacked
+		s.BlockedBy = n.ends.last.lacked
 	case Parked:
 		s.BlockedBy = n.run.parked().fortress
 	case Backoff:
@@ -115,32 +115,31 @@ func (e *Engine) status(n *node) Status {
 	default:
 	}
 	if r := n.run; r != nil {
-		s.Stuck, s.Degraded = r.stuck, r.degraded
+		s.Stuck, s.Degraded = r.stuck, r.said().degraded
 		if r.flag != nil {
 			s.Flag = new(*r.flag)
 		}
-		for _, note := range r.notes {
+		for _, note := range r.said().notes {
 			s.Activities = append(s.Activities, note.Activity)
 		}
-		if !r.startedAt.IsZero() && e.now.Sub(r.startedAt) >= e.cfg.BackoffResetTime {
+		if e.livedLong(r) {
 			s.Failures, s.FailingSince = 0, time.Time{}
 		}
 		s.Occupants = n.occupants()
-	} else if n.last != nil {
-		s.Err, s.Error = n.last.err, n.last.text
+	} else if n.ends != nil {
+		s.Err, s.Error = n.ends.last.err, n.ends.last.text
 	}
 	return s
 }
 
 func (rec *record) fill(s *Status) {
 	s.StartCount, s.StartedAt, s.StartTime = rec.starts, rec.startedAt, rec.startTime
-	s.KillCount, s.StopTime = rec.kills, rec.stopTime
-	for i, count := range rec.ends {
-		if count > 0 {
-			if s.Ends == nil {
-				s.Ends = map[Cause]int{}
+	if ends := rec.ends; ends != nil {
+		s.KillCount, s.StopTime, s.Ends = ends.kills, ends.stopTime, map[Cause]int{}
+		for i, count := range ends.byCause {
+			if count > 0 {
+				s.Ends[causes[i]] = count
 			}
-			s.Ends[causes[i]] = int(count)
 		}
 	}
 	if t := rec.trouble; t != nil {

@@ -114,7 +114,7 @@ func (e *Engine) emitChange(n *node, was State) {
 	case n.state == Parked:
 		ev.Detail = n.run.parked().Text
 	case n.run == nil && was.alive():
-		ev.Cause, ev.Detail = n.last.cause, n.last.text
+		ev.Cause, ev.Detail = n.ends.last.cause, n.ends.last.text
 	}
 	if n.state == Backoff {
 		ev.Delay = n.notBefore.Sub(e.now)

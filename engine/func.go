@@ -78,7 +78,7 @@ func provide[T, C any](key Key[T], wire func(*In) C, fn func(context.Context, C,
 
 // Value returns a manifold that offers a value which needs no worker.
 func Value[T any](key Key[T], value T) dependency.Manifold {
-	s := &spec{descriptor: descriptor{key: key.Name(), provides: reflect.TypeFor[T]()}}
+	s := &spec{descriptor: &descriptor{key: key.Name(), provides: reflect.TypeFor[T]()}}
 	s.Output = outputValue[T]
 	s.Start = func(dependency.Context) (worker.Worker, error) { return idleTask(value), nil }
 	return s.manifold()

@@ -92,7 +92,7 @@ type wiring[C any] struct {
 
 // recordWiring runs wire on zero values, and also returns the config that it made of them.
 func recordWiring[C any](wire func(*In) C) (wiring[C], C) {
-	s := &spec{}
+	s := &spec{descriptor: &descriptor{}}
 	return wiring[C]{spec: s, wire: wire}, wire(&In{spec: s})
 }
 

@@ -47,7 +47,7 @@ func Host(ctx context.Context, cfg Config, manifolds dependency.Manifolds) error
 	r := runOf(ctx)
 	r.edit(func(*Engine) { r.attach(child) })
 	defer r.edit(func(*Engine) {
-		r.children = slices.DeleteFunc(r.children, func(c *Engine) bool { return c == child })
+		r.says().children = slices.DeleteFunc(r.said().children, func(c *Engine) bool { return c == child })
 	})
 
 	if err = child.InstallAll(manifolds); err != nil {
@@ -59,7 +59,7 @@ func Host(ctx context.Context, cfg Config, manifolds dependency.Manifolds) error
 }
 
 func (r *run) attach(child *Engine) {
-	r.children = append(r.children, child)
+	r.says().children = append(r.said().children, child)
 	child.events.mu.Lock()
 	defer child.events.mu.Unlock()
 	child.events.parent = &r.engine.events
@@ -84,7 +84,7 @@ func (e *Engine) children() (children []*Engine) {
 	defer e.mu.Unlock()
 	for _, n := range e.nodes {
 		if n.run != nil {
-			children = append(children, n.run.children...)
+			children = append(children, n.run.said().children...)
 		}
 	}
 	return children

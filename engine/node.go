@@ -10,30 +10,30 @@ import (
 // name, a worker of that name is alive, or another manifold lists it as an input.
 type node struct {
 	name       string
-	spec       *spec           // nil if not installed
-	labels     context.Context // for pprof; set by its first run, without the lock
+	spec       *spec // nil if not installed
 	inputs     []*node
 	dependents []*node
-
-	run       *run      // the attempt in progress, if any
-	offer     *run      // the attempt whose worker dependents may use, if any
-	wanted    bool      // to be started as soon as it may be
-	notBefore time.Time // the end of a bounce delay or a backoff
-	rest      State     // its state while it has no run; see derive
+	labels     context.Context // for pprof; set by its first run, without the lock
 
 	state State
 	since time.Time
 
+	run       *run      // the attempt in progress, if any
+	offer     *run      // the attempt whose worker dependents may use, if any
+	rest      State     // its state while it has no run; see derive
+	notBefore time.Time // the end of a bounce delay or a backoff
+	wanted    bool      // to be started as soon as it may be
+
 	// Order, both ways. Each count is kept up to date as the graph changes, so
 	// that no decision needs a walk.
 	unsettled       bool
-	unsettledInputs int
+	unsettledInputs int32
 	latch           *latch // nil until a stop involves it
 
 	queued    bool
-	visited   uint64
+	heapIndex int32
 	wakeAt    time.Time
-	heapIndex int
+	visited   uint64
 
 	record
 }
@@ -44,12 +44,17 @@ type record struct {
 	startedAt time.Time
 	downSince time.Time
 	startTime time.Duration // total spent in the starts that worked
-	kills     int
-	stopTime  time.Duration // total spent between a kill and the end
-	ends      [len(causes)]int32
 
-	last    *outcome // how the latest attempt ended
+	ends    *ends    // nil until an attempt has ended
 	trouble *trouble // nil until it first fails or bounces
+}
+
+// ends is how a node's attempts have ended.
+type ends struct {
+	last     *outcome
+	byCause  [len(causes)]int
+	kills    int
+	stopTime time.Duration // total spent between a kill and the end
 }
 
 // derive works out the node's state from its other fields.

@@ -8,6 +8,30 @@ import (
 // The functions here let a worker say more about itself than "running". They do
 // nothing if ctx is not a worker's, as in a unit test or on the stock engine.
 
+// account is what a run has said about itself. Most runs say nothing.
+type account struct {
+	notes    []*note
+	degraded string
+	children []*Engine
+	report   *reportCall
+}
+
+// said returns r's account for reading.
+func (r *run) said() account {
+	if r.account == nil {
+		return account{}
+	}
+	return *r.account
+}
+
+// says returns r's account for writing.
+func (r *run) says() *account {
+	if r.account == nil {
+		r.account = &account{}
+	}
+	return r.account
+}
+
 type note struct {
 	Activity
 	parks    bool
@@ -32,17 +56,17 @@ func addNote(ctx context.Context, added *note) (remove func()) {
 	r := runOf(ctx)
 	r.edit(func(e *Engine) {
 		added.Since = e.now
-		r.notes = append(r.notes, added)
+		r.says().notes = append(r.said().notes, added)
 	})
 	return func() {
 		r.edit(func(*Engine) {
-			r.notes = slices.DeleteFunc(r.notes, func(n *note) bool { return n == added })
+			r.says().notes = slices.DeleteFunc(r.said().notes, func(n *note) bool { return n == added })
 		})
 	}
 }
 
 func (r *run) parked() *note {
-	for _, n := range r.notes {
+	for _, n := range r.said().notes {
 		if n.parks {
 			return n
 		}
@@ -60,12 +84,12 @@ func SetHealth(ctx context.Context, problem error) {
 	r := runOf(ctx)
 	r.edit(func(e *Engine) {
 		switch text {
-		case r.degraded:
+		case r.said().degraded:
 		case "":
 			e.emit(r.node, Event{Kind: EventRecovered})
 		default:
 			e.emit(r.node, Event{Kind: EventDegraded, Detail: text})
 		}
-		r.degraded = text
+		r.says().degraded = text
 	})
 }

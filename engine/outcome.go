@@ -73,12 +73,15 @@ func (e *Engine) causeOf(err error) Cause {
 func (e *Engine) conclude(r *run, out *outcome) {
 	n := r.node
 	out.at = e.now
-	n.run, n.last = nil, out
+	if n.ends == nil {
+		n.ends = &ends{}
+	}
+	n.run, n.ends.last = nil, out
 	if s := r.stop; s != nil {
 		e.unpin(s)
 		if !s.toldAt.IsZero() {
-			n.kills++
-			n.stopTime += e.now.Sub(s.toldAt)
+			n.ends.kills++
+			n.ends.stopTime += e.now.Sub(s.toldAt)
 		}
 	}
 
@@ -98,7 +101,7 @@ func (e *Engine) conclude(r *run, out *outcome) {
 		n.trouble.forgive()
 		n.rest = Finished
 	}
-	n.ends[slices.Index(causes[:], out.cause)]++
+	n.ends.byCause[slices.Index(causes[:], out.cause)]++
 
 	if completed := r.spec.once && n.rest == Finished; n.offer == r && !completed {
 		n.offer, n.downSince = nil, e.now
@@ -114,7 +117,7 @@ func (e *Engine) conclude(r *run, out *outcome) {
 // stopped handles the end of a run that the engine asked to end. Its error steers nothing.
 func (e *Engine) stopped(n *node, r *run, out *outcome) {
 	n.notBefore = e.now.Add(e.cfg.BounceDelay)
-	if !r.startedAt.IsZero() && e.now.Sub(r.startedAt) >= e.cfg.BackoffResetTime {
+	if e.livedLong(r) {
 		n.trouble.forgive()
 	}
 	failed := out.cause == CauseError && !errors.Is(out.err, context.Canceled)

@@ -106,10 +106,15 @@ func (t *trouble) forgive() {
 	}
 }
 
+// livedLong reports whether r has run for long enough to be forgiven what came before.
+func (e *Engine) livedLong(r *run) bool {
+	return !r.startedAt.IsZero() && e.now.Sub(r.startedAt) >= e.cfg.BackoffResetTime
+}
+
 // strike counts a run that ended by itself and will be restarted.
 func (e *Engine) strike(n *node, r *run) *trouble {
 	t := n.troubled()
-	if !r.startedAt.IsZero() && e.now.Sub(r.startedAt) >= e.cfg.BackoffResetTime {
+	if e.livedLong(r) {
 		t.forgive()
 	}
 	t.streak++

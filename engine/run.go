@@ -27,11 +27,7 @@ type run struct {
 	startedAt time.Time
 	stop      *stopping // nil until the engine wants it to end
 	stuck     bool
-
-	notes    []*note
-	degraded string
-	children []*Engine
-	report   *reportCall
+	account   *account // nil until there is something in it
 }
 
 // stopping is how far a run has come on its way out.

@@ -13,7 +13,7 @@ import (
 // spec is a manifold with all that is known about it.
 type spec struct {
 	dependency.Manifold
-	descriptor
+	*descriptor // shared, so edit only a clone
 }
 
 // descriptor is what dependency.Manifold has no room for. It travels as the answer
@@ -36,9 +36,11 @@ type use struct {
 	types []reflect.Type
 }
 
+var classic = &descriptor{opaque: true}
+
 // describe pairs m with its descriptor.
 func describe(m dependency.Manifold) *spec {
-	s := &spec{Manifold: m, descriptor: descriptor{opaque: true}}
+	s := &spec{Manifold: m, descriptor: classic}
 	s.Inputs = slices.Clone(m.Inputs)
 	if m.Output != nil {
 		// A classic Output refuses the probe, or panics at the lack of a worker.
@@ -64,9 +66,9 @@ func describeAll(manifolds dependency.Manifolds) []namedSpec {
 
 // clone returns a spec that is safe to edit.
 func (s *spec) clone() *spec {
-	c := *s
+	c := &spec{Manifold: s.Manifold, descriptor: new(*s.descriptor)}
 	c.uses = maps.Clone(s.uses)
-	return &c
+	return c
 }
 
 // add records an input. Of two uses of one input, the more telling is kept.
@@ -100,7 +102,7 @@ func (s *spec) useOf(input string) Use {
 func (s *spec) manifold() dependency.Manifold {
 	m := s.Manifold
 	m.Output = func(w worker.Worker, out any) error {
-		if probe, ok := out.(*descriptor); ok {
+		if probe, ok := out.(**descriptor); ok {
 			*probe = s.descriptor
 			return nil
 		}
