@@ -123,9 +123,17 @@ func (r *run) kill(w worker.Worker) {
 // try calls a method of r's worker. A panic stops the worker, and is the error that r ends with.
 func (r *run) try(call func()) error {
 	panicked := guard(func() error { call(); return nil })
-	if panicked != nil {
-		r.panicked.CompareAndSwap(nil, new(panicked))
-		r.edit(func(e *Engine) { e.stop(r.node, CauseError) })
+	if panicked == nil {
+		return nil
+	}
+	r.panicked.CompareAndSwap(nil, new(panicked))
+	e, n, text := r.engine, r.node, panicked.Error()
+	e.begin()
+	defer e.commit()
+	// Record it here too, since the worker may have ended already, or may never.
+	n.troubled().lastError = &outcome{cause: CauseError, err: panicked, text: text, at: e.now}
+	if n.run == r {
+		e.stop(n, CauseError)
 	}
 	return panicked
 }
