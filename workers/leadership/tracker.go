@@ -1,0 +1,113 @@
+package leadership
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+var errStopped = errors.New("the leadership tracker has stopped")
+
+// Tracker knows whether its unit leads. It is safe for concurrent use. Once its
+// worker has stopped, its methods return an error.
+type Tracker struct {
+	api       API
+	guarantee time.Duration
+	stopped   chan struct{}
+
+	claiming chan struct{} // held during a claim, so that answers are recorded in order
+	latest   atomic.Pointer[answer]
+}
+
+// answer is the outcome of one claim.
+type answer struct {
+	leader   bool
+	renewAt  time.Time // until then, more than the guarantee is left of the lease
+	replaced chan struct{}
+}
+
+func (a *answer) guaranteed() bool { return a.leader && time.Now().Before(a.renewAt) }
+
+func newTracker(cfg Config) *Tracker {
+	t := &Tracker{
+		api:       cfg.API,
+		guarantee: cmp.Or(cfg.Guarantee, 30*time.Second),
+		stopped:   make(chan struct{}),
+		claiming:  make(chan struct{}, 1),
+	}
+	t.latest.Store(&answer{replaced: make(chan struct{})})
+	return t
+}
+
+func (t *Tracker) current() *answer { return t.latest.Load() }
+
+func (t *Tracker) err() error {
+	select {
+	case <-t.stopped:
+		return errStopped
+	default:
+		return nil
+	}
+}
+
+// ClaimLeader reports whether the unit leads, and will for at least the guarantee.
+// Unless an earlier claim shows that it does, it asks the controller.
+func (t *Tracker) ClaimLeader(ctx context.Context) (bool, error) {
+	select {
+	case t.claiming <- struct{}{}:
+		defer func() { <-t.claiming }()
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	if err := t.err(); err != nil {
+		return false, err
+	}
+	if t.current().guaranteed() {
+		return true, nil
+	}
+
+	// A later answer could promise nothing, and the lease being renewed would be over.
+	renewAt := time.Now().Add(t.guarantee)
+	ctx, cancel := context.WithDeadline(ctx, renewAt)
+	defer cancel()
+	leader, err := t.api.ClaimLeadership(ctx, 2*t.guarantee)
+	if err != nil {
+		return false, fmt.Errorf("cannot claim leadership: %w", err)
+	}
+	close(t.latest.Swap(&answer{leader: leader, renewAt: renewAt, replaced: make(chan struct{})}).replaced)
+	return leader, nil
+}
+
+// WaitLeader blocks until the unit leads.
+func (t *Tracker) WaitLeader(ctx context.Context) error { return t.wait(ctx, true) }
+
+// WaitMinion blocks until the unit does not lead.
+func (t *Tracker) WaitMinion(ctx context.Context) error { return t.wait(ctx, false) }
+
+func (t *Tracker) wait(ctx context.Context, leader bool) error {
+	for {
+		latest := t.current()
+		if err := t.err(); err != nil || latest.leader == leader {
+			return err
+		}
+		select {
+		case <-latest.replaced:
+		case <-t.stopped:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Report is part of dependency.Reporter.
+func (t *Tracker) Report() map[string]any {
+	latest := t.current()
+	report := map[string]any{"leader": latest.leader}
+	if latest.leader {
+		report["lease-ends"] = latest.renewAt.Add(t.guarantee).UTC().Format(time.RFC3339)
+	}
+	return report
+}
