@@ -25,6 +25,11 @@ func (c MachineClient) Watch(ctx context.Context) iter.Seq2[Machine, error] {
 	return watch[Machine](ctx, c.Conn, "Machine.Watch")
 }
 
+// Read returns the machine's wanted state.
+func (c MachineClient) Read(ctx context.Context) (Machine, error) {
+	return get[Machine](ctx, c.Conn, "Machine.Read", nil)
+}
+
 // EnsureDead says that the agent of a dying machine is done.
 func (c MachineClient) EnsureDead(ctx context.Context) error {
 	return c.call(ctx, "Machine.EnsureDead", nil)

@@ -32,6 +32,7 @@ func addAgent(t table) {
 func addMachine(t table) {
 	f := agentFacade{t, "Machine", machineAgent}
 	watch(f, "Watch", state.View.Machine)
+	read(f, "Read", state.View.Machine)
 	write(f, "EnsureDead", noArg((*state.Txn).EnsureMachineDead))
 	write(f, "PrepareUnit", (*state.Txn).PrepareUnit)
 	write(f, "FailUnit", (*state.Txn).FailUnit)

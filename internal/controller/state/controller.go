@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/plenum-agents/plenum/agent/provider"
@@ -32,12 +31,12 @@ type controllerDoc struct {
 type Controller struct {
 	store     *store.Store
 	records   *store.Partition
-	providers map[string]provider.Provider
+	providers provider.Registry
 	admin     adminCache
 }
 
 // NewController returns the state in a store.
-func NewController(s *store.Store, providers map[string]provider.Provider) *Controller {
+func NewController(s *store.Store, providers provider.Registry) *Controller {
 	return &Controller{store: s, records: s.Partition("controller"), providers: providers}
 }
 
@@ -54,7 +53,7 @@ type Seed struct {
 }
 
 // Validate refuses a seed whose models could not be made.
-func (s Seed) Validate(providers map[string]provider.Provider) error {
+func (s Seed) Validate(providers provider.Registry) error {
 	for _, summary := range s.Models {
 		if err := s.model(summary).validate(providers, nil); err != nil {
 			return err
@@ -141,14 +140,6 @@ func (c *Controller) Model(uuid string) (*Model, error) {
 
 func (c *Controller) model(uuid string) *Model {
 	return &Model{UUID: uuid, controller: c, records: c.store.Partition("model/" + uuid)}
-}
-
-// Provider returns the provider that a model's config names.
-func Provider(providers map[string]provider.Provider, name string) (provider.Provider, error) {
-	if p := providers[name]; p != nil {
-		return p, nil
-	}
-	return nil, invalid("unknown provider %q; this plenumd has %q", name, slices.Sorted(maps.Keys(providers)))
 }
 
 // TakeLease gives a model's workers to one controller, and returns the token that

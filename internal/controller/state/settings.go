@@ -98,7 +98,7 @@ func (m modelDoc) providerConfig() provider.Config {
 	return provider.Config{Type: m.Provider, ModelUUID: m.UUID, ModelName: m.Name, Settings: m.Settings}
 }
 
-func (m modelDoc) validate(providers map[string]provider.Provider, old *provider.Config) error {
+func (m modelDoc) validate(providers provider.Registry, old *provider.Config) error {
 	for _, key := range slices.Sorted(maps.Keys(m.Settings)) {
 		if _, fixed := m.fixedSettings()[key]; fixed {
 			return invalid("the setting %q cannot be changed", key)
@@ -109,11 +109,7 @@ func (m modelDoc) validate(providers map[string]provider.Provider, old *provider
 			}
 		}
 	}
-	p, err := Provider(providers, m.Provider)
-	if err != nil {
-		return err
-	}
-	if err := p.Validate(m.providerConfig(), old); err != nil {
+	if err := providers.Validate(m.providerConfig(), old); err != nil {
 		return invalid("%v", err)
 	}
 	return nil

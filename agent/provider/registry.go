@@ -1,0 +1,37 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Registry is the providers that a program has, by name. It is itself a Provider,
+// which passes each call to the one that Config.Type names.
+type Registry map[string]Provider
+
+// Validate is part of Provider.
+func (r Registry) Validate(cfg Config, old *Config) error {
+	p, err := r.find(cfg.Type)
+	if err != nil {
+		return err
+	}
+	return p.Validate(cfg, old)
+}
+
+// Open is part of Provider.
+func (r Registry) Open(ctx context.Context, cfg Config) (Cloud, error) {
+	p, err := r.find(cfg.Type)
+	if err != nil {
+		return nil, err
+	}
+	return p.Open(ctx, cfg)
+}
+
+func (r Registry) find(name string) (Provider, error) {
+	if p := r[name]; p != nil {
+		return p, nil
+	}
+	return nil, fmt.Errorf("the provider %q is not supported: this plenumd has %q", name, slices.Sorted(maps.Keys(r)))
+}

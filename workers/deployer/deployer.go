@@ -1,0 +1,137 @@
+// Package deployer keeps a machine's record of its units equal to the model's.
+// It does not run them: the unit host does, with or without a connection.
+package deployer
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/workers/internal/reconcile"
+)
+
+// API is the part of the controller that the worker uses.
+type API interface {
+	Watch(ctx context.Context) iter.Seq2[api.Machine, error]
+	Read(ctx context.Context) (api.Machine, error)
+	PrepareUnit(ctx context.Context, unit api.Credentials) error
+	FailUnit(ctx context.Context, failure api.Failure) error
+	RemoveUnit(ctx context.Context, name string) error
+	SetHandled(ctx context.Context, handled api.Handled) error
+}
+
+// Host is the machine's record of its units.
+type Host interface {
+	Units() []string
+	Add(cfg agent.Config) error
+	Remove(ctx context.Context, name string) error
+}
+
+// Config is what the worker needs.
+type Config struct {
+	API    API
+	Host   Host
+	Agent  *agent.Agent // the machine's
+	Logger loggo.Logger
+}
+
+// Run adds and removes units until ctx ends.
+func Run(ctx context.Context, cfg Config) error {
+	changes := reconcile.Follow(ctx, cfg.API.Watch)
+	defer changes.Close()
+	d := deployer{Config: cfg}
+	for retryAt := (time.Time{}); ; retryAt = d.backoff.EndPass() {
+		if err := changes.Wait(ctx, retryAt); err != nil {
+			return err
+		}
+		if err := d.pass(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+type deployer struct {
+	Config
+	backoff reconcile.Backoff[job]
+}
+
+// job is a unit and what is to be done with it, so that a change of plan is tried at once.
+type job struct {
+	unit   string
+	remove bool
+}
+
+func (d *deployer) pass(ctx context.Context) error {
+	here := d.Host.Units()
+	machine, err := d.API.Read(ctx)
+	if err != nil {
+		return err
+	}
+	all := slices.AppendSeq(slices.Clone(here), maps.Keys(machine.Units))
+	slices.Sort(all)
+	for _, name := range slices.Compact(all) {
+		life, wanted := machine.Units[name]
+		next := job{unit: name, remove: !wanted || life == api.Dead}
+		if !next.remove && slices.Contains(here, name) {
+			continue
+		}
+		failure := d.backoff.Try(next, func() error { return d.do(ctx, next) })
+		if failure == nil {
+			continue
+		}
+		if ctx.Err() != nil || errors.Is(failure, api.ErrConnectionLost) {
+			return failure
+		}
+		d.Logger.Errorf("%v", failure)
+		if err := d.API.FailUnit(ctx, api.Failure{Name: name, Message: failure.Error()}); !settled(err) {
+			return err
+		}
+	}
+	return d.API.SetHandled(ctx, api.Handled{By: api.Deployer, Revision: machine.Revision})
+}
+
+func (d *deployer) do(ctx context.Context, j job) error {
+	verb, do := "deploy", d.deploy
+	if j.remove {
+		verb, do = "remove", d.remove
+	}
+	if err := do(ctx, j.unit); !settled(err) {
+		return fmt.Errorf("cannot %s unit %s: %w", verb, j.unit, err)
+	}
+	return nil
+}
+
+// settled is also true if the unit has died or gone since the pass began. That is
+// a change of its own, and brings another pass.
+func settled(err error) bool {
+	return err == nil || errors.Is(err, api.ErrNotFound) || errors.Is(err, api.ErrDead)
+}
+
+// deploy sets the password first. If it is cut short there, the next try sets another.
+func (d *deployer) deploy(ctx context.Context, name string) error {
+	cfg := d.Agent.Config()
+	cfg.Tag, cfg.Password, cfg.OldPassword, cfg.MetricsAddress = names.NewUnitTag(name), "", rand.Text(), ""
+	if err := d.API.PrepareUnit(ctx, api.Credentials{Name: name, Password: cfg.OldPassword}); err != nil {
+		return err
+	}
+	d.Logger.Infof("deploying unit %s", name)
+	return d.Host.Add(cfg)
+}
+
+func (d *deployer) remove(ctx context.Context, name string) error {
+	d.Logger.Infof("removing unit %s", name)
+	if err := d.Host.Remove(ctx, name); err != nil {
+		return err
+	}
+	return d.API.RemoveUnit(ctx, name)
+}

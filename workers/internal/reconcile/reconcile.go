@@ -1,0 +1,135 @@
+// Package reconcile has what level-triggered workers share: a signal that
+// something has changed, and a backoff for each item that fails.
+package reconcile
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"time"
+)
+
+// Signal says that a watched value has changed. Changes that come while the
+// worker is busy count as one.
+type Signal struct {
+	changed chan struct{}
+	failed  chan error
+	cancel  context.CancelFunc
+	wg      sync.WaitGroup
+}
+
+// Follow starts a watch. The caller must Close the signal.
+func Follow[T any](ctx context.Context, watch func(context.Context) iter.Seq2[T, error]) *Signal {
+	s := &Signal{changed: make(chan struct{}, 1), failed: make(chan error, 1)}
+	ctx, s.cancel = context.WithCancel(ctx)
+	s.wg.Go(func() {
+		for _, err := range watch(ctx) {
+			if err != nil {
+				s.failed <- err
+				return
+			}
+			select {
+			case s.changed <- struct{}{}:
+			default:
+			}
+		}
+	})
+	return s
+}
+
+// Close ends the watch.
+func (s *Signal) Close() {
+	s.cancel()
+	s.wg.Wait()
+}
+
+// Wait blocks until there has been a change since it last returned, or until the
+// deadline if that is not zero. The watch's first value counts as a change.
+func (s *Signal) Wait(ctx context.Context, deadline time.Time) error {
+	var due <-chan time.Time
+	if !deadline.IsZero() {
+		due = time.After(time.Until(deadline))
+	}
+	select {
+	case <-s.changed:
+		return nil
+	case <-due:
+		return nil
+	case err := <-s.failed:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Earliest returns the first of some deadlines, where zero means never.
+func Earliest(deadlines ...time.Time) (first time.Time) {
+	for _, at := range deadlines {
+		if first.IsZero() || (!at.IsZero() && at.Before(first)) {
+			first = at
+		}
+	}
+	return first
+}
+
+const (
+	firstDelay = 2 * time.Second
+	maxDelay   = 2 * time.Minute
+)
+
+// Delay returns how long an item should wait after failing the given number of times.
+func Delay(failures int) time.Duration { return min(firstDelay<<min(failures-1, 10), maxDelay) }
+
+// Backoff lets each failing item wait alone. The zero value is ready to use, and it
+// is safe for concurrent use.
+type Backoff[K comparable] struct {
+	mu      sync.Mutex
+	failing map[K]failing
+}
+
+type failing struct {
+	count   int
+	retryAt time.Time
+	current bool // it was asked about in this pass
+}
+
+// Try calls do, and returns its error, unless the item is waiting out a failure.
+func (b *Backoff[K]) Try(item K, do func() error) error {
+	b.mu.Lock()
+	f := b.failing[item]
+	b.mu.Unlock()
+
+	var err error
+	if !time.Now().Before(f.retryAt) {
+		if err = do(); err == nil {
+			return nil // and EndPass forgets it
+		}
+		f.count++
+		f.retryAt = time.Now().Add(Delay(f.count))
+	}
+	f.current = true
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.failing == nil {
+		b.failing = map[K]failing{}
+	}
+	b.failing[item] = f
+	return err
+}
+
+// EndPass forgets the items that no longer fail, and returns when the first of the
+// others is due. That is zero if there are none.
+func (b *Backoff[K]) EndPass() (next time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for item, f := range b.failing {
+		if !f.current {
+			delete(b.failing, item)
+			continue
+		}
+		f.current = false
+		b.failing[item], next = f, Earliest(next, f.retryAt)
+	}
+	return next
+}

@@ -1,0 +1,98 @@
+package logsender
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/juju/loggo"
+
+	"github.com/plenum-agents/plenum/agent/api"
+)
+
+const (
+	maxBuffered = 4 << 20 // bytes
+	maxBatch    = 256 << 10
+	maxMessage  = 256 << 10
+
+	// recordOverhead is about what a record costs beyond its text.
+	recordOverhead = 100
+)
+
+// Buffer is a loggo.Writer that holds an agent's log until it is sent. It lives
+// outside the engine, so it outlasts the connection. Past 4 MiB it drops the oldest
+// records, and counts them. The zero value is ready to use.
+type Buffer struct {
+	mu      sync.Mutex
+	records []api.LogRecord
+	first   int // how many records have left, by being sent or dropped
+	size    int
+	dropped int
+	noticed int           // how many of the dropped the controller has been told of
+	arrived chan struct{} // closed by the next record; nil while nobody waits
+}
+
+func sizeOf(r api.LogRecord) int { return recordOverhead + len(r.Module) + len(r.Message) }
+
+// Write is part of loggo.Writer.
+func (b *Buffer) Write(entry loggo.Entry) {
+	if len(entry.Message) > maxMessage {
+		entry.Message = strings.ToValidUTF8(entry.Message[:maxMessage], "") + "..."
+	}
+	record := api.LogRecord{Time: entry.Timestamp.UTC(), Level: entry.Level.String(), Module: entry.Module, Message: entry.Message}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.records, b.size = append(b.records, record), b.size+sizeOf(record)
+	for b.size > maxBuffered {
+		b.removeFirst()
+		b.dropped++
+	}
+	if b.arrived != nil {
+		close(b.arrived)
+		b.arrived = nil
+	}
+}
+
+// Dropped returns how many records have been dropped.
+func (b *Buffer) Dropped() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.dropped
+}
+
+func (b *Buffer) removeFirst() {
+	b.size -= sizeOf(b.records[0])
+	b.records[0] = api.LogRecord{}
+	b.records, b.first = b.records[1:], b.first+1
+}
+
+// batch is the oldest records. They stay in the buffer until they have been sent.
+type batch struct {
+	records []api.LogRecord
+	end     int
+	lost    int // dropped since the last batch
+}
+
+// peek returns the next batch. If that is empty, more is closed once it would not be.
+func (b *Buffer) peek() (next batch, more <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n := 0
+	for size := 0; n < len(b.records) && size < maxBatch; n++ {
+		size += sizeOf(b.records[n])
+	}
+	if n == 0 {
+		b.records, b.arrived = nil, make(chan struct{})
+	}
+	return batch{records: slices.Clone(b.records[:n]), end: b.first + n, lost: b.dropped - b.noticed}, b.arrived
+}
+
+func (b *Buffer) acknowledge(sent batch) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.noticed += sent.lost
+	for b.first < sent.end {
+		b.removeFirst()
+	}
+}

@@ -1,0 +1,44 @@
+// Package machiner says that a machine's agent has started, and ends it when the
+// machine is removed.
+package machiner
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
+)
+
+// API is the part of the controller that the worker uses.
+type API interface {
+	Watch(ctx context.Context) iter.Seq2[api.Machine, error]
+	SetHandled(ctx context.Context, handled api.Handled) error
+	EnsureDead(ctx context.Context) error
+}
+
+// Config is what the worker needs.
+type Config struct {
+	API API
+}
+
+// Run follows the machine's life, and returns agent.ErrTerminate at its end.
+func Run(ctx context.Context, cfg Config) error {
+	for machine, err := range cfg.API.Watch(ctx) {
+		if err != nil {
+			return err
+		}
+		if machine.Life != api.Alive && len(machine.Units) == 0 {
+			if err := cfg.API.EnsureDead(ctx); err != nil {
+				return fmt.Errorf("cannot mark the machine as dead: %w", err)
+			}
+			return agent.ErrTerminate
+		}
+		handled := api.Handled{By: api.Machiner, Revision: machine.Revision, Status: &api.Status{Code: api.StatusStarted}}
+		if err := cfg.API.SetHandled(ctx, handled); err != nil {
+			return err
+		}
+	}
+	return nil
+}

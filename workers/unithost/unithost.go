@@ -1,0 +1,218 @@
+// Package unithost runs an agent for each unit that is recorded on a machine's disk.
+//
+// It needs nothing but that disk, so units outlive the machine agent's connection.
+// A unit is recorded by the agent.conf in its directory, units/TAG.
+package unithost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/workers/internal/reconcile"
+)
+
+// Config is what the worker needs.
+type Config struct {
+	Agent  *agent.Agent // the machine's
+	Logger loggo.Logger
+
+	// RunUnit runs a unit's agent until ctx ends, as with engine.Host. If it returns
+	// agent.ErrTerminate the unit is removed. agent.ErrReboot and agent.ErrRestart end
+	// the host too. After any other error it is called again, with backoff.
+	RunUnit func(ctx context.Context, unit *agent.Agent) error
+}
+
+// Host is the units on a machine.
+type Host struct {
+	cfg  Config
+	life context.Context
+	end  context.CancelCauseFunc
+	wg   sync.WaitGroup
+
+	mu    sync.Mutex
+	units map[string]*unit
+}
+
+type unit struct {
+	stop    context.CancelFunc
+	stopped chan struct{}
+	problem error // guarded by Host.mu
+}
+
+// Run runs the recorded units, and those that are added, until ctx ends.
+func Run(ctx context.Context, cfg Config, ready func(*Host)) error {
+	h := &Host{cfg: cfg, units: map[string]*unit{}}
+	h.life, h.end = context.WithCancelCause(ctx)
+	if err := h.load(); err != nil {
+		h.end(fmt.Errorf("cannot read the machine's units: %w", err))
+	} else {
+		ready(h)
+	}
+	<-h.life.Done()
+	h.mu.Lock() // after this, start starts nothing
+	stopping := context.Cause(h.life)
+	h.mu.Unlock()
+	h.wg.Wait()
+	return stopping
+}
+
+func (h *Host) root() string { return filepath.Join(h.cfg.Agent.Dir(), "units") }
+
+func (h *Host) dir(name string) string {
+	return filepath.Join(h.root(), names.NewUnitTag(name).String())
+}
+
+func (h *Host) load() error {
+	entries, err := os.ReadDir(h.root())
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	for _, entry := range entries {
+		tag, err := names.ParseUnitTag(entry.Name())
+		if err != nil {
+			continue
+		}
+		// Without a config it is half made or half removed, and the deployer finishes either.
+		if _, err := os.Stat(filepath.Join(h.dir(tag.Id()), agent.ConfigFile)); !errors.Is(err, os.ErrNotExist) {
+			h.start(tag.Id())
+		}
+	}
+	return nil
+}
+
+// Units returns the names of the recorded units, sorted.
+func (h *Host) Units() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Sorted(maps.Keys(h.units))
+}
+
+// Report is part of dependency.Reporter.
+func (h *Host) Report() map[string]any { return map[string]any{"units": h.Units()} }
+
+// Add records a unit and starts its agent.
+func (h *Host) Add(cfg agent.Config) error {
+	if _, err := agent.Create(h.dir(cfg.Tag.Id()), cfg); err != nil {
+		return err
+	}
+	h.start(cfg.Tag.Id())
+	return nil
+}
+
+// Remove stops a unit's agent, and deletes its record and its files.
+func (h *Host) Remove(ctx context.Context, name string) error {
+	h.mu.Lock()
+	u := h.units[name]
+	h.mu.Unlock()
+	if u != nil {
+		u.stop()
+		select {
+		case <-u.stopped:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return h.erase(name)
+}
+
+// erase deletes the record first, so that what a crash leaves is not run.
+func (h *Host) erase(name string) error {
+	if err := files.Remove(filepath.Join(h.dir(name), agent.ConfigFile)); err != nil {
+		return err
+	}
+	if err := files.RemoveAll(h.dir(name)); err != nil {
+		return err
+	}
+	h.setProblem(name, nil)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.units, name)
+	return nil
+}
+
+func (h *Host) start(name string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.units[name] != nil || h.life.Err() != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(h.life)
+	u := &unit{stop: stop, stopped: make(chan struct{})}
+	h.units[name] = u
+	h.wg.Go(func() {
+		defer close(u.stopped)
+		defer stop()
+		h.keepRunning(ctx, name)
+	})
+}
+
+func (h *Host) keepRunning(ctx context.Context, name string) {
+	for failures := 1; ; failures++ {
+		switch err := h.runOnce(ctx, name); {
+		case errors.Is(err, agent.ErrTerminate):
+			if err := h.erase(name); err != nil {
+				h.cfg.Logger.Warningf("cannot delete the dead unit %s: %v", name, err) // the deployer tries too
+			}
+			return
+		case errors.Is(err, agent.ErrReboot), errors.Is(err, agent.ErrRestart):
+			h.end(fmt.Errorf("unit %s: %w", name, err))
+			return
+		case ctx.Err() != nil:
+			return
+		default:
+			err = fmt.Errorf("cannot run unit %s: %w", name, err)
+			h.cfg.Logger.Errorf("%v", err)
+			h.setProblem(name, err)
+		}
+		select {
+		case <-time.After(reconcile.Delay(failures)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (h *Host) runOnce(ctx context.Context, name string) error {
+	// agent.Run takes the same lock, so a unit never also runs as a program of its own.
+	lock := flock.New(h.dir(name), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	if locked, err := lock.TryLock(); err != nil {
+		return err
+	} else if !locked {
+		return errors.New("another process is running its agent")
+	}
+	a, err := agent.Open(h.dir(name))
+	if err != nil {
+		return err
+	}
+	h.setProblem(name, nil)
+	return h.cfg.RunUnit(ctx, a)
+}
+
+// setProblem shows the units that cannot run as the host's health.
+func (h *Host) setProblem(name string, problem error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if u := h.units[name]; u != nil {
+		u.problem = problem
+	}
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(h.units)) {
+		problems = append(problems, h.units[name].problem)
+	}
+	engine.SetHealth(h.life, errors.Join(problems...))
+}

@@ -1,0 +1,107 @@
+// Package upgradesteps brings an agent's data up to the version that it runs, and
+// opens a gate once it has.
+package upgradesteps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/juju/loggo"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+const (
+	attempts   = 5
+	retryDelay = 2 * time.Minute
+)
+
+// Step is one thing to do on the way to a version. It must be safe to repeat.
+type Step struct {
+	Version     string // the first that needs it, such as 1.2.0
+	Description string
+	Run         func(ctx context.Context, a *agent.Agent) error
+}
+
+// API is the part of the controller that the worker uses.
+type API interface {
+	SetAgentStatus(ctx context.Context, status api.Status) error
+}
+
+// Config is what the worker needs.
+type Config struct {
+	API    API
+	Agent  *agent.Agent
+	Gate   *gate.Lock
+	Logger loggo.Logger
+
+	// From is the version that the agent's data is at, and To the one that is running.
+	From, To string
+	Steps    []Step
+
+	// PreCheck, if set, must pass before any step is run.
+	PreCheck func(ctx context.Context, a *agent.Agent) error
+}
+
+// Run runs the steps that are due, opens the gate and finishes. If they keep failing
+// it says so in the agent's status, and leaves the gate shut for an operator.
+func Run(ctx context.Context, cfg Config) error {
+	if cfg.Gate.IsUnlocked() {
+		return nil
+	}
+	for attempt := 1; ; attempt++ {
+		err := upgrade(ctx, cfg)
+		if err == nil {
+			cfg.Gate.Unlock()
+			return nil
+		}
+		if ctx.Err() != nil || errors.Is(err, api.ErrConnectionLost) {
+			return err
+		}
+		err = fmt.Errorf("cannot upgrade from %s to %s (attempt %d of %d): %w", cfg.From, cfg.To, attempt, attempts, err)
+		cfg.Logger.Errorf("%v", err)
+		engine.SetHealth(ctx, err)
+		if err := cfg.API.SetAgentStatus(ctx, api.Status{Code: api.StatusError, Message: err.Error()}); err != nil || attempt == attempts {
+			return err
+		}
+		select {
+		case <-time.After(retryDelay):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func upgrade(ctx context.Context, cfg Config) error {
+	switch order := version.Compare(cfg.From, cfg.To); {
+	case order == 0:
+		return nil
+	case order > 0:
+		return errors.New("an agent cannot be downgraded")
+	}
+	if cfg.PreCheck != nil {
+		if err := cfg.PreCheck(ctx, cfg.Agent); err != nil {
+			return fmt.Errorf("the check before the upgrade failed: %w", err)
+		}
+	}
+	inOrder := slices.SortedStableFunc(slices.Values(cfg.Steps), func(a, b Step) int { return version.Compare(a.Version, b.Version) })
+	for _, step := range inOrder {
+		if !version.Valid(step.Version) {
+			return fmt.Errorf("the step %q has the version %q, which is not of the form 1.2.3", step.Description, step.Version)
+		}
+		if version.Compare(step.Version, cfg.From) > 0 && version.Compare(step.Version, cfg.To) <= 0 {
+			cfg.Logger.Infof("running the upgrade step %q", step.Description)
+			if err := step.Run(ctx, cfg.Agent); err != nil {
+				return fmt.Errorf("%s: %w", step.Description, err)
+			}
+		}
+	}
+	return cfg.Agent.Change(func(c *agent.Config) { c.UpgradedTo = cfg.To })
+}
