@@ -136,5 +136,7 @@ func (s *settlement) unit(u unitDoc) {
 		s.await(entity, "it is being removed")
 	case !caughtUp, agent.Code != api.StatusIdle, !s.caughtUp(u.Name, api.LoggingConfig, s.stamped(modelScope)):
 		s.await(entity, "its agent has a change to handle")
+	case !s.meterHandled(u.Name):
+		s.await(entity, "its charm has yet to see its meter status")
 	}
 }

@@ -166,6 +166,7 @@ func (t *Txn) removeUnit(u unitDoc) {
 	units.Delete(t, u.Name)
 	progress.Delete(t, u.Name)
 	charmStates.Delete(t, u.Name)
+	t.removeMetrics(u.Name)
 	t.removeAgent(u.Name)
 	t.removeStatus(u.Name, workloadStatus, unitAgentStatus)
 

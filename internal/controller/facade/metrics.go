@@ -1,0 +1,46 @@
+package facade
+
+import (
+	"context"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func addMetrics(t table) {
+	view(t, params.GetMetrics, getMetrics)
+	changeEach(t, params.SetMeterStatus, func(args params.MeterStatuses) []params.MeterStatus { return args.Statuses }, setMeterStatus)
+
+	f := agentFacade{t, "Unit", unitAgent}
+	write(f, "SendMetrics", (*state.Txn).AddMetrics)
+	watch(f, "WatchMeter", state.View.Meter)
+	do(f, "AwaitStarted", func(ctx context.Context, s *Session, _ rpc.None) error {
+		return s.Model.Await(ctx, func(v state.View) (bool, error) { return v.Started(s.Self()) })
+	})
+}
+
+func getMetrics(v state.View, args params.Entities) (params.Results[params.EntityMetrics], error) {
+	if len(args.Entities) == 0 {
+		args.Entities = []params.Entity{{Tag: names.NewModelTag(v.Model().UUID).String()}}
+	}
+	return results(args.Entities, func(entity params.Entity) (result params.EntityMetrics) {
+		tag, err := names.ParseTag(entity.Tag)
+		if err == nil {
+			result.Metrics, err = v.Metrics(tag)
+		}
+		result.Outcome = params.OutcomeOf(err)
+		return result
+	}), nil
+}
+
+func setMeterStatus(t *state.Txn, arg params.MeterStatus) error {
+	tag, err := names.ParseTag(arg.Tag)
+	if err != nil {
+		return err
+	}
+	return t.SetMeterStatus(tag, api.MeterStatus{Code: api.MeterCode(arg.Code), Info: arg.Info})
+}
