@@ -1,0 +1,87 @@
+package uniter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/hook/tools"
+	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
+)
+
+const cutShort = "action terminated: the unit's agent stopped while it was running"
+
+// runAction runs an action or a command, once. Whatever goes wrong is the action's
+// failure, and never puts the unit in error.
+func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) error {
+	if u.state.Failure() == nil { // else the error stays on show
+		if err := u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: describe(op)}); err != nil {
+			return err
+		}
+	}
+	if err := u.API.StartAction(ctx, op.Action.ID); err != nil {
+		return err
+	}
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
+	running := ctx
+	if op.Action.Timeout > 0 {
+		running, cancel = context.WithTimeout(ctx, op.Action.Timeout)
+		defer cancel()
+	}
+
+	job, began := hook.Job{Command: op.Action.Command}, time.Now()
+	if job.Command == "" {
+		job.Action = op.Action.Name
+	}
+	box := u.toolbox(op, remote)
+	ran, err := u.runJob(running, job, box, u.actionFailed(op, cutShort))
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return u.commitDurably(ctx, u.actionFailed(op, fmt.Sprintf("it timed out after %v", op.Action.Timeout)))
+	case err != nil && box.Reboot() != tools.RebootNow:
+		return errors.Join(err, u.writeJournal(nil, u.actionFailed(op, cutShort)))
+	}
+	u.metrics.observe("action", ran, time.Since(began))
+	return u.commitAction(ctx, op, ran, box)
+}
+
+func (u *uniter) commitAction(ctx context.Context, op plan.Op, ran hook.Result, box *tools.Context) error {
+	next := u.state
+	next.StatusSet = next.StatusSet || box.StatusSet()
+	wantsReboot := ran.ExitCode == 0 && box.Reboot() != tools.NoReboot // only a command may ask
+	if wantsReboot {
+		next.Boot = ""
+	}
+	c := u.draft(op, next)
+	c.Action = new(box.ActionResult(ran))
+	if ran.ExitCode == 0 {
+		c.Changes = box.Changes()
+	}
+	if wantsReboot {
+		return reboot(u.commitDurably(ctx, rebooting(c)))
+	}
+
+	err := u.commitDurably(ctx, c)
+	if refused(err) {
+		c.Changes, c.Action.Failed, c.Action.Message = api.Changes{}, true, err.Error()
+		return u.commitDurably(ctx, c)
+	}
+	return err
+}
+
+func (u *uniter) actionFailed(op plan.Op, message string) api.Commit {
+	c := u.draft(op, u.state)
+	c.Action = &api.ActionResult{ID: op.Action.ID, Failed: true, Message: message}
+	return c
+}
+
+func (u *uniter) whyNotRun(action api.Action) string {
+	if failure := u.state.CharmFailure; failure != nil && !action.Started {
+		return failure.Status.Message
+	}
+	return cutShort
+}

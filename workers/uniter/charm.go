@@ -1,0 +1,114 @@
+package uniter
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/charm/pydeps"
+	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
+)
+
+const (
+	archiveFile  = "charm.download"
+	unpackedFile = "unpacked.json"
+)
+
+// unpacked says that a charm is whole on disk. Its files were not synced, so that
+// holds only until the machine boots again.
+type unpacked struct {
+	URL  string `json:"url"`
+	Boot string `json:"boot"`
+}
+
+func (u *uniter) findCharm() error {
+	mark, _, err := files.ReadJSON[unpacked](u.path(unpackedFile))
+	if _, missing := os.Stat(u.runner.CharmDir); err == nil && missing == nil && mark.Boot == process.Boot() {
+		u.unpacked = mark.URL
+	}
+	return err
+}
+
+// deploy puts the remote charm on disk. Trouble with the download is the worker's
+// error. Trouble with the charm itself is the unit's, for its operator to see.
+func (u *uniter) deploy(ctx context.Context, op plan.Op, remote api.Unit) error {
+	message := "preparing charm " + remote.Charm.URL
+	defer engine.Note(ctx, message)()
+	if err := u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: message}); err != nil {
+		return err
+	}
+	defer os.Remove(u.path(archiveFile))
+	if err := u.download(ctx, remote.Charm.SHA256); err != nil {
+		return fmt.Errorf("cannot download the charm %s: %w", remote.Charm.URL, err)
+	}
+
+	if err := u.unpack(ctx, remote); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		u.logger.Errorf("cannot prepare the charm %s: %v", remote.Charm.URL, err)
+		return u.commit(ctx, u.failed(op, u.state, remote, api.Status{
+			Message: "cannot prepare the charm " + remote.Charm.URL,
+			Data:    map[string]string{"stderr": lastLines([]byte(err.Error()))},
+		}))
+	}
+	c := u.draft(op, u.state.AfterDeploy(remote))
+	c.Charm = remote.Charm.URL
+	return u.commit(ctx, c)
+}
+
+func (u *uniter) download(ctx context.Context, sum string) error {
+	content, err := u.API.OpenBlob(ctx, sum)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	file, err := os.OpenFile(u.path(archiveFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(file, hash), content); err != nil {
+		return err
+	}
+	if got := hex.EncodeToString(hash.Sum(nil)); got != sum {
+		return fmt.Errorf("its SHA-256 is %s, and should be %s", got, sum)
+	}
+	return file.Close()
+}
+
+func (u *uniter) unpack(ctx context.Context, remote api.Unit) error {
+	u.unpacked = ""
+	if err := files.Remove(u.path(unpackedFile)); err != nil {
+		return err
+	}
+	if err := charm.Deploy(u.path(archiveFile), u.runner.CharmDir, remote.Charm.Revision); err != nil {
+		return err
+	}
+	deps := pydeps.Config{CharmDir: u.runner.CharmDir, CacheDir: u.CacheDir, Env: proxyEnv(remote.Model.Proxy), Logf: u.logger.Infof}
+	if err := pydeps.Install(ctx, deps); err != nil {
+		return err
+	}
+	if err := files.WriteJSON(u.path(unpackedFile), unpacked{URL: remote.Charm.URL, Boot: process.Boot()}); err != nil {
+		return err
+	}
+	u.unpacked = remote.Charm.URL
+	return nil
+}
+
+// proxyEnv is for pip. A model with no proxy leaves the agent's own settings alone.
+func proxyEnv(proxy api.Proxy) []string {
+	if proxy.HTTP == "" && proxy.HTTPS == "" {
+		return nil
+	}
+	return []string{"http_proxy=" + proxy.HTTP, "https_proxy=" + proxy.HTTPS, "no_proxy=" + proxy.NoProxy}
+}

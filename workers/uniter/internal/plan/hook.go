@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/plenum-agents/plenum/agent/api"
+)
+
+// HookKind is a hook's name, less any endpoint.
+type HookKind string
+
+// The kinds of hook.
+const (
+	Install               HookKind = "install"
+	Start                 HookKind = "start"
+	ConfigChanged         HookKind = "config-changed"
+	UpgradeCharm          HookKind = "upgrade-charm"
+	UpdateStatus          HookKind = "update-status"
+	Stop                  HookKind = "stop"
+	Remove                HookKind = "remove"
+	LeaderElected         HookKind = "leader-elected"
+	LeaderSettingsChanged HookKind = "leader-settings-changed"
+	RelationCreated       HookKind = "relation-created"
+	RelationJoined        HookKind = "relation-joined"
+	RelationChanged       HookKind = "relation-changed"
+	RelationDeparted      HookKind = "relation-departed"
+	RelationBroken        HookKind = "relation-broken"
+)
+
+// Hook is a hook to run, with the remote state that it will have told the charm of.
+type Hook struct {
+	Kind HookKind `json:"kind"`
+
+	// Endpoint is set for a relation hook. RemoteUnit is empty if it is about no one unit.
+	Endpoint      string `json:"endpoint,omitempty"`
+	Relation      int    `json:"relation,omitempty"`
+	RemoteUnit    string `json:"remote-unit,omitempty"`
+	DepartingUnit string `json:"departing-unit,omitempty"`
+
+	Revision api.Revision `json:"revision,omitempty"` // of a bag, or of the leader's settings
+	Config   string       `json:"config,omitempty"`
+	Boot     string       `json:"boot,omitempty"`
+}
+
+// Name returns the name that the charm knows the hook by.
+func (h Hook) Name() string {
+	if h.Endpoint != "" {
+		return h.Endpoint + "-" + string(h.Kind)
+	}
+	return string(h.Kind)
+}
+
+// seeing returns the hook as it would run now.
+func (h Hook) seeing(local Local, remote api.Unit) Hook {
+	switch h.Kind {
+	case ConfigChanged:
+		h.Config = configDigest(remote)
+	case Start:
+		h.Boot = local.ThisBoot
+	case LeaderElected, LeaderSettingsChanged:
+		h.Revision = remote.LeaderSettings
+	case RelationJoined, RelationChanged:
+		r := remoteRelation(remote, h.Relation)
+		if h.RemoteUnit == "" {
+			h.Revision = max(h.Revision, r.ApplicationData)
+		} else {
+			h.Revision = max(h.Revision, r.Members[h.RemoteUnit])
+		}
+	}
+	return h
+}
+
+// configDigest sums up all whose change calls for config-changed.
+func configDigest(remote api.Unit) string {
+	data, _ := json.Marshal(remote.Config) // it has just been decoded
+	sum := sha256.Sum256(append(data, remote.Address...))
+	return hex.EncodeToString(sum[:16])
+}

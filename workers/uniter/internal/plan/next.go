@@ -1,0 +1,207 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/plenum-agents/plenum/agent/api"
+)
+
+// Local is what a unit has done, and what only its agent knows.
+type Local struct {
+	State
+
+	// Unpacked says that State.Charm is whole on disk.
+	Unpacked bool
+
+	// ThisBoot identifies the machine's current boot.
+	ThisBoot string
+
+	// RetryDue and UpdateStatusDue say that a timer has run out.
+	RetryDue        bool
+	UpdateStatusDue bool
+}
+
+// OpKind says what an Op does.
+type OpKind string
+
+// The kinds of operation.
+const (
+	Idle       OpKind = "idle"        // wait for a change
+	Deploy     OpKind = "deploy"      // unpack the remote charm
+	RunHook    OpKind = "run hook"    // run Hook
+	SkipHook   OpKind = "skip hook"   // record Hook as done, without running it
+	DropHook   OpKind = "drop hook"   // forget the failed hook, which no longer applies
+	RunAction  OpKind = "run action"  // run Action
+	FailAction OpKind = "fail action" // end Action, which was cut short
+	Enter      OpKind = "enter"       // enter Relations
+	Leave      OpKind = "leave"       // leave Relations, which need no more hooks
+	Resign     OpKind = "resign"      // give up leadership
+	Die        OpKind = "die"         // make the unit dead, and end the agent
+)
+
+// Op is one step of a uniter.
+type Op struct {
+	Kind      OpKind
+	Hook      Hook
+	Action    api.Action
+	Relations []int
+
+	// Resolved says that the step is the answer to the operator's resolution.
+	Resolved bool
+}
+
+// Next returns the step to take.
+func Next(local Local, remote api.Unit) Op {
+	p := planner{Local: local, remote: remote}
+	rules := []rule{
+		p.abandonedAction,
+		p.charmFiles,
+		p.failedHook,
+		p.unfinishedUpgrade,
+		p.install,
+		p.startAfterReboot,
+		p.newRelations,
+		p.leadership,
+		p.action,
+		p.newCharm,
+		p.configChanged,
+		p.start,
+		p.relationChanges,
+		p.updateStatus,
+	}
+	if remote.Life != api.Alive {
+		rules = []rule{
+			p.dead,
+			p.abandonedAction,
+			p.neverInstalled,
+			p.charmFiles,
+			p.failedHook,
+			p.unfinishedUpgrade,
+			p.action,
+			p.resign,
+			p.relationChanges,
+			p.stop,
+			p.remove,
+			p.die,
+		}
+	}
+	for _, applies := range rules {
+		if op, ok := applies(); ok {
+			return op
+		}
+	}
+	return Op{Kind: Idle}
+}
+
+// rule returns a step, and whether it is called for. It may assume that no rule before it was.
+type rule func() (Op, bool)
+
+type planner struct {
+	Local
+	remote api.Unit
+}
+
+func (p planner) run(h Hook) Op { return Op{Kind: RunHook, Hook: h.seeing(p.Local, p.remote)} }
+
+func (p planner) hookIf(due bool, kind HookKind) (Op, bool) {
+	if !due {
+		return Op{}, false
+	}
+	return p.run(Hook{Kind: kind}), true
+}
+
+func (p planner) dead() (Op, bool) { return Op{Kind: Die}, p.remote.Life == api.Dead }
+
+// abandonedAction ends an action that started and never committed. It is not run again.
+func (p planner) abandonedAction() (Op, bool) {
+	i := slices.IndexFunc(p.remote.Actions, func(a api.Action) bool { return a.Started })
+	if i < 0 {
+		return Op{}, false
+	}
+	return Op{Kind: FailAction, Action: p.remote.Actions[i]}, true
+}
+
+func (p planner) neverInstalled() (Op, bool) {
+	return Op{Kind: Die}, !p.Installed && p.HookFailure == nil
+}
+
+// charmFiles gets a charm onto the disk. Until one is there, nothing else can happen.
+func (p planner) charmFiles() (Op, bool) {
+	resolved, wanted := p.remote.Resolved != "", CharmOf(p.remote)
+	if f := p.CharmFailure; f != nil {
+		if resolved || p.RetryDue || f.Charm != wanted {
+			return Op{Kind: Deploy, Resolved: resolved}, true
+		}
+		if len(p.remote.Actions) > 0 {
+			return Op{Kind: FailAction, Action: p.remote.Actions[0]}, true
+		}
+		return Op{Kind: Idle}, true
+	}
+	replace := p.Charm != wanted && ((p.HookFailure == nil && !p.Installed) || (p.HookFailure != nil && p.remote.Charm.Force))
+	return Op{Kind: Deploy}, !p.Unpacked || replace
+}
+
+// failedHook lets no other hook run until the one that failed is dealt with.
+func (p planner) failedHook() (Op, bool) {
+	if p.HookFailure == nil {
+		return Op{}, false
+	}
+	failed, resolved := p.HookFailure.Hook, p.remote.Resolved != ""
+	switch {
+	case p.remote.Resolved == api.ResolveSkip:
+		return Op{Kind: SkipHook, Hook: failed, Resolved: true}, true
+	case !resolved && !p.RetryDue:
+		if op, ok := p.action(); ok {
+			return op, true
+		}
+		return Op{Kind: Idle}, true
+	case failed.Kind == LeaderElected && !p.isLeader():
+		return Op{Kind: DropHook, Resolved: resolved}, true
+	}
+	op := p.run(failed)
+	op.Resolved = resolved
+	return op, true
+}
+
+func (p planner) unfinishedUpgrade() (Op, bool) { return p.hookIf(p.Upgrading, UpgradeCharm) }
+
+func (p planner) install() (Op, bool) { return p.hookIf(!p.Installed, Install) }
+
+func (p planner) startAfterReboot() (Op, bool) {
+	return p.hookIf(p.Started && p.Boot != p.ThisBoot, Start)
+}
+
+func (p planner) isLeader() bool { return p.remote.Leader == p.remote.Name }
+
+func (p planner) leadership() (Op, bool) {
+	told := p.Leadership
+	if p.isLeader() {
+		return p.hookIf(!told.Leader, LeaderElected)
+	}
+	return p.hookIf(!told.Told || told.Leader || told.Settings != p.remote.LeaderSettings, LeaderSettingsChanged)
+}
+
+func (p planner) action() (Op, bool) {
+	if len(p.remote.Actions) == 0 {
+		return Op{}, false
+	}
+	return Op{Kind: RunAction, Action: p.remote.Actions[0]}, true
+}
+
+func (p planner) newCharm() (Op, bool) { return Op{Kind: Deploy}, p.Charm != CharmOf(p.remote) }
+
+func (p planner) configChanged() (Op, bool) {
+	return p.hookIf(p.Config != configDigest(p.remote), ConfigChanged)
+}
+
+func (p planner) start() (Op, bool) { return p.hookIf(!p.Started, Start) }
+
+func (p planner) updateStatus() (Op, bool) { return p.hookIf(p.UpdateStatusDue, UpdateStatus) }
+
+func (p planner) resign() (Op, bool) { return Op{Kind: Resign}, p.isLeader() && !p.Leadership.Resigned }
+
+func (p planner) stop() (Op, bool) { return p.hookIf(p.Started && !p.Stopped, Stop) }
+
+func (p planner) remove() (Op, bool) { return p.hookIf(!p.Removed, Remove) }
+
+func (p planner) die() (Op, bool) { return Op{Kind: Die}, len(p.remote.Subordinates) == 0 }

@@ -1,0 +1,88 @@
+package uniter
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/hook/tools"
+	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
+)
+
+// stopGrace is how long a stopping uniter lets a hook go on. It is less than the
+// engine's patience, so the connection is still there to commit on.
+const stopGrace = 20 * time.Second
+
+// withGrace returns a context that ends stopGrace after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(stopGrace):
+			cancel()
+		case <-graceful.Done():
+		}
+	})
+	return graceful, func() {
+		stop()
+		cancel()
+	}
+}
+
+// runJob runs the charm's code. If the agent dies meanwhile, its successor commits ifKilled.
+func (u *uniter) runJob(ctx context.Context, job hook.Job, box *tools.Context, ifKilled api.Commit) (hook.Result, error) {
+	ctx, kill := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer kill()
+	wg.Go(func() {
+		select {
+		case <-box.RebootNow():
+			kill()
+		case <-ctx.Done():
+		}
+	})
+
+	job.Env, job.Tools = box.Env(), box
+	job.Started = func(id process.ID) error { return u.writeJournal(&id, ifKilled) }
+	return u.runner.Run(ctx, job)
+}
+
+// toolbox returns the unit as a step's hook tools are to show it.
+func (u *uniter) toolbox(op plan.Op, remote api.Unit) *tools.Context {
+	cfg := tools.Config{
+		API: u.API, Unit: remote, APIAddresses: u.Agent.Config().APIAddresses, Logging: u.Logging,
+		IsLeader: func(ctx context.Context) (bool, error) {
+			if remote.Leader != remote.Name { // whatever the tracker was promised before the unit resigned
+				return false, nil
+			}
+			return u.Leadership.ClaimLeader(ctx)
+		},
+	}
+	if op.Kind == plan.RunAction {
+		cfg.Action = &op.Action
+	}
+
+	// A unit that joins is a member already during its hook, and one that departs no longer is.
+	h, relations := op.Hook, u.state.Relations
+	if h.Endpoint != "" {
+		cfg.Relation = &tools.RelationHook{ID: h.Relation, RemoteUnit: h.RemoteUnit, DepartingUnit: h.DepartingUnit}
+		if h.Kind != plan.RelationBroken {
+			relations = u.state.AfterHook(h).Relations
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(relations)) {
+		if r := relations[id]; !r.Implicit {
+			cfg.Relations = append(cfg.Relations, tools.Relation{
+				ID: id, Endpoint: r.Endpoint, Application: r.Application, Peer: r.Peer, Members: r.MemberNames(),
+				Broken: h.Kind == plan.RelationBroken && h.Relation == id,
+			})
+		}
+	}
+	return tools.NewContext(cfg)
+}

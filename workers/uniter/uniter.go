@@ -1,0 +1,180 @@
+// Package uniter runs a unit's charm.
+//
+// It reads the unit's wanted state, asks package plan for the next step, takes it,
+// and commits its progress together with whatever the step wrote. A failed hook is
+// a state of the unit, not an error of the worker.
+//
+// It may be killed at any line. A journal on disk says what to commit in that case,
+// and a sequence number makes committing it twice harmless.
+package uniter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/juju/loggo"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/machinelock"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/workers/internal/reconcile"
+	"github.com/plenum-agents/plenum/workers/retrystrategy"
+	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
+)
+
+// Leadership says whether the unit is leader, and will be for a while yet.
+type Leadership interface {
+	ClaimLeader(ctx context.Context) (bool, error)
+}
+
+// Config is what the worker needs.
+type Config struct {
+	// API is the whole client, since the hook tools use nearly all of it.
+	API   api.UnitClient
+	Agent *agent.Agent
+
+	Leadership  Leadership
+	Retry       retrystrategy.Strategy
+	CharmDir    fortress.Guard // open while others may run the charm's code
+	MachineLock *machinelock.Lock
+
+	HookBinary string // the path of plenum-hook
+	CacheDir   string // for charms' Python dependencies; units may share it
+
+	Logging    *loggo.Context
+	Registerer prometheus.Registerer
+}
+
+type uniter struct {
+	Config
+	name    string
+	logger  loggo.Logger
+	runner  *hook.Runner
+	metrics metrics
+
+	state    plan.State
+	sequence int64
+	unpacked string // the URL of the charm that is whole on disk, if one is
+
+	retryAt         time.Time // zero unless a failure is to be retried
+	statusUpdatedAt time.Time
+}
+
+// Run runs the unit until ctx ends. It returns agent.ErrTerminate once the unit is
+// dead, and agent.ErrReboot when the charm asks for a reboot.
+func Run(ctx context.Context, cfg Config) error {
+	u := &uniter{
+		Config: cfg, name: cfg.Agent.Config().Tag.Id(), logger: cfg.Logging.GetLogger("plenum.worker.uniter"),
+		metrics: newMetrics(cfg.Registerer), statusUpdatedAt: time.Now(),
+	}
+	u.runner = &hook.Runner{Unit: u.name, CharmDir: u.path("charm"), ToolsDir: u.path("tools"), Binary: cfg.HookBinary, Logging: cfg.Logging}
+	engine.SetReport(ctx, func() map[string]any { return map[string]any{"machine-lock": cfg.MachineLock.Report()} })
+
+	err := u.recover(ctx)
+	if err == nil {
+		err = u.loop(ctx)
+	}
+	if errors.Is(err, api.ErrDead) { // it was removed by force
+		return agent.ErrTerminate
+	}
+	return err
+}
+
+func (u *uniter) path(name string) string { return filepath.Join(u.Agent.Dir(), name) }
+
+func (u *uniter) loop(ctx context.Context) error {
+	changes := reconcile.Follow(ctx, u.API.Watch)
+	defer changes.Close()
+	for wake := (time.Time{}); ; {
+		if err := changes.Wait(ctx, wake); err != nil {
+			return err
+		}
+		remote, err := u.catchUp(ctx)
+		if err != nil {
+			return err
+		}
+		status := api.Status{Code: api.StatusIdle}
+		if failure := u.state.Failure(); failure != nil {
+			status = failure.Status
+		}
+		if err := u.API.SetHandled(ctx, api.Handled{By: api.Uniter, Revision: remote.Revision, Status: &status}); err != nil {
+			return err
+		}
+		wake = reconcile.Earliest(u.retryAt, u.updateStatusAt(remote))
+	}
+}
+
+// catchUp takes steps until none is left, and returns the remote state of which that is true.
+func (u *uniter) catchUp(ctx context.Context) (api.Unit, error) {
+	for {
+		if err := u.guardCharmDir(ctx, u.state.Serving() && u.unpacked == u.state.Charm.URL); err != nil {
+			return api.Unit{}, err
+		}
+		remote, op, err := u.step(ctx)
+		if err != nil || op.Kind == plan.Idle {
+			return remote, err
+		}
+	}
+}
+
+func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
+	remote, op, err := u.decide(ctx)
+	if err != nil {
+		return remote, op, err
+	}
+	if op.Kind == plan.Deploy || op.Hook.Kind == plan.Stop {
+		// Before the machine lock, which a guest may be waiting for.
+		if err := u.guardCharmDir(ctx, false); err != nil {
+			return remote, op, err
+		}
+	}
+	if op.Kind == plan.RunHook || (op.Kind == plan.RunAction && !op.Action.Parallel) {
+		release, err := u.MachineLock.Acquire(ctx, machinelock.Request{Agent: u.name, Worker: "uniter", Comment: describe(op)})
+		if err != nil {
+			return remote, op, err
+		}
+		defer release()
+		// The wait may have been long. If the step is no longer the one to take, go round again.
+		var again plan.Op
+		if remote, again, err = u.decide(ctx); err != nil || describe(again) != describe(op) {
+			return remote, op, err
+		}
+		op = again
+	}
+	return remote, op, u.execute(ctx, op, remote)
+}
+
+func (u *uniter) decide(ctx context.Context) (api.Unit, plan.Op, error) {
+	remote, err := u.API.Read(ctx)
+	if err != nil {
+		return remote, plan.Op{}, fmt.Errorf("cannot read the unit: %w", err)
+	}
+	due := func(at time.Time) bool { return !at.IsZero() && !time.Now().Before(at) }
+	return remote, plan.Next(plan.Local{
+		State: u.state, Unpacked: u.unpacked != "" && u.unpacked == u.state.Charm.URL, ThisBoot: process.Boot(),
+		RetryDue: due(u.retryAt), UpdateStatusDue: due(u.updateStatusAt(remote)),
+	}, remote), nil
+}
+
+// updateStatusAt returns when update-status is due, or zero if the unit is in no state for it.
+func (u *uniter) updateStatusAt(remote api.Unit) time.Time {
+	if !u.state.Started || u.state.Failure() != nil || remote.Life != api.Alive {
+		return time.Time{}
+	}
+	return u.statusUpdatedAt.Add(remote.Model.UpdateStatusInterval)
+}
+
+func (u *uniter) guardCharmDir(ctx context.Context, open bool) error {
+	if open {
+		return u.CharmDir.Unlock()
+	}
+	return u.CharmDir.Lockdown(ctx)
+}
