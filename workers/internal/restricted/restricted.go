@@ -1,0 +1,95 @@
+// Package restricted runs the hooks that the uniter does not: collect-metrics and
+// meter-status-changed. They have few variables and tools, and need no controller.
+package restricted
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"time"
+
+	"github.com/juju/loggo"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/process"
+)
+
+// ErrFailed marks an error as the charm's, not the agent's.
+var ErrFailed = errors.New("hook failed")
+
+// Hook is one of a unit's restricted hooks.
+type Hook struct {
+	Name    string
+	Agent   *agent.Agent
+	Binary  string // the path of plenum-hook
+	Logging *loggo.Context
+
+	// Timeout, if set, is when a run is killed as a failure.
+	Timeout time.Duration
+
+	// Durations gets the seconds of each run, under the one label "ok" or "error".
+	Durations prometheus.ObserverVec
+}
+
+// CharmDir returns where the unit's charm is.
+func (h Hook) CharmDir() string { return filepath.Join(h.Agent.Dir(), "charm") }
+
+// processFile exists while the hook runs.
+func (h Hook) processFile() string { return filepath.Join(h.Agent.Dir(), h.Name+".running") }
+
+// Recover kills what is left of a run that its agent did not outlive.
+func (h Hook) Recover(ctx context.Context) error {
+	id, found, err := files.ReadJSON[process.ID](h.processFile())
+	if found {
+		err = id.KillGroup(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot end the %s hook that was cut short: %w", h.Name, err)
+	}
+	return files.Remove(h.processFile())
+}
+
+// Run runs the hook, if the charm has it, with juju-log and the given tools.
+func (h Hook) Run(ctx context.Context, tools hook.Tools, env ...string) error {
+	cfg := h.Agent.Config()
+	runner := hook.Runner{
+		Unit: cfg.Tag.Id(), CharmDir: h.CharmDir(), ToolsDir: filepath.Join(h.Agent.Dir(), "tools"),
+		Binary: h.Binary, Logging: h.Logging,
+	}
+	toolbox := hook.Tools{"juju-log": hook.JujuLog(h.Logging, runner.Unit)}
+	maps.Copy(toolbox, tools)
+
+	limited := ctx
+	if h.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, h.Timeout)
+		defer cancel()
+	}
+	began := time.Now()
+	result, err := runner.Run(limited, hook.Job{
+		Hook: h.Name, Tools: toolbox, Env: append([]string{"JUJU_MODEL_UUID=" + cfg.ModelUUID}, env...),
+		Started: func(id process.ID) error { return files.WriteJSON(h.processFile(), id) },
+	})
+	if err := files.Remove(h.processFile()); err != nil {
+		return err
+	}
+
+	outcome := "error"
+	switch {
+	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+		err = fmt.Errorf("the %s %w: it was killed after %v", h.Name, ErrFailed, h.Timeout)
+	case err != nil, result.Missing:
+		return err
+	case result.ExitCode != 0:
+		err = fmt.Errorf("the %s %w with exit code %d", h.Name, ErrFailed, result.ExitCode)
+	default:
+		outcome = "ok"
+	}
+	h.Durations.WithLabelValues(outcome).Observe(time.Since(began).Seconds())
+	return err
+}

@@ -1,0 +1,78 @@
+package meterstatus
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/files"
+)
+
+const recordFormat = 1
+
+// record is all that an isolated worker has to go on.
+type record struct {
+	Format int             `json:"format"`
+	Status api.MeterStatus `json:"status"` // the last that the charm saw
+
+	// Serving says that the charm has started, and the unit is not being removed.
+	Serving      bool      `json:"serving,omitempty"`
+	Migrating    bool      `json:"migrating,omitempty"`
+	Disconnected time.Time `json:"disconnected,omitzero"`
+}
+
+func (w *worker) recordPath() string { return filepath.Join(w.Agent.Dir(), "meter-status.json") }
+
+func (w *worker) load() error {
+	saved, found, err := files.ReadJSON[record](w.recordPath())
+	switch {
+	case err != nil:
+		return err
+	case !found:
+		saved = record{Format: recordFormat, Status: api.MeterStatus{Code: api.MeterNotSet}}
+	case saved.Format > recordFormat:
+		return fmt.Errorf("%s has format %d, and this build reads up to %d: run a newer plenumd", w.recordPath(), saved.Format, recordFormat)
+	}
+	w.adopt(saved)
+	return nil
+}
+
+// save edits the record. It waits for the disk, so that not even a power cut forgets a migration.
+func (w *worker) save(edit func(*record)) error {
+	next := w.record
+	if edit(&next); next == w.record {
+		return nil
+	}
+	data, err := json.Marshal(next)
+	if err == nil {
+		err = renameio.WriteFile(w.recordPath(), data, 0o600, renameio.WithTempDir(w.Agent.Dir()))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the meter status: %w", err)
+	}
+	w.adopt(next)
+	return nil
+}
+
+func (w *worker) adopt(r record) {
+	w.record = r
+	w.shown.Reset()
+	w.shown.WithLabelValues(string(r.Status.Code)).Set(1)
+}
+
+// noteInputs is the edit that records what this run's inputs say.
+func (w *worker) noteInputs(r *record) {
+	if w.MigrationInactive != nil {
+		r.Migrating = !w.MigrationInactive.Check()
+	}
+	switch now := time.Now().UTC(); {
+	case w.API != nil, !r.Serving:
+		r.Disconnected = time.Time{}
+	case r.Disconnected.IsZero(), r.Disconnected.After(now): // the clock may have been set back
+		r.Disconnected = now
+	}
+}

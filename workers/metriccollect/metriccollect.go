@@ -1,0 +1,112 @@
+// Package metriccollect runs a charm's collect-metrics hook, and spools what it records.
+//
+// The hook runs as soon as the charm has started, and then every five minutes. It
+// does not take the machine lock, so it may run beside another hook. It does not run
+// for a charm that declares no metrics.
+package metriccollect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/juju/loggo"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/workers/internal/restricted"
+)
+
+// period also bounds the hook, since a refresh or a removal has to wait for it.
+const period = 5 * time.Minute
+
+// unitsMetric is recorded by the agent itself, if the charm declares it.
+const unitsMetric = "juju-units"
+
+// Spool keeps batches until they can be sent.
+type Spool interface {
+	Add(batch []api.Metric) error
+}
+
+// Config is what [Run] needs.
+type Config struct {
+	Agent *agent.Agent
+	Spool Spool
+
+	// CharmDir is open while the charm is whole and started.
+	CharmDir engine.Guest
+
+	HookBinary string // the path of plenum-hook
+	Logging    *loggo.Context
+	Registerer prometheus.Registerer
+}
+
+// Run collects until ctx ends. A hook that fails records nothing, and leaves the
+// worker degraded until one succeeds.
+func Run(ctx context.Context, cfg Config) error {
+	durations := prometheus.NewSummaryVec(prometheus.SummaryOpts{
+		Name: "plenum_metric_collect_duration_seconds", Help: "How long the collect-metrics hook ran, by result.",
+	}, []string{"result"})
+	cfg.Registerer.MustRegister(durations)
+	collectMetrics := restricted.Hook{
+		Name: "collect-metrics", Agent: cfg.Agent, Binary: cfg.HookBinary, Logging: cfg.Logging,
+		Timeout: period, Durations: durations,
+	}
+	if err := collectMetrics.Recover(ctx); err != nil {
+		return err
+	}
+
+	for {
+		err := cfg.CharmDir.Visit(ctx, func(ctx context.Context) error { return collect(ctx, collectMetrics, cfg.Spool) })
+		if errors.Is(err, restricted.ErrFailed) {
+			cfg.Logging.GetLogger("plenum.worker.metriccollect").Warningf("%v", err)
+		} else if err != nil {
+			return err
+		}
+		engine.SetHealth(ctx, err)
+		select {
+		case <-time.After(period):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func collect(ctx context.Context, collectMetrics restricted.Hook, spool Spool) error {
+	declared, err := declaredMetrics(collectMetrics.CharmDir())
+	if err != nil || len(declared) == 0 {
+		return err
+	}
+	r := recorder{declared: declared}
+	if declared[unitsMetric] {
+		r.batch = []api.Metric{{Key: unitsMetric, Value: "1", Time: time.Now().UTC()}}
+	}
+	if err := collectMetrics.Run(ctx, hook.Tools{"add-metric": r.addMetric}); err != nil || len(r.batch) == 0 {
+		return err
+	}
+	return spool.Add(r.batch)
+}
+
+// declaredMetrics reads the keys each time, since a refresh may change them.
+func declaredMetrics(charmDir string) (map[string]bool, error) {
+	const file = "metrics.yaml"
+	data, err := os.ReadFile(filepath.Join(charmDir, file))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the charm's metrics: %w", err)
+	}
+	doc, declared := yamldoc.Parse(file, data), map[string]bool{}
+	for key := range doc.Get("metrics").Fields() {
+		declared[key] = true
+	}
+	return declared, doc.Err()
+}
