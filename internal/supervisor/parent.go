@@ -41,6 +41,9 @@ const (
 	maxLogSize      = 1 << 20
 )
 
+// RestartNotice is in the parent's [Output] once its agent has crashed.
+const RestartNotice = "starting it again"
+
 // Config says which agent to keep running.
 type Config struct {
 	Dir  string
@@ -159,7 +162,7 @@ func (p *parent) delayAfter(status syscall.WaitStatus) time.Duration {
 	default:
 		p.delay = restartDelay
 	}
-	log.Printf("the agent %s; starting it again in %v", how, p.delay)
+	log.Printf("the agent %s; %s in %v", how, RestartNotice, p.delay)
 	return p.delay
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
@@ -30,8 +31,8 @@ const loginTimeout = 30 * time.Second
 
 // Config is what the server needs.
 type Config struct {
-	Address  string
-	CertFile string // PEM, with the key
+	Agent    *agent.Agent // the server listens on its first API address
+	CertFile string       // PEM, with the key
 
 	State *state.Controller
 	Blobs *blob.Store
@@ -54,7 +55,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	if err != nil {
 		return fmt.Errorf("cannot load the server's certificate: %w", err)
 	}
-	listener, err := tls.Listen("tcp", cfg.Address, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
+	listener, err := tls.Listen("tcp", cfg.Agent.Config().APIAddresses[0], &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
 	if err != nil {
 		return err
 	}

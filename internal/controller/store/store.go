@@ -50,8 +50,9 @@ type Store struct {
 	partitions sync.Map // prefix to *Partition
 }
 
-// Run runs the store until ctx ends. It calls ready once the mirror is loaded.
-func Run(ctx context.Context, cfg Config, ready func(*Store)) error {
+// Run runs the store until ctx ends. Once the mirror is loaded it calls opened, which
+// may use the store. An error from that ends Run.
+func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 	etcd, err := embed.StartEtcd(etcdConfig(cfg))
 	if err != nil {
 		return fmt.Errorf("cannot start the store in %s: %w", cfg.Dir, err)
@@ -80,7 +81,13 @@ func Run(ctx context.Context, cfg Config, ready func(*Store)) error {
 	if err := s.checkFormat(ctx); err != nil {
 		return fmt.Errorf("cannot open the store in %s: %w", cfg.Dir, err)
 	}
-	return s.mirror.follow(ctx, s.client, func() { ready(s) })
+	return s.mirror.follow(ctx, s.client, func() {
+		wg.Go(func() {
+			if err := opened(s); err != nil {
+				cancel(err)
+			}
+		})
+	})
 }
 
 func etcdConfig(cfg Config) *embed.Config {

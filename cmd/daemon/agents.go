@@ -1,0 +1,114 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
+	"github.com/juju/worker/v3/dependency"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/machinelock"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/engine/metrics"
+	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/manifolds/controller"
+	"github.com/plenum-agents/plenum/manifolds/machine"
+	"github.com/plenum-agents/plenum/manifolds/model"
+	"github.com/plenum-agents/plenum/manifolds/unit"
+	"github.com/plenum-agents/plenum/workers/logsender"
+)
+
+func (o Options) runController(cmd *cobra.Command, dir string) error {
+	a, err := open(dir, names.ControllerAgentTagKind)
+	if err != nil {
+		return err
+	}
+	return run(cmd.Context(), a, "controller", func(env agent.Env) dependency.Manifolds {
+		return o.Controller(controller.ManifoldsConfig{
+			Env: env, Agent: a, Providers: o.Providers, Binaries: supervisor.Binaries(dir), ModelManifolds: o.Model,
+		})
+	})
+}
+
+func (o Options) runMachine(cmd *cobra.Command, dir string) error {
+	a, err := open(dir, names.MachineTagKind)
+	if err != nil {
+		return err
+	}
+	hook, err := supervisor.FindHook()
+	if err != nil {
+		return err
+	}
+	return run(cmd.Context(), a, a.Config().Tag.String(), func(env agent.Env) dependency.Manifolds {
+		return o.Machine(machine.ManifoldsConfig{
+			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps, HookBinary: hook, UnitManifolds: o.Unit,
+		})
+	})
+}
+
+func (o Options) runUnit(cmd *cobra.Command, dir string) error {
+	a, err := open(dir, names.UnitTagKind)
+	if err != nil {
+		return err
+	}
+	hook, err := supervisor.FindHook()
+	if err != nil {
+		return err
+	}
+	// A unit that is still in MACHINE/units shares that machine's lock and cache.
+	machineDir := dir
+	if units := filepath.Dir(dir); filepath.Base(units) == "units" {
+		machineDir = filepath.Dir(units)
+	}
+	return run(cmd.Context(), a, a.Config().Tag.Id(), func(env agent.Env) dependency.Manifolds {
+		lock := machinelock.New(machineDir)
+		env.Registerer.MustRegister(lock)
+		return o.Unit(unit.ManifoldsConfig{
+			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps,
+			MachineLock: lock, CacheDir: filepath.Join(machineDir, "cache"), HookBinary: hook,
+		})
+	})
+}
+
+func open(dir, kind string) (*agent.Agent, error) {
+	a, err := agent.Open(dir)
+	if err == nil && a.Config().Tag.Kind() != kind {
+		return nil, fmt.Errorf("%s belongs to %s, which is not a %s", dir, a.Config().Tag, kind)
+	}
+	return a, err
+}
+
+func run(ctx context.Context, a *agent.Agent, name string, graph func(agent.Env) dependency.Manifolds) error {
+	saved, logging := a.Config(), loggo.NewContext(loggo.INFO)
+	if err := logging.ConfigureLoggers(saved.LoggingConfig); err != nil {
+		return fmt.Errorf("invalid logging-config in %s: %w", filepath.Join(a.Dir(), agent.ConfigFile), err)
+	}
+	return agent.Run(ctx, agent.Options{Name: name, Dir: a.Dir(), MetricsAddress: saved.MetricsAddress, Logging: logging, Manifolds: graph})
+}
+
+// logSource returns a buffer of all that is logged from now on.
+func logSource(env agent.Env) *logsender.Buffer {
+	source := &logsender.Buffer{}
+	_ = env.Logging.AddWriter("controller", source) // the name is free
+	return source
+}
+
+// declaredGraphs makes each graph with nothing to run it.
+func (o Options) declaredGraphs() map[string]func() dependency.Manifolds {
+	registry := prometheus.NewRegistry()
+	env := agent.Env{
+		Logging: loggo.NewContext(loggo.WARNING), Engine: engine.DefaultConfig(),
+		Registry: registry, Registerer: metrics.NewScope(registry, "declared"),
+	}
+	return map[string]func() dependency.Manifolds{
+		"controller": func() dependency.Manifolds { return o.Controller(controller.ManifoldsConfig{Env: env}) },
+		"model":      func() dependency.Manifolds { return o.Model(model.ManifoldsConfig{Env: env}) },
+		"machine":    func() dependency.Manifolds { return o.Machine(machine.ManifoldsConfig{Env: env}) },
+		"unit":       func() dependency.Manifolds { return o.Unit(unit.ManifoldsConfig{Env: env}) },
+	}
+}

@@ -1,0 +1,116 @@
+// Package daemon is all of plenumd, as a library. A program that calls [Main] with
+// its own providers and manifolds can take its place:
+//
+//	plenum bootstrap local --agent-binary ./myjujud
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/juju/worker/v3/dependency"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
+	"github.com/plenum-agents/plenum/internal/provider/local"
+	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/manifolds/controller"
+	"github.com/plenum-agents/plenum/manifolds/machine"
+	"github.com/plenum-agents/plenum/manifolds/model"
+	"github.com/plenum-agents/plenum/manifolds/unit"
+	"github.com/plenum-agents/plenum/workers/upgradesteps"
+)
+
+// Options are what a program adds to plenumd. The zero value is plenumd itself.
+type Options struct {
+	// Providers are added to the built-in ones, under the names that `plenum bootstrap` takes.
+	Providers provider.Registry
+
+	// UpgradeSteps are run by each machine and unit agent that is behind their version.
+	UpgradeSteps []upgradesteps.Step
+
+	// Each of these, if set, makes a graph in place of its package's Manifolds, which
+	// it will usually call and then edit. It is called for every agent of its kind.
+	// For `plenumd graph` it is called too, with a config that has no Agent.
+	Controller func(controller.ManifoldsConfig) dependency.Manifolds
+	Model      func(model.ManifoldsConfig) dependency.Manifolds
+	Machine    func(machine.ManifoldsConfig) dependency.Manifolds
+	Unit       func(unit.ManifoldsConfig) dependency.Manifolds
+}
+
+// Main runs the command in os.Args, and exits.
+func Main(opts Options) {
+	err := opts.withDefaults().command().ExecuteContext(context.Background())
+	if err != nil && agent.ExitCode(err) < agent.ExitTerminate {
+		fmt.Fprintln(os.Stderr, "ERROR", err)
+	}
+	os.Exit(agent.ExitCode(err))
+}
+
+func (o Options) withDefaults() Options {
+	providers := provider.Registry{"local": local.Provider{}}
+	maps.Copy(providers, o.Providers)
+	o.Providers = providers
+	if o.Controller == nil {
+		o.Controller = controller.Manifolds
+	}
+	if o.Model == nil {
+		o.Model = model.Manifolds
+	}
+	if o.Machine == nil {
+		o.Machine = machine.Manifolds
+	}
+	if o.Unit == nil {
+		o.Unit = unit.Manifolds
+	}
+	return o
+}
+
+func (o Options) command() *cobra.Command {
+	root := &cobra.Command{
+		Use: "plenumd", Short: "Run a Plenum agent", Version: version.Current,
+		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(
+		inDataDir("controller", "Run a controller in the foreground", o.runController),
+		inDataDir("machine", "Run a machine agent, and its units, in the foreground", o.runMachine),
+		inDataDir("unit", "Run one unit's agent in the foreground, apart from its machine's", o.runUnit),
+		forKind("start", "Start an agent in the background, under a parent that keeps it running", start),
+		forKind("supervise", "Be that parent, in the foreground", supervise),
+		inDataDir("bootstrap", "Make a controller and start it, for `plenum bootstrap`", o.bootstrap),
+		inDataDir("destroy", "End an agent and delete all that it has; a controller's machines too", o.destroy),
+		engineCommand(),
+		enginecmd.NewGraph(o.declaredGraphs()),
+	)
+	return root
+}
+
+// inDataDir returns a command that works on one agent's data directory.
+func inDataDir(name, short string, run func(cmd *cobra.Command, dir string) error) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " --data-dir DIR", Short: short, Args: cobra.NoArgs, DisableFlagsInUseLine: true}
+	dir := cmd.Flags().String("data-dir", "", "the agent's data directory")
+	_ = cmd.MarkFlagRequired("data-dir") // it has just been added
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		abs, err := filepath.Abs(*dir)
+		if err != nil {
+			return err
+		}
+		return run(cmd, abs)
+	}
+	return cmd
+}
+
+// forKind is inDataDir for a command that is also told the kind of agent.
+func forKind(name, short string, run func(dir, kind string) error) *cobra.Command {
+	cmd := inDataDir(name+" controller|machine|unit", short, func(cmd *cobra.Command, dir string) error {
+		return run(dir, cmd.Flags().Arg(0))
+	})
+	cmd.ValidArgs = []string{"controller", "machine", "unit"}
+	cmd.Args = cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs)
+	return cmd
+}

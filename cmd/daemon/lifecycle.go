@@ -1,0 +1,140 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/controller"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/supervisor"
+)
+
+const (
+	bootstrapTimeout = time.Minute
+	destroyTimeout   = 5 * time.Minute
+)
+
+// install gives the data directory of an agent of the given kind its programs.
+func install(dir, kind string) error {
+	if _, err := open(dir, kind); err != nil {
+		return err
+	}
+	return supervisor.Install(dir)
+}
+
+func start(dir, kind string) error {
+	if err := install(dir, kind); err != nil {
+		return err
+	}
+	return supervisor.Start(dir, kind)
+}
+
+func supervise(dir, kind string) error {
+	if err := install(dir, kind); err != nil {
+		return err
+	}
+	return supervisor.Run(supervisor.Config{Dir: dir, Kind: kind, Workloads: kind != names.ControllerAgentTagKind})
+}
+
+// bootstrap is described at params.Bootstrap.
+func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	var request params.Bootstrap
+	if err := json.NewDecoder(cmd.InOrStdin()).Decode(&request); err != nil {
+		return fmt.Errorf("cannot read the bootstrap request: %w", err)
+	}
+
+	made, err := controller.Dir(dir).Create(request, o.Providers)
+	if errors.Is(err, fs.ErrExist) {
+		return err // and it is not ours to clear away
+	}
+	if err == nil {
+		err = start(dir, names.ControllerAgentTagKind)
+	}
+	if err == nil {
+		err = awaitController(ctx, dir, rpc.Target{
+			Addresses: made.Addresses, CACert: made.CACert, Tag: names.NewUserTag("admin").String(), Password: request.AdminPassword,
+		})
+	}
+	if err == nil {
+		err = json.NewEncoder(cmd.OutOrStdout()).Encode(made)
+	}
+	if err != nil {
+		return errors.Join(err, o.remove(cmd.Context(), dir, true))
+	}
+	return nil
+}
+
+// awaitController waits until a new controller takes a login, or has shown that it will not.
+func awaitController(ctx context.Context, dir string, target rpc.Target) error {
+	ctx, cancel := context.WithTimeout(ctx, bootstrapTimeout)
+	defer cancel()
+	for {
+		client, err := rpc.Dial(ctx, target)
+		if err == nil {
+			client.Close()
+			return nil
+		}
+		if output := strings.TrimSpace(supervisor.Output(dir)); strings.Contains(output, supervisor.RestartNotice) {
+			return fmt.Errorf("the controller does not start:\n%s", output)
+		}
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("the controller did not answer: %w%s", err, rootCauses(dir))
+		}
+	}
+}
+
+func rootCauses(dir string) (text string) {
+	info, err := introspect.Find(dir)
+	if err != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	snap, _ := introspect.NewClient(info.Socket).Snapshot(ctx, "") // with no answer there is nothing to add
+	for _, cause := range snap.RootCauses() {
+		text += "\n" + cause.Text
+	}
+	return text
+}
+
+func (o Options) destroy(cmd *cobra.Command, dir string) error {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	a, err := agent.Open(dir) // which also keeps this from deleting a directory that is not an agent's
+	if err != nil {
+		return err
+	}
+	return o.remove(cmd.Context(), dir, a.Config().Tag.Kind() == names.ControllerAgentTagKind)
+}
+
+func (o Options) remove(ctx context.Context, dir string, isController bool) error {
+	ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
+	defer cancel()
+	return supervisor.Remove(ctx, dir, func() error {
+		if !isController {
+			return nil
+		}
+		quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
+		return controller.DestroyClouds(ctx, controller.StateConfig{Dir: controller.Dir(dir), Providers: o.Providers, Logger: quiet})
+	})
+}

@@ -1,0 +1,152 @@
+package controller
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	mathrand "math/rand/v2"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/google/renameio/v2"
+	"github.com/google/uuid"
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/controller/pki"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+const defaultPort = 17070
+
+// Create writes all that a new controller needs into an empty directory.
+func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made params.Bootstrapped, err error) {
+	if entries, _ := os.ReadDir(string(d)); len(entries) > 0 {
+		return made, fmt.Errorf("%s is not empty: %w", d, fs.ErrExist)
+	}
+	// These two settings are the controller's own. The others are its models'.
+	settings := maps.Clone(request.Settings)
+	port, metricsAddress := settings["api-port"], settings["metrics-address"]
+	delete(settings, "api-port")
+	delete(settings, "metrics-address")
+	address, err := freeAddress(port)
+	if err != nil {
+		return made, err
+	}
+
+	password := rand.Text()
+	seed := state.Seed{
+		UUID: uuid.NewString(), Addresses: []string{address}, AgentHash: state.HashAgentPassword(password),
+		Models:   []params.ModelSummary{{Name: "controller", UUID: uuid.NewString()}, {Name: "default", UUID: uuid.NewString()}},
+		Provider: request.Provider, Version: version.Current, Settings: settings,
+	}
+	if err := seed.Validate(providers); err != nil {
+		return made, err
+	}
+	if seed.AdminHash, err = state.HashUserPassword(request.AdminPassword); err != nil {
+		return made, err
+	}
+	certs, err := pki.New(seed.UUID)
+	if err != nil {
+		return made, err
+	}
+
+	if _, err := agent.Create(string(d), agent.Config{
+		Tag: names.NewControllerAgentTag("0"), ControllerUUID: seed.UUID, APIAddresses: seed.Addresses, CACert: string(certs.CACert),
+		Password: password, UpgradedTo: version.Current, LoggingConfig: "<root>=INFO", MetricsAddress: metricsAddress,
+	}); err != nil {
+		return made, err
+	}
+	return params.Bootstrapped{UUID: seed.UUID, Addresses: seed.Addresses, CACert: string(certs.CACert), Models: seed.Models}, errors.Join(
+		files.WriteJSON(d.seedFile(), seed),
+		renameio.WriteFile(d.CertFile(), certs.Server, 0o600, renameio.WithTempDir(string(d))),
+		renameio.WriteFile(d.path("ca.key"), certs.CAKey, 0o600, renameio.WithTempDir(string(d))),
+	)
+}
+
+// freeAddress returns a loopback address with the given port. If that is empty it
+// prefers the customary one, and if it is 0 it takes any.
+func freeAddress(wanted string) (address string, err error) {
+	port := defaultPort
+	if wanted != "" {
+		if port, err = strconv.Atoi(wanted); err != nil || port < 0 || port > 65535 {
+			return "", fmt.Errorf("invalid api-port %q: expected a number from 0 to 65535", wanted)
+		}
+	}
+	fixed := wanted != "" && port != 0
+	for range 100 {
+		if port == 0 {
+			// Below the ports that the kernel hands out, so that none takes it during a restart.
+			port = 20000 + mathrand.IntN(12000)
+		}
+		address = net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			return address, listener.Close()
+		}
+		if port = 0; fixed {
+			break
+		}
+	}
+	return "", fmt.Errorf("cannot find a port for the API: %w", err)
+}
+
+// DestroyClouds deletes all that the providers have made for a stopped controller's models.
+func DestroyClouds(ctx context.Context, cfg StateConfig) error {
+	_, noStore := os.Stat(cfg.Dir.path("store"))
+	if _, noSeed := os.Stat(cfg.Dir.seedFile()); noSeed == nil || errors.Is(noStore, fs.ErrNotExist) {
+		return nil // it never got as far as running a model
+	}
+	var configs []provider.Config
+	var readErr error
+	reading, done := context.WithCancel(ctx)
+	defer done()
+	err := RunState(reading, cfg, func(c *state.Controller) {
+		defer done()
+		configs, readErr = providerConfigs(ctx, c)
+	})
+	if errors.Is(err, context.Canceled) {
+		err = ctx.Err()
+	}
+	if err := errors.Join(err, readErr); err != nil {
+		return fmt.Errorf("cannot find the controller's machines: %w", err)
+	}
+
+	for _, config := range configs {
+		cloud, err := cfg.Providers.Open(ctx, config)
+		if err == nil {
+			err = cloud.Destroy(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot destroy the machines of model %q: %w", config.ModelName, err)
+		}
+	}
+	return nil
+}
+
+func providerConfigs(ctx context.Context, c *state.Controller) (configs []provider.Config, err error) {
+	models, err := c.Models(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, summary := range models {
+		m, err := c.Model(summary.UUID)
+		if err != nil {
+			return nil, err
+		}
+		config, err := state.Read(m, state.View.ProviderConfig)
+		if err != nil {
+			return nil, err
+		}
+		configs = append(configs, config)
+	}
+	return configs, nil
+}

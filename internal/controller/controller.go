@@ -1,0 +1,94 @@
+// Package controller is a controller's data directory, and the workers that open
+// what is in it. The parts themselves are in the packages below.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/juju/loggo"
+
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/controller/blob"
+	"github.com/plenum-agents/plenum/internal/controller/logs"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/files"
+)
+
+// maxLogSize is where a model's log is set aside. One such file is kept.
+const maxLogSize = 32 << 20
+
+// Dir is a controller's data directory.
+type Dir string
+
+func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
+
+// CertFile returns the path of the API server's certificate and key.
+func (d Dir) CertFile() string { return d.path("server.pem") }
+
+// seedFile is there from bootstrap until the store has been filled from it.
+func (d Dir) seedFile() string { return d.path("seed.json") }
+
+// StateConfig is what RunState needs.
+type StateConfig struct {
+	Dir       Dir
+	Providers provider.Registry
+	Logger    loggo.Logger
+}
+
+// RunState runs the store until ctx ends, and offers the state in it.
+func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller)) error {
+	err := store.Run(ctx, store.Config{Dir: cfg.Dir.path("store"), Logger: cfg.Logger}, func(s *store.Store) error {
+		c := state.NewController(s, cfg.Providers)
+		if err := cfg.Dir.seed(ctx, c); err != nil {
+			return err
+		}
+		ready(c)
+		return nil
+	})
+	if errors.Is(err, store.ErrNewerFormat) {
+		return engine.Fatal(err)
+	}
+	return err
+}
+
+func (d Dir) seed(ctx context.Context, c *state.Controller) error {
+	seed, found, err := files.ReadJSON[state.Seed](d.seedFile())
+	if err != nil {
+		return err
+	}
+	if found {
+		if err := c.Initialise(ctx, seed); err != nil {
+			return fmt.Errorf("cannot fill the new store: %w", err)
+		}
+		return files.Remove(d.seedFile())
+	}
+	if uuid, err := c.UUID(); err != nil || uuid != "" {
+		return err
+	}
+	return engine.Fatal(fmt.Errorf("the store in %s is empty: this controller was never bootstrapped, or its data is lost", d))
+}
+
+// RunBlobs offers the blob store.
+func RunBlobs(ctx context.Context, d Dir, ready func(*blob.Store)) error {
+	blobs, err := blob.Open(d.path("blobs"))
+	return offer(ctx, blobs, err, ready)
+}
+
+// RunLogs offers the models' logs.
+func RunLogs(ctx context.Context, d Dir, ready func(*logs.Store)) error {
+	modelLogs, err := logs.Open(d.path("logs"), maxLogSize)
+	return offer(ctx, modelLogs, err, ready)
+}
+
+func offer[T any](ctx context.Context, value T, err error, ready func(T)) error {
+	if err == nil {
+		ready(value)
+		<-ctx.Done()
+	}
+	return err
+}

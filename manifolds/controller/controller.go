@@ -1,0 +1,108 @@
+// Package controller is the graph of a controller: its stores, its API server, and
+// a nested engine for each model.
+package controller
+
+import (
+	"context"
+	"net"
+
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/controller"
+	"github.com/plenum-agents/plenum/internal/controller/apiserver"
+	"github.com/plenum-agents/plenum/internal/controller/blob"
+	"github.com/plenum-agents/plenum/internal/controller/logs"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/manifolds/internal/common"
+	"github.com/plenum-agents/plenum/manifolds/model"
+	"github.com/plenum-agents/plenum/workers/logsender"
+)
+
+// The keys of the manifolds that offer a value, for wiring manifolds of your own.
+var (
+	Agent     = common.Agent
+	APIServer = engine.Key[net.Addr]("api-server")
+)
+
+// The stores are the controller's alone. Other workers use the API.
+var (
+	store     = engine.Key[*state.Controller]("store")
+	blobStore = engine.Key[*blob.Store]("blob-store")
+	logStore  = engine.Key[*logs.Store]("log-store")
+)
+
+// ManifoldsConfig is what outlives the controller's workers.
+type ManifoldsConfig struct {
+	// Env has the controller's logging, and the Registerer for its metrics.
+	agent.Env
+
+	// Agent is the data directory that `plenumd bootstrap` made.
+	Agent *agent.Agent
+
+	Providers provider.Registry
+
+	// Binaries is the directory of the programs that new machines run.
+	Binaries string
+
+	// ModelManifolds makes the graph of each model. The default is [model.Manifolds].
+	ModelManifolds func(model.ManifoldsConfig) dependency.Manifolds
+}
+
+// Manifolds returns the graph.
+func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
+	cfg.Env = common.WithDefaults(cfg.Env)
+	if cfg.ModelManifolds == nil {
+		cfg.ModelManifolds = model.Manifolds
+	}
+	return dependency.Manifolds{
+		"agent":      engine.Value(Agent, cfg.Agent),
+		"store":      runStore(cfg),
+		"blob-store": engine.Provide(blobStore, dataDir, controller.RunBlobs),
+		"log-store":  engine.Provide(logStore, dataDir, controller.RunLogs),
+		"api-server": serveAPI(cfg),
+		"model-host": hostModels(cfg),
+	}
+}
+
+func dataDir(in *engine.In) controller.Dir {
+	if a := Agent.Need(in); a != nil {
+		return controller.Dir(a.Dir())
+	}
+	return ""
+}
+
+func runStore(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Provide(store, func(in *engine.In) controller.StateConfig {
+		return controller.StateConfig{Dir: dataDir(in), Providers: cfg.Providers, Logger: common.Logger(cfg.Logging, "store")}
+	}, controller.RunState)
+}
+
+func serveAPI(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Provide(APIServer, func(in *engine.In) apiserver.Config {
+		return apiserver.Config{
+			Agent: Agent.Need(in), CertFile: dataDir(in).CertFile(),
+			State: store.Need(in), Blobs: blobStore.Need(in), Logs: logStore.Need(in),
+			Logger: common.Logger(cfg.Logging, "api-server"), Registerer: cfg.Registerer,
+		}
+	}, apiserver.Run)
+}
+
+func hostModels(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) controller.ModelsConfig {
+		in.After(APIServer.Name()) // so that their first login works
+		return controller.ModelsConfig{Agent: Agent.Need(in), State: store.Need(in), RunModel: cfg.runModel}
+	}, controller.RunModels)
+}
+
+// runModel runs a model's graph on an engine that is named model-NAME.
+func (c ManifoldsConfig) runModel(ctx context.Context, m params.ModelSummary, lease string) error {
+	return common.Host(ctx, c.Env, "model-"+m.Name, c.Agent.Config().LoggingConfig, func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
+		return c.ModelManifolds(model.ManifoldsConfig{
+			Env: env, Agent: c.Agent, ModelUUID: m.UUID, Lease: lease, LogSource: logs, Providers: c.Providers, Binaries: c.Binaries,
+		})
+	})
+}

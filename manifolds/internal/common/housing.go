@@ -1,0 +1,94 @@
+package common
+
+import (
+	"github.com/juju/worker/v3/dependency"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags"
+	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/workers/migrationflag"
+	"github.com/plenum-agents/plenum/workers/migrationminion"
+	"github.com/plenum-agents/plenum/workers/upgrader"
+	"github.com/plenum-agents/plenum/workers/upgradesteps"
+)
+
+// What the housings are made of.
+var (
+	UpgradeStepsGate = engine.Key[*gate.Lock]("upgrade-steps-gate")
+	UpgradeStepsFlag = engine.Key[engine.Flag]("upgrade-steps-flag")
+	UpgradeCheckGate = engine.Key[*gate.Lock]("upgrade-check-gate")
+	UpgradeCheckFlag = engine.Key[engine.Flag]("upgrade-check-flag")
+
+	MigrationFortress     = engine.Key[*fortress.Fortress]("migration-fortress")
+	MigrationInactiveFlag = engine.Key[engine.Flag]("migration-inactive-flag")
+)
+
+// IfFullyUpgraded runs a manifold only once both upgrade gates are open.
+func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold {
+	return engine.Housing{Flags: []string{UpgradeStepsFlag.Name(), UpgradeCheckFlag.Name()}}.Decorate(m)
+}
+
+// IfNotMigrating runs a manifold only while the model is not migrating. The flag makes
+// it stop, and the fortress proves that it has. The fortress is itself IfFullyUpgraded.
+func IfNotMigrating(m dependency.Manifold) dependency.Manifold {
+	return engine.Housing{Flags: []string{MigrationInactiveFlag.Name()}, Occupy: MigrationFortress.Name()}.Decorate(m)
+}
+
+// Gate offers a lock that outlives its manifold, and has a metric.
+func Gate(key engine.Key[*gate.Lock], lock *gate.Lock, registerer prometheus.Registerer) dependency.Manifold {
+	registerer.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "plenum_gate_open", Help: "Whether the gate is open.", ConstLabels: prometheus.Labels{"gate": key.Name()},
+	}, func() float64 {
+		if lock.IsUnlocked() {
+			return 1
+		}
+		return 0
+	}))
+	return gate.Manifold(key, lock)
+}
+
+// StepsLock returns the steps gate of an agent whose data is at the given version.
+// It is open from the start if there is nothing to upgrade.
+func StepsLock(previous string) *gate.Lock {
+	lock := gate.NewLock()
+	if previous == version.Current {
+		lock.Unlock()
+	}
+	return lock
+}
+
+// CheckVersion opens the check gate.
+func CheckVersion() dependency.Manifold {
+	return engine.Run(func(in *engine.In) upgrader.Config {
+		return upgrader.Config{
+			Agent: Agent.Need(in), API: APICaller.Need(in), Version: version.Current,
+			Steps: UpgradeStepsGate.Awaits(in), Check: UpgradeCheckGate.Opens(in),
+		}
+	}, upgrader.Run)
+}
+
+// RunUpgradeSteps opens the steps gate, after the steps that cfg gives.
+func RunUpgradeSteps(cfg upgradesteps.Config) dependency.Manifold {
+	return engine.Run(func(in *engine.In) upgradesteps.Config {
+		cfg := cfg
+		cfg.Agent, cfg.API, cfg.Gate, cfg.To = Agent.Need(in), APICaller.Need(in), UpgradeStepsGate.Opens(in), version.Current
+		return cfg
+	}, upgradesteps.Run)
+}
+
+// FollowMigration is the flag of IfNotMigrating.
+func FollowMigration(registerer prometheus.Registerer) dependency.Manifold {
+	return flags.Manifold(MigrationInactiveFlag, func(in *engine.In) migrationflag.Config {
+		return migrationflag.Config{API: APICaller.Need(in), Registerer: registerer}
+	}, migrationflag.Run)
+}
+
+// GuardMigration opens and locks the fortress of IfNotMigrating.
+func GuardMigration() dependency.Manifold {
+	return engine.Run(func(in *engine.In) migrationminion.Config {
+		return migrationminion.Config{Agent: Agent.Need(in), API: APICaller.Need(in), Guard: MigrationFortress.Opens(in)}
+	}, migrationminion.Run)
+}

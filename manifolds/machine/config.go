@@ -1,0 +1,84 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/machinelock"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/manifolds/internal/common"
+	"github.com/plenum-agents/plenum/manifolds/unit"
+	"github.com/plenum-agents/plenum/workers/logsender"
+	"github.com/plenum-agents/plenum/workers/proxyupdater"
+	"github.com/plenum-agents/plenum/workers/unithost"
+	"github.com/plenum-agents/plenum/workers/upgradesteps"
+)
+
+// The keys of the manifolds that offer a value, for wiring manifolds of your own.
+var (
+	Agent     = common.Agent
+	APICaller = common.APICaller
+
+	UpgradeStepsGate = common.UpgradeStepsGate
+	UpgradeStepsFlag = common.UpgradeStepsFlag
+	UpgradeCheckGate = common.UpgradeCheckGate
+	UpgradeCheckFlag = common.UpgradeCheckFlag
+
+	MigrationFortress     = common.MigrationFortress
+	MigrationInactiveFlag = common.MigrationInactiveFlag
+
+	UnitHost = engine.Key[*unithost.Host]("unit-host")
+)
+
+// IfFullyUpgraded runs a manifold only once both upgrade gates are open.
+func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.IfFullyUpgraded(m) }
+
+// IfNotMigrating runs a manifold only while the agent is upgraded and connected,
+// and its model is not migrating.
+func IfNotMigrating(m dependency.Manifold) dependency.Manifold { return common.IfNotMigrating(m) }
+
+// ManifoldsConfig is what outlives the machine's workers. To run the graph, Agent and
+// HookBinary are required. Fields mean what they do in [unit.ManifoldsConfig].
+type ManifoldsConfig struct {
+	agent.Env
+	Agent             *agent.Agent
+	LogSource         *logsender.Buffer
+	SaveLoggingConfig func(config string) error
+	Proxy             *proxyupdater.Settings
+
+	// The machine's units are given the same steps and check, each with its own agent.
+	PreviousVersion  string
+	UpgradeSteps     []upgradesteps.Step
+	PreUpgradeCheck  func(context.Context, *agent.Agent) error
+	UpgradeStepsLock *gate.Lock
+	UpgradeCheckLock *gate.Lock
+
+	MachineLock *machinelock.Lock
+	HookBinary  string
+
+	// UnitManifolds makes the graph of each unit. The default is [unit.Manifolds].
+	UnitManifolds func(unit.ManifoldsConfig) dependency.Manifolds
+}
+
+func (c ManifoldsConfig) withDefaults() ManifoldsConfig {
+	dir := ""
+	if c.Agent != nil {
+		dir, c.PreviousVersion = c.Agent.Dir(), cmp.Or(c.PreviousVersion, c.Agent.Config().UpgradedTo)
+	}
+	c.Env = common.WithDefaults(c.Env)
+	c.LogSource = cmp.Or(c.LogSource, &logsender.Buffer{})
+	c.Proxy = cmp.Or(c.Proxy, &proxyupdater.Settings{})
+	c.UpgradeStepsLock = cmp.Or(c.UpgradeStepsLock, common.StepsLock(c.PreviousVersion))
+	c.UpgradeCheckLock = cmp.Or(c.UpgradeCheckLock, gate.NewLock())
+	if c.MachineLock == nil {
+		c.MachineLock = machinelock.New(dir)
+	}
+	if c.UnitManifolds == nil {
+		c.UnitManifolds = unit.Manifolds
+	}
+	return c
+}

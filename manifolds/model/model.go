@@ -1,0 +1,73 @@
+// Package model is the graph that a controller runs for each of its models. Its
+// workers reach the model through the API, like those of any other agent.
+package model
+
+import (
+	"cmp"
+
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/manifolds/internal/common"
+	"github.com/plenum-agents/plenum/workers/apicaller"
+	"github.com/plenum-agents/plenum/workers/logsender"
+	"github.com/plenum-agents/plenum/workers/providertracker"
+	"github.com/plenum-agents/plenum/workers/provisioner"
+)
+
+// The keys of the manifolds that offer a value, for wiring manifolds of your own.
+var (
+	Agent           = common.Agent
+	APICaller       = common.APICaller
+	ProviderTracker = engine.Key[provider.Cloud]("provider-tracker")
+)
+
+// ManifoldsConfig is what outlives the model's workers.
+type ManifoldsConfig struct {
+	// Env has the model's logging, and the Registerer for its metrics.
+	agent.Env
+
+	// Agent is the controller's, and Lease shows that it holds the model.
+	Agent     *agent.Agent
+	ModelUUID string
+	Lease     string
+
+	// LogSource is what log-sender sends. It should be a writer of Logging.
+	LogSource *logsender.Buffer
+
+	Providers provider.Registry
+
+	// Binaries is the directory of the programs that new machines run.
+	Binaries string
+}
+
+// Manifolds returns the graph.
+func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
+	cfg.Env = common.WithDefaults(cfg.Env)
+	return common.BlameAPICaller(dependency.Manifolds{
+		"agent":              engine.Value(Agent, cfg.Agent),
+		"api-config-watcher": common.WatchAPIConfig(),
+		"api-caller":         common.CallAPI(apicaller.Config{ModelUUID: cfg.ModelUUID, Lease: cfg.Lease, Registerer: cfg.Registerer}),
+		"log-sender":         common.SendLogs(cmp.Or(cfg.LogSource, &logsender.Buffer{}), cfg.Registerer),
+
+		"provider-tracker": trackProvider(cfg),
+		"provisioner":      provision(cfg),
+	})
+}
+
+func trackProvider(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Provide(ProviderTracker, func(in *engine.In) providertracker.Config {
+		return providertracker.Config{API: APICaller.Need(in).Provisioner(), Providers: cfg.Providers}
+	}, providertracker.Run)
+}
+
+func provision(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) provisioner.Config {
+		return provisioner.Config{
+			Agent: Agent.Need(in), API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in),
+			Binaries: cfg.Binaries, Logger: common.Logger(cfg.Logging, "provisioner"),
+		}
+	}, provisioner.Run)
+}

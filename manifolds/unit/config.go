@@ -1,0 +1,105 @@
+package unit
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/machinelock"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/manifolds/internal/common"
+	"github.com/plenum-agents/plenum/workers/leadership"
+	"github.com/plenum-agents/plenum/workers/logsender"
+	"github.com/plenum-agents/plenum/workers/proxyupdater"
+	"github.com/plenum-agents/plenum/workers/retrystrategy"
+	"github.com/plenum-agents/plenum/workers/upgradesteps"
+)
+
+// The keys of the manifolds that offer a value, for wiring manifolds of your own.
+var (
+	Agent     = common.Agent
+	APICaller = common.APICaller
+
+	UpgradeStepsGate = common.UpgradeStepsGate
+	UpgradeStepsFlag = common.UpgradeStepsFlag
+	UpgradeCheckGate = common.UpgradeCheckGate
+	UpgradeCheckFlag = common.UpgradeCheckFlag
+
+	MigrationFortress     = common.MigrationFortress
+	MigrationInactiveFlag = common.MigrationInactiveFlag
+
+	CharmDir          = engine.Key[*fortress.Fortress]("charm-dir")
+	LeadershipTracker = engine.Key[*leadership.Tracker]("leadership-tracker")
+	HookRetryStrategy = engine.Key[retrystrategy.Strategy]("hook-retry-strategy")
+)
+
+// IfFullyUpgraded runs a manifold only once both upgrade gates are open.
+func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.IfFullyUpgraded(m) }
+
+// IfNotMigrating runs a manifold only while the agent is upgraded and connected,
+// and its model is not migrating.
+func IfNotMigrating(m dependency.Manifold) dependency.Manifold { return common.IfNotMigrating(m) }
+
+// ManifoldsConfig is what outlives the unit's workers. To run the graph, Agent and
+// HookBinary are required. To look at it, nothing is.
+type ManifoldsConfig struct {
+	// Env has the unit's logging, and the Registerer for its metrics.
+	agent.Env
+
+	// Agent is the unit's config, and signals when that changes.
+	Agent *agent.Agent
+
+	// LogSource is what log-sender sends. It should be a writer of Logging.
+	LogSource *logsender.Buffer
+
+	// SaveLoggingConfig keeps the model's logging config. By default it goes in agent.conf.
+	SaveLoggingConfig func(config string) error
+
+	// Proxy is kept equal to the model's proxy settings.
+	Proxy *proxyupdater.Settings
+
+	// LeadershipGuarantee is how long a "yes" from is-leader holds. The default is 30 s.
+	LeadershipGuarantee time.Duration
+
+	// PreviousVersion is the one that the agent's data is at. By default agent.conf says.
+	// UpgradeSteps lead on from it, once PreUpgradeCheck, if set, has passed.
+	PreviousVersion string
+	UpgradeSteps    []upgradesteps.Step
+	PreUpgradeCheck func(context.Context, *agent.Agent) error
+
+	// UpgradeStepsLock and UpgradeCheckLock are the two gates.
+	UpgradeStepsLock *gate.Lock
+	UpgradeCheckLock *gate.Lock
+
+	// MachineLock and CacheDir are shared with the machine's other units. By default
+	// they are in the unit's own directory.
+	MachineLock *machinelock.Lock
+	CacheDir    string
+
+	// HookBinary is the path of plenum-hook.
+	HookBinary string
+}
+
+func (c ManifoldsConfig) withDefaults() ManifoldsConfig {
+	dir := ""
+	if c.Agent != nil {
+		dir, c.PreviousVersion = c.Agent.Dir(), cmp.Or(c.PreviousVersion, c.Agent.Config().UpgradedTo)
+	}
+	c.Env = common.WithDefaults(c.Env)
+	c.LogSource = cmp.Or(c.LogSource, &logsender.Buffer{})
+	c.Proxy = cmp.Or(c.Proxy, &proxyupdater.Settings{})
+	c.LeadershipGuarantee = cmp.Or(c.LeadershipGuarantee, 30*time.Second)
+	c.UpgradeStepsLock = cmp.Or(c.UpgradeStepsLock, common.StepsLock(c.PreviousVersion))
+	c.UpgradeCheckLock = cmp.Or(c.UpgradeCheckLock, gate.NewLock())
+	c.CacheDir = cmp.Or(c.CacheDir, filepath.Join(dir, "cache"))
+	if c.MachineLock == nil {
+		c.MachineLock = machinelock.New(dir)
+	}
+	return c
+}

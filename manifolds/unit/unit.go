@@ -1,0 +1,86 @@
+// Package unit is the graph of a unit agent, which runs one unit's charm.
+package unit
+
+import (
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/manifolds/internal/common"
+	"github.com/plenum-agents/plenum/workers/apicaller"
+	"github.com/plenum-agents/plenum/workers/leadership"
+	"github.com/plenum-agents/plenum/workers/retrystrategy"
+	"github.com/plenum-agents/plenum/workers/uniter"
+	"github.com/plenum-agents/plenum/workers/upgradesteps"
+)
+
+// Manifolds returns the graph. It starts from the top down.
+func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
+	cfg = cfg.withDefaults()
+	return common.BlameAPICaller(dependency.Manifolds{
+		// Who the agent is, and its connection. A change of addresses forces a new one.
+		"agent":              engine.Value(Agent, cfg.Agent),
+		"api-config-watcher": common.WatchAPIConfig(),
+		"api-caller":         common.CallAPI(apicaller.Config{Registerer: cfg.Registerer}),
+		"log-sender":         common.SendLogs(cfg.LogSource, cfg.Registerer),
+
+		// Two gates. One opens when the agent's data is at its version, and the
+		// other when that version is the one that the model wants.
+		"upgrade-steps-gate": common.Gate(UpgradeStepsGate, cfg.UpgradeStepsLock, cfg.Registerer),
+		"upgrade-steps-flag": gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
+		"upgrade-check-gate": common.Gate(UpgradeCheckGate, cfg.UpgradeCheckLock, cfg.Registerer),
+		"upgrade-check-flag": gate.Flag(UpgradeCheckFlag, UpgradeCheckGate),
+		"upgrader":           common.CheckVersion(),
+		"upgrade-steps-runner": common.RunUpgradeSteps(upgradesteps.Config{
+			From: cfg.PreviousVersion, Steps: cfg.UpgradeSteps, PreCheck: cfg.PreUpgradeCheck,
+			Logger: common.Logger(cfg.Logging, "upgrade-steps-runner"),
+		}),
+
+		// All that follows runs in this fortress. For a migration the flag stops
+		// them, and the minion locks the fortress to prove that they have stopped.
+		"migration-fortress":      IfFullyUpgraded(fortress.Manifold(MigrationFortress)),
+		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
+		"migration-minion":        common.GuardMigration(),
+
+		// The model's settings, applied to this agent.
+		"logging-config-updater": IfNotMigrating(common.UpdateLogging(cfg.Logging, cfg.SaveLoggingConfig)),
+		"api-address-updater":    IfNotMigrating(common.UpdateAddresses(cfg.Logging)),
+		"proxy-config-updater":   IfNotMigrating(common.UpdateProxy(cfg.Proxy)),
+
+		// The charm. The uniter opens charm-dir while others may run the charm's code.
+		"charm-dir":           IfNotMigrating(fortress.Manifold(CharmDir)),
+		"leadership-tracker":  IfNotMigrating(trackLeadership(cfg)),
+		"hook-retry-strategy": IfNotMigrating(followRetryStrategy()),
+		"uniter":              IfNotMigrating(runCharm(cfg)),
+	})
+}
+
+func trackLeadership(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Provide(LeadershipTracker, func(in *engine.In) leadership.Config {
+		in.After(Agent.Name())
+		return leadership.Config{API: APICaller.Need(in).Unit(), Guarantee: cfg.LeadershipGuarantee}
+	}, leadership.Run)
+}
+
+func followRetryStrategy() dependency.Manifold {
+	return engine.Provide(HookRetryStrategy, func(in *engine.In) retrystrategy.Config {
+		in.After(Agent.Name())
+		return retrystrategy.Config{API: APICaller.Need(in)}
+	}, retrystrategy.Run)
+}
+
+func runCharm(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) uniter.Config {
+		return uniter.Config{
+			Agent:      Agent.Need(in),
+			API:        APICaller.Need(in).Unit(),
+			Leadership: LeadershipTracker.Need(in),
+			CharmDir:   CharmDir.Opens(in),
+			Retry:      HookRetryStrategy.Need(in),
+
+			MachineLock: cfg.MachineLock, HookBinary: cfg.HookBinary, CacheDir: cfg.CacheDir,
+			Logging: cfg.Logging, Registerer: cfg.Registerer,
+		}
+	}, uniter.Run)
+}
