@@ -37,7 +37,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 			Logger: common.Logger(cfg.Logging, "upgrade-steps-runner"),
 		}),
 
-		// All that follows runs in this fortress. For a migration the flag stops
+		// The housed workers run in this fortress. For a migration the flag stops
 		// them, and the minion locks the fortress to prove that they have stopped.
 		"migration-fortress":      IfFullyUpgraded(fortress.Manifold(MigrationFortress)),
 		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
@@ -53,6 +53,15 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"leadership-tracker":  IfNotMigrating(trackLeadership(cfg)),
 		"hook-retry-strategy": IfNotMigrating(followRetryStrategy()),
 		"uniter":              IfNotMigrating(runCharm(cfg)),
+
+		// The charm's metrics, on their way to the controller.
+		"metric-spool":   IfNotMigrating(spoolMetrics(cfg)),
+		"metric-collect": IfNotMigrating(collectMetrics(cfg)),
+		"metric-sender":  IfNotMigrating(sendMetrics(cfg)),
+
+		// This one has work to do when there is no connection, so it is not housed.
+		// It visits the fortress for each hook instead.
+		"meter-status": followMeterStatus(cfg),
 	})
 }
 

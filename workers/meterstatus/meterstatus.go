@@ -141,7 +141,7 @@ func (w *worker) exclusively(ctx context.Context, fn func(context.Context) error
 func (w *worker) announce(ctx context.Context, status api.MeterStatus) error {
 	err := w.hook.Run(ctx, nil, "JUJU_METER_STATUS="+string(status.Code), "JUJU_METER_INFO="+status.Info)
 	if errors.Is(err, restricted.ErrFailed) {
-		w.Logging.GetLogger("plenum.worker.meterstatus").Warningf("%v", err)
+		w.Logging.GetLogger("plenum.worker.meter-status").Warningf("%v", err)
 	} else if err != nil {
 		return fmt.Errorf("cannot tell the charm of the meter status %s: %w", status.Code, err)
 	}

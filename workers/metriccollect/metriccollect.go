@@ -67,7 +67,7 @@ func Run(ctx context.Context, cfg Config) error {
 	for {
 		err := cfg.CharmDir.Visit(ctx, func(ctx context.Context) error { return collect(ctx, collectMetrics, cfg.Spool) })
 		if errors.Is(err, restricted.ErrFailed) {
-			cfg.Logging.GetLogger("plenum.worker.metriccollect").Warningf("%v", err)
+			cfg.Logging.GetLogger("plenum.worker.metric-collect").Warningf("%v", err)
 		} else if err != nil {
 			return err
 		}
