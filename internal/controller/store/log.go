@@ -27,6 +27,10 @@ type logWriter struct {
 }
 
 func (w logWriter) Write(line []byte) (int, error) {
-	w.logger.Logf(w.level, "%s", bytes.TrimSpace(line))
+	level := w.level
+	if bytes.HasPrefix(line, []byte("failed to update storage version")) {
+		level = loggo.DEBUG // a new store says so until its first write, and tries again
+	}
+	w.logger.Logf(level, "%s", bytes.TrimSpace(line))
 	return len(line), nil
 }

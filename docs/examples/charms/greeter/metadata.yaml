@@ -1,0 +1,3 @@
+name: greeter
+summary: The smallest useful charm
+description: Writes a greeting to a file, and shows it as its status.
