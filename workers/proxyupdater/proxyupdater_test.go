@@ -3,6 +3,7 @@ package proxyupdater_test
 import (
 	"context"
 	"iter"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 	"testing/synctest"
@@ -21,7 +22,7 @@ func TestSettingsFollowTheModel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var settings proxyupdater.Settings
 		proxyFor := func(url string) string {
-			proxy, err := settings.ProxyFunc(httptest.NewRequest("GET", url, nil))
+			proxy, err := settings.ProxyFunc(httptest.NewRequest(http.MethodGet, url, nil))
 			if err != nil {
 				t.Fatal(err)
 			}
