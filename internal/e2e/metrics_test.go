@@ -48,7 +48,9 @@ func TestMeterStatus(t *testing.T) {
 
 	// A hook that is cut short runs again, and one that has ended does not.
 	c.Kill("machine-0")
-	e2etest.Eventually(t, func() error { return contains(c.Read("hooks-app-0"), "changed\nmeter-status-changed\nmeter-status-changed") })
+	e2etest.Eventually(t, func() error {
+		return contains(c.Read("hooks-app-0"), "changed\nmeter-status-changed\nmeter-status-changed")
+	})
 	c.Touch("red")
 	c.Wait()
 	wantEqual(t, "what the hook saw", c.Read("meter"), "RED $(unpaid) bill")
