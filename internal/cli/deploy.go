@@ -65,7 +65,11 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 		if err := change(ctx, m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}}); err != nil {
 			return err
 		}
-		m.say("Deployed %q from %s, with %s.", app.Name, app.CharmURL, count(app.Units, "unit"))
+		if packed.Meta.Subordinate {
+			m.say("Deployed %q from %s. It is a subordinate: integrate it to give it units.", app.Name, app.CharmURL)
+		} else {
+			m.say("Deployed %q from %s, with %s.", app.Name, app.CharmURL, count(app.Units, "unit"))
+		}
 		return nil
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -102,8 +102,9 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 	if err == nil {
 		_, err = call(ctx, controller, params.DestroyController, params.DestroyControllerArgs{DestroyModels: opts.allModels})
 	}
-	if _, refused := errors.AsType[*rpc.Error](err); refused && !opts.allModels && !isOutage(err) {
-		return fmt.Errorf("cannot destroy %q without --destroy-all-models: %w", c.Name, err)
+	if refusal, ok := errors.AsType[*rpc.Error](err); ok && !opts.allModels && !isOutage(err) {
+		why := strings.TrimPrefix(refusal.Message, string(refusal.Code)+": ")
+		return fmt.Errorf("cannot destroy %q without --destroy-all-models: %s", c.Name, why)
 	}
 	if err != nil && ctx.Err() == nil {
 		controller.warn("units will not run their last hooks: %v", err)
@@ -129,9 +130,6 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 func removeController(ctx context.Context, h home.Home, c home.Controller) error {
 	if err := removeDataDir(ctx, h.DataDir(c.Name), c.UUID != ""); err != nil {
 		return fmt.Errorf("cannot remove controller %q: %w", c.Name, err)
-	}
-	for _, uuid := range c.Models {
-		_ = syscall.Rmdir(filepath.Join(c.LocalDir, uuid)) // it goes only if it is empty
 	}
 	return h.Remove(c.Name)
 }

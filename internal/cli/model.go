@@ -111,6 +111,9 @@ func (m *model) connect(ctx context.Context) (*rpc.Client, error) {
 		Addresses: m.controller.Addresses, CACert: m.controller.CACert, ModelUUID: m.uuid,
 		Tag: "user-" + m.controller.User, Password: m.controller.Password,
 	})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("cannot connect to the controller: no answer within %v", dialTimeout)
+	}
 	if _, refused := errors.AsType[*rpc.Error](err); err != nil && !refused && ctx.Err() == nil {
 		err = unreachableError{err}
 	}

@@ -177,13 +177,13 @@ func writeTasks(c console, format *format, tasks []task) error {
 		return format.write(c.out, byUnit)
 	}
 	for _, t := range tasks {
-		if len(tasks) > 1 {
-			fmt.Fprintf(c.out, "%s:\n", printable.Line(t.Unit))
-			t.stdout, t.stderr = endLine(t.stdout), endLine(t.stderr)
-		}
 		results := maps.Clone(t.Results)
 		for _, key := range []string{"return-code", "stdout", "stderr"} {
 			delete(results, key)
+		}
+		if len(tasks) > 1 && len(results)+len(t.stdout)+len(t.stderr) > 0 {
+			fmt.Fprintf(c.out, "%s:\n", printable.Line(t.Unit))
+			t.stdout, t.stderr = endLine(t.stdout), endLine(t.stderr)
 		}
 		if len(results) > 0 {
 			if err := writeYAML(c.out, results); err != nil {
