@@ -5,13 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/e2e/e2etest"
-	"github.com/plenum-agents/plenum/internal/process"
 )
 
 func TestDeployOutlivesItsController(t *testing.T) {
@@ -58,11 +56,7 @@ func TestHooksFromInstallToRemove(t *testing.T) {
 		e2etest.Files{"config.yaml": "options: {size: {type: int, default: 1}}"}))
 	c.WantHooks("app/0", "install", "leader-elected", "config-changed", "start")
 	wantEqual(t, "the status of a charm that sets none", c.Unit("app/0").Workload.Current, "unknown")
-	pid, _ := strconv.Atoi(c.Read("workload"))
-	workload, err := process.Identify(pid)
-	if err != nil {
-		t.Fatal(err)
-	}
+	workload := identify(t, c.Read("workload"))
 
 	c.Do("config", "app", "size=1")
 	c.WantHooks("app/0")

@@ -60,6 +60,8 @@ func describe(op plan.Op) string {
 		return fmt.Sprintf("running %s hook", op.Hook.Name())
 	case op.Kind == plan.RunAction:
 		return "running action " + op.Action.Name
+	case op.Kind == plan.Deploy:
+		return "preparing the charm"
 	}
 	return string(op.Kind)
 }

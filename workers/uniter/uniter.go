@@ -136,7 +136,7 @@ func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
 			return remote, op, err
 		}
 	}
-	if op.Kind == plan.RunHook || (op.Kind == plan.RunAction && !op.Action.Parallel) {
+	if op.Kind == plan.RunHook || op.Kind == plan.Deploy || (op.Kind == plan.RunAction && !op.Action.Parallel) {
 		release, err := u.MachineLock.Acquire(ctx, machinelock.Request{Agent: u.name, Worker: "uniter", Comment: describe(op)})
 		if err != nil {
 			return remote, op, err

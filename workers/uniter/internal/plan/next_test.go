@@ -1,0 +1,214 @@
+package plan_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
+)
+
+func TestMain(m *testing.M) {
+	// Defaults, which the command line may override.
+	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "1000"), flag.Set("rapid.nofailfile", "true")
+	_ = flag.Set("rapid.steps", "80")
+	m.Run()
+}
+
+func TestAnyHistoryKeepsTheOrderOfHooks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld()
+		actions := w.changes()
+		for i := range len(actions) { // as many steps as changes
+			actions[fmt.Sprint("step ", i)] = func(t *rapid.T) {
+				w.step(t, rapid.SampledFrom([]outcome{succeeds, succeeds, succeeds, succeeds, succeeds, succeeds, fails, isLost}).Draw(t, "outcome"))
+			}
+		}
+		actions["settle"] = func(t *rapid.T) {
+			w.settle(t)
+			w.charm.checkAtRest(t, w)
+		}
+		t.Repeat(actions)
+
+		w.remote.Life = api.Dying
+		actions["settle"](t)
+	})
+}
+
+func TestNewerStateIsRefused(t *testing.T) {
+	_, err := plan.Decode(api.Progress{State: []byte(`{"format": 2, "installed": "in a new shape"}`)})
+	if err == nil || !strings.Contains(err.Error(), "format 2") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+// charm keeps its own account of what it has been told, and holds each step to the contract.
+type charm struct {
+	done       map[plan.HookKind]bool
+	failed     *plan.Hook
+	generation int
+	owesUp     bool // upgrade-charm
+	config     string
+	leader     bool
+	relations  map[int]*toldRelation
+	actionsRun map[string]bool
+}
+
+type toldRelation struct {
+	members map[string]api.Revision
+	data    api.Revision
+	joined  string // and has yet to have changed
+	broken  bool
+}
+
+func newCharm() *charm {
+	return &charm{done: map[plan.HookKind]bool{}, relations: map[int]*toldRelation{}, actionsRun: map[string]bool{}}
+}
+
+func require(t *rapid.T, ok bool, rule string) {
+	t.Helper()
+	if !ok {
+		t.Fatal(rule)
+	}
+}
+
+// check is called before a step is taken.
+func (c *charm) check(t *rapid.T, op plan.Op, w *world) {
+	switch op.Kind {
+	case plan.RunAction:
+		require(t, !c.actionsRun[op.Action.ID], "an action runs at most once")
+		require(t, w.local.Unpacked, "an action needs the charm")
+		c.actionsRun[op.Action.ID] = true
+	case plan.Deploy:
+		require(t, c.failed == nil || w.remote.Charm.Force || !w.local.Unpacked, "a unit in error keeps its charm")
+	case plan.Die:
+		require(t, w.remote.Life != api.Alive, "only a dying unit dies")
+		require(t, c.done[plan.Remove] == c.done[plan.Install], "a unit that was installed is removed")
+	case plan.RunHook:
+		require(t, w.local.Unpacked, "a hook needs the charm")
+		if c.failed != nil {
+			require(t, op.Hook.Name() == c.failed.Name() && op.Hook.RemoteUnit == c.failed.RemoteUnit, "no other hook runs in error")
+			require(t, w.local.RetryDue || w.remote.Resolved != "", "a failed hook waits for its retry")
+			return
+		}
+		c.checkHook(t, op.Hook, w)
+	}
+}
+
+func (c *charm) checkHook(t *rapid.T, h plan.Hook, w *world) {
+	alive := w.remote.Life == api.Alive
+	require(t, c.done[plan.Install] == (h.Kind != plan.Install), "install is first, and runs once")
+	require(t, !c.done[plan.Remove] || h.Kind == plan.UpgradeCharm, "remove is last")
+	require(t, c.owesUp == (h.Kind == plan.UpgradeCharm), "upgrade-charm follows new files at once")
+	switch h.Kind {
+	case plan.LeaderElected, plan.LeaderSettingsChanged:
+		require(t, alive, "a dying unit hears nothing of leadership")
+		require(t, (w.remote.Leader == w.remote.Name) == (h.Kind == plan.LeaderElected), "only a leader is elected")
+		require(t, h.Kind != plan.LeaderElected || !c.leader, "a leader is elected once")
+	case plan.ConfigChanged:
+		require(t, c.done[plan.LeaderElected] || c.done[plan.LeaderSettingsChanged], "leadership comes before config-changed")
+	case plan.Start:
+		require(t, c.done[plan.ConfigChanged], "config-changed comes before start")
+		for _, r := range w.remote.Relations {
+			require(t, c.done[plan.Start] || r.Life != api.Alive || r.Implicit || c.relations[r.ID] != nil, "relation-created comes before start")
+		}
+	case plan.UpdateStatus:
+		require(t, c.done[plan.Start] && alive, "update-status is for a running unit")
+	case plan.Stop, plan.Remove:
+		require(t, !alive && !c.done[h.Kind], "stop and remove run once, at the end")
+		require(t, c.done[plan.Start] == (h.Kind == plan.Stop || c.done[plan.Stop]), "a unit that started is stopped")
+		require(t, len(w.local.Relations) == 0, "relations end before stop")
+	}
+	if h.Endpoint != "" {
+		c.checkRelationHook(t, h, w)
+	}
+}
+
+func (c *charm) checkRelationHook(t *rapid.T, h plan.Hook, w *world) {
+	r, entered := c.relations[h.Relation], w.local.Relations[h.Relation]
+	require(t, !entered.Implicit, "an implicit endpoint has no hooks")
+	require(t, (r == nil) == (h.Kind == plan.RelationCreated), "created is first, and runs once")
+	if r == nil {
+		return
+	}
+	_, member := r.members[h.RemoteUnit]
+	require(t, !r.broken, "broken is last")
+	require(t, r.joined == "" || (h.Kind == plan.RelationChanged && h.RemoteUnit == r.joined), "changed follows joined")
+	switch h.Kind {
+	case plan.RelationJoined:
+		require(t, !member && c.done[plan.Start], "a unit joins once, after start")
+	case plan.RelationChanged:
+		require(t, c.done[plan.Start] && (member || h.RemoteUnit == ""), "only a member changes")
+	case plan.RelationDeparted:
+		require(t, member, "only a member departs")
+		require(t, (h.DepartingUnit == w.remote.Name) == (w.remote.Life != api.Alive), "the departing unit is the one that is going")
+	case plan.RelationBroken:
+		require(t, len(r.members) == 0 && !entered.Peer, "broken follows every departure, and never for peers")
+	}
+}
+
+func (c *charm) fail(op plan.Op) {
+	if op.Kind == plan.RunHook {
+		c.failed = &op.Hook
+	}
+}
+
+// record is called when a step has been committed.
+func (c *charm) record(op plan.Op, w *world) {
+	if op.Kind == plan.Deploy && c.generation != w.remote.Charm.Generation {
+		forced := c.failed != nil && w.remote.Charm.Force
+		c.generation, c.config, c.owesUp = w.remote.Charm.Generation, "", c.owesUp || (c.done[plan.Install] && !forced)
+	}
+	if op.Kind != plan.RunHook && op.Kind != plan.SkipHook && op.Kind != plan.DropHook {
+		return
+	}
+	h, r := op.Hook, c.relations[op.Hook.Relation]
+	c.failed, c.done[h.Kind] = nil, true
+	switch h.Kind {
+	case plan.UpgradeCharm:
+		c.owesUp = false
+	case plan.ConfigChanged:
+		c.config = h.Config
+	case plan.LeaderElected, plan.LeaderSettingsChanged:
+		c.leader = h.Kind == plan.LeaderElected
+	case plan.RelationCreated:
+		c.relations[h.Relation] = &toldRelation{members: map[string]api.Revision{}}
+	case plan.RelationJoined:
+		r.members[h.RemoteUnit], r.joined = 0, h.RemoteUnit
+	case plan.RelationChanged:
+		if r.joined = ""; h.RemoteUnit == "" {
+			r.data = h.Revision
+		} else {
+			r.members[h.RemoteUnit] = h.Revision
+		}
+	case plan.RelationDeparted:
+		delete(r.members, h.RemoteUnit)
+	case plan.RelationBroken:
+		r.broken = true
+	}
+}
+
+// checkAtRest holds that a unit with nothing left to do has told its charm everything.
+func (c *charm) checkAtRest(t *rapid.T, w *world) {
+	alive := w.remote.Life == api.Alive
+	require(t, w.dead == !alive, "a dying unit ends")
+	for _, now := range w.remote.Relations {
+		switch r := c.relations[now.ID]; {
+		case now.Implicit:
+		case alive && now.Life == api.Alive:
+			require(t, r != nil && maps.Equal(r.members, now.Members) && r.data == now.ApplicationData, "every change to a relation is told")
+		case r != nil:
+			require(t, len(r.members) == 0 && r.broken != now.Peer, "a relation that was created is ended")
+		}
+	}
+	if alive {
+		require(t, c.done[plan.Start] && len(w.remote.Actions) == 0, "the unit starts, and runs its actions")
+		require(t, c.generation == w.remote.Charm.Generation && c.config != "", "a new charm gets config-changed")
+		require(t, c.leader == (w.remote.Leader == w.remote.Name), "the charm knows whether it leads")
+	}
+}
