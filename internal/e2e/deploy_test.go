@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -142,4 +143,16 @@ func TestDestroyWhileEverythingIsBroken(t *testing.T) {
 	wantText(t, c.Run("engine", "report", "app/0"), "machine-lock", "holder")
 	c.Kill("controller")
 	c.Run("destroy-controller", "local", "--no-prompt", "--destroy-all-models", "--timeout", "1s")
+}
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	script := exec.CommandContext(t.Context(), "bash", e2etest.Source("docs", "examples", "demo.sh"))
+	script.Env = append(e2etest.New(t).Env(), "PATH="+e2etest.Binary("")+":"+os.Getenv("PATH"))
+	output, err := script.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	wantText(t, string(output), "hello from greeter/1", "24 manifolds", `manifold="uniter"} 1`,
+		"because api-caller failed", "uniter is started", `"demo" is destroyed`)
 }

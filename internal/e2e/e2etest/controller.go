@@ -55,9 +55,14 @@ func (c *Controller) tmp() string { return filepath.Join(c.root, "tmp") }
 // Command returns one of the programs, set to run in this home.
 func (c *Controller) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, Binary(program), args...)
-	cmd.Env = append(os.Environ(), "PLENUM_HOME="+c.Home, "TMPDIR="+c.tmp(),
-		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(c.root, "race"))
+	cmd.Env = c.Env()
 	return cmd
+}
+
+// Env returns the environment of a program that runs in this home.
+func (c *Controller) Env() []string {
+	return append(os.Environ(), "PLENUM_HOME="+c.Home, "TMPDIR="+c.tmp(),
+		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(c.root, "race"))
 }
 
 // Try runs plenum and returns its output. The error has its error output.

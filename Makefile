@@ -1,0 +1,42 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+
+# Tools stay out of go.mod. They are installed here, on first use.
+TOOLS := $(CURDIR)/bin/tools
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+# The examples and the engine's benchmark are modules of their own.
+MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod internal/bench/*/go.mod))
+
+# The race detector needs a C compiler.
+RACE := $(if $(shell command -v "$$(go env CC)"),-race)
+
+.PHONY: help build demo test test-real lint bench
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+build: ## Build plenum, plenumd and plenum-hook into bin/
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+demo: build ## Deploy a charm, kill the controller and watch all recover
+	@PATH="$(CURDIR)/bin:$$PATH" bash docs/examples/demo.sh
+
+test: ## Run the tests that need only Go
+	go test $(RACE) -count=1 -timeout 20m ./...
+
+test-real: ## Install Prometheus, Graphviz, Chromium and Python, and test against them (Debian, as root)
+	bash .ci/install-real
+	go test -tags real -run '^TestReal' -count=1 -timeout 20m $$(git grep -l '^func TestReal' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|')
+
+lint: $(GOLANGCI_LINT) ## Run the linters and type checkers
+	set -e; for module in $(MODULES); do \
+		(cd $$module && go mod tidy -diff && go vet -tags real ./... && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
+	done
+
+bench: ## Measure the speed and memory targets of docs/performance.md
+	cd internal/bench/engine && go run .
+	go run ./internal/bench/hook
+	go run ./internal/bench/units
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
