@@ -44,6 +44,11 @@ type Changes struct {
 
 	// Ports, if set, replaces the unit's opened ports.
 	Ports *[]OpenedPort `json:"ports,omitempty"`
+
+	// Storage has how many instances to add, by name.
+	Storage map[string]int `json:"storage,omitempty"`
+
+	Secrets []SecretChange `json:"secrets,omitempty"`
 }
 
 // Commit is one step of a uniter: its new progress and all that goes with it.
@@ -64,6 +69,9 @@ type Commit struct {
 
 	// Resolved says that Unit.Resolved has been acted on. It also lapses with Progress.Failed.
 	Resolved bool `json:"resolved,omitempty"`
+
+	// SecretEvent is the one of Unit.SecretEvents whose hook is now done.
+	SecretEvent *SecretEvent `json:"secret-event,omitempty"`
 
 	Action         *ActionResult `json:"action,omitempty"`
 	AgentStatus    *Status       `json:"agent-status,omitempty"`

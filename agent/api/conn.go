@@ -24,9 +24,7 @@ package api
 
 import (
 	"context"
-	"io"
 	"iter"
-	"net/http"
 	"strings"
 
 	"github.com/juju/names/v4"
@@ -92,11 +90,6 @@ func (c *Conn) Err() error { return c.client.Err() }
 
 // Report is part of dependency.Reporter.
 func (c *Conn) Report() map[string]any { return map[string]any{"address": c.client.Address()} }
-
-// OpenBlob downloads a charm or resource of the model, by its SHA-256 in hex.
-func (c *Conn) OpenBlob(ctx context.Context, sha256 string) (io.ReadCloser, error) {
-	return c.client.HTTP(ctx, http.MethodGet, "/blobs/"+sha256, nil, nil)
-}
 
 func methodName(method string) rpc.Name {
 	facade, method, _ := strings.Cut(method, ".")

@@ -40,6 +40,10 @@ type Unit struct {
 
 	Relations []Relation `json:"relations,omitempty"` // in order of ID
 	Actions   []Action   `json:"actions,omitempty"`   // those not yet ended, oldest first
+
+	Storage      Storage             `json:"storage,omitzero"`
+	Resources    map[string]Resource `json:"resources,omitempty"` // all that the charm declares
+	SecretEvents []SecretEvent       `json:"secret-events,omitempty"`
 }
 
 // Charm is the charm that a unit should run.

@@ -22,12 +22,12 @@ PATH is a charm directory, a charmcraft project or a .charm file. Each unit gets
 machine, unless --to names one. A subordinate has no units until it is integrated.`,
 		Example: `  plenum deploy ./web
   plenum deploy ./db_amd64.charm main-db -n 3 --config port=5433
-  plenum deploy ./cache --to 0`,
+  plenum deploy ./cache --to 0 --storage data=2 --resource seed=./seed.db`,
 		Args: takes(1, 2),
 	}
 	var units unitFlags
 	units.addTo(cmd)
-	config := configFlag(cmd)
+	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
 		placement, err := units.placement()
 		if err != nil {
@@ -55,11 +55,21 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 		if app.Config, err = packed.options(m.console, app.Name, *config); err != nil {
 			return err
 		}
+		if app.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
+			return err
+		}
+		files, err := readResources(packed.Meta, *resources)
+		if err != nil {
+			return err
+		}
 		if err := checkRoom(ctx, m, app); err != nil {
 			return err
 		}
 
 		if app.CharmURL, err = packed.upload(ctx, m); err != nil {
+			return err
+		}
+		if app.Resources, err = files.upload(ctx, m, app.Name, app.CharmURL); err != nil {
 			return err
 		}
 		if err := change(ctx, m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}}); err != nil {
@@ -113,7 +123,7 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 	forceUnits := cmd.Flags().Bool("force-units", false, "also refresh units that are in error")
 	cmd.Flags().Bool("force", false, "accepted for Juju's sake")
 	cmd.Flags().Bool("force-base", false, "accepted for Juju's sake: a charm's base never stops a refresh")
-	config := configFlag(cmd)
+	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
 		if *path == "" {
 			return errors.New("give the new charm with --path; Charmhub is not supported")
@@ -134,8 +144,18 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		if refresh.Config, err = packed.options(m.console, refresh.Application, *config); err != nil {
 			return err
 		}
+		if refresh.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
+			return err
+		}
+		files, err := readResources(packed.Meta, *resources)
+		if err != nil {
+			return err
+		}
 
 		if refresh.CharmURL, err = packed.upload(ctx, m); err != nil {
+			return err
+		}
+		if refresh.Resources, err = files.upload(ctx, m, refresh.Application, refresh.CharmURL); err != nil {
 			return err
 		}
 		if _, err := call(ctx, m, params.SetCharm, refresh); err != nil {

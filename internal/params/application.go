@@ -38,6 +38,9 @@ type DeployArg struct {
 
 	Units     int         `json:"num-units"`
 	Placement []Placement `json:"placement,omitempty"`
+
+	Storage   map[string]StorageDirective `json:"storage,omitempty"`
+	Resources map[string]string           `json:"resources,omitempty"` // pending IDs, by name
 }
 
 // MachineScope is the scope of a Placement whose directive is a machine's ID.
@@ -88,6 +91,9 @@ type SetCharmArgs struct {
 	CharmURL    string            `json:"charm-url"`
 	Config      map[string]string `json:"config-settings,omitempty"`
 	ForceUnits  bool              `json:"force-units"` // also those with a failed hook
+
+	Storage   map[string]StorageDirective `json:"storage-constraints,omitempty"`
+	Resources map[string]string           `json:"resource-ids,omitempty"` // pending IDs, by name
 }
 
 // AddUnitsArgs are units to add.

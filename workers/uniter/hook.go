@@ -2,6 +2,7 @@ package uniter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ var maintenance = map[plan.HookKind]string{
 }
 
 func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error {
-	if err := u.announce(ctx, op); err != nil {
+	if err := cmp.Or(u.announce(ctx, op), u.makeStorage(op.Hook)); err != nil {
 		return err
 	}
 	ctx, cancel := withGrace(ctx)
@@ -64,7 +65,7 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 
 // announce sets the statuses that go with a hook. A timer hook leaves the unit idle.
 func (u *uniter) announce(ctx context.Context, op plan.Op) error {
-	if op.Hook.Kind == plan.UpdateStatus && u.state.HookFailure == nil {
+	if op.Hook.OnTimer() && u.state.HookFailure == nil {
 		return nil
 	}
 	if message := maintenance[op.Hook.Kind]; message != "" && (op.Hook.Kind != plan.Install || !u.state.StatusSet) {
@@ -104,6 +105,8 @@ func (u *uniter) hookDone(op plan.Op, from plan.State) api.Commit {
 	switch kind := op.Hook.Kind; {
 	case kind == plan.RelationBroken:
 		c.Leave = []int{op.Hook.Relation}
+	case op.Hook.Secret.ID != "":
+		c.SecretEvent = &op.Hook.Secret
 	case kind == plan.Start && !from.StatusSet:
 		c.WorkloadStatus = &api.Status{Code: api.StatusUnknown}
 	case kind == plan.Remove:

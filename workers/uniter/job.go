@@ -57,6 +57,7 @@ func (u *uniter) runJob(ctx context.Context, job hook.Job, box *tools.Context, i
 func (u *uniter) toolbox(op plan.Op, remote api.Unit) *tools.Context {
 	cfg := tools.Config{
 		API: u.API, Unit: remote, APIAddresses: u.Agent.Config().APIAddresses, Logging: u.Logging,
+		Secret: op.Hook.Secret, Storage: u.storage(op.Hook), ResourceDir: u.path("resources"),
 		IsLeader: func(ctx context.Context) (bool, error) {
 			if remote.Leader != remote.Name { // whatever the tracker was promised before the unit resigned
 				return false, nil

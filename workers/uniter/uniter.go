@@ -108,7 +108,7 @@ func (u *uniter) loop(ctx context.Context) error {
 		if err := u.API.SetHandled(ctx, api.Handled{By: api.Uniter, Revision: remote.Revision, Status: &status}); err != nil {
 			return err
 		}
-		wake = reconcile.Earliest(u.retryAt, u.updateStatusAt(remote))
+		wake = reconcile.Earliest(u.retryAt, u.updateStatusAt(remote), u.state.SecretsDue(remote))
 	}
 }
 
@@ -160,7 +160,7 @@ func (u *uniter) decide(ctx context.Context) (api.Unit, plan.Op, error) {
 	due := func(at time.Time) bool { return !at.IsZero() && !time.Now().Before(at) }
 	return remote, plan.Next(plan.Local{
 		State: u.state, Unpacked: u.unpacked != "" && u.unpacked == u.state.Charm.URL, ThisBoot: process.Boot(),
-		RetryDue: due(u.retryAt), UpdateStatusDue: due(u.updateStatusAt(remote)),
+		RetryDue: due(u.retryAt), UpdateStatusDue: due(u.updateStatusAt(remote)), Now: time.Now(),
 	}, remote), nil
 }
 

@@ -103,6 +103,7 @@ func (s *server) routes() http.Handler {
 	mux.HandleFunc("GET /api", s.serveRPC)
 	mux.HandleFunc("GET /model/{model}/api", s.serveRPC)
 	mux.Handle("POST /model/{model}/charms", s.forUser(s.uploadCharm))
+	mux.Handle("PUT /model/{model}/applications/{application}/resources/{name}", s.forUser(s.uploadResource))
 	mux.Handle("GET /model/{model}/log", s.forUser(s.streamLog))
 	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forAnyone(s.downloadBlob))
 	return mux

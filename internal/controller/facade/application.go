@@ -85,7 +85,10 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 		maps.Copy(config, fromYAML)
 	}
 	maps.Copy(config, arg.Config)
-	return t.Deploy(state.Deployment{Name: arg.Name, Charm: arg.CharmURL, Config: config, Units: arg.Units, Machines: machines})
+	return t.Deploy(state.Deployment{
+		Name: arg.Name, Charm: arg.CharmURL, Config: config, Units: arg.Units, Machines: machines,
+		Storage: arg.Storage, Resources: arg.Resources,
+	})
 }
 
 func addUnits(t *state.Txn, args params.AddUnitsArgs) (added params.UnitNames, err error) {

@@ -78,7 +78,7 @@ var methods = func() table {
 	t := table{}
 	for _, add := range []func(table){
 		addAgent, addMachine, addProvisioner, addUnit,
-		addApplication, addAction, addClient, addModel, addMetrics,
+		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
 	} {
 		add(t)
 	}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,9 @@ type applicationDoc struct {
 
 	Config    map[string]string `json:"config,omitempty"` // what the user has set, as canonical text
 	Relations []int             `json:"relations,omitempty"`
+
+	Storage   map[string]int          `json:"storage,omitempty"` // for each unit, where the user has said
+	Resources map[string]ResourceFile `json:"resources,omitempty"`
 }
 
 func (v View) application(name string) (applicationDoc, error) {
@@ -53,6 +57,9 @@ type Deployment struct {
 	Config      map[string]string
 	Units       int
 	Machines    []string // for the first units; the others get new ones
+
+	Storage   map[string]params.StorageDirective
+	Resources map[string]string // pending IDs, by name
 }
 
 // Deploy adds an application, its peer relations and its first units.
@@ -72,6 +79,9 @@ func (t *Txn) Deploy(d Deployment) error {
 		return invalid("%v", err)
 	}
 	t.putApplication(applicationDoc{Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Config: config})
+	if err := cmp.Or(t.setStorage(d.Name, d.Storage), t.fitResources(d.Name, d.Resources)); err != nil {
+		return err
+	}
 	t.addPeerRelations(d.Name, c.Meta)
 	if d.Units == 0 && len(d.Machines) == 0 {
 		return nil
@@ -151,6 +161,9 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	}
 	app.Charm, app.ForceCharm, app.Config = c.URL, args.ForceUnits, overlay(kept, set, nil)
 	t.putApplication(app)
+	if err := cmp.Or(t.setStorage(app.Name, args.Storage), t.fitResources(app.Name, args.Resources)); err != nil {
+		return fmt.Errorf("cannot refresh %q: %w", app.Name, err)
+	}
 
 	for _, r := range t.relationsOf(app) {
 		if r.isPeer() && !r.fits(app.Name, c.Meta) {
@@ -231,6 +244,7 @@ func (t *Txn) reapApplication(name string) {
 		return
 	}
 	applications.Delete(t, name)
+	t.releaseSecrets(name)
 	leaders.Delete(t, name)
 	leaderSettings.Delete(t, name)
 	stamps.Delete(t, string(applicationScope(name)))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/controller/vault"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
@@ -33,11 +34,14 @@ type Controller struct {
 	records   *store.Partition
 	providers provider.Registry
 	admin     adminCache
+	vault     *vault.Vault
 }
 
-// NewController returns the state in a store.
-func NewController(s *store.Store, providers provider.Registry) *Controller {
-	return &Controller{store: s, records: s.Partition("controller"), providers: providers}
+// NewController returns the state in a store. The key to its secrets is in keyFile.
+func NewController(s *store.Store, providers provider.Registry, keyFile string) *Controller {
+	c := &Controller{store: s, records: s.Partition("controller"), providers: providers}
+	c.vault = &vault.Vault{KeyFile: keyFile, InUse: c.hasSecrets}
+	return c
 }
 
 // Seed is what a new controller starts with.

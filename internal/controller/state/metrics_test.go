@@ -20,7 +20,7 @@ func TestMetricRecords(t *testing.T) {
 	cfg := store.Config{Dir: t.TempDir(), Logger: loggo.NewContext(loggo.ERROR).GetLogger("store")}
 	err := store.Run(ctx, cfg, func(s *store.Store) error {
 		defer stop()
-		err := NewController(s, nil).model("uuid").Change(ctx, func(txn *Txn) error {
+		err := NewController(s, nil, "").model("uuid").Change(ctx, func(txn *Txn) error {
 			checkMetricRecords(t, txn, txn.addUnit("app", "0", ""))
 			return nil
 		})

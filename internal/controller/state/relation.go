@@ -257,6 +257,7 @@ func (t *Txn) reapRelation(id int) {
 	relations.Delete(t, r.id())
 	members.DeleteUnder(t, r.id())
 	bags.DeleteUnder(t, r.id())
+	t.releaseSecrets(r.id())
 	t.editApplications(r, func(app *applicationDoc) { app.Relations = without(app.Relations, id) })
 	for _, e := range r.Endpoints {
 		stamps.Delete(t, string(relationScope(id, e.Application)))

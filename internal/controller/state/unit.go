@@ -27,6 +27,7 @@ type unitDoc struct {
 	Ports           []api.OpenedPort `json:"ports,omitempty"`
 	Resolved        api.Resolution   `json:"resolved,omitempty"`
 	Actions         []string         `json:"actions,omitempty"` // those not yet ended
+	Storage         []api.StorageID  `json:"storage,omitempty"`
 }
 
 func applicationOf(unit string) string {
@@ -92,7 +93,9 @@ func (t *Txn) AddUnits(name string, count int, onto []string) (added []string, e
 
 func (t *Txn) addUnit(app, machine, principal string) string {
 	name := fmt.Sprintf("%s/%d", app, t.next("unit/"+app))
-	units.Put(t, name, unitDoc{Name: name, Life: api.Alive, Machine: machine, Principal: principal})
+	u := unitDoc{Name: name, Life: api.Alive, Machine: machine, Principal: principal}
+	t.fitStorage(&u)
+	units.Put(t, name, u)
 	machines.Edit(t, machine, func(m *machineDoc) { m.Units = append(m.Units, name) })
 	t.putStatus(unitAgentStatus, name, api.Status{Code: api.StatusAllocating})
 	t.putStatus(workloadStatus, name, api.Status{Code: api.StatusWaiting, Message: "waiting for machine"})
@@ -166,6 +169,7 @@ func (t *Txn) removeUnit(u unitDoc) {
 	units.Delete(t, u.Name)
 	progress.Delete(t, u.Name)
 	charmStates.Delete(t, u.Name)
+	t.releaseSecrets(u.Name)
 	t.removeMetrics(u.Name)
 	t.removeAgent(u.Name)
 	t.removeStatus(u.Name, workloadStatus, unitAgentStatus)

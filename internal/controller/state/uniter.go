@@ -39,6 +39,9 @@ func (v View) Unit(self string) (api.Unit, error) {
 		Leader:         leaders.Value(v, app.Name).Unit,
 		LeaderSettings: leaderSettings.Value(v, app.Name).Revision,
 		Relations:      v.unitRelations(u, app),
+		Storage:        api.Storage{Instances: u.Storage, Room: u.storageRoom(c.Meta)},
+		Resources:      app.unitResources(c.Meta),
+		SecretEvents:   v.secretEvents(self),
 	}
 	for key, value := range c.Config.Settings(app.Config) {
 		if wanted.Config[key], err = json.Marshal(value); err != nil {
@@ -95,6 +98,9 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	if err := t.applyChanges(self, c.Changes); err != nil {
 		return err
 	}
+	if c.SecretEvent != nil {
+		t.endSecretEvent(self, *c.SecretEvent)
+	}
 	for _, id := range c.Enter {
 		t.enterRelation(self, id)
 	}
@@ -132,9 +138,14 @@ func (t *Txn) applyChanges(self string, changes api.Changes) error {
 		charmStates.Put(t, self, *state)
 	}
 	if changes.Ports != nil {
-		return t.setPorts(self, *changes.Ports)
+		if err := t.setPorts(self, *changes.Ports); err != nil {
+			return err
+		}
 	}
-	return nil
+	if err := t.addStorage(self, changes.Storage); err != nil {
+		return err
+	}
+	return t.changeSecrets(self, changes.Secrets)
 }
 
 func checkSize(what string, settings api.Settings) error {

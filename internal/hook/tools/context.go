@@ -10,6 +10,8 @@ package tools
 import (
 	"context"
 	"errors"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/juju/loggo"
@@ -35,6 +37,10 @@ type API interface {
 	SetWorkloadVersion(context.Context, string) error
 
 	LogAction(context.Context, api.ActionMessage) error
+
+	Secrets(context.Context) ([]api.Secret, error)
+	ReadSecret(context.Context, api.SecretQuery) (api.SecretContent, error)
+	OpenBlob(ctx context.Context, sha256 string) (io.ReadCloser, error)
 }
 
 var _ API = api.UnitClient{}
@@ -53,6 +59,14 @@ type Config struct {
 	// Relation is set for a relation hook, and Action for an action or a command.
 	Relation *RelationHook
 	Action   *api.Action
+
+	// Secret is set for a secret hook.
+	Secret api.SecretEvent
+
+	Storage Storage
+
+	// ResourceDir is where the unit's copies of resources are kept.
+	ResourceDir string
 }
 
 // Context is the [hook.Toolbox] of one hook or action. Of the methods that say
@@ -66,6 +80,9 @@ type Context struct {
 	state          *draft
 	ports          *ports
 	leaderSettings api.Settings
+	secrets        *secrets
+
+	addedStorage map[string]int
 
 	action      actionOutcome
 	statusSet   bool
@@ -101,11 +118,23 @@ func NewContext(cfg Config) *Context {
 		"relation-list":           c.relationList,
 		"relation-model-get":      c.relationModelGet,
 		"relation-set":            c.relationSet,
+		"resource-get":            c.resourceGet,
+		"secret-add":              c.secretAdd,
+		"secret-get":              c.secretGet,
+		"secret-grant":            c.secretGrant,
+		"secret-ids":              c.secretIDs,
+		"secret-info-get":         c.secretInfoGet,
+		"secret-remove":           c.secretRemove,
+		"secret-revoke":           c.secretRevoke,
+		"secret-set":              c.secretSet,
 		"state-delete":            c.stateDelete,
 		"state-get":               c.stateGet,
 		"state-set":               c.stateSet,
 		"status-get":              c.statusGet,
 		"status-set":              c.statusSetTool,
+		"storage-add":             c.storageAdd,
+		"storage-get":             c.storageGet,
+		"storage-list":            c.storageList,
 		"unit-get":                c.unitGet,
 	}
 	return c
@@ -169,12 +198,15 @@ func (c *Context) Env() []string {
 			"JUJU_ACTION_TAG=action-"+action.ID,
 		)
 	}
-	return env
+	return slices.Concat(env, c.secretEnv(), c.storageEnv())
 }
 
 // Changes returns the writes that were held back, less those that change nothing.
 func (c *Context) Changes() api.Changes {
-	return api.Changes{Relations: c.relationChanges(), CharmState: c.stateChange(), Ports: c.portsChange()}
+	return api.Changes{
+		Relations: c.relationChanges(), CharmState: c.stateChange(), Ports: c.portsChange(),
+		Storage: c.addedStorage, Secrets: c.secretChanges(),
+	}
 }
 
 // StatusSet reports whether the charm set the unit's status.

@@ -33,6 +33,8 @@ type controller struct {
 	leaderSettings api.Settings
 	version        string
 	messages       []api.ActionMessage
+	queries        []api.SecretQuery
+	downloads      int
 }
 
 func (c *controller) RelationData(_ context.Context, bag api.Bag) (api.Settings, error) {

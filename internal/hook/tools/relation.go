@@ -77,7 +77,7 @@ func (c *Context) relationFlag(call *hook.Call) (chosen func() (Relation, error)
 		if relation, ok := c.relation(id); ok {
 			return relation, nil
 		}
-		return Relation{}, hook.Usagef("invalid value %q for option -r: %w", *value, errNoRelation)
+		return Relation{}, fmt.Errorf("%w: %w", hook.Usagef("invalid value %q for option -r", *value), errNoRelation)
 	}
 }
 

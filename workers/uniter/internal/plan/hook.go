@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -8,7 +9,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 )
 
-// HookKind is a hook's name, less any endpoint.
+// HookKind is a hook's name, less any endpoint or storage.
 type HookKind string
 
 // The kinds of hook.
@@ -27,6 +28,8 @@ const (
 	RelationChanged       HookKind = "relation-changed"
 	RelationDeparted      HookKind = "relation-departed"
 	RelationBroken        HookKind = "relation-broken"
+	StorageAttached       HookKind = "storage-attached"
+	StorageDetaching      HookKind = "storage-detaching"
 )
 
 // Hook is a hook to run, with the remote state that it will have told the charm of.
@@ -39,6 +42,10 @@ type Hook struct {
 	RemoteUnit    string `json:"remote-unit,omitempty"`
 	DepartingUnit string `json:"departing-unit,omitempty"`
 
+	// Storage is set for a storage hook, and Secret for a secret hook, whose kind it gives.
+	Storage api.StorageID   `json:"storage,omitempty"`
+	Secret  api.SecretEvent `json:"secret,omitzero"`
+
 	Revision api.Revision `json:"revision,omitempty"` // of a bag, or of the leader's settings
 	Config   string       `json:"config,omitempty"`
 	Boot     string       `json:"boot,omitempty"`
@@ -46,11 +53,14 @@ type Hook struct {
 
 // Name returns the name that the charm knows the hook by.
 func (h Hook) Name() string {
-	if h.Endpoint != "" {
-		return h.Endpoint + "-" + string(h.Kind)
+	if prefix := cmp.Or(h.Endpoint, h.Storage.Name()); prefix != "" {
+		return prefix + "-" + string(h.Kind)
 	}
 	return string(h.Kind)
 }
+
+// OnTimer reports whether the hook is called for by the clock, and not by a change.
+func (h Hook) OnTimer() bool { return h.Kind == UpdateStatus || !h.Secret.Due.IsZero() }
 
 // seeing returns the hook as it would run now.
 func (h Hook) seeing(local Local, remote api.Unit) Hook {

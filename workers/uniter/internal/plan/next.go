@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
 )
@@ -19,6 +20,9 @@ type Local struct {
 	// RetryDue and UpdateStatusDue say that a timer has run out.
 	RetryDue        bool
 	UpdateStatusDue bool
+
+	// Now says which secrets are due to be rotated, or have expired.
+	Now time.Time
 }
 
 // OpKind says what an Op does.
@@ -58,11 +62,15 @@ func Next(local Local, remote api.Unit) Op {
 		p.charmFiles,
 		p.failedHook,
 		p.unfinishedUpgrade,
+		p.initialStorage,
 		p.install,
 		p.startAfterReboot,
 		p.newRelations,
 		p.leadership,
+		p.secrets,
 		p.action,
+		p.detachStorage,
+		p.addedStorage,
 		p.newCharm,
 		p.configChanged,
 		p.start,
@@ -79,6 +87,7 @@ func Next(local Local, remote api.Unit) Op {
 			p.unfinishedUpgrade,
 			p.action,
 			p.resign,
+			p.detachStorage,
 			p.relationChanges,
 			p.stop,
 			p.remove,
@@ -122,7 +131,7 @@ func (p planner) abandonedAction() (Op, bool) {
 }
 
 func (p planner) neverInstalled() (Op, bool) {
-	return Op{Kind: Die}, !p.Installed && p.HookFailure == nil
+	return Op{Kind: Die}, !p.Installed && p.HookFailure == nil && len(p.Storage) == 0
 }
 
 // charmFiles gets a charm onto the disk. Until one is there, nothing else can happen.
@@ -155,7 +164,7 @@ func (p planner) failedHook() (Op, bool) {
 			return op, true
 		}
 		return Op{Kind: Idle}, true
-	case failed.Kind == LeaderElected && !p.isLeader():
+	case failed.Kind == LeaderElected && !p.isLeader(), p.secretLapsed(failed):
 		return Op{Kind: DropHook, Resolved: resolved}, true
 	}
 	op := p.run(failed)

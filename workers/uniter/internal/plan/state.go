@@ -38,6 +38,7 @@ type State struct {
 
 	Leadership Leadership       `json:"leadership,omitzero"`
 	Relations  map[int]Relation `json:"relations,omitempty"`
+	Storage    []api.StorageID  `json:"storage,omitempty"` // what is attached, oldest first
 
 	// HookFailure and CharmFailure put the unit in error.
 	HookFailure  *Failure `json:"hook-failure,omitempty"`
@@ -147,6 +148,8 @@ func (s State) AfterHook(h Hook) State {
 		s.Removed = true
 	case LeaderElected, LeaderSettingsChanged:
 		s.Leadership = Leadership{Told: true, Leader: h.Kind == LeaderElected, Settings: h.Revision}
+	case StorageAttached, StorageDetaching:
+		s.Storage = storageAfter(s.Storage, h)
 	case RelationBroken:
 		return s.AfterLeave(h.Relation)
 	case RelationCreated, RelationJoined, RelationChanged, RelationDeparted:

@@ -1,0 +1,21 @@
+package api
+
+import "strings"
+
+// StorageID names one instance of a charm's storage, such as "data/0".
+type StorageID string
+
+// Name returns the name that the charm declares the storage by.
+func (id StorageID) Name() string {
+	name, _, _ := strings.Cut(string(id), "/")
+	return name
+}
+
+// Storage is the filesystem storage of a unit.
+type Storage struct {
+	// Instances are those that it should have, oldest first.
+	Instances []StorageID `json:"instances,omitempty"`
+
+	// Room has, for each name that the charm declares, how many more it may add.
+	Room map[string]int `json:"room,omitempty"`
+}

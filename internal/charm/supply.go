@@ -1,0 +1,52 @@
+package charm
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// maxStorage is the most instances of one storage that a unit may have.
+const maxStorage = 256
+
+// Limit returns the most instances that a unit may have.
+func (s Storage) Limit() int {
+	if s.CountMax < 0 {
+		return maxStorage
+	}
+	return min(s.CountMax, maxStorage)
+}
+
+// CheckStorage refuses storage that a unit cannot be given. Counts has the number of
+// instances that the operator asks for; where it has none, the charm's least is meant.
+func (m Meta) CheckStorage(counts map[string]int) error {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if _, declared := m.Storage[name]; !declared {
+			return fmt.Errorf("unknown storage %q: the charm declares %s", name, listKeys(m.Storage))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Storage)) {
+		s := m.Storage[name]
+		count, given := counts[name]
+		if !given {
+			count = s.CountMin
+		}
+		switch {
+		case count < s.CountMin:
+			return fmt.Errorf("cannot give a unit %d of storage %q: the charm needs at least %d", count, name, s.CountMin)
+		case count > s.Limit():
+			return fmt.Errorf("cannot give a unit %d of storage %q: it can have at most %d", count, name, s.Limit())
+		case s.Shared:
+			return fmt.Errorf("storage %q is shared between units, which is not supported", name)
+		}
+	}
+	return nil
+}
+
+// CheckResource refuses the name of a resource that the charm does not declare.
+func (m Meta) CheckResource(name string) error {
+	if _, declared := m.Resources[name]; !declared {
+		return fmt.Errorf("unknown resource %q: the charm declares %s", name, listKeys(m.Resources))
+	}
+	return nil
+}

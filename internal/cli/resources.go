@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha512"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// resourceFile is a file that has been read once, so it is known to be readable.
+type resourceFile struct{ name, path, sha384 string }
+
+// readResource reads the file of a NAME=FILE argument.
+func readResource(arg string) (resourceFile, error) {
+	name, path, _ := strings.Cut(arg, "=")
+	if name == "" || path == "" {
+		return resourceFile{}, fmt.Errorf("expected a resource as NAME=FILE, got %q", arg)
+	}
+	sum, err := hashFile(path)
+	if err != nil {
+		return resourceFile{}, fmt.Errorf("cannot read the file for resource %q: %w", name, err)
+	}
+	return resourceFile{name, path, sum}, nil
+}
+
+func hashFile(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha512.New384()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// upload gives the file to an application, at once unless it has a pending ID.
+func (r resourceFile) upload(ctx context.Context, m *model, app, pendingID string) error {
+	conn, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(r.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	defer m.progress("uploading " + r.path).stop()
+	path := fmt.Sprintf("/applications/%s/resources/%s?pendingid=%s", app, url.PathEscape(r.name), url.QueryEscape(pendingID))
+	header := http.Header{"Content-Type": {"application/octet-stream"}, params.ResourceHashHeader: {r.sha384}}
+	body, err := conn.HTTP(ctx, http.MethodPut, path, header, file)
+	if err != nil {
+		return fmt.Errorf("cannot upload resource %q: %w", r.name, err)
+	}
+	return body.Close()
+}
+
+// resourceFiles are the files that go with a deploy or a refresh.
+type resourceFiles map[string]resourceFile
+
+// resourceFlag adds --resource to cmd, for readResources.
+func resourceFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("resource", nil, "`NAME=FILE`: the file for one of the charm's resources; may be repeated")
+}
+
+func readResources(meta charm.Meta, args []string) (resourceFiles, error) {
+	files := resourceFiles{}
+	for _, arg := range args {
+		file, err := readResource(arg)
+		if err != nil {
+			return nil, err
+		}
+		if err := meta.CheckResource(file.name); err != nil {
+			return nil, err
+		}
+		if _, twice := files[file.name]; twice {
+			return nil, fmt.Errorf("resource %q is given twice", file.name)
+		}
+		files[file.name] = file
+	}
+	return files, nil
+}
+
+// upload returns the pending ID of each file, by name.
+func (files resourceFiles) upload(ctx context.Context, m *model, app, charmURL string) (map[string]string, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	args := params.PendingResourcesArgs{Tag: names.NewApplicationTag(app).String(), CharmURL: charmURL}
+	for _, name := range inOrder(files) {
+		args.Resources = append(args.Resources, params.Resource{Name: name, Type: "file", Origin: "upload"})
+	}
+	pending, err := call(ctx, m, params.AddPendingResources, args)
+	ids := map[string]string{}
+	for i, id := range pending.IDs {
+		name := args.Resources[i].Name
+		if err := files[name].upload(ctx, m, app, id); err != nil {
+			return nil, err
+		}
+		ids[name] = id
+	}
+	return ids, err
+}
+
+func attachResourceCommand() *cobra.Command {
+	return modelCommand(&cobra.Command{
+		Use:   "attach-resource APP NAME=FILE",
+		Short: "Upload a file for one of an application's resources",
+		Long: `Upload a file for one of an application's resources. Unless it is the file that they have
+already, its units run upgrade-charm and config-changed.`,
+		Example: "  plenum attach-resource web site=./site.tar.gz",
+		Args:    takes(2, 2),
+	}, func(ctx context.Context, m *model, args []string) error {
+		file, err := readResource(args[1])
+		if err := cmp.Or(checkApplicationName(args[0]), err); err != nil {
+			return err
+		}
+		return file.upload(ctx, m, args[0], "")
+	})
+}
+
+func listResources(ctx context.Context, m *model, app string) (resources []params.Resource, err error) {
+	if err := checkApplicationName(app); err != nil {
+		return nil, err
+	}
+	list, err := call(ctx, m, params.ListResources, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(app).String()}}})
+	for _, item := range list.Results {
+		resources, err = item.Resources, errors.Join(err, item.Err())
+	}
+	return resources, err
+}
+
+// shownResource is a resource in the shape of the juju command's output.
+type shownResource struct {
+	ID          string    `json:"resourceid"`
+	Application string    `json:"applicationId"`
+	Name        string    `json:"name"`
+	Type        string    `json:"type"`
+	Path        string    `json:"path"`
+	Description string    `json:"description,omitempty"`
+	Fingerprint string    `json:"fingerprint"`
+	Size        int64     `json:"size"`
+	Origin      string    `json:"origin"`
+	Used        bool      `json:"used"`
+	Uploaded    time.Time `json:"timestamp,omitzero"`
+}
+
+func resourcesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "resources APP",
+		Aliases: []string{"list-resources"},
+		Short:   "List an application's resources",
+		Example: "  plenum resources web",
+		Args:    takes(1, 1),
+	}
+	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		resources, err := listResources(ctx, m, args[0])
+		if err != nil {
+			return err
+		}
+		shown, rows := []shownResource{}, newTable("Resource", "File", "Bytes", "Uploaded")
+		for _, r := range resources {
+			shown = append(shown, shownResource{
+				ID: r.ID, Application: r.Application, Name: r.Name, Type: r.Type, Path: r.Path, Description: r.Description,
+				Fingerprint: hex.EncodeToString(r.Fingerprint), Size: r.Size, Origin: r.Origin, Used: !r.Uploaded.IsZero(), Uploaded: r.Uploaded,
+			})
+			if r.Uploaded.IsZero() {
+				rows.add(r.Name, r.Path, "-", "never")
+			} else {
+				rows.add(r.Name, r.Path, strconv.FormatInt(r.Size, 10), formatTime(r.Uploaded, zone()))
+			}
+		}
+		if format.structured() {
+			return format.write(m.out, map[string][]shownResource{"resources": shown})
+		}
+		if len(shown) == 0 {
+			m.say("The charm of %q declares no resources.", args[0])
+		}
+		return writeTables(m.out, rows)
+	})
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// storageFlag adds --storage to cmd, for readStorage.
+func storageFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("storage", nil, "`NAME=COUNT`: how many directories of a storage each unit gets; may be repeated")
+}
+
+// readStorage reads --storage arguments, and checks them against the charm.
+func readStorage(c console, meta charm.Meta, args []string) (map[string]params.StorageDirective, error) {
+	directives, counts := map[string]params.StorageDirective{}, map[string]int{}
+	for _, arg := range args {
+		name, directive, err := parseStorage(arg)
+		if _, twice := counts[name]; err == nil && twice {
+			err = fmt.Errorf("storage %q is given twice", name)
+		}
+		if err == nil {
+			counts[name], err = directive.Instances(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		directives[name] = directive
+	}
+	if err := meta.CheckStorage(counts); err != nil {
+		return nil, err
+	}
+	for _, name := range inOrder(meta.Storage) {
+		if location := meta.Storage[name].Location; location != "" {
+			c.warn("storage %q will be under its unit's directory, not at %s; storage-get tells the charm where", name, location)
+		}
+	}
+	return directives, nil
+}
+
+// parseStorage reads Juju's NAME=POOL,COUNT,SIZE, whose parts are optional and in any order.
+func parseStorage(arg string) (name string, directive params.StorageDirective, err error) {
+	name, parts, _ := strings.Cut(arg, "=")
+	for part := range strings.SplitSeq(parts, ",") {
+		switch count, err := strconv.Atoi(part); {
+		case name == "" || part == "" || (err == nil && directive.Count != nil):
+			return "", directive, fmt.Errorf("expected storage as NAME=COUNT, got %q", arg)
+		case err == nil:
+			directive.Count = &count
+		case part[0] >= '0' && part[0] <= '9':
+			return "", directive, params.StorageSizeError(name)
+		default:
+			directive.Pool = part
+		}
+	}
+	return name, directive, nil
+}

@@ -1,0 +1,44 @@
+package apiserver
+
+import (
+	"crypto/sha512"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+const maxResourceSize = 16 << 30
+
+func (s *server) uploadResource(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+	target := state.ResourceTarget{Application: r.PathValue("application"), Name: r.PathValue("name"), PendingID: r.URL.Query().Get("pendingid")}
+	if _, err := state.Read(session.Model, func(v state.View) (rpc.None, error) { return rpc.None{}, v.CheckResourceTarget(target) }); err != nil {
+		return err
+	}
+
+	var file state.ResourceFile
+	hash := sha512.New384()
+	sum, err := s.Blobs.Put(io.TeeReader(http.MaxBytesReader(w, r.Body, maxResourceSize), hash), func(_ io.ReaderAt, size int64) error {
+		file.SHA384, file.Size = hash.Sum(nil), size
+		if !strings.EqualFold(r.Header.Get(params.ResourceHashHeader), hex.EncodeToString(file.SHA384)) {
+			return &rpc.Error{Code: rpc.NotValid, Message: "what arrived does not match its " + params.ResourceHashHeader + " header"}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("cannot store the file: %w", err)
+	}
+	file.SHA256 = sum
+	if err := session.Model.Change(r.Context(), func(t *state.Txn) error { return t.SetResource(target, file) }); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprintln(w, "{}")
+	return nil
+}

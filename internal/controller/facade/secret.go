@@ -1,0 +1,41 @@
+package facade
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+func addSecrets(t table) {
+	handle(t, params.CreateSecrets, modelUser, createSecrets)
+	changeEach(t, params.UpdateSecrets, secretArgs, (*state.Txn).UpdateSecret)
+	changeEach(t, params.RemoveSecrets, secretArgs, (*state.Txn).RemoveSecret)
+	single := func(arg params.SecretAccessArg) []params.SecretAccessArg { return []params.SecretAccessArg{arg} }
+	changeEach(t, params.GrantSecret, single, func(t *state.Txn, arg params.SecretAccessArg) error { return t.SetSecretAccess(arg, true) })
+	changeEach(t, params.RevokeSecret, single, func(t *state.Txn, arg params.SecretAccessArg) error { return t.SetSecretAccess(arg, false) })
+	handle(t, params.ListSecrets, modelUser, func(_ context.Context, s *Session, args params.ListSecretsArgs) (params.Results[params.Secret], error) {
+		listed, err := s.Model.ListSecrets(args)
+		return params.Results[params.Secret]{Results: listed}, err
+	})
+
+	f := agentFacade{t, "Unit", unitAgent}
+	read(f, "Secrets", state.View.Secrets)
+	ask(f, "ReadSecret", func(ctx context.Context, s *Session, query api.SecretQuery) (api.SecretContent, error) {
+		return change(ctx, s, func(t *state.Txn) (api.SecretContent, error) { return t.ReadSecret(s.Self(), query) })
+	})
+}
+
+func secretArgs[T any](args params.SecretArgs[T]) []T { return args.Args }
+
+func createSecrets(ctx context.Context, s *Session, args params.SecretArgs[params.SecretArg]) (params.Results[params.Result[string]], error) {
+	return results(args.Args, func(arg params.SecretArg) params.Result[string] {
+		uri, err := change(ctx, s, func(t *state.Txn) (string, error) { return t.AddSecret(arg) })
+		if err != nil {
+			return params.Result[string]{Outcome: params.OutcomeOf(fmt.Errorf("cannot add the secret: %w", err))}
+		}
+		return params.Result[string]{Result: uri}
+	}), nil
+}

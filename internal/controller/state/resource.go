@@ -1,0 +1,154 @@
+package state
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// A file for a deploy or a refresh is uploaded first, as a pending resource, and
+// becomes the application's in the same change as the charm. So no hook runs without it.
+var pendingResources = store.NewKind[pendingResource]("pending-resource") // by ID
+
+// pendingLifetime is how long a client has to use a pending resource.
+const pendingLifetime = 24 * time.Hour
+
+type pendingResource struct {
+	Application string       `json:"application"`
+	Name        string       `json:"name"`
+	Expires     time.Time    `json:"expires"`
+	File        ResourceFile `json:"file,omitzero"`
+}
+
+// ResourceFile is a file in the blob store.
+type ResourceFile struct {
+	SHA256   string    `json:"sha256"`
+	SHA384   []byte    `json:"sha384"` // what Juju's clients know it by
+	Size     int64     `json:"size"`
+	Uploaded time.Time `json:"uploaded"`
+}
+
+// ResourceTarget says what an uploaded file is for.
+type ResourceTarget struct {
+	Application, Name string
+	PendingID         string // empty if the application is to have it at once
+}
+
+// AddPendingResources returns an ID for each of a charm's resources that is about to be uploaded.
+func (t *Txn) AddPendingResources(app, charmURL string, names []string) (ids []string, err error) {
+	c, err := t.charm(charmURL)
+	if err != nil {
+		return nil, err
+	}
+	for id, pending := range pendingResources.All(t) {
+		if t.now.After(pending.Expires) {
+			pendingResources.Delete(t, id)
+		}
+	}
+	for _, name := range names {
+		if err := c.Meta.CheckResource(name); err != nil {
+			return nil, invalid("%v", err)
+		}
+		id := rand.Text()
+		pendingResources.Put(t, id, pendingResource{Application: app, Name: name, Expires: t.now.Add(pendingLifetime)})
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
+
+// CheckResourceTarget refuses an upload that could not be used.
+func (v View) CheckResourceTarget(target ResourceTarget) error {
+	if target.PendingID != "" {
+		if p := pendingResources.Value(v, target.PendingID); p.Application != target.Application || p.Name != target.Name {
+			return invalid("%q is not the ID of a pending resource %q of %q", target.PendingID, target.Name, target.Application)
+		}
+		return nil
+	}
+	app, err := v.aliveApplication(target.Application)
+	if err != nil {
+		return err
+	}
+	if err := charms.Value(v, app.Charm).Meta.CheckResource(target.Name); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+// SetResource records an uploaded file.
+func (t *Txn) SetResource(target ResourceTarget, file ResourceFile) error {
+	if err := t.CheckResourceTarget(target); err != nil {
+		return err
+	}
+	file.Uploaded = t.now
+	if target.PendingID != "" {
+		pendingResources.Edit(t, target.PendingID, func(p *pendingResource) { p.File = file })
+	} else {
+		t.attachResource(target, file)
+	}
+	return nil
+}
+
+// attachResource has the application's units run upgrade-charm, if the file is new to them.
+func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) {
+	app := applications.Value(t, target.Application)
+	if app.Resources[target.Name].SHA256 == file.SHA256 {
+		return
+	}
+	if app.Resources == nil {
+		app.Resources = map[string]ResourceFile{}
+	}
+	app.Resources[target.Name] = file
+	app.Generation++
+	blobs.Put(t, file.SHA256, struct{}{})
+	t.putApplication(app)
+}
+
+// fitResources gives an application that has a new charm its pending resources, by
+// name, and takes away those that the charm does not declare.
+func (t *Txn) fitResources(appName string, pendingIDs map[string]string) error {
+	meta := charms.Value(t, applications.Value(t, appName).Charm).Meta
+	applications.Edit(t, appName, func(app *applicationDoc) {
+		maps.DeleteFunc(app.Resources, func(name string, _ ResourceFile) bool { return meta.CheckResource(name) != nil })
+	})
+	for _, name := range slices.Sorted(maps.Keys(pendingIDs)) {
+		if err := meta.CheckResource(name); err != nil {
+			return invalid("%v", err)
+		}
+		pending := pendingResources.Value(t, pendingIDs[name])
+		if pending.Application != appName || pending.Name != name || pending.File.SHA256 == "" {
+			return invalid("no file has been uploaded for resource %q under the ID %q", name, pendingIDs[name])
+		}
+		pendingResources.Delete(t, pendingIDs[name])
+		t.attachResource(ResourceTarget{Application: appName, Name: name}, pending.File)
+	}
+	return nil
+}
+
+func (app applicationDoc) unitResources(meta charm.Meta) map[string]api.Resource {
+	resources := map[string]api.Resource{}
+	for name, declared := range meta.Resources {
+		resources[name] = api.Resource{Filename: declared.Filename, SHA256: app.Resources[name].SHA256}
+	}
+	return resources
+}
+
+// Resources returns each resource that an application's charm declares, in order of name.
+func (v View) Resources(appName string) ([]params.Resource, error) {
+	app, err := v.application(appName)
+	declared, listed := charms.Value(v, app.Charm).Meta.Resources, []params.Resource{}
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		file := app.Resources[name]
+		listed = append(listed, params.Resource{
+			ID: appName + "/" + name, Application: appName, Name: name, Type: "file", Origin: "upload",
+			Path: declared[name].Filename, Description: declared[name].Description,
+			Fingerprint: file.SHA384, Size: file.Size, Uploaded: file.Uploaded,
+		})
+	}
+	return listed, err
+}

@@ -1,0 +1,82 @@
+package state
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+)
+
+// secretReminder is how soon secret-rotate or secret-expired runs again if the
+// charm has not acted on it.
+const secretReminder = 5 * time.Minute
+
+// events returns the hooks that a unit, or an application's leader, owes for the secret.
+func (s secretDoc) events(party string) (events []api.SecretEvent) {
+	if len(s.Revisions) == 0 {
+		return nil
+	}
+	latest := s.latest().Number
+	if reader, reads := s.Readers[party]; reads && reader.Told != latest {
+		events = append(events, api.SecretEvent{Kind: api.SecretChanged, ID: s.ID, Label: s.labelFor(party), Revision: latest})
+	}
+	if party != s.Owner {
+		return events
+	}
+	owe := func(kind api.SecretEventKind, revision int, due time.Time) {
+		events = append(events, api.SecretEvent{Kind: kind, ID: s.ID, Label: s.Label, Revision: revision, Due: due})
+	}
+	for _, r := range s.Revisions {
+		if !r.Reported && s.unused(r.Number) {
+			owe(api.SecretRemove, r.Number, time.Time{})
+		}
+		if !r.Expires.IsZero() {
+			owe(api.SecretExpired, r.Number, cmp.Or(r.Reminder, r.Expires))
+		}
+	}
+	if !s.Rotates.IsZero() {
+		owe(api.SecretRotate, latest, s.Rotates)
+	}
+	return events
+}
+
+// secretEvents returns the secret hooks that a unit owes, now or later.
+func (v View) secretEvents(self string) (events []api.SecretEvent) {
+	parties := []string{self}
+	if v.mustLead(self) == nil {
+		parties = append(parties, applicationOf(self))
+	}
+	for _, party := range parties {
+		for _, s := range v.secretsOf(party) {
+			events = append(events, s.events(party)...)
+		}
+	}
+	return events
+}
+
+// endSecretEvent records that a unit has run a hook, after that hook's own changes.
+func (t *Txn) endSecretEvent(self string, e api.SecretEvent) {
+	s, found := secrets.Get(t, e.ID)
+	if !found {
+		return
+	}
+	reader, reads := s.Readers[self]
+	switch revision := s.revision(e.Revision); {
+	case e.Kind == api.SecretChanged && reads && reader.Told != s.latest().Number:
+		reader.Told = e.Revision
+		s.Readers[self] = reader
+	case revision == nil || t.mustManage(self, s.Owner) != nil:
+	case e.Kind == api.SecretRemove:
+		revision.Reported = true
+	case e.Kind == api.SecretExpired && e.Due.Equal(cmp.Or(revision.Reminder, revision.Expires)):
+		revision.Reminder = t.remindAfter(e)
+	case e.Kind == api.SecretRotate && e.Due.Equal(s.Rotates):
+		s.Rotates = t.remindAfter(e)
+	}
+	t.putSecret(s)
+}
+
+// remindAfter always moves on, even for a unit whose clock is ahead of the controller's.
+func (t *Txn) remindAfter(e api.SecretEvent) time.Time {
+	return e.Due.Add(max(t.now.Sub(e.Due), 0) + secretReminder)
+}

@@ -1,0 +1,96 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/hook"
+)
+
+// storageKind is the only kind of storage that there is.
+const storageKind = "filesystem"
+
+// Storage is a unit's storage, as far as the charm has been told of it.
+type Storage struct {
+	Dir      string
+	Attached []api.StorageID
+
+	// Hook is set for a storage hook, and is one of Attached.
+	Hook api.StorageID
+}
+
+// Location returns the directory of an instance, whatever location the charm declares.
+func (s Storage) Location(id api.StorageID) string { return filepath.Join(s.Dir, string(id)) }
+
+func (c *Context) storageEnv() []string {
+	s := c.cfg.Storage
+	if s.Hook == "" {
+		return nil
+	}
+	return []string{"JUJU_STORAGE_ID=" + string(s.Hook), "JUJU_STORAGE_LOCATION=" + s.Location(s.Hook), "JUJU_STORAGE_KIND=" + storageKind}
+}
+
+func (c *Context) storageList(_ context.Context, call *hook.Call) error {
+	args, err := call.Parse("[NAME]")
+	if err != nil {
+		return err
+	}
+	ids := []string{}
+	for _, id := range c.cfg.Storage.Attached {
+		if len(args) == 0 || args[0] == id.Name() {
+			ids = append(ids, string(id))
+		}
+	}
+	return call.Print(ids)
+}
+
+func (c *Context) storageGet(_ context.Context, call *hook.Call) error {
+	given := call.Flags.StringP("storage", "s", "", "the `id` of an instance, if not the hook's own")
+	args, err := call.Parse("[KEY]")
+	if err != nil {
+		return err
+	}
+	id := cmp.Or(api.StorageID(*given), c.cfg.Storage.Hook)
+	if id == "" {
+		return hook.Usagef("no storage instance specified")
+	}
+	if !slices.Contains(c.cfg.Storage.Attached, id) {
+		return hook.Usagef("invalid value %q for option -s: storage not found", id)
+	}
+	attributes := api.Settings{"kind": storageKind, "location": c.cfg.Storage.Location(id)}
+	if key := arg(args, 0); key != "" && attributes[key] == "" {
+		return fmt.Errorf("invalid storage attribute %q", key)
+	}
+	return printSettings(call, attributes, arg(args, 0))
+}
+
+func (c *Context) storageAdd(_ context.Context, call *hook.Call) error {
+	args, err := call.Parse("NAME[=COUNT]...")
+	if err != nil {
+		return err
+	}
+	added := map[string]int{} // a copy, so that a call that fails adds nothing
+	maps.Copy(added, c.addedStorage)
+	for _, arg := range args {
+		name, text, _ := strings.Cut(arg, "=")
+		count, err := strconv.Atoi(cmp.Or(text, "1"))
+		switch room, declared := c.cfg.Unit.Storage.Room[name]; {
+		case err != nil || count < 1:
+			return hook.Usagef("expected NAME or NAME=COUNT with a count from 1, got %q", arg)
+		case !declared:
+			return fmt.Errorf("cannot add storage %q: the charm does not declare it", name)
+		case count > room-added[name]:
+			return fmt.Errorf("cannot add %d of storage %q: the charm has room for %d more", count, name, room-added[name])
+		}
+		added[name] += count
+	}
+	c.addedStorage = added
+	return nil
+}

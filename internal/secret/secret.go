@@ -1,0 +1,81 @@
+// Package secret has what the client, the hook tools and the controller agree on
+// about secrets: their names, their rotation and the form of their content.
+//
+// No error from this package quotes a value.
+package secret
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+)
+
+const (
+	idLength = 20
+	scheme   = "secret:"
+
+	maxLabel       = 256
+	maxDescription = 4096
+)
+
+var uriPattern = regexp.MustCompile(`^(?:secret:(?://([0-9a-f-]{36})/)?)?([0-9a-z]{20})$`)
+
+// NewID returns a random ID.
+func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
+
+// URI returns the name that charms and operators know a secret by.
+func URI(id string) string { return scheme + id }
+
+// IsURI reports whether text is meant as a URI, and not as a name.
+func IsURI(text string) bool { return strings.HasPrefix(text, scheme) }
+
+// ParseURI returns the ID in "secret:ID", "secret://MODEL-UUID/ID" or a bare ID.
+func ParseURI(uri, modelUUID string) (id string, err error) {
+	switch match := uriPattern.FindStringSubmatch(uri); {
+	case match == nil:
+		return "", errors.New(`secret URI not valid: expected "secret:" and 20 lower-case letters and digits`)
+	case match[1] != "" && match[1] != modelUUID:
+		return "", fmt.Errorf("secret %q not found: it belongs to another model", match[2])
+	default:
+		return match[2], nil
+	}
+}
+
+// NextRotation returns when content that was new at a given time should be replaced,
+// or the zero time if it never should.
+func NextRotation(policy string, from time.Time) (time.Time, error) {
+	switch policy {
+	case "", "never":
+		return time.Time{}, nil
+	case "hourly":
+		return from.Add(time.Hour), nil
+	case "daily":
+		return from.AddDate(0, 0, 1), nil
+	case "weekly":
+		return from.AddDate(0, 0, 7), nil
+	case "monthly":
+		return from.AddDate(0, 1, 0), nil
+	case "quarterly":
+		return from.AddDate(0, 3, 0), nil
+	case "yearly":
+		return from.AddDate(1, 0, 0), nil
+	}
+	return time.Time{}, fmt.Errorf("rotate policy %q not valid: expected never, hourly, daily, weekly, monthly, quarterly or yearly", policy)
+}
+
+// CheckInfo refuses what may not be said about a secret.
+func CheckInfo(info api.SecretInfo) error {
+	switch {
+	case len(info.Label) > maxLabel || strings.Contains(info.Label, "\x00"): // it goes into a hook's environment
+		return fmt.Errorf("a secret's label must be text of at most %d bytes", maxLabel)
+	case len(info.Description) > maxDescription:
+		return fmt.Errorf("a secret's description is limited to %d bytes", maxDescription)
+	}
+	_, err := NextRotation(info.Rotation, time.Time{})
+	return err
+}
