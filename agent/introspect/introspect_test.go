@@ -3,12 +3,14 @@ package introspect_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -112,6 +114,14 @@ func TestSocketEndpoints(t *testing.T) {
 		wantAnswer(t, "unix", server.Info().Socket, path, http.StatusBadRequest, want)
 	}
 	wantAnswer(t, "unix", server.Info().Socket, "/bounce?manifold=store", http.StatusMethodNotAllowed, "")
+}
+
+func TestHeapProfileCollectsFirst(t *testing.T) {
+	_, server := serve(t)
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	want := fmt.Sprintf("# NumForcedGC = %d\n", stats.NumForcedGC+1)
+	wantAnswer(t, "unix", server.Info().Socket, "/debug/pprof/heap?gc=1&debug=1", http.StatusOK, want)
 }
 
 func TestTCPEndpoints(t *testing.T) {

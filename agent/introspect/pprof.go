@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"runtime/pprof"
 	"runtime/trace"
 	"strconv"
@@ -34,6 +35,9 @@ func serveProfile(w http.ResponseWriter, q query) error {
 	debug, err := strconv.Atoi(cmp.Or(q.FormValue("debug"), "0"))
 	if err != nil {
 		return fmt.Errorf("debug is %q, and must be a number", q.FormValue("debug"))
+	}
+	if name == "heap" && q.FormValue("gc") == "1" {
+		runtime.GC() // else the profile is as of the last collection, which may be minutes old
 	}
 	_ = profile.WriteTo(w, debug) // fails only if the client has gone
 	return nil
