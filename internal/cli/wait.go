@@ -19,9 +19,9 @@ func waitCommand() *cobra.Command {
 		Short: "Wait until the model has settled",
 		Long: `Wait until every change made so far has been handled and all agents are idle.
 
-It fails on a unit or machine in error, with the last lines that the hook wrote to its
-error output. At the timeout it says what is still awaited. A controller that is down
-or restarts is waited for too.`,
+It fails on a unit or machine in error, with the last error that the hook logged and the
+last lines of its error output. At the timeout it says what is still awaited. A controller
+that is down or restarts is waited for too.`,
 		Example: `  plenum config web port=8080 && plenum wait
   plenum wait --timeout 30s`,
 		Args: takes(0, 0),

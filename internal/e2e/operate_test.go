@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -107,4 +108,14 @@ func TestModelSettingsReachUnits(t *testing.T) {
 	if log := c.Run(wholeLog...); strings.Contains(log, "unheard") {
 		t.Fatal(log)
 	}
+}
+
+func TestWaitShowsTheErrorThatAHookLogged(t *testing.T) {
+	t.Parallel()
+	c := bootstrapWithoutRetries(t)
+	c.Run("deploy", c.Charm("app", "", `
+		juju-log -l ERROR earlier; juju-log -l ERROR "in $JUJU_CHARM_DIR/src/charm.py"; juju-log later
+		echo printed >&2; exit 1`))
+	_, err := c.Try("wait")
+	wantText(t, strings.Join(strings.Fields(fmt.Sprint(err)), " "), `hook failed: "install" | in src/charm.py | printed`)
 }

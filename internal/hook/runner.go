@@ -4,7 +4,7 @@
 // every tool on its PATH, as a link to plenum-hook, which passes the call back to
 // the job's [Toolbox]. A toolbox for a restricted hook is a few lines:
 //
-//	hook.Tools{"juju-log": hook.JujuLog(logging, unit), "add-metric": addMetric}
+//	hook.Tools{"juju-log": hook.NewLog(logging, unit).Tool, "add-metric": addMetric}
 package hook
 
 import (

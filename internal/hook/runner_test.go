@@ -154,7 +154,7 @@ func TestFailuresOfTheAgent(t *testing.T) {
 func TestOutputIsLoggedByLine(t *testing.T) {
 	r := hooktest.Runner(t, files{"dispatch": sh + `printf 'a 100%%\nb'; echo c >&2; juju-log -l warn -- -d e; juju-log -l odd f`})
 	logged := record(t, r)
-	hooktest.Run(t, r, hook.Job{Hook: "install", Tools: hook.Tools{"juju-log": hook.JujuLog(r.Logging, r.Unit)}})
+	hooktest.Run(t, r, hook.Job{Hook: "install", Tools: hook.Tools{"juju-log": hook.NewLog(r.Logging, r.Unit).Tool}})
 	hooktest.Run(t, r, hook.Job{Command: "echo secret"})
 	equal(t, logged(), []string{
 		"DEBUG unit.app/0.install a 100%", "DEBUG unit.app/0.install b", "INFO unit.app/0.juju-log f",

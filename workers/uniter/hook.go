@@ -55,7 +55,7 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	}
 	if ran.ExitCode != 0 {
 		u.logger.Errorf("the %s hook failed with exit status %d", name, ran.ExitCode)
-		return u.commitDurably(ctx, u.hookFailed(op, next, remote, lastLines(ran.Stderr)))
+		return u.commitDurably(ctx, u.hookFailed(op, next, remote, u.whyFailed(ran, box)))
 	}
 	if !ran.Missing {
 		u.logger.Infof("ran the %s hook", name)
@@ -135,6 +135,13 @@ func reboot(commitErr error) error {
 		return commitErr
 	}
 	return agent.ErrReboot
+}
+
+// whyFailed returns a failed hook's last words. An ops charm gives its traceback to
+// juju-log, and writes nothing to its error output.
+func (u *uniter) whyFailed(ran hook.Result, box *tools.Context) string {
+	logged := strings.ReplaceAll(box.LoggedError(), u.runner.CharmDir+"/", "")
+	return strings.TrimSpace(lastLines([]byte(logged)) + "\n" + lastLines(ran.Stderr))
 }
 
 // lastLines returns as much of an error output as belongs in a status.

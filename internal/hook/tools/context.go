@@ -74,6 +74,7 @@ type Config struct {
 type Context struct {
 	cfg   Config
 	tools hook.Tools
+	log   *hook.Log
 
 	// These are read from the controller when first needed.
 	bags           map[api.Bag]*draft
@@ -93,7 +94,7 @@ type Context struct {
 
 // NewContext returns the context for one run of a hook or action.
 func NewContext(cfg Config) *Context {
-	c := &Context{cfg: cfg, bags: map[api.Bag]*draft{}, rebootNow: make(chan struct{})}
+	c := &Context{cfg: cfg, log: hook.NewLog(cfg.Logging, cfg.Unit.Name), bags: map[api.Bag]*draft{}, rebootNow: make(chan struct{})}
 	c.tools = hook.Tools{
 		"action-fail":             c.inAction(c.actionFail),
 		"action-get":              c.inAction(c.actionGet),
@@ -106,7 +107,7 @@ func NewContext(cfg Config) *Context {
 		"credential-get":          refuse("credential-get is not supported: Plenum's providers have no cloud credentials"),
 		"goal-state":              c.goalState,
 		"is-leader":               c.isLeader,
-		"juju-log":                hook.JujuLog(cfg.Logging, cfg.Unit.Name),
+		"juju-log":                c.log.Tool,
 		"juju-reboot":             c.jujuReboot,
 		"leader-get":              c.leaderGet,
 		"leader-set":              c.leaderSet,
@@ -211,6 +212,9 @@ func (c *Context) Changes() api.Changes {
 
 // StatusSet reports whether the charm set the unit's status.
 func (c *Context) StatusSet() bool { return c.statusSet }
+
+// LoggedError returns the last error that the charm gave to juju-log.
+func (c *Context) LoggedError() string { return c.log.LastError() }
 
 // Interrupted reports whether a tool failed because the connection to the
 // controller was lost, in which case a failure is not the charm's fault.

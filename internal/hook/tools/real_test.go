@@ -106,6 +106,6 @@ func TestRealOps(t *testing.T) {
 	})
 
 	// A restricted hook gets by with juju-log and the runner's variables.
-	restricted := hook.Job{Hook: "collect-metrics", Tools: hook.Tools{"juju-log": hook.JujuLog(r.Logging, r.Unit)}}
+	restricted := hook.Job{Hook: "collect-metrics", Tools: hook.Tools{"juju-log": hook.NewLog(r.Logging, r.Unit).Tool}}
 	equal(t, hooktest.Run(t, r, restricted).ExitCode, 0)
 }

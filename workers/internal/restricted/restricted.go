@@ -61,7 +61,7 @@ func (h Hook) Run(ctx context.Context, tools hook.Tools, env ...string) error {
 		Unit: cfg.Tag.Id(), CharmDir: h.CharmDir(), ToolsDir: filepath.Join(h.Agent.Dir(), "tools"),
 		Binary: h.Binary, Logging: h.Logging,
 	}
-	toolbox := hook.Tools{"juju-log": hook.JujuLog(h.Logging, runner.Unit)}
+	toolbox := hook.Tools{"juju-log": hook.NewLog(h.Logging, runner.Unit).Tool}
 	maps.Copy(toolbox, tools)
 
 	limited := ctx
