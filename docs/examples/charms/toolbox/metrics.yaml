@@ -1,0 +1,4 @@
+metrics:
+  answer:
+    type: gauge
+    description: Always 42.
