@@ -34,7 +34,6 @@ func (r *run) says() *account {
 
 type note struct {
 	Activity
-	parks    bool
 	fortress string // the input that it is parked at, if known
 }
 
@@ -46,10 +45,10 @@ func Note(ctx context.Context, text string) (done func()) {
 
 // Park says that the worker waits on purpose, until resume is called. If it has
 // yet to start, its dependents are tried without it at once, and it counts as
-// gated, not stuck. If it has started, Park is [Note].
+// gated, not stuck. If it has started, it is a [Note] that is never taken for a hang.
 func Park(ctx context.Context, reason string) (resume func()) {
 	fortress, _ := ctx.Value(fortressKey{}).(string)
-	return addNote(ctx, &note{Activity: Activity{Text: reason}, parks: true, fortress: fortress})
+	return addNote(ctx, &note{Activity: Activity{Text: reason, Parked: true}, fortress: fortress})
 }
 
 func addNote(ctx context.Context, added *note) (remove func()) {
@@ -67,7 +66,7 @@ func addNote(ctx context.Context, added *note) (remove func()) {
 
 func (r *run) parked() *note {
 	for _, n := range r.said().notes {
-		if n.parks {
+		if n.Parked {
 			return n
 		}
 	}

@@ -28,7 +28,7 @@ func (e *Engine) Inspect(ctx context.Context) Snapshot {
 }
 
 // Report is [Engine.Inspect] with the keys and states of the stock engine. It adds
-// "engines" to a manifold that has nested ones.
+// "engines", "doing" and "degraded" to a manifold that has them.
 func (e *Engine) Report() map[string]any {
 	return e.Inspect(context.Background()).Report()
 }
@@ -37,7 +37,7 @@ func (e *Engine) Report() map[string]any {
 func (s Snapshot) Report() map[string]any {
 	manifolds := make(map[string]any, len(s.Manifolds))
 	for name, status := range s.Manifolds {
-		manifolds[name] = status.report()
+		manifolds[name] = status.report(s.Time)
 	}
 	report := map[string]any{dependency.KeyState: string(s.State), dependency.KeyManifolds: manifolds}
 	if s.Error != "" {
@@ -46,7 +46,7 @@ func (s Snapshot) Report() map[string]any {
 	return report
 }
 
-func (s Status) report() map[string]any {
+func (s Status) report(now time.Time) map[string]any {
 	report := map[string]any{dependency.KeyState: s.State.stock(), dependency.KeyInputs: s.Inputs}
 	if s.StartCount > 0 {
 		report[dependency.KeyStartCount] = s.StartCount
@@ -56,6 +56,16 @@ func (s Status) report() map[string]any {
 	}
 	if s.Error != "" {
 		report[dependency.KeyError] = s.Error
+	}
+	if s.Degraded != "" {
+		report["degraded"] = s.Degraded
+	}
+	if len(s.Activities) > 0 {
+		doing := make([]string, len(s.Activities))
+		for i, activity := range s.Activities {
+			doing[i] = activity.describe(now)
+		}
+		report["doing"] = doing
 	}
 	if s.Silent {
 		report[dependency.KeyReport] = map[string]any{dependency.KeyError: "the worker did not answer within " + reportTimeout.String()}

@@ -68,8 +68,9 @@ type Status struct {
 
 // Activity is something that a worker says it is doing; see [Note] and [Park].
 type Activity struct {
-	Text  string    `json:"text"`
-	Since time.Time `json:"since"`
+	Text   string    `json:"text"`
+	Since  time.Time `json:"since"`
+	Parked bool      `json:"parked,omitempty"` // it waits on purpose
 }
 
 // Use returns what the manifold does with one of its inputs.

@@ -137,13 +137,17 @@ func TestHealthNotesAndReports(t *testing.T) {
 			engine.SetHealth(ctx, errBoom)
 			<-time.After(time.Minute)
 			engine.SetHealth(ctx, nil)
+			<-time.After(time.Minute)
 			done()
+			engine.Park(ctx, "waiting for work")
 			<-ctx.Done()
 			return nil
 		})))
 		pass(30 * time.Second)
-		wantText(t, r.Report(), "queue:7")
+		wantText(t, r.Report(), "degraded:boom", "doing:[flushing, for 30s]", "queue:7")
 		wantText(t, r.Snapshot().RootCauses()[0].Text, "w is started", "flushing, for 30s", "degraded: boom")
+		pass(time.Minute)
+		wantText(t, r.Snapshot().RootCauses()[0].Text, "flushing, for 1m30s")
 		pass(time.Minute)
 		if causes := r.Snapshot().RootCauses(); len(causes) > 0 {
 			t.Fatal(causes)

@@ -109,7 +109,7 @@ func (s Snapshot) explainFailure(m Status) string {
 // remarks returns what else a reader should know of a manifold.
 func (s Snapshot) remarks(m Status) (text string) {
 	for _, activity := range m.Activities {
-		text += fmt.Sprintf("; %s, for %v", activity.Text, roundDuration(s.Time.Sub(activity.Since)))
+		text += "; " + activity.describe(s.Time)
 	}
 	if m.Degraded != "" {
 		text += "; degraded: " + firstLine(m.Degraded)
@@ -118,6 +118,10 @@ func (s Snapshot) remarks(m Status) (text string) {
 		text += fmt.Sprintf("; it last failed at %s: %s", s.ago(m.LastErrorAt), firstLine(m.LastError))
 	}
 	return text
+}
+
+func (a Activity) describe(now time.Time) string {
+	return fmt.Sprintf("%s, for %v", a.Text, roundDuration(now.Sub(a.Since)))
 }
 
 // opener returns the manifold that is to open a gate or fortress, if one says so.
@@ -140,12 +144,13 @@ type RootCause struct {
 }
 
 // RootCauses lists the root causes in the whole tree of engines. It is empty when
-// every manifold is finished, or started and well.
+// every manifold is finished, or started and well. One that has been at the work
+// of a [Note] for over a second is listed too, since it may be hanging.
 func (s Snapshot) RootCauses() (causes []RootCause) {
 	for engine := range s.Tree() {
 		index := map[string]int{}
 		for _, name := range engine.Names() {
-			if m := engine.Manifolds[name]; m.State == Finished || (m.State == Started && m.Degraded == "") {
+			if engine.well(engine.Manifolds[name]) {
 				continue
 			}
 			root := engine.Why(name).Root()
@@ -160,6 +165,11 @@ func (s Snapshot) RootCauses() (causes []RootCause) {
 		}
 	}
 	return causes
+}
+
+func (s Snapshot) well(m Status) bool {
+	slow := func(a Activity) bool { return !a.Parked && s.Time.Sub(a.Since) > time.Second }
+	return m.State == Finished || (m.State == Started && m.Degraded == "" && !slices.ContainsFunc(m.Activities, slow))
 }
 
 // Ready returns nil if every manifold in the tree is started, finished or gated

@@ -147,7 +147,7 @@ func TestReportMetricsAndLog(t *testing.T) {
 		queueUp(t, lock, served, "b")
 		time.Sleep(2 * time.Second)
 		want(t, lock.Report(), map[string]any{
-			"holder":  map[string]any{"agent": "a", "worker": "uniter", "comment": "install hook", "age": "3s", "pid": os.Getpid()},
+			"holder":  map[string]any{"agent": "a", "worker": "uniter", "comment": "install hook", "age": "3s", "agent-pid": os.Getpid()},
 			"waiters": []map[string]any{{"agent": "b", "worker": "uniter", "comment": "install hook", "age": "2s"}},
 		})
 		want(t, gather(t, lock), "acquisitions_total=1 held_seconds=3 hold_seconds_total=0 wait_seconds_total=0 waiters=1")
@@ -204,7 +204,7 @@ func TestLockDiesWithItsProcessAndIsNotInherited(t *testing.T) {
 		lock, served := machinelock.New(dir), make(chan string)
 		queueUp(t, lock, served, "a")
 		reported, _ := lock.Report()["holder"].(map[string]any)
-		want(t, []any{reported["agent"], reported["pid"]}, []any{"doomed", holder.Process.Pid})
+		want(t, []any{reported["agent"], reported["agent-pid"]}, []any{"doomed", holder.Process.Pid})
 		check(t, holder.Process.Kill())
 		want(t, holder.Wait() != nil, true)
 		want(t, <-served, "a")

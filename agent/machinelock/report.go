@@ -35,7 +35,7 @@ func (l *Lock) Report() map[string]any {
 	report := map[string]any{"waiters": waiters}
 	if l.holder != nil {
 		holder := describe(l.holder.Request, l.holder.Since)
-		holder["pid"] = l.holder.PID
+		holder["agent-pid"] = l.holder.PID
 		report["holder"] = holder
 	}
 	return report

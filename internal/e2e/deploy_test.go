@@ -139,10 +139,25 @@ func TestDestroyWhileEverythingIsBroken(t *testing.T) {
 	c.Run("deploy", c.Charm("app", "", "pause never"))
 	c.AwaitPause("never")
 	c.Refuse("running install hook", "wait", "--timeout", "200ms")
-	wantText(t, c.Run("engine", "why", "app/0", "uniter"), "install hook", "pid")
-	wantText(t, c.Run("engine", "report", "app/0"), "machine-lock", "holder")
 	c.Kill("controller")
 	c.Run("destroy-controller", "local", "--no-prompt", "--destroy-all-models", "--timeout", "1s")
+}
+
+func TestHungHookShowsEverywhere(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t)
+	c.Run("deploy", c.Charm("app", "", `echo $$ >"$scratch/pid"; pause never`))
+	c.AwaitPause("never")
+	c.Run("add-unit", "app", "--to", "0")
+
+	running := "running install hook (pid " + c.Read("pid") + "), for "
+	awaitOutput(t, c, []string{"engine", "why"}, "app/0: uniter is started", running, "waiting for the machine lock, held by app/0")
+	wantText(t, c.Run("engine", "report", "app/0", "uniter"), running, "holder:", "waiters:")
+	awaitOutput(t, c, []string{"status"}, "waiting for the machine lock")
+	wantText(t, c.Get(c.Agent("machine-0").MetricsURL), `plenum_machine_lock_waiters{engine="machine-0"} 1`)
+
+	c.Do("remove-application", "app", "--force")
+	wantEmpty(t, c)
 }
 
 func TestDemo(t *testing.T) {

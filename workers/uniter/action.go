@@ -25,7 +25,7 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 	if err := u.API.StartAction(ctx, op.Action.ID); err != nil {
 		return err
 	}
-	ctx, cancel := withGrace(ctx)
+	ctx, cancel := u.withGrace(ctx)
 	defer cancel()
 	running := ctx
 	if op.Action.Timeout > 0 {

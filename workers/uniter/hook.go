@@ -28,7 +28,7 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	if err := cmp.Or(u.announce(ctx, op), u.makeStorage(op.Hook)); err != nil {
 		return err
 	}
-	ctx, cancel := withGrace(ctx)
+	ctx, cancel := u.withGrace(ctx)
 	defer cancel()
 
 	name, began := op.Hook.Name(), time.Now()

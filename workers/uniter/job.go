@@ -18,14 +18,16 @@ import (
 // engine's patience, so the connection is still there to commit on.
 const stopGrace = 20 * time.Second
 
-// withGrace returns a context that ends stopGrace after ctx does.
-func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends stopGrace after ctx does. A unit that has
+// been removed by force has nothing to commit, and gets no grace.
+func (u *uniter) withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(stopGrace):
-			cancel()
-		case <-graceful.Done():
+		defer cancel()
+		grace, stop := context.WithTimeout(graceful, stopGrace)
+		defer stop()
+		if remote, _ := u.API.Read(grace); remote.Life != api.Dead {
+			<-grace.Done()
 		}
 	})
 	return graceful, func() {

@@ -137,7 +137,7 @@ func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
 		}
 	}
 	if op.Kind == plan.RunHook || op.Kind == plan.Deploy || (op.Kind == plan.RunAction && !op.Action.Parallel) {
-		release, err := u.MachineLock.Acquire(ctx, machinelock.Request{Agent: u.name, Worker: "uniter", Comment: describe(op)})
+		release, err := u.lockMachine(ctx, op)
 		if err != nil {
 			return remote, op, err
 		}
@@ -150,6 +150,24 @@ func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
 		op = again
 	}
 	return remote, op, u.execute(ctx, op, remote)
+}
+
+// lockMachine takes the machine lock. If that is slow, the unit's status says so.
+func (u *uniter) lockMachine(ctx context.Context, op plan.Op) (release func(), err error) {
+	if u.state.Failure() == nil && !op.Hook.OnTimer() {
+		told := make(chan struct{})
+		slow := time.AfterFunc(time.Second, func() {
+			defer close(told)
+			// Only a courtesy: if the controller is away, the step will find out.
+			_ = u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: "waiting for the machine lock"})
+		})
+		defer func() {
+			if !slow.Stop() {
+				<-told
+			}
+		}()
+	}
+	return u.MachineLock.Acquire(ctx, machinelock.Request{Agent: u.name, Worker: "uniter", Comment: describe(op)})
 }
 
 func (u *uniter) decide(ctx context.Context) (api.Unit, plan.Op, error) {

@@ -96,6 +96,9 @@ func (t *Txn) PrepareUnit(self string, unit api.Credentials) error {
 	if _, err := t.liveUnit(unit.Name); err != nil {
 		return err
 	}
+	if progress.Value(t, unit.Name).Sequence == 0 {
+		t.putStatus(workloadStatus, unit.Name, api.Status{Code: api.StatusWaiting, Message: "agent initialising"})
+	}
 	return t.SetPassword(unit.Name, unit.Password)
 }
 
