@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,6 +57,7 @@ type charm struct {
 	config     string
 	leader     bool
 	relations  map[int]*toldRelation
+	storage    []api.StorageID
 	actionsRun map[string]bool
 }
 
@@ -86,11 +88,14 @@ func (c *charm) check(t *rapid.T, op plan.Op, w *world) {
 		c.actionsRun[op.Action.ID] = true
 	case plan.Deploy:
 		require(t, c.failed == nil || w.remote.Charm.Force || !w.local.Unpacked, "a unit in error keeps its charm")
+		c.checkStorageBeforeDeploy(t, w)
 	case plan.Die:
 		require(t, w.remote.Life != api.Alive, "only a dying unit dies")
 		require(t, c.done[plan.Remove] == c.done[plan.Install], "a unit that was installed is removed")
+		require(t, len(c.storage) == 0, "storage is detached before the unit dies")
 	case plan.RunHook:
 		require(t, w.local.Unpacked, "a hook needs the charm")
+		c.checkSecret(t, op.Hook, w)
 		if c.failed != nil {
 			require(t, op.Hook.Name() == c.failed.Name() && op.Hook.RemoteUnit == c.failed.RemoteUnit, "no other hook runs in error")
 			require(t, w.local.RetryDue || w.remote.Resolved != "", "a failed hook waits for its retry")
@@ -102,7 +107,8 @@ func (c *charm) check(t *rapid.T, op plan.Op, w *world) {
 
 func (c *charm) checkHook(t *rapid.T, h plan.Hook, w *world) {
 	alive := w.remote.Life == api.Alive
-	require(t, c.done[plan.Install] == (h.Kind != plan.Install), "install is first, and runs once")
+	require(t, c.done[plan.Install] == (h.Kind != plan.Install) || h.Storage != "", "install is first but for storage, and runs once")
+	c.checkStorage(t, h, w)
 	require(t, !c.done[plan.Remove] || h.Kind == plan.UpgradeCharm, "remove is last")
 	require(t, c.owesUp == (h.Kind == plan.UpgradeCharm), "upgrade-charm follows new files at once")
 	switch h.Kind {
@@ -169,6 +175,7 @@ func (c *charm) record(op plan.Op, w *world) {
 	}
 	h, r := op.Hook, c.relations[op.Hook.Relation]
 	c.failed, c.done[h.Kind] = nil, true
+	c.recordStorage(h)
 	switch h.Kind {
 	case plan.UpgradeCharm:
 		c.owesUp = false
@@ -210,5 +217,7 @@ func (c *charm) checkAtRest(t *rapid.T, w *world) {
 		require(t, c.done[plan.Start] && len(w.remote.Actions) == 0, "the unit starts, and runs its actions")
 		require(t, c.generation == w.remote.Charm.Generation && c.config != "", "a new charm gets config-changed")
 		require(t, c.leader == (w.remote.Leader == w.remote.Name), "the charm knows whether it leads")
+		require(t, slices.Equal(c.storage, w.remote.Storage.Instances), "the charm has all its storage, and no other")
+		checkSecretsAtRest(t, w)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -74,8 +75,13 @@ func (w *world) changes() map[string]func(*rapid.T) {
 				w.remote.Resolved = rapid.SampledFrom([]api.Resolution{api.ResolveRetry, api.ResolveSkip}).Draw(t, "how")
 			}
 		},
-		"timers": func(*rapid.T) { w.local.RetryDue, w.local.UpdateStatusDue = true, true },
-		"reboot": func(*rapid.T) { w.local.ThisBoot, w.local.Unpacked = strconv.Itoa(w.next()), false },
+		"add storage":  w.addStorage,
+		"drop storage": w.dropStorage,
+		"secret":       w.oweSecretHook,
+		"lose secret":  w.loseSecret,
+		"an hour":      func(*rapid.T) { w.local.Now = w.local.Now.Add(time.Hour) },
+		"timers":       func(*rapid.T) { w.local.RetryDue, w.local.UpdateStatusDue = true, true },
+		"reboot":       func(*rapid.T) { w.local.ThisBoot, w.local.Unpacked = strconv.Itoa(w.next()), false },
 		"remove": func(t *rapid.T) {
 			if rapid.IntRange(0, 3).Draw(t, "really") == 3 {
 				w.remote.Life = api.Dying
@@ -136,6 +142,7 @@ func (w *world) apply(op plan.Op, s plan.State) plan.State {
 		w.local.Unpacked = true
 		return s.AfterDeploy(w.remote)
 	case plan.RunHook, plan.SkipHook:
+		w.endSecretEvent(op.Hook.Secret)
 		return s.AfterHook(op.Hook)
 	case plan.DropHook:
 		s.HookFailure = nil
