@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -62,12 +63,16 @@ func (m *Model) Change(ctx context.Context, edit func(*Txn) error) error {
 
 // ChangeEvenIfFrozen is Change for what a migration itself has to write.
 func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) error {
-	return m.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+	err := m.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
 		if m.lease != "" && m.lease != modelLeases.Value(r, only).Token {
 			return fmt.Errorf("%w: the model's workers now run elsewhere", rpc.LeaseLost)
 		}
 		return edit(&Txn{View: View{r}, Writer: w, controller: m.controller, now: time.Now().UTC()})
 	})
+	if errors.Is(err, store.ErrTooLarge) {
+		return invalid("%v", err) // so that a hook with such writes fails, and is not committed again and again
+	}
+	return err
 }
 
 // Read returns what read makes of the model as it is now.

@@ -11,6 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/secret"
 )
 
 const secretID = "aaaaaaaaaaaaaaaaaaaa"
@@ -184,6 +185,17 @@ func TestRotationAndExpiryRepeatUntilActedOn(t *testing.T) {
 	m.removeUnit("db/1")
 	if left, err := m.Model.ListSecrets(params.ListSecretsArgs{}); len(left) > 0 || err != nil {
 		t.Errorf("a removed unit has left %v, %v", left, err)
+	}
+}
+
+func TestTooManySecretsAtOnceAreRefusedForGood(t *testing.T) {
+	m := newSecretModel(t)
+	var changes []api.SecretChange
+	for range 10 {
+		changes = append(changes, api.SecretChange{ID: secret.NewID(), Owner: "db/0", Content: api.SecretContent{"key": make([]byte, 700_000)}})
+	}
+	if err := commitAs(t, m.Controller, "db/0", changing(changes...)); !errors.Is(err, api.ErrNotValid) {
+		t.Fatalf("got %v", err)
 	}
 }
 
