@@ -11,6 +11,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
+	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
 )
 
@@ -66,6 +67,15 @@ func TestResourceUpload(t *testing.T) {
 	if content, err := io.ReadAll(file); string(content) != "whole" || err != nil {
 		t.Errorf("the unit gets %q, %v", content, err)
 	}
+
+	c.Change(func(t *state.Txn) error {
+		forced := params.SetCharmArgs{Application: "web", CharmURL: url, ForceUnits: true}
+		return errors.Join(t.SetCharm(forced), t.SetResource(state.ResourceTarget{Application: "web", Name: "site"}, state.ResourceFile{SHA256: "new"}))
+	})
+	if next, err := conn.Unit().Read(ctx); err != nil || next.Charm.Generation == unit.Charm.Generation || next.Charm.Force {
+		t.Errorf("a new file after a forced refresh gives %+v, %v", next.Charm, err)
+	}
+
 	c.StopAPI()
 	if _, err := conn.OpenBlob(ctx, unit.Resources["site"].SHA256); !errors.Is(err, api.ErrConnectionLost) {
 		t.Errorf("a download from a controller that has gone: %v", err)

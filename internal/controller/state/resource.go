@@ -88,17 +88,18 @@ func (t *Txn) SetResource(target ResourceTarget, file ResourceFile) error {
 	file.Uploaded = t.now
 	if target.PendingID != "" {
 		pendingResources.Edit(t, target.PendingID, func(p *pendingResource) { p.File = file })
-	} else {
-		t.attachResource(target, file)
+	} else if t.attachResource(target, file) {
+		// A refresh that was once forced must not cost a unit in error this upgrade-charm too.
+		applications.Edit(t, target.Application, func(app *applicationDoc) { app.ForceCharm = false })
 	}
 	return nil
 }
 
-// attachResource has the application's units run upgrade-charm, if the file is new to them.
-func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) {
+// attachResource reports whether a file is new to an application. If so, its units run upgrade-charm.
+func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) bool {
 	app := applications.Value(t, target.Application)
 	if app.Resources[target.Name].SHA256 == file.SHA256 {
-		return
+		return false
 	}
 	if app.Resources == nil {
 		app.Resources = map[string]ResourceFile{}
@@ -107,6 +108,7 @@ func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) {
 	app.Generation++
 	blobs.Put(t, file.SHA256, struct{}{})
 	t.putApplication(app)
+	return true
 }
 
 // fitResources gives an application that has a new charm its pending resources, by
