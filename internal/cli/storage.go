@@ -16,6 +16,12 @@ func storageFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("storage", nil, "`NAME=COUNT`: how many directories of a storage each unit gets; may be repeated")
 }
 
+// destroysStorage adds --destroy-storage to a command that removes units.
+func destroysStorage(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("destroy-storage", false, "accepted for Juju's sake: storage always goes with its unit")
+	return cmd
+}
+
 // readStorage reads --storage arguments, and checks them against the charm.
 func readStorage(c console, meta charm.Meta, args []string) (map[string]params.StorageDirective, error) {
 	directives, counts := map[string]params.StorageDirective{}, map[string]int{}

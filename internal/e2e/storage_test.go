@@ -49,7 +49,7 @@ func TestStorageFromDeployToTeardown(t *testing.T) {
 
 	c.Do("add-unit", "app", "--to", "0")
 	wantEqual(t, "a new unit's storage", c.Exec("app/1", "storage-list"), "cache/5\ndata/6\ndata/7")
-	c.Do("remove-unit", "app/0", "--no-prompt")
+	c.Do("remove-unit", "app/0", "--no-prompt", "--destroy-storage")
 	c.WantHooks("app/0", "data-storage-detaching", "data-storage-detaching", "data-storage-detaching", "cache-storage-detaching", "stop", "remove")
 	if _, err := os.Lstat(logs); err == nil {
 		t.Errorf("%s has outlived its unit", logs)
