@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/google/renameio/v2"
+	"github.com/plenum-agents/plenum/internal/files"
 )
 
 // ConfigFile is the name of an agent's config in its data directory.
@@ -29,7 +29,7 @@ func Create(dir string, cfg Config) (*Agent, error) {
 		err = os.MkdirAll(dir, 0o700)
 	}
 	if err == nil {
-		err = writeConfig(dir, data)
+		err = files.WritePrivate(filepath.Join(dir, ConfigFile), data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", filepath.Join(dir, ConfigFile), err)
@@ -74,7 +74,8 @@ func (a *Agent) Changed() <-chan struct{} {
 }
 
 // Change edits the config. The edit is on disk before anyone can see it, and if
-// it cannot be written nothing changes.
+// it cannot be written nothing changes. So the file can hold the only copy of a
+// password that the controller is about to be given.
 func (a *Agent) Change(edit func(*Config)) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -86,7 +87,7 @@ func (a *Agent) Change(edit func(*Config)) error {
 		return nil
 	}
 	if err == nil {
-		err = writeConfig(a.dir, data)
+		err = files.WritePrivate(filepath.Join(a.dir, ConfigFile), data)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot change %s: %w", filepath.Join(a.dir, ConfigFile), err)
@@ -95,19 +96,4 @@ func (a *Agent) Change(edit func(*Config)) error {
 	close(a.changed)
 	a.changed = make(chan struct{})
 	return nil
-}
-
-// writeConfig replaces the file atomically, and durably: it may hold the only
-// copy of a password that the controller is about to be given.
-func writeConfig(dir string, data []byte) error {
-	path := filepath.Join(dir, ConfigFile)
-	if err := renameio.WriteFile(path, data, 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(dir)); err != nil {
-		return err
-	}
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer d.Close()
-	return d.Sync()
 }

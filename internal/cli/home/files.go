@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
+
+	disk "github.com/plenum-agents/plenum/internal/files"
 )
 
 // unknownKeys are those that other clients wrote. They are written back as they were.
@@ -123,7 +124,7 @@ func writeFile(path string, data []byte) error {
 	dir := filepath.Dir(path)
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
-		err = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+		err = disk.WritePrivate(path, data)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)

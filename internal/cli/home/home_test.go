@@ -106,6 +106,16 @@ func TestUnknownKeysAreKept(t *testing.T) {
 	}
 }
 
+func TestPasswordNeverJoinsAnOpenFile(t *testing.T) {
+	h := home.Home(t.TempDir())
+	path := filepath.Join(string(h), "accounts.yaml")
+	must(t, os.WriteFile(path, []byte("controllers: {}\n"), 0o644))
+	must(t, h.Save(controller("c"), true))
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("accounts.yaml is %v, %v", info, err)
+	}
+}
+
 func TestBrokenFileIsNotOverwritten(t *testing.T) {
 	h := home.Home(t.TempDir())
 	broken := map[string]string{"accounts.yaml": "controllers: [\n"}
