@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/juju/names/v4"
 	"go.yaml.in/yaml/v3"
@@ -56,7 +57,7 @@ func (c Config) Value(key string) string { return c.others[key].Value }
 func (c *Config) SetValue(key, value string) {
 	others := map[string]yaml.Node{}
 	maps.Copy(others, c.others)
-	others[key] = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	others[key] = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value}
 	c.others = others
 }
 
@@ -71,7 +72,15 @@ func (c Config) Marshal() (data []byte, err error) {
 			err = fmt.Errorf("%v", clash)
 		}
 	}()
-	return yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others})
+	// The encoder garbles some text that starts with a tab, and an agent cannot start from such a file.
+	c.LoggingConfig = strings.TrimSpace(c.LoggingConfig)
+	if data, err = yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others}); err != nil {
+		return nil, err
+	}
+	if _, err := parseConfig(data); err != nil {
+		return nil, fmt.Errorf("it could not be read back: %w", err)
+	}
+	return data, nil
 }
 
 func parseConfig(data []byte) (Config, error) {
