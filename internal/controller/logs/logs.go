@@ -52,12 +52,27 @@ func (s *Store) Append(model string, messages []params.LogMessage) error {
 			return err
 		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = lines.WriteTo(file)
+	if err = endLine(file); err == nil {
+		_, err = lines.WriteTo(file)
+	}
 	return errors.Join(err, file.Close())
+}
+
+// endLine ends a line that a crash or a full disk has torn, which would spoil the next.
+func endLine(file *os.File) error {
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 {
+		return err
+	}
+	var last [1]byte
+	if _, err = file.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
+		_, err = file.WriteString("\n")
+	}
+	return err
 }
 
 // Read passes a model's messages to send, oldest first. Each time that it has
@@ -102,6 +117,11 @@ func (s *Store) refresh(model string, c *cursor) (changed <-chan struct{}, err e
 			return nil, err
 		}
 	}
+	for i, f := range c.files { // one that has lost its name may have grown first
+		if c.files[i].end, err = f.Seek(0, io.SeekEnd); err != nil {
+			return nil, err
+		}
+	}
 	if s.changed[model] == nil {
 		s.changed[model] = make(chan struct{})
 	}
@@ -113,15 +133,14 @@ func (c *cursor) include(path string) error {
 	if err != nil {
 		return err
 	}
-	for i, f := range c.files {
+	for _, f := range c.files {
 		if os.SameFile(f.info, info) {
-			c.files[i].end = info.Size()
 			return nil
 		}
 	}
 	file, err := os.Open(path)
 	if err == nil {
-		c.files = append(c.files, openFile{File: file, info: info, end: info.Size()})
+		c.files = append(c.files, openFile{File: file, info: info})
 	}
 	return err
 }
