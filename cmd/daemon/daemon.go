@@ -5,6 +5,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -28,6 +29,10 @@ import (
 
 // Options are what a program adds to plenumd. The zero value is plenumd itself.
 type Options struct {
+	// Version is the program's own, such as 1.2.3. Agents report it, and UpgradeSteps
+	// lead up to it. The default is Plenum's.
+	Version string
+
 	// Providers are added to the built-in ones, under the names that `plenum bootstrap` takes.
 	Providers provider.Registry
 
@@ -45,7 +50,12 @@ type Options struct {
 
 // Main runs the command in os.Args, and exits.
 func Main(opts Options) {
-	err := opts.withDefaults().command().ExecuteContext(context.Background())
+	opts = opts.withDefaults()
+	err := opts.validate()
+	if err == nil {
+		version.Current = opts.Version
+		err = opts.command().ExecuteContext(context.Background())
+	}
 	if err != nil && agent.ExitCode(err) < agent.ExitTerminate {
 		fmt.Fprintln(os.Stderr, "ERROR", err)
 	}
@@ -55,7 +65,7 @@ func Main(opts Options) {
 func (o Options) withDefaults() Options {
 	providers := provider.Registry{"local": local.Provider{}}
 	maps.Copy(providers, o.Providers)
-	o.Providers = providers
+	o.Providers, o.Version = providers, cmp.Or(o.Version, version.Current)
 	if o.Controller == nil {
 		o.Controller = controller.Manifolds
 	}
@@ -69,6 +79,22 @@ func (o Options) withDefaults() Options {
 		o.Unit = unit.Manifolds
 	}
 	return o
+}
+
+// validate finds at the first run what would otherwise wait for an upgrade.
+func (o Options) validate() error {
+	if !version.Valid(o.Version) {
+		return fmt.Errorf("the version %q is not of the form 1.2.3", o.Version)
+	}
+	for _, step := range o.UpgradeSteps {
+		switch {
+		case !version.Valid(step.Version):
+			return fmt.Errorf("the upgrade step %q has the version %q, which is not of the form 1.2.3", step.Description, step.Version)
+		case step.Run == nil:
+			return fmt.Errorf("the upgrade step %q has no Run", step.Description)
+		}
+	}
+	return nil
 }
 
 func (o Options) command() *cobra.Command {
