@@ -61,22 +61,26 @@ func CallAPI(cfg apicaller.Config) dependency.Manifold {
 // may notice first, but for them it is only an input that has gone.
 func BlameAPICaller(manifolds dependency.Manifolds) dependency.Manifolds {
 	for name, m := range manifolds {
-		if !slices.Contains(m.Inputs, APICaller.Name()) {
-			continue
-		}
-		own := m.Filter
-		m.Filter = func(err error) error {
-			if errors.Is(err, api.ErrConnectionLost) {
-				return dependency.ErrMissing
-			}
-			if own != nil {
-				return own(err)
-			}
-			return err
-		}
-		manifolds[name] = m
+		manifolds[name] = blameAPICaller(m)
 	}
 	return manifolds
+}
+
+func blameAPICaller(m dependency.Manifold) dependency.Manifold {
+	if !slices.Contains(m.Inputs, APICaller.Name()) {
+		return m
+	}
+	own := m.Filter
+	m.Filter = func(err error) error {
+		if errors.Is(err, api.ErrConnectionLost) {
+			return dependency.ErrMissing
+		}
+		if own != nil {
+			return own(err)
+		}
+		return err
+	}
+	return m
 }
 
 // SendLogs sends what is written to source.

@@ -28,13 +28,13 @@ var (
 
 // IfFullyUpgraded runs a manifold only once both upgrade gates are open.
 func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold {
-	return engine.Housing{Flags: []string{UpgradeStepsFlag.Name(), UpgradeCheckFlag.Name()}}.Decorate(m)
+	return engine.Housing{Flags: []string{UpgradeStepsFlag.Name(), UpgradeCheckFlag.Name()}}.Decorate(blameAPICaller(m))
 }
 
 // IfNotMigrating runs a manifold only while the model is not migrating. The flag makes
 // it stop, and the fortress proves that it has. The fortress is itself IfFullyUpgraded.
 func IfNotMigrating(m dependency.Manifold) dependency.Manifold {
-	return engine.Housing{Flags: []string{MigrationInactiveFlag.Name()}, Occupy: MigrationFortress.Name()}.Decorate(m)
+	return engine.Housing{Flags: []string{MigrationInactiveFlag.Name()}, Occupy: MigrationFortress.Name()}.Decorate(blameAPICaller(m))
 }
 
 // Gate offers a lock that outlives its manifold, and has a metric.
