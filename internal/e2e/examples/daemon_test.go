@@ -1,5 +1,3 @@
-// Package examples_test builds and runs the programs under docs/examples, each as
-// the separate module that a user would have.
 package examples_test
 
 import (
@@ -20,38 +18,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 )
 
-const (
-	docsDir   = "../../../docs"
-	daemonDir = docsDir + "/examples/daemon"
-)
-
-func goTool(t *testing.T, dir string, args ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "go", args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("go %s, in %s: %v\n%s", strings.Join(args, " "), dir, err, out)
-	}
-	return string(out)
-}
-
-// readAll returns the files that match. Reading them also tells the test cache that they matter.
-func readAll(t *testing.T, pattern string) (text string) {
-	t.Helper()
-	paths, _ := filepath.Glob(pattern)
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		text += string(data)
-	}
-	if text == "" {
-		t.Fatalf("there is nothing in %s", pattern)
-	}
-	return text
-}
+const daemonDir = docsDir + "/examples/daemon"
 
 func TestDaemonSource(t *testing.T) {
 	if lines := strings.Count(readAll(t, daemonDir+"/main.go"), "\n"); lines >= 60 {
@@ -62,17 +29,7 @@ func TestDaemonSource(t *testing.T) {
 		t.Errorf("the daemon links %s", heavy)
 	}
 
-	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	source := words(readAll(t, daemonDir+"/*.go"))
-	samples := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readAll(t, docsDir+"/tutorial.md"), -1)
-	if len(samples) == 0 {
-		t.Error("the tutorial has no code")
-	}
-	for _, sample := range samples {
-		if !strings.Contains(source, words(sample[1])) {
-			t.Errorf("the tutorial has code that the daemon does not:\n%s", sample[1])
-		}
-	}
+	wantSamplesFrom(t, "tutorial.md", daemonDir)
 }
 
 // TestDaemon follows the tutorial.
@@ -137,7 +94,6 @@ func startDaemon(t *testing.T) *daemon {
 	d := &daemon{t: t, dir: dir}
 	d.check(err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	readAll(t, daemonDir+"/*go*")
 	goTool(t, daemonDir, "build", "-buildvcs=false", "-o", d.path("daemon"), ".")
 	d.configure("24h")
 
