@@ -69,7 +69,7 @@ func deployUnits(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) deployer.Config {
 		return deployer.Config{
 			Agent: Agent.Need(in), API: APICaller.Need(in).Machine(), Host: UnitHost.Need(in),
-			Logger: common.Logger(cfg.Logging, "deployer"),
+			Logger: common.Logger(cfg.Logging, "deployer"), Registerer: cfg.Registerer,
 		}
 	}, deployer.Run)
 }

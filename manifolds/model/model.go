@@ -67,7 +67,7 @@ func provision(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) provisioner.Config {
 		return provisioner.Config{
 			Agent: Agent.Need(in), API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in),
-			Binaries: cfg.Binaries, Logger: common.Logger(cfg.Logging, "provisioner"),
+			Binaries: cfg.Binaries, Logger: common.Logger(cfg.Logging, "provisioner"), Registerer: cfg.Registerer,
 		}
 	}, provisioner.Run)
 }

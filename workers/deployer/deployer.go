@@ -14,6 +14,7 @@ import (
 
 	"github.com/juju/loggo"
 	"github.com/juju/names/v4"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
@@ -39,10 +40,11 @@ type Host interface {
 
 // Config is what the worker needs.
 type Config struct {
-	API    API
-	Host   Host
-	Agent  *agent.Agent // the machine's
-	Logger loggo.Logger
+	API        API
+	Host       Host
+	Agent      *agent.Agent // the machine's
+	Logger     loggo.Logger
+	Registerer prometheus.Registerer
 }
 
 // Run adds and removes units until ctx ends.
@@ -50,6 +52,7 @@ func Run(ctx context.Context, cfg Config) error {
 	changes := reconcile.Follow(ctx, cfg.API.Watch)
 	defer changes.Close()
 	d := deployer{Config: cfg}
+	d.metrics = reconcile.NewMetrics(cfg.Registerer, "deployer", "units", &d.backoff)
 	for retryAt := (time.Time{}); ; retryAt = d.backoff.EndPass() {
 		if err := changes.Wait(ctx, retryAt); err != nil {
 			return err
@@ -63,6 +66,7 @@ func Run(ctx context.Context, cfg Config) error {
 type deployer struct {
 	Config
 	backoff reconcile.Backoff[job]
+	metrics reconcile.Metrics
 }
 
 // job is a unit and what is to be done with it, so that a change of plan is tried at once.
@@ -100,15 +104,17 @@ func (d *deployer) pass(ctx context.Context) error {
 	return d.API.SetHandled(ctx, api.Handled{By: api.Deployer, Revision: machine.Revision})
 }
 
-func (d *deployer) do(ctx context.Context, j job) error {
+func (d *deployer) do(ctx context.Context, j job) (failure error) {
 	verb, do := "deploy", d.deploy
 	if j.remove {
 		verb, do = "remove", d.remove
 	}
+	began := time.Now()
 	if err := do(ctx, j.unit); !settled(err) {
-		return fmt.Errorf("cannot %s unit %s: %w", verb, j.unit, err)
+		failure = fmt.Errorf("cannot %s unit %s: %w", verb, j.unit, err)
 	}
-	return nil
+	d.metrics.Observe(verb, began, failure)
+	return failure
 }
 
 // settled is also true if the unit has died or gone since the pass began. That is

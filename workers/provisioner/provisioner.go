@@ -12,6 +12,7 @@ import (
 
 	"github.com/juju/loggo"
 	"github.com/juju/names/v4"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/plenum-agents/plenum/agent"
@@ -36,9 +37,10 @@ type API interface {
 
 // Config is what the worker needs.
 type Config struct {
-	API    API
-	Cloud  provider.Cloud
-	Logger loggo.Logger
+	API        API
+	Cloud      provider.Cloud
+	Logger     loggo.Logger
+	Registerer prometheus.Registerer
 
 	// Agent is the controller's. New agents are told to reach it as it reaches itself.
 	Agent *agent.Agent
@@ -52,6 +54,7 @@ func Run(ctx context.Context, cfg Config) error {
 	changes := reconcile.Follow(ctx, cfg.API.WatchMachines)
 	defer changes.Close()
 	p := provisioner{Config: cfg}
+	p.metrics = reconcile.NewMetrics(cfg.Registerer, "provisioner", "machines", &p.backoff)
 	for retryAt := (time.Time{}); ; retryAt = p.backoff.EndPass() {
 		if err := changes.Wait(ctx, retryAt); err != nil {
 			return err
@@ -65,6 +68,7 @@ func Run(ctx context.Context, cfg Config) error {
 type provisioner struct {
 	Config
 	backoff reconcile.Backoff[api.MachineInstance] // so a change to a machine is acted on at once
+	metrics reconcile.Metrics
 }
 
 func (p *provisioner) pass(ctx context.Context) error {
@@ -72,7 +76,9 @@ func (p *provisioner) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	began := time.Now()
 	instances, err := p.Cloud.Instances(ctx)
+	p.metrics.Observe("list", began, err)
 	if err != nil {
 		return fmt.Errorf("cannot list the model's instances: %w", err)
 	}
@@ -114,7 +120,10 @@ func (p *provisioner) report(ctx context.Context, id string, failure error) erro
 func (p *provisioner) converge(ctx context.Context, model api.Model, m api.MachineInstance, instances []string) error {
 	for _, id := range instances {
 		p.Logger.Infof("stopping the instance %s of machine %s", id, m.ID)
-		if err := p.Cloud.StopInstance(ctx, id); err != nil {
+		began := time.Now()
+		err := p.Cloud.StopInstance(ctx, id)
+		p.metrics.Observe("stop", began, err)
+		if err != nil {
 			return fmt.Errorf("cannot stop the instance %s: %w", id, err)
 		}
 	}
@@ -137,7 +146,9 @@ func (p *provisioner) start(ctx context.Context, model api.Model, id string) err
 	if err := p.API.PrepareMachine(ctx, api.Credentials{Name: id, Password: password}); err != nil {
 		return err
 	}
+	began := time.Now()
 	instance, err := p.Cloud.StartInstance(ctx, provider.StartParams{Machine: id, AgentConfig: config, Binaries: p.Binaries})
+	p.metrics.Observe("start", began, err)
 	if err != nil {
 		return fmt.Errorf("cannot start an instance: %w", err)
 	}

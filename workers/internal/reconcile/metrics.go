@@ -1,0 +1,34 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// Metrics are a worker's errors and durations.
+type Metrics struct{ operations *prometheus.SummaryVec }
+
+// NewMetrics registers the metrics of a worker, whose items have the given plural and backoff.
+func NewMetrics[K comparable](registerer prometheus.Registerer, worker, items string, backoff *Backoff[K]) Metrics {
+	operations := prometheus.NewSummaryVec(prometheus.SummaryOpts{
+		Name: "plenum_" + worker + "_operation_duration_seconds", Help: "How long the " + worker + "'s operations took, by result.",
+	}, []string{"operation", "result"})
+	registerer.MustRegister(operations, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "plenum_" + worker + "_failing_" + items, Help: "How many " + items + " the " + worker + " has to try again.",
+	}, func() float64 {
+		backoff.mu.Lock()
+		defer backoff.mu.Unlock()
+		return float64(len(backoff.failing))
+	}))
+	return Metrics{operations}
+}
+
+// Observe records an operation that has just ended.
+func (m Metrics) Observe(operation string, began time.Time, err error) {
+	result := "ok"
+	if err != nil {
+		result = "error"
+	}
+	m.operations.WithLabelValues(operation, result).Observe(time.Since(began).Seconds())
+}
