@@ -3,7 +3,9 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/juju/loggo"
 	"github.com/juju/names/v4"
@@ -22,6 +24,10 @@ import (
 	"github.com/plenum-agents/plenum/manifolds/unit"
 	"github.com/plenum-agents/plenum/workers/logsender"
 )
+
+// machineGCPercent is half of Go's default. A machine agent's heap is small and mostly
+// at rest, so collecting it costs little, and its memory is taken from the workloads.
+const machineGCPercent = 50
 
 func (o Options) runController(cmd *cobra.Command, dir string) error {
 	a, err := open(dir, names.ControllerAgentTagKind)
@@ -43,6 +49,9 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	hook, err := supervisor.FindHook()
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(machineGCPercent)
 	}
 	return run(cmd.Context(), a, a.Config().Tag.String(), func(env agent.Env) dependency.Manifolds {
 		return o.Machine(machine.ManifoldsConfig{
