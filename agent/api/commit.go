@@ -64,11 +64,11 @@ type Commit struct {
 	Enter []int `json:"enter,omitempty"`
 	Leave []int `json:"leave,omitempty"`
 
-	// Resign hands over the leadership of a dying unit, if another can take it.
+	// Resign gives up the application's lease.
 	Resign bool `json:"resign,omitempty"`
 
-	// Resolved says that Unit.Resolved has been acted on. It also lapses with Progress.Failed.
-	Resolved bool `json:"resolved,omitempty"`
+	// Resolved is the Unit.Resolved that has been acted on. That also lapses with Progress.Failed.
+	Resolved Resolution `json:"resolved,omitempty"`
 
 	// SecretEvent is the one of Unit.SecretEvents whose hook is now done.
 	SecretEvent *SecretEvent `json:"secret-event,omitempty"`

@@ -38,6 +38,9 @@ type Unit struct {
 	Leader         string   `json:"leader,omitempty"`
 	LeaderSettings Revision `json:"leader-settings"`
 
+	// MustResign says that the unit leads, is dying, and has another to hand over to.
+	MustResign bool `json:"must-resign,omitempty"`
+
 	Relations []Relation `json:"relations,omitempty"` // in order of ID
 	Actions   []Action   `json:"actions,omitempty"`   // those not yet ended, oldest first
 

@@ -1,11 +1,14 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/plenum-agents/plenum/internal/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/supervisor"
 )
 
 const failsWhileBroken = `[ $hook != config-changed ] || [ ! -e "$scratch/broken" ] || { echo "the disk is on fire" >&2; exit 3; }`
@@ -118,4 +121,41 @@ func TestWaitShowsTheErrorThatAHookLogged(t *testing.T) {
 		echo printed >&2; exit 1`))
 	_, err := c.Try("wait")
 	wantText(t, strings.Join(strings.Fields(fmt.Sprint(err)), " "), `hook failed: "install" | in src/charm.py | printed`)
+}
+
+func TestLeaderInErrorStillHandsOver(t *testing.T) {
+	t.Parallel()
+	c := bootstrapWithoutRetries(t)
+	c.Touch("broken")
+	c.Run("deploy", c.Charm("app", "", `[ $JUJU_UNIT_NAME != app/0 ] || { `+failsWhileBroken+`; }`), "-n", "1")
+	c.Refuse("the disk is on fire", "wait")
+	c.Run("remove-unit", "app/0")
+	c.Refuse("the disk is on fire", "wait")
+	wantEqual(t, "whether the last unit leads", c.Unit("app/0").Leader, true)
+	c.Run("add-unit", "app")
+	awaitOutput(t, c, []string{"status"}, "app/1*")
+}
+
+func TestForceNeedsNoAgent(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t)
+	c.Do("deploy", greeter)
+	c.Run("add-unit", "greeter", "--to", "0")
+	c.Do("remove-unit", "greeter/1", "--force")
+
+	parent, _, err := supervisor.Parent(c.Agent("machine-0").DataDir)
+	if err := errors.Join(err, parent.Signal(syscall.SIGTERM), parent.Wait(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	c.Run("remove-application", "greeter")
+	c.Refuse("its agent is not connected", "wait", "--timeout", "200ms")
+	c.Do("remove-application", "greeter", "--force")
+	wantEmpty(t, c)
+}
+
+func TestOversizeWritesFailTheHook(t *testing.T) {
+	t.Parallel()
+	c := bootstrapWithoutRetries(t)
+	c.Run("deploy", c.Charm("app", "", `for i in $(seq 30); do state-set "k$i=$(head -c 60000 /dev/zero | tr '\0' '<')"; done`))
+	c.Refuse("too large", "wait")
 }

@@ -4,7 +4,6 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -81,12 +80,11 @@ func Run(cfg Config) error {
 	}
 
 	p := parent{Config: cfg, signals: signals, children: children}
-	removed, err := p.supervise()
-	if removed && cfg.Workloads {
-		err = errors.Join(err, self.KillDescendants(context.Background()))
-		p.reap()
+	if removed := p.supervise(); !removed || !cfg.Workloads {
+		return nil
 	}
-	return err
+	defer p.reap()
+	return self.KillDescendants(context.Background())
 }
 
 type parent struct {
@@ -98,23 +96,24 @@ type parent struct {
 	delay   time.Duration
 }
 
-func (p *parent) supervise() (removed bool, err error) {
+func (p *parent) supervise() (removed bool) {
 	restart := time.After(0)
 	for {
 		select {
 		case <-restart:
 			if err := p.start(); err != nil {
-				return false, err
+				log.Printf("%v; %s in %v", err, RestartNotice, maxRestartDelay) // memory may be short just now
+				restart = time.After(maxRestartDelay)
 			}
 		case <-p.children:
 			status, ended := p.reap()
 			if ended && status.ExitStatus() == agent.ExitTerminate {
-				return true, nil
+				return true
 			} else if ended {
 				restart = time.After(p.delayAfter(status))
 			}
 		case sig := <-p.signals:
-			return p.stop(sig == removeSignal), nil
+			return p.stop(sig == removeSignal)
 		}
 	}
 }

@@ -21,8 +21,13 @@ import (
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 
-// parallelism is how many machines are worked on at once.
-const parallelism = 16
+const (
+	// parallelism is how many machines are worked on at once.
+	parallelism = 16
+
+	// machineTimeout keeps a cloud that hangs on one machine from ending all later passes.
+	machineTimeout = 15 * time.Minute
+)
 
 // API is the part of the controller that the worker uses.
 type API interface {
@@ -118,6 +123,8 @@ func (p *provisioner) report(ctx context.Context, id string, failure error) erro
 // converge deals with a machine that is dead, or has no instance recorded. Any instance
 // of the second kind is left from a try that was cut short, and has never logged in.
 func (p *provisioner) converge(ctx context.Context, model api.Model, m api.MachineInstance, instances []string) error {
+	ctx, cancel := context.WithTimeout(ctx, machineTimeout)
+	defer cancel()
 	for _, id := range instances {
 		p.Logger.Infof("stopping the instance %s of machine %s", id, m.ID)
 		began := time.Now()

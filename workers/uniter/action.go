@@ -42,8 +42,10 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return u.commitDurably(ctx, u.actionFailed(op, fmt.Sprintf("it timed out after %v", op.Action.Timeout)))
-	case err != nil && box.Reboot() != tools.RebootNow:
+	case ctx.Err() != nil && err != nil:
 		return errors.Join(err, u.writeJournal(nil, u.actionFailed(op, cutShort)))
+	case err != nil && box.Reboot() != tools.RebootNow:
+		return u.commitDurably(ctx, u.actionFailed(op, err.Error()))
 	}
 	u.metrics.observe("action", ran, time.Since(began))
 	return u.commitAction(ctx, op, ran, box)

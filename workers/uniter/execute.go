@@ -38,7 +38,6 @@ func (u *uniter) execute(ctx context.Context, op plan.Op, remote api.Unit) error
 		c.Leave = op.Relations
 		return u.commit(ctx, c)
 	case plan.Resign:
-		next.Leadership.Resigned = true
 		c := u.draft(op, next)
 		c.Resign = true
 		return u.commit(ctx, c)

@@ -26,7 +26,7 @@ func (u *uniter) withGrace(ctx context.Context) (context.Context, context.Cancel
 		defer cancel()
 		grace, stop := context.WithTimeout(graceful, stopGrace)
 		defer stop()
-		if remote, _ := u.API.Read(grace); remote.Life != api.Dead {
+		if !u.removed(grace) {
 			<-grace.Done()
 		}
 	})

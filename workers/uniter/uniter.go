@@ -82,10 +82,16 @@ func Run(ctx context.Context, cfg Config) error {
 	if err == nil {
 		err = u.loop(ctx)
 	}
-	if errors.Is(err, api.ErrDead) { // it was removed by force
+	if errors.Is(err, api.ErrDead) || (errors.Is(err, api.ErrNotFound) && u.removed(ctx)) {
 		return agent.ErrTerminate
 	}
 	return err
+}
+
+// removed reports whether the controller says that the unit is gone, as after a removal by force.
+func (u *uniter) removed(ctx context.Context) bool {
+	_, err := u.API.Progress(ctx)
+	return errors.Is(err, api.ErrNotFound)
 }
 
 func (u *uniter) path(name string) string { return filepath.Join(u.Agent.Dir(), name) }

@@ -26,13 +26,16 @@ const (
 	maxActionOutput   = 4 << 20
 )
 
-var actions = store.NewKind[actionDoc]("action") // by ID
+var (
+	actions   = store.NewKind[actionDoc]("action")                // by ID
+	actionLog = store.NewKind[params.ActionMessage]("action-log") // by ID/LINE
+)
 
 type actionDoc struct {
 	api.Action
-	Unit   string                 `json:"unit"`
-	Log    []params.ActionMessage `json:"log,omitempty"`
-	Result *api.ActionResult      `json:"result,omitempty"`
+	Unit   string            `json:"unit"`
+	Lines  int               `json:"lines,omitempty"` // in its log
+	Result *api.ActionResult `json:"result,omitempty"`
 
 	Enqueued  time.Time `json:"enqueued"`
 	StartedAt time.Time `json:"started-at,omitzero"`
@@ -112,6 +115,7 @@ func (t *Txn) enqueue(unit string, action api.Action) string {
 	for _, old := range []int{n - keptActions, n - keptActions - 1} { // the number before may have been an operation's
 		if id := strconv.Itoa(old); actions.Value(t, id).Result != nil {
 			actions.Delete(t, id)
+			actionLog.DeleteUnder(t, id)
 		}
 	}
 	return action.ID
@@ -137,11 +141,12 @@ func (t *Txn) LogAction(self string, line api.ActionMessage) error {
 		line.Message = strings.ToValidUTF8(line.Message[:maxActionMessage], "") + "..."
 	}
 	return t.editAction(self, line.ID, func(a *actionDoc) {
-		switch n := len(a.Log); {
-		case n < maxActionMessages:
-			a.Log = append(a.Log, params.ActionMessage{Time: t.now, Message: line.Message})
-		case n == maxActionMessages:
-			a.Log = append(a.Log, params.ActionMessage{Time: t.now, Message: "(the log is full: later messages are dropped)"})
+		if a.Lines == maxActionMessages {
+			line.Message = "(the log is full: later messages are dropped)"
+		}
+		if a.Lines <= maxActionMessages {
+			actionLog.Put(t, fmt.Sprintf("%s/%04d", a.ID, a.Lines), params.ActionMessage{Time: t.now, Message: line.Message})
+			a.Lines++
 		}
 	})
 }
@@ -163,7 +168,7 @@ func (v View) Action(id string) (params.ActionResult, error) {
 	}
 	shown := params.ActionResult{
 		Action: &params.Action{Tag: "action-" + id, Receiver: names.NewUnitTag(a.Unit).String(), Name: a.Name, Parameters: a.Params},
-		Status: "pending", Log: a.Log, Enqueued: a.Enqueued, Started: a.StartedAt, Completed: a.Completed,
+		Status: "pending", Log: slices.Collect(values(actionLog.Under(v, id))), Enqueued: a.Enqueued, Started: a.StartedAt, Completed: a.Completed,
 	}
 	if a.Started {
 		shown.Status = "running"

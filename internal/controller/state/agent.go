@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/plenum-agents/plenum/agent/api"
@@ -11,6 +12,8 @@ import (
 const ModelAgent = "model"
 
 var agents = store.NewKind[agentDoc]("agent") // by name
+
+var reconcilers = []api.Reconciler{api.Provisioner, api.Machiner, api.Deployer, api.Uniter, api.LoggingConfig, api.Metering}
 
 type agentDoc struct {
 	PasswordHash string                          `json:"password-hash,omitempty"`
@@ -68,6 +71,9 @@ func (t *Txn) SetAgentStatus(self string, status api.Status) error {
 
 // SetHandled records how far one of an agent's reconcilers has got.
 func (t *Txn) SetHandled(self string, handled api.Handled) error {
+	if !slices.Contains(reconcilers, handled.By) {
+		return invalid("%q is not a reconciler that wait follows", handled.By)
+	}
 	if int64(handled.Revision) >= t.Revision() {
 		return invalid("revision %d has not happened yet", handled.Revision)
 	}

@@ -48,9 +48,15 @@ func (t *Txn) addMachine() string {
 
 // retireMachine begins to remove a machine that has no units left.
 func (t *Txn) retireMachine(m machineDoc) {
-	if m.Life = api.Dying; m.Instance.ID == "" {
-		m.Life = api.Dead // there is no agent to wait for
+	if m.Instance.ID == "" {
+		t.setMachineLife(m, api.Dead) // there is no agent to wait for
+	} else {
+		t.setMachineLife(m, api.Dying)
 	}
+}
+
+func (t *Txn) setMachineLife(m machineDoc, life api.Life) {
+	m.Life = life
 	machines.Put(t, m.ID, m)
 	t.stamp(machinesScope, agentScope(m.ID))
 }
@@ -74,9 +80,7 @@ func (t *Txn) EnsureMachineDead(self string) error {
 	if m.Life == api.Alive {
 		return invalid("machine %s is not being removed", self)
 	}
-	m.Life = api.Dead
-	machines.Put(t, self, m)
-	t.stamp(machinesScope, agentScope(self))
+	t.setMachineLife(m, api.Dead)
 	return nil
 }
 

@@ -166,6 +166,12 @@ func (t *Txn) ChangeSettings(set map[string]string, reset []string) error {
 	}
 	models.Put(t, only, m)
 	t.stamp(modelScope)
+	// The provisioner starts afresh, and its old errors may be what the change mends.
+	for id, machine := range machines.All(t) {
+		if machine.Instance.ID == "" {
+			t.putStatus(instanceStatus, id, api.Status{Code: api.StatusPending})
+		}
+	}
 	return nil
 }
 

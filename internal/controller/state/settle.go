@@ -61,7 +61,7 @@ func (v View) Settlement(connected Presence) params.Settlement {
 
 	provisioned := s.caughtUp(ModelAgent, api.Provisioner, v.stamped(modelScope, machinesScope))
 	if !provisioned {
-		s.await("model", "the provisioner has a change to handle")
+		s.await("model", "the provisioner has a change to handle; `plenum engine why model` says if it is failing")
 	}
 	for _, m := range v.allMachines() {
 		s.machine(m, provisioned)
@@ -124,10 +124,10 @@ func (s *settlement) unit(u unitDoc) {
 	wanted, _ := s.UnitRevision(u.Name) // it exists
 	caughtUp := s.caughtUp(u.Name, api.Uniter, wanted)
 	switch {
-	case u.Life == api.Dead:
-		s.await(entity, "it is being removed")
 	case agent.Code == api.StatusError && caughtUp:
 		s.fail(entity, agent)
+	case u.Life == api.Dead:
+		s.await(entity, "it is being removed")
 	case !s.connected(u.Name):
 		s.await(entity, "its agent is not connected")
 	case agent.Code == api.StatusExecuting:

@@ -100,10 +100,14 @@ func (t *Txn) addUnit(app, machine, principal string) string {
 	t.putStatus(unitAgentStatus, name, api.Status{Code: api.StatusAllocating})
 	t.putStatus(workloadStatus, name, api.Status{Code: api.StatusWaiting, Message: "waiting for machine"})
 	t.stamp(agentScope(name), agentScope(machine))
+	if leader := leaders.Value(t, app).Unit; units.Value(t, leader).Life == api.Dying {
+		t.stamp(agentScope(leader)) // it now has someone to hand over to
+	}
 	return name
 }
 
-// DestroyUnit begins to remove a unit. With force, no more of its hooks are run.
+// DestroyUnit begins to remove a unit. With force it is removed at once, with no
+// more hooks, and whether or not its agent is there.
 func (t *Txn) DestroyUnit(name string, force bool) error {
 	u, err := t.unit(name)
 	if err != nil {
@@ -118,21 +122,24 @@ func (t *Txn) DestroyUnit(name string, force bool) error {
 
 func (t *Txn) destroyUnit(name string, force bool) {
 	u, found := units.Get(t, name)
-	if !found || u.Life == api.Dead {
+	if !found {
 		return
 	}
-	t.editUnit(name, func(u *unitDoc) { u.Life = api.Dying })
-	t.stamp(agentScope(u.Machine))
-	t.departRelations(name)
+	if u.Life == api.Alive {
+		t.editUnit(name, func(u *unitDoc) { u.Life = api.Dying })
+		t.stamp(agentScope(u.Machine))
+		t.departRelations(name)
+	}
 	for _, subordinate := range u.Subordinates {
 		t.destroyUnit(subordinate, force)
 	}
-	switch deployed := agents.Value(t, name).PasswordHash != ""; {
-	case !deployed: // so it has no agent to wait for
-		t.bury(name)
-		t.removeUnit(units.Value(t, name))
-	case force:
-		t.bury(name)
+	if deployed := agents.Value(t, name).PasswordHash != ""; deployed && !force {
+		return // the rest is for its agent
+	}
+	t.bury(name)
+	t.removeUnit(units.Value(t, name))
+	if m := machines.Value(t, u.Machine); force && m.Life == api.Dying {
+		t.setMachineLife(m, api.Dead) // its agent may be gone too
 	}
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -37,6 +38,7 @@ func (v View) Unit(self string) (api.Unit, error) {
 		Config:         map[string]json.RawMessage{},
 		Resolved:       u.Resolved,
 		Leader:         leaders.Value(v, app.Name).Unit,
+		MustResign:     u.Life != api.Alive && v.mustLead(self) == nil && v.hasAliveUnit(app.Name),
 		LeaderSettings: leaderSettings.Value(v, app.Name).Revision,
 		Relations:      v.unitRelations(u, app),
 		Storage:        api.Storage{Instances: u.Storage, Room: u.storageRoom(c.Meta)},
@@ -78,16 +80,16 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	if _, err := t.liveUnit(self); err != nil {
 		return err
 	}
-	switch last := progress.Value(t, self).Sequence; c.Progress.Sequence {
-	case last:
+	switch last := progress.Value(t, self); {
+	case c.Progress.Sequence == last.Sequence && bytes.Equal(c.Progress.State, last.State):
 		return nil
-	case last + 1:
+	case c.Progress.Sequence == last.Sequence+1:
 		progress.Put(t, self, c.Progress)
 	default:
-		return fmt.Errorf("commit %d of unit %s does not follow commit %d", c.Progress.Sequence, self, last)
+		return fmt.Errorf("commit %d of unit %s does not follow commit %d", c.Progress.Sequence, self, last.Sequence)
 	}
 	units.Edit(t, self, func(u *unitDoc) {
-		if c.Resolved || !c.Progress.Failed {
+		if c.Resolved == u.Resolved || !c.Progress.Failed {
 			u.Resolved = ""
 		}
 		if c.Charm != "" {
@@ -107,7 +109,7 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	for _, id := range c.Leave {
 		t.leaveRelation(self, id)
 	}
-	if c.Resign && t.hasAliveUnit(applicationOf(self)) {
+	if c.Resign {
 		t.release(self)
 	}
 	if c.Action != nil {

@@ -1,6 +1,7 @@
 package common
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/juju/loggo"
@@ -24,8 +25,9 @@ func WithDefaults(env agent.Env) agent.Env {
 	if env.Registry == nil {
 		env.Registry = prometheus.NewRegistry()
 	}
-	if env.Registerer == nil {
-		env.Registerer = metrics.NewScope(env.Registry, env.Engine.Name)
+	// Workers register again at each start, which only a scope allows.
+	if _, scoped := env.Registerer.(*metrics.Scope); !scoped {
+		env.Registerer = metrics.NewScope(cmp.Or(env.Registerer, env.Registry), env.Engine.Name)
 	}
 	return env
 }

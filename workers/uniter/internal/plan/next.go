@@ -50,8 +50,8 @@ type Op struct {
 	Action    api.Action
 	Relations []int
 
-	// Resolved says that the step is the answer to the operator's resolution.
-	Resolved bool
+	// Resolved is the operator's resolution, if the step is the answer to one.
+	Resolved api.Resolution
 }
 
 // Next returns the step to take.
@@ -80,13 +80,13 @@ func Next(local Local, remote api.Unit) Op {
 	if remote.Life != api.Alive {
 		rules = []rule{
 			p.dead,
+			p.resign,
 			p.abandonedAction,
 			p.neverInstalled,
 			p.charmFiles,
 			p.failedHook,
 			p.unfinishedUpgrade,
 			p.action,
-			p.resign,
 			p.detachStorage,
 			p.relationChanges,
 			p.stop,
@@ -136,9 +136,9 @@ func (p planner) neverInstalled() (Op, bool) {
 
 // charmFiles gets a charm onto the disk. Until one is there, nothing else can happen.
 func (p planner) charmFiles() (Op, bool) {
-	resolved, wanted := p.remote.Resolved != "", CharmOf(p.remote)
+	resolved, wanted := p.remote.Resolved, CharmOf(p.remote)
 	if f := p.CharmFailure; f != nil {
-		if resolved || p.RetryDue || f.Charm != wanted {
+		if resolved != "" || p.RetryDue || f.Charm != wanted {
 			return Op{Kind: Deploy, Resolved: resolved}, true
 		}
 		if len(p.remote.Actions) > 0 {
@@ -155,11 +155,11 @@ func (p planner) failedHook() (Op, bool) {
 	if p.HookFailure == nil {
 		return Op{}, false
 	}
-	failed, resolved := p.HookFailure.Hook, p.remote.Resolved != ""
+	failed, resolved := p.HookFailure.Hook, p.remote.Resolved
 	switch {
-	case p.remote.Resolved == api.ResolveSkip:
-		return Op{Kind: SkipHook, Hook: failed, Resolved: true}, true
-	case !resolved && !p.RetryDue:
+	case resolved == api.ResolveSkip:
+		return Op{Kind: SkipHook, Hook: failed, Resolved: resolved}, true
+	case resolved == "" && !p.RetryDue:
 		if op, ok := p.action(); ok {
 			return op, true
 		}
@@ -207,7 +207,7 @@ func (p planner) start() (Op, bool) { return p.hookIf(!p.Started, Start) }
 
 func (p planner) updateStatus() (Op, bool) { return p.hookIf(p.UpdateStatusDue, UpdateStatus) }
 
-func (p planner) resign() (Op, bool) { return Op{Kind: Resign}, p.isLeader() && !p.Leadership.Resigned }
+func (p planner) resign() (Op, bool) { return Op{Kind: Resign}, p.remote.MustResign }
 
 func (p planner) stop() (Op, bool) { return p.hookIf(p.Started && !p.Stopped, Stop) }
 

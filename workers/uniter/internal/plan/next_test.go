@@ -81,6 +81,7 @@ func require(t *rapid.T, ok bool, rule string) {
 
 // check is called before a step is taken.
 func (c *charm) check(t *rapid.T, op plan.Op, w *world) {
+	require(t, w.remote.MustResign == (op.Kind == plan.Resign), "a dying leader hands over first, even in error")
 	switch op.Kind {
 	case plan.RunAction:
 		require(t, !c.actionsRun[op.Action.ID], "an action runs at most once")

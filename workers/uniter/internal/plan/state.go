@@ -61,7 +61,6 @@ type Leadership struct {
 	Told     bool         `json:"told,omitempty"`
 	Leader   bool         `json:"leader,omitempty"`
 	Settings api.Revision `json:"settings,omitempty"`
-	Resigned bool         `json:"resigned,omitempty"`
 }
 
 // Failure is a hook that failed, or a charm that could not be set up.
@@ -123,7 +122,7 @@ func (s State) AfterFailure(op Op, remote api.Unit, status api.Status) State {
 	if op.Kind == Deploy {
 		failure.Charm, slot = CharmOf(remote), &s.CharmFailure
 	}
-	if earlier := *slot; earlier != nil && !op.Resolved && earlier.Charm == failure.Charm {
+	if earlier := *slot; earlier != nil && op.Resolved == "" && earlier.Charm == failure.Charm {
 		failure.Count = earlier.Count + 1
 	}
 	*slot = failure

@@ -101,6 +101,7 @@ const (
 
 // step takes the next step, and reports whether there was one.
 func (w *world) step(t *rapid.T, how outcome) bool {
+	w.remote.MustResign = w.remote.Life != api.Alive && w.remote.Leader == w.remote.Name
 	op := plan.Next(w.local, w.remote)
 	if w.dead || op.Kind == plan.Idle {
 		return false
@@ -127,7 +128,7 @@ func (w *world) step(t *rapid.T, how outcome) bool {
 	if w.local.State, err = plan.Decode(next.Encode(1)); err != nil {
 		t.Fatal(err)
 	}
-	if op.Resolved || w.local.Failure() == nil {
+	if op.Resolved != "" || w.local.Failure() == nil {
 		w.remote.Resolved = ""
 	}
 	w.local.RetryDue = false
@@ -153,7 +154,7 @@ func (w *world) apply(op plan.Op, s plan.State) plan.State {
 	case plan.RunAction, plan.FailAction:
 		w.remote.Actions = slices.DeleteFunc(w.remote.Actions, func(a api.Action) bool { return a.ID == op.Action.ID })
 	case plan.Resign:
-		s.Leadership.Resigned = true
+		w.remote.Leader = "app/1"
 	case plan.Die:
 		w.dead = true
 	}
