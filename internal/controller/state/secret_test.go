@@ -162,8 +162,7 @@ func TestRevisionsAndTheirHooks(t *testing.T) {
 }
 
 func (m secretModel) removeUnit(name string) {
-	machine := wantedBy(m.t, m.Controller, name).Machine
-	m.Change(func(t *state.Txn) error { return errors.Join(t.DestroyUnit(name, true), t.RemoveUnit(machine, name)) })
+	m.Change(func(t *state.Txn) error { return t.DestroyUnit(name, true) })
 }
 
 func TestRotationAndExpiryRepeatUntilActedOn(t *testing.T) {
