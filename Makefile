@@ -3,6 +3,8 @@ GOLANGCI_LINT_VERSION := v2.15.0
 # Tools stay out of go.mod. They are installed here, on first use.
 TOOLS := $(CURDIR)/bin/tools
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+VENV := $(TOOLS)/python
+CHARMS := docs/examples/charms
 
 # The examples and the engine's benchmark are modules of their own.
 MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod internal/bench/*/go.mod))
@@ -28,10 +30,13 @@ test-real: ## Install Prometheus, Graphviz, Chromium and Python, and test agains
 	bash .ci/install-real
 	go test -tags real -run '^TestReal' -count=1 -timeout 20m $$(git grep -l '^func TestReal' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|')
 
-lint: $(GOLANGCI_LINT) ## Run the linters and type checkers
+lint: $(GOLANGCI_LINT) $(VENV)/installed ## Run the linters and type checkers
 	set -e; for module in $(MODULES); do \
 		(cd $$module && go mod tidy -diff && go vet -tags real ./... && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
 	done
+	$(VENV)/bin/ruff check --no-cache $(CHARMS)
+	$(VENV)/bin/ruff format --no-cache --check $(CHARMS)
+	set -e; for src in $(CHARMS)/*/src; do $(VENV)/bin/mypy --config-file $(CHARMS)/mypy.ini --cache-dir $(TOOLS)/mypy-cache $$src; done
 
 bench: ## Measure the speed and memory targets of docs/performance.md
 	cd internal/bench/engine && go run .
@@ -40,3 +45,8 @@ bench: ## Measure the speed and memory targets of docs/performance.md
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(VENV)/installed: $(CHARMS)/lint-requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@

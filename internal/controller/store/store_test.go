@@ -195,7 +195,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 func TestUndecodableRecordIsNeverAbsent(t *testing.T) {
 	p := newStore(t).Partition("m")
 	must(t, p.Update(t.Context(), func(_ *Reader, w *Writer) error {
-		Kind[string]{name: numbers.name}.Put(w, "a", "not a number")
+		Kind[string](numbers).Put(w, "a", "not a number")
 		return nil
 	}))
 	for what, err := range map[string]error{
