@@ -1,6 +1,6 @@
 # Alerts for any program that runs a Plenum engine; see ../metrics.md.
 #
-# Each requires plenum_engine_manifold_root_cause, which is 0 for a manifold that
+# Those on manifolds require plenum_engine_manifold_root_cause, which is 0 for one that
 # is finished, gated on purpose, or down only because another one is.
 groups:
   - name: plenum-engine
@@ -41,3 +41,14 @@ groups:
         annotations:
           summary: "{{ $labels.manifold }} in {{ $labels.engine }} has been down for {{ $value | humanizeDuration }}"
           hint: "`plenum engine why` gives the reason."
+
+  - name: plenum-agents
+    rules:
+      # A hung hook is no failure of its worker, and the units that wait for it are not to blame.
+      - alert: PlenumMachineLockHeld
+        expr: plenum_machine_lock_held_seconds >= 30 * 60
+        labels:
+          severity: warning
+        annotations:
+          summary: "a hook has held the machine lock of {{ $labels.engine }} for {{ $value | humanizeDuration }}"
+          hint: "`plenum status` shows the unit and the hook."

@@ -89,3 +89,21 @@ tests:
       - {eval_time: 19m, alertname: PlenumManifoldDown, exp_alerts: []}
       - {eval_time: 20m, alertname: PlenumManifoldDown, exp_alerts: []}
       - {eval_time: 21m, alertname: PlenumManifoldDown, exp_alerts: []}
+
+  - name: a hung hook fires until it ends, and a machine that is busy with short ones does not
+    interval: 1m
+    input_series:
+      - series: 'plenum_machine_lock_held_seconds{engine="machine-0"}'
+        values: 0+60x40 0
+      - series: 'plenum_machine_lock_held_seconds{engine="machine-1"}'
+        values: 0+60x19 0+60x21
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PlenumMachineLockHeld, exp_alerts: []}
+      - eval_time: 40m
+        alertname: PlenumMachineLockHeld
+        exp_alerts:
+          - exp_labels: {engine: machine-0, severity: warning}
+            exp_annotations:
+              summary: a hook has held the machine lock of machine-0 for 40m 0s
+              hint: "`plenum status` shows the unit and the hook."
+      - {eval_time: 41m, alertname: PlenumMachineLockHeld, exp_alerts: []}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -87,7 +86,7 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	lint(t, info.MetricsURL)
+	promtest.Lint(t, info.MetricsURL)
 
 	prometheus := promtest.Start(t, fileSD(t, info.MetricsURL))
 	prometheus.Await(`plenum_engine_manifold_starts_total{engine="demo", manifold="server"} == 1`)
@@ -101,20 +100,6 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 	prometheus.Await(`plenum_engine_manifold_consecutive_failures{manifold="client"} >= 5`)
 	if others := prometheus.Query(`last_over_time(ALERTS{alertstate="firing", manifold!="store"}[1h])`); len(others) > 0 {
 		t.Errorf("alerts fired for more than the root cause: %v", others)
-	}
-}
-
-// lint holds a scrape to Prometheus's own rules for names and help texts.
-func lint(t *testing.T, metricsURL string) {
-	resp, err := http.Get(metricsURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	promtool := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
-	promtool.Stdin = resp.Body
-	if out, err := promtool.CombinedOutput(); err != nil {
-		t.Errorf("promtool: %v\n%s", err, out)
 	}
 }
 

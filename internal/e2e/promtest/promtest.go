@@ -89,6 +89,21 @@ func Rules(t testing.TB) string {
 	return filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "docs", "prometheus", "alerts.yml")
 }
 
+// Lint holds a scrape to Prometheus's own rules for names and help texts.
+func Lint(t testing.TB, metricsURL string) {
+	t.Helper()
+	resp, err := http.Get(metricsURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	promtool := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
+	promtool.Stdin = resp.Body
+	if out, err := promtool.CombinedOutput(); err != nil {
+		t.Errorf("promtool: %v\n%s", err, out)
+	}
+}
+
 // Query returns the present value of a PromQL expression that gives a vector.
 func (p *Prometheus) Query(expr string) (samples []Sample) {
 	p.t.Helper()
