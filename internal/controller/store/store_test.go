@@ -35,7 +35,12 @@ func open(t *testing.T, dir string) (s *Store, stop func(), err error) {
 		cancel()
 		return nil, nil, err
 	}
-	stop = sync.OnceFunc(func() { cancel(); <-ended })
+	stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Errorf("the store ended with %v", err)
+		}
+	})
 	t.Cleanup(stop)
 	return s, stop, nil
 }
