@@ -11,13 +11,12 @@ import (
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
-	"github.com/plenum-agents/plenum/internal/cli/svg"
 	"github.com/plenum-agents/plenum/internal/cli/ui"
 )
 
 func engineCommand() *cobra.Command {
 	l := &locator{}
-	cmd := enginecmd.New(l, enginecmd.Extras{SVG: svg.Write, UI: l.serveUI})
+	cmd := enginecmd.New(l, enginecmd.Extras{UI: l.serveUI})
 	l.model = modelFlag(cmd)
 	return cmd
 }

@@ -41,9 +41,6 @@ type Locator interface {
 
 // Extras are the features that only some binaries link. Each is offered if it is set.
 type Extras struct {
-	// SVG draws a graph.
-	SVG func(io.Writer, engine.Snapshot) error
-
 	// UI serves the live page on the address listen until ctx ends, and says where on out.
 	UI func(ctx context.Context, target Target, listen string, out io.Writer) error
 }
@@ -66,7 +63,7 @@ With --socket in its place, these commands reach any program built on package ag
 	}
 	cmd.PersistentFlags().StringVar(&f.socket, "socket", "", "`path` of an agent's socket, in place of AGENT")
 	cmd.PersistentFlags().StringVar(&f.engine, "engine", "", "`name` of a nested engine to look into")
-	cmd.AddCommand(reportCommand(f), graphCommand(f, extras), whyCommand(f), eventsCommand(f), stacksCommand(f), bounceCommand(f))
+	cmd.AddCommand(reportCommand(f), graphCommand(f), whyCommand(f), eventsCommand(f), stacksCommand(f), bounceCommand(f))
 	if extras.UI != nil {
 		cmd.AddCommand(uiCommand(f, extras))
 	}

@@ -101,10 +101,6 @@ func (m *model) Locate(_ context.Context, agent string) (enginecmd.Target, error
 }
 
 var extras = enginecmd.Extras{
-	SVG: func(w io.Writer, snap engine.Snapshot) error {
-		_, err := fmt.Fprint(w, "svg of ", snap.Manifolds["machiner"].Inputs)
-		return err
-	},
 	UI: func(_ context.Context, target enginecmd.Target, listen string, out io.Writer) error {
 		_, err := fmt.Fprint(out, target.Engine, " on ", listen)
 		return err
@@ -132,7 +128,7 @@ func TestCommands(t *testing.T) {
 		{"graph machine-0", "│ uniter", "\x1b"},
 		{"graph machine-0 logger", "needs agent", "machiner"},
 		{"graph machine-0 --reduced", "needs logger", "agent, logger"},
-		{"graph machine-0 --reduced --format svg", "svg of [logger]", "agent"},
+		{"graph machine-0 logger --format svg", "<svg ", "machiner"},
 		{"graph --socket SOCKET --engine machine-0/units --format dot", "uniter", "machiner"},
 		{"why app/0 uniter", "\n  because api-caller failed at", "\x1b"},
 		{"why app/0 uniter --format json", `"chain"`, "\x1b"},
@@ -229,10 +225,8 @@ func TestEventsFollowABounce(t *testing.T) {
 }
 
 func TestExtrasAreOptional(t *testing.T) {
-	for _, line := range []string{"ui machine-0", "graph machine-0 --format svg"} {
-		if err := execute(t.Context(), enginecmd.New(&model{}, enginecmd.Extras{}), io.Discard, line); err == nil || strings.Contains(err.Error(), "no agent") {
-			t.Errorf("%s: got %v", line, err)
-		}
+	if err := execute(t.Context(), enginecmd.New(&model{}, enginecmd.Extras{}), io.Discard, "ui machine-0"); err == nil || strings.Contains(err.Error(), "no agent") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -248,8 +242,11 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 func TestDeclaredGraph(t *testing.T) {
 	graphs := map[string]func() dependency.Manifolds{"machine": machineGraph, "unit": nil}
 	var out strings.Builder
-	if err := execute(t.Context(), enginecmd.NewGraph(graphs), &out, "machine"); err != nil || !strings.Contains(out.String(), "needs api-caller") {
-		t.Errorf("got error %v and:\n%s", err, &out)
+	for line, want := range map[string]string{"machine": "needs api-caller", "machine --format svg": "<svg "} {
+		out.Reset()
+		if err := execute(t.Context(), enginecmd.NewGraph(graphs), &out, line); err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("%s: got error %v and:\n%s", line, err, &out)
+		}
 	}
 	for _, line := range []string{"", "nope"} {
 		if err := execute(t.Context(), enginecmd.NewGraph(graphs), &out, line); err == nil || !strings.Contains(err.Error(), "machine, unit") {

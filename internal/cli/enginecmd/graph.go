@@ -13,9 +13,10 @@ import (
 
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/graph"
+	"github.com/plenum-agents/plenum/internal/cli/svg"
 )
 
-func graphCommand(f *finder, extras Extras) *cobra.Command {
+func graphCommand(f *finder) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "graph AGENT [MANIFOLD]",
 		Short: "Show the live graph",
@@ -24,7 +25,7 @@ func graphCommand(f *finder, extras Extras) *cobra.Command {
   plenum engine graph app/0 uniter --reduced
   plenum engine graph app/0 --format dot | dot -Tpng >unit.png`,
 	}
-	write := graphFlags(cmd, extras)
+	write := graphFlags(cmd)
 	return f.command(cmd, func(ctx context.Context, out io.Writer, s subject) error {
 		snap, err := s.snapshot(ctx)
 		if err != nil {
@@ -48,7 +49,7 @@ func NewGraph(graphs map[string]func() dependency.Manifolds) *cobra.Command {
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: names,
 	}
-	write := graphFlags(cmd, Extras{})
+	write := graphFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("name a graph: %s", strings.Join(names, ", "))
@@ -63,19 +64,15 @@ func NewGraph(graphs map[string]func() dependency.Manifolds) *cobra.Command {
 }
 
 // graphFlags adds the flags that say how to write a graph, and returns a function that obeys them.
-func graphFlags(cmd *cobra.Command, extras Extras) func(io.Writer, engine.Snapshot) error {
-	formats := []string{string(graph.Text), string(graph.Dot), string(graph.Mermaid), string(graph.JSON)}
-	if extras.SVG != nil {
-		formats = append(formats, "svg")
-	}
-	format := formatFlag(cmd, formats...)
+func graphFlags(cmd *cobra.Command) func(io.Writer, engine.Snapshot) error {
+	format := formatFlag(cmd, string(graph.Text), string(graph.Dot), string(graph.Mermaid), string(graph.JSON), "svg")
 	reduced := cmd.Flags().Bool("reduced", false, "leave out the inputs that others imply")
 	return func(out io.Writer, snap engine.Snapshot) error {
 		if *reduced {
 			snap = graph.Reduce(snap)
 		}
 		if *format == "svg" {
-			return extras.SVG(out, snap)
+			return svg.Write(out, snap)
 		}
 		return graph.Write(out, snap, graph.Format(*format), graph.Options{})
 	}
