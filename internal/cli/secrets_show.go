@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/secret"
 )
@@ -37,9 +39,15 @@ type shownSecret struct {
 	Revisions   []shownRevision `json:"revisions,omitempty"`
 
 	Checksum string `json:"checksum,omitempty"`
-	Content  struct {
-		Data map[string]string
-	} `json:"content,omitzero"`
+	Content  any    `json:"content,omitempty"` // its shape depends on the format
+}
+
+// shownContent returns content as Juju shows it: bare in YAML, and under "Data" in JSON.
+func shownContent(content api.SecretContent, f *format) any {
+	if f.name == "json" {
+		return map[string]map[string]string{"Data": secret.Text(content)}
+	}
+	return secret.Text(content)
 }
 
 type shownAccess struct {
@@ -57,7 +65,7 @@ type shownRevision struct {
 }
 
 // listSecrets returns secrets by ID.
-func listSecrets(ctx context.Context, m *model, args params.ListSecretsArgs, revisions bool) (map[string]shownSecret, error) {
+func listSecrets(ctx context.Context, m *model, args params.ListSecretsArgs, revisions bool, f *format) (map[string]shownSecret, error) {
 	list, err := call(ctx, m, params.ListSecrets, args)
 	byID := map[string]shownSecret{}
 	for _, s := range list.Results {
@@ -67,12 +75,12 @@ func listSecrets(ctx context.Context, m *model, args params.ListSecretsArgs, rev
 		if !revisions {
 			s.Revisions = nil
 		}
-		byID[strings.TrimPrefix(s.URI, secret.URI(""))] = showSecret(s)
+		byID[strings.TrimPrefix(s.URI, secret.URI(""))] = showSecret(s, f)
 	}
 	return byID, err
 }
 
-func showSecret(s params.Secret) shownSecret {
+func showSecret(s params.Secret, f *format) shownSecret {
 	second := func(t time.Time) time.Time { return t.Truncate(time.Second) } // Python before 3.11 cannot read nanoseconds
 	shown := shownSecret{
 		Revision: s.LatestRevision, Owner: modelOwner, Name: s.Label, Description: s.Description, Rotation: s.Rotation,
@@ -89,7 +97,7 @@ func showSecret(s params.Secret) shownSecret {
 	}
 	if s.Value != nil {
 		encoded, _ := json.Marshal(s.Value.Data) // it has just been decoded
-		shown.Checksum, shown.Content.Data = fmt.Sprintf("%x", sha256.Sum256(encoded)), secret.Text(s.Value.Data)
+		shown.Checksum, shown.Content = fmt.Sprintf("%x", sha256.Sum256(encoded)), shownContent(s.Value.Data, f)
 	}
 	return shown
 }
@@ -106,7 +114,7 @@ func secretsCommand() *cobra.Command {
 	owner := cmd.Flags().String("owner", "", "list only those of this application or unit, by `name` or tag")
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
-		all, err := listSecrets(ctx, m, params.ListSecretsArgs{Filter: params.SecretFilter{OwnerTag: ownerTag(m, *owner)}}, false)
+		all, err := listSecrets(ctx, m, params.ListSecretsArgs{Filter: params.SecretFilter{OwnerTag: ownerTag(m, *owner)}}, false, format)
 		switch {
 		case err != nil:
 			return err
@@ -124,9 +132,12 @@ func secretsCommand() *cobra.Command {
 	})
 }
 
+var ownerKinds = []string{names.ModelTagKind, names.ApplicationTagKind, names.UnitTagKind}
+
 func ownerTag(m *model, owner string) string {
-	switch _, err := names.ParseTag(owner); {
-	case owner == "" || err == nil:
+	// A name such as user-db is also a tag, but not that of an owner.
+	switch tag, _ := names.ParseTag(owner); {
+	case owner == "" || (tag != nil && slices.Contains(ownerKinds, tag.Kind())):
 		return owner
 	case owner == modelOwner:
 		return names.NewModelTag(m.uuid).String()
@@ -154,7 +165,7 @@ func showSecretCommand() *cobra.Command {
 			return errors.New("--revision picks the content to show, so it needs --reveal")
 		}
 		query.Filter.URI, query.Filter.Label = secretRef(args[0])
-		found, err := listSecrets(ctx, m, query, *revisions)
+		found, err := listSecrets(ctx, m, query, *revisions, format)
 		if err != nil {
 			return err
 		}
