@@ -1,4 +1,7 @@
-"""Runs an HTTP server that outlives the hook, with neither root nor systemd."""
+"""Runs an HTTP server that outlives the hook, with neither root nor systemd.
+
+A charm can use no file outside itself, so database and webapp each have this one.
+"""
 
 import fcntl
 import hashlib
