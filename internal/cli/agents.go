@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -96,7 +97,9 @@ func restartCommand() *cobra.Command {
 		Long: `Restart an agent, and wait until it is back. Workloads keep running.
 
 For controller or machine-0 that is a new process. For model or a unit such as app/0,
-every worker of that engine starts again.`,
+every worker of that engine starts again.
+
+A controller or machine that is down, as after the host has rebooted, is started.`,
 		Example: `  plenum agents restart machine-0
   plenum agents restart web/0`,
 		Args: takes(1, 1),
@@ -132,21 +135,28 @@ every worker of that engine starts again.`,
 
 // restartProcess ends an agent, whose parent then starts another.
 func restartProcess(ctx context.Context, agent agentEngine) (isBack func() bool, err error) {
+	answers := func() bool {
+		_, err := agent.host.Snapshot(ctx, "")
+		return err == nil
+	}
 	info, err := introspect.Find(agent.host.dir)
-	if err != nil {
+	if errors.Is(err, introspect.ErrNotRunning) {
+		return answers, agent.host.start(ctx)
+	} else if err != nil {
 		return nil, err
 	}
 	old, err := process.Identify(info.PID)
 	if err != nil {
 		return nil, err
 	}
-	return func() bool {
-		if old.Running() {
-			return false
-		}
-		_, err := agent.host.Snapshot(ctx, "")
-		return err == nil
-	}, old.Signal(syscall.SIGTERM)
+	return func() bool { return !old.Running() && answers() }, old.Signal(syscall.SIGTERM)
+}
+
+// start gives an agent a parent, unless it has one.
+func (p agentProcess) start(ctx context.Context) error {
+	kind, _, _ := strings.Cut(p.name, "-")
+	_, err := daemonOf(p.dir).run(ctx, nil, "start", kind, "--data-dir", p.dir)
+	return err
 }
 
 // restartEngine bounces the manifold that all others of the engine depend on.

@@ -16,6 +16,9 @@ import (
 // daemon is the absolute path of a plenumd.
 type daemon string
 
+// daemonOf returns an agent's own copy of plenumd.
+func daemonOf(dataDir string) daemon { return daemon(filepath.Join(dataDir, "bin", "plenumd")) }
+
 // findDaemon returns the given binary, else the plenumd beside this command, else that on PATH.
 func findDaemon(given string) (daemon, error) {
 	if given != "" {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -136,7 +135,7 @@ func removeController(ctx context.Context, h home.Home, c home.Controller) error
 
 func removeDataDir(ctx context.Context, dir string, bootstrapped bool) (err error) {
 	// Its own binary knows its providers.
-	d := daemon(filepath.Join(dir, "bin", "plenumd"))
+	d := daemonOf(dir)
 	if !exists(string(d)) {
 		if !bootstrapped || !exists(dir) {
 			return os.RemoveAll(dir) // nothing has run from here
