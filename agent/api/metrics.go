@@ -76,8 +76,8 @@ type Meter struct {
 	Life     Life        `json:"life"` // of the unit
 }
 
-// Metering is the reconciler that runs meter-status-changed.
-const Metering Reconciler = "meter-status"
+// ByMetering is the reconciler that runs meter-status-changed.
+const ByMetering Reconciler = "meter-status"
 
 // WatchMeter follows the unit's meter.
 func (c UnitClient) WatchMeter(ctx context.Context) iter.Seq2[Meter, error] {

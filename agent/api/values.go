@@ -58,11 +58,11 @@ type Reconciler string
 
 // The reconcilers.
 const (
-	Provisioner   Reconciler = "provisioner"
-	Machiner      Reconciler = "machiner"
-	Deployer      Reconciler = "deployer"
-	Uniter        Reconciler = "uniter"
-	LoggingConfig Reconciler = "logging-config-updater"
+	ByProvisioner   Reconciler = "provisioner"
+	ByMachiner      Reconciler = "machiner"
+	ByDeployer      Reconciler = "deployer"
+	ByUniter        Reconciler = "uniter"
+	ByLoggingConfig Reconciler = "logging-config-updater"
 )
 
 // Handled says that a reconciler has done all that a revision asks of it.

@@ -101,7 +101,7 @@ func (d *deployer) pass(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.API.SetHandled(ctx, api.Handled{By: api.Deployer, Revision: machine.Revision})
+	return d.API.SetHandled(ctx, api.Handled{By: api.ByDeployer, Revision: machine.Revision})
 }
 
 func (d *deployer) do(ctx context.Context, j job) (failure error) {

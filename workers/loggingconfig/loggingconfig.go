@@ -39,7 +39,7 @@ func Run(ctx context.Context, cfg Config) error {
 		if err := cfg.Save(model.LoggingConfig); err != nil {
 			return fmt.Errorf("cannot save the logging config: %w", err)
 		}
-		if err := cfg.API.SetHandled(ctx, api.Handled{By: api.LoggingConfig, Revision: model.Revision}); err != nil {
+		if err := cfg.API.SetHandled(ctx, api.Handled{By: api.ByLoggingConfig, Revision: model.Revision}); err != nil {
 			return fmt.Errorf("cannot report the logging config as applied: %w", err)
 		}
 	}

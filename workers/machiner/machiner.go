@@ -35,7 +35,7 @@ func Run(ctx context.Context, cfg Config) error {
 			}
 			return agent.ErrTerminate
 		}
-		handled := api.Handled{By: api.Machiner, Revision: machine.Revision, Status: &api.Status{Code: api.StatusStarted}}
+		handled := api.Handled{By: api.ByMachiner, Revision: machine.Revision, Status: &api.Status{Code: api.StatusStarted}}
 		if err := cfg.API.SetHandled(ctx, handled); err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func (w *worker) runConnected(ctx context.Context) error {
 		if meter.Revision == 0 {
 			continue
 		}
-		if err := w.API.SetHandled(ctx, api.Handled{By: api.Metering, Revision: meter.Revision}); err != nil {
+		if err := w.API.SetHandled(ctx, api.Handled{By: api.ByMetering, Revision: meter.Revision}); err != nil {
 			return fmt.Errorf("cannot report the meter status as handled: %w", err)
 		}
 	}

@@ -105,7 +105,7 @@ func (p *provisioner) pass(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return p.API.SetHandled(ctx, api.Handled{By: api.Provisioner, Revision: machines.Revision})
+	return p.API.SetHandled(ctx, api.Handled{By: api.ByProvisioner, Revision: machines.Revision})
 }
 
 // report makes one machine's failure its own, unless it is really the worker's.

@@ -111,7 +111,7 @@ func (u *uniter) loop(ctx context.Context) error {
 		if failure := u.state.Failure(); failure != nil {
 			status = failure.Status
 		}
-		if err := u.API.SetHandled(ctx, api.Handled{By: api.Uniter, Revision: remote.Revision, Status: &status}); err != nil {
+		if err := u.API.SetHandled(ctx, api.Handled{By: api.ByUniter, Revision: remote.Revision, Status: &status}); err != nil {
 			return err
 		}
 		wake = reconcile.Earliest(u.retryAt, u.updateStatusAt(remote), u.state.SecretsDue(remote))

@@ -114,7 +114,7 @@ func (t *Txn) FailUnit(self string, failure api.Failure) error {
 	// With no uniter to catch up, the deployer speaks for it.
 	revision, _ := t.UnitRevision(failure.Name)
 	status := api.Status{Code: api.StatusError, Message: failure.Message}
-	return t.SetHandled(failure.Name, api.Handled{By: api.Uniter, Revision: revision, Status: &status})
+	return t.SetHandled(failure.Name, api.Handled{By: api.ByUniter, Revision: revision, Status: &status})
 }
 
 // RemoveUnit removes a machine's dead unit.

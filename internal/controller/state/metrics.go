@@ -117,14 +117,14 @@ func (v View) Meter(self string) (api.Meter, error) {
 func (v View) Started(self string) (bool, error) {
 	wanted, err := v.UnitRevision(self)
 	u, s := units.Value(v, self), settlement{View: v}
-	atRest := s.caughtUp(self, api.Uniter, wanted) && v.status(unitAgentStatus, self).Code == api.StatusIdle
+	atRest := s.caughtUp(self, api.ByUniter, wanted) && v.status(unitAgentStatus, self).Code == api.StatusIdle
 	return atRest && u.Life == api.Alive && u.Charm != "", err
 }
 
 // meterHandled reports whether a unit's charm has been told of its meter status.
 func (s *settlement) meterHandled(unit string) bool {
 	meter, set := meters.Get(s.View, unit)
-	return !set || s.caughtUp(unit, api.Metering, meter.Revision)
+	return !set || s.caughtUp(unit, api.ByMetering, meter.Revision)
 }
 
 func (t *Txn) removeMetrics(unit string) {

@@ -59,7 +59,7 @@ func (v View) Settlement(connected Presence) params.Settlement {
 	s := settlement{View: v, connected: connected}
 	s.Errors, s.Awaited = []params.Obstacle{}, []params.Obstacle{}
 
-	provisioned := s.caughtUp(ModelAgent, api.Provisioner, v.stamped(modelScope, machinesScope))
+	provisioned := s.caughtUp(ModelAgent, api.ByProvisioner, v.stamped(modelScope, machinesScope))
 	if !provisioned {
 		s.await("model", "the provisioner has a change to handle; `plenum engine why model` says if it is failing")
 	}
@@ -113,8 +113,8 @@ func (s *settlement) machine(m machineDoc, provisioned bool) {
 		s.await(entity, "its agent is not connected")
 	case agent.Code == api.StatusError:
 		s.fail(entity, agent)
-	case !s.caughtUp(m.ID, api.Machiner, wanted), !s.caughtUp(m.ID, api.Deployer, wanted),
-		!s.caughtUp(m.ID, api.LoggingConfig, s.stamped(modelScope)):
+	case !s.caughtUp(m.ID, api.ByMachiner, wanted), !s.caughtUp(m.ID, api.ByDeployer, wanted),
+		!s.caughtUp(m.ID, api.ByLoggingConfig, s.stamped(modelScope)):
 		s.await(entity, "its agent has a change to handle")
 	}
 }
@@ -122,7 +122,7 @@ func (s *settlement) machine(m machineDoc, provisioned bool) {
 func (s *settlement) unit(u unitDoc) {
 	entity, agent := describe(u.Name), s.status(unitAgentStatus, u.Name)
 	wanted, _ := s.UnitRevision(u.Name) // it exists
-	caughtUp := s.caughtUp(u.Name, api.Uniter, wanted)
+	caughtUp := s.caughtUp(u.Name, api.ByUniter, wanted)
 	switch {
 	case agent.Code == api.StatusError && caughtUp:
 		s.fail(entity, agent)
@@ -134,7 +134,7 @@ func (s *settlement) unit(u unitDoc) {
 		s.await(entity, agent.Message)
 	case u.Life == api.Dying:
 		s.await(entity, "it is being removed")
-	case !caughtUp, agent.Code != api.StatusIdle, !s.caughtUp(u.Name, api.LoggingConfig, s.stamped(modelScope)):
+	case !caughtUp, agent.Code != api.StatusIdle, !s.caughtUp(u.Name, api.ByLoggingConfig, s.stamped(modelScope)):
 		s.await(entity, "its agent has a change to handle")
 	case !s.meterHandled(u.Name):
 		s.await(entity, "its charm has yet to see its meter status")
