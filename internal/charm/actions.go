@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -181,6 +182,14 @@ func parseKeyword(key string, v yamldoc.Value, kind any) any {
 		return v.Bool()
 	case key == "description", key == "default" && kind == "string" && !v.IsList() && !v.IsMap():
 		return v.Text()
+	case key == "default" && (kind == "integer" || kind == "number"):
+		if text, isText := v.Data().(string); isText { // quoted, or no number at all
+			if _, err := strconv.ParseFloat(text, 64); err != nil || !json.Valid([]byte(text)) {
+				v.Failf("expected a number, got %q", text)
+				return nil
+			}
+			return json.Number(text)
+		}
 	case key == "enum" && kind == "string":
 		return v.Texts()
 	case key == "required" && !v.IsList():

@@ -16,7 +16,7 @@ backup:
     gzip:
       type: object
       properties:
-        level: {type: integer, default: 6, minimum: 0, exclusiveMinimum: true}
+        level: {type: integer, default: "6", minimum: 0, exclusiveMinimum: true}
   required: [to]
   additionalProperties: false
 `}.read(t)

@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // storeName matches the ways to name a charm on Charmhub.
@@ -36,6 +37,8 @@ func pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
 		return nil, errors.Unwrap(err) // the caller names the path
 	case info.IsDir():
 		return packDir(ctx, path, w)
+	case strings.HasSuffix(path, ".yaml"):
+		return nil, errors.New("bundles are not supported: give a charm's directory or its .charm file")
 	case info.Mode().IsRegular():
 		return copyArchive(ctx, path, info.Size(), w)
 	}

@@ -21,8 +21,8 @@ import (
 func New() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "plenum",
-		Short: "Run Juju machine charms on a laptop, in CI, on LXD or on your own hosts",
-		Long: `Run Juju machine charms on a laptop, in CI, on LXD or on your own hosts.
+		Short: "Run Juju machine charms in seconds, on a laptop or in CI",
+		Long: `Run Juju machine charms in seconds, on a laptop or in CI.
 
 The client's files are under $PLENUM_HOME, which defaults to $XDG_DATA_HOME/plenum
 or else ~/.local/share/plenum. They are in the formats of Juju's client.`,

@@ -27,6 +27,7 @@ func TestDeployOutlivesItsController(t *testing.T) {
 		`plenum_engine_manifold_starts_total{engine="greeter/0",manifold="uniter"} 1`,
 		`plenum_api_connected{engine="machine-0"} 1`,
 		`plenum_gate_open{engine="greeter/0",gate="upgrade-check-gate"} 1`,
+		`plenum_leadership_claim_duration_seconds_count{engine="greeter/0"`,
 		`plenum_migration_phase{engine="greeter/0",phase="NONE"} 1`,
 		`plenum_log_records_dropped_total{engine="greeter/0"} 0`)
 
@@ -93,6 +94,9 @@ func TestBadInputCreatesNothing(t *testing.T) {
 	c := e2etest.Bootstrap(t)
 	c.Refuse("no-such-charm", "deploy", "./no-such-charm")
 	c.Refuse(".charm", "deploy", "postgresql")
+	c.Touch("bundle.yaml")
+	c.Refuse("bundles are not supported", "deploy", filepath.Join(c.Scratch, "bundle.yaml"))
+	c.Refuse("expected a number", "deploy", c.Charm("odd", "", "", e2etest.Files{"actions.yaml": "go: {params: {n: {type: integer, default: many}}}"}))
 	c.Refuse("metadata.yaml", "deploy", c.Charm("broken", "summary: [unclosed\n", ""))
 	c.Refuse("block", "deploy", c.Charm("disk", "storage: {data: {type: block}}", ""))
 	c.Refuse("Kubernetes", "deploy", c.Charm("pod", "containers: {app: {}}", ""))

@@ -76,6 +76,7 @@ func TestPeersAndLeadership(t *testing.T) {
 	c.Do("deploy", c.Charm("app", "peers: {ring: ring}", `
 		[ $hook != leader-elected ] || { leader-set boss=$JUJU_UNIT_NAME; relation-set -r ring:0 --app boss=$JUJU_UNIT_NAME; }
 		[ $hook != stop ] || { is-leader >"$scratch/led"; pause stopped; }`))
+	c.WantHooks("app/0", "install", "ring-relation-created", "leader-elected", "config-changed", "start", "ring-relation-changed")
 	c.Do("add-unit", "app", "--to", "0")
 	hooks := c.Hooks("app/1")
 	wantEqual(t, "the first hooks", fmt.Sprint(hooks[:5]), "[install ring-relation-created leader-settings-changed config-changed start]")

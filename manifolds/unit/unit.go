@@ -68,7 +68,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 func trackLeadership(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(LeadershipTracker, func(in *engine.In) leadership.Config {
 		in.After(Agent.Name())
-		return leadership.Config{API: APICaller.Need(in).Unit(), Guarantee: cfg.LeadershipGuarantee}
+		return leadership.Config{API: APICaller.Need(in).Unit(), Guarantee: cfg.LeadershipGuarantee, Registerer: cfg.Registerer}
 	}, leadership.Run)
 }
 

@@ -12,6 +12,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 // API is what the worker needs of the controller.
@@ -29,6 +31,8 @@ type Config struct {
 	// Guarantee is how long a unit stays leader after it is told that it is.
 	// Zero means 30 seconds.
 	Guarantee time.Duration
+
+	Registerer prometheus.Registerer
 }
 
 // Run keeps the unit leader, or in line to be. It calls ready once its first claim
@@ -36,6 +40,14 @@ type Config struct {
 func Run(ctx context.Context, cfg Config, ready func(*Tracker)) error {
 	t := newTracker(cfg)
 	defer close(t.stopped)
+	cfg.Registerer.MustRegister(t.claims, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "plenum_leader", Help: "Whether the unit knows that it leads its application.",
+	}, func() float64 {
+		if t.current().guaranteed() {
+			return 1
+		}
+		return 0
+	}))
 	for first := true; ; first = false {
 		leader, err := t.ClaimLeader(ctx)
 		if err != nil {

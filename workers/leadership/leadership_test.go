@@ -8,6 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/plenum-agents/plenum/workers/internal/workertest"
 	"github.com/plenum-agents/plenum/workers/leadership"
 )
@@ -79,7 +81,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 func (u *unit) start(t *testing.T) (*leadership.Tracker, *workertest.Worker) {
-	return workertest.Provide(t, leadership.Run, leadership.Config{API: u, Guarantee: guarantee})
+	return workertest.Provide(t, leadership.Run, leadership.Config{API: u, Guarantee: guarantee, Registerer: prometheus.NewRegistry()})
 }
 
 func wantLeader(t *testing.T, tracker *leadership.Tracker, want bool) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 var errStopped = errors.New("the leadership tracker has stopped")
@@ -17,6 +19,7 @@ type Tracker struct {
 	api       API
 	guarantee time.Duration
 	stopped   chan struct{}
+	claims    *prometheus.SummaryVec
 
 	claiming chan struct{} // held during a claim, so that answers are recorded in order
 	latest   atomic.Pointer[answer]
@@ -37,6 +40,9 @@ func newTracker(cfg Config) *Tracker {
 		guarantee: cmp.Or(cfg.Guarantee, 30*time.Second),
 		stopped:   make(chan struct{}),
 		claiming:  make(chan struct{}, 1),
+		claims: prometheus.NewSummaryVec(prometheus.SummaryOpts{
+			Name: "plenum_leadership_claim_duration_seconds", Help: "How long claims of the application's lease took, by result.",
+		}, []string{"result"}),
 	}
 	t.latest.Store(&answer{replaced: make(chan struct{})})
 	return t
@@ -70,15 +76,28 @@ func (t *Tracker) ClaimLeader(ctx context.Context) (bool, error) {
 	}
 
 	// A later answer could promise nothing, and the lease being renewed would be over.
-	renewAt := time.Now().Add(t.guarantee)
+	began := time.Now()
+	renewAt := began.Add(t.guarantee)
 	ctx, cancel := context.WithDeadline(ctx, renewAt)
 	defer cancel()
 	leader, err := t.api.ClaimLeadership(ctx, 2*t.guarantee)
+	t.claims.WithLabelValues(resultOf(leader, err)).Observe(time.Since(began).Seconds())
 	if err != nil {
 		return false, fmt.Errorf("cannot claim leadership: %w", err)
 	}
 	close(t.latest.Swap(&answer{leader: leader, renewAt: renewAt, replaced: make(chan struct{})}).replaced)
 	return leader, nil
+}
+
+func resultOf(leader bool, err error) string {
+	switch {
+	case err != nil:
+		return "error"
+	case leader:
+		return "granted"
+	default:
+		return "refused"
+	}
 }
 
 // WaitLeader blocks until the unit leads.

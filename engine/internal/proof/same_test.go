@@ -98,15 +98,16 @@ func TestScriptsComeToTheSameRest(t *testing.T) {
 			s.install("hidden", dependency.Manifold{Start: s.manifold("hidden").Start})
 			s.rest()
 			var kept dependency.Context
+			var got []string // seen later, since Start races with the install's own observation
 			s.install("reader", starting(func(dc dependency.Context) error {
 				for _, input := range []string{"a", "hidden", "absent", "undeclared"} {
-					s.see("%s: %v, %v, %v", input, dc.Get(input, nil), dc.Get(input, new(string)), kindOf(dc.Get(input, new(int))))
+					got = append(got, fmt.Sprintf("%s: %v, %v, %v", input, dc.Get(input, nil), dc.Get(input, new(string)), kindOf(dc.Get(input, new(int)))))
 				}
 				kept = dc
 				return dependency.ErrMissing
 			}, "a", "hidden", "absent"))
 			s.rest()
-			s.see("after Start: %s", kindOf(kept.Get("a", nil)))
+			s.see("during Start: %q; after: %s", got, kindOf(kept.Get("a", nil)))
 		}},
 		"a blocked start is aborted by a changed input": {script: func(s *stage) {
 			s.install("b", starting(func(dc dependency.Context) error {
