@@ -26,6 +26,16 @@ agent_field() {
 	plenum agents --format json | tr '}' '\n' | grep "\"name\":\"$1\"" | sed -E "s/.*\"$2\":\"?([^\",]*).*/\1/"
 }
 
+# show_why_once TEXT shows why the uniter is as it is, as soon as the answer has TEXT.
+show_why_once() {
+	local why
+	for _ in {1..500}; do
+		why=$(plenum engine why greeter/0 uniter)
+		[[ $why != *"$1"* ]] || break
+	done
+	printf '\n$ plenum engine why greeter/0 uniter\n%s\n' "$why"
+}
+
 # get URL is curl, for a machine that has only Go.
 get() {
 	local address=${1#http://}
@@ -50,13 +60,9 @@ get "$metrics" | grep '^plenum_engine_manifold_starts_total{engine="greeter/0"'
 
 say "Kill the controller, and ask the unit why its uniter has stopped."
 show kill -9 "$(agent_field controller pid)"
-for _ in {1..500}; do
-	why=$(plenum engine why greeter/0 uniter)
-	[[ $why != *"api-caller failed"* ]] || break
-done
-printf '\n$ plenum engine why greeter/0 uniter\n%s\n' "$why"
+show_why_once "api-caller failed"
 
 say "No command is needed: the controller's parent restarts it, and each engine restarts its workers."
 show plenum wait
-show plenum engine why greeter/0 uniter
+show_why_once "uniter is started"
 show plenum status
