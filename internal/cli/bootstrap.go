@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -89,12 +88,6 @@ func bootstrapRequest(c console, h home.Home, cloud string, config []string) (pa
 	if underSudo := os.Geteuid() == 0 && os.Getenv("SUDO_USER") != ""; cloud == localProvider && underSudo && !allowRoot {
 		return params.Bootstrap{}, errors.New("cannot bootstrap under sudo: the local cloud has no isolation, so hooks would run as root " +
 			"on this host; run it without sudo, or add --config allow-root=true")
-	}
-	// A controller that cannot list its machines could never be destroyed.
-	if dir := settings["local-dir"]; dir != "" {
-		if _, err := os.ReadDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return params.Bootstrap{}, fmt.Errorf("cannot use local-dir: %w", err)
-		}
 	}
 	settings["local-dir"], err = filepath.Abs(cmp.Or(settings["local-dir"], h.LocalDir()))
 	return params.Bootstrap{Provider: cloud, AdminPassword: rand.Text(), Settings: settings}, err

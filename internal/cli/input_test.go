@@ -43,7 +43,6 @@ func TestBadInput(t *testing.T) {
 		"sub/metadata.yaml": "name: sub\nsubordinate: true\nrequires: {host: {interface: juju-info, scope: container}}\n", "sub/dispatch": "#!/bin/sh\n",
 		"binary": "\xff\xfe", "list.yaml": "[1]",
 	})
-	wantFailure(t, "bootstrap cloud --config local-dir=binary", "cannot use local-dir")
 	for line, want := range map[string]string{
 		"deploy":                             "usage: plenum deploy PATH",
 		"deploy ./missing":                   "./missing",

@@ -133,6 +133,8 @@ func TestFailedBootstrapLeavesNothing(t *testing.T) {
 	t.Parallel()
 	c := e2etest.New(t)
 	c.Refuse(`the provider "nimbus" is not supported`, "bootstrap", "nimbus")
+	c.Touch("file")
+	c.Refuse("cannot use local-dir", "bootstrap", "local", "--config", "allow-root=true", "--config", "local-dir="+filepath.Join(c.Scratch, "file"))
 	c.Refuse("invalid api-port", "bootstrap", "local", "--config", "allow-root=true", "--config", "api-port=many")
 	c.Refuse("does not start", "bootstrap", "local", "--config", "allow-root=true", "--config", "api-port=0", "--config", "metrics-address=127.0.0.1:99999")
 }

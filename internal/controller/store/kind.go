@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -63,9 +61,6 @@ func NewKind[T any](name string) Kind[T] {
 	kinds[name] = struct{}{}
 	return Kind[T]{name: name}
 }
-
-// Kinds returns the names of all kinds, sorted.
-func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 
 func (k Kind[T]) key(r *Reader, id string) string { return r.prefix + k.name + "/" + id }
 

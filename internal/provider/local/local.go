@@ -44,6 +44,10 @@ func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 	case port != "" && port != "0":
 		return errors.New("local machines share one host, so metrics-address must have the port 0, which picks a free one")
 	}
+	// A model whose machines cannot be listed could never be destroyed.
+	if _, err := os.ReadDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot use %s: %w", dirSetting, err)
+	}
 	return nil
 }
 
