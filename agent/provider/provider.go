@@ -19,6 +19,27 @@ type Provider interface {
 	// Open returns the part of the cloud that belongs to one model. It is called
 	// again whenever the config changes.
 	Open(ctx context.Context, cfg Config) (Cloud, error)
+
+	// Traits says what the provider can do.
+	Traits() Traits
+}
+
+// Traits let a controller refuse or explain a request without opening the cloud.
+// The zero value is a cloud that starts instances of any size, apart from the
+// controller's host, and does nothing more.
+type Traits struct {
+	// Manual says that it cannot start or stop instances: its machines are enrolled.
+	Manual bool
+
+	// SharesHost says that its machines are the controller's own host, whose system
+	// files must be left alone.
+	SharesHost bool
+
+	// Firewall and Profiles say that its clouds implement the interfaces of those names.
+	Firewall, Profiles bool
+
+	// UnsupportedConstraints are those that it ignores, such as "cpu-power".
+	UnsupportedConstraints []string
 }
 
 // Config is a model as its provider sees it.
@@ -53,6 +74,11 @@ type Cloud interface {
 type StartParams struct {
 	Machine string // the machine's ID
 
+	// Base is the operating system to start, such as "ubuntu@24.04". If it is empty
+	// the provider chooses.
+	Base        string
+	Constraints Constraints
+
 	// AgentConfig is the text of the agent.conf to put, with mode 0600, in a data
 	// directory on the instance.
 	AgentConfig []byte
@@ -64,7 +90,7 @@ type StartParams struct {
 	Binaries string
 }
 
-// Instance is a running machine.
+// Instance is what a machine runs on.
 type Instance struct {
 	ID      string `json:"id"`
 	Machine string `json:"machine"` // the ID of the machine that it was started for
@@ -74,5 +100,21 @@ type Instance struct {
 	Hostname  string   `json:"hostname,omitempty"`
 
 	// Base is its operating system, such as "ubuntu@24.04".
-	Base string `json:"base,omitempty"`
+	Base     string   `json:"base,omitempty"`
+	Hardware Hardware `json:"hardware,omitzero"`
+
+	// State is the cloud's word for an instance that exists but does not run, such as
+	// "stopped". It is empty for one that runs.
+	State string `json:"state,omitempty"`
+
+	// Virtual says that it is a virtual machine, and not a container.
+	Virtual bool `json:"virtual,omitempty"`
+}
+
+// Hardware is what an instance has. What is not known is zero.
+type Hardware struct {
+	Arch     string `json:"arch,omitempty"` // as Go names it, such as "amd64"
+	Cores    uint64 `json:"cores,omitempty"`
+	Mem      uint64 `json:"mem,omitempty"`       // in MiB
+	RootDisk uint64 `json:"root-disk,omitempty"` // in MiB
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 )
 
-// Registry is the providers that a program has, by name. It is itself a Provider,
-// which passes each call to the one that Config.Type names.
+// Registry is the providers that a program has, by name. It passes each call to
+// the one that Config.Type names.
 type Registry map[string]Provider
 
-// Validate is part of Provider.
+// Validate calls [Provider.Validate].
 func (r Registry) Validate(cfg Config, old *Config) error {
 	p, err := r.find(cfg.Type)
 	if err != nil {
@@ -20,13 +20,21 @@ func (r Registry) Validate(cfg Config, old *Config) error {
 	return p.Validate(cfg, old)
 }
 
-// Open is part of Provider.
+// Open calls [Provider.Open].
 func (r Registry) Open(ctx context.Context, cfg Config) (Cloud, error) {
 	p, err := r.find(cfg.Type)
 	if err != nil {
 		return nil, err
 	}
 	return p.Open(ctx, cfg)
+}
+
+// Traits returns those of the named provider, and zero for one that is not there.
+func (r Registry) Traits(name string) Traits {
+	if p := r[name]; p != nil {
+		return p.Traits()
+	}
+	return Traits{}
 }
 
 func (r Registry) find(name string) (Provider, error) {

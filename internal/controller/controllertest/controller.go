@@ -132,6 +132,8 @@ type noProvider struct{}
 
 func (noProvider) Validate(provider.Config, *provider.Config) error { return nil }
 
+func (noProvider) Traits() provider.Traits { return provider.Traits{} }
+
 func (noProvider) Open(context.Context, provider.Config) (provider.Cloud, error) {
 	return nil, errors.New("this controller has no cloud")
 }

@@ -95,6 +95,8 @@ type emptyCloud struct {
 	provider.Cloud
 }
 
+func (emptyCloud) Traits() provider.Traits { return provider.Traits{} }
+
 func (c emptyCloud) Open(context.Context, provider.Config) (provider.Cloud, error) { return c, nil }
 func (emptyCloud) Instances(context.Context) ([]provider.Instance, error)          { return nil, nil }
 

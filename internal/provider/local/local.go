@@ -51,6 +51,14 @@ func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 	return nil
 }
 
+// Traits is part of provider.Provider.
+func (Provider) Traits() provider.Traits {
+	return provider.Traits{
+		SharesHost:             true,
+		UnsupportedConstraints: []string{"cores", "cpu-power", "instance-type", "mem", "root-disk", "tags", "virt-type"},
+	}
+}
+
 // Open is part of provider.Provider.
 func (p Provider) Open(_ context.Context, cfg provider.Config) (provider.Cloud, error) {
 	return cloud{uuid: cfg.ModelUUID, dir: filepath.Join(cfg.Settings[dirSetting], cfg.ModelUUID)}, p.Validate(cfg, nil)
