@@ -35,8 +35,10 @@ hooks run as you. Under sudo that takes --config allow-root=true.
 
 --config takes the settings of model-config, and these:
 
-  api-port   the controller's port; 0 is any free one (default 17070, if it is free)
-  local-dir  where local machines are kept (default $PLENUM_HOME/machines)`,
+  api-address  the name or IP address by which other hosts reach the controller, which
+               then listens on every interface
+  api-port     the controller's port; 0 is any free one (default 17070, if it is free)
+  local-dir    where local machines are kept (default $PLENUM_HOME/machines)`,
 		Example: `  plenum bootstrap local
   plenum bootstrap local ci --config update-status-hook-interval=10s
   plenum bootstrap mycloud --agent-binary ./my-plenumd`,

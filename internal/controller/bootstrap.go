@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	mathrand "math/rand/v2"
-	"net"
 	"os"
-	"strconv"
 
 	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
@@ -25,26 +22,25 @@ import (
 	"github.com/plenum-agents/plenum/internal/version"
 )
 
-const defaultPort = 17070
-
 // Create writes all that a new controller needs into an empty directory.
 func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made params.Bootstrapped, err error) {
 	if entries, _ := os.ReadDir(string(d)); len(entries) > 0 {
 		return made, fmt.Errorf("%s is not empty: %w", d, fs.ErrExist)
 	}
-	// These two settings are the controller's own. The others are its models'.
+	// These settings are the controller's own. The others are its models'.
 	settings := maps.Clone(request.Settings)
-	port, metricsAddress := settings["api-port"], settings["metrics-address"]
+	host, port, metricsAddress := settings["api-address"], settings["api-port"], settings["metrics-address"]
+	delete(settings, "api-address")
 	delete(settings, "api-port")
 	delete(settings, "metrics-address")
-	address, err := freeAddress(port)
+	addresses, err := apiAddresses(host, port)
 	if err != nil {
 		return made, err
 	}
 
 	password := rand.Text()
 	seed := state.Seed{
-		UUID: uuid.NewString(), Addresses: []string{address}, AgentHash: state.HashAgentPassword(password),
+		UUID: uuid.NewString(), Addresses: addresses, AgentHash: state.HashAgentPassword(password),
 		Models:   []params.ModelSummary{{Name: "controller", UUID: uuid.NewString()}, {Name: "default", UUID: uuid.NewString()}},
 		Provider: request.Provider, Version: version.Current, Settings: settings,
 	}
@@ -70,33 +66,6 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 		renameio.WriteFile(d.CertFile(), certs.Server, 0o600, renameio.WithTempDir(string(d))),
 		renameio.WriteFile(d.path("ca.key"), certs.CAKey, 0o600, renameio.WithTempDir(string(d))),
 	)
-}
-
-// freeAddress returns a loopback address with the given port. If that is empty it
-// prefers the customary one, and if it is 0 it takes any.
-func freeAddress(wanted string) (address string, err error) {
-	port := defaultPort
-	if wanted != "" {
-		if port, err = strconv.Atoi(wanted); err != nil || port < 0 || port > 65535 {
-			return "", fmt.Errorf("invalid api-port %q: expected a number from 0 to 65535", wanted)
-		}
-	}
-	fixed := wanted != "" && port != 0
-	for range 100 {
-		if port == 0 {
-			// Below the ports that the kernel hands out, so that none takes it during a restart.
-			port = 20000 + mathrand.IntN(12000)
-		}
-		address = net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", address); err == nil {
-			return address, listener.Close()
-		}
-		if port = 0; fixed {
-			break
-		}
-	}
-	return "", fmt.Errorf("cannot find a port for the API: %w", err)
 }
 
 // DestroyClouds deletes all that the providers have made for a stopped controller's models.

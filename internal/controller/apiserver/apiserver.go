@@ -31,7 +31,7 @@ const loginTimeout = 30 * time.Second
 
 // Config is what the server needs.
 type Config struct {
-	Agent    *agent.Agent // the server listens on its first API address
+	Agent    *agent.Agent // its first API address says where to listen; see [ListenAddress]
 	CertFile string       // PEM, with the key
 
 	State *state.Controller
@@ -55,7 +55,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	if err != nil {
 		return fmt.Errorf("cannot load the server's certificate: %w", err)
 	}
-	listener, err := tls.Listen("tcp", cfg.Agent.Config().APIAddresses[0], &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
+	listener, err := tls.Listen("tcp", ListenAddress(cfg.Agent.Config().APIAddresses[0]), &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
 	if err != nil {
 		return err
 	}
@@ -96,6 +96,17 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		return err
 	}
 	return nil
+}
+
+// ListenAddress returns where a server that is known by an address listens. Unless that
+// is a loopback address it is on every interface, since the host may have it only
+// through NAT, or only once a bridge is up.
+func ListenAddress(known string) string {
+	host, port, _ := net.SplitHostPort(known)
+	if net.ParseIP(host).IsLoopback() {
+		return known
+	}
+	return ":" + port
 }
 
 func (s *server) routes() http.Handler {

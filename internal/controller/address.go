@@ -1,0 +1,66 @@
+package controller
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"regexp"
+	"strconv"
+
+	"github.com/plenum-agents/plenum/internal/controller/apiserver"
+)
+
+const (
+	defaultPort = 17070
+	loopback    = "127.0.0.1"
+)
+
+var hostName = regexp.MustCompile(`^[\w.-]+$`)
+
+// apiAddresses returns where a new controller is reached: at host, if one is given,
+// and on loopback, which works whatever becomes of the network.
+func apiAddresses(host, wantedPort string) ([]string, error) {
+	hosts := []string{loopback}
+	switch ip := net.ParseIP(host); {
+	case host == "", host == "localhost", ip.IsLoopback():
+	case ip.IsUnspecified(), ip == nil && !hostName.MatchString(host):
+		return nil, fmt.Errorf("invalid api-address %q: expected the name or IP address by which other hosts reach this one, with no port", host)
+	default:
+		hosts = []string{host, loopback}
+	}
+	port, err := freePort(hosts[0], wantedPort)
+	if err != nil {
+		return nil, err
+	}
+	addresses := make([]string, len(hosts))
+	for i, host := range hosts {
+		addresses[i] = net.JoinHostPort(host, strconv.Itoa(port))
+	}
+	return addresses, nil
+}
+
+// freePort returns the wanted port. If that is empty it prefers the customary one,
+// and if it is 0 it takes any.
+func freePort(host, wanted string) (port int, err error) {
+	port = defaultPort
+	if wanted != "" {
+		if port, err = strconv.Atoi(wanted); err != nil || port < 0 || port > 65535 {
+			return 0, fmt.Errorf("invalid api-port %q: expected a number from 0 to 65535", wanted)
+		}
+	}
+	fixed := wanted != "" && port != 0
+	for range 100 {
+		if port == 0 {
+			// Below the ports that the kernel hands out, so that none takes it during a restart.
+			port = 20000 + rand.IntN(12000)
+		}
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", apiserver.ListenAddress(net.JoinHostPort(host, strconv.Itoa(port)))); err == nil {
+			return port, listener.Close()
+		}
+		if port = 0; fixed {
+			break
+		}
+	}
+	return 0, fmt.Errorf("cannot find a port for the API: %w", err)
+}

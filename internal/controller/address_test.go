@@ -1,0 +1,25 @@
+package controller
+
+import (
+	"net"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestAPIAddresses(t *testing.T) {
+	for _, host := range []string{"", "localhost", "::1"} {
+		addresses, err := apiAddresses(host, "0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, port, _ := net.SplitHostPort(addresses[0]); !slices.Equal(addresses, []string{"127.0.0.1:" + port}) {
+			t.Errorf("%q gives %q", host, addresses)
+		}
+	}
+	for _, host := range []string{"0.0.0.0", "host:17070", "a b", "https://host"} {
+		if _, err := apiAddresses(host, "0"); err == nil || !strings.Contains(err.Error(), "invalid api-address") {
+			t.Errorf("%q gives %v", host, err)
+		}
+	}
+}
