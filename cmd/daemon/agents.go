@@ -18,6 +18,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/metrics"
 	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/internal/wrench"
 	"github.com/plenum-agents/plenum/manifolds/controller"
 	"github.com/plenum-agents/plenum/manifolds/machine"
 	"github.com/plenum-agents/plenum/manifolds/model"
@@ -97,6 +98,7 @@ func run(ctx context.Context, a *agent.Agent, name string, graph func(agent.Env)
 	if err := logging.ConfigureLoggers(saved.LoggingConfig); err != nil {
 		return fmt.Errorf("invalid logging-config in %s: %w", filepath.Join(a.Dir(), agent.ConfigFile), err)
 	}
+	wrench.Init(a.Dir())
 	return agent.Run(ctx, agent.Options{Name: name, Dir: a.Dir(), MetricsAddress: saved.MetricsAddress, Logging: logging, Manifolds: graph})
 }
 

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/plenum-agents/plenum/internal/wrench"
 )
 
 // Controller is a home directory with a running controller, and the CLI that drives it.
@@ -61,7 +63,7 @@ func (c *Controller) Command(ctx context.Context, program string, args ...string
 
 // Env returns the environment of a program that runs in this home.
 func (c *Controller) Env() []string {
-	return append(os.Environ(), "PLENUM_HOME="+c.Home, "TMPDIR="+c.tmp(),
+	return append(os.Environ(), "PLENUM_HOME="+c.Home, "TMPDIR="+c.tmp(), wrench.Variable+"=1",
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(c.root, "race"))
 }
 

@@ -1,0 +1,82 @@
+// Package wrench switches on faults at named points in an agent, for tests of
+// what it does when things go wrong.
+//
+// It is off unless the agent was started with PLENUM_WRENCH=1. Then a file
+// DATA-DIR/wrench/POINT says what happens at that point:
+//
+//	hold   wait there until the file is removed or changed
+//	fail   return an error
+//	crash  remove the file, and die as if by kill -9
+//
+// The agent makes the file POINT.reached whenever it gets to a point with a fault.
+package wrench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Variable is the environment variable that enables the wrench.
+const Variable = "PLENUM_WRENCH"
+
+const pollInterval = 20 * time.Millisecond
+
+// faults is their directory, or nil while the wrench is off. Like a crash, it is the whole process's.
+var faults atomic.Pointer[string]
+
+// Init enables the wrench for the agent in dataDir, if the environment asks for it.
+func Init(dataDir string) {
+	if os.Getenv(Variable) == "1" {
+		faults.Store(new(Dir(dataDir)))
+	} else {
+		faults.Store(nil)
+	}
+}
+
+// Dir returns the directory of an agent's faults.
+func Dir(dataDir string) string { return filepath.Join(dataDir, "wrench") }
+
+// At carries out the fault that is set for a point, if there is one.
+func At(ctx context.Context, point string) error {
+	dir := faults.Load()
+	if dir == nil {
+		return nil
+	}
+	path := filepath.Join(*dir, point)
+	for {
+		text, _ := os.ReadFile(path)
+		fault := strings.TrimSpace(string(text))
+		if fault == "" {
+			return nil
+		}
+		if err := os.WriteFile(path+".reached", nil, 0o600); err != nil {
+			return err
+		}
+		switch fault {
+		case "hold":
+		case "fail":
+			return fmt.Errorf("wrench in the works at %s", point)
+		case "crash":
+			crash(path)
+		default:
+			return fmt.Errorf("%s says %q, and not hold, fail or crash", path, fault)
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func crash(path string) {
+	_ = os.Remove(path) // or else it crashes again, which shows
+	self, _ := os.FindProcess(os.Getpid())
+	_ = self.Kill()
+	select {}
+}
