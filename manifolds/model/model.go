@@ -10,6 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/workers/apicaller"
 	"github.com/plenum-agents/plenum/workers/logsender"
@@ -22,7 +23,14 @@ var (
 	Agent           = common.Agent
 	APICaller       = common.APICaller
 	ProviderTracker = engine.Key[provider.Cloud]("provider-tracker")
+
+	MigrationFortress     = common.MigrationFortress
+	MigrationInactiveFlag = common.MigrationInactiveFlag
 )
+
+// IfNotMigrating runs a manifold only while this controller owns the model, and the
+// model is not migrating. It is for whatever changes the model or its cloud.
+func IfNotMigrating(m dependency.Manifold) dependency.Manifold { return common.IfNotMigrating(m) }
 
 // ManifoldsConfig is what outlives the model's workers.
 type ManifoldsConfig struct {
@@ -52,8 +60,12 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"api-caller":         common.CallAPI(apicaller.Config{ModelUUID: cfg.ModelUUID, Lease: cfg.Lease, Registerer: cfg.Registerer}),
 		"log-sender":         common.SendLogs(cmp.Or(cfg.LogSource, &logsender.Buffer{}), cfg.Registerer),
 
+		"migration-fortress":      fortress.Manifold(MigrationFortress),
+		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
+		"migration-minion":        common.GuardMigration(),
+
 		"provider-tracker": trackProvider(cfg),
-		"provisioner":      provision(cfg),
+		"provisioner":      IfNotMigrating(provision(cfg)),
 	})
 }
 

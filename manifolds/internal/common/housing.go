@@ -32,7 +32,7 @@ func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold {
 }
 
 // IfNotMigrating runs a manifold only while the model is not migrating. The flag makes
-// it stop, and the fortress proves that it has. The fortress is itself IfFullyUpgraded.
+// it stop, and the fortress proves that it has.
 func IfNotMigrating(m dependency.Manifold) dependency.Manifold {
 	return engine.Housing{Flags: []string{MigrationInactiveFlag.Name()}, Occupy: MigrationFortress.Name()}.Decorate(blameAPICaller(m))
 }
