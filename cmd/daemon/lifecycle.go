@@ -34,7 +34,10 @@ func install(dir, kind string) error {
 	if _, err := open(dir, kind); err != nil {
 		return err
 	}
-	return supervisor.Install(dir)
+	if err := supervisor.Install(dir); err != nil || kind != names.ControllerAgentTagKind {
+		return err
+	}
+	return supervisor.InstallOtherArchitectures(dir)
 }
 
 func start(dir, kind string) error {

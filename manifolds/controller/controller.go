@@ -84,7 +84,7 @@ func runStore(cfg ManifoldsConfig) dependency.Manifold {
 func serveAPI(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(APIServer, func(in *engine.In) apiserver.Config {
 		return apiserver.Config{
-			Agent: Agent.Need(in), CertFile: dataDir(in).CertFile(),
+			Agent: Agent.Need(in), CertFile: dataDir(in).CertFile(), Binaries: cfg.Binaries,
 			State: store.Need(in), Blobs: blobStore.Need(in), Logs: logStore.Need(in),
 			Logger: common.Logger(cfg.Logging, "api-server"), Registerer: cfg.Registerer,
 		}

@@ -105,6 +105,8 @@ func TestWhoMayUseEachRoute(t *testing.T) {
 		{http.MethodPost, "/charms", []byte("not a zip"), statuses{"user": 400}},
 		{http.MethodGet, "/log", nil, statuses{"user": http.StatusUpgradeRequired}},
 		{http.MethodGet, blob("app"), nil, statuses{"user": 200, "machine": 200, "unit": 200}},
+		{http.MethodGet, "/binaries/9.9.9/amd64", nil, statuses{"user": 404, "machine": 404, "unit": 404}},
+		{http.MethodGet, "/binaries/9.9.9/amd64/plenumd", nil, statuses{"user": 404, "machine": 404, "unit": 404}},
 		{http.MethodGet, blob("foreign"), nil, statuses{"user": 404, "machine": 404, "unit": 404}},
 	} {
 		for who, basic := range credentials {

@@ -33,6 +33,7 @@ const loginTimeout = 30 * time.Second
 type Config struct {
 	Agent    *agent.Agent // its first API address says where to listen; see [ListenAddress]
 	CertFile string       // PEM, with the key
+	Binaries string       // the directory of the controller's own programs
 
 	State *state.Controller
 	Blobs *blob.Store
@@ -47,6 +48,7 @@ type server struct {
 	backend     facade.Backend
 	connections prometheus.Gauge
 	calls       *prometheus.CounterVec
+	publishing  sync.Mutex
 }
 
 // Run serves until ctx ends. It calls ready with its address once it is listening.
@@ -117,6 +119,8 @@ func (s *server) routes() http.Handler {
 	mux.Handle("PUT /model/{model}/applications/{application}/resources/{name}", s.forUser(s.uploadResource))
 	mux.Handle("GET /model/{model}/log", s.forUser(s.streamLog))
 	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forAnyone(s.downloadBlob))
+	mux.Handle("GET /model/{model}/binaries/{version}/{arch}", s.forAnyone(s.describeBinaries))
+	mux.Handle("GET /model/{model}/binaries/{version}/{arch}/{program}", s.forAnyone(s.downloadBinary))
 	return mux
 }
 

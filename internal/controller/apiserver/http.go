@@ -87,6 +87,10 @@ func (s *server) downloadBlob(w http.ResponseWriter, r *http.Request, session *f
 	if _, err := state.Read(session.Model, func(v state.View) (rpc.None, error) { return rpc.None{}, v.CheckBlob(sum) }); err != nil {
 		return err
 	}
+	return s.serveBlob(w, r, sum)
+}
+
+func (s *server) serveBlob(w http.ResponseWriter, r *http.Request, sum string) error {
 	file, err := s.Blobs.Get(sum)
 	if err != nil {
 		return err

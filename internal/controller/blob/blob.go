@@ -1,4 +1,4 @@
-// Package blob keeps charms and resources as files named by their SHA-256.
+// Package blob keeps charms, resources and agent binaries as files named by their SHA-256.
 package blob
 
 import (

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net"
+	"path/filepath"
 	"sync"
 	"testing"
 
@@ -59,6 +60,7 @@ func New(t testing.TB) *Controller {
 	logger := loggo.NewContext(loggo.WARNING).GetLogger("controller")
 	c.State, _ = start(t, controller.RunState, controller.StateConfig{Dir: dir, Providers: providers, Logger: logger})
 	c.api = &server{cfg: apiserver.Config{Agent: c.Agent, CertFile: dir.CertFile(), State: c.State, Logger: logger}}
+	c.api.cfg.Binaries = filepath.Join(string(dir), "bin")
 	c.api.cfg.Blobs, _ = start(t, controller.RunBlobs, dir)
 	c.api.cfg.Logs, _ = start(t, controller.RunLogs, dir)
 	c.StartAPI()

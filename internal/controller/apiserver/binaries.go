@@ -1,0 +1,87 @@
+package apiserver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/plenum-agents/plenum/internal/binaries"
+	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+func (s *server) describeBinaries(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+	set, err := s.requestedBinaries(r, session)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(set) // a client that has gone cannot be told
+	return nil
+}
+
+func (s *server) downloadBinary(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+	set, err := s.requestedBinaries(r, session)
+	if err != nil {
+		return err
+	}
+	file, found := set.Files[r.PathValue("program")]
+	if !found {
+		return fmt.Errorf("program %q %w", r.PathValue("program"), rpc.NotFound)
+	}
+	return s.serveBlob(w, r, file.SHA256)
+}
+
+func (s *server) requestedBinaries(r *http.Request, session *facade.Session) (set binaries.Set, err error) {
+	wanted := r.PathValue("version")
+	if wanted == binaries.ModelVersion {
+		if wanted, err = state.Read(session.Model, func(v state.View) (string, error) { return v.Model().AgentVersion, nil }); err != nil {
+			return set, err
+		}
+	}
+	return s.findBinaries(r.Context(), wanted, r.PathValue("arch"))
+}
+
+// findBinaries publishes the controller's own binaries when they are first asked
+// for. Hashing them would otherwise slow every bootstrap.
+func (s *server) findBinaries(ctx context.Context, wanted, arch string) (binaries.Set, error) {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	published, err := s.State.Binaries(wanted)
+	if set, found := published[arch]; found || err != nil {
+		return set, err
+	}
+	if wanted != version.Current || (arch != runtime.GOARCH && !slices.Contains(binaries.OtherArchitectures(s.Binaries), arch)) {
+		return binaries.Set{}, &rpc.Error{Code: rpc.NotFound, Message: fmt.Sprintf(
+			"the controller has no agent binaries of version %s for %s: it takes them from linux_%[2]s beside the plenumd that it is given", wanted, arch)}
+	}
+
+	set := binaries.Set{Version: wanted, Arch: arch, Files: map[string]binaries.File{}}
+	for _, program := range binaries.Programs {
+		if set.Files[program], err = s.storeFile(filepath.Join(binaries.Dir(s.Binaries, arch), program)); err != nil {
+			return set, fmt.Errorf("cannot publish the agent binaries: %w", err)
+		}
+	}
+	return set, s.State.PublishBinaries(ctx, set)
+}
+
+func (s *server) storeFile(path string) (stored binaries.File, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return stored, err
+	}
+	defer file.Close()
+	stored.SHA256, err = s.Blobs.Put(file, func(_ io.ReaderAt, size int64) error {
+		stored.Size = size
+		return nil
+	})
+	return stored, err
+}
