@@ -87,6 +87,11 @@ type StartParams struct {
 	// start the agent, copy both to the instance and run:
 	//
 	//	plenumd start machine --data-dir DIR
+	//
+	// On an instance that is a host of its own, run this as root instead, with
+	// AgentConfig as its input. It installs a service, in /var/lib/plenum/machine:
+	//
+	//	plenumd install machine
 	Binaries string
 }
 

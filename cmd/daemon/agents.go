@@ -17,6 +17,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/metrics"
+	"github.com/plenum-agents/plenum/internal/installed"
 	"github.com/plenum-agents/plenum/internal/supervisor"
 	"github.com/plenum-agents/plenum/internal/wrench"
 	"github.com/plenum-agents/plenum/manifolds/controller"
@@ -54,9 +55,14 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(machineGCPercent)
 	}
+	aptConfig := ""
+	if dir == installed.Machine.Dir() {
+		aptConfig = installed.AptConfig
+	}
 	return run(cmd.Context(), a, a.Config().Tag.String(), func(env agent.Env) dependency.Manifolds {
 		return o.Machine(machine.ManifoldsConfig{
 			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps, HookBinary: hook, UnitManifolds: o.Unit,
+			AptConfig: aptConfig,
 		})
 	})
 }

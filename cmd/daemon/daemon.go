@@ -110,6 +110,8 @@ func (o Options) command() *cobra.Command {
 		forKind("supervise", "Be that parent, in the foreground", supervise),
 		inDataDir("bootstrap", "Make a controller and start it, for `plenum bootstrap`", o.bootstrap),
 		inDataDir("destroy", "End an agent and delete all that it has; a controller's machines too", o.destroy),
+		o.installCommand(),
+		o.uninstallCommand(),
 		engineCommand(),
 		enginecmd.NewGraph(o.declaredGraphs()),
 	)

@@ -19,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/controller"
+	"github.com/plenum-agents/plenum/internal/installed"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
 	"github.com/plenum-agents/plenum/internal/supervisor"
@@ -44,14 +45,24 @@ func start(dir, kind string) error {
 	if err := install(dir, kind); err != nil {
 		return err
 	}
+	if a, ok := installed.In(dir); ok {
+		return a.Start(context.Background())
+	}
 	return supervisor.Start(dir, kind)
 }
 
 func supervise(dir, kind string) error {
+	cfg := supervisor.Config{Dir: dir, Kind: kind, Workloads: kind != names.ControllerAgentTagKind}
+	if a, ok := installed.In(dir); ok {
+		cfg.Dead = func() error { return a.UninstallSelf(context.Background()) }
+		if a.Removing() {
+			return cfg.Dead() // a reboot cut it short
+		}
+	}
 	if err := install(dir, kind); err != nil {
 		return err
 	}
-	return supervisor.Run(supervisor.Config{Dir: dir, Kind: kind, Workloads: kind != names.ControllerAgentTagKind})
+	return supervisor.Run(cfg)
 }
 
 // bootstrap is described at params.Bootstrap.
@@ -133,11 +144,15 @@ func (o Options) destroy(cmd *cobra.Command, dir string) error {
 func (o Options) remove(ctx context.Context, dir string, isController bool) error {
 	ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
 	defer cancel()
-	return supervisor.Remove(ctx, dir, func() error {
+	destroyClouds := func() error {
 		if !isController {
 			return nil
 		}
 		quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
 		return controller.DestroyClouds(ctx, controller.StateConfig{Dir: controller.Dir(dir), Providers: o.Providers, Logger: quiet})
-	})
+	}
+	if a, ok := installed.In(dir); ok {
+		return a.Uninstall(ctx, destroyClouds)
+	}
+	return supervisor.Remove(ctx, dir, destroyClouds)
 }

@@ -72,7 +72,7 @@ func Start(dir, kind string) error {
 	if id, _, err := Parent(dir); err != nil || id.Running() {
 		return err
 	}
-	output, err := os.OpenFile(filepath.Join(dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	output, err := os.OpenFile(OutputFile(dir), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
@@ -91,9 +91,12 @@ func Parent(dir string) (id process.ID, found bool, err error) {
 	return files.ReadJSON[process.ID](filepath.Join(dir, identityFile))
 }
 
+// OutputFile returns where a parent's output belongs.
+func OutputFile(dir string) string { return filepath.Join(dir, logFile) }
+
 // Output returns what a parent and its agent have printed.
 func Output(dir string) string {
-	text, _ := os.ReadFile(filepath.Join(dir, logFile))
+	text, _ := os.ReadFile(OutputFile(dir))
 	return string(text)
 }
 

@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -51,6 +52,9 @@ type Config struct {
 	// Workloads says that all the processes below the agent end when it is removed.
 	// That is so for a machine. It is not for a controller, whose machines may outlive it.
 	Workloads bool
+
+	// Dead, if set, is called last when the agent has ended for good of its own accord.
+	Dead func() error
 }
 
 // Run is the parent. It returns when it is told to, or the agent ends for good.
@@ -80,11 +84,14 @@ func Run(cfg Config) error {
 	}
 
 	p := parent{Config: cfg, signals: signals, children: children}
-	if removed := p.supervise(); !removed || !cfg.Workloads {
-		return nil
+	if removed := p.supervise(); removed && cfg.Workloads {
+		err = self.KillDescendants(context.Background())
+		p.reap()
 	}
-	defer p.reap()
-	return self.KillDescendants(context.Background())
+	if p.dead && cfg.Dead != nil {
+		err = errors.Join(err, cfg.Dead())
+	}
+	return err
 }
 
 type parent struct {
@@ -94,6 +101,7 @@ type parent struct {
 	agent   int // its pid, or 0 while it is not running
 	started time.Time
 	delay   time.Duration
+	dead    bool // the agent has ended for good
 }
 
 func (p *parent) supervise() (removed bool) {
@@ -108,6 +116,7 @@ func (p *parent) supervise() (removed bool) {
 		case <-p.children:
 			status, ended := p.reap()
 			if ended && status.ExitStatus() == agent.ExitTerminate {
+				p.dead = true
 				return true
 			} else if ended {
 				restart = time.After(p.delayAfter(status))

@@ -60,6 +60,10 @@ type ManifoldsConfig struct {
 	MachineLock *machinelock.Lock
 	HookBinary  string
 
+	// AptConfig is a file in apt.conf.d for the model's proxy settings. It is set only
+	// for an agent that has its host to itself.
+	AptConfig string
+
 	// UnitManifolds makes the graph of each unit. The default is [unit.Manifolds].
 	UnitManifolds func(unit.ManifoldsConfig) dependency.Manifolds
 }

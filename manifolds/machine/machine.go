@@ -47,7 +47,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		"logging-config-updater": IfNotMigrating(common.UpdateLogging(cfg.Logging, cfg.SaveLoggingConfig)),
 		"api-address-updater":    IfNotMigrating(common.UpdateAddresses(cfg.Logging)),
-		"proxy-config-updater":   IfNotMigrating(common.UpdateProxy(cfg.Proxy)),
+		"proxy-config-updater":   IfNotMigrating(common.UpdateProxy(cfg.Proxy, cfg.AptConfig)),
 
 		// The machine's own life.
 		"machiner": IfNotMigrating(followMachine()),

@@ -46,7 +46,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		// The model's settings, applied to this agent.
 		"logging-config-updater": IfNotMigrating(common.UpdateLogging(cfg.Logging, cfg.SaveLoggingConfig)),
 		"api-address-updater":    IfNotMigrating(common.UpdateAddresses(cfg.Logging)),
-		"proxy-config-updater":   IfNotMigrating(common.UpdateProxy(cfg.Proxy)),
+		"proxy-config-updater":   IfNotMigrating(common.UpdateProxy(cfg.Proxy, "")),
 
 		// The charm. The uniter opens charm-dir while others may run the charm's code.
 		"charm-dir":           IfNotMigrating(fortress.Manifold(CharmDir)),

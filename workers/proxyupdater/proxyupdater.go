@@ -26,6 +26,9 @@ type API interface {
 type Config struct {
 	API      API
 	Settings *Settings
+
+	// AptConfig, if set, is a file in apt.conf.d to keep the settings in too.
+	AptConfig string
 }
 
 // Run copies the model's proxy settings to cfg.Settings whenever they change.
@@ -36,6 +39,12 @@ func Run(ctx context.Context, cfg Config) error {
 			return fmt.Errorf("cannot watch the proxy settings: %w", err)
 		}
 		cfg.Settings.proxy.Store(&model.Proxy)
+		if cfg.AptConfig == "" {
+			continue
+		}
+		if err := writeAptConfig(cfg.AptConfig, model.Proxy); err != nil {
+			return fmt.Errorf("cannot give apt the proxy settings: %w", err)
+		}
 	}
 	return nil
 }

@@ -111,11 +111,11 @@ func UpdateAddresses(logging *loggo.Context) dependency.Manifold {
 	}, addressupdater.Run)
 }
 
-// UpdateProxy keeps the model's proxy in settings.
-func UpdateProxy(settings *proxyupdater.Settings) dependency.Manifold {
+// UpdateProxy keeps the model's proxy in settings, and in the file aptConfig if that is set.
+func UpdateProxy(settings *proxyupdater.Settings, aptConfig string) dependency.Manifold {
 	return engine.Run(func(in *engine.In) proxyupdater.Config {
 		in.After(Agent.Name())
-		return proxyupdater.Config{API: APICaller.Need(in), Settings: settings}
+		return proxyupdater.Config{API: APICaller.Need(in), Settings: settings, AptConfig: aptConfig}
 	}, proxyupdater.Run)
 }
 
