@@ -24,6 +24,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"strings"
 
@@ -67,13 +68,15 @@ type Conn struct {
 }
 
 // Dial connects and logs in. It returns ErrDead only if the password is right
-// and the entity is dead.
+// and the entity is dead, and a [*MovedError] if the model is now another controller's.
 func Dial(ctx context.Context, info Info) (*Conn, error) {
 	client, err := rpc.Dial(ctx, rpc.Target{
 		Addresses: info.Addresses, CACert: info.CACert, ModelUUID: info.ModelUUID,
 		Tag: info.Tag.String(), Password: info.Password, Nonce: info.Lease,
 	})
-	if err != nil {
+	if redirect, moved := errors.AsType[*rpc.Redirect](err); moved {
+		return nil, &MovedError{To: Controller(*redirect)}
+	} else if err != nil {
 		return nil, err
 	}
 	return &Conn{client: client}, nil

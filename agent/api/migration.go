@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 	"iter"
+
+	"github.com/plenum-agents/plenum/internal/rpc"
 )
 
 // Phase is how far a model's move to another controller has got.
@@ -32,6 +34,20 @@ func (p Phase) Inactive() bool {
 func (p Phase) LockedDown() bool {
 	return p == PhaseQuiesce || p == PhaseImport || p == PhaseValidation || p == PhaseSuccess
 }
+
+// Controller says where a controller is, and how to know it.
+type Controller struct {
+	UUID      string   `json:"uuid"`
+	Name      string   `json:"name"`
+	Addresses []string `json:"addresses"`
+	CACert    string   `json:"ca-cert"`
+}
+
+// MovedError is what a controller answers, for good, to a login to a model that it
+// has handed over. The same credentials work at the other controller.
+type MovedError struct{ To Controller }
+
+func (e *MovedError) Error() string { return (*rpc.Redirect)(&e.To).Error() }
 
 // Migration is a model's latest move.
 type Migration struct {

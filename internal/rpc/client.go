@@ -85,6 +85,9 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 	case <-c.life.Done():
 		return c.Err()
 	case r := <-replied:
+		if r.Code == Redirected && r.Redirect != nil {
+			return r.Redirect.redirect()
+		}
 		if r.Error != "" {
 			return &Error{Message: r.Error, Code: r.Code}
 		}

@@ -23,6 +23,7 @@ type reply struct {
 	ID       uint64          `json:"request-id"`
 	Error    string          `json:"error,omitempty"`
 	Code     Code            `json:"error-code,omitempty"`
+	Redirect *RedirectInfo   `json:"error-info,omitempty"`
 	Response json.RawMessage `json:"response"` // an object, even on failure
 }
 

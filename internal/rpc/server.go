@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -90,6 +91,9 @@ func (s *server) respond(ctx context.Context, id uint64, result any, err error) 
 	}
 	if failure := ToError(err); failure != nil {
 		r.Error, r.Code, r.Response = failure.Message, failure.Code, json.RawMessage("{}")
+	}
+	if redirect, moved := errors.AsType[*Redirect](err); moved {
+		r.Redirect = redirect.Info()
 	}
 	data, _ := json.Marshal(r) // every part of it is known to encode
 
