@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,6 +22,9 @@ type Controller struct {
 
 	// Home is $PLENUM_HOME. Scratch is for the test and its hooks.
 	Home, Scratch string
+
+	// Via, if set, is a command through which the programs are run, as in other namespaces.
+	Via []string
 
 	root string
 	seen map[string]int // how many of each unit's hooks the test has looked at
@@ -56,7 +60,8 @@ func (c *Controller) tmp() string { return filepath.Join(c.root, "tmp") }
 
 // Command returns one of the programs, set to run in this home.
 func (c *Controller) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, Binary(program), args...)
+	words := slices.Concat(c.Via, []string{Binary(program)}, args)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env = c.Env()
 	return cmd
 }
