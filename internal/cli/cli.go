@@ -44,9 +44,14 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		}
 	}
 	group("Controllers and models",
+		addModelCommand(),
 		bootstrapCommand(),
 		destroyControllerCommand(),
+		destroyModelCommand(),
 		modelConfigCommand(),
+		modelsCommand(),
+		showModelCommand(),
+		switchCommand(),
 		versionCommand(),
 	)
 	group("Applications",

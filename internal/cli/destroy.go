@@ -16,6 +16,9 @@ import (
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
 
+// forceTimeout is how long a controller has to remove its models by force.
+const forceTimeout = 2 * time.Minute
+
 type destroyOptions struct {
 	allModels, force bool
 	timeout          time.Duration
@@ -28,13 +31,14 @@ func destroyControllerCommand() *cobra.Command {
 		Long: `Remove a controller with all its models, machines and files.
 
 Units first get to run their last hooks. If one is in error, the time runs out or the
-controller is down, that is a warning, and everything is removed all the same.`,
+controller is down, that is a warning, and everything is removed all the same. A cloud that
+cannot delete what it has made is an error; with --force, what it keeps is listed.`,
 		Example: "  plenum destroy-controller local --no-prompt --destroy-all-models",
 		Args:    takes(1, 1),
 	}
 	var opts destroyOptions
 	cmd.Flags().BoolVar(&opts.allModels, "destroy-all-models", false, "go ahead although models have applications or machines")
-	cmd.Flags().BoolVar(&opts.force, "force", false, "do not wait for hooks")
+	cmd.Flags().BoolVar(&opts.force, "force", false, "do not wait for hooks, and go on although a cloud fails")
 	cmd.Flags().DurationVar(&opts.timeout, "timeout", time.Minute, "how long to wait for hooks")
 	cmd.Flags().Bool("destroy-storage", false, "accepted for Juju's sake: storage always goes with its machine")
 	noPrompt := noPromptFlag(cmd)
@@ -88,18 +92,19 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// emptyModels has the controller remove what its models hold. It fails only if that is refused.
+// emptyModels has the controller remove its models. It fails if that is refused, or a cloud does.
 func emptyModels(ctx context.Context, controller *model, opts destroyOptions) error {
 	c := controller.controller
 	if c.UUID == "" {
 		return nil // its bootstrap never finished
 	}
+	args := params.DestroyControllerArgs{DestroyModels: opts.allModels, Force: opts.force, MaxWait: new(time.Duration(0))}
 	models, err := listModels(ctx, controller)
 	if dir := controller.home.DataDir(c.Name); err == nil && !exists(dir) {
 		return fmt.Errorf("cannot destroy %q: it is running, but not from %s; destroy it from where it was bootstrapped", c.Name, dir)
 	}
 	if err == nil {
-		_, err = call(ctx, controller, params.DestroyController, params.DestroyControllerArgs{DestroyModels: opts.allModels})
+		_, err = call(ctx, controller, params.DestroyController, args)
 	}
 	if refusal, ok := errors.AsType[*rpc.Error](err); ok && !opts.allModels && !isOutage(err) {
 		why := strings.TrimPrefix(refusal.Message, string(refusal.Code)+": ")
@@ -108,17 +113,27 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 	if err != nil && ctx.Err() == nil {
 		controller.warn("units will not run their last hooks: %v", err)
 	}
-	if err != nil || opts.force {
+	if err != nil {
 		return ctx.Err()
 	}
 
-	deadline := time.Now().Add(opts.timeout)
-	for _, name := range inOrder(models) {
-		m := &model{console: controller.console, controller: c, name: name, uuid: models[name]}
-		err := settle(ctx, m, max(0, time.Until(deadline)))
-		m.disconnect()
-		if err != nil && ctx.Err() == nil {
-			m.warn("model %q is removed by force: %v", name, err)
+	// What is left after this is deleted once the controller has stopped.
+	for forced := opts.force; len(models) > 0 && ctx.Err() == nil; forced = true {
+		deadline := time.Now().Add(opts.timeout)
+		if forced {
+			deadline, args.Force = time.Now().Add(forceTimeout), true
+			_, _ = call(ctx, controller, params.DestroyController, args) // awaitRemoval shows what comes of it
+		}
+		for _, name := range inOrder(models) {
+			last, err := awaitRemoval(ctx, controller, name, models[name], deadline, !forced)
+			switch {
+			case err == nil, forced:
+				delete(models, name)
+			case last.Error != "":
+				return fmt.Errorf("cannot destroy model %q: %s; mend that and try again, or add --force", name, last.Error)
+			case ctx.Err() == nil:
+				controller.warn("model %q is removed by force: %v", name, err)
+			}
 		}
 	}
 	return ctx.Err()

@@ -30,8 +30,9 @@ type model struct {
 	controller home.Controller
 	name, uuid string
 
-	mu   sync.Mutex // calls may overlap
-	conn *rpc.Client
+	mu      sync.Mutex // calls may overlap
+	conn    *rpc.Client
+	reached bool
 }
 
 // modelCommand completes cmd as one that takes -m and acts on that model.
@@ -63,37 +64,57 @@ func modelFlag(cmd *cobra.Command) *string {
 	return cmd.PersistentFlags().StringP("model", "m", "", "the `[CONTROLLER:]MODEL` to act on, if not the current one")
 }
 
+// findController returns the API of the named controller, or of the current one for "".
+func findController(name string) (*model, error) {
+	h, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	c, err := h.Controller(name)
+	if err == nil && c.UUID == "" {
+		err = fmt.Errorf(`the bootstrap of %q has not finished; if it was interrupted, run "plenum destroy-controller %s"`, c.Name, c.Name)
+	}
+	return &model{home: h, controller: c}, err
+}
+
+// controllerAPI returns the API of the model's controller. The caller must disconnect it.
+func (m *model) controllerAPI() *model {
+	return &model{console: m.console, home: m.home, controller: m.controller}
+}
+
 // findModel asks the controller only for a model that the client's files do not have.
 func findModel(ctx context.Context, fullName string) (*model, error) {
 	controller, name, qualified := strings.Cut(fullName, ":")
 	if !qualified {
 		controller, name = "", fullName
 	}
-	h, err := home.Find()
+	m, err := findController(controller)
 	if err != nil {
 		return nil, err
 	}
-	c, err := h.Controller(controller)
-	if err != nil {
-		return nil, err
+	if m.name = cmp.Or(home.ModelName(name), m.controller.CurrentModel); m.name == "" {
+		return nil, errors.New(`there is no current model: choose one with "plenum switch", or make one with "plenum add-model"`)
 	}
-	if c.UUID == "" {
-		return nil, fmt.Errorf(`the bootstrap of %q has not finished; if it was interrupted, run "plenum destroy-controller %s"`, c.Name, c.Name)
+	if m.uuid = m.controller.Models[m.name]; m.uuid == "" {
+		err = m.lookUp(ctx)
 	}
-	m := &model{home: h, controller: c, name: cmp.Or(home.ModelName(name), c.CurrentModel)}
-	if m.uuid = c.Models[m.name]; m.uuid != "" {
-		return m, nil
-	}
+	return m, err
+}
 
-	defer m.disconnect()
-	known, err := listModels(ctx, m)
+// lookUp asks the controller which model has the name.
+func (m *model) lookUp(ctx context.Context) error {
+	controller := m.controllerAPI()
+	defer controller.disconnect()
+	known, err := listModels(ctx, controller)
 	if err != nil {
-		return nil, fmt.Errorf("cannot look up model %q: %w", m.name, err)
+		return fmt.Errorf("cannot look up model %q: %w", m.name, err)
 	}
-	if m.uuid = known[m.name]; m.uuid == "" {
-		return nil, fmt.Errorf("model %q not found on controller %q, which has: %s", m.name, c.Name, strings.Join(inOrder(known), ", "))
+	if known[m.name] == "" {
+		return &rpc.Error{Code: rpc.ModelNotFound, Message: fmt.Sprintf("model %q not found on controller %q, which has: %s",
+			m.name, m.controller.Name, strings.Join(inOrder(known), ", "))}
 	}
-	return m, nil
+	m.uuid = known[m.name]
+	return m.home.RecordModel(m.controller.Name, m.name, m.uuid)
 }
 
 // listModels returns the UUIDs of a controller's models, by name.
@@ -116,6 +137,17 @@ func (m *model) connect(ctx context.Context) (*rpc.Client, error) {
 	if m.conn != nil && m.conn.Err() == nil {
 		return m.conn, nil
 	}
+	conn, err := m.dial(ctx)
+	if errors.Is(err, rpc.ModelNotFound) && !m.reached { // another client may have made it anew
+		if err = m.lookUp(ctx); err == nil {
+			conn, err = m.dial(ctx)
+		}
+	}
+	m.conn, m.reached = conn, m.reached || err == nil
+	return conn, err
+}
+
+func (m *model) dial(ctx context.Context) (*rpc.Client, error) {
 	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	conn, err := rpc.Dial(dialCtx, rpc.Target{
@@ -128,7 +160,6 @@ func (m *model) connect(ctx context.Context) (*rpc.Client, error) {
 	if _, refused := errors.AsType[*rpc.Error](err); err != nil && !refused && ctx.Err() == nil {
 		err = unreachableError{err}
 	}
-	m.conn = conn
 	return conn, err
 }
 

@@ -2,12 +2,16 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
 )
 
 // ModelsConfig is what RunModels needs.
@@ -19,15 +23,16 @@ type ModelsConfig struct {
 	RunModel func(ctx context.Context, model params.ModelSummary, lease string) error
 }
 
-// RunModels takes the lease of each model, and runs its workers. Those restart by
-// themselves, so if a model's engine does end, the error is this worker's.
+// RunModels takes the lease of each model, and runs its workers until it is removed.
+// Those restart by themselves, so if a model's engine does end, the error is this worker's.
 func RunModels(ctx context.Context, cfg ModelsConfig) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer fail(nil)
 
-	running := map[string]bool{}
+	running := map[params.ModelSummary]context.CancelFunc{}
+	ended := map[string]chan struct{}{} // by name, which a new model may take from one whose engine is stopping
 	for digest := ""; ; {
 		models, err := cfg.State.WatchModels(ctx, digest)
 		if ctx.Err() != nil {
@@ -36,17 +41,39 @@ func RunModels(ctx context.Context, cfg ModelsConfig) error {
 			return err
 		}
 		digest = models.Digest
+		for summary, stop := range running {
+			if !slices.Contains(models.Value, summary) {
+				stop()
+				delete(running, summary)
+			}
+		}
+		maps.DeleteFunc(ended, func(_ string, done chan struct{}) bool { return isClosed(done) })
 		for _, summary := range models.Value {
-			if running[summary.UUID] {
+			if running[summary] != nil {
 				continue
 			}
-			running[summary.UUID] = true
+			ctx, stop := context.WithCancel(ctx)
+			namesake, done := ended[summary.Name], make(chan struct{})
+			running[summary], ended[summary.Name] = stop, done
 			wg.Go(func() {
-				if err := runModel(ctx, cfg, summary); err != nil {
+				defer close(done)
+				if namesake != nil {
+					<-namesake
+				}
+				if err := runModel(ctx, cfg, summary); err != nil && ctx.Err() == nil && !errors.Is(err, rpc.ModelNotFound) {
 					fail(fmt.Errorf("model %q: %w", summary.Name, err))
 				}
 			})
 		}
+	}
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -13,13 +13,8 @@ var (
 	ModelUnset = rpc.Method[ModelConfigChange, rpc.None]{Facade: "ModelConfig", Version: 3, Method: "ModelUnset"}
 )
 
-// Methods of the controller's own socket.
-var (
-	ListModels = rpc.Method[rpc.None, Results[Result[ModelSummary]]]{Facade: "ModelManager", Version: 10, Method: "ListModelSummaries"}
-
-	// DestroyController begins to remove all that the models hold. It does not wait.
-	DestroyController = rpc.Method[DestroyControllerArgs, rpc.None]{Facade: "Controller", Version: 12, Method: "DestroyController"}
-)
+// DestroyController begins to remove every model. It does not wait.
+var DestroyController = rpc.Method[DestroyControllerArgs, rpc.None]{Facade: "Controller", Version: 12, Method: "DestroyController"}
 
 // Wait blocks until the model has settled, has an error, or the time is up.
 var Wait = rpc.Method[WaitArgs, Settlement]{Facade: "Plenum", Version: 1, Method: "Wait"}
@@ -50,6 +45,9 @@ type ModelSummary struct {
 // DestroyControllerArgs says whether models that still hold something may be destroyed.
 type DestroyControllerArgs struct {
 	DestroyModels bool `json:"destroy-models"`
+
+	Force   bool           `json:"force"` // see DestroyModelArg
+	MaxWait *time.Duration `json:"max-wait"`
 }
 
 // WaitArgs bounds a Wait. With no time, it answers at once.

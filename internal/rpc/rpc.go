@@ -79,6 +79,8 @@ const (
 	BadRequest     Code = "bad request"
 	TryAgain       Code = "try again"
 	Dead           Code = "dead"
+	ModelNotFound  Code = "model not found" // not NotFound, which an agent takes for its own removal
+	HasStorage     Code = "has persistent storage"
 	Frozen         Code = "frozen"
 	NotLeader      Code = "not the leader"
 	LeaseLost      Code = "lease lost"

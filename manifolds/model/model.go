@@ -64,8 +64,12 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
 		"migration-minion":        common.GuardMigration(),
 
+		"teardown-fortress": fortress.Manifold(TeardownFortress),
+		"not-dead-flag":     followLife(),
+		"undertaker":        undertake(cfg),
+
 		"provider-tracker": trackProvider(cfg),
-		"provisioner":      IfNotMigrating(provision(cfg)),
+		"provisioner":      IfNotMigrating(IfNotDead(provision(cfg))),
 	})
 }
 

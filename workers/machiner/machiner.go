@@ -29,6 +29,9 @@ func Run(ctx context.Context, cfg Config) error {
 		if err != nil {
 			return err
 		}
+		if machine.Life == api.Dead {
+			return agent.ErrTerminate // its records may be gone already
+		}
 		if machine.Life != api.Alive && len(machine.Units) == 0 {
 			if err := cfg.API.EnsureDead(ctx); err != nil {
 				return fmt.Errorf("cannot mark the machine as dead: %w", err)

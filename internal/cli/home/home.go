@@ -146,7 +146,10 @@ func (h Home) Save(c Controller, makeCurrent bool) error {
 
 		models := f.models.ByName[c.Name]
 		old := models.ByName
-		models.Current, models.ByName = Admin+"/"+c.CurrentModel, map[string]modelRecord{}
+		models.Current, models.ByName = "", map[string]modelRecord{}
+		if c.CurrentModel != "" {
+			models.Current = Admin + "/" + c.CurrentModel
+		}
 		for name, uuid := range c.Models {
 			name = Admin + "/" + name
 			models.ByName[name] = modelRecord{UUID: uuid, Type: "iaas", Rest: old[name].Rest}

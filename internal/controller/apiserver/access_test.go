@@ -35,7 +35,7 @@ func callers(name rpc.Name) (must, may []string) {
 		return []string{"machine"}, nil
 	case "Unit":
 		return []string{"unit"}, nil
-	case "Provisioner":
+	case "Undertaker", "Provisioner":
 		return []string{"model"}, nil
 	}
 	return []string{"user"}, nil

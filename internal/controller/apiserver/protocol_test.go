@@ -198,7 +198,7 @@ func TestRefusedLogins(t *testing.T) {
 			t.Errorf("%s: got %+v, and then %+v", what, r, after)
 		}
 	}
-	if r := openSocket(t, c, "/model/unknown/api").ask(login(1, "user-admin", c.AdminPassword)); r.Code != rpc.NotFound {
+	if r := openSocket(t, c, "/model/unknown/api").ask(login(1, "user-admin", c.AdminPassword)); r.Code != rpc.ModelNotFound {
 		t.Errorf("an unknown model: got %+v", r)
 	}
 

@@ -33,22 +33,29 @@ func statusHistory(v state.View, args params.HistoryRequests) (params.Results[pa
 	}), nil
 }
 
-// wait looks again whenever the model changes, or an agent comes or goes.
 func wait(ctx context.Context, s *Session, args params.WaitArgs) (found params.Settlement, err error) {
 	ctx, cancel := context.WithTimeout(ctx, args.Timeout)
 	defer cancel()
-	for {
-		look, stop := until(ctx, s.Presence.nextChange())
-		err = s.Model.Await(look, func(v state.View) (bool, error) {
+	err = s.withPresence(ctx, func(ctx context.Context) error {
+		return s.Model.Await(ctx, func(v state.View) (bool, error) {
 			found = v.Settlement(s.connected)
 			return len(found.Errors) > 0 || len(found.Awaited) == 0, nil
 		})
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = nil
+	}
+	return found, err
+}
+
+// withPresence starts a wait again whenever an agent comes or goes.
+func (s *Session) withPresence(ctx context.Context, await func(context.Context) error) error {
+	for {
+		look, stop := until(ctx, s.Presence.nextChange())
+		err := await(look)
 		stop()
-		switch {
-		case errors.Is(err, context.DeadlineExceeded):
-			return found, nil
-		case !errors.Is(err, context.Canceled) || errors.Is(ctx.Err(), context.Canceled):
-			return found, err
+		if !errors.Is(err, context.Canceled) || errors.Is(ctx.Err(), context.Canceled) {
+			return err
 		}
 	}
 }

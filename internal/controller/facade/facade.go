@@ -79,6 +79,7 @@ var methods = func() table {
 	for _, add := range []func(table){
 		addAgent, addMachine, addProvisioner, addUnit,
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
+		addModelManager, addUndertaker,
 	} {
 		add(t)
 	}

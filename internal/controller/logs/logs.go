@@ -62,6 +62,13 @@ func (s *Store) Append(model string, messages []params.LogMessage) error {
 	return errors.Join(err, file.Close())
 }
 
+// Remove deletes a model's log.
+func (s *Store) Remove(model string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return errors.Join(os.RemoveAll(s.path(model)), os.RemoveAll(s.path(model)+".1"))
+}
+
 // endLine ends a line that a crash or a full disk has torn, which would spoil the next.
 func endLine(file *os.File) error {
 	size, err := file.Seek(0, io.SeekEnd)

@@ -67,6 +67,9 @@ func (t *Txn) Deploy(d Deployment) error {
 	if !names.IsValidApplication(d.Name) {
 		return invalid("invalid application name %q: use lower-case letters, digits and hyphens, with a letter in each part", d.Name)
 	}
+	if err := t.mustBeAlive(); err != nil {
+		return err
+	}
 	if _, taken := applications.Get(t, d.Name); taken {
 		return fmt.Errorf("cannot add application %q: application %w", d.Name, rpc.AlreadyExists)
 	}
@@ -217,18 +220,6 @@ func (t *Txn) DestroyApplication(name string, force bool) error {
 		t.destroyUnit(u.Name, force)
 	}
 	t.reapApplication(name)
-	return nil
-}
-
-// DestroyApplications begins to remove every application.
-func (t *Txn) DestroyApplications() error {
-	for name := range applications.All(t) {
-		if _, left := applications.Get(t, name); left {
-			if err := t.DestroyApplication(name, false); err != nil {
-				return err
-			}
-		}
-	}
 	return nil
 }
 

@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"slices"
 
 	"github.com/plenum-agents/plenum/agent/provider"
@@ -26,6 +25,8 @@ type controllerDoc struct {
 	Addresses []string `json:"addresses"`
 	AdminHash string   `json:"admin-hash"`
 	AgentHash string   `json:"agent-hash"`
+
+	ModelDefaults map[string]string `json:"model-defaults,omitempty"` // the settings given at bootstrap
 }
 
 // Controller is the state that belongs to no model.
@@ -75,20 +76,12 @@ func (c *Controller) Initialise(ctx context.Context, seed Seed) error {
 	if doc, err := c.doc(); err != nil || doc.UUID != "" {
 		return err
 	}
-	// The models are written first, and appear when the index lists them.
-	for _, summary := range seed.Models {
-		err := c.model(summary.UUID).records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
-			models.Put(w, only, seed.model(summary))
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
 	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
-		controllers.Put(w, only, controllerDoc{UUID: seed.UUID, Addresses: seed.Addresses, AdminHash: seed.AdminHash, AgentHash: seed.AgentHash})
+		controllers.Put(w, only, controllerDoc{
+			UUID: seed.UUID, Addresses: seed.Addresses, AdminHash: seed.AdminHash, AgentHash: seed.AgentHash, ModelDefaults: seed.Settings,
+		})
 		for _, summary := range seed.Models {
-			modelIndex.Put(w, summary.UUID, summary)
+			c.putModel(w, seed.model(summary))
 		}
 		return nil
 	})
@@ -132,7 +125,7 @@ func (c *Controller) Models(ctx context.Context) ([]params.ModelSummary, error) 
 func (c *Controller) Model(uuid string) (*Model, error) {
 	err := c.records.View(func(r *store.Reader) error {
 		if _, found := modelIndex.Get(r, uuid); !found {
-			return fmt.Errorf("model %w", rpc.NotFound)
+			return rpc.ModelNotFound
 		}
 		return nil
 	})

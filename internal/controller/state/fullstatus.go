@@ -17,15 +17,12 @@ func (v View) FullStatus(connected Presence) params.FullStatus {
 	full := params.FullStatus{
 		Model: params.ModelStatus{
 			Name: m.Name, Type: "iaas", CloudTag: "cloud-" + m.Provider, Version: m.AgentVersion,
-			Status: params.Status{Status: "available"},
+			Status: v.modelStatus(connected),
 		},
 		Machines:     map[string]params.MachineStatus{},
 		Applications: map[string]params.ApplicationStatus{},
 		Relations:    []params.RelationStatus{},
 		Timestamp:    time.Now().UTC(),
-	}
-	if phase := v.Migration().Phase; !phase.Inactive() {
-		full.Model.Status = params.Status{Status: "busy", Info: "migrating: " + string(phase)}
 	}
 	s := statusView{View: v, connected: connected, machines: map[string]machineDoc{}}
 	for id, machine := range machines.All(v) {

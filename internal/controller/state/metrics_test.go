@@ -12,6 +12,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
 )
 
 func TestMetricRecords(t *testing.T) {
@@ -20,7 +21,11 @@ func TestMetricRecords(t *testing.T) {
 	cfg := store.Config{Dir: t.TempDir(), Logger: loggo.NewContext(loggo.ERROR).GetLogger("store")}
 	err := store.Run(ctx, cfg, func(s *store.Store) error {
 		defer stop()
-		err := NewController(s, nil, "").model("uuid").Change(ctx, func(txn *Txn) error {
+		c := NewController(s, nil, "")
+		if err := c.Initialise(ctx, Seed{Models: []params.ModelSummary{{Name: "default", UUID: "uuid"}}}); err != nil {
+			return err
+		}
+		err := c.model("uuid").Change(ctx, func(txn *Txn) error {
 			checkMetricRecords(t, txn, txn.addUnit("app", "0", ""))
 			return nil
 		})

@@ -64,6 +64,9 @@ func (m *Model) Change(ctx context.Context, edit func(*Txn) error) error {
 // ChangeEvenIfFrozen is Change for what a migration itself has to write.
 func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) error {
 	err := m.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+		if err := (View{r}).present(); err != nil {
+			return err
+		}
 		if m.lease != "" && m.lease != modelLeases.Value(r, only).Token {
 			return fmt.Errorf("%w: the model's workers now run elsewhere", rpc.LeaseLost)
 		}
@@ -78,7 +81,7 @@ func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) e
 // Read returns what read makes of the model as it is now.
 func Read[T any](m *Model, read func(View) (T, error)) (value T, err error) {
 	err = m.records.View(func(r *store.Reader) error {
-		value, err = read(View{r})
+		value, err = readPresent(r, read)
 		return err
 	})
 	return value, err
@@ -86,12 +89,19 @@ func Read[T any](m *Model, read func(View) (T, error)) (value T, err error) {
 
 // Await calls check now, and whenever what it read has changed, until it is done or fails.
 func (m *Model) Await(ctx context.Context, check func(View) (done bool, err error)) error {
-	return m.records.Await(ctx, func(r *store.Reader) (bool, error) { return check(View{r}) })
+	return m.records.Await(ctx, func(r *store.Reader) (bool, error) { return readPresent(r, check) })
 }
 
 // Watch returns what read makes of the model, once that no longer has the given digest.
 func Watch[T any](ctx context.Context, m *Model, digest string, read func(View) (T, error)) (rpc.Box[T], error) {
-	return watch(ctx, m.records, digest, func(r *store.Reader) (T, error) { return read(View{r}) })
+	return watch(ctx, m.records, digest, func(r *store.Reader) (T, error) { return readPresent(r, read) })
+}
+
+func readPresent[T any](r *store.Reader, read func(View) (T, error)) (value T, err error) {
+	if err := (View{r}).present(); err != nil {
+		return value, err
+	}
+	return read(View{r})
 }
 
 func watch[T any](ctx context.Context, p *store.Partition, digest string, read func(*store.Reader) (T, error)) (box rpc.Box[T], err error) {

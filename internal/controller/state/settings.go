@@ -26,6 +26,7 @@ type modelDoc struct {
 	Provider     string            `json:"provider"`
 	AgentVersion string            `json:"agent-version"`
 	Settings     map[string]string `json:"settings,omitempty"`
+	Teardown     teardown          `json:"teardown,omitzero"`
 }
 
 // knownSettings are those that agents act on. Others are kept for providers and clients.

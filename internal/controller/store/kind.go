@@ -37,6 +37,7 @@ type Writer struct {
 	r        *Reader
 	revision int64
 	written  map[string]struct{}
+	dropped  []string // the prefixes of other partitions
 }
 
 // Sink is a *Writer, or a type that embeds one.
@@ -47,6 +48,17 @@ func (w *Writer) writer() *Writer { return w }
 // Revision returns the number that this change will have in its partition. Unlike
 // etcd's own revisions, these stay true when a partition moves to another store.
 func (w *Writer) Revision() int64 { return w.revision }
+
+// Create writes, as part of this change, the first records of a partition that nobody
+// else knows of yet.
+func (w *Writer) Create(p *Partition, write func(*Writer)) {
+	r := &Reader{prefix: p.prefix, records: w.r.records}
+	write(&Writer{r: r, written: w.written})
+	w.r.err = cmp.Or(w.r.err, r.err)
+}
+
+// Drop deletes all of another partition, however large, as part of this change.
+func (w *Writer) Drop(p *Partition) { w.dropped = append(w.dropped, p.prefix) }
 
 // Kind is a set of records of one type, each with an ID.
 type Kind[T any] struct{ name string }
@@ -74,6 +86,22 @@ func (k Kind[T]) Get(source Source, id string) (value T, found bool) {
 		value = k.decode(r, rec)
 	}
 	return value, found
+}
+
+// Has reports whether a record exists, without decoding it.
+func (k Kind[T]) Has(source Source, id string) bool {
+	r := source.reader()
+	key := k.key(r, id)
+	r.touch(key)
+	return r.records.Has(record{key: key})
+}
+
+// Count returns how many records there are, without decoding them.
+func (k Kind[T]) Count(source Source) int {
+	r := source.reader()
+	prefix := k.key(r, "")
+	r.touch(prefix)
+	return len(r.scan(prefix))
 }
 
 // Value returns a record, or the zero value if there is none.

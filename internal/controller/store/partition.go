@@ -89,7 +89,7 @@ func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err 
 		}
 		w.revision = last + 1
 	}
-	if err := edit(r, w); err != nil || r.err != nil || len(w.written) == 0 {
+	if err := edit(r, w); err != nil || r.err != nil || len(w.written)+len(w.dropped) == 0 {
 		return true, cmp.Or(r.err, err)
 	}
 
@@ -100,6 +100,9 @@ func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err 
 			op = clientv3.OpPut(key, string(rec.value))
 		}
 		ops, size = append(ops, op), size+len(key)+len(op.ValueBytes())
+	}
+	for _, prefix := range w.dropped {
+		ops = append(ops, clientv3.OpDelete(prefix, clientv3.WithPrefix()))
 	}
 	if len(ops) > maxTxnOps || size > maxTxnBytes*9/10 { // the rest is for etcd's framing
 		return false, fmt.Errorf("%w: %d records of %d bytes in all", ErrTooLarge, len(ops), size)

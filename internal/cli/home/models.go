@@ -1,0 +1,50 @@
+package home
+
+// RecordModel records a model's UUID.
+func (h Home) RecordModel(controller, model, uuid string) error {
+	return h.editModels(controller, func(_ *files, models *modelsRecord) {
+		record := models.ByName[Admin+"/"+model]
+		record.UUID, record.Type = uuid, "iaas"
+		models.ByName[Admin+"/"+model] = record
+	})
+}
+
+// ForgetModel removes the record of the model with the given UUID. If that was the
+// current one, there is then none.
+func (h Home) ForgetModel(controller, uuid string) error {
+	return h.editModels(controller, func(_ *files, models *modelsRecord) {
+		for name, record := range models.ByName {
+			if record.UUID != uuid {
+				continue
+			}
+			if delete(models.ByName, name); ModelName(models.Current) == ModelName(name) {
+				models.Current = ""
+			}
+		}
+	})
+}
+
+// Switch makes a controller current, and one of its models unless that is "".
+func (h Home) Switch(controller, model string) error {
+	return h.editModels(controller, func(f *files, models *modelsRecord) {
+		if f.controllers.Current = controller; model != "" {
+			models.Current = Admin + "/" + model
+		}
+	})
+}
+
+// editModels does nothing for a controller that has been removed meanwhile.
+func (h Home) editModels(controller string, edit func(*files, *modelsRecord)) error {
+	return h.update(func(f *files) error {
+		if _, found := f.controllers.ByName[controller]; !found {
+			return nil
+		}
+		models := f.models.ByName[controller]
+		if models.ByName == nil {
+			models.ByName = map[string]modelRecord{}
+		}
+		edit(f, &models)
+		f.models.ByName[controller] = models
+		return nil
+	})
+}

@@ -1,0 +1,166 @@
+package facade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func addModelManager(t table) {
+	handle(t, params.CreateModel, controllerUser, createModel)
+	handle(t, params.ListModels, controllerUser, listModels)
+	handle(t, params.GetModels, controllerUser, getModels)
+	handle(t, params.DestroyModels, controllerUser, destroyModels)
+	handle(t, params.DestroyController, controllerUser, destroyController)
+	handle(t, params.WatchRemoval, controllerUser, watchRemoval)
+}
+
+func addUndertaker(t table) {
+	f := agentFacade{t, "Undertaker", modelAgent}
+	teardown := func(v state.View, _ string) (api.Teardown, error) { return v.Teardown() }
+	watch(f, "WatchTeardown", teardown)
+	read(f, "Teardown", teardown)
+	write(f, "FailTeardown", noSelf((*state.Txn).FailTeardown))
+	do(f, "Dismantle", func(ctx context.Context, s *Session, force bool) error {
+		return s.Model.Dismantle(ctx, force)
+	})
+	do(f, "RemoveModel", func(ctx context.Context, s *Session, leftBehind []string) error {
+		if err := s.Model.Remove(ctx, leftBehind); err != nil {
+			return err
+		}
+		return s.Logs.Remove(s.Model.UUID)
+	})
+}
+
+// in returns the session as it would be on a model's socket.
+func (s Session) in(m *state.Model) *Session {
+	s.Model = m
+	return &s
+}
+
+func (s *Session) modelOf(tag string) (*state.Model, error) {
+	parsed, err := names.ParseModelTag(tag)
+	if err != nil {
+		// A client that cannot find a model's name sends that in place of its UUID.
+		return nil, fmt.Errorf("%w: %q", rpc.ModelNotFound, strings.TrimPrefix(tag, "model-"))
+	}
+	return s.State.Model(parsed.Id())
+}
+
+func (s *Session) modelInfo() (params.ModelInfo, error) {
+	info, err := state.Read(s.Model, func(v state.View) (params.ModelInfo, error) { return v.Info(s.connected), nil })
+	if err == nil {
+		info.ControllerUUID, err = s.State.UUID()
+	}
+	return info, err
+}
+
+func createModel(ctx context.Context, s *Session, args params.CreateModelArgs) (info params.ModelInfo, err error) {
+	if args.OwnerTag != "" && args.OwnerTag != s.Tag.String() {
+		return info, fmt.Errorf("user %q %w: there is only %s", strings.TrimPrefix(args.OwnerTag, "user-"), rpc.NotFound, s.Tag.Id())
+	}
+	m, err := s.State.AddModel(ctx, args.Name, strings.TrimPrefix(args.CloudTag, "cloud-"), settingsText(args.Config))
+	if err != nil {
+		return info, err
+	}
+	return s.in(m).modelInfo()
+}
+
+type modelInfos = params.Results[params.Result[params.ModelInfo]]
+
+// eachModel leaves out a model that goes meanwhile.
+func eachModel(ctx context.Context, s *Session, visit func(*Session) error) error {
+	models, err := s.State.Models(ctx)
+	for _, summary := range models {
+		m, err := s.State.Model(summary.UUID)
+		if err == nil {
+			err = visit(s.in(m))
+		}
+		if err != nil && !errors.Is(err, rpc.ModelNotFound) {
+			return err
+		}
+	}
+	return err
+}
+
+func listModels(ctx context.Context, s *Session, _ rpc.None) (modelInfos, error) {
+	list := modelInfos{Results: []params.Result[params.ModelInfo]{}}
+	err := eachModel(ctx, s, func(s *Session) error {
+		info, err := s.modelInfo()
+		if err == nil {
+			list.Results = append(list.Results, params.Result[params.ModelInfo]{Result: info})
+		}
+		return err
+	})
+	return list, err
+}
+
+func getModels(_ context.Context, s *Session, args params.Entities) (modelInfos, error) {
+	return results(args.Entities, func(entity params.Entity) (result params.Result[params.ModelInfo]) {
+		m, err := s.modelOf(entity.Tag)
+		if err == nil {
+			result.Result, err = s.in(m).modelInfo()
+		}
+		result.Outcome = params.OutcomeOf(err)
+		return result
+	}), nil
+}
+
+func destroyModels(ctx context.Context, s *Session, args params.DestroyModelsArgs) (params.Outcomes, error) {
+	return results(args.Models, func(arg params.DestroyModelArg) params.Outcome {
+		m, err := s.modelOf(arg.Tag)
+		if err != nil {
+			return params.OutcomeOf(err)
+		}
+		return params.OutcomeOf(m.Change(ctx, func(t *state.Txn) error {
+			if t.Model().Name == state.ControllerModel {
+				return &rpc.Error{Code: rpc.NotValid, Message: "the controller's own model goes only with the controller"}
+			}
+			return t.DestroyModel(arg)
+		}))
+	}), nil
+}
+
+// destroyController looks at every model before it destroys any.
+func destroyController(ctx context.Context, s *Session, args params.DestroyControllerArgs) (none rpc.None, err error) {
+	err = eachModel(ctx, s, func(s *Session) error {
+		_, err := state.Read(s.Model, func(v state.View) (rpc.None, error) {
+			if !args.DestroyModels && !v.IsEmpty() {
+				return none, fmt.Errorf("%w: the model %q is not empty", rpc.BadRequest, v.Model().Name)
+			}
+			return none, nil
+		})
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	arg := params.DestroyModelArg{DestroyStorage: true, Force: args.Force, MaxWait: args.MaxWait}
+	return none, eachModel(ctx, s, func(s *Session) error {
+		return s.Model.Change(ctx, func(t *state.Txn) error { return t.DestroyModel(arg) })
+	})
+}
+
+func watchRemoval(ctx context.Context, s *Session, seen rpc.Box[params.Entity]) (box rpc.Box[params.Removal], err error) {
+	m, err := s.modelOf(seen.Value.Tag)
+	if err == nil {
+		s := s.in(m)
+		err = s.withPresence(ctx, func(ctx context.Context) (err error) {
+			box, err = state.Watch(ctx, m, seen.Digest, func(v state.View) (params.Removal, error) { return v.Removal(s.connected), nil })
+			return err
+		})
+	}
+	if errors.Is(err, rpc.ModelNotFound) {
+		box.Value.Gone = true
+		box.Value.LeftBehind, err = s.State.LeftBehind(strings.TrimPrefix(seen.Value.Tag, "model-"))
+	}
+	return box, err
+}

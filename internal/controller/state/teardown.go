@@ -1,0 +1,227 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// defaultMaxWait is how long a forced removal waits for hooks, unless the caller says.
+const defaultMaxWait = time.Minute
+
+// teardown is the part of a model's record that is about its removal.
+type teardown struct {
+	Life       api.Life  `json:"life,omitempty"`
+	ForceAt    time.Time `json:"force-at,omitzero"`
+	Error      string    `json:"error,omitempty"`
+	LeftBehind []string  `json:"left-behind,omitempty"`
+}
+
+func (m modelDoc) life() api.Life { return cmp.Or(m.Teardown.Life, api.Alive) }
+
+// mustBeAlive refuses to add to a model that is being removed.
+func (v View) mustBeAlive() error {
+	if m := models.Value(v, only); m.life() != api.Alive {
+		return invalid("model %q is being destroyed", m.Name)
+	}
+	return nil
+}
+
+// DestroyModel begins to remove the model; the rest is for its undertaker. It may be
+// repeated, and a later call can only bring force forward.
+func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
+	m := models.Value(t, only)
+	if m.life() == api.Alive {
+		if !t.Migration().Phase.Inactive() {
+			return invalid("cannot destroy model %q while it migrates", m.Name)
+		}
+		for _, u := range units.All(t) {
+			if len(u.Storage) > 0 && !arg.DestroyStorage {
+				return fmt.Errorf("cannot destroy model %q without destroy-storage: unit %s %w", m.Name, u.Name, rpc.HasStorage)
+			}
+		}
+		m.Teardown.Life = api.Dying
+	}
+	if arg.Force {
+		at := t.now.Add(*cmp.Or(arg.MaxWait, new(defaultMaxWait)))
+		if m.Teardown.ForceAt.IsZero() || at.Before(m.Teardown.ForceAt) {
+			m.Teardown.ForceAt = at
+		}
+	}
+	models.Put(t, only, m)
+	return nil
+}
+
+// Teardown returns what the undertaker acts on.
+func (v View) Teardown() (api.Teardown, error) {
+	m := models.Value(v, only)
+	teardown := api.Teardown{Life: m.life(), ForceAt: m.Teardown.ForceAt}
+	if teardown.Life == api.Dying {
+		teardown.Remaining = v.remaining()
+	}
+	return teardown, nil
+}
+
+// remaining leaves out dead machines, whose instances go with the cloud.
+func (v View) remaining() int {
+	n := applications.Count(v) + units.Count(v)
+	for _, m := range machines.All(v) {
+		if m.Life != api.Dead {
+			n++
+		}
+	}
+	return n
+}
+
+// Dismantle begins to remove all that a dying model holds, in as many changes as that
+// takes, and makes the model dead if nothing is left to wait for.
+func (m *Model) Dismantle(ctx context.Context, force bool) error {
+	doomed, err := Read(m, func(v View) ([]applicationDoc, error) {
+		if models.Value(v, only).life() == api.Alive {
+			return nil, invalid("the model is not being destroyed")
+		}
+		return v.toDestroy(force), nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, app := range doomed {
+		if err := m.destroyApplication(ctx, app.Name, force); err != nil && !errors.Is(err, rpc.NotFound) {
+			return fmt.Errorf("cannot remove application %q: %w", app.Name, err)
+		}
+	}
+	return m.Change(ctx, func(t *Txn) error {
+		t.retireMachines(force)
+		if force || t.remaining() == 0 {
+			models.Edit(t, only, func(m *modelDoc) { m.Teardown.Life, m.Teardown.Error = api.Dead, "" })
+		}
+		return nil
+	})
+}
+
+// toDestroy puts principals first, since their units take the subordinates with them.
+func (v View) toDestroy(force bool) []applicationDoc {
+	var principals, subordinates []applicationDoc
+	for _, app := range applications.All(v) {
+		switch {
+		case app.Life != api.Alive && !force:
+		case app.Subordinate:
+			subordinates = append(subordinates, app)
+		default:
+			principals = append(principals, app)
+		}
+	}
+	return append(principals, subordinates...)
+}
+
+// destroyApplication goes unit by unit if the application is too large for one change.
+func (m *Model) destroyApplication(ctx context.Context, name string, force bool) error {
+	whole := func(t *Txn) error { return t.DestroyApplication(name, force) }
+	if err := m.Change(ctx, whole); !errors.Is(err, rpc.NotValid) {
+		return err
+	}
+	all, err := Read(m, func(v View) ([]unitDoc, error) { return slices.Collect(values(units.Under(v, name))), nil })
+	if err != nil {
+		return err
+	}
+	for _, u := range all {
+		if err := m.Change(ctx, func(t *Txn) error { t.destroyUnit(u.Name, force); return nil }); err != nil {
+			return err
+		}
+	}
+	return m.Change(ctx, whole)
+}
+
+// retireMachines does not wait for an agent that has never started.
+func (t *Txn) retireMachines(force bool) {
+	for id, m := range machines.All(t) {
+		switch {
+		case m.Life == api.Dead, len(m.Units) > 0:
+		case force, t.status(machineAgentStatus, id).Code == api.StatusPending:
+			t.setMachineLife(m, api.Dead)
+		case m.Life == api.Alive:
+			t.retireMachine(m)
+		}
+	}
+}
+
+// FailTeardown records the undertaker's last error.
+func (t *Txn) FailTeardown(message string) error {
+	models.Edit(t, only, func(m *modelDoc) { m.Teardown.Error = message })
+	return nil
+}
+
+// Remove deletes a dead model, and keeps a note of anything that is left behind.
+func (m *Model) Remove(ctx context.Context, leftBehind []string) error {
+	var epitaph *tombstone
+	err := m.Change(ctx, func(t *Txn) error { // which checks the caller's lease
+		doc := models.Value(t, only)
+		if doc.life() != api.Dead {
+			return invalid("model %q is not dead", doc.Name)
+		}
+		if left := slices.Concat(doc.Teardown.LeftBehind, leftBehind); len(left) > 0 {
+			epitaph = &tombstone{LeftBehind: left}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return m.remove(ctx, epitaph)
+}
+
+// Removal returns what the removal of the model is waiting for.
+func (v View) Removal(connected Presence) params.Removal {
+	s := settlement{View: v, connected: connected}
+	for _, u := range units.All(v) {
+		s.unit(u)
+	}
+	for _, m := range v.allMachines() {
+		switch {
+		case m.Life == api.Dead, len(m.Units) > 0:
+		case connected(m.ID):
+			s.await(describe(m.ID), "it is being removed")
+		default:
+			s.await(describe(m.ID), "its agent is not connected")
+		}
+	}
+	for name := range applications.All(v) {
+		if isEmpty(units.Under(v, name)) {
+			s.await("application "+name, "it is being removed")
+		}
+	}
+	m := models.Value(v, only)
+	switch {
+	case !connected(ModelAgent):
+		s.await("model", "its workers are not running; `plenum engine why model` says why")
+	case m.life() == api.Dead:
+		s.await("cloud "+m.Provider, "what the model has there is being deleted")
+	}
+	return params.Removal{Settlement: s.Settlement, Error: m.Teardown.Error}
+}
+
+// summarise returns a removal as one line, with errors first.
+func summarise(r params.Removal) string {
+	const most = 3
+	var parts []string
+	obstacles := slices.Concat(r.Errors, r.Awaited)
+	for _, o := range obstacles[:min(most, len(obstacles))] {
+		parts = append(parts, fmt.Sprintf("%s (%s)", o.Entity, o.Message))
+	}
+	if len(obstacles) > most {
+		parts = append(parts, fmt.Sprintf("%d more", len(obstacles)-most))
+	}
+	line := "waiting for " + cmp.Or(strings.Join(parts, ", "), "the undertaker")
+	if r.Error != "" {
+		line += "; last error: " + r.Error
+	}
+	return line
+}

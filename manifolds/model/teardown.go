@@ -1,0 +1,36 @@
+package model
+
+import (
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags"
+	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/manifolds/internal/common"
+	"github.com/plenum-agents/plenum/workers/undertaker"
+)
+
+// What IfNotDead is made of.
+var (
+	TeardownFortress = engine.Key[*fortress.Fortress]("teardown-fortress")
+	NotDeadFlag      = engine.Key[engine.Flag]("not-dead-flag")
+)
+
+// IfNotDead stops a manifold before the undertaker deletes what the model has in its
+// cloud. It is for whatever makes something there.
+func IfNotDead(m dependency.Manifold) dependency.Manifold {
+	return engine.Housing{Flags: []string{NotDeadFlag.Name()}, Occupy: TeardownFortress.Name()}.Decorate(m)
+}
+
+func followLife() dependency.Manifold {
+	return flags.Manifold(NotDeadFlag, func(in *engine.In) undertaker.API { return APICaller.Need(in).Undertaker() }, undertaker.NotDead)
+}
+
+func undertake(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) undertaker.Config {
+		return undertaker.Config{
+			API: APICaller.Need(in).Undertaker(), Guard: TeardownFortress.Opens(in), Cloud: ProviderTracker.Maybe(in),
+			Logger: common.Logger(cfg.Logging, "undertaker"),
+		}
+	}, undertaker.Run)
+}
