@@ -155,10 +155,14 @@ func (m model) must(what string, err error) {
 // The scripts that stand in for plenumd.
 const (
 	workingAgent = `#!/bin/sh
-while [ $# -gt 0 ] && [ "$1" != --data-dir ]; do shift; done
-grep -q 'tag: machine-' "$2/agent.conf" || { echo "no agent.conf in the data directory '$2'"; exit 1; }
-[ "$(stat -c %a "$2/agent.conf")" = 600 ] || { echo "agent.conf must have the mode 0600"; exit 1; }
-[ -x "$(dirname "$0")/plenum-hook" ] || { echo "no plenum-hook beside $0"; exit 1; }
+case "$1 $2 $3" in
+"install machine ") config=- ;;
+"start machine --data-dir") config=$4/agent.conf
+	[ "$(stat -c %a "$config")" = 600 ] || { echo "$config must have the mode 0600" >&2; exit 1; } ;;
+*) echo "plenumd $* starts no machine agent" >&2; exit 1 ;;
+esac
+grep -q 'tag: machine-' "$config" || { echo "the agent was not given its config" >&2; exit 1; }
+[ -x "$(dirname "$0")/plenum-hook" ] || { echo "no plenum-hook beside $0" >&2; exit 1; }
 `
 	brokenAgent = "#!/bin/sh\necho the agent is broken >&2\nexit 1\n"
 )

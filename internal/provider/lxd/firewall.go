@@ -1,0 +1,137 @@
+package lxd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	client "github.com/canonical/lxd/client"
+	"github.com/canonical/lxd/shared/api"
+
+	"github.com/plenum-agents/plenum/agent/provider"
+)
+
+// rulePrefix and a machine's ID are the description of each rule that SetRules makes.
+const rulePrefix = "plenum: machine "
+
+func (c *cloud) Rules(ctx context.Context) (map[string][]provider.Rule, error) {
+	rules := map[string][]provider.Rule{}
+	err := c.call(ctx, func(lxd client.InstanceServer) error {
+		acl, _, err := c.acl(lxd)
+		if notFound(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		addresses := map[string]string{}
+		for _, stored := range acl.Ingress {
+			machine, ours := strings.CutPrefix(stored.Description, rulePrefix)
+			if !ours {
+				continue
+			}
+			if _, known := addresses[machine]; !known {
+				if addresses[machine], err = addressOf(lxd, c.containerName(machine)); err != nil {
+					return err
+				}
+			}
+			rule := fromACL(stored)
+			if toACL(rule, machine, addresses[machine]) != stored {
+				rule.Source = ""
+			}
+			rules[machine] = append(rules[machine], rule)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rules, nil
+}
+
+func (c *cloud) SetRules(ctx context.Context, machine string, rules []provider.Rule) error {
+	return c.call(ctx, func(lxd client.InstanceServer) error {
+		address, err := addressOf(lxd, c.containerName(machine))
+		if err != nil {
+			return err
+		}
+		var wanted []api.NetworkACLRule
+		for _, rule := range rules {
+			if rule.Source == "" { // to LXD that is every source
+				return fmt.Errorf("a rule for machine %s has no source", machine)
+			}
+			wanted = append(wanted, toACL(rule, machine, address))
+		}
+		err = c.exclusively(ctx, func() error {
+			return c.editIngress(lxd, func(ingress []api.NetworkACLRule) []api.NetworkACLRule {
+				others := slices.DeleteFunc(ingress, func(r api.NetworkACLRule) bool { return r.Description == rulePrefix+machine })
+				return union(others, wanted)
+			})
+		})
+		if notFound(err) && len(rules) == 0 {
+			return nil
+		}
+		return err
+	})
+}
+
+func (c *cloud) addRules(lxd client.InstanceServer, rules []api.NetworkACLRule) error {
+	return c.editIngress(lxd, func(ingress []api.NetworkACLRule) []api.NetworkACLRule { return union(ingress, rules) })
+}
+
+// editIngress writes the ACL only if edit has changed it.
+func (c *cloud) editIngress(lxd client.InstanceServer, edit func([]api.NetworkACLRule) []api.NetworkACLRule) error {
+	return retryChanged(func() error {
+		acl, etag, err := c.acl(lxd)
+		if err != nil {
+			return err
+		}
+		edited := acl.Writable()
+		if edited.Ingress = edit(slices.Clone(acl.Ingress)); slices.Equal(edited.Ingress, acl.Ingress) {
+			return nil
+		}
+		return lxd.UpdateNetworkACL(c.name, edited, etag)
+	})
+}
+
+// union is needed since LXD refuses an ACL that has a rule twice.
+func union(rules, more []api.NetworkACLRule) []api.NetworkACLRule {
+	for _, rule := range more {
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// toACL returns a rule as LXD stores it. One that nothing could match is kept, but disabled:
+// that is one for a container with no address, or from IPv6, which the bridge does not have.
+func toACL(rule provider.Rule, machine, address string) api.NetworkACLRule {
+	stored := api.NetworkACLRule{Description: rulePrefix + machine, Action: "allow", State: "disabled", Source: rule.Source, Protocol: rule.Protocol}
+	ipv6 := strings.Contains(rule.Source, ":")
+	if address != "" && !ipv6 {
+		stored.State, stored.Destination = "enabled", address
+	}
+	switch {
+	case rule.Protocol == "icmp" && ipv6:
+		stored.Protocol = "icmp6"
+	case rule.Protocol == "icmp":
+		stored.Protocol = "icmp4"
+	case rule.From == rule.To:
+		stored.DestinationPort = strconv.Itoa(rule.From)
+	default:
+		stored.DestinationPort = fmt.Sprintf("%d-%d", rule.From, rule.To)
+	}
+	return stored
+}
+
+// fromACL undoes toACL. Of a rule that someone has edited it returns what it can.
+func fromACL(stored api.NetworkACLRule) provider.Rule {
+	rule := provider.Rule{Protocol: strings.TrimRight(stored.Protocol, "46"), Source: stored.Source}
+	from, to, _ := strings.Cut(stored.DestinationPort, "-")
+	rule.From, _ = strconv.Atoi(from)
+	rule.To, _ = strconv.Atoi(cmp.Or(to, from))
+	return rule
+}

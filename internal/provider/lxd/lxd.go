@@ -1,0 +1,115 @@
+// Package lxd is the provider whose machines are containers of the LXD on the
+// controller's host.
+//
+// A model has a bridge, an ACL and a profile, which are made with its first container.
+// All are named after the model's UUID and tagged with it. Only what has the tag is
+// ever changed or deleted.
+package lxd
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	client "github.com/canonical/lxd/client"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/plenum-agents/plenum/agent/provider"
+)
+
+// The model's settings that the provider reads.
+const (
+	dirSetting     = "lxd-dir" // where LXD's socket is
+	imageSetting   = "image"   // the alias or fingerprint of an image that LXD has
+	metricsSetting = "metrics-address"
+)
+
+// The config keys that tag what the provider makes.
+const (
+	modelTag   = "user.plenum.model"
+	machineTag = "user.plenum.machine"
+)
+
+const validateTimeout = 20 * time.Second
+
+// Provider is the LXD provider.
+type Provider struct{}
+
+// Traits is part of provider.Provider.
+func (Provider) Traits() provider.Traits {
+	return provider.Traits{Firewall: true, Profiles: true, UnsupportedConstraints: []string{"cpu-power", "instance-type", "tags"}}
+}
+
+// Validate is part of provider.Provider. It asks LXD only about a new model or a new
+// image, so that other settings can be changed while LXD is down.
+func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
+	c, err := open(cfg)
+	switch {
+	case err != nil:
+		return err
+	case old != nil && old.Settings[dirSetting] != cfg.Settings[dirSetting]:
+		return fmt.Errorf("%s cannot be changed", dirSetting)
+	case old != nil && old.Settings[imageSetting] == c.image:
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), validateTimeout)
+	defer cancel()
+	return c.call(ctx, func(lxd client.InstanceServer) error {
+		_, _, err := rootDisk(lxd)
+		if err == nil && c.image != "" {
+			_, err = c.imageSource(lxd, "")
+		}
+		return err
+	})
+}
+
+// Open is part of provider.Provider.
+func (Provider) Open(_ context.Context, cfg provider.Config) (provider.Cloud, error) {
+	c, err := open(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// cloud is one model's part of LXD.
+type cloud struct {
+	uuid string
+	dir  string
+
+	// name is that of the model's profile and ACL, and begins those of its containers
+	// and charm profiles. The bridge's is shorter, since a device's has at most 15 bytes.
+	name, bridge string
+
+	image, metricsAddress string
+
+	// shared is held to change what the model's machines have in common.
+	shared *semaphore.Weighted
+	// wanted counts, for each charm profile, the calls that are about to use it.
+	wanted counter
+}
+
+func open(cfg provider.Config) (*cloud, error) {
+	dir, id := cfg.Settings[dirSetting], fmt.Sprintf("%.12s", strings.ReplaceAll(cfg.ModelUUID, "-", ""))
+	if dir != "" && !filepath.IsAbs(dir) {
+		return nil, fmt.Errorf("%s is %q, and must be an absolute path", dirSetting, dir)
+	}
+	return &cloud{
+		uuid: cfg.ModelUUID, dir: dir, name: "plenum-" + id, bridge: "plm" + id,
+		image: cfg.Settings[imageSetting], metricsAddress: cfg.Settings[metricsSetting], shared: semaphore.NewWeighted(1),
+	}, nil
+}
+
+// owns reports whether something with the given config is the model's.
+func (c *cloud) owns(config map[string]string) bool { return config[modelTag] == c.uuid }
+
+// exclusively calls do while no other call changes what the model's machines share.
+func (c *cloud) exclusively(ctx context.Context, do func() error) error {
+	if err := c.shared.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.shared.Release(1)
+	return do()
+}

@@ -1,0 +1,150 @@
+package lxd
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	client "github.com/canonical/lxd/client"
+	"github.com/canonical/lxd/shared/api"
+)
+
+// nic is a container's device on the model's bridge.
+const nic = "eth0"
+
+// prepare makes whichever of the model's ACL, bridge and profile are missing, and returns
+// the host's address on the bridge.
+func (c *cloud) prepare(lxd client.InstanceServer) (netip.Addr, error) {
+	if err := c.ensureACL(lxd); err != nil {
+		return netip.Addr{}, fmt.Errorf("cannot make the model's ACL: %w", err)
+	}
+	host, err := c.ensureBridge(lxd)
+	if err != nil {
+		return netip.Addr{}, fmt.Errorf("cannot make the model's bridge: %w", err)
+	}
+	if err := c.addRules(lxd, c.standingRules(host)); err != nil {
+		return netip.Addr{}, fmt.Errorf("cannot change the model's ACL: %w", err)
+	}
+	if err := c.ensureModelProfile(lxd); err != nil {
+		return netip.Addr{}, fmt.Errorf("cannot make the model's profile: %w", err)
+	}
+	return host.Addr(), nil
+}
+
+func (c *cloud) ensureACL(lxd client.InstanceServer) error {
+	if _, _, err := c.acl(lxd); !notFound(err) {
+		return err
+	}
+	var acl api.NetworkACLsPost
+	acl.Name, acl.Config = c.name, map[string]string{modelTag: c.uuid}
+	return lxd.CreateNetworkACL(acl)
+}
+
+func (c *cloud) acl(lxd client.InstanceServer) (*api.NetworkACL, string, error) {
+	acl, etag, err := lxd.GetNetworkACL(c.name)
+	if err == nil && !c.owns(acl.Config) {
+		err = foreignError{"network ACL", c.name}
+	}
+	return acl, etag, err
+}
+
+// ensureBridge returns the host's address, with the length of the bridge's subnet.
+func (c *cloud) ensureBridge(lxd client.InstanceServer) (netip.Prefix, error) {
+	switch bridge, _, err := lxd.GetNetwork(c.bridge); {
+	case err == nil && c.owns(bridge.Config):
+		return netip.ParsePrefix(bridge.Config["ipv4.address"])
+	case err == nil:
+		return netip.Prefix{}, foreignError{"network", c.bridge}
+	case !notFound(err):
+		return netip.Prefix{}, err
+	}
+	table, err := os.ReadFile("/proc/net/route")
+	if err != nil {
+		return netip.Prefix{}, err
+	}
+	host, err := pickSubnet(c.uuid, parseRoutes(string(table)))
+	if err != nil {
+		return host, err
+	}
+	return host, lxd.CreateNetwork(api.NetworksPost{Name: c.bridge, Type: "bridge", NetworkPut: api.NetworkPut{Config: map[string]string{
+		modelTag: c.uuid, "ipv4.address": host.String(), "ipv4.nat": "true", "ipv6.address": "none",
+		"security.acls": c.name, "security.acls.default.ingress.action": "reject", "security.acls.default.egress.action": "allow",
+	}}})
+}
+
+// pickSubnet returns the first address of a private /24 that no route leads to. LXD can
+// pick one too, but takes seconds over it, since it probes for neighbours.
+func pickSubnet(uuid string, routes []netip.Prefix) (netip.Prefix, error) {
+	sum := sha256.Sum256([]byte(uuid))
+	for _, private := range []struct{ first, second, span int }{{10, 0, 256}, {172, 16, 16}, {192, 168, 1}} {
+		for i := range 256 * private.span {
+			n := int(binary.BigEndian.Uint16(sum[:])) + i
+			host := netip.PrefixFrom(netip.AddrFrom4([4]byte{byte(private.first), byte(private.second + n/256%private.span), byte(n), 1}), 24)
+			if !slices.ContainsFunc(routes, host.Overlaps) {
+				return host, nil
+			}
+		}
+	}
+	return netip.Prefix{}, errors.New("the host has a route to every private subnet, so none is free")
+}
+
+// parseRoutes reads the kernel's routing table. It leaves out the default route, and
+// the halves of one that a VPN makes.
+func parseRoutes(table string) (routes []netip.Prefix) {
+	for line := range strings.Lines(table) {
+		var skip string
+		var destination, mask uint32
+		if _, err := fmt.Sscanf(line, "%s %x %s %s %s %s %s %x", &skip, &destination, &skip, &skip, &skip, &skip, &skip, &mask); err != nil {
+			continue // the heading
+		}
+		if length := bits.OnesCount32(mask); length >= 8 {
+			address := [4]byte(binary.NativeEndian.AppendUint32(nil, destination))
+			routes = append(routes, netip.PrefixFrom(netip.AddrFrom4(address), length))
+		}
+	}
+	return routes
+}
+
+// standingRules are those that need no expose.
+func (c *cloud) standingRules(host netip.Prefix) []api.NetworkACLRule {
+	// Traffic within a bridge meets its ACL where br_netfilter is on, as it is with Docker.
+	last := host.Addr().As4()
+	last[3] = 254
+	rules := []api.NetworkACLRule{{
+		Description: "plenum: between machines", Action: "allow", State: "enabled",
+		Source: fmt.Sprintf("%s-%s", host.Addr().Next(), netip.AddrFrom4(last)),
+	}}
+	if _, port, _ := net.SplitHostPort(c.metricsAddress); port != "" && port != "0" {
+		rules = append(rules, api.NetworkACLRule{
+			Description: "plenum: metrics", Action: "allow", State: "enabled",
+			Source: host.Addr().String(), Protocol: "tcp", DestinationPort: port,
+		})
+	}
+	return rules
+}
+
+// deleteNetwork deletes the model's bridge and ACL.
+func (c *cloud) deleteNetwork(lxd client.InstanceServer) error {
+	bridge, _, err := lxd.GetNetwork(c.bridge)
+	if err == nil && c.owns(bridge.Config) {
+		err = lxd.DeleteNetwork(c.bridge)
+	}
+	if err != nil && !notFound(err) {
+		return fmt.Errorf("cannot delete the bridge %s: %w", c.bridge, err)
+	}
+	acl, _, err := lxd.GetNetworkACL(c.name)
+	if err == nil && c.owns(acl.Config) {
+		err = lxd.DeleteNetworkACL(c.name)
+	}
+	if err != nil && !notFound(err) {
+		return fmt.Errorf("cannot delete the ACL %s: %w", c.name, err)
+	}
+	return nil
+}
