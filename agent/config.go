@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 
@@ -27,6 +28,13 @@ type Config struct {
 	APIAddresses []string `yaml:"api-addresses"`
 	CACert       string   `yaml:"ca-cert"`
 
+	// ControllerHost is set for an agent in a guest of the controller's host. It is that
+	// host's address as the guest sees it. See [Config.Reachable].
+	ControllerHost string `yaml:"controller-host,omitempty"`
+
+	// APIListen is where a controller listens, if its APIAddresses do not tell.
+	APIListen string `yaml:"api-listen,omitempty"`
+
 	// Password is the agent's own. OldPassword is the one it was provisioned with,
 	// which it replaces at its first login.
 	Password    string `yaml:"password,omitempty"`
@@ -47,6 +55,18 @@ type configFile struct {
 	Tag    string `yaml:"tag"`
 	Config `yaml:",inline"`
 	Others map[string]yaml.Node `yaml:",inline"`
+}
+
+// Reachable returns a controller's addresses as this agent must dial them: with any
+// ControllerHost in place of a loopback address.
+func (c Config) Reachable(addresses []string) []string {
+	addresses = slices.Clone(addresses)
+	for i, address := range addresses {
+		if host, port, _ := net.SplitHostPort(address); c.ControllerHost != "" && net.ParseIP(host).IsLoopback() {
+			addresses[i] = net.JoinHostPort(c.ControllerHost, port)
+		}
+	}
+	return addresses
 }
 
 // Value returns the text of a key that Config has no field for, or "". Such keys

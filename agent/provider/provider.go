@@ -35,6 +35,11 @@ type Traits struct {
 	// files must be left alone.
 	SharesHost bool
 
+	// Bridged says that its instances reach the controller's host over a bridge, so the
+	// controller listens on every interface. StartInstance gives each agent the host's
+	// address on that bridge, by adding the line "controller-host: IP" to its config.
+	Bridged bool
+
 	// Firewall and Profiles say that its clouds implement the interfaces of those names.
 	Firewall, Profiles bool
 

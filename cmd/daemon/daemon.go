@@ -19,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
 	"github.com/plenum-agents/plenum/internal/provider/local"
+	"github.com/plenum-agents/plenum/internal/provider/lxd"
 	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/manifolds/controller"
 	"github.com/plenum-agents/plenum/manifolds/machine"
@@ -63,7 +64,7 @@ func Main(opts Options) {
 }
 
 func (o Options) withDefaults() Options {
-	providers := provider.Registry{"local": local.Provider{}}
+	providers := provider.Registry{"local": local.Provider{}, "lxd": lxd.Provider{}}
 	maps.Copy(providers, o.Providers)
 	o.Providers, o.Version = providers, cmp.Or(o.Version, version.Current)
 	if o.Controller == nil {

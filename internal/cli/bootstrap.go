@@ -33,14 +33,19 @@ NAME defaults to the cloud's.
 On the cloud "local" a machine is a directory and a process. There is no isolation:
 hooks run as you. Under sudo that takes --config allow-root=true.
 
+On "lxd" a machine is a container of this host's LXD, which $LXD_DIR may point to. The
+controller listens on every interface, for the containers to reach it.
+
 --config takes the settings of model-config, and these:
 
   api-address  the name or IP address by which other hosts reach the controller, which
                then listens on every interface
   api-port     the controller's port; 0 is any free one (default 17070, if it is free)
+  image        the LXD image for every machine (default: the one for its base)
   local-dir    where local machines are kept (default $PLENUM_HOME/machines)`,
 		Example: `  plenum bootstrap local
   plenum bootstrap local ci --config update-status-hook-interval=10s
+  plenum bootstrap lxd --config image=my-alias
   plenum bootstrap mycloud --agent-binary ./my-plenumd`,
 		Args: takes(1, 2),
 	}
@@ -90,6 +95,12 @@ func bootstrapRequest(c console, h home.Home, cloud string, config []string) (pa
 	if underSudo := os.Geteuid() == 0 && os.Getenv("SUDO_USER") != ""; cloud == localProvider && underSudo && !allowRoot {
 		return params.Bootstrap{}, errors.New("cannot bootstrap under sudo: the local cloud has no isolation, so hooks would run as root " +
 			"on this host; run it without sudo, or add --config allow-root=true")
+	}
+	// Recorded, so that the controller finds the same LXD from whichever shell it is next run.
+	if dir := cmp.Or(settings["lxd-dir"], os.Getenv("LXD_DIR")); cloud == "lxd" && dir != "" {
+		if settings["lxd-dir"], err = filepath.Abs(dir); err != nil {
+			return params.Bootstrap{}, err
+		}
 	}
 	settings["local-dir"], err = filepath.Abs(cmp.Or(settings["local-dir"], h.LocalDir()))
 	return params.Bootstrap{Provider: cloud, AdminPassword: rand.Text(), Settings: settings}, err

@@ -18,25 +18,31 @@ const (
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
 // apiAddresses returns where a new controller is reached: at host, if one is given,
-// and on loopback, which works whatever becomes of the network.
-func apiAddresses(host, wantedPort string) ([]string, error) {
+// and on loopback, which works whatever becomes of the network. It also returns
+// where it listens, which for a bridged provider is everywhere even with no host.
+func apiAddresses(host, wantedPort string, bridged bool) (addresses []string, listen string, err error) {
 	hosts := []string{loopback}
 	switch ip := net.ParseIP(host); {
 	case host == "", host == "localhost", ip.IsLoopback():
 	case ip.IsUnspecified(), ip == nil && !hostName.MatchString(host):
-		return nil, fmt.Errorf("invalid api-address %q: expected the name or IP address by which other hosts reach this one, with no port", host)
+		return nil, "", fmt.Errorf("invalid api-address %q: expected the name or IP address by which other hosts reach this one, with no port", host)
 	default:
 		hosts = []string{host, loopback}
 	}
-	port, err := freePort(hosts[0], wantedPort)
+	if host = hosts[0]; bridged {
+		host = ""
+	}
+	port, err := freePort(host, wantedPort)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	addresses := make([]string, len(hosts))
-	for i, host := range hosts {
-		addresses[i] = net.JoinHostPort(host, strconv.Itoa(port))
+	for _, host := range hosts {
+		addresses = append(addresses, net.JoinHostPort(host, strconv.Itoa(port)))
 	}
-	return addresses, nil
+	if bridged {
+		listen = ":" + strconv.Itoa(port)
+	}
+	return addresses, listen, nil
 }
 
 // freePort returns the wanted port. If that is empty it prefers the customary one,

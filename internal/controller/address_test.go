@@ -9,7 +9,7 @@ import (
 
 func TestAPIAddresses(t *testing.T) {
 	for _, host := range []string{"", "localhost", "::1"} {
-		addresses, err := apiAddresses(host, "0")
+		addresses, _, err := apiAddresses(host, "0", false)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -18,7 +18,7 @@ func TestAPIAddresses(t *testing.T) {
 		}
 	}
 	for _, host := range []string{"0.0.0.0", "host:17070", "a b", "https://host"} {
-		if _, err := apiAddresses(host, "0"); err == nil || !strings.Contains(err.Error(), "invalid api-address") {
+		if _, _, err := apiAddresses(host, "0", false); err == nil || !strings.Contains(err.Error(), "invalid api-address") {
 			t.Errorf("%q gives %v", host, err)
 		}
 	}

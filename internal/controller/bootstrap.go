@@ -33,7 +33,7 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 	delete(settings, "api-address")
 	delete(settings, "api-port")
 	delete(settings, "metrics-address")
-	addresses, err := apiAddresses(host, port)
+	addresses, listen, err := apiAddresses(host, port, providers.Traits(request.Provider).Bridged)
 	if err != nil {
 		return made, err
 	}
@@ -57,7 +57,7 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 
 	if _, err := agent.Create(string(d), agent.Config{
 		Tag: names.NewControllerAgentTag("0"), ControllerUUID: seed.UUID, APIAddresses: seed.Addresses, CACert: string(certs.CACert),
-		Password: password, UpgradedTo: version.Current, LoggingConfig: "<root>=INFO", MetricsAddress: metricsAddress,
+		Password: password, UpgradedTo: version.Current, LoggingConfig: "<root>=INFO", MetricsAddress: metricsAddress, APIListen: listen,
 	}); err != nil {
 		return made, err
 	}

@@ -54,7 +54,7 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 
 func connect(ctx context.Context, cfg Config) (*api.Conn, error) {
 	saved := cfg.Agent.Config()
-	info := api.Info{Addresses: saved.APIAddresses, CACert: saved.CACert, ModelUUID: saved.ModelUUID, Tag: saved.Tag, Password: saved.Password}
+	info := api.Info{Addresses: saved.Reachable(saved.APIAddresses), CACert: saved.CACert, ModelUUID: saved.ModelUUID, Tag: saved.Tag, Password: saved.Password}
 	if cfg.Lease != "" {
 		info.ModelUUID, info.Lease = cfg.ModelUUID, cfg.Lease
 	}

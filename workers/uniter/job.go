@@ -57,8 +57,9 @@ func (u *uniter) runJob(ctx context.Context, job hook.Job, box *tools.Context, i
 
 // toolbox returns the unit as a step's hook tools are to show it.
 func (u *uniter) toolbox(op plan.Op, remote api.Unit) *tools.Context {
+	saved := u.Agent.Config()
 	cfg := tools.Config{
-		API: u.API, Unit: remote, APIAddresses: u.Agent.Config().APIAddresses, Logging: u.Logging,
+		API: u.API, Unit: remote, APIAddresses: saved.Reachable(saved.APIAddresses), Logging: u.Logging,
 		Secret: op.Hook.Secret, Storage: u.storage(op.Hook), ResourceDir: u.path("resources"),
 		IsLeader: func(ctx context.Context) (bool, error) {
 			if remote.Leader != remote.Name { // whatever the tracker was promised before the unit resigned

@@ -3,6 +3,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -57,7 +58,8 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	if err != nil {
 		return fmt.Errorf("cannot load the server's certificate: %w", err)
 	}
-	listener, err := tls.Listen("tcp", ListenAddress(cfg.Agent.Config().APIAddresses[0]), &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
+	address := cmp.Or(cfg.Agent.Config().APIListen, ListenAddress(cfg.Agent.Config().APIAddresses[0]))
+	listener, err := tls.Listen("tcp", address, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
 	if err != nil {
 		return err
 	}

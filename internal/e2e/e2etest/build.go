@@ -2,6 +2,7 @@
 package e2etest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,11 +18,17 @@ const patience = 2 * time.Minute
 // binDir has the binaries, once Main has built them.
 var binDir string
 
+// binVariable passes binDir to a test that runs itself again, in namespaces.
+const binVariable = "PLENUM_E2E_BIN"
+
 // Main is the TestMain of a package that uses this one.
 func Main(m *testing.M) {
+	if binDir = os.Getenv(binVariable); binDir != "" {
+		os.Exit(m.Run())
+	}
 	var err error
 	if binDir, err = os.MkdirTemp("", "plenum-bin-"); err == nil {
-		err = Build(binDir)
+		err = errors.Join(Build(binDir), os.Setenv(binVariable, binDir))
 	}
 	code := 1
 	if err != nil {

@@ -56,6 +56,13 @@ func Bootstrap(t testing.TB, args ...string) *Controller {
 	return c
 }
 
+// For returns the same controller, reporting its failures to a subtest.
+func (c *Controller) For(t testing.TB) *Controller {
+	sub := *c
+	sub.t = t
+	return &sub
+}
+
 func (c *Controller) tmp() string { return filepath.Join(c.root, "tmp") }
 
 // Command returns one of the programs, set to run in this home.

@@ -39,7 +39,10 @@ type Provider struct{}
 
 // Traits is part of provider.Provider.
 func (Provider) Traits() provider.Traits {
-	return provider.Traits{Firewall: true, Profiles: true, UnsupportedConstraints: []string{"cpu-power", "instance-type", "tags"}}
+	return provider.Traits{
+		Bridged: true, Firewall: true, Profiles: true,
+		UnsupportedConstraints: []string{"cpu-power", "instance-type", "tags"},
+	}
 }
 
 // Validate is part of provider.Provider. It asks LXD only about a new model or a new
