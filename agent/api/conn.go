@@ -45,6 +45,9 @@ var (
 	ErrDead           error = rpc.Dead
 	ErrNotLeader      error = rpc.NotLeader
 
+	// ErrModelNotFound refuses a login to a model that was destroyed, or never was there.
+	ErrModelNotFound error = rpc.ModelNotFound
+
 	// ErrNotValid refuses a change that breaks a rule of the model.
 	ErrNotValid error = rpc.NotValid
 )

@@ -66,6 +66,13 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		destroysStorage(removeUnitCommand()),
 		resourcesCommand(),
 	)
+	group("Relating across models",
+		consumeCommand(),
+		offerCommand(),
+		offersCommand(),
+		removeOfferCommand(),
+		removeSaasCommand(),
+	)
 	group("Secrets",
 		addSecretCommand(),
 		grantSecretCommand(),

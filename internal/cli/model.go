@@ -84,10 +84,7 @@ func (m *model) controllerAPI() *model {
 
 // findModel asks the controller only for a model that the client's files do not have.
 func findModel(ctx context.Context, fullName string) (*model, error) {
-	controller, name, qualified := strings.Cut(fullName, ":")
-	if !qualified {
-		controller, name = "", fullName
-	}
+	controller, name := splitModel(fullName)
 	m, err := findController(controller)
 	if err != nil {
 		return nil, err

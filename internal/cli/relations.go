@@ -10,16 +10,21 @@ import (
 )
 
 func integrateCommand() *cobra.Command {
-	return modelCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "integrate APP[:ENDPOINT] APP[:ENDPOINT]",
 		Aliases: []string{"relate"},
 		Short:   "Relate two applications",
-		Long:    "Relate two applications. The endpoints can be left out if only one pair of them fits.",
+		Long: `Relate two applications. The endpoints can be left out if only one pair of them fits.
+
+One APP may be a consumed offer, or the URL of an offer, which is then consumed.`,
 		Example: `  plenum integrate web db
-  plenum integrate web:reports db:replica`,
+  plenum integrate web:reports db:replica
+  plenum integrate web admin/shared.db`,
 		Args: takes(2, 2),
-	}, func(ctx context.Context, m *model, args []string) error {
-		added, err := call(ctx, m, params.AddRelation, params.RelationArgs{Endpoints: args})
+	}
+	via := cmd.Flags().StringSlice("via", nil, "the `CIDRs` that an offer sees this model's units come from, if not their own addresses")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		added, err := integrate(ctx, m, params.RelationArgs{Endpoints: args, Via: *via})
 		if err != nil {
 			return err
 		}

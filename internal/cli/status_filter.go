@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -44,6 +45,9 @@ func filterStatus(full params.FullStatus, patterns []string) (params.FullStatus,
 			kept.Relations = append(kept.Relations, r)
 		}
 	}
+	kept.Saas, kept.Offers = maps.Clone(full.Saas), maps.Clone(full.Offers)
+	maps.DeleteFunc(kept.Saas, func(name string, _ params.SaasStatus) bool { return !f.keeps(name) })
+	maps.DeleteFunc(kept.Offers, func(_ string, offer params.OfferStatus) bool { return !f.keeps(offer.Application) })
 	return kept, nil
 }
 

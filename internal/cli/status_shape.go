@@ -15,6 +15,8 @@ type shownStatus struct {
 	Model        shownModel                  `json:"model"`
 	Machines     map[string]shownMachine     `json:"machines"`
 	Applications map[string]shownApplication `json:"applications"`
+	Saas         map[string]shownSaas        `json:"application-endpoints,omitempty"`
+	Offers       map[string]shownOfferStatus `json:"offers,omitempty"`
 	Controller   struct {
 		Timestamp string `json:"timestamp"`
 	} `json:"controller"`
@@ -88,6 +90,8 @@ func shapeStatus(full params.FullStatus, controller string, zone *time.Location)
 		},
 		Machines:     map[string]shownMachine{},
 		Applications: map[string]shownApplication{},
+		Saas:         shapeSaas(full.Saas, zone),
+		Offers:       shapeOffers(full.Offers),
 	}
 	shown.Controller.Timestamp = timestamp(full, zone)
 	for id, m := range full.Machines {

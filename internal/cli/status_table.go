@@ -26,13 +26,13 @@ func (s statusTables) write(w io.Writer, full params.FullStatus) error {
 	if note := full.Model.Status.Info; note != "" {
 		model[0], model[1] = append(model[0], "Notes"), append(model[1], note)
 	}
-	tables := []table{model, applicationTable(full), unitTable(full), machineTable(full)}
+	tables := []table{model, saasTable(full), applicationTable(full), unitTable(full), machineTable(full), offerTable(full)}
 	if s.relations {
 		tables = append(tables, relationTable(full))
 	}
 	err := writeTables(w, tables...)
 	switch {
-	case err != nil || len(full.Applications)+len(full.Machines) > 0:
+	case err != nil || len(full.Applications)+len(full.Saas)+len(full.Machines) > 0:
 	case s.filtered:
 		_, err = fmt.Fprintln(w, "\nNothing matches.")
 	default:

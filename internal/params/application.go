@@ -140,6 +140,7 @@ type ResolveArgs struct {
 // RelationArgs names a relation by its endpoints, each APP or APP:NAME.
 type RelationArgs struct {
 	Endpoints []string `json:"endpoints"`
+	Via       []string `json:"via-cidrs,omitempty"` // where an offer sees this model's units come from
 }
 
 // RelationEndpoints are the endpoints of a new relation, by application.

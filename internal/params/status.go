@@ -18,6 +18,8 @@ type FullStatus struct {
 	Machines     map[string]MachineStatus     `json:"machines"`
 	Applications map[string]ApplicationStatus `json:"applications"`
 	Relations    []RelationStatus             `json:"relations"`
+	Offers       map[string]OfferStatus       `json:"offers"`
+	Saas         map[string]SaasStatus        `json:"remote-applications"`
 	Timestamp    time.Time                    `json:"controller-timestamp"`
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/logsender"
 	"github.com/plenum-agents/plenum/workers/providertracker"
 	"github.com/plenum-agents/plenum/workers/provisioner"
+	"github.com/plenum-agents/plenum/workers/remoterelations"
 )
 
 // The keys of the manifolds that offer a value, for wiring manifolds of your own.
@@ -70,6 +71,8 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		"provider-tracker": trackProvider(cfg),
 		"provisioner":      IfNotMigrating(IfNotDead(provision(cfg))),
+
+		"remote-relations": IfNotMigrating(relayRelations(cfg)),
 	})
 }
 
@@ -86,4 +89,10 @@ func provision(cfg ManifoldsConfig) dependency.Manifold {
 			Binaries: cfg.Binaries, Logger: common.Logger(cfg.Logging, "provisioner"), Registerer: cfg.Registerer,
 		}
 	}, provisioner.Run)
+}
+
+func relayRelations(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) remoterelations.Config {
+		return remoterelations.Config{API: APICaller.Need(in).Links(), Logger: common.Logger(cfg.Logging, "remote-relations")}
+	}, remoterelations.Run)
 }

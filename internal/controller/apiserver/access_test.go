@@ -28,17 +28,32 @@ import (
 func callers(name rpc.Name) (must, may []string) {
 	switch name.Facade {
 	case "Pinger":
-		return []string{"user", "model", "machine", "unit"}, nil
+		return []string{"user", "model", "machine", "unit", "consumer"}, nil
 	case "Agent":
 		return []string{"machine", "unit"}, []string{"model"}
 	case "Machine":
 		return []string{"machine"}, nil
 	case "Unit":
 		return []string{"unit"}, nil
+	case "Offer":
+		return []string{"consumer"}, nil
+	case "Links":
+		return []string{"model"}, nil
 	case "Undertaker", "Provisioner":
 		return []string{"model"}, nil
 	}
 	return []string{"user"}, nil
+}
+
+// consumerOf offers "app", and returns how a consumer of it logs in.
+func consumerOf(t *testing.T, c *controllertest.Controller) api.Info {
+	var credential params.Macaroon
+	c.Change(func(txn *state.Txn) (err error) {
+		must(t, txn.AddOffer("app", "app", []string{"juju-info"}))
+		_, credential, err = txn.AddConsumer("app")
+		return err
+	})
+	return api.Link{Name: credential.Name, Password: credential.Password}.Info()
 }
 
 func TestWhoMayCallEachMethod(t *testing.T) {
@@ -58,6 +73,7 @@ func TestWhoMayCallEachMethod(t *testing.T) {
 		"nobody":               {modelSocket(t, c), openSocket(t, c, "/api")},
 		"another model's unit": {as(modelSocket(t, c), c.In("controller").Info("app/0"))},
 		"user":                 user,
+		"consumer":             {as(modelSocket(t, c), consumerOf(t, c))},
 		"model":                {as(modelSocket(t, c), c.Info(state.ModelAgent))},
 		"machine":              {as(modelSocket(t, c), c.Info("0"))},
 		"unit":                 {as(modelSocket(t, c), c.Info("app/0"))},
@@ -88,7 +104,9 @@ func TestWhoMayUseEachRoute(t *testing.T) {
 	c.Deploy("app", 1)
 	other.Deploy("foreign", 1)
 	blob := func(charm string) string { return fmt.Sprintf("/blobs/%x", sha256.Sum256(c.Pack(charm))) }
+	consumer := consumerOf(t, c)
 	credentials := map[string][2]string{
+		"consumer":                {consumer.Tag.String(), consumer.Password},
 		"nobody":                  {},
 		"user":                    {"user-admin", c.AdminPassword},
 		"machine":                 {"machine-0", c.Password("0")},

@@ -66,7 +66,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 
 	s := &server{
 		Config:      cfg,
-		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}},
+		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}, CACert: cfg.Agent.Config().CACert},
 		connections: prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_connections", Help: "Open RPC connections."}),
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "plenum_apiserver_calls_total", Help: "RPC calls answered, by whether they failed.",

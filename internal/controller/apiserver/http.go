@@ -25,6 +25,9 @@ func (s *server) forAnyone(next handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tag, password, _ := r.BasicAuth()
 		session, err := s.login(r.Context(), r.PathValue("model"), rpc.LoginParams{Tag: tag, Password: password})
+		if err == nil && session.Tag.Kind() == names.ApplicationTagKind { // the consumer of an offer
+			err = &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
+		}
 		if err == nil {
 			err = next(w, r, session)
 		}

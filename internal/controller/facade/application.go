@@ -24,7 +24,7 @@ func addApplication(t table) {
 	changeOnce(t, params.AddUnits, addUnits)
 	changeOnce(t, params.SetCharm, func(t *state.Txn, a params.SetCharmArgs) (rpc.None, error) { return rpc.None{}, t.SetCharm(a) })
 	changeOnce(t, params.AddRelation, func(t *state.Txn, a params.RelationArgs) (params.RelationEndpoints, error) {
-		return t.AddRelation(a.Endpoints)
+		return t.AddRelation(a.Endpoints, a.Via...)
 	})
 	changeOnce(t, params.DestroyRelation, func(t *state.Txn, a params.RelationArgs) (rpc.None, error) {
 		return rpc.None{}, t.DestroyRelation(a.Endpoints)

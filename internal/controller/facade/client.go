@@ -12,7 +12,7 @@ import (
 )
 
 func addClient(t table) {
-	handle(t, params.Ping, controllerUser|modelUser|anyAgent, func(context.Context, *Session, rpc.None) (rpc.None, error) {
+	handle(t, params.Ping, controllerUser|modelUser|anyAgent|consumer, func(context.Context, *Session, rpc.None) (rpc.None, error) {
 		return rpc.None{}, nil
 	})
 	handle(t, params.GetFullStatus, modelUser, func(_ context.Context, s *Session, _ rpc.None) (params.FullStatus, error) {

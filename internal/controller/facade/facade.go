@@ -21,6 +21,7 @@ type Backend struct {
 	State    *state.Controller
 	Logs     *logs.Store
 	Presence *Presence
+	CACert   string
 }
 
 // Session is a caller who has logged in.
@@ -39,6 +40,7 @@ const (
 	modelAgent
 	machineAgent
 	unitAgent
+	consumer // another model, which may use one offer
 
 	anyAgent = modelAgent | machineAgent | unitAgent
 )
@@ -51,6 +53,8 @@ func (s *Session) role() role {
 		return machineAgent
 	case names.UnitTag:
 		return unitAgent
+	case names.ApplicationTag:
+		return consumer
 	}
 	if s.Model == nil {
 		return controllerUser
@@ -78,6 +82,7 @@ var methods = func() table {
 	t := table{}
 	for _, add := range []func(table){
 		addAgent, addMachine, addProvisioner, addUnit,
+		addOffers, addLinks,
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
 		addModelManager, addUndertaker,
 	} {

@@ -15,7 +15,7 @@ type presenceKey struct{ model, agent string }
 
 // Join counts a session's agent as connected until leave is called.
 func (p *Presence) Join(s *Session) (leave func()) {
-	if s.role()&anyAgent == 0 {
+	if s.role()&(anyAgent|consumer) == 0 {
 		return func() {}
 	}
 	key := presenceKey{s.Model.UUID, s.Self()}

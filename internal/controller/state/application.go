@@ -73,6 +73,9 @@ func (t *Txn) Deploy(d Deployment) error {
 	if _, taken := applications.Get(t, d.Name); taken {
 		return fmt.Errorf("cannot add application %q: application %w", d.Name, rpc.AlreadyExists)
 	}
+	if _, taken := saases.Get(t, d.Name); taken {
+		return fmt.Errorf("cannot add application %q: a saas of that name %w", d.Name, rpc.AlreadyExists)
+	}
 	c, err := t.charm(d.Charm)
 	if err != nil {
 		return err
@@ -191,7 +194,7 @@ func (v View) checkRefresh(app applicationDoc, next charmDoc) error {
 			return fmt.Errorf("the new charm would break the relation %q", r.key())
 		}
 	}
-	return nil
+	return v.checkOffersFit(app.Name, next.Meta)
 }
 
 func (t *Txn) addPeerRelations(name string, meta charm.Meta) {
@@ -213,6 +216,7 @@ func (t *Txn) DestroyApplication(name string, force bool) error {
 	}
 	app.Life = api.Dying
 	t.putApplication(app)
+	t.destroyOffersOf(name)
 	for _, r := range t.relationsOf(app) {
 		t.destroyRelation(r)
 	}
@@ -223,9 +227,9 @@ func (t *Txn) DestroyApplication(name string, force bool) error {
 	return nil
 }
 
-// IsEmpty reports whether the model has no applications and no machines.
+// IsEmpty reports whether the model has no applications, saas or machines.
 func (v View) IsEmpty() bool {
-	return isEmpty(applications.All(v)) && isEmpty(machines.All(v))
+	return isEmpty(applications.All(v)) && isEmpty(saases.All(v)) && isEmpty(machines.All(v))
 }
 
 // reapApplication removes a dying application once nothing is left of it.

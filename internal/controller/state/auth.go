@@ -60,6 +60,10 @@ func (c *Controller) Authenticate(ctx context.Context, m *Model, tag names.Tag, 
 		if m != nil && lease != "" && matches(doc.AgentHash, password) {
 			return nil
 		}
+	case names.ApplicationTag:
+		if m != nil {
+			return m.authenticateConsumer(tag.Id(), password)
+		}
 	case names.MachineTag, names.UnitTag:
 		if m != nil {
 			return m.authenticate(ctx, tag.Id(), password)

@@ -22,6 +22,8 @@ func (v View) FullStatus(connected Presence) params.FullStatus {
 		Machines:     map[string]params.MachineStatus{},
 		Applications: map[string]params.ApplicationStatus{},
 		Relations:    []params.RelationStatus{},
+		Offers:       v.offerStatuses(),
+		Saas:         v.saasStatuses(),
 		Timestamp:    time.Now().UTC(),
 	}
 	s := statusView{View: v, connected: connected, machines: map[string]machineDoc{}}
@@ -143,7 +145,7 @@ func (s statusView) unit(u unitDoc) params.UnitStatus {
 }
 
 func (s statusView) relation(r relationDoc) params.RelationStatus {
-	shown := params.RelationStatus{ID: r.ID, Key: r.key(), Interface: r.Endpoints[0].Interface, Scope: string(r.scope()), Status: shownStatus(r.status())}
+	shown := params.RelationStatus{ID: r.ID, Key: r.key(), Interface: r.Endpoints[0].Interface, Scope: string(r.scope()), Status: shownStatus(s.relationStatus(r))}
 	for _, e := range r.Endpoints {
 		shown.Endpoints = append(shown.Endpoints, params.EndpointStatus{
 			Application: e.Application, Name: e.Name, Role: string(e.Role), Subordinate: applications.Value(s, e.Application).Subordinate,

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/charm"
@@ -95,6 +96,9 @@ func (t *Txn) enterRelation(self string, id int) {
 	if ip, err := netip.ParseAddr(machines.Value(t, u.Machine).address()); err == nil {
 		bag["private-address"], bag["ingress-address"] = ip.String(), ip.String()
 		bag["egress-subnets"] = netip.PrefixFrom(ip, ip.BitLen()).String()
+	}
+	if via := r.via(); via != nil {
+		bag["egress-subnets"] = strings.Join(via, ",")
 	}
 	bags.Put(t, bagID(id, self), bag)
 	t.fitSubordinates(self)

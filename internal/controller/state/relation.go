@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,7 +27,8 @@ type relationDoc struct {
 type endpoint struct {
 	Application string `json:"application"`
 	charm.Endpoint
-	Implicit bool `json:"implicit,omitempty"`
+	Implicit bool       `json:"implicit,omitempty"`
+	Remote   *remoteEnd `json:"remote,omitempty"` // see link.go
 }
 
 func (e endpoint) String() string { return e.Application + ":" + e.Name }
@@ -73,11 +75,12 @@ func (v View) relationsOf(app applicationDoc) (found []relationDoc) {
 	return found
 }
 
-// AddRelation relates two endpoints, each APP or APP:NAME, and returns them.
-func (t *Txn) AddRelation(specs []string) (params.RelationEndpoints, error) {
+// AddRelation relates two endpoints, each APP or APP:NAME, and returns them. If one is
+// of a saas, via has the CIDRs that its offer sees this model's units come from.
+func (t *Txn) AddRelation(specs []string, via ...string) (params.RelationEndpoints, error) {
 	wanted, err := t.inferRelation(specs)
 	if err == nil {
-		err = t.checkRelation(wanted)
+		err = cmp.Or(t.prepareRemote(wanted, via), t.checkRelation(wanted))
 	}
 	if err != nil {
 		return params.RelationEndpoints{}, fmt.Errorf("cannot add the relation %q: %w", strings.Join(specs, " "), err)
@@ -94,6 +97,9 @@ func (t *Txn) AddRelation(specs []string) (params.RelationEndpoints, error) {
 func (v View) checkRelation(wanted relationDoc) error {
 	subordinate := false
 	for _, e := range wanted.Endpoints {
+		if e.Remote != nil {
+			continue
+		}
 		app, err := v.aliveApplication(e.Application)
 		if err != nil {
 			return err
@@ -177,6 +183,9 @@ func (v View) possibleRelations(specs []string) (candidates []relationDoc, err e
 // endpoints returns those that APP or APP:NAME can mean.
 func (v View) endpoints(spec string) (found []endpoint, err error) {
 	appName, name, named := strings.Cut(spec, ":")
+	if saas, consumed := saases.Get(v, appName); consumed {
+		return saas.endpoints(name)
+	}
 	app, err := v.application(appName)
 	if err != nil {
 		return nil, err
@@ -204,6 +213,10 @@ func (t *Txn) addRelation(endpoints ...endpoint) {
 
 func (t *Txn) editApplications(r relationDoc, edit func(*applicationDoc)) {
 	for _, e := range r.Endpoints {
+		if e.Remote != nil {
+			t.stampLink(e.Remote.Link)
+			continue
+		}
 		applications.Edit(t, e.Application, edit)
 		t.stamp(applicationScope(e.Application))
 	}
@@ -211,19 +224,33 @@ func (t *Txn) editApplications(r relationDoc, edit func(*applicationDoc)) {
 
 // DestroyRelation begins to remove the relation between two endpoints.
 func (t *Txn) DestroyRelation(specs []string) error {
-	candidates, err := t.possibleRelations(specs)
-	if err == nil {
-		app, _, _ := strings.Cut(specs[0], ":")
-		existing := slices.DeleteFunc(t.relationsOf(applications.Value(t, app)), func(r relationDoc) bool {
-			return !slices.ContainsFunc(candidates, func(c relationDoc) bool { return c.key() == r.key() })
-		})
-		var r relationDoc
-		if r, err = theOne(existing, fmt.Errorf("relation %w", rpc.NotFound)); err == nil {
-			t.destroyRelation(r)
-			return nil
+	r, err := t.findRelation(specs)
+	if err != nil {
+		return fmt.Errorf("cannot remove the relation %q: %w", strings.Join(specs, " "), err)
+	}
+	t.destroyRelation(r)
+	return nil
+}
+
+func (v View) findRelation(specs []string) (relationDoc, error) {
+	var existing []relationDoc
+	for _, r := range relations.All(v) {
+		if len(specs) == 2 && !r.isPeer() && (r.joins(specs[0], specs[1]) || r.joins(specs[1], specs[0])) {
+			existing = append(existing, r)
 		}
 	}
-	return fmt.Errorf("cannot remove the relation %q: %w", strings.Join(specs, " "), err)
+	if existing == nil {
+		if _, err := v.possibleRelations(specs); err != nil {
+			return relationDoc{}, err
+		}
+	}
+	return theOne(existing, fmt.Errorf("relation %w", rpc.NotFound))
+}
+
+// joins reports whether two specs, each APP or APP:NAME, can mean the requirer and the provider.
+func (r relationDoc) joins(requirer, provider string) bool {
+	means := func(spec string, e endpoint) bool { return spec == e.Application || spec == e.String() }
+	return means(requirer, r.Endpoints[0]) && means(provider, r.Endpoints[1])
 }
 
 func (t *Txn) destroyRelation(r relationDoc) {
@@ -249,8 +276,8 @@ func (t *Txn) reapRelation(id int) {
 	if !found || r.Life == api.Alive {
 		return
 	}
-	for _, m := range members.Under(t, r.id()) {
-		if m.InScope {
+	for owner, m := range members.Under(t, r.id()) {
+		if m.InScope && !r.isRemote(owner) {
 			return
 		}
 	}
@@ -262,5 +289,6 @@ func (t *Txn) reapRelation(id int) {
 	for _, e := range r.Endpoints {
 		stamps.Delete(t, string(relationScope(id, e.Application)))
 		t.reapApplication(e.Application)
+		t.reapSaas(e.Application)
 	}
 }

@@ -140,6 +140,9 @@ func (t *Txn) changeSecret(self string, change api.SecretChange) error {
 		s.setReader(self, secretReader{Label: s.Readers[self].Label, Revision: latest.Number, Told: latest.Number})
 	}
 	if change.Grants != nil {
+		if err := t.checkGrantsStayHere(*change.Grants); err != nil {
+			return err
+		}
 		// A grant for a relation that has just ended is dropped, as it would have been a moment later.
 		s.Grants = slices.DeleteFunc(slices.Clone(*change.Grants), func(g api.SecretGrant) bool { return !t.reaches(self, g) })
 	}

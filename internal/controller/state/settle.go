@@ -74,6 +74,7 @@ func (v View) Settlement(connected Presence) params.Settlement {
 	for _, u := range units.All(v) {
 		s.unit(u)
 	}
+	s.acrossLinks()
 	return s.Settlement
 }
 

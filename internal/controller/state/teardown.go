@@ -72,7 +72,7 @@ func (v View) Teardown() (api.Teardown, error) {
 
 // remaining leaves out dead machines, whose instances go with the cloud.
 func (v View) remaining() int {
-	n := applications.Count(v) + units.Count(v)
+	n := applications.Count(v) + units.Count(v) + saases.Count(v)
 	for _, m := range machines.All(v) {
 		if m.Life != api.Dead {
 			n++
@@ -100,6 +100,7 @@ func (m *Model) Dismantle(ctx context.Context, force bool) error {
 	}
 	return m.Change(ctx, func(t *Txn) error {
 		t.retireMachines(force)
+		t.retireSaases()
 		if force || t.remaining() == 0 {
 			models.Edit(t, only, func(m *modelDoc) { m.Teardown.Life, m.Teardown.Error = api.Dead, "" })
 		}
@@ -167,7 +168,7 @@ func (m *Model) Remove(ctx context.Context, leftBehind []string) error {
 		if doc.life() != api.Dead {
 			return invalid("model %q is not dead", doc.Name)
 		}
-		if left := slices.Concat(doc.Teardown.LeftBehind, leftBehind); len(left) > 0 {
+		if left := slices.Concat(doc.Teardown.LeftBehind, leftBehind, t.untoldOffers()); len(left) > 0 {
 			epitaph = &tombstone{LeftBehind: left}
 		}
 		return nil
@@ -197,6 +198,9 @@ func (v View) Removal(connected Presence) params.Removal {
 		if isEmpty(units.Under(v, name)) {
 			s.await("application "+name, "it is being removed")
 		}
+	}
+	for name, doc := range saases.All(v) {
+		s.await("saas "+name, doc.whyNotRemoved())
 	}
 	m := models.Value(v, only)
 	switch {

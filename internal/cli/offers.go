@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+func offerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "offer [MODEL.]APP:ENDPOINT[,ENDPOINT...] [NAME]",
+		Short: "Let other models relate to an application",
+		Long: `Let other models relate to some endpoints of an application.
+
+The offer is named after the application unless NAME is given. Offering more endpoints
+under the same name adds them to the offer.`,
+		Example: `  plenum offer db:sql
+  plenum offer shared.db:sql,metrics main-db`,
+		Args: takes(1, 2),
+	}
+	controller := cmd.Flags().StringP("controller", "c", "", "the `CONTROLLER` of the model, if not the current one")
+	var app, endpoints string
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		app, endpoints, _ = strings.Cut(args[0], ":")
+		if endpoints == "" {
+			return fmt.Errorf("name the endpoints to offer, as in %s:ENDPOINT", app)
+		}
+		flag := cmd.Flag("model").Value
+		onController, model := splitModel(flag.String())
+		if before, after, dotted := strings.Cut(app, "."); dotted {
+			model, app = before, after
+		}
+		if onController = cmp.Or(*controller, onController); onController != "" {
+			model = onController + ":" + model
+		}
+		return flag.Set(model)
+	}
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		name := app
+		if len(args) > 1 {
+			name = args[1]
+		}
+		if err := addOffer(ctx, m, name, app, strings.Split(endpoints, ",")); err != nil {
+			return err
+		}
+		m.say("Offered %s:%s at %s.", app, endpoints, params.OfferURL{Model: m.name, Name: name})
+		return nil
+	})
+}
+
+// splitModel reads [CONTROLLER:]MODEL.
+func splitModel(fullName string) (controller, name string) {
+	if controller, name, qualified := strings.Cut(fullName, ":"); qualified {
+		return controller, name
+	}
+	return "", fullName
+}
+
+func addOffer(ctx context.Context, m *model, name, app string, endpoints []string) error {
+	offer := params.OfferArg{ModelTag: names.NewModelTag(m.uuid).String(), Application: app, Name: name, Endpoints: map[string]string{}}
+	for _, endpoint := range endpoints {
+		offer.Endpoints[endpoint] = endpoint
+	}
+	controller := m.controllerAPI()
+	defer controller.disconnect()
+	return change(ctx, controller, params.AddOffers, params.OfferArgs{Offers: []params.OfferArg{offer}})
+}
+
+// shownOffer is the shape of "juju offers --format json".
+type shownOffer struct {
+	Application string                   `json:"application"`
+	Store       string                   `json:"store"`
+	Charm       string                   `json:"charm"`
+	URL         string                   `json:"offer-url"`
+	Endpoints   map[string]shownEndpoint `json:"endpoints"`
+	Connections []shownConnection        `json:"connections,omitempty"`
+}
+
+type shownConnection struct {
+	ModelUUID string     `json:"source-model-uuid"`
+	User      string     `json:"username"`
+	Relation  int        `json:"relation-id"`
+	Endpoint  string     `json:"endpoint"`
+	Status    shownState `json:"status"`
+	Sources   []string   `json:"ingress-subnets,omitempty"`
+}
+
+func offersCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "offers [NAME...]",
+		Aliases: []string{"list-offers"},
+		Short:   "List the model's offers, and the relations to them",
+		Long:    "List the model's offers, or those that are named, and the relations that other models have to them.",
+		Example: `  plenum offers
+  plenum offers db -m shared --format json`,
+	}
+	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, wanted []string) error {
+		controller := m.controllerAPI()
+		defer controller.disconnect()
+		list, err := call(ctx, controller, params.ListOffers, params.OfferFilters{Filters: []params.OfferFilter{{Model: m.name}}})
+		if err != nil {
+			return err
+		}
+		shown := map[string]shownOffer{}
+		for _, offer := range list.Results {
+			if len(wanted) > 0 && !slices.Contains(wanted, offer.Name) {
+				continue
+			}
+			shape := shownOffer{
+				Application: offer.Application, Store: m.controller.Name, Charm: offer.CharmURL, URL: offer.URL,
+				Endpoints: shapeEndpoints(slices.Values(offer.Endpoints)),
+			}
+			for _, c := range offer.Connections {
+				shape.Connections = append(shape.Connections, shownConnection{
+					ModelUUID: strings.TrimPrefix(c.ModelTag, "model-"), User: c.User, Relation: c.Relation,
+					Endpoint: c.Endpoint, Status: shapeState(c.Status, zone()), Sources: c.Sources,
+				})
+			}
+			shown[offer.Name] = shape
+		}
+		if format.structured() {
+			return format.write(m.out, shown)
+		}
+		if len(shown) == 0 {
+			m.say("No offers to show in model %q.", m.name)
+		}
+		return writeTables(m.out, offersTables(shown)...)
+	})
+}
+
+func offersTables(shown map[string]shownOffer) []table {
+	offers := newTable("Offer", "Application", "Endpoints", "URL")
+	connections := newTable("Offer", "Endpoint", "Relation id", "Status", "Consuming model", "Ingress subnets")
+	for _, name := range inOrder(shown) {
+		offer := shown[name]
+		offers.add(name, offer.Application, strings.Join(inOrder(offer.Endpoints), ","), offer.URL)
+		for _, c := range offer.Connections {
+			connections.add(name, c.Endpoint, strconv.Itoa(c.Relation), c.Status.Current, c.ModelUUID, strings.Join(c.Sources, ","))
+		}
+	}
+	return []table{offers, connections}
+}
+
+func removeOfferCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-offer OFFER...",
+		Short: "Remove offers",
+		Long: `Remove offers. Each OFFER is the name of one in the model, or the URL of one on its controller.
+
+An offer that other models have relations to needs --force, which breaks them.`,
+		Example: `  plenum remove-offer db
+  plenum remove-offer admin/shared.db --force --no-prompt`,
+		Args: takes(1, many),
+	}
+	flags := removalFlags{force: cmd.Flags().Bool("force", false, "break the relations to the offer"), noPrompt: noPromptFlag(cmd)}
+	cmd.Flags().BoolVarP(flags.noPrompt, "yes", "y", false, "the same as --no-prompt")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		doomed := params.DestroyOffersArgs{Force: *flags.force}
+		for _, arg := range args {
+			if !isOfferURL(arg) {
+				arg = m.name + "." + arg
+			}
+			url, err := params.ParseOfferURL(arg)
+			if err != nil {
+				return err
+			}
+			if url.Endpoint != "" {
+				return fmt.Errorf("cannot remove one endpoint of an offer: give %s", url)
+			}
+			if url.Controller != "" && url.Controller != m.controller.Name {
+				return fmt.Errorf("the offer %s is not on the controller %q; add -m %s:%s", url, m.controller.Name, url.Controller, url.Model)
+			}
+			doomed.URLs = append(doomed.URLs, url.String())
+		}
+		controller := m.controllerAPI()
+		defer controller.disconnect()
+		controller.name = m.name // for the question
+		return remove(ctx, controller, flags, doomed.URLs, params.DestroyOffers, doomed)
+	})
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func consumeCommand() *cobra.Command {
+	return modelCommand(&cobra.Command{
+		Use:   "consume [CONTROLLER:][admin/]MODEL.OFFER [ALIAS]",
+		Short: "Add another model's offer to this one",
+		Long: `Add another model's offer to this one as a saas, which can be integrated like an application.
+
+It is named after the offer unless ALIAS is given. CONTROLLER is one that this client
+knows; the two controllers then talk to each other directly.`,
+		Example: `  plenum consume shared.db
+  plenum consume prod:admin/shared.db main-db`,
+		Args: takes(1, 2),
+	}, func(ctx context.Context, m *model, args []string) error {
+		url, err := params.ParseOfferURL(args[0])
+		if err != nil {
+			return err
+		}
+		if url.Endpoint != "" {
+			return fmt.Errorf("an offer is consumed whole: give %s", url)
+		}
+		name := url.Name
+		if len(args) > 1 {
+			name = args[1]
+		}
+		if err := consume(ctx, m, url, name); err != nil {
+			return err
+		}
+		m.say("Added %s as %q.", url, name)
+		return nil
+	})
+}
+
+// isOfferURL goes by the dot, which the name of an application never has.
+func isOfferURL(arg string) bool { return strings.Contains(arg, ".") }
+
+// offerController returns the API of an offer's controller. The caller must disconnect it.
+func offerController(m *model, url params.OfferURL) (*model, error) {
+	return findController(cmp.Or(url.Controller, m.controller.Name))
+}
+
+func consume(ctx context.Context, m *model, url params.OfferURL, name string) error {
+	source, err := offerController(m, url)
+	if err != nil {
+		return err
+	}
+	defer source.disconnect()
+	details, err := call(ctx, source, params.GetConsumeDetails, params.ConsumeDetailsArgs{Offers: params.OfferURLs{URLs: []string{url.String()}}})
+	if err == nil && len(details.Results) != 1 {
+		err = errors.New("its controller gave no answer")
+	}
+	if err == nil {
+		err = details.Results[0].Err()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot consume %s: %w", url, err)
+	}
+	arg := params.ConsumeArg{OfferDetails: details.Results[0].Offer, OfferAccess: details.Results[0].OfferAccess, Alias: name}
+	arg.URL = url.String()
+	return change(ctx, m, params.Consume, params.ConsumeArgs{Args: []params.ConsumeArg{arg}})
+}
+
+// integrate adds a relation. An endpoint that is an offer's URL is consumed first, and
+// given up again if the relation is refused.
+func integrate(ctx context.Context, m *model, args params.RelationArgs) (added params.RelationEndpoints, err error) {
+	i := slices.IndexFunc(args.Endpoints, isOfferURL)
+	if i < 0 {
+		return call(ctx, m, params.AddRelation, args)
+	}
+	url, err := params.ParseOfferURL(args.Endpoints[i])
+	if err != nil {
+		return added, err
+	}
+	if isOfferURL(args.Endpoints[1-i]) {
+		return added, errors.New("one of the two must be an application of this model")
+	}
+	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+	if err != nil {
+		return added, err
+	}
+	name := url.Name
+	for _, alias := range inOrder(status.Saas) {
+		if status.Saas[alias].URL == url.String() {
+			name = alias
+		}
+	}
+	if err := consume(ctx, m, url, name); err != nil {
+		return added, err
+	}
+	args.Endpoints[i] = strings.TrimSuffix(name+":"+url.Endpoint, ":")
+	added, err = call(ctx, m, params.AddRelation, args)
+	if _, had := status.Saas[name]; err != nil && !had {
+		err = errors.Join(err, change(ctx, m, params.DestroySaas, doomedSaas(true, name)))
+	}
+	return added, err
+}
+
+func doomedSaas(force bool, saas ...string) (doomed params.DestroyApplicationArgs) {
+	for _, name := range saas {
+		doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{Tag: names.NewApplicationTag(name).String(), Force: force})
+	}
+	return doomed
+}
+
+func removeSaasCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-saas SAAS...",
+		Short: "Remove consumed offers, with their relations",
+		Long:  `Begin to remove consumed offers, with their relations. "plenum wait" returns once they are gone.`,
+		Example: `  plenum remove-saas db
+  plenum remove-saas db --force`,
+		Args: takes(1, many),
+	}
+	flags := removalFlags{force: cmd.Flags().Bool("force", false, "do not tell the offer's model, as when its controller is gone"), noPrompt: noPromptFlag(cmd)}
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		for _, name := range args {
+			if err := checkApplicationName(name); err != nil {
+				return err
+			}
+		}
+		return remove(ctx, m, flags, args, params.DestroySaas, doomedSaas(*flags.force, args...))
+	})
+}

@@ -1,0 +1,134 @@
+package facade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func addOffers(t table) {
+	handle(t, params.AddOffers, controllerUser, func(ctx context.Context, s *Session, args params.OfferArgs) (params.Outcomes, error) {
+		return results(args.Offers, func(arg params.OfferArg) params.Outcome { return params.OutcomeOf(addOffer(ctx, s, arg)) }), nil
+	})
+	handle(t, params.ListOffers, controllerUser, listOffers)
+	handle(t, params.DestroyOffers, controllerUser, destroyOffers)
+	handle(t, params.GetConsumeDetails, controllerUser, consumeDetails)
+
+	changeEach(t, params.Consume, func(a params.ConsumeArgs) []params.ConsumeArg { return a.Args }, (*state.Txn).Consume)
+	changeEach(t, params.DestroySaas,
+		func(a params.DestroyApplicationArgs) []params.DestroyApplicationArg { return a.Applications }, destroySaas)
+}
+
+func addOffer(ctx context.Context, s *Session, arg params.OfferArg) error {
+	var endpoints []string
+	for alias, name := range arg.Endpoints {
+		if alias != name {
+			return fmt.Errorf("cannot offer the endpoint %q as %q: an alias is %w", name, alias, rpc.NotSupported)
+		}
+		endpoints = append(endpoints, name)
+	}
+	m, err := s.modelOf(arg.ModelTag)
+	if err != nil {
+		return err
+	}
+	return m.Change(ctx, func(t *state.Txn) error { return t.AddOffer(arg.Name, arg.Application, endpoints) })
+}
+
+func listOffers(ctx context.Context, s *Session, args params.OfferFilters) (params.Results[params.Offer], error) {
+	list := params.Results[params.Offer]{Results: []params.Offer{}}
+	if len(args.Filters) == 0 {
+		args.Filters = []params.OfferFilter{{}}
+	}
+	models, err := s.State.Models(ctx)
+	if err != nil {
+		return list, err
+	}
+	for _, filter := range args.Filters {
+		if filter.Model != "" && !slices.ContainsFunc(models, func(m params.ModelSummary) bool { return m.Name == filter.Model }) {
+			return list, fmt.Errorf("model %q %w", filter.Model, rpc.NotFound)
+		}
+	}
+	allows := func(wanted, value string) bool { return wanted == "" || wanted == value }
+	for _, summary := range models {
+		m, err := s.State.Model(summary.UUID)
+		if err != nil {
+			continue // it has just gone
+		}
+		offers, err := state.Read(m, func(v state.View) ([]params.Offer, error) { return v.Offers(), nil })
+		if err != nil {
+			return list, err
+		}
+		for _, offer := range offers {
+			if slices.ContainsFunc(args.Filters, func(f params.OfferFilter) bool {
+				return allows(f.Model, summary.Name) && allows(f.Name, offer.Name) && allows(f.Application, offer.Application)
+			}) {
+				list.Results = append(list.Results, offer)
+			}
+		}
+	}
+	return list, nil
+}
+
+// changeOffer makes a change to the model that an offer's URL names.
+func changeOffer(ctx context.Context, s *Session, text string, edit func(t *state.Txn, offer string) error) error {
+	url, err := params.ParseOfferURL(text)
+	if err != nil {
+		return err
+	}
+	models, err := s.State.Models(ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(models, func(m params.ModelSummary) bool { return m.Name == url.Model })
+	if i < 0 {
+		return fmt.Errorf("model %q %w", url.Model, rpc.NotFound)
+	}
+	m, err := s.State.Model(models[i].UUID)
+	if err != nil {
+		return err
+	}
+	return m.Change(ctx, func(t *state.Txn) error { return edit(t, url.Name) })
+}
+
+func destroyOffers(ctx context.Context, s *Session, args params.DestroyOffersArgs) (params.Outcomes, error) {
+	return results(args.URLs, func(url string) params.Outcome {
+		return params.OutcomeOf(changeOffer(ctx, s, url, func(t *state.Txn, offer string) error { return t.DestroyOffer(offer, args.Force) }))
+	}), nil
+}
+
+func consumeDetails(ctx context.Context, s *Session, args params.ConsumeDetailsArgs) (none params.Results[params.ConsumeDetails], err error) {
+	uuid, err := s.State.UUID()
+	if err != nil {
+		return none, err
+	}
+	addresses, err := s.State.WatchAddresses(ctx, "")
+	if err != nil {
+		return none, err
+	}
+	controller := params.ExternalController{Tag: names.NewControllerTag(uuid).String(), Addresses: addresses.Value, CACert: s.CACert}
+	return results(args.Offers.URLs, func(url string) (details params.ConsumeDetails) {
+		err := changeOffer(ctx, s, url, func(t *state.Txn, offer string) (err error) {
+			details.Offer, details.Macaroon, err = t.AddConsumer(offer)
+			return err
+		})
+		if err != nil {
+			return params.ConsumeDetails{Outcome: params.OutcomeOf(err)}
+		}
+		details.Controller = controller
+		return details
+	}), nil
+}
+
+func destroySaas(t *state.Txn, arg params.DestroyApplicationArg) error {
+	tag, err := names.ParseApplicationTag(arg.Tag)
+	if err != nil {
+		return err
+	}
+	return t.DestroySaas(tag.Id(), arg.Force)
+}

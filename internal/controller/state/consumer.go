@@ -1,0 +1,202 @@
+package state
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// A consumer outlasts its link, so that one that was away can be told for certain that it has ended.
+var consumers = store.NewKind[consumerDoc]("consumer") // by link
+
+// consumerDoc is the offer's end of a link.
+type consumerDoc struct {
+	PasswordHash string `json:"password-hash"`
+	Offer        string `json:"offer,omitempty"`      // empty once the link has ended
+	ModelUUID    string `json:"model-uuid,omitempty"` // the first that used it
+
+	// Accepted has the consumer's relations that were made here, so that one that is
+	// removed here is not made again.
+	Accepted []int `json:"accepted,omitempty"`
+}
+
+// AddConsumer makes a credential that reaches one offer, for one model to use.
+func (t *Txn) AddConsumer(name string) (params.OfferDetails, params.Macaroon, error) {
+	offer, err := t.offer(name)
+	if err != nil {
+		return params.OfferDetails{}, params.Macaroon{}, err
+	}
+	details := t.offerDetails(offer)
+	credential := params.Macaroon{Name: remoteName(rand.Text()), Password: rand.Text(), Location: details.URL, Caveats: []struct{}{}}
+	consumers.Put(t, credential.Name, consumerDoc{PasswordHash: HashAgentPassword(credential.Password), Offer: name})
+	links.Put(t, credential.Name, linkDoc{})
+	return details, credential, nil
+}
+
+func (t *Txn) dismissConsumer(link string) {
+	consumers.Put(t, link, consumerDoc{PasswordHash: consumers.Value(t, link).PasswordHash})
+	t.endLink(link)
+}
+
+// consumer returns ErrDead only on proof. A model that has migrated away has no records at all.
+func (v View) consumer(link string) (consumerDoc, error) {
+	consumer, err := find(v, consumers, "consumer", link)
+	if err == nil && consumer.Offer == "" {
+		err = fmt.Errorf("the link to the offer is %w", rpc.Dead)
+	}
+	return consumer, err
+}
+
+func (m *Model) authenticateConsumer(link, password string) error {
+	_, err := Read(m, func(v View) (consumerDoc, error) {
+		if !matches(consumers.Value(v, link).PasswordHash, password) {
+			return consumerDoc{}, errBadLogin
+		}
+		return v.consumer(link)
+	})
+	return err
+}
+
+// OfferSide returns what an offer shows one of its consumers.
+func (v View) OfferSide(link string) (api.Side, error) {
+	if v.frozen() { // which sends the consumer to log in again, and so to where the model has gone
+		return api.Side{}, fmt.Errorf("the offer's model is %w while it migrates", rpc.Frozen)
+	}
+	consumer, err := v.consumer(link)
+	if err != nil {
+		return api.Side{}, err
+	}
+	offer := offers.Value(v, consumer.Offer)
+	status := statusView{View: v, connected: func(string) bool { return true }}.application(applications.Value(v, offer.Application)).Status
+
+	side, err := v.side(link)
+	side.Status = api.Status{Code: api.StatusCode(status.Status), Message: status.Info, Since: status.Since}
+	side.Endpoints, side.Refused = v.offeredEndpoints(offer), links.Value(v, link).Refused
+	for _, id := range consumer.Accepted {
+		if _, alive := side.Relations[id]; !alive {
+			side.Ended = append(side.Ended, id)
+		}
+	}
+	return side, err
+}
+
+// ReceiveFromConsumer makes a consumer's relations to its offer what it says that they are.
+func (t *Txn) ReceiveFromConsumer(link string, side api.Side) error {
+	consumer, err := t.consumer(link)
+	switch {
+	case err != nil:
+		return err
+	case !names.IsValidModel(side.ModelUUID):
+		return invalid("%q is not the UUID of a model", side.ModelUUID)
+	case consumer.ModelUUID != "" && consumer.ModelUUID != side.ModelUUID:
+		return invalid("another model uses this credential; consume the offer again")
+	case side.Leaving:
+		t.dismissConsumer(link)
+		return nil
+	}
+	if latest, err := t.receive(link, side); !latest {
+		return err
+	}
+
+	// Those that have gone make room for the new ones.
+	for _, r := range t.linkedRelations(link) {
+		if _, wanted := side.Relations[r.sharedID()]; !wanted {
+			t.destroyRelation(r.relationDoc)
+		}
+	}
+	accepted, refused := []int{}, map[int]string{}
+	for _, id := range slices.Sorted(maps.Keys(side.Relations)) {
+		if !slices.Contains(consumer.Accepted, id) {
+			if err := t.acceptRelation(link, id, side.Relations[id]); err != nil {
+				refused[id] = err.Error()
+				continue
+			}
+		}
+		accepted = append(accepted, id)
+	}
+	consumer.ModelUUID, consumer.Accepted = side.ModelUUID, accepted
+	consumers.Put(t, link, consumer)
+	links.Edit(t, link, func(l *linkDoc) { l.Refused = refused })
+
+	for _, r := range t.linkedRelations(link) {
+		if r.Life != api.Alive {
+			continue
+		}
+		half := side.Relations[r.sharedID()]
+		if err := t.setSources(r, half.Sources); err != nil {
+			return err
+		}
+		if err := t.mirror(r, half); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// acceptRelation writes nothing unless it succeeds.
+func (t *Txn) acceptRelation(link string, id int, half api.RelationSide) error {
+	offer := offers.Value(t, consumers.Value(t, link).Offer)
+	if !slices.Contains(offer.Endpoints, half.Across) {
+		return fmt.Errorf("it has no endpoint %q", half.Across)
+	}
+	own, err := t.endpoints(offer.Application + ":" + half.Across)
+	if err != nil {
+		return err
+	}
+	// The name is the same for all of one application's relations, and no other's.
+	sum := sha256.Sum256([]byte(link + "/" + half.Application))
+	local, remote := own[0], endpoint{
+		Application: remoteName(base32.StdEncoding.EncodeToString(sum[:15])),
+		Endpoint:    localEndpoint(half.Endpoint), Remote: &remoteEnd{Link: link, Relation: &id},
+	}
+	requirer, provider := remote, local
+	if local.Role == charm.RoleRequirer {
+		requirer, provider = local, remote
+	}
+	if !charm.IsEndpointName(remote.Name) || remote.Interface != local.Interface ||
+		requirer.Role != charm.RoleRequirer || provider.Role != charm.RoleProvider {
+		return fmt.Errorf("its endpoint %q does not fit %q", local.Name, remote.Name)
+	}
+	count := 0
+	for _, r := range t.relationsOf(applications.Value(t, offer.Application)) {
+		if e, _ := r.sides(offer.Application); e.Name == local.Name && r.Life == api.Alive {
+			count++
+		}
+	}
+	if local.Limit > 0 && count >= local.Limit {
+		return fmt.Errorf("its endpoint %q has reached its limit of %d relations", local.Name, local.Limit)
+	}
+	t.addRelation(requirer, provider)
+	return nil
+}
+
+func (t *Txn) setSources(r linked, cidrs []string) (err error) {
+	if r.remote.Remote.Sources, err = canonicalSources(cidrs); err == nil {
+		relations.Put(t, r.id(), r.relationDoc)
+	}
+	return err
+}
+
+func canonicalSources(cidrs []string) (sources []string, err error) {
+	for _, cidr := range cidrs {
+		prefix, err := netip.ParsePrefix(cidr)
+		if err != nil {
+			return nil, invalid("%q is not a CIDR, such as 192.0.2.0/24", cidr)
+		}
+		sources = append(sources, prefix.Masked().String())
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources), nil
+}
