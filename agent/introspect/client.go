@@ -16,12 +16,12 @@ import (
 )
 
 // Client talks to the socket of a running agent. Each method takes the name of an
-// engine in the agent's tree, where "" is the root. It holds no connection between calls.
+// engine in the agent's tree, where "" is the root.
 type Client struct {
 	http *http.Client
 }
 
-// NewClient returns a client of the socket at the given path.
+// NewClient returns a client of the socket at the given path. It holds no connection between calls.
 func NewClient(socket string) *Client {
 	return &Client{http: &http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
@@ -29,6 +29,12 @@ func NewClient(socket string) *Client {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		},
 	}}}
+}
+
+// NewClientOver returns a client of a socket that is reached some other way, as through
+// a tunnel. Whether it keeps connections is up to the transport.
+func NewClientOver(transport http.RoundTripper) *Client {
+	return &Client{http: &http.Client{Transport: transport}}
 }
 
 // Snapshot returns the engine's state, with its workers' reports.

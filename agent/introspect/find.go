@@ -26,6 +26,9 @@ type Info struct {
 	PID        int    `json:"pid"`
 	Socket     string `json:"socket"`
 	MetricsURL string `json:"metrics-url"`
+
+	// MetricsEverywhere says that the URL's port is open at all of the host's addresses.
+	MetricsEverywhere bool `json:"metrics-everywhere,omitempty"`
 }
 
 // Find returns the agent that runs in dir. The error is [ErrNotRunning] if there is

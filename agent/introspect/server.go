@@ -65,7 +65,8 @@ func (s *Server) listen(cfg Config) (err error) {
 		return fmt.Errorf("cannot serve metrics: %w", err)
 	}
 	s.onClose(func() error { _ = s.tcp.Close(); return nil }) // Serve may have closed it
-	s.info.MetricsURL = metricsURL(s.tcp.Addr().(*net.TCPAddr))
+	addr := s.tcp.Addr().(*net.TCPAddr)
+	s.info.MetricsURL, s.info.MetricsEverywhere = metricsURL(addr), addr.IP.IsUnspecified()
 
 	if cfg.Socket == "" {
 		dir, err := makeRuntimeDir(cfg.Dir)

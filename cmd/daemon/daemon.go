@@ -20,6 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
 	"github.com/plenum-agents/plenum/internal/provider/local"
 	"github.com/plenum-agents/plenum/internal/provider/lxd"
+	"github.com/plenum-agents/plenum/internal/provider/manual"
 	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/manifolds/controller"
 	"github.com/plenum-agents/plenum/manifolds/machine"
@@ -64,7 +65,7 @@ func Main(opts Options) {
 }
 
 func (o Options) withDefaults() Options {
-	providers := provider.Registry{"local": local.Provider{}, "lxd": lxd.Provider{}}
+	providers := provider.Registry{"local": local.Provider{}, "lxd": lxd.Provider{}, "manual": manual.Provider{}}
 	maps.Copy(providers, o.Providers)
 	o.Providers, o.Version = providers, cmp.Or(o.Version, version.Current)
 	if o.Controller == nil {
@@ -111,11 +112,10 @@ func (o Options) command() *cobra.Command {
 		forKind("supervise", "Be that parent, in the foreground", supervise),
 		inDataDir("bootstrap", "Make a controller and start it, for `plenum bootstrap`", o.bootstrap),
 		inDataDir("destroy", "End an agent and delete all that it has; a controller's machines too", o.destroy),
-		o.installCommand(),
-		o.uninstallCommand(),
 		engineCommand(),
 		enginecmd.NewGraph(o.declaredGraphs()),
 	)
+	root.AddCommand(o.hostCommands()...)
 	return root
 }
 

@@ -40,9 +40,12 @@ func Describe(ctx context.Context, c Client, version, arch string) (set Set, err
 // Download puts a set's programs in dir. Each appears only once it is whole and verified.
 func Download(ctx context.Context, c Client, set Set, dir string) error {
 	return set.Write(dir, func(program string) (io.ReadCloser, error) {
-		return c.HTTP(ctx, http.MethodGet, path(set.Version, set.Arch)+"/"+program, nil, nil)
+		return c.HTTP(ctx, http.MethodGet, set.Path()+"/"+program, nil, nil)
 	})
 }
+
+// Path returns where, below a model's URL, the controller serves the set.
+func (s Set) Path() string { return path(s.Version, s.Arch) }
 
 func path(version, arch string) string {
 	return "/binaries/" + url.PathEscape(version) + "/" + url.PathEscape(arch)

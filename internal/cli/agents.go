@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/url"
 	"strconv"
 	"strings"
@@ -16,11 +17,13 @@ import (
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/remote"
 )
 
 type shownAgent struct {
 	Name       string `json:"name"`
-	Status     string `json:"status"` // running or down
+	Status     string `json:"status"`         // running, down, unreachable or absent
+	Host       string `json:"host,omitempty"` // if not this one
 	PID        int    `json:"pid,omitempty"`
 	DataDir    string `json:"data-dir"`
 	MetricsURL string `json:"metrics-url,omitempty"`
@@ -32,6 +35,9 @@ func agentsCommand() *cobra.Command {
 		Short: "List the controller and the model's machine agents",
 		Long: `List the controller and the model's machine agents. No controller is needed.
 
+Those on other hosts are asked through ssh or lxc. Such a host may be unreachable, or
+answer that the agent is absent. Its metrics are listed if metrics-address opens them to others.
+
 The format file-sd lists the running ones as targets for Prometheus to scrape.`,
 		Example: `  plenum agents
   plenum agents --format file-sd > targets.json`,
@@ -39,8 +45,8 @@ The format file-sd lists the running ones as targets for Prometheus to scrape.`,
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml", "file-sd")
 	cmd.AddCommand(restartCommand())
-	return modelCommand(cmd, func(_ context.Context, m *model, _ []string) error {
-		agents, err := listAgents(m)
+	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
+		agents, err := listAgents(ctx, m)
 		switch {
 		case err != nil:
 			return err
@@ -55,25 +61,52 @@ The format file-sd lists the running ones as targets for Prometheus to scrape.`,
 			if a.PID != 0 {
 				pid = strconv.Itoa(a.PID)
 			}
+			if a.Host != "" {
+				a.DataDir = a.Host + ":" + a.DataDir
+			}
 			t.add(a.Name, a.Status, pid, a.MetricsURL, a.DataDir)
 		}
 		return writeTables(m.out, t)
 	})
 }
 
-func listAgents(m *model) (agents []shownAgent, err error) {
-	processes, err := agentProcesses(m)
-	for _, p := range processes {
-		info, err := p.find()
-		agent := shownAgent{Name: p.name, Status: "running", PID: info.PID, DataDir: p.dir, MetricsURL: info.MetricsURL}
-		if errors.Is(err, introspect.ErrNotRunning) {
+func listAgents(ctx context.Context, m *model) (agents []shownAgent, err error) {
+	processes, err := agentProcesses(ctx, m)
+	infos, errs := askAll(processes, func(p agentProcess) (introspect.Info, error) { return p.find(ctx) })
+	for i, p := range processes {
+		agent := shownAgent{Name: p.name, Status: "running", PID: infos[i].PID, DataDir: p.dir, MetricsURL: infos[i].MetricsURL}
+		if p.tunnel != nil {
+			agent.Host, agent.MetricsURL = p.tunnel.Agent.Host.String(), seenFromHere(infos[i], p.address)
+		}
+		switch err := errs[i]; {
+		case errors.Is(err, introspect.ErrNotRunning):
 			agent.Status = "down"
-		} else if err != nil {
+		case errors.Is(err, remote.ErrNotInstalled):
+			agent.Status = "absent"
+		case err != nil && p.tunnel != nil && ctx.Err() == nil:
+			agent.Status = "unreachable"
+			m.warn("%v", err)
+		case err != nil:
 			return nil, err
 		}
 		agents = append(agents, agent)
 	}
 	return agents, err
+}
+
+// seenFromHere returns the metrics URL of an agent on the host with the given address,
+// or "" if that is served only to the host itself.
+func seenFromHere(info introspect.Info, address string) string {
+	u, err := url.Parse(info.MetricsURL)
+	switch {
+	case err != nil:
+		return ""
+	case info.MetricsEverywhere:
+		u.Host = net.JoinHostPort(address, u.Port())
+	case net.ParseIP(u.Hostname()).IsLoopback():
+		return ""
+	}
+	return u.String()
 }
 
 func writeScrapeTargets(w io.Writer, agents []shownAgent) error {
@@ -139,6 +172,9 @@ func restartProcess(ctx context.Context, agent agentEngine) (isBack func() bool,
 		_, err := agent.host.Snapshot(ctx, "")
 		return err == nil
 	}
+	if agent.host.tunnel != nil {
+		return answers, agent.host.tunnel.Agent.Restart(ctx)
+	}
 	info, err := introspect.Find(agent.host.dir)
 	if errors.Is(err, introspect.ErrNotRunning) {
 		return answers, agent.host.start(ctx)
@@ -162,7 +198,7 @@ func (p agentProcess) start(ctx context.Context) error {
 // restartEngine bounces the manifold that all others of the engine depend on.
 func restartEngine(ctx context.Context, agent agentEngine) (isBack func() bool, err error) {
 	const root = "agent"
-	target, err := agent.target()
+	client, err := agent.host.client(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -174,5 +210,5 @@ func restartEngine(ctx context.Context, agent agentEngine) (isBack func() bool, 
 		now, err := agent.host.Snapshot(ctx, agent.engine)
 		m := now.Manifolds[root]
 		return err == nil && m.State == engine.Started && m.StartedAt.After(before.Manifolds[root].StartedAt)
-	}, introspect.NewClient(target.Socket).Bounce(ctx, agent.engine, root)
+	}, client.Bounce(ctx, agent.engine, root)
 }

@@ -19,8 +19,10 @@ import (
 )
 
 const (
-	localProvider = "local"
-	defaultModel  = "default"
+	localProvider  = "local"
+	lxdProvider    = "lxd"
+	manualProvider = "manual"
+	defaultModel   = "default"
 )
 
 func bootstrapCommand() *cobra.Command {
@@ -36,6 +38,9 @@ hooks run as you. Under sudo that takes --config allow-root=true.
 On "lxd" a machine is a container of this host's LXD, which $LXD_DIR may point to. The
 controller listens on every interface, for the containers to reach it.
 
+On manual/[USER@]HOST[:PORT] the controller is installed on that host, over SSH, and
+machines are enrolled with "add-machine ssh:".
+
 --config takes the settings of model-config, and these:
 
   api-address  the name or IP address by which other hosts reach the controller, which
@@ -46,6 +51,7 @@ controller listens on every interface, for the containers to reach it.
 		Example: `  plenum bootstrap local
   plenum bootstrap local ci --config update-status-hook-interval=10s
   plenum bootstrap lxd --config image=my-alias
+  plenum bootstrap manual/admin@server1 prod
   plenum bootstrap mycloud --agent-binary ./my-plenumd`,
 		Args: takes(1, 2),
 	}
@@ -53,7 +59,11 @@ controller listens on every interface, for the containers to reach it.
 	binary := cmd.Flags().String("agent-binary", "", "`path` of the plenumd to run; the default is beside this command, or else on PATH")
 	noSwitch := cmd.Flags().Bool("no-switch", false, "keep the current controller, if there is one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, cloud := consoleOf(cmd), args[0]
+		ctx, c := cmd.Context(), consoleOf(cmd)
+		cloud, host, err := parseCloud(args[0])
+		if err != nil {
+			return err
+		}
 		name, _, _ := strings.Cut(cloud, "/")
 		if len(args) > 1 {
 			name = args[1]
@@ -71,8 +81,19 @@ controller listens on every interface, for the containers to reach it.
 			return err
 		}
 
+		controller := home.Controller{
+			Name: name, Cloud: cloud, Host: host,
+			LocalDir: cmp.Or(request.Settings["local-dir"], h.LocalDir()), LXDDir: request.Settings["lxd-dir"],
+		}
+		start := daemon.starter(h.DataDir(name))
+		if controller.IsRemote() {
+			if start, err = daemon.remoteStarter(ctx, host, request.Settings); err != nil {
+				return fmt.Errorf("cannot bootstrap %q: %w", name, err)
+			}
+		}
+
 		progress := c.progress("starting controller " + name)
-		controller, err := bootstrap(cmd.Context(), h, daemon, name, request, !*noSwitch)
+		err = bootstrap(ctx, h, &controller, start, request, !*noSwitch)
 		progress.stop()
 		if err != nil {
 			return err
@@ -97,45 +118,58 @@ func bootstrapRequest(c console, h home.Home, cloud string, config []string) (pa
 			"on this host; run it without sudo, or add --config allow-root=true")
 	}
 	// Recorded, so that the controller finds the same LXD from whichever shell it is next run.
-	if dir := cmp.Or(settings["lxd-dir"], os.Getenv("LXD_DIR")); cloud == "lxd" && dir != "" {
+	if dir := cmp.Or(settings["lxd-dir"], os.Getenv("LXD_DIR")); cloud == lxdProvider && dir != "" {
 		if settings["lxd-dir"], err = filepath.Abs(dir); err != nil {
 			return params.Bootstrap{}, err
 		}
 	}
-	settings["local-dir"], err = filepath.Abs(cmp.Or(settings["local-dir"], h.LocalDir()))
+	if cloud != manualProvider { // whose controller has other paths
+		settings["local-dir"], err = filepath.Abs(cmp.Or(settings["local-dir"], h.LocalDir()))
+	}
 	return params.Bootstrap{Provider: cloud, AdminPassword: rand.Text(), Settings: settings}, err
 }
 
-// bootstrap starts a controller and records it, or else leaves nothing.
-func bootstrap(ctx context.Context, h home.Home, d daemon, name string, request params.Bootstrap, makeCurrent bool) (c home.Controller, err error) {
-	c = home.Controller{Name: name, Cloud: request.Provider, LocalDir: request.Settings["local-dir"]}
-	if err := h.Reserve(c); err != nil {
-		return c, err
+// starter starts a controller, as `plenumd bootstrap` does.
+type starter func(ctx context.Context, request []byte) (answer []byte, err error)
+
+func (d daemon) starter(dataDir string) starter {
+	return func(ctx context.Context, request []byte) ([]byte, error) {
+		return d.run(ctx, request, "bootstrap", "--data-dir", dataDir)
+	}
+}
+
+// bootstrap starts a controller and completes its record, or else leaves nothing.
+func bootstrap(ctx context.Context, h home.Home, c *home.Controller, start starter, request params.Bootstrap, makeCurrent bool) (err error) {
+	if err := h.Reserve(*c); err != nil {
+		return err
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(fmt.Errorf("cannot bootstrap %q: %w", name, err), removeController(context.WithoutCancel(ctx), h, c))
+			err = errors.Join(fmt.Errorf("cannot bootstrap %q: %w", c.Name, err), removeController(context.WithoutCancel(ctx), h, *c))
 		}
 	}()
 
 	input, err := json.Marshal(request)
 	if err != nil {
-		return c, err
+		return err
 	}
-	output, err := d.run(ctx, input, "bootstrap", "--data-dir", h.DataDir(name))
+	output, err := start(ctx, input)
 	if err != nil {
-		return c, err
+		return err
 	}
 	var made params.Bootstrapped
 	if err := json.Unmarshal(output, &made); err != nil || made.UUID == "" {
-		return c, fmt.Errorf("%s is not a plenumd: it answered %.100q", d, output)
+		return fmt.Errorf("the agent binary is not a plenumd: it answered %.100q", output)
 	}
 
 	c.UUID, c.Addresses, c.CACert = made.UUID, made.Addresses, made.CACert
+	if c.IsRemote() && len(c.Addresses) > 1 {
+		c.Addresses = c.Addresses[:1] // the other is its own loopback address
+	}
 	c.User, c.Password = home.Admin, request.AdminPassword
 	c.Models, c.CurrentModel = map[string]string{}, defaultModel
 	for _, m := range made.Models {
 		c.Models[m.Name] = m.UUID
 	}
-	return c, h.Save(c, makeCurrent)
+	return h.Save(*c, makeCurrent)
 }

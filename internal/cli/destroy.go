@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/cli/home"
+	"github.com/plenum-agents/plenum/internal/installed"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
@@ -59,9 +60,21 @@ cannot delete what it has made is an error; with --force, what it keeps is liste
 		if err := emptyModels(ctx, m, opts); err != nil {
 			return err
 		}
+		for _, uuid := range m.controller.Models {
+			if err := releaseModelHosts(ctx, m, uuid); err != nil {
+				return err
+			}
+		}
 		progress := m.progress("removing controller " + name)
 		err = removeController(ctx, m.home, m.controller)
 		progress.stop()
+		if err != nil && m.controller.IsRemote() && ctx.Err() == nil {
+			if !opts.force {
+				return fmt.Errorf("%w\nTry again, or add --force to forget it all the same", err)
+			}
+			m.warnOfRemains("the controller", installed.Controller, err)
+			err = m.home.Remove(name)
+		}
 		if err == nil {
 			m.say("Controller %q is destroyed.", name)
 		}
@@ -100,7 +113,7 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 	}
 	args := params.DestroyControllerArgs{DestroyModels: opts.allModels, Force: opts.force, MaxWait: new(time.Duration(0))}
 	models, err := listModels(ctx, controller)
-	if dir := controller.home.DataDir(c.Name); err == nil && !exists(dir) {
+	if dir := controller.home.DataDir(c.Name); err == nil && !c.IsRemote() && !exists(dir) {
 		return fmt.Errorf("cannot destroy %q: it is running, but not from %s; destroy it from where it was bootstrapped", c.Name, dir)
 	}
 	if err == nil {
@@ -141,8 +154,13 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 
 // removeController ends a controller's processes, and removes its files and then its
 // record, so that it can be tried again after a failure.
-func removeController(ctx context.Context, h home.Home, c home.Controller) error {
-	if err := removeDataDir(ctx, h.DataDir(c.Name), c.UUID != ""); err != nil {
+func removeController(ctx context.Context, h home.Home, c home.Controller) (err error) {
+	if !c.IsRemote() {
+		err = removeDataDir(ctx, h.DataDir(c.Name), c.UUID != "")
+	} else if c.UUID != "" { // a bootstrap that is cut short undoes itself
+		err = controllerAgent(c).Uninstall(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot remove controller %q: %w", c.Name, err)
 	}
 	return h.Remove(c.Name)

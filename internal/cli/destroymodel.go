@@ -97,6 +97,9 @@ func awaitRemoval(ctx context.Context, controller *model, name, uuid string, dea
 	for _, left := range last.Value.LeftBehind {
 		controller.warn("model %q has left behind %s", name, left)
 	}
+	if err := releaseModelHosts(ctx, controller, uuid); err != nil {
+		return last.Value, err
+	}
 	return last.Value, controller.home.ForgetModel(controller.controller.Name, uuid)
 }
 

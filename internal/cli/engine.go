@@ -32,6 +32,7 @@ func (l *locator) find(ctx context.Context, name string) (agentEngine, error) {
 	if err != nil {
 		return agentEngine{}, err
 	}
+	defer m.disconnect()
 	return findAgent(ctx, m, name)
 }
 
@@ -40,7 +41,7 @@ func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, er
 	if err != nil {
 		return enginecmd.Target{}, err
 	}
-	return agent.target()
+	return agent.target(ctx)
 }
 
 // All returns the processes. Their trees have the other engines, under their own names.
@@ -49,17 +50,18 @@ func (l *locator) All(ctx context.Context) (targets []enginecmd.Target, down err
 	if err != nil {
 		return nil, err
 	}
-	processes, err := agentProcesses(m)
+	defer m.disconnect()
+	processes, err := agentProcesses(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range processes {
-		target, err := agentEngine{name: p.name, host: p}.target()
-		if down = errors.Join(down, err); err == nil {
+	found, errs := askAll(processes, func(p agentProcess) (enginecmd.Target, error) { return agentEngine{name: p.name, host: p}.target(ctx) })
+	for i, target := range found {
+		if errs[i] == nil {
 			targets = append(targets, target)
 		}
 	}
-	return targets, down
+	return targets, errors.Join(errs...)
 }
 
 func (l *locator) serveUI(ctx context.Context, target enginecmd.Target, listen string, out io.Writer) error {
@@ -76,17 +78,17 @@ func (l *locator) serveUI(ctx context.Context, target enginecmd.Target, listen s
 }
 
 func (p agentProcess) History(ctx context.Context, engineName string) ([]engine.Event, error) {
-	info, err := p.find()
+	client, err := p.client(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return introspect.NewClient(info.Socket).History(ctx, engineName)
+	return client.History(ctx, engineName)
 }
 
 func (p agentProcess) Events(ctx context.Context, engineName string) iter.Seq2[engine.Event, error] {
-	info, err := p.find()
+	client, err := p.client(ctx)
 	if err != nil {
 		return func(yield func(engine.Event, error) bool) { yield(engine.Event{}, err) }
 	}
-	return introspect.NewClient(info.Socket).Events(ctx, engineName)
+	return client.Events(ctx, engineName)
 }

@@ -17,54 +17,85 @@ import (
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
+	"github.com/plenum-agents/plenum/internal/remote"
 )
 
 // agentTimeout is how long an agent has to answer. One that is frozen never does.
 const agentTimeout = 5 * time.Second
 
-// agentProcess is a controller or a machine agent on this host.
+// agentProcess is a controller or a machine agent.
 type agentProcess struct {
 	name, dir string
+
+	// These are set for one on another host.
+	address string
+	tunnel  *remote.Tunnel
 }
 
-// agentProcesses finds the model's controller and then its machines, from files alone.
-func agentProcesses(m *model) ([]agentProcess, error) {
+// agentProcesses finds the model's controller and then its machines. No controller is needed.
+func agentProcesses(ctx context.Context, m *model) ([]agentProcess, error) {
+	machines, err := remoteMachines(ctx, m)
+	if err != nil {
+		return nil, err
+	}
 	dir := filepath.Join(m.controller.LocalDir, m.uuid)
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot list the model's machines: %w", err)
 	}
-	var machines []agentProcess
 	for _, entry := range entries {
 		if _, err := names.ParseMachineTag(entry.Name()); err == nil {
-			machines = append(machines, agentProcess{entry.Name(), filepath.Join(dir, entry.Name())})
+			machines = append(machines, agentProcess{name: entry.Name(), dir: filepath.Join(dir, entry.Name())})
 		}
 	}
 	slices.SortFunc(machines, func(a, b agentProcess) int { return compareNames(a.name, b.name) })
-	return slices.Insert(machines, 0, agentProcess{"controller", m.home.DataDir(m.controller.Name)}), nil
+	return slices.Insert(machines, 0, controllerProcess(m)), nil
 }
 
-func (p agentProcess) find() (introspect.Info, error) {
-	info, err := introspect.Find(p.dir)
+func (p agentProcess) find(ctx context.Context) (info introspect.Info, err error) {
+	if p.tunnel != nil {
+		info, err = p.tunnel.Find(ctx)
+	} else {
+		info, err = introspect.Find(p.dir)
+	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", p.name, err)
 	}
 	return info, err
 }
 
-// Snapshot, like the other methods of [ui.Agent], finds the agent anew at each call.
+func (p agentProcess) client(ctx context.Context) (*introspect.Client, error) {
+	info, err := p.find(ctx)
+	if p.tunnel != nil {
+		return p.tunnel.Client, err
+	}
+	return introspect.NewClient(info.Socket), err
+}
+
+// Snapshot, like the other methods of [ui.Agent], finds the agent anew if it has restarted.
 func (p agentProcess) Snapshot(ctx context.Context, engineName string) (engine.Snapshot, error) {
-	info, err := p.find()
+	client, err := p.client(ctx)
 	if err != nil {
 		return engine.Snapshot{}, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, agentTimeout, fmt.Errorf("no answer within %v", agentTimeout))
 	defer cancel()
-	snap, err := introspect.NewClient(info.Socket).Snapshot(ctx, engineName)
+	snap, err := client.Snapshot(ctx, engineName)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", p.name, err)
 	}
 	return snap, err
+}
+
+// askAll asks all the agents at once, since a login to another host is slow.
+func askAll[T any](agents []agentProcess, ask func(agentProcess) (T, error)) ([]T, []error) {
+	answers, errs := make([]T, len(agents)), make([]error, len(agents))
+	var asking sync.WaitGroup
+	for i, p := range agents {
+		asking.Go(func() { answers[i], errs[i] = ask(p) })
+	}
+	asking.Wait()
+	return answers, errs
 }
 
 // agentEngine is what a user means by AGENT: an engine, and the process that has it.
@@ -74,22 +105,28 @@ type agentEngine struct {
 	engine string // "" for the process's root
 }
 
-func (a agentEngine) target() (enginecmd.Target, error) {
-	info, err := a.host.find()
-	return enginecmd.Target{Name: a.name, Socket: info.Socket, Engine: a.engine}, err
+func (a agentEngine) target(ctx context.Context) (enginecmd.Target, error) {
+	info, err := a.host.find(ctx)
+	target := enginecmd.Target{Name: a.name, Socket: info.Socket, Engine: a.engine}
+	if t := a.host.tunnel; t != nil {
+		target.Socket, target.Client = t.Agent.Host.String()+":"+info.Socket, t.Client
+	}
+	return target, err
 }
 
 // findAgent returns the named agent, which may be down.
 func findAgent(ctx context.Context, m *model, name string) (agentEngine, error) {
-	processes, err := agentProcesses(m)
+	switch controller := controllerProcess(m); { // these are found even if the machines cannot be listed
+	case name == controller.name:
+		return agentEngine{name: name, host: controller}, nil
+	case name == "model":
+		return agentEngine{name, controller, "model-" + m.name}, nil
+	case strings.HasPrefix(name, "model-"): // as the controller's tree names it
+		return agentEngine{name, controller, name}, nil
+	}
+	processes, err := agentProcesses(ctx, m)
 	if err != nil {
 		return agentEngine{}, err
-	}
-	if name == "model" {
-		return agentEngine{name, processes[0], "model-" + m.name}, nil
-	}
-	if strings.HasPrefix(name, "model-") { // as the controller's tree names it
-		return agentEngine{name, processes[0], name}, nil
 	}
 	known := []string{"model"}
 	for _, p := range processes {
@@ -114,12 +151,7 @@ func findAgent(ctx context.Context, m *model, name string) (agentEngine, error) 
 
 // findUnits returns the units of the machines that answer, and an error for the others.
 func findUnits(ctx context.Context, machines []agentProcess) (units []agentEngine, err error) {
-	snaps, errs := make([]engine.Snapshot, len(machines)), make([]error, len(machines))
-	var asking sync.WaitGroup
-	for i, machine := range machines {
-		asking.Go(func() { snaps[i], errs[i] = machine.Snapshot(ctx, "") })
-	}
-	asking.Wait()
+	snaps, errs := askAll(machines, func(p agentProcess) (engine.Snapshot, error) { return p.Snapshot(ctx, "") })
 	for i, machine := range machines {
 		for nested := range snaps[i].Tree() {
 			if names.IsValidUnit(nested.Name) {

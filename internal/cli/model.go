@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/cli/home"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
@@ -45,16 +44,16 @@ func modelCommand(cmd *cobra.Command, run func(ctx context.Context, m *model, ar
 		}
 		defer m.disconnect()
 		m.console = consoleOf(cmd)
-		return m.withRemedy(run(cmd.Context(), m, args))
+		return m.withRemedy(cmd.Context(), run(cmd.Context(), m, args))
 	}
 	return cmd
 }
 
 // withRemedy says what to do about an error that comes of the controller being down.
-func (m *model) withRemedy(err error) error {
+func (m *model) withRemedy(ctx context.Context, err error) error {
 	if isOutage(err) {
-		if _, down := introspect.Find(m.home.DataDir(m.controller.Name)); errors.Is(down, introspect.ErrNotRunning) {
-			return fmt.Errorf(`%w; if it stays down, run "plenum agents restart controller"`, err)
+		if remedy := diagnoseController(ctx, m); remedy != "" {
+			return fmt.Errorf("%w; %s", err, remedy)
 		}
 	}
 	return err

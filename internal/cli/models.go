@@ -26,7 +26,7 @@ func controllerCommand(cmd *cobra.Command, run func(ctx context.Context, control
 		}
 		defer c.disconnect()
 		c.console = consoleOf(cmd)
-		return c.withRemedy(run(cmd.Context(), c, args))
+		return c.withRemedy(cmd.Context(), run(cmd.Context(), c, args))
 	}
 	return cmd
 }

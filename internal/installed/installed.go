@@ -61,8 +61,11 @@ func ID(config agent.Config) string {
 	if config.ModelUUID == "" {
 		return config.ControllerUUID
 	}
-	return config.ModelUUID + ":" + config.Tag.Id()
+	return MachineID(config.ModelUUID, config.Tag.Id())
 }
+
+// MachineID is the ID of a machine's agent.
+func MachineID(modelUUID, machine string) string { return modelUUID + ":" + machine }
 
 func (a Agent) has(name string) bool {
 	_, err := os.Lstat(filepath.Join(a.Dir(), name))
@@ -77,8 +80,11 @@ func (a Agent) Present() bool { return a.has(agent.ConfigFile) && !a.Removing() 
 
 // ErrPresent is the refusal to install the agent a second time.
 func (a Agent) ErrPresent() error {
-	return fmt.Errorf(`the host is already provisioned: it has a %s agent. If that is no longer in use, run "sudo %s uninstall %[1]s" there`, a, a.Binary())
+	return fmt.Errorf(`the host is already provisioned: it has a %s agent. If that is no longer in use, run there: %s`, a, a.UninstallCommand())
 }
+
+// UninstallCommand is what an operator runs on the host to remove the agent.
+func (a Agent) UninstallCommand() string { return fmt.Sprintf("sudo %s uninstall %s", a.Binary(), a) }
 
 // Install clears away any remains, and calls create to fill the data directory and start
 // the agent. It refuses a host that has the agent.

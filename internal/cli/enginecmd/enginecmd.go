@@ -28,6 +28,9 @@ type Target struct {
 	Name   string // as the user writes it, such as machine-0 or app/0
 	Socket string
 	Engine string // of the agent's tree; "" is the root
+
+	// Client, if set, reaches a socket that is on another host.
+	Client *introspect.Client
 }
 
 // Locator finds agents by name.
@@ -84,7 +87,7 @@ type subject struct {
 }
 
 func subjectOf(target Target) subject {
-	return subject{Target: target, client: introspect.NewClient(target.Socket)}
+	return subject{Target: target, client: cmp.Or(target.Client, introspect.NewClient(target.Socket))}
 }
 
 func (f *finder) find(ctx context.Context, args []string) (subject, error) {

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	disk "github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/remote"
 )
 
 // unknownKeys are those that other clients wrote. They are written back as they were.
@@ -30,6 +31,8 @@ type controllerRecord struct {
 	CACert    string      `yaml:"ca-cert"`
 	Cloud     string      `yaml:"cloud,omitempty"`
 	LocalDir  string      `yaml:"local-dir,omitempty"`
+	LXDDir    string      `yaml:"lxd-dir,omitempty"`
+	Host      remote.SSH  `yaml:"ssh,omitempty"`
 	Rest      unknownKeys `yaml:",inline"`
 }
 

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/plenum-agents/plenum/internal/remote"
 )
 
 // Admin is the one user, who owns every model.
@@ -55,7 +57,9 @@ func (h Home) cookies(name string) string { return h.path("cookies", name+".json
 type Controller struct {
 	Name     string
 	Cloud    string
-	LocalDir string // the local provider's directory
+	LocalDir string     // the local provider's directory
+	LXDDir   string     // where LXD's socket was at bootstrap, if not in the usual place
+	Host     remote.SSH // where it runs, if not on this host
 
 	// The rest is empty until the controller's bootstrap has finished.
 	UUID      string
@@ -67,6 +71,9 @@ type Controller struct {
 	Models       map[string]string // UUIDs, by names without an owner
 	CurrentModel string
 }
+
+// IsRemote reports whether the controller runs on another host.
+func (c Controller) IsRemote() bool { return c.Host.Host != "" }
 
 // A controller's name is also that of a directory, and the first part of CONTROLLER:MODEL.
 var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}$`)
@@ -102,7 +109,7 @@ func (h Home) Controller(name string) (Controller, error) {
 
 	account, models := f.accounts.ByName[name], f.models.ByName[name]
 	c := Controller{
-		Name: name, Cloud: record.Cloud, LocalDir: record.LocalDir,
+		Name: name, Cloud: record.Cloud, LocalDir: record.LocalDir, LXDDir: record.LXDDir, Host: record.Host,
 		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert,
 		User: account.User, Password: account.Password,
 		Models: map[string]string{}, CurrentModel: ModelName(models.Current),
@@ -133,7 +140,7 @@ func (h Home) Reserve(c Controller) error {
 func (h Home) Save(c Controller, makeCurrent bool) error {
 	return h.update(func(f *files) error {
 		record := f.controllers.ByName[c.Name]
-		record.Cloud, record.LocalDir = c.Cloud, c.LocalDir
+		record.Cloud, record.LocalDir, record.LXDDir, record.Host = c.Cloud, c.LocalDir, c.LXDDir, c.Host
 		record.UUID, record.Addresses, record.CACert = c.UUID, c.Addresses, c.CACert
 		f.controllers.ByName[c.Name] = record
 		if makeCurrent || f.controllers.Current == "" {

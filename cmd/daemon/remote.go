@@ -1,0 +1,77 @@
+package daemon
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/installed"
+	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/remote"
+)
+
+// onAgent is onHost for a command that a client runs from afar. With --only it
+// does nothing to an agent that has since taken the place of the one that was meant.
+func onAgent(name, short string, run func(*cobra.Command, installed.Agent) error) *cobra.Command {
+	var only string
+	cmd := onHost(name, short, func(cmd *cobra.Command, a installed.Agent) error {
+		if only != "" && a.Present() {
+			present, err := agent.Open(a.Dir())
+			if err != nil || installed.ID(present.Config()) != only {
+				return err
+			}
+		}
+		return run(cmd, a)
+	})
+	cmd.Flags().StringVar(&only, "only", "", "leave any agent but this `one`: a controller's UUID, or MODEL-UUID:MACHINE")
+	return cmd
+}
+
+// pipe is described at remote.Greeting.
+func pipe(cmd *cobra.Command, a installed.Agent) error {
+	if !a.Present() {
+		return nil
+	}
+	info, err := introspect.Find(a.Dir())
+	if errors.Is(err, introspect.ErrNotRunning) {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(remote.Greeting{})
+	} else if err != nil {
+		return err
+	}
+	conn, err := net.Dial("unix", info.Socket)
+	if err != nil {
+		return err
+	}
+	if err := json.NewEncoder(cmd.OutOrStdout()).Encode(remote.Greeting{Running: true, Info: info}); err != nil {
+		return err
+	}
+	go func() { // a read cannot be cancelled, so this may last until the process ends
+		_, _ = io.Copy(conn, cmd.InOrStdin())
+		conn.Close()
+	}()
+	_, _ = io.Copy(cmd.OutOrStdout(), conn) // however it ends, the client sees that
+	return nil
+}
+
+func restart(cmd *cobra.Command, a installed.Agent) error {
+	info, err := introspect.Find(a.Dir())
+	if errors.Is(err, introspect.ErrNotRunning) {
+		return start(a.Dir(), string(a))
+	} else if err != nil {
+		return err
+	}
+	old, err := process.Identify(info.PID)
+	if err != nil {
+		return err
+	}
+	if err := old.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	return old.Wait(cmd.Context())
+}

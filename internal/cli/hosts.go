@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/cli/home"
+	"github.com/plenum-agents/plenum/internal/installed"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/remote"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+const (
+	// manualPrefix begins the instance ID of an enrolled machine. Its host follows.
+	manualPrefix = "manual:"
+
+	// hintTimeout is how long the controller has to answer a command that can do without it.
+	hintTimeout = 3 * time.Second
+)
+
+func remoteProcess(name, address string, a remote.Agent) agentProcess {
+	return agentProcess{name: name, dir: a.Kind.Dir(), address: address, tunnel: remote.NewTunnel(a)}
+}
+
+func controllerAgent(c home.Controller) remote.Agent {
+	return remote.Agent{Host: c.Host, Kind: installed.Controller, ID: c.UUID}
+}
+
+func machineAgent(host remote.Host, modelUUID, machine string) remote.Agent {
+	return remote.Agent{Host: host, Kind: installed.Machine, ID: installed.MachineID(modelUUID, machine)}
+}
+
+func controllerProcess(m *model) agentProcess {
+	if !m.controller.IsRemote() {
+		return agentProcess{name: "controller", dir: m.home.DataDir(m.controller.Name)}
+	}
+	address, _, _ := net.SplitHostPort(m.controller.Addresses[0])
+	return remoteProcess("controller", address, controllerAgent(m.controller))
+}
+
+// remoteMachines returns the model's enrolled machines and its containers.
+func remoteMachines(ctx context.Context, m *model) (machines []agentProcess, err error) {
+	hosts, err := enrolledHosts(ctx, m)
+	for id, host := range hosts {
+		machines = append(machines, remoteProcess("machine-"+id, host.Address, machineAgent(host.SSH, m.uuid, id)))
+	}
+	if err != nil || m.controller.Cloud != lxdProvider {
+		return machines, err
+	}
+	containers, err := remote.LXD(m.controller.LXDDir).Containers(ctx, m.uuid)
+	for _, c := range containers {
+		machines = append(machines, remoteProcess("machine-"+c.Machine, c.Address, machineAgent(c, m.uuid, c.Machine)))
+	}
+	return machines, err
+}
+
+// enrolledHosts returns those in the client's files. If the controller answers, it adds
+// any that other clients have enrolled, and leaves out any that they have removed.
+func enrolledHosts(ctx context.Context, m *model) (map[string]home.Host, error) {
+	hosts, err := m.home.Hosts(m.uuid)
+	if onlyLoopback := len(m.controller.Addresses) < 2 && !m.controller.IsRemote(); err != nil || onlyLoopback {
+		return hosts, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hintTimeout)
+	defer cancel()
+	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+	if err != nil {
+		return hosts, nil
+	}
+	maps.DeleteFunc(hosts, func(id string, _ home.Host) bool { return status.Machines[id].ID == "" })
+	for id, machine := range status.Machines {
+		name, enrolled := strings.CutPrefix(machine.InstanceID, manualPrefix)
+		ssh, err := remote.ParseSSH(name)
+		if _, known := hosts[id]; enrolled && !known && err == nil {
+			hosts[id] = home.Host{SSH: ssh, Address: machine.DNSName}
+			if err := m.home.RecordHost(m.uuid, id, hosts[id]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return hosts, nil
+}
+
+// releaseHosts clears the hosts of machines that are gone. An agent does that itself
+// when it hears of its end, but one that was down or removed by force has not.
+func releaseHosts(ctx context.Context, m *model, modelUUID string, hosts map[string]home.Host) error {
+	ids := inOrder(hosts)
+	left := make([]error, len(ids))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, id := range ids {
+		group.Go(func() error {
+			if left[i] = machineAgent(hosts[id].SSH, modelUUID, id).Uninstall(ctx); ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return m.home.ForgetHost(modelUUID, id)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, id := range ids {
+		if left[i] != nil {
+			m.warnOfRemains("machine "+id, installed.Machine, left[i])
+		}
+	}
+	return nil
+}
+
+// releaseModelHosts is releaseHosts for all of a model's.
+func releaseModelHosts(ctx context.Context, m *model, modelUUID string) error {
+	hosts, err := m.home.Hosts(modelUUID)
+	if err != nil {
+		return err
+	}
+	return releaseHosts(ctx, m, modelUUID, hosts)
+}
+
+func (c console) warnOfRemains(what string, a installed.Agent, err error) {
+	c.warn("%s may have left its agent behind: %v\nTo remove that, run on its host: %s", what, err, a.UninstallCommand())
+}
+
+// diagnoseController asks the host of a controller that does not answer why that is.
+func diagnoseController(ctx context.Context, m *model) string {
+	_, err := controllerProcess(m).find(ctx)
+	switch {
+	case errors.Is(err, introspect.ErrNotRunning):
+		return `if it stays down, run "plenum agents restart controller"`
+	case errors.Is(err, remote.ErrNotInstalled):
+		return fmt.Sprintf(`%s answers, but is not bootstrapped; forget it with "plenum destroy-controller %s"`, m.controller.Host, m.controller.Name)
+	case errors.Is(err, remote.ErrUnreachable):
+		return errors.Unwrap(err).Error()
+	case err == nil && m.controller.IsRemote():
+		return "it runs on its host, so a firewall may be in the way"
+	}
+	return ""
+}

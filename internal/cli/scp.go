@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/remote"
+)
+
+// valuedSCPOptions are those that take a value.
+const valuedSCPOptions = "cDFiJloPSX"
+
+func scpCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "scp [flags] [-- SCP-OPTION...] SOURCE... DESTINATION",
+		Short: "Copy files to or from a machine",
+		Long: `Copy files to or from a machine. Either the sources or the destination are
+[USER@]TARGET:PATH. A relative PATH starts where "plenum ssh" does.
+
+` + loginHelp + `
+
+For LXD and local machines the only options that count are -r and -p.`,
+		Example: `  plenum scp web/0:/var/log/syslog .
+  plenum scp -- -r ./site 0:/srv`,
+		Args: takes(2, many),
+	}
+	unchecked := hostKeyFlag(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		options, operands := splitOptions(args, valuedSCPOptions)
+		c, err := parseCopy(operands)
+		if err != nil {
+			return err
+		}
+		to, err := findLogin(ctx, m, c.target, *unchecked)
+		if err != nil {
+			return err
+		}
+		switch host := to.host.(type) {
+		case remote.SSH:
+			c.editRemote(func(path string) string { return "[" + host.Host + "]:" + path })
+			return become(exec.Command("scp", slices.Concat(options, to.options, []string{"--"}, c.paths)...))
+		case remote.Container:
+			last := len(c.paths) - 1
+			if c.upload {
+				return host.Push(ctx, cpOptions(options), c.paths[:last], c.paths[last])
+			}
+			return host.Pull(ctx, cpOptions(options), c.paths[:last], c.paths[last])
+		}
+		c.editRemote(func(path string) string {
+			if filepath.IsAbs(path) {
+				return path
+			}
+			return to.dir + "/" + path
+		})
+		return become(exec.Command("cp", slices.Concat(cpOptions(options), []string{"--"}, c.paths)...))
+	})
+}
+
+// copying is what scp is asked to do.
+type copying struct {
+	target string
+	upload bool
+	paths  []string // the sources and then the destination, without the target
+}
+
+func parseCopy(operands []string) (c copying, err error) {
+	if len(operands) < 2 {
+		return c, errors.New("expected a source and a destination")
+	}
+	_, _, c.upload = cutTarget(operands[len(operands)-1])
+	for i, operand := range operands {
+		target, path, isRemote := cutTarget(operand)
+		if isDestination := i == len(operands)-1; isRemote != (isDestination == c.upload) {
+			return c, errors.New("either all sources or the destination must be on a machine, as in 0:/tmp/file, but not both")
+		}
+		if isRemote && c.target != "" && c.target != target {
+			return c, fmt.Errorf("cannot copy from both %s and %s at once", c.target, target)
+		} else if isRemote {
+			c.target = target
+		}
+		c.paths = append(c.paths, path)
+	}
+	return c, nil
+}
+
+// cutTarget reads TARGET:PATH. A file here with a colon in its name is written ./NAME.
+func cutTarget(operand string) (target, path string, found bool) {
+	target, path, found = strings.Cut(operand, ":")
+	if !found || target == "" || target[0] == '.' || target[0] == '/' || strings.Count(target, "/") > 1 {
+		return "", operand, false
+	}
+	return target, path, true
+}
+
+func (c copying) editRemote(edit func(path string) string) {
+	for i, path := range c.paths {
+		if isDestination := i == len(c.paths)-1; isDestination == c.upload {
+			c.paths[i] = edit(path)
+		}
+	}
+}
+
+// cpOptions returns those of scp's options that cp has too.
+func cpOptions(options []string) (kept []string) {
+	for _, letter := range []string{"p", "r"} {
+		if slices.ContainsFunc(options, func(o string) bool {
+			return strings.HasPrefix(o, "-") && strings.Contains(o, letter) && !strings.ContainsAny(o, valuedSCPOptions)
+		}) {
+			kept = append(kept, "-"+letter)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/remote"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+const loginHelp = `TARGET is a machine such as 0, a unit such as app/0 or app/leader, or controller.
+No controller is needed, except to find a leader.`
+
+// valuedSSHOptions are those that take a value.
+const valuedSSHOptions = "BbcDEeFIiJLlmOoPpQRSWw"
+
+func sshCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ssh [flags] [USER@]TARGET [SSH-OPTION...] [COMMAND...]",
+		Short: "Run a shell or a command on a machine",
+		Long: `Run a shell or a command on a machine, and end with its exit status.
+
+` + loginHelp + `
+
+An enrolled host is reached with ssh, as the user who enrolled it. An LXD container is
+entered with lxc, as root. On a local machine the shell runs as you, in the machine's
+directory. Those two need no SSH options: they ignore them, and refuse to forward ports.`,
+		Example: `  plenum ssh 0
+  plenum ssh web/leader uptime
+  plenum ssh root@web/0 -L 8080:localhost:80 -N`,
+		Args: takes(1, many),
+	}
+	unchecked := hostKeyFlag(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		to, err := findLogin(ctx, m, args[0], *unchecked)
+		if err != nil {
+			return err
+		}
+		options, words := splitOptions(args[1:], valuedSSHOptions)
+		if host, ok := to.host.(remote.SSH); ok {
+			return become(exec.Command("ssh", slices.Concat(options, to.options, []string{"--", host.Host}, words)...))
+		}
+		for _, option := range options {
+			if len(option) > 1 && option[0] == '-' && strings.Contains("DLRWw", option[1:2]) {
+				return fmt.Errorf("cannot forward with %.2s: %s is not reached by SSH, and its address is open to this host", option, args[0])
+			}
+		}
+		script := `command -v bash >/dev/null && exec bash -l; exec sh -l`
+		if len(words) > 0 {
+			script = strings.Join(words, " ") // as ssh does
+		}
+		if container, ok := to.host.(remote.Container); ok && to.user != "" {
+			return become(container.Command(ctx, "su", "-l", "-c", script, "--", to.user))
+		} else if ok {
+			return become(container.Command(ctx, "sh", "-c", script))
+		}
+		if err := os.Chdir(to.dir); err != nil {
+			return err
+		}
+		return become(exec.Command("sh", "-c", script))
+	})
+}
+
+// hostKeyFlag also leaves what follows the first argument to OpenSSH.
+func hostKeyFlag(cmd *cobra.Command) *bool {
+	cmd.Flags().SetInterspersed(false)
+	return cmd.Flags().Bool("no-host-key-checks", false, "accept any host key, which lets an impostor in")
+}
+
+// splitOptions parts OpenSSH's options from what follows. Those in valued take a value.
+func splitOptions(args []string, valued string) (options, rest []string) {
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			return args[:i], args[i+1:]
+		case len(arg) < 2 || arg[0] != '-':
+			return args[:i], args[i:]
+		case strings.IndexAny(arg, valued) == len(arg)-1:
+			i++
+		}
+	}
+	return args, nil
+}
+
+// become replaces this process with the command, which so gets the terminal and all signals.
+func become(cmd *exec.Cmd) error {
+	if cmd.Err != nil {
+		return cmd.Err
+	}
+	return syscall.Exec(cmd.Path, cmd.Args, cmd.Environ())
+}
+
+// login is where ssh or scp goes.
+type login struct {
+	host    remote.Host // nil for this one
+	dir     string      // the agent's
+	user    string      // if one was asked for
+	options []string    // for OpenSSH
+}
+
+func findLogin(ctx context.Context, m *model, target string, unchecked bool) (to login, err error) {
+	if at := strings.LastIndex(target, "@"); at >= 0 {
+		if to.user, target = target[:at], target[at+1:]; !remote.ValidUser(to.user) {
+			return to, fmt.Errorf("invalid user name %q", to.user)
+		}
+	}
+	if target, err = machineOf(ctx, m, target); err != nil {
+		return to, err
+	}
+	agent, err := findAgent(ctx, m, target)
+	if err != nil {
+		return to, err
+	}
+	if to.dir = agent.host.dir; agent.host.tunnel == nil {
+		return to, nil
+	}
+	to.host = agent.host.tunnel.Agent.Host
+	if host, ok := to.host.(remote.SSH); ok {
+		host.User = cmp.Or(to.user, host.User)
+		if to.options = host.Options(); unchecked {
+			to.options = append(to.options, "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null")
+		}
+	}
+	return to, nil
+}
+
+// machineOf returns a unit's machine, if the controller can say. Otherwise it
+// returns the target, which findAgent then asks the machines for.
+func machineOf(ctx context.Context, m *model, target string) (string, error) {
+	app, wantsLeader := strings.CutSuffix(target, "/leader")
+	switch {
+	case target == "controller", names.IsValidMachine(target):
+		return target, nil
+	case !wantsLeader && !names.IsValidUnit(target):
+		return "", fmt.Errorf("invalid target %q: expected a machine such as 0, a unit such as app/0 or app/leader, or controller", target)
+	}
+	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+	if isOutage(err) && !wantsLeader {
+		return target, nil
+	} else if err != nil {
+		return "", err
+	}
+	matches := func(name string, unit params.UnitStatus) bool {
+		return name == target || wantsLeader && unit.Leader && strings.HasPrefix(name, app+"/")
+	}
+	for _, application := range status.Applications {
+		for name, unit := range application.Units {
+			found := matches(name, unit)
+			for name, subordinate := range unit.Subordinates {
+				found = found || matches(name, subordinate)
+			}
+			if found {
+				return unit.Machine, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("unit %q not found", target)
+}

@@ -1,0 +1,66 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+)
+
+// DialTimeout is how long a host has to let us in.
+const DialTimeout = 30 * time.Second
+
+// Tunnel is a client of an agent on another host. Since a login is slow it keeps its
+// connections, which end with the process. It makes new ones after the agent has restarted.
+type Tunnel struct {
+	Agent  Agent
+	Client *introspect.Client
+
+	spare chan net.Conn // the one that Find has made
+	info  atomic.Pointer[introspect.Info]
+}
+
+// NewTunnel returns a tunnel that has yet to connect.
+func NewTunnel(a Agent) *Tunnel {
+	t := &Tunnel{Agent: a, spare: make(chan net.Conn, 1)}
+	t.Client = introspect.NewClientOver(&http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		select {
+		case conn := <-t.spare:
+			return conn, nil
+		default:
+			return t.dial(ctx)
+		}
+	}})
+	return t
+}
+
+// Find returns what the agent said of itself at the latest connection, and makes one if
+// need be. The error may be ErrUnreachable, ErrNotInstalled or introspect.ErrNotRunning.
+func (t *Tunnel) Find(ctx context.Context) (introspect.Info, error) {
+	if t.info.Load() == nil {
+		conn, err := t.dial(ctx)
+		if err != nil {
+			return introspect.Info{}, err
+		}
+		select {
+		case t.spare <- conn:
+		default:
+			conn.Close()
+		}
+	}
+	return *t.info.Load(), nil
+}
+
+func (t *Tunnel) dial(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, DialTimeout, fmt.Errorf("%w %s: no answer within %v", ErrUnreachable, t.Agent.Host, DialTimeout))
+	defer cancel()
+	conn, info, err := t.Agent.dial(ctx)
+	if err == nil {
+		t.info.Store(&info)
+	}
+	return conn, err
+}
