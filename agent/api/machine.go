@@ -41,7 +41,7 @@ type Credentials struct {
 	Password string `json:"password"`
 }
 
-// Failure says why a machine or a unit could not be set up.
+// Failure says why a unit could not be set up.
 type Failure struct {
 	Name    string `json:"name"`
 	Message string `json:"message"`

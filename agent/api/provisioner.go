@@ -18,6 +18,11 @@ func (c ProvisionerClient) WatchProvider(ctx context.Context) iter.Seq2[provider
 	return watch[provider.Config](ctx, c.Conn, "Provisioner.WatchProvider")
 }
 
+// Provider reads the config of the model's provider.
+func (c ProvisionerClient) Provider(ctx context.Context) (provider.Config, error) {
+	return get[provider.Config](ctx, c.Conn, "Provisioner.Provider", nil)
+}
+
 // Machines is the wanted state of all of a model's machines.
 type Machines struct {
 	Revision Revision `json:"revision"`
@@ -29,9 +34,28 @@ type Machines struct {
 
 // MachineInstance is a machine and the instance recorded for it.
 type MachineInstance struct {
-	ID       string `json:"id"`
-	Life     Life   `json:"life"`
-	Instance string `json:"instance,omitempty"` // empty until it is provisioned
+	ID   string `json:"id"`
+	Life Life   `json:"life"`
+
+	// Manual marks a host that was enrolled, which the cloud knows nothing of.
+	Manual bool `json:"manual,omitempty"`
+
+	// Attempt grows whenever an earlier failure should be forgotten.
+	Attempt int `json:"attempt,omitempty"`
+
+	// Base and Constraints say what to start.
+	Base        string               `json:"base,omitempty"`
+	Constraints provider.Constraints `json:"constraints,omitzero"`
+
+	// Instance has no ID until the machine is provisioned.
+	Instance provider.Instance `json:"instance,omitzero"`
+}
+
+// MachineFailure says why a machine's instance could not be started or stopped.
+type MachineFailure struct {
+	Machine string `json:"machine"`
+	Attempt int    `json:"attempt"`
+	Message string `json:"message"`
 }
 
 // WatchMachines follows the model's machines.
@@ -49,13 +73,19 @@ func (c ProvisionerClient) PrepareMachine(ctx context.Context, machine Credentia
 	return c.call(ctx, "Provisioner.PrepareMachine", machine)
 }
 
-// SetInstance records a machine's instance, which lets its agent log in.
+// SetInstance records a machine's instance, which lets its agent log in, or what has
+// changed about it.
 func (c ProvisionerClient) SetInstance(ctx context.Context, instance provider.Instance) error {
 	return c.call(ctx, "Provisioner.SetInstance", instance)
 }
 
+// ForgetInstance says that a machine's instance has vanished, so that it needs another.
+func (c ProvisionerClient) ForgetInstance(ctx context.Context, instance provider.Instance) error {
+	return c.call(ctx, "Provisioner.ForgetInstance", instance)
+}
+
 // FailMachine shows why a machine's instance could not be started or stopped.
-func (c ProvisionerClient) FailMachine(ctx context.Context, failure Failure) error {
+func (c ProvisionerClient) FailMachine(ctx context.Context, failure MachineFailure) error {
 	return c.call(ctx, "Provisioner.FailMachine", failure)
 }
 

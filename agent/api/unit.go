@@ -61,6 +61,9 @@ type Charm struct {
 	// Force says to take up this charm even while a hook has failed.
 	Force bool `json:"force,omitempty"`
 
+	// AwaitsProfile says that the machine does not yet have this charm's LXD profile.
+	AwaitsProfile bool `json:"awaits-profile,omitempty"`
+
 	// Bindings has the names of its endpoints and extra bindings.
 	Bindings []string `json:"bindings,omitempty"`
 }

@@ -33,6 +33,8 @@ const (
 	StatusPending    StatusCode = "pending"
 	StatusAllocating StatusCode = "allocating"
 	StatusRunning    StatusCode = "running"
+	StatusStopped    StatusCode = "stopped"
+	StatusApplied    StatusCode = "applied" // a machine has its charms' profiles
 	StatusStarted    StatusCode = "started"
 	StatusExecuting  StatusCode = "executing"
 	StatusIdle       StatusCode = "idle"
@@ -59,6 +61,7 @@ type Reconciler string
 // The reconcilers.
 const (
 	ByProvisioner   Reconciler = "provisioner"
+	ByFirewaller    Reconciler = "firewaller"
 	ByMachiner      Reconciler = "machiner"
 	ByDeployer      Reconciler = "deployer"
 	ByUniter        Reconciler = "uniter"

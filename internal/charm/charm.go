@@ -39,6 +39,15 @@ type Manifest struct {
 	Bases []Base `json:"bases,omitempty"`
 }
 
+// Systems returns the bases as they are written in commands, such as ubuntu@24.04.
+func (m Manifest) Systems() (systems []string) {
+	for _, b := range m.Bases {
+		track, _, _ := strings.Cut(b.Channel, "/")
+		systems = append(systems, b.Name+"@"+track)
+	}
+	return systems
+}
+
 // Base is an operating system, such as ubuntu with the channel 24.04.
 type Base struct {
 	Name          string   `json:"name"`

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
@@ -27,6 +30,9 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 	}
 	var units unitFlags
 	units.addTo(cmd)
+	var machines machineFlags
+	machines.addTo(cmd)
+	force := forceProfileFlag(cmd)
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
 		placement, err := units.placement()
@@ -39,7 +45,7 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 		}
 		defer packed.close()
 
-		app := params.DeployArg{Name: packed.Meta.Name, Units: units.count, Placement: placement}
+		app := params.DeployArg{Name: packed.Meta.Name, Units: units.count, Placement: placement, Force: *force}
 		if len(args) > 1 {
 			app.Name = args[1]
 		}
@@ -62,7 +68,13 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 		if err != nil {
 			return err
 		}
-		if err := checkRoom(ctx, m, app); err != nil {
+		if err := checkProfile(packed.LXDProfile, *force); err != nil {
+			return err
+		}
+		if app.Origin.Base, app.Constraints, err = machines.read(ctx, m); err != nil {
+			return err
+		}
+		if err := checkRoom(ctx, m, app, packed.Manifest.Systems()); err != nil {
 			return err
 		}
 
@@ -91,8 +103,9 @@ func checkApplicationName(name string) error {
 	return nil
 }
 
-// checkRoom finds what the controller would refuse only once it had stored the charm.
-func checkRoom(ctx context.Context, m *model, app params.DeployArg) error {
+// checkRoom finds what the controller would refuse only once it had stored the charm. It
+// warns of a base that is not one of the charm's.
+func checkRoom(ctx context.Context, m *model, app params.DeployArg, systems []string) error {
 	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
 	if err != nil {
 		return err
@@ -100,10 +113,30 @@ func checkRoom(ctx context.Context, m *model, app params.DeployArg) error {
 	if _, taken := status.Applications[app.Name]; taken {
 		return fmt.Errorf(`cannot add application %q: application already exists; give another NAME, or use "plenum refresh"`, app.Name)
 	}
+	bases := []params.Base{app.Origin.Base}
 	for _, p := range app.Placement {
-		if _, found := status.Machines[p.Directive]; !found {
+		machine, found := status.Machines[p.Directive]
+		if !found {
 			return fmt.Errorf("cannot add application %q: machine %s not found", app.Name, p.Directive)
 		}
+		bases = append(bases, machine.Base)
+	}
+	for _, base := range bases {
+		if base.String() != "" && len(systems) > 0 && !slices.Contains(systems, base.String()) {
+			m.say("WARNING the charm was built for %s, and will run on %s", strings.Join(slices.Compact(systems), " or "), base)
+			break
+		}
+	}
+	return nil
+}
+
+func forceProfileFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("force", false, "accept an lxd-profile.yaml with forbidden keys or devices")
+}
+
+func checkProfile(profile *charm.LXDProfile, force bool) error {
+	if err := profile.Check(); err != nil && !force {
+		return fmt.Errorf("%w; use --force to accept it", err)
 	}
 	return nil
 }
@@ -121,14 +154,14 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 	}
 	path := cmd.Flags().String("path", "", "`path` of the charm directory, charmcraft project or .charm file")
 	forceUnits := cmd.Flags().Bool("force-units", false, "also refresh units that are in error")
-	cmd.Flags().Bool("force", false, "accepted for Juju's sake")
+	force := forceProfileFlag(cmd)
 	cmd.Flags().Bool("force-base", false, "accepted for Juju's sake: a charm's base never stops a refresh")
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
 		if *path == "" {
 			return errors.New("give the new charm with --path; Charmhub is not supported")
 		}
-		refresh := params.SetCharmArgs{Application: args[0], ForceUnits: *forceUnits}
+		refresh := params.SetCharmArgs{Application: args[0], ForceUnits: *forceUnits, Force: *force}
 		current, err := getConfig(ctx, m, refresh.Application)
 		if err != nil {
 			return err
@@ -140,6 +173,9 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		defer packed.close()
 		if packed.Meta.Name != current.Charm {
 			return fmt.Errorf("cannot refresh %q: it runs the charm %q, and %s is %q", refresh.Application, current.Charm, *path, packed.Meta.Name)
+		}
+		if err := checkProfile(packed.LXDProfile, *force); err != nil {
+			return err
 		}
 		if refresh.Config, err = packed.options(m.console, refresh.Application, *config); err != nil {
 			return err

@@ -47,6 +47,11 @@ type shownMachine struct {
 	InstanceID string      `json:"instance-id,omitempty"`
 	Instance   shownState  `json:"machine-status"`
 	Base       params.Base `json:"base,omitzero"`
+
+	Constraints  string                       `json:"constraints,omitempty"`
+	Hardware     string                       `json:"hardware,omitempty"`
+	Modification shownState                   `json:"modification-status,omitzero"`
+	Profiles     map[string]params.LXDProfile `json:"lxd-profiles,omitempty"`
 }
 
 type shownApplication struct {
@@ -98,6 +103,7 @@ func shapeStatus(full params.FullStatus, controller string, zone *time.Location)
 		shown.Machines[id] = shownMachine{
 			Agent: shapeState(m.AgentStatus, zone), Instance: shapeState(m.InstanceStatus, zone),
 			Hostname: m.Hostname, DNSName: m.DNSName, Addresses: m.Addresses, InstanceID: m.InstanceID, Base: m.Base,
+			Constraints: m.Constraints, Hardware: m.Hardware, Modification: shapeState(m.Modification, zone), Profiles: m.Profiles,
 		}
 	}
 	relations := shapeRelations(full.Relations)

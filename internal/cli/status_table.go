@@ -105,8 +105,11 @@ func machineTable(full params.FullStatus) table {
 			base = strings.TrimSuffix(m.Base.Name+"@"+m.Base.Channel, "@")
 		}
 		state := m.AgentStatus
-		if m.InstanceStatus.Status == "error" {
+		switch {
+		case m.InstanceStatus.Status == "error", m.InstanceStatus.Status == "stopped":
 			state = m.InstanceStatus
+		case m.Modification.Status == "error":
+			state = m.Modification
 		}
 		t.add(id, state.Status, m.DNSName, cmp.Or(m.InstanceID, "pending"), base, noted(m.AgentStatus.Life, cmp.Or(state.Info, m.InstanceStatus.Info)))
 	}

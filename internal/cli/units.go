@@ -31,8 +31,8 @@ func (f *unitFlags) placement() (placement []params.Placement, err error) {
 		return nil, fmt.Errorf("--to names %s for %s; raise -n", count(len(f.to), "machine"), count(f.count, "unit"))
 	}
 	for _, to := range f.to {
-		switch kind, _, _ := strings.Cut(to, ":"); {
-		case kind == "lxd" || kind == "kvm" || names.IsContainerMachine(to):
+		switch {
+		case isContainer(to):
 			return nil, fmt.Errorf("cannot place a unit on %q: containers inside machines are not supported", to)
 		case !names.IsValidMachine(to):
 			return nil, fmt.Errorf("cannot place a unit on %q: --to takes the numbers of existing machines, such as 0", to)

@@ -1,6 +1,9 @@
 package params
 
-import "github.com/plenum-agents/plenum/internal/rpc"
+import (
+	"github.com/plenum-agents/plenum/internal/constraints"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
 
 func application[P, R any](method string) rpc.Method[P, R] {
 	return rpc.Method[P, R]{Facade: "Application", Version: 20, Method: method}
@@ -39,8 +42,19 @@ type DeployArg struct {
 	Units     int         `json:"num-units"`
 	Placement []Placement `json:"placement,omitempty"`
 
+	// What its new machines are to be.
+	Origin      CharmOrigin       `json:"charm-origin,omitzero"`
+	Constraints constraints.Value `json:"constraints,omitzero"`
+
+	Force bool `json:"Force,omitempty"` // accept any LXD profile
+
 	Storage   map[string]StorageDirective `json:"storage,omitempty"`
 	Resources map[string]string           `json:"resources,omitempty"` // pending IDs, by name
+}
+
+// CharmOrigin says what a charm is to run on.
+type CharmOrigin struct {
+	Base Base `json:"base"`
 }
 
 // MachineScope is the scope of a Placement whose directive is a machine's ID.
@@ -61,6 +75,8 @@ type ApplicationName struct {
 type ApplicationConfig struct {
 	Application string            `json:"application"`
 	Charm       string            `json:"charm"`
+	Base        Base              `json:"base"`
+	Constraints constraints.Value `json:"constraints"`
 	Config      map[string]Option `json:"config"`
 }
 
@@ -91,6 +107,7 @@ type SetCharmArgs struct {
 	CharmURL    string            `json:"charm-url"`
 	Config      map[string]string `json:"config-settings,omitempty"`
 	ForceUnits  bool              `json:"force-units"` // also those with a failed hook
+	Force       bool              `json:"force"`       // accept any LXD profile
 
 	Storage   map[string]StorageDirective `json:"storage-constraints,omitempty"`
 	Resources map[string]string           `json:"resource-ids,omitempty"` // pending IDs, by name

@@ -3,7 +3,11 @@
 // keep its names.
 package params
 
-import "github.com/plenum-agents/plenum/internal/rpc"
+import (
+	"strings"
+
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
 
 // Ping keeps a connection alive.
 var Ping = rpc.Method[rpc.None, rpc.None]{Facade: "Pinger", Version: 1, Method: "Ping"}
@@ -52,6 +56,22 @@ type Outcomes = Results[Outcome]
 type Base struct {
 	Name    string `json:"name"`
 	Channel string `json:"channel"`
+}
+
+// ParseBase splits a base such as ubuntu@24.04.
+func ParseBase(text string) Base {
+	name, channel, _ := strings.Cut(text, "@")
+	return Base{Name: name, Channel: channel}
+}
+
+// String returns the base as ubuntu@24.04, without the risk that clients may add to its
+// channel. It is empty unless both parts are known.
+func (b Base) String() string {
+	track, _, _ := strings.Cut(b.Channel, "/")
+	if b.Name == "" || track == "" {
+		return ""
+	}
+	return b.Name + "@" + track
 }
 
 // CharmUpload answers a POST of a charm's zip to /model/UUID/charms.

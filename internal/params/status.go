@@ -52,21 +52,27 @@ type MachineStatus struct {
 	Addresses      []string `json:"ip-addresses"`
 	Hostname       string   `json:"hostname"`
 	Base           Base     `json:"base"`
+	Constraints    string   `json:"constraints"`
+	Hardware       string   `json:"hardware"`
+
+	Modification Status                `json:"modification-status"`
+	Profiles     map[string]LXDProfile `json:"lxd-profiles,omitempty"`
 }
 
 // ApplicationStatus is an application. A subordinate's units are under their principals.
 type ApplicationStatus struct {
-	Charm           string                `json:"charm"` // a URL, local:NAME-REVISION
-	CharmRevision   int                   `json:"charm-rev"`
-	CharmVersion    string                `json:"charm-version"`
-	Base            Base                  `json:"base"`
-	Exposed         bool                  `json:"exposed"`
-	Life            string                `json:"life"` // empty while alive
-	Status          Status                `json:"status"`
-	WorkloadVersion string                `json:"workload-version"`
-	Relations       map[string][]string   `json:"relations"` // the related applications, by endpoint
-	SubordinateTo   []string              `json:"subordinate-to"`
-	Units           map[string]UnitStatus `json:"units"`
+	Charm            string                     `json:"charm"` // a URL, local:NAME-REVISION
+	CharmRevision    int                        `json:"charm-rev"`
+	CharmVersion     string                     `json:"charm-version"`
+	Base             Base                       `json:"base"`
+	Exposed          bool                       `json:"exposed"`
+	ExposedEndpoints map[string]ExposedEndpoint `json:"exposed-endpoints,omitempty"`
+	Life             string                     `json:"life"` // empty while alive
+	Status           Status                     `json:"status"`
+	WorkloadVersion  string                     `json:"workload-version"`
+	Relations        map[string][]string        `json:"relations"` // the related applications, by endpoint
+	SubordinateTo    []string                   `json:"subordinate-to"`
+	Units            map[string]UnitStatus      `json:"units"`
 }
 
 // UnitStatus is a unit. A failed hook shows as workload "error" with agent "idle".

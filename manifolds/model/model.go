@@ -13,6 +13,8 @@ import (
 	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/workers/apicaller"
+	"github.com/plenum-agents/plenum/workers/firewaller"
+	"github.com/plenum-agents/plenum/workers/instancemutater"
 	"github.com/plenum-agents/plenum/workers/logsender"
 	"github.com/plenum-agents/plenum/workers/providertracker"
 	"github.com/plenum-agents/plenum/workers/provisioner"
@@ -23,7 +25,7 @@ import (
 var (
 	Agent           = common.Agent
 	APICaller       = common.APICaller
-	ProviderTracker = engine.Key[provider.Cloud]("provider-tracker")
+	ProviderTracker = engine.Key[*providertracker.Tracker]("provider-tracker")
 
 	MigrationFortress     = common.MigrationFortress
 	MigrationInactiveFlag = common.MigrationInactiveFlag
@@ -71,6 +73,8 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		"provider-tracker": trackProvider(cfg),
 		"provisioner":      IfNotMigrating(IfNotDead(provision(cfg))),
+		"firewaller":       IfNotMigrating(IfNotDead(keepFirewall(cfg))),
+		"instance-mutater": IfNotMigrating(IfNotDead(keepProfiles(cfg))),
 
 		"remote-relations": IfNotMigrating(relayRelations(cfg)),
 	})
@@ -85,7 +89,7 @@ func trackProvider(cfg ManifoldsConfig) dependency.Manifold {
 func provision(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) provisioner.Config {
 		return provisioner.Config{
-			Agent: Agent.Need(in), API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in),
+			Agent: Agent.Need(in), API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in).Cloud,
 			Binaries: cfg.Binaries, Logger: common.Logger(cfg.Logging, "provisioner"), Registerer: cfg.Registerer,
 		}
 	}, provisioner.Run)
@@ -95,4 +99,22 @@ func relayRelations(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) remoterelations.Config {
 		return remoterelations.Config{API: APICaller.Need(in).Links(), Logger: common.Logger(cfg.Logging, "remote-relations")}
 	}, remoterelations.Run)
+}
+
+func keepFirewall(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) firewaller.Config {
+		return firewaller.Config{
+			API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in).Cloud,
+			Logger: common.Logger(cfg.Logging, "firewaller"), Registerer: cfg.Registerer,
+		}
+	}, firewaller.Run)
+}
+
+func keepProfiles(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) instancemutater.Config {
+		return instancemutater.Config{
+			API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in).Cloud,
+			Logger: common.Logger(cfg.Logging, "instance-mutater"), Registerer: cfg.Registerer,
+		}
+	}, instancemutater.Run)
 }

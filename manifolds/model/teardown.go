@@ -28,9 +28,13 @@ func followLife() dependency.Manifold {
 
 func undertake(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) undertaker.Config {
-		return undertaker.Config{
-			API: APICaller.Need(in).Undertaker(), Guard: TeardownFortress.Opens(in), Cloud: ProviderTracker.Maybe(in),
+		c := undertaker.Config{
+			API: APICaller.Need(in).Undertaker(), Guard: TeardownFortress.Opens(in),
 			Logger: common.Logger(cfg.Logging, "undertaker"),
 		}
+		if tracker := ProviderTracker.Maybe(in); tracker != nil {
+			c.Cloud = tracker.Cloud
+		}
+		return c
 	}, undertaker.Run)
 }

@@ -4,6 +4,7 @@ package machiner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -26,6 +27,9 @@ type Config struct {
 // Run follows the machine's life, and returns agent.ErrTerminate at its end.
 func Run(ctx context.Context, cfg Config) error {
 	for machine, err := range cfg.API.Watch(ctx) {
+		if errors.Is(err, api.ErrNotFound) {
+			return agent.ErrTerminate // an enrolled host, removed by force
+		}
 		if err != nil {
 			return err
 		}

@@ -1,19 +1,21 @@
-// Package providertracker opens a model's cloud, and opens it again when its config changes.
+// Package providertracker keeps a model's cloud open with the model's latest config.
 package providertracker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
-
-	"github.com/juju/worker/v3/dependency"
+	"maps"
 
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/engine"
 )
 
 // API is the part of the controller that the worker uses.
 type API interface {
 	WatchProvider(ctx context.Context) iter.Seq2[provider.Config, error]
+	Provider(ctx context.Context) (provider.Config, error)
 }
 
 // Config is what the worker needs.
@@ -22,22 +24,89 @@ type Config struct {
 	Providers provider.Registry
 }
 
-// Run offers the model's cloud. It returns ErrBounce when the config changes.
-func Run(ctx context.Context, cfg Config, ready func(provider.Cloud)) error {
-	opened := false
-	for config, err := range cfg.API.WatchProvider(ctx) {
+var errNoConfig = errors.New("the model has no provider config")
+
+// Run offers a Tracker once the cloud has been opened. A later config that cannot be
+// used shows as the worker's health, and stops nothing.
+func Run(ctx context.Context, cfg Config, ready func(*Tracker)) error {
+	t := &Tracker{cfg: cfg, last: make(chan opened, 1)}
+	t.last <- opened{}
+	offered := false
+	for _, err := range cfg.API.WatchProvider(ctx) {
 		if err != nil {
 			return err
 		}
-		if opened {
-			return dependency.ErrBounce
+		now, err := t.refresh(ctx)
+		switch {
+		case err != nil:
+			return err
+		case now.cloud == nil && !errors.Is(now.problem, errNoConfig):
+			return now.problem // to be tried again, since the cloud may only be down
+		case now.cloud != nil && !offered:
+			ready(t)
+			offered = true
 		}
-		cloud, err := cfg.Providers.Open(ctx, config)
-		if err != nil {
-			return fmt.Errorf("cannot open the %s cloud: %w", config.Type, err)
-		}
-		ready(cloud)
-		opened = true
+		engine.SetHealth(ctx, now.problem)
 	}
 	return nil
+}
+
+// Tracker has a model's cloud. It is safe for concurrent use.
+type Tracker struct {
+	cfg  Config
+	last chan opened // whoever takes the value has the lock
+}
+
+type opened struct {
+	cloud   provider.Cloud
+	config  provider.Config
+	problem error // why the model's config is not this one
+}
+
+// Cloud returns the cloud as the model's config has it now or, if that config cannot
+// be used, as the last good one had it. Call it for each pass of work.
+func (t *Tracker) Cloud(ctx context.Context) (provider.Cloud, error) {
+	now, err := t.refresh(ctx)
+	return now.cloud, err
+}
+
+// refresh reads the config itself, so that a worker which has seen a change to the
+// model never gets a cloud from before that change.
+func (t *Tracker) refresh(ctx context.Context) (now opened, _ error) {
+	select {
+	case now = <-t.last:
+		defer func() { t.last <- now }()
+	case <-ctx.Done():
+		return now, ctx.Err()
+	}
+	config, err := t.cfg.API.Provider(ctx)
+	if err != nil {
+		return now, err
+	}
+	cloud, problem := t.open(ctx, config, now)
+	if now.problem = problem; problem == nil {
+		now.cloud, now.config = cloud, config
+	}
+	return now, nil
+}
+
+func (t *Tracker) open(ctx context.Context, config provider.Config, last opened) (provider.Cloud, error) {
+	switch {
+	case config.Type == "":
+		return nil, errNoConfig
+	case last.cloud == nil:
+	case config.Type != last.config.Type:
+		return nil, fmt.Errorf("the provider cannot change from %s to %s", last.config.Type, config.Type)
+	case maps.Equal(config.Settings, last.config.Settings):
+		return last.cloud, nil
+	default:
+		if err := t.cfg.Providers.Validate(config, &last.config); err != nil {
+			return nil, fmt.Errorf("the changed config is refused: %w", err)
+		}
+	}
+	cloud, err := t.cfg.Providers.Open(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the %s cloud: %w", config.Type, err)
+	}
+	return cloud, nil
 }

@@ -3,13 +3,11 @@ package provisioner_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -20,31 +18,32 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/agent/provider/providertest"
 	"github.com/plenum-agents/plenum/workers/internal/workertest"
 	"github.com/plenum-agents/plenum/workers/provisioner"
 )
 
 // world is a model and its cloud. Each step can be made to fail.
 type world struct {
-	provider.Cloud // for what the provisioner must not call
 	workertest.Faults
+	fake    providertest.Fake
 	changes workertest.Watched[api.Machines]
 	metrics *prometheus.Registry
 
 	mu        sync.Mutex
 	machines  map[string]api.MachineInstance
-	passwords map[string]string               // by machine
-	failures  map[string]string               // by machine
-	instances map[string]provider.StartParams // by ID
-	started   int
+	passwords map[string]string // by machine
+	failures  map[string]string // by machine
 	handled   api.Revision
 }
 
+const modelUUID = "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11"
+
 func newWorld(machines ...api.MachineInstance) *world {
-	w := &world{machines: map[string]api.MachineInstance{}, passwords: map[string]string{}, failures: map[string]string{}, instances: map[string]provider.StartParams{}}
+	w := &world{machines: map[string]api.MachineInstance{}, passwords: map[string]string{}, failures: map[string]string{}}
 	for _, m := range machines {
-		if w.machines[m.ID] = m; m.Instance != "" {
-			w.instances[m.Instance] = provider.StartParams{Machine: m.ID}
+		if w.machines[m.ID] = m; m.Instance.ID != "" && !m.Manual {
+			w.fake.Put(providertest.Instance{Instance: m.Instance, Model: modelUUID})
 		}
 	}
 	return w
@@ -54,6 +53,13 @@ func (w *world) step(name string, do func()) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.Around(name, func() error { do(); return nil })
+}
+
+// set changes a machine, and lets the worker act on that.
+func (w *world) set(m api.MachineInstance) {
+	_ = w.step("", func() { w.machines[m.ID] = m })
+	w.changes.Set(api.Machines{})
+	synctest.Wait()
 }
 
 func (w *world) WatchMachines(ctx context.Context) iter.Seq2[api.Machines, error] {
@@ -66,150 +72,203 @@ func (w *world) Machines(context.Context) (all api.Machines, err error) {
 }
 
 func (w *world) PrepareMachine(_ context.Context, m api.Credentials) error {
-	return w.step("prepare "+m.Name, func() { w.passwords[m.Name] = m.Password })
+	return w.step("prepare", func() { w.passwords[m.Name] = m.Password })
 }
 
 func (w *world) SetInstance(_ context.Context, i provider.Instance) error {
-	return w.step("record "+i.Machine, func() { w.machines[i.Machine] = api.MachineInstance{ID: i.Machine, Life: api.Alive, Instance: i.ID} })
+	return w.step("record", func() { w.machines[i.Machine] = api.MachineInstance{ID: i.Machine, Life: api.Alive, Instance: i} })
 }
 
-func (w *world) FailMachine(_ context.Context, f api.Failure) error {
-	return w.step("fail", func() { w.failures[f.Name] = f.Message })
+func (w *world) ForgetInstance(_ context.Context, i provider.Instance) error {
+	defer w.changes.Set(api.Machines{})
+	return w.step("forget", func() { w.machines[i.Machine] = pending(i.Machine) })
+}
+
+func (w *world) FailMachine(_ context.Context, f api.MachineFailure) error {
+	return w.step("fail", func() { w.failures[f.Machine] = f.Message })
 }
 
 func (w *world) RemoveMachine(_ context.Context, id string) error {
-	return w.step("remove "+id, func() { delete(w.machines, id) })
+	return w.step("remove", func() { delete(w.machines, id) })
 }
 
 func (w *world) SetHandled(_ context.Context, h api.Handled) error {
 	return w.step("handled", func() { w.handled = h.Revision })
 }
 
-func (w *world) Instances(context.Context) (all []provider.Instance, err error) {
-	err = w.step("list", func() {
-		for id, params := range w.instances {
-			all = append(all, provider.Instance{ID: id, Machine: params.Machine})
-		}
-	})
-	return all, err
-}
-
-func (w *world) StartInstance(_ context.Context, params provider.StartParams) (i provider.Instance, err error) {
-	err = w.step("start "+params.Machine, func() {
-		w.started++
-		i.ID = fmt.Sprint("new-", w.started)
-		w.instances[i.ID] = params
-	})
-	return i, err
-}
-
-func (w *world) StopInstance(_ context.Context, id string) error {
-	return w.step("stop "+id, func() { delete(w.instances, id) })
-}
-
 func (w *world) run(t *testing.T) *workertest.Worker {
 	w.metrics = prometheus.NewRegistry()
 	defer synctest.Wait()
 	return workertest.Start(t, provisioner.Run, provisioner.Config{
-		API: w, Cloud: w, Agent: workertest.Agent(t), Logger: workertest.Logger(), Registerer: w.metrics,
+		API: w, Agent: workertest.Agent(t), Logger: workertest.Logger(), Registerer: w.metrics,
+		Cloud: func(ctx context.Context) (provider.Cloud, error) {
+			return w.fake.Open(ctx, provider.Config{ModelUUID: modelUUID})
+		},
 	})
 }
 
 // running returns the machine of each instance.
 func (w *world) running() (machines []string) {
-	for _, params := range w.instances {
-		machines = append(machines, params.Machine)
+	for _, instance := range w.fake.Instances() {
+		machines = append(machines, instance.Machine)
 	}
 	slices.Sort(machines)
 	return machines
 }
 
+func (w *world) starts(machine string) int {
+	return len(w.fake.Calls(providertest.Call{Method: "StartInstance", Machine: machine}))
+}
+
 func pending(id string) api.MachineInstance { return api.MachineInstance{ID: id, Life: api.Alive} }
 
 func provisioned(id string, life api.Life) api.MachineInstance {
-	return api.MachineInstance{ID: id, Life: life, Instance: "old-" + id}
+	return api.MachineInstance{ID: id, Life: life, Instance: provider.Instance{ID: "old-" + id, Machine: id, Addresses: []string{"10.0.0.1"}}}
 }
 
-func TestOnlyDeadMachinesAreStopped(t *testing.T) {
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func TestOnlyDeadMachinesAndOwnStraysAreStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(provisioned("0", api.Alive), provisioned("1", api.Dying), provisioned("2", api.Dead), pending("3"))
-		w.instances["unknown"] = provider.StartParams{Machine: "9"}
+		host, deadHost := provisioned("4", api.Alive), provisioned("5", api.Dead)
+		host.Manual, deadHost.Manual = true, true
+		w := newWorld(provisioned("0", api.Alive), provisioned("1", api.Dying), provisioned("2", api.Dead), pending("3"), host, deadHost)
+		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "stray", Machine: "9"}, Model: modelUUID})
+		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "twin", Machine: "0"}, Model: modelUUID})
+		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "foreign", Machine: "2"}, Model: "another"})
+		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "untagged"}})
 		w.run(t)
-		workertest.Want(t, "instances", w.running(), []string{"0", "1", "3", "9"})
-		workertest.Want(t, "machines", slices.Sorted(maps.Keys(w.machines)), []string{"0", "1", "3"})
+		workertest.Want(t, "instances", w.running(), []string{"", "0", "1", "2", "3"})
+		workertest.Want(t, "machines", slices.Sorted(maps.Keys(w.machines)), []string{"0", "1", "3", "4"})
+		workertest.Want(t, "kept", w.machines["0"].Instance.ID, "old-0")
+		workertest.Want(t, "host", w.machines["4"], host)
 		workertest.Want(t, "handled", w.handled, 7)
+	})
+}
+
+func TestDriftIsSeenWithinAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(provisioned("0", api.Alive), provisioned("1", api.Alive), provisioned("2", api.Alive))
+		w.run(t)
+		w.fake.Vanish("old-0")
+		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "old-1", Machine: "1", Addresses: []string{"10.0.0.9"}}, Model: modelUUID})
+		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "old-2", Machine: "2", State: "stopped"}, Model: modelUUID})
+		pass(time.Minute)
+		workertest.Want(t, "instances", w.running(), []string{"0", "1", "2"})
+		workertest.Want(t, "starts", w.starts(""), 1)
+		workertest.Want(t, "moved", w.machines["1"].Instance.Addresses, []string{"10.0.0.9"})
+		workertest.Want(t, "stopped", w.machines["2"].Instance, provider.Instance{ID: "old-2", Machine: "2", Addresses: []string{"10.0.0.1"}, State: "stopped"})
 	})
 }
 
 func TestOneBadMachineStopsOneMachine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(pending("0"), pending("1"), provisioned("2", api.Dead))
-		w.Set("start 0", errors.New("no room"))
-		w.Set("stop old-2", errors.New("busy"))
+		mendStart := w.fake.Before(providertest.Call{Method: "StartInstance", Machine: "0"}, providertest.Fail(errors.New("no room")))
+		mendStop := w.fake.Before(providertest.Call{Method: "StopInstance", Machine: "2"}, providertest.Fail(errors.New("busy")))
 		w.run(t)
 		workertest.Want(t, "instances", w.running(), []string{"1", "2"})
 		workertest.Want(t, "failures", w.failures, map[string]string{"0": "cannot start an instance: no room", "2": "cannot stop the instance old-2: busy"})
-		workertest.Want(t, "handled", w.handled, 7)
 
-		// A new machine does not wait for the others, and does not hurry them.
-		_ = w.step("", func() { w.machines["3"] = pending("3") })
-		w.changes.Set(api.Machines{})
-		time.Sleep(7 * time.Second) // they are tried again after 2 s, and 4 s more
-		workertest.Want(t, "metrics", workertest.Metrics(t, w.metrics), map[string]float64{
-			"plenum_provisioner_failing_machines":                       2,
-			"plenum_provisioner_operation_duration_seconds list ok":     4,
-			"plenum_provisioner_operation_duration_seconds start ok":    2,
-			"plenum_provisioner_operation_duration_seconds start error": 3,
-			"plenum_provisioner_operation_duration_seconds stop error":  3,
-		})
+		w.set(pending("3")) // it does not wait for the others, and does not hurry them
+		workertest.Want(t, "instances", w.running(), []string{"1", "2", "3"})
+		pass(13 * time.Second) // they are tried again after 2 s, and 4 s more
+		workertest.Want(t, "starts", w.starts("0"), 3)
+		workertest.Want(t, "failing", workertest.Metrics(t, w.metrics)["plenum_provisioner_failing_machines"], 2)
+		w.set(api.MachineInstance{ID: "0", Life: api.Alive, Attempt: 1})
+		workertest.Want(t, "starts after a retry", w.starts("0"), 4)
 
-		w.Set("start 0", nil)
-		w.Set("stop old-2", nil)
-		time.Sleep(time.Minute)
-		synctest.Wait()
+		mendStart()
+		mendStop()
+		pass(time.Minute)
 		workertest.Want(t, "instances", w.running(), []string{"0", "1", "3"})
 		workertest.Want(t, "failing", workertest.Metrics(t, w.metrics)["plenum_provisioner_failing_machines"], 0)
 	})
 }
 
-func TestNothingHappensOnAFailedRead(t *testing.T) {
-	for _, step := range []string{"read", "after read", "list", "after list"} {
-		synctest.Test(t, func(t *testing.T) {
-			w, failure := newWorld(provisioned("0", api.Alive), provisioned("1", api.Dead), pending("2")), errors.New("timed out")
-			w.Set(step, failure)
-			if err := w.run(t).Wait(); !errors.Is(err, failure) || w.handled != 0 || len(w.machines) != 3 {
-				t.Errorf("%s: got %v, having handled %d and left %v", step, err, w.handled, w.machines)
-			}
-			workertest.Want(t, step, w.running(), []string{"0", "1"})
-		})
+func TestAHungStartHoldsUpNothingAndEndsWithItsMachine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(pending("0"))
+		w.fake.After(providertest.Call{Method: "StartInstance", Machine: "0"}, providertest.Hang)
+		w.run(t)
+		w.set(pending("1"))
+		pass(5 * time.Minute)
+		workertest.Want(t, "instances", w.running(), []string{"0", "1"})
+		workertest.Want(t, "starts", w.starts("0"), 1)
+		w.set(api.MachineInstance{ID: "0", Life: api.Dead, Attempt: 1})
+		workertest.Want(t, "instances", w.running(), []string{"1"})
+		workertest.Want(t, "machines", slices.Collect(maps.Keys(w.machines)), []string{"1"})
+	})
+}
+
+func TestNothingIsStoppedOnAFailedRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, failure := newWorld(provisioned("0", api.Alive), provisioned("1", api.Dead), pending("2")), errors.New("timed out")
+		w.Set("after read", failure)
+		if err := w.run(t).Wait(); !errors.Is(err, failure) || w.handled != 0 {
+			t.Errorf("got %v, having handled %d", err, w.handled)
+		}
+		w.Set("after read", nil)
+		mend := w.fake.After(providertest.Call{Method: "Instances"}, providertest.Fail(failure))
+		w.run(t)
+		w.set(api.MachineInstance{ID: "3", Life: api.Dead}) // it never had an instance, so it need not wait
+		workertest.Want(t, "instances", w.running(), []string{"0", "1"})
+		workertest.Want(t, "machines", slices.Sorted(maps.Keys(w.machines)), []string{"0", "1", "2"})
+		why := "cannot list the model's instances: timed out"
+		workertest.Want(t, "failures", w.failures, map[string]string{"1": why, "2": why})
+
+		mend()
+		pass(10 * time.Second)
+		workertest.Want(t, "instances", w.running(), []string{"0", "2"})
+	})
+}
+
+// wantOneThatCanLogIn checks that only machine 0 is left, with one instance that has its password.
+func (w *world) wantOneThatCanLogIn(t *testing.T, step string) {
+	t.Helper()
+	workertest.Want(t, step, w.running(), []string{"0"})
+	workertest.Want(t, step, slices.Collect(maps.Keys(w.machines)), []string{"0"})
+	instance, dir := w.fake.Instances()[0], t.TempDir()
+	workertest.Want(t, step, w.machines["0"].Instance.ID, instance.ID)
+	if err := os.WriteFile(filepath.Join(dir, agent.ConfigFile), instance.Params.AgentConfig, 0o600); err != nil {
+		t.Fatal(err)
 	}
+	a, err := agent.Open(dir)
+	if err != nil {
+		t.Fatalf("%s: the recorded instance has no config: %v", step, err)
+	}
+	workertest.Want(t, step, a.Config().Tag.String()+" "+a.Config().OldPassword, "machine-0 "+w.passwords["0"])
 }
 
 func TestWorkCutShortAtAnyStepIsFinished(t *testing.T) {
-	for _, step := range []string{"prepare 0", "start 0", "record 0", "stop old-1", "remove 1"} {
+	for _, step := range []string{"prepare", "record", "remove"} {
 		for _, step := range []string{step, "after " + step} {
 			synctest.Test(t, func(t *testing.T) {
 				w := newWorld(pending("0"), provisioned("1", api.Dead))
 				w.Set(step, api.ErrConnectionLost)
-				if err := w.run(t).Wait(); !errors.Is(err, api.ErrConnectionLost) || len(w.failures) > 0 || w.handled != 0 {
-					t.Errorf("%s: got %v, with the failures %v, having handled %d", step, err, w.failures, w.handled)
+				if err := w.run(t).Wait(); !errors.Is(err, api.ErrConnectionLost) || len(w.failures) > 0 {
+					t.Errorf("%s: got %v, with the failures %v", step, err, w.failures)
 				}
 				w.Set(step, nil)
 				w.run(t)
-				workertest.Want(t, step, w.running(), []string{"0"})
-				workertest.Want(t, step, slices.Collect(maps.Keys(w.machines)), []string{"0"})
-
-				dir := t.TempDir()
-				if err := os.WriteFile(filepath.Join(dir, agent.ConfigFile), w.instances[w.machines["0"].Instance].AgentConfig, 0o600); err != nil {
-					t.Fatal(err)
-				}
-				a, err := agent.Open(dir)
-				if err != nil {
-					t.Fatalf("%s: the recorded instance has no config: %v", step, err)
-				}
-				c := a.Config()
-				workertest.Want(t, step, strings.Join([]string{c.Tag.String(), c.OldPassword, c.Password}, ","), "machine-0,"+w.passwords["0"]+",")
+				w.wantOneThatCanLogIn(t, step)
 			})
 		}
+	}
+}
+
+func TestACallThatTimedOutButWorked(t *testing.T) {
+	for _, method := range []string{"StartInstance", "StopInstance"} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(pending("0"), provisioned("1", api.Dead))
+			mend := w.fake.After(providertest.Call{Method: method}, providertest.Hang)
+			w.run(t)
+			mend()
+			pass(time.Hour)
+			w.wantOneThatCanLogIn(t, method)
+		})
 	}
 }

@@ -52,7 +52,7 @@ type Config struct {
 	Logger loggo.Logger
 
 	// Cloud is nil while it cannot be opened, which must not keep force from working.
-	Cloud provider.Cloud
+	Cloud func(context.Context) (provider.Cloud, error)
 }
 
 // Run follows the model's life, and returns once the model is removed.
@@ -151,7 +151,11 @@ func (u undertaker) destroyCloud(ctx context.Context, force bool) error {
 			return fmt.Errorf("other workers are still using the cloud: %w", err)
 		}
 	}
-	if err := u.Cloud.Destroy(ctx); err != nil {
+	cloud, err := u.Cloud(ctx)
+	if err != nil {
+		return err
+	}
+	if err := cloud.Destroy(ctx); err != nil {
 		return fmt.Errorf("cannot delete what the model has in its cloud: %w", err)
 	}
 	return nil
@@ -173,7 +177,11 @@ func (u undertaker) instances(ctx context.Context) (names []string) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	instances, _ := u.Cloud.Instances(ctx)
+	cloud, err := u.Cloud(ctx)
+	if err != nil {
+		return nil
+	}
+	instances, _ := cloud.Instances(ctx)
 	for _, instance := range instances {
 		names = append(names, fmt.Sprintf("the instance %s of machine %s", instance.ID, instance.Machine))
 	}

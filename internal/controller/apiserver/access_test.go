@@ -218,7 +218,7 @@ func TestStaleLeaseCannotWrite(t *testing.T) {
 	t.Parallel()
 	c, ctx := controllertest.New(t), t.Context()
 	c.Deploy("app", 1)
-	failure, info := api.Failure{Name: "0", Message: "no room"}, c.Info(state.ModelAgent)
+	failure, info := api.MachineFailure{Machine: "0", Message: "no room"}, c.Info(state.ModelAgent)
 	dial := func(info api.Info) api.ProvisionerClient {
 		conn, err := api.Dial(ctx, info)
 		must(t, err)
@@ -249,7 +249,7 @@ func TestFrozenModelRefusesWrites(t *testing.T) {
 		_, err := params.AddUnits.Call(ctx, user, params.AddUnitsArgs{Application: "app", Units: 1})
 		wantError(t, fmt.Sprint("the user in ", step.phase), err, step.want)
 		wantError(t, fmt.Sprint("a unit in ", step.phase), unit.Unit().SetWorkloadVersion(ctx, "2"), step.want)
-		wantError(t, fmt.Sprint("the provisioner in ", step.phase), model.Provisioner().FailMachine(ctx, api.Failure{Name: "0"}), step.want)
+		wantError(t, fmt.Sprint("the provisioner in ", step.phase), model.Provisioner().FailMachine(ctx, api.MachineFailure{Machine: "0"}), step.want)
 
 		// Agents still log in, read and report, and other models are not affected.
 		_, err = c.Dial("app/0").Unit().Read(ctx)

@@ -47,8 +47,14 @@ type server struct {
 // New starts a controller that lasts as long as the test. Its Model is "default".
 func New(t testing.TB) *Controller {
 	t.Helper()
+	return On(t, noProvider{})
+}
+
+// On is New with a provider for its models, under the name "none".
+func On(t testing.TB, p provider.Provider) *Controller {
+	t.Helper()
 	c := &Controller{t: t, AdminPassword: rand.Text()}
-	dir, providers := controller.Dir(t.TempDir()), provider.Registry{"none": noProvider{}}
+	dir, providers := controller.Dir(t.TempDir()), provider.Registry{"none": p}
 	made, err := dir.Create(params.Bootstrap{
 		Provider: "none", AdminPassword: c.AdminPassword, Settings: map[string]string{"api-port": "0"},
 	}, providers)

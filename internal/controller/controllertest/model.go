@@ -89,7 +89,7 @@ func (c *Controller) provision(t *state.Txn) error {
 		return err
 	}
 	for _, m := range machines.List {
-		if m.Instance != "" || m.Life == api.Dead {
+		if m.Instance.ID != "" || m.Life == api.Dead {
 			continue
 		}
 		if err := t.SetPassword(m.ID, c.Password(m.ID)); err != nil {

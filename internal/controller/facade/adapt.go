@@ -66,3 +66,7 @@ func noArg(edit func(t *state.Txn, self string) error) func(*state.Txn, string, 
 func noSelf[P any](edit func(*state.Txn, P) error) func(*state.Txn, string, P) error {
 	return func(t *state.Txn, _ string, arg P) error { return edit(t, arg) }
 }
+
+func ofModel[R any](get func(state.View) (R, error)) func(state.View, string) (R, error) {
+	return func(v state.View, _ string) (R, error) { return get(v) }
+}

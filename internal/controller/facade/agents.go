@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
@@ -41,14 +40,22 @@ func addMachine(t table) {
 
 func addProvisioner(t table) {
 	f := agentFacade{t, "Provisioner", modelAgent}
-	machines := func(v state.View, _ string) (api.Machines, error) { return v.Machines() }
-	watch(f, "WatchProvider", func(v state.View, _ string) (provider.Config, error) { return v.ProviderConfig() })
-	watch(f, "WatchMachines", machines)
-	read(f, "Machines", machines)
+	watch(f, "WatchProvider", ofModel(state.View.ProviderConfig))
+	read(f, "Provider", ofModel(state.View.ProviderConfig))
+	watch(f, "WatchMachines", ofModel(state.View.Machines))
+	read(f, "Machines", ofModel(state.View.Machines))
 	write(f, "PrepareMachine", noSelf((*state.Txn).PrepareMachine))
 	write(f, "SetInstance", noSelf((*state.Txn).SetInstance))
+	write(f, "ForgetInstance", noSelf((*state.Txn).ForgetInstance))
 	write(f, "FailMachine", noSelf((*state.Txn).FailMachine))
 	write(f, "RemoveMachine", noSelf((*state.Txn).RemoveMachine))
+
+	watch(f, "WatchIngress", ofModel(state.View.Ingress))
+	read(f, "Ingress", ofModel(state.View.Ingress))
+	write(f, "SetIngressResult", noSelf((*state.Txn).SetIngressResult))
+
+	watch(f, "WatchProfiles", ofModel(state.View.MachineProfiles))
+	write(f, "SetProfileResult", noSelf((*state.Txn).SetProfileResult))
 }
 
 func addUnit(t table) {

@@ -87,7 +87,7 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 	maps.Copy(config, arg.Config)
 	return t.Deploy(state.Deployment{
 		Name: arg.Name, Charm: arg.CharmURL, Config: config, Units: arg.Units, Machines: machines,
-		Storage: arg.Storage, Resources: arg.Resources,
+		Storage: arg.Storage, Resources: arg.Resources, Base: arg.Origin.Base.String(), Constraints: arg.Constraints, Force: arg.Force,
 	})
 }
 
@@ -101,6 +101,9 @@ func addUnits(t *state.Txn, args params.AddUnitsArgs) (added params.UnitNames, e
 
 func machinesOf(placement []params.Placement) (ids []string, err error) {
 	for _, p := range placement {
+		if isContainerScope(p.Scope) {
+			return nil, errContainers
+		}
 		if p.Scope != params.MachineScope {
 			return nil, fmt.Errorf("the placement %s:%s is %w: give a machine's ID", p.Scope, p.Directive, rpc.NotSupported)
 		}

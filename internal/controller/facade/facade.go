@@ -84,7 +84,7 @@ var methods = func() table {
 		addAgent, addMachine, addProvisioner, addUnit,
 		addOffers, addLinks,
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
-		addModelManager, addUndertaker,
+		addMachineManager, addModelManager, addUndertaker,
 	} {
 		add(t)
 	}

@@ -13,7 +13,7 @@ const ModelAgent = "model"
 
 var agents = store.NewKind[agentDoc]("agent") // by name
 
-var reconcilers = []api.Reconciler{api.ByProvisioner, api.ByMachiner, api.ByDeployer, api.ByUniter, api.ByLoggingConfig, api.ByMetering}
+var reconcilers = []api.Reconciler{api.ByProvisioner, api.ByFirewaller, api.ByMachiner, api.ByDeployer, api.ByUniter, api.ByLoggingConfig, api.ByMetering}
 
 type agentDoc struct {
 	PasswordHash string                          `json:"password-hash,omitempty"`

@@ -10,6 +10,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/constraints"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
@@ -28,6 +29,11 @@ type applicationDoc struct {
 
 	Config    map[string]string `json:"config,omitempty"` // what the user has set, as canonical text
 	Relations []int             `json:"relations,omitempty"`
+	Exposed   exposure          `json:"exposed,omitempty"`
+
+	// What its new machines are to be.
+	Base        string            `json:"base,omitempty"`
+	Constraints constraints.Value `json:"constraints,omitzero"`
 
 	Storage   map[string]int          `json:"storage,omitempty"` // for each unit, where the user has said
 	Resources map[string]ResourceFile `json:"resources,omitempty"`
@@ -57,6 +63,9 @@ type Deployment struct {
 	Config      map[string]string
 	Units       int
 	Machines    []string // for the first units; the others get new ones
+	Base        string   // if empty, the model's, or else the charm's first
+	Constraints constraints.Value
+	Force       bool // accept any LXD profile
 
 	Storage   map[string]params.StorageDirective
 	Resources map[string]string // pending IDs, by name
@@ -84,7 +93,14 @@ func (t *Txn) Deploy(d Deployment) error {
 	if err != nil {
 		return invalid("%v", err)
 	}
-	t.putApplication(applicationDoc{Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Config: config})
+	base := cmp.Or(d.Base, models.Value(t, only).setting("default-base"))
+	if systems := c.Manifest.Systems(); base == "" && len(systems) > 0 {
+		base = systems[0]
+	}
+	t.putApplication(applicationDoc{Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Config: config, Base: base})
+	if err := cmp.Or(checkBase(base), checkProfile(c, d.Force), t.SetConstraints(d.Name, d.Constraints)); err != nil {
+		return err
+	}
 	if err := cmp.Or(t.setStorage(d.Name, d.Storage), t.fitResources(d.Name, d.Resources)); err != nil {
 		return err
 	}
@@ -122,7 +138,7 @@ func (t *Txn) ChangeConfig(name string, set map[string]string, reset []string) e
 func (v View) Config(name string) (params.ApplicationConfig, error) {
 	app, err := v.application(name)
 	c := charms.Value(v, app.Charm)
-	config := params.ApplicationConfig{Application: name, Charm: c.Meta.Name, Config: map[string]params.Option{}}
+	config := params.ApplicationConfig{Application: name, Charm: c.Meta.Name, Base: params.ParseBase(app.Base), Constraints: app.Constraints, Config: map[string]params.Option{}}
 	for key, option := range c.Config {
 		shown := params.Option{Type: option.Type, Description: option.Description, Source: "unset"}
 		if option.Default != nil {
@@ -147,7 +163,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	if err != nil {
 		return err
 	}
-	if err := t.checkRefresh(app, c); err != nil {
+	if err := cmp.Or(t.checkRefresh(app, c), checkProfile(c, args.Force)); err != nil {
 		return invalid("cannot refresh %q: %v", app.Name, err)
 	}
 	set, err := c.Config.Check(args.Config)

@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
@@ -58,8 +57,7 @@ func shownLife(life api.Life) string {
 }
 
 func (m machineDoc) base() params.Base {
-	name, channel, _ := strings.Cut(m.Instance.Base, "@")
-	return params.Base{Name: name, Channel: channel}
+	return params.ParseBase(cmp.Or(m.Instance.Base, m.Base))
 }
 
 func (s statusView) machine(m machineDoc) params.MachineStatus {
@@ -68,9 +66,15 @@ func (s statusView) machine(m machineDoc) params.MachineStatus {
 		agent.Status, agent.Info = "down", "agent is not communicating with the server"
 	}
 	agent.Version, agent.Life = agents.Value(s, m.ID).Version, shownLife(m.Life)
+	instance := s.status(instanceStatus, m.ID)
+	if firewall := s.status(firewallStatus, m.ID); firewall.Code != "" && instance.Code == api.StatusRunning {
+		instance = firewall
+	}
 	return params.MachineStatus{
-		ID: m.ID, InstanceID: m.Instance.ID, AgentStatus: agent, InstanceStatus: shownStatus(s.status(instanceStatus, m.ID)),
+		ID: m.ID, InstanceID: m.Instance.ID, AgentStatus: agent, InstanceStatus: shownStatus(instance),
 		DNSName: m.address(), Addresses: append([]string{}, m.Instance.Addresses...), Hostname: m.Instance.Hostname, Base: m.base(),
+		Constraints: m.Constraints.String(), Hardware: params.Hardware(m.Instance.Hardware).String(),
+		Modification: shownStatus(s.status(modificationStatus, m.ID)), Profiles: m.shownProfiles(),
 	}
 }
 
@@ -79,6 +83,10 @@ func (s statusView) application(app applicationDoc) params.ApplicationStatus {
 	shown := params.ApplicationStatus{
 		Charm: c.URL, CharmRevision: c.Revision, CharmVersion: c.Version, Life: shownLife(app.Life),
 		Relations: map[string][]string{}, SubordinateTo: []string{}, Units: map[string]params.UnitStatus{},
+	}
+	shown.Exposed, shown.ExposedEndpoints = len(app.Exposed) > 0, map[string]params.ExposedEndpoint{}
+	for endpoint, cidrs := range app.Exposed {
+		shown.ExposedEndpoints[endpoint] = params.ExposedEndpoint{CIDRs: cidrs}
 	}
 	var worst *params.Status
 	for _, u := range units.Under(s, app.Name) {
@@ -124,6 +132,8 @@ func (s statusView) unit(u unitDoc) params.UnitStatus {
 	case code != api.StatusAllocating && u.Life != api.Dead && !s.connected(u.Name):
 		agent.Status, agent.Info = "lost", "agent is not communicating with the server"
 		workload.Status, workload.Info = string(api.StatusUnknown), "agent lost"
+	case u.Life == api.Alive && s.awaitsProfile(s.machines[u.Machine], applicationOf(u.Name)):
+		workload.Status, workload.Info = string(api.StatusWaiting), "required charm profile not yet applied to machine"
 	}
 	agent.Version, agent.Life = agents.Value(s, u.Name).Version, shownLife(u.Life)
 

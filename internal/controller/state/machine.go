@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/constraints"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
@@ -19,6 +19,16 @@ type machineDoc struct {
 	Life     api.Life          `json:"life"`
 	Units    []string          `json:"units,omitempty"`
 	Instance provider.Instance `json:"instance,omitzero"`
+
+	// What its instance is to be. Manual marks a host that was enrolled.
+	Base        string            `json:"base,omitempty"`
+	Constraints constraints.Value `json:"constraints,omitzero"`
+	Manual      bool              `json:"manual,omitempty"`
+	Attempt     int               `json:"attempt,omitempty"`
+	Vanished    string            `json:"vanished,omitempty"` // the ID of the last instance that it lost
+
+	TakesProfiles bool               `json:"takes-profiles,omitempty"`
+	Profiles      []api.CharmProfile `json:"profiles,omitempty"` // those applied
 }
 
 func (m machineDoc) address() string {
@@ -37,18 +47,30 @@ func (v View) allMachines() []machineDoc {
 	})
 }
 
-func (t *Txn) addMachine() string {
-	id := strconv.Itoa(t.next("machine"))
-	machines.Put(t, id, machineDoc{ID: id, Life: api.Alive})
-	t.putStatus(instanceStatus, id, api.Status{Code: api.StatusPending})
-	t.putStatus(machineAgentStatus, id, api.Status{Code: api.StatusPending})
-	t.stamp(machinesScope, agentScope(id))
-	return id
+// DestroyMachine begins to remove a machine. With force its units are removed too,
+// with no more hooks, and its agent is not waited for.
+func (t *Txn) DestroyMachine(id string, force bool) error {
+	m, err := t.machine(id)
+	if err != nil || m.Life == api.Dead {
+		return err
+	}
+	if !force {
+		if len(m.Units) > 0 {
+			return invalid("machine %s has unit %q assigned: remove that first, or use --force", id, m.Units[0])
+		}
+		t.retireMachine(m)
+		return nil
+	}
+	for _, name := range m.Units {
+		t.destroyUnit(name, true)
+	}
+	t.setMachineLife(machines.Value(t, id), api.Dead)
+	return nil
 }
 
 // retireMachine begins to remove a machine that has no units left.
 func (t *Txn) retireMachine(m machineDoc) {
-	if m.Instance.ID == "" {
+	if m.Instance.ID == "" || (m.Manual && t.status(machineAgentStatus, m.ID).Code == api.StatusPending) {
 		t.setMachineLife(m, api.Dead) // there is no agent to wait for
 	} else {
 		t.setMachineLife(m, api.Dying)
@@ -57,8 +79,8 @@ func (t *Txn) retireMachine(m machineDoc) {
 
 func (t *Txn) setMachineLife(m machineDoc, life api.Life) {
 	m.Life = life
-	machines.Put(t, m.ID, m)
-	t.stamp(machinesScope, agentScope(m.ID))
+	t.newAttempt(m)
+	t.stamp(agentScope(m.ID))
 }
 
 // Machine returns a machine's wanted state.
@@ -127,73 +149,5 @@ func (t *Txn) RemoveUnit(self, name string) error {
 		return invalid("unit %s is not dead", name)
 	}
 	t.removeUnit(u)
-	return nil
-}
-
-// Machines returns the wanted state of all machines.
-func (v View) Machines() (api.Machines, error) {
-	all := api.Machines{Revision: v.stamped(modelScope, machinesScope), Model: v.Model()}
-	for _, m := range v.allMachines() {
-		all.List = append(all.List, api.MachineInstance{ID: m.ID, Life: m.Life, Instance: m.Instance.ID})
-	}
-	return all, nil
-}
-
-// unprovisioned returns a machine that is waiting for its instance.
-func (v View) unprovisioned(id string) (machineDoc, error) {
-	m, err := v.machine(id)
-	switch {
-	case err != nil:
-	case m.Life == api.Dead:
-		err = fmt.Errorf("machine %s is %w", id, rpc.Dead)
-	case m.Instance.ID != "":
-		err = invalid("machine %s already has the instance %s", id, m.Instance.ID)
-	}
-	return m, err
-}
-
-// PrepareMachine sets the first password of a machine that has no instance yet.
-func (t *Txn) PrepareMachine(machine api.Credentials) error {
-	if _, err := t.unprovisioned(machine.Name); err != nil {
-		return err
-	}
-	return t.SetPassword(machine.Name, machine.Password)
-}
-
-// SetInstance records a machine's instance.
-func (t *Txn) SetInstance(instance provider.Instance) error {
-	m, err := t.unprovisioned(instance.Machine)
-	if err != nil {
-		return err
-	}
-	if instance.ID == "" {
-		return invalid("the instance of machine %s has no ID", m.ID)
-	}
-	m.Instance = instance
-	machines.Put(t, m.ID, m)
-	t.putStatus(instanceStatus, m.ID, api.Status{Code: api.StatusRunning})
-	return nil
-}
-
-// FailMachine shows why a machine's instance could not be started or stopped.
-func (t *Txn) FailMachine(failure api.Failure) error {
-	if _, err := t.machine(failure.Name); err != nil {
-		return err
-	}
-	return t.setStatus(instanceStatus, failure.Name, api.Status{Code: api.StatusError, Message: failure.Message})
-}
-
-// RemoveMachine removes a dead machine.
-func (t *Txn) RemoveMachine(id string) error {
-	m, err := t.machine(id)
-	if err != nil {
-		return err
-	}
-	if m.Life != api.Dead {
-		return invalid("machine %s is not dead", id)
-	}
-	machines.Delete(t, id)
-	t.removeAgent(id)
-	t.removeStatus(id, instanceStatus, machineAgentStatus)
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,16 +91,11 @@ func (t *Txn) enterRelation(self string, id int) {
 	t.editMember(r, self, func(m *memberDoc) {
 		*m = memberDoc{Revision: api.Revision(t.Revision()), InScope: true, Container: u.container()}
 	})
-	bag := api.Settings{}
-	if ip, err := netip.ParseAddr(machines.Value(t, u.Machine).address()); err == nil {
-		bag["private-address"], bag["ingress-address"] = ip.String(), ip.String()
-		bag["egress-subnets"] = netip.PrefixFrom(ip, ip.BitLen()).String()
-	}
+	bag := addressSettings(machines.Value(t, u.Machine).address())
 	if via := r.via(); via != nil {
 		bag["egress-subnets"] = strings.Join(via, ",")
 	}
 	bags.Put(t, bagID(id, self), bag)
-	t.fitSubordinates(self)
 }
 
 // departRelations tells the other sides that a unit is going, before it has run a hook about it.

@@ -32,6 +32,7 @@ func (t *Txn) setPorts(self string, ports []api.OpenedPort) error {
 		}
 	}
 	units.Edit(t, self, func(u *unitDoc) { u.Ports = ports })
+	t.stampFirewall()
 	return nil
 }
 

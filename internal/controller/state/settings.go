@@ -14,6 +14,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/constraints"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/params"
 )
@@ -27,6 +28,7 @@ type modelDoc struct {
 	AgentVersion string            `json:"agent-version"`
 	Settings     map[string]string `json:"settings,omitempty"`
 	Teardown     teardown          `json:"teardown,omitzero"`
+	Constraints  constraints.Value `json:"constraints,omitzero"`
 }
 
 // knownSettings are those that agents act on. Others are kept for providers and clients.
@@ -35,12 +37,14 @@ var knownSettings = map[string]struct {
 	check     func(string) error
 }{
 	"automatically-retry-hooks":   {"true", checkBool},
+	"default-base":                {"", checkBase},
 	"juju-ftp-proxy":              {"", checkProxy},
 	"juju-http-proxy":             {"", checkProxy},
 	"juju-https-proxy":            {"", checkProxy},
 	"juju-no-proxy":               {"127.0.0.1,localhost,::1", func(string) error { return nil }},
 	"logging-config":              {"<root>=INFO", checkLoggingConfig},
 	"metrics-address":             {"", checkAddress},
+	"metrics-allow":               {"", checkCIDRs},
 	"update-status-hook-interval": {"5m", checkInterval},
 }
 
@@ -167,10 +171,10 @@ func (t *Txn) ChangeSettings(set map[string]string, reset []string) error {
 	}
 	models.Put(t, only, m)
 	t.stamp(modelScope)
-	// The provisioner starts afresh, and its old errors may be what the change mends.
-	for id, machine := range machines.All(t) {
-		if machine.Instance.ID == "" {
-			t.putStatus(instanceStatus, id, api.Status{Code: api.StatusPending})
+	t.stampFirewall()
+	for _, machine := range machines.All(t) {
+		if machine.Instance.ID == "" || machine.Life == api.Dead {
+			t.newAttempt(machine) // the change may be what mends it
 		}
 	}
 	return nil

@@ -18,6 +18,7 @@ type scope string
 const (
 	modelScope    scope = "model"    // its settings
 	machinesScope scope = "machines" // which machines there are, and their lives
+	firewallScope scope = "firewall" // all that ingress follows from
 )
 
 func applicationScope(name string) scope { return scope("application/" + name) }
@@ -63,6 +64,9 @@ func (v View) Settlement(connected Presence) params.Settlement {
 	if !provisioned {
 		s.await("model", "the provisioner has a change to handle; `plenum engine why model` says if it is failing")
 	}
+	if !v.firewallCaughtUp() {
+		s.await("model", "the firewaller has a change to handle; `plenum engine why model` says if it is failing")
+	}
 	for _, m := range v.allMachines() {
 		s.machine(m, provisioned)
 	}
@@ -103,6 +107,8 @@ func (s *settlement) caughtUp(self string, by api.Reconciler, wanted api.Revisio
 func (s *settlement) machine(m machineDoc, provisioned bool) {
 	entity, wanted := describe(m.ID), s.stamped(agentScope(m.ID))
 	instance, agent := s.status(instanceStatus, m.ID), s.status(machineAgentStatus, m.ID)
+	firewall := s.status(firewallStatus, m.ID)
+	profiled, profileFailure := s.profileState(m)
 	switch {
 	case instance.Code == api.StatusError && provisioned:
 		s.fail(entity, instance)
@@ -110,6 +116,12 @@ func (s *settlement) machine(m machineDoc, provisioned bool) {
 		s.await(entity, "it is being removed")
 	case m.Instance.ID == "":
 		s.await(entity, "it has no instance yet")
+	case firewall.Code == api.StatusError && s.firewallCaughtUp():
+		s.fail(entity, firewall)
+	case profileFailure.Code != "":
+		s.fail(entity, profileFailure)
+	case !profiled:
+		s.await(entity, "its LXD profiles are not yet those of its charms")
 	case !s.connected(m.ID):
 		s.await(entity, "its agent is not connected")
 	case agent.Code == api.StatusError:

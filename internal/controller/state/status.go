@@ -33,6 +33,8 @@ const (
 	applicationStatus  statusKind = "application"
 	instanceStatus     statusKind = "machine"
 	machineAgentStatus statusKind = "juju-machine"
+	modificationStatus statusKind = "modification" // of a machine's profiles
+	firewallStatus     statusKind = "firewall"     // set only while a machine's rules are failing
 )
 
 // workloadCodes are in order of how much they matter to an operator.
@@ -44,7 +46,8 @@ var statusCodes = map[statusKind][]api.StatusCode{
 	workloadStatus:     workloadCodes,
 	applicationStatus:  workloadCodes,
 	unitAgentStatus:    {api.StatusAllocating, api.StatusExecuting, api.StatusIdle, api.StatusRebooting, api.StatusError},
-	instanceStatus:     {api.StatusPending, api.StatusRunning, api.StatusError},
+	instanceStatus:     {api.StatusPending, api.StatusRunning, api.StatusStopped, api.StatusError},
+	modificationStatus: {api.StatusIdle, api.StatusApplied, api.StatusError},
 	machineAgentStatus: {api.StatusPending, api.StatusStarted, api.StatusError},
 }
 

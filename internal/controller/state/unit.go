@@ -84,7 +84,11 @@ func (t *Txn) AddUnits(name string, count int, onto []string) (added []string, e
 	}
 	for i := range count {
 		if i == len(onto) {
-			onto = append(slices.Clip(onto), t.addMachine())
+			id, err := t.machineFor(app, onto)
+			if err != nil {
+				return nil, err
+			}
+			onto = append(slices.Clip(onto), id)
 		}
 		added = append(added, t.addUnit(name, onto[i], ""))
 	}
@@ -157,14 +161,21 @@ func (t *Txn) EnsureUnitDead(self string) error {
 	return nil
 }
 
-// bury makes a unit dead, and lets go of all that it holds.
+// bury makes a unit dead.
 func (t *Txn) bury(name string) {
-	t.editUnit(name, func(u *unitDoc) { u.Life, u.Ports = api.Dead, nil })
+	t.editUnit(name, func(u *unitDoc) { u.Life = api.Dead })
+	t.stamp(agentScope(units.Value(t, name).Machine))
+	t.letGo(name, "the unit was removed")
+}
+
+// letGo takes from a unit its ports, leadership, actions and places in relations.
+func (t *Txn) letGo(name, why string) {
 	u := units.Value(t, name)
-	t.stamp(agentScope(u.Machine))
+	units.Edit(t, name, func(u *unitDoc) { u.Ports = nil })
+	t.stampFirewall()
 	t.release(name)
 	for _, id := range u.Actions {
-		t.endAction(name, api.ActionResult{ID: id, Failed: true, Message: "the unit was removed"})
+		t.endAction(name, api.ActionResult{ID: id, Failed: true, Message: why})
 	}
 	for _, id := range applications.Value(t, applicationOf(name)).Relations {
 		t.leaveRelation(name, id)
@@ -185,7 +196,7 @@ func (t *Txn) removeUnit(u unitDoc) {
 	m.Units = without(m.Units, u.Name)
 	machines.Put(t, m.ID, m)
 	t.stamp(agentScope(m.ID))
-	if len(m.Units) == 0 {
+	if len(m.Units) == 0 && !m.Manual {
 		t.retireMachine(m)
 	}
 	if _, found := units.Get(t, u.Principal); found {

@@ -26,14 +26,15 @@ func (v View) Unit(self string) (api.Unit, error) {
 		return api.Unit{}, err
 	}
 	u, app := units.Value(v, self), applications.Value(v, applicationOf(self))
-	c := charms.Value(v, app.Charm)
+	c, machine := charms.Value(v, app.Charm), machines.Value(v, u.Machine)
 	wanted := api.Unit{
 		Revision: revision, Model: v.Model(),
 		Name: self, Application: app.Name, Life: u.Life, Principal: u.Principal, Subordinates: u.Subordinates,
-		Machine: u.Machine, Address: machines.Value(v, u.Machine).address(),
+		Machine: u.Machine, Address: machine.address(),
 		Charm: api.Charm{
 			URL: c.URL, Revision: c.Revision, SHA256: c.SHA256,
 			Generation: app.Generation, Force: app.ForceCharm, Bindings: bindings(c.Meta),
+			AwaitsProfile: v.awaitsProfile(machine, app.Name),
 		},
 		Config:         map[string]json.RawMessage{},
 		Resolved:       u.Resolved,
@@ -105,6 +106,9 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	}
 	for _, id := range c.Enter {
 		t.enterRelation(self, id)
+	}
+	if len(c.Enter) > 0 {
+		t.fitSubordinates(self)
 	}
 	for _, id := range c.Leave {
 		t.leaveRelation(self, id)

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"context"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,4 +32,17 @@ func (m Metrics) Observe(operation string, began time.Time, err error) {
 		result = "error"
 	}
 	m.operations.WithLabelValues(operation, result).Observe(time.Since(began).Seconds())
+}
+
+// callTimeout bounds a call that should be quick, so that a cloud which hangs is seen to fail.
+const callTimeout = time.Minute
+
+// Call makes and records a quick call to a cloud.
+func (m Metrics) Call(ctx context.Context, operation string, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	began := time.Now()
+	err := call(ctx)
+	m.Observe(operation, began, err)
+	return err
 }

@@ -28,13 +28,18 @@ func Follow[T any](ctx context.Context, watch func(context.Context) iter.Seq2[T,
 				s.failed <- err
 				return
 			}
-			select {
-			case s.changed <- struct{}{}:
-			default:
-			}
+			s.Poke()
 		}
 	})
 	return s
+}
+
+// Poke counts as a change.
+func (s *Signal) Poke() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
 }
 
 // Close ends the watch.
@@ -72,6 +77,9 @@ func Earliest(deadlines ...time.Time) (first time.Time) {
 	return first
 }
 
+// NextResync returns when to look again at a cloud, which tells nobody of its changes.
+func NextResync() time.Time { return time.Now().Add(time.Minute) }
+
 const (
 	firstDelay = 2 * time.Second
 	maxDelay   = 2 * time.Minute
@@ -95,30 +103,54 @@ type failing struct {
 
 // Try calls do, and returns its error, unless the item is waiting out a failure.
 func (b *Backoff[K]) Try(item K, do func() error) error {
-	b.mu.Lock()
-	f := b.failing[item]
-	b.mu.Unlock()
-
-	var err error
-	if !time.Now().Before(f.retryAt) {
-		if err = do(); err == nil {
-			return nil // and EndPass forgets it
-		}
-		f.count++
-		f.retryAt = time.Now().Add(Delay(f.count))
+	if !b.Due(item) {
+		return nil
 	}
-	f.current = true
+	err := do()
+	if err != nil {
+		b.Fail(item)
+	} else {
+		b.Forget(item)
+	}
+	return err
+}
 
+// Due reports whether an item may be tried now. Its failures still count after this pass.
+func (b *Backoff[K]) Due(item K) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	f, failed := b.failing[item]
+	due := !time.Now().Before(f.retryAt)
+	if due {
+		f.retryAt = time.Time{}
+	}
+	if f.current = true; failed {
+		b.failing[item] = f
+	}
+	return due
+}
+
+// Fail counts a failure, and returns when the item is next due.
+func (b *Backoff[K]) Fail(item K) time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.failing == nil {
 		b.failing = map[K]failing{}
 	}
-	b.failing[item] = f
-	return err
+	count := b.failing[item].count + 1
+	b.failing[item] = failing{count: count, retryAt: time.Now().Add(Delay(count)), current: true}
+	return b.failing[item].retryAt
 }
 
-// EndPass forgets the items that no longer fail, and returns when the first of the
+// Forget drops an item's failures.
+func (b *Backoff[K]) Forget(item K) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.failing, item)
+}
+
+// EndPass forgets the items that this pass has not asked about, and
+// returns when the first of the
 // others is due. That is zero if there are none.
 func (b *Backoff[K]) EndPass() (next time.Time) {
 	b.mu.Lock()

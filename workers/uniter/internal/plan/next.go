@@ -95,7 +95,10 @@ func Next(local Local, remote api.Unit) Op {
 		}
 	}
 	for _, applies := range rules {
-		if op, ok := applies(); ok {
+		switch op, ok := applies(); {
+		case ok && op.Kind == Deploy && remote.Charm.AwaitsProfile:
+			return Op{Kind: Idle}
+		case ok:
 			return op
 		}
 	}

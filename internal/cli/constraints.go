@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/constraints"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// machineFlags say what new machines are to be.
+type machineFlags struct {
+	base        string
+	constraints []string
+}
+
+func (f *machineFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.base, "base", "", "the operating `system` of new machines, such as ubuntu@24.04")
+	cmd.Flags().StringArrayVar(&f.constraints, "constraints", nil, "what new machines must have, as `NAME=VALUE` with spaces between")
+}
+
+func (f *machineFlags) read(ctx context.Context, m *model) (params.Base, constraints.Value, error) {
+	base := params.ParseBase(f.base)
+	if f.base != "" && (base.Name == "" || base.Channel == "") {
+		return base, constraints.Value{}, fmt.Errorf("invalid base %q: expected one such as ubuntu@24.04", f.base)
+	}
+	asked, err := readConstraints(ctx, m, f.constraints)
+	return base, asked, err
+}
+
+// readConstraints parses constraints, and warns of those that the model's provider ignores.
+func readConstraints(ctx context.Context, m *model, texts []string) (constraints.Value, error) {
+	asked, err := constraints.Parse(texts...)
+	if err != nil || asked.String() == "" {
+		return asked, err
+	}
+	traits, err := call(ctx, m, params.GetTraits, rpc.None{})
+	if ignored := asked.Among(traits.UnsupportedConstraints); len(ignored) > 0 {
+		m.say("WARNING unsupported constraints, which this model's provider ignores: %s", strings.Join(ignored, ", "))
+	}
+	return asked, err
+}
+
+func setConstraintsCommand() *cobra.Command {
+	return modelCommand(&cobra.Command{
+		Use:   "set-constraints APP [NAME=VALUE...]",
+		Short: "Replace the constraints of an application's new machines",
+		Long: `Replace the constraints of an application's new machines. The model's fill in those that
+are not given; an empty one, such as mem=, hides the model's.`,
+		Example: "  plenum set-constraints db cores=4 mem=8G",
+		Args:    takes(1, many),
+	}, func(ctx context.Context, m *model, args []string) error {
+		asked, err := readConstraints(ctx, m, args[1:])
+		if err == nil {
+			_, err = call(ctx, m, params.SetConstraints, params.Constraints{Application: args[0], Constraints: asked})
+		}
+		return err
+	})
+}
+
+func setModelConstraintsCommand() *cobra.Command {
+	return modelCommand(&cobra.Command{
+		Use:     "set-model-constraints [NAME=VALUE...]",
+		Short:   "Replace the constraints of a model's new machines",
+		Example: "  plenum set-model-constraints mem=2G root-disk=10G",
+	}, func(ctx context.Context, m *model, args []string) error {
+		asked, err := readConstraints(ctx, m, args)
+		if err == nil {
+			_, err = call(ctx, m, params.SetModelConstraints, params.Constraints{Constraints: asked})
+		}
+		return err
+	})
+}
+
+func constraintsCommand() *cobra.Command {
+	return showsConstraints(&cobra.Command{
+		Use:     "constraints APP",
+		Aliases: []string{"get-constraints"},
+		Short:   "Show the constraints of an application's new machines",
+		Example: "  plenum constraints db",
+		Args:    takes(1, 1),
+	}, func(ctx context.Context, m *model, args []string) (none constraints.Value, _ error) {
+		if err := checkApplicationName(args[0]); err != nil {
+			return none, err
+		}
+		got, err := call(ctx, m, params.GetConstraints, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(args[0]).String()}}})
+		if err != nil {
+			return none, err
+		}
+		return got.Results[0].Constraints, got.Results[0].Err()
+	})
+}
+
+func modelConstraintsCommand() *cobra.Command {
+	return showsConstraints(&cobra.Command{
+		Use:     "model-constraints",
+		Aliases: []string{"get-model-constraints"},
+		Short:   "Show the constraints of a model's new machines",
+		Example: "  plenum model-constraints --format json",
+		Args:    takes(0, 0),
+	}, func(ctx context.Context, m *model, _ []string) (constraints.Value, error) {
+		got, err := call(ctx, m, params.GetModelConstraints, rpc.None{})
+		return got.Constraints, err
+	})
+}
+
+func showsConstraints(cmd *cobra.Command, get func(context.Context, *model, []string) (constraints.Value, error)) *cobra.Command {
+	format := formatFlag(cmd, "constraints", "json", "yaml")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		value, err := get(ctx, m, args)
+		if err != nil {
+			return err
+		}
+		if format.String() == "constraints" {
+			_, err = fmt.Fprintln(m.out, value)
+			return err
+		}
+		return format.write(m.out, value)
+	})
+}

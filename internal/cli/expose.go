@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func exposeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "expose APP",
+		Short: "Let the outside reach an application's opened ports",
+		Long: `Let the outside reach the ports that an application's units have opened.
+
+Each call replaces the sources of the endpoints that it names. Without --endpoints it sets
+those of all endpoints that have none of their own.`,
+		Example: `  plenum expose web
+  plenum expose db --endpoints admin --to-cidrs 10.0.0.0/24,192.168.1.7/32`,
+		Args: takes(1, 1),
+	}
+	endpoints := endpointsFlag(cmd)
+	cidrs := cmd.Flags().StringSlice("to-cidrs", nil, "the `CIDRs` that may connect, if not any address")
+	spaces := cmd.Flags().StringSlice("to-spaces", nil, "refused, since there are no `spaces`")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		if err := refuseEmptyLists(cmd, "endpoints", "to-cidrs"); err != nil {
+			return err
+		}
+		if len(*endpoints) == 0 {
+			*endpoints = []string{""}
+		}
+		expose := params.ExposeArgs{Application: args[0], Endpoints: map[string]params.ExposedEndpoint{}}
+		for _, name := range *endpoints {
+			expose.Endpoints[name] = params.ExposedEndpoint{CIDRs: *cidrs, Spaces: *spaces}
+		}
+		if _, err := call(ctx, m, params.Expose, expose); err != nil {
+			return err
+		}
+		traits, err := call(ctx, m, params.GetTraits, rpc.None{})
+		if err == nil && !traits.Firewall {
+			m.say("WARNING this model's provider has no firewall, so exposing %q opens and closes nothing", args[0])
+		}
+		return err
+	})
+}
+
+func unexposeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "unexpose APP",
+		Short: "Close an application's ports to the outside",
+		Example: `  plenum unexpose web
+  plenum unexpose db --endpoints admin`,
+		Args: takes(1, 1),
+	}
+	endpoints := endpointsFlag(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		if err := refuseEmptyLists(cmd, "endpoints"); err != nil {
+			return err
+		}
+		_, err := call(ctx, m, params.Unexpose, params.UnexposeArgs{Application: args[0], Endpoints: *endpoints})
+		return err
+	})
+}
+
+func endpointsFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringSlice("endpoints", nil, "the `endpoints` to act on, if not all")
+}
+
+// refuseEmptyLists keeps a script's unset variable from meaning "all" or "anyone".
+func refuseEmptyLists(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		if items, _ := cmd.Flags().GetStringSlice(name); cmd.Flags().Changed(name) && len(items) == 0 {
+			return errors.New("--" + name + " is empty: leave it out to mean all")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// maxMachinesAtOnce catches a slip of the finger before it starts thousands of instances.
+const maxMachinesAtOnce = 1000
+
+func addMachineCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add-machine",
+		Short: "Add machines with no units",
+		Long:  "Add machines with no units. Put units on them with --to.",
+		Example: `  plenum add-machine
+  plenum add-machine -n 2 --base ubuntu@24.04 --constraints "cores=2 mem=4G"`,
+		Args: takes(0, 1),
+	}
+	number := cmd.Flags().IntP("num-machines", "n", 1, "how many machines to add")
+	var flags machineFlags
+	flags.addTo(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		switch {
+		case len(args) > 0 && isContainer(args[0]):
+			return fmt.Errorf("cannot add %q: containers inside machines are not supported", args[0])
+		case len(args) > 0:
+			return fmt.Errorf("the placement %q is not supported", args[0])
+		case *number < 1 || *number > maxMachinesAtOnce:
+			return fmt.Errorf("-n must be from 1 to %d", maxMachinesAtOnce)
+		}
+		base, asked, err := flags.read(ctx, m)
+		if err != nil {
+			return err
+		}
+		machines := slices.Repeat([]params.AddMachineArg{{Base: base, Constraints: asked}}, *number)
+		added, err := call(ctx, m, params.AddMachines, params.AddMachinesArgs{Machines: machines})
+		for _, machine := range added.Machines {
+			if machine.Err() != nil {
+				return machine.Err() // the others failed the same way
+			}
+			m.say("created machine %s", machine.ID)
+		}
+		return err
+	})
+}
+
+// isContainer reports whether a placement asks for a container inside a machine.
+func isContainer(placement string) bool {
+	kind, _, _ := strings.Cut(placement, ":")
+	return kind == "lxd" || kind == "kvm" || names.IsContainerMachine(placement)
+}
+
+func removeMachineCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-machine MACHINE...",
+		Short: "Remove machines, with their instances",
+		Long: `Begin to remove machines, with their instances. "plenum wait" returns once they are gone.
+A machine that has units is removed only with --force, which runs no more of their hooks.`,
+		Example: `  plenum remove-machine 3
+  plenum remove-machine 1 2 --force --no-prompt`,
+		Args: takes(1, many),
+	}
+	flags := addRemovalFlags(cmd)
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		tags, err := machineTags(args)
+		if err != nil {
+			return err
+		}
+		return remove(ctx, m, flags, tags, params.DestroyMachines, params.DestroyMachinesArgs{Tags: tags, Force: *flags.force})
+	})
+}
+
+func retryProvisioningCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "retry-provisioning MACHINE... | --all",
+		Short: "Try a failed machine again now",
+		Long:  "Try a failed machine again now. Left alone, it is tried again within two minutes.",
+		Example: `  plenum retry-provisioning 3
+  plenum retry-provisioning --all`,
+	}
+	all := cmd.Flags().Bool("all", false, "retry every machine that is in error")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		if *all == (len(args) > 0) {
+			return errors.New("either name the machines or give --all")
+		}
+		tags, err := machineTags(args)
+		if err != nil {
+			return err
+		}
+		return change(ctx, m, params.RetryProvisioning, params.RetryProvisioningArgs{Tags: tags, All: *all})
+	})
+}
+
+func machineTags(ids []string) (tags []string, err error) {
+	for _, id := range ids {
+		if !names.IsValidMachine(id) {
+			return nil, fmt.Errorf("invalid machine %q: expected a number such as 0", id)
+		}
+		tags = append(tags, names.NewMachineTag(id).String())
+	}
+	return tags, nil
+}

@@ -1,0 +1,111 @@
+package facade
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func addMachineManager(t table) {
+	handle(t, params.AddMachines, modelUser, addMachines)
+	handle(t, params.DestroyMachines, modelUser, func(ctx context.Context, s *Session, args params.DestroyMachinesArgs) (params.Outcomes, error) {
+		return eachMachine(ctx, s, args.Tags, func(t *state.Txn, id string) error { return t.DestroyMachine(id, args.Force) }), nil
+	})
+	handle(t, params.RetryProvisioning, modelUser, retryProvisioning)
+	handle(t, params.GetTraits, modelUser, func(_ context.Context, s *Session, _ rpc.None) (provider.Traits, error) { return s.Model.Traits() })
+
+	view(t, params.GetModelConstraints, func(v state.View, _ rpc.None) (params.Constraints, error) {
+		return params.Constraints{Constraints: v.ModelConstraints()}, nil
+	})
+	changeOnce(t, params.SetModelConstraints, func(t *state.Txn, args params.Constraints) (rpc.None, error) {
+		t.SetModelConstraints(args.Constraints)
+		return rpc.None{}, nil
+	})
+	view(t, params.GetConstraints, getConstraints)
+	changeOnce(t, params.SetConstraints, func(t *state.Txn, args params.Constraints) (rpc.None, error) {
+		return rpc.None{}, t.SetConstraints(args.Application, args.Constraints)
+	})
+
+	changeOnce(t, params.Expose, expose)
+	changeOnce(t, params.Unexpose, func(t *state.Txn, args params.UnexposeArgs) (rpc.None, error) {
+		return rpc.None{}, t.Unexpose(args.Application, args.Endpoints)
+	})
+}
+
+func addMachines(ctx context.Context, s *Session, args params.AddMachinesArgs) (params.AddedMachines, error) {
+	added := results(args.Machines, func(arg params.AddMachineArg) params.AddedMachine {
+		id, err := change(ctx, s, func(t *state.Txn) (string, error) { return addOneMachine(t, arg) })
+		if err != nil {
+			return params.AddedMachine{Outcome: params.OutcomeOf(err)}
+		}
+		return params.AddedMachine{ID: id}
+	})
+	return params.AddedMachines{Machines: added.Results}, nil
+}
+
+func addOneMachine(t *state.Txn, arg params.AddMachineArg) (string, error) {
+	switch p := arg.Placement; {
+	case arg.ContainerType != "", p != nil && isContainerScope(p.Scope):
+		return "", errContainers
+	case p != nil && p.Directive != "":
+		return "", fmt.Errorf("the placement %q of a machine is %w", p.Directive, rpc.NotSupported)
+	case len(arg.Disks) > 0:
+		return "", fmt.Errorf("block storage is %w", rpc.NotSupported)
+	case arg.InstanceID == "":
+		return t.AddMachine(arg.Base.String(), arg.Constraints)
+	}
+	host := provider.Instance{ID: arg.InstanceID, Base: arg.Base.String(), Hardware: provider.Hardware(arg.Hardware)}
+	for _, address := range arg.Addresses {
+		host.Addresses = append(host.Addresses, address.Value)
+	}
+	return t.EnrolMachine(host)
+}
+
+var errContainers = fmt.Errorf("containers inside machines are %w", rpc.NotSupported)
+
+func isContainerScope(scope string) bool { return scope == "lxd" || scope == "kvm" }
+
+func eachMachine(ctx context.Context, s *Session, tags []string, edit func(t *state.Txn, id string) error) params.Outcomes {
+	return each(ctx, s, tags, func(t *state.Txn, text string) error {
+		tag, err := names.ParseMachineTag(text)
+		if err != nil {
+			return err
+		}
+		return edit(t, tag.Id())
+	})
+}
+
+func retryProvisioning(ctx context.Context, s *Session, args params.RetryProvisioningArgs) (params.Outcomes, error) {
+	if !args.All {
+		return eachMachine(ctx, s, args.Tags, (*state.Txn).RetryProvisioning), nil
+	}
+	return params.Outcomes{Results: []params.Outcome{}}, s.Model.Change(ctx, (*state.Txn).RetryAllProvisioning)
+}
+
+func getConstraints(v state.View, args params.Entities) (params.Results[params.ConstraintsResult], error) {
+	return results(args.Entities, func(entity params.Entity) (result params.ConstraintsResult) {
+		tag, err := names.ParseApplicationTag(entity.Tag)
+		if err == nil {
+			result.Constraints, err = v.Constraints(tag.Id())
+		}
+		result.Outcome = params.OutcomeOf(err)
+		return result
+	}), nil
+}
+
+func expose(t *state.Txn, args params.ExposeArgs) (none rpc.None, err error) {
+	sources := map[string][]string{}
+	for name, endpoint := range args.Endpoints {
+		if len(endpoint.Spaces) > 0 {
+			return none, fmt.Errorf("spaces are %w: expose to CIDRs", rpc.NotSupported)
+		}
+		sources[name] = endpoint.CIDRs
+	}
+	return none, t.Expose(args.Application, sources)
+}

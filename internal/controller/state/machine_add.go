@@ -1,0 +1,107 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/constraints"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// Traits returns what the model's provider can do.
+func (m *Model) Traits() (provider.Traits, error) {
+	return Read(m, func(v View) (provider.Traits, error) {
+		return m.controller.providers.Traits(models.Value(v, only).Provider), nil
+	})
+}
+
+func (t *Txn) traits() provider.Traits {
+	return t.controller.providers.Traits(models.Value(t, only).Provider)
+}
+
+var basePattern = regexp.MustCompile(`^[a-z][a-z0-9-]*@[a-z0-9.]+$`)
+
+func checkBase(base string) error {
+	if base != "" && !basePattern.MatchString(base) {
+		return invalid("invalid base %q: expected one such as ubuntu@24.04", base)
+	}
+	return nil
+}
+
+// AddMachine adds a machine for the provisioner to start, and returns its ID. The
+// model's base and constraints fill in what is not given.
+func (t *Txn) AddMachine(base string, asked constraints.Value) (string, error) {
+	if t.traits().Manual {
+		return "", &rpc.Error{Code: rpc.NotSupported, Message: `this model's provider cannot start machines: enrol a host with "plenum add-machine ssh:[USER@]HOST"`}
+	}
+	model := models.Value(t, only)
+	m := machineDoc{Base: cmp.Or(base, model.setting("default-base")), Constraints: asked.Or(model.Constraints)}
+	return t.addMachine(m, api.StatusPending), cmp.Or(t.mustBeAlive(), checkBase(m.Base))
+}
+
+// EnrolMachine adds a host that exists already, and returns its ID. The provisioner
+// neither starts nor stops it.
+func (t *Txn) EnrolMachine(host provider.Instance) (string, error) {
+	for id, m := range machines.All(t) {
+		if m.Instance.ID == host.ID {
+			return "", fmt.Errorf("cannot enrol %s: it is machine %s, which %w", host.ID, id, rpc.AlreadyExists)
+		}
+	}
+	return t.addMachine(machineDoc{Manual: true, Instance: host}, api.StatusRunning), cmp.Or(t.mustBeAlive(), checkBase(host.Base))
+}
+
+func (t *Txn) addMachine(m machineDoc, instance api.StatusCode) string {
+	m.ID, m.Life = strconv.Itoa(t.next("machine")), api.Alive
+	m.Instance.Machine = m.ID
+	machines.Put(t, m.ID, m)
+	t.putStatus(instanceStatus, m.ID, api.Status{Code: instance})
+	t.putStatus(machineAgentStatus, m.ID, api.Status{Code: api.StatusPending})
+	t.stamp(machinesScope, agentScope(m.ID))
+	return m.ID
+}
+
+// machineFor returns a machine for a unit that has no placement. That is a new one,
+// unless the provider cannot start any: then an empty host will do.
+func (t *Txn) machineFor(app applicationDoc, taken []string) (string, error) {
+	if t.traits().Manual {
+		for _, m := range t.allMachines() {
+			if m.Life == api.Alive && len(m.Units) == 0 && !slices.Contains(taken, m.ID) {
+				return m.ID, nil
+			}
+		}
+	}
+	return t.AddMachine(app.Base, app.Constraints)
+}
+
+// ModelConstraints returns the constraints of every new machine.
+func (v View) ModelConstraints() constraints.Value { return models.Value(v, only).Constraints }
+
+// SetModelConstraints replaces the constraints of every new machine.
+func (t *Txn) SetModelConstraints(value constraints.Value) {
+	models.Edit(t, only, func(m *modelDoc) { m.Constraints = value })
+}
+
+// Constraints returns those of an application's new machines.
+func (v View) Constraints(name string) (constraints.Value, error) {
+	app, err := v.application(name)
+	return app.Constraints, err
+}
+
+// SetConstraints replaces those of an application's new machines.
+func (t *Txn) SetConstraints(name string, value constraints.Value) error {
+	app, err := t.aliveApplication(name)
+	if err != nil {
+		return err
+	}
+	if app.Subordinate && value.String() != "" {
+		return invalid("%q is a subordinate: it has no machines of its own to constrain", name)
+	}
+	app.Constraints = value
+	applications.Put(t, name, app)
+	return nil
+}

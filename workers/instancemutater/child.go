@@ -1,0 +1,120 @@
+package instancemutater
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/wrench"
+	"github.com/plenum-agents/plenum/workers/internal/reconcile"
+)
+
+// child looks after the profiles of one instance.
+type child struct {
+	*mutater
+
+	// These are the parent's.
+	cancel context.CancelFunc
+	told   api.MachineProfiles
+
+	news    chan []api.CharmProfile // the latest wanted profiles
+	machine api.MachineProfiles
+}
+
+func (c *child) tell(machine api.MachineProfiles) {
+	c.told = machine
+	select {
+	case <-c.news:
+	default:
+	}
+	c.news <- machine.Wanted
+}
+
+// run checks the instance at each change and once a minute. A failure is its own to retry.
+func (c *child) run(ctx context.Context) {
+	defer c.backoff.Forget(c)
+	for {
+		next := reconcile.NextResync()
+		if err := c.converge(ctx); err == nil {
+			c.backoff.Forget(c)
+		} else if ctx.Err() == nil {
+			c.Logger.Errorf("machine %s: %v", c.machine.Machine, errors.Join(err, c.report(ctx, api.StatusError, err.Error(), c.machine.Wanted)))
+			next = c.backoff.Fail(c)
+		}
+		select {
+		case c.machine.Wanted = <-c.news:
+		case <-time.After(time.Until(next)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *child) converge(ctx context.Context) error {
+	cloud, err := c.Cloud(ctx)
+	if err != nil {
+		return err
+	}
+	lxd, has := cloud.(provider.Profiles)
+	if !has {
+		return errors.New("the cloud no longer takes profiles")
+	}
+	wanted, names := slices.Clone(c.machine.Wanted), slices.Clone(lxd.RequiredProfiles())
+	var profiles []provider.Profile
+	for i, p := range wanted {
+		wanted[i].Name = lxd.ProfileName(p.Application, p.Revision)
+		names, profiles = append(names, wanted[i].Name), append(profiles, wanted[i].Profile)
+	}
+	var actual []string
+	err = c.metrics.Call(ctx, "read", func(ctx context.Context) (err error) {
+		actual, err = lxd.InstanceProfiles(ctx, c.machine.Instance)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("cannot read the instance's profiles: %w", err)
+	}
+
+	// A machine that has never had a charm's profile gets no status.
+	silent := len(wanted) == 0 && c.machine.Status == ""
+	if !slices.Equal(slices.Sorted(slices.Values(actual)), slices.Sorted(slices.Values(names))) {
+		if !silent && c.machine.Status != api.StatusError {
+			if err := c.report(ctx, api.StatusIdle, "", nil); err != nil {
+				return err
+			}
+		}
+		if err := c.apply(ctx, lxd, profiles); err != nil {
+			return fmt.Errorf("cannot apply the profiles %q: %w", names, err)
+		}
+	}
+	sameCharm := func(a, b api.CharmProfile) bool { return a.Name == b.Name && a.Charm == b.Charm }
+	if silent || (c.machine.Status == api.StatusApplied && slices.EqualFunc(c.machine.Applied, wanted, sameCharm)) {
+		return nil
+	}
+	return c.report(ctx, api.StatusApplied, "", wanted)
+}
+
+func (c *child) apply(ctx context.Context, lxd provider.Profiles, profiles []provider.Profile) error {
+	if err := wrench.At(ctx, "apply-profiles"); err != nil {
+		return err
+	}
+	c.Logger.Infof("changing the profiles of machine %s", c.machine.Machine)
+	return c.metrics.Call(ctx, "set", func(ctx context.Context) error { return lxd.SetProfiles(ctx, c.machine.Instance, profiles) })
+}
+
+func (c *child) report(ctx context.Context, code api.StatusCode, message string, profiles []api.CharmProfile) error {
+	c.machine.Status = api.StatusPending // unknown, should the answer be lost
+	err := c.API.SetProfileResult(ctx, api.ProfileResult{
+		Machine: c.machine.Machine, Instance: c.machine.Instance, Profiles: profiles, Status: api.Status{Code: code, Message: message},
+	})
+	if err != nil {
+		return fmt.Errorf("cannot set the modification status: %w", err)
+	}
+	if c.machine.Status = code; code == api.StatusApplied {
+		c.machine.Applied = profiles
+	}
+	return nil
+}

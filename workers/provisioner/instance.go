@@ -1,0 +1,76 @@
+package provisioner
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/wrench"
+)
+
+// work is the provisioner with the cloud and the model as one pass found them.
+type work struct {
+	*provisioner
+	cloud provider.Cloud
+	model api.Model
+}
+
+// start gives a machine an instance. Any that it has already is left from a try that
+// was cut short, and has never logged in.
+func (w work) start(ctx context.Context, m api.MachineInstance, leftovers []provider.Instance) error {
+	if err := w.stop(ctx, leftovers); err != nil {
+		return err
+	}
+	controller, password := w.Agent.Config(), rand.Text()
+	config, err := agent.Config{
+		Tag: names.NewMachineTag(m.ID), ControllerUUID: controller.ControllerUUID, ModelUUID: w.model.UUID,
+		APIAddresses: controller.APIAddresses, CACert: controller.CACert, OldPassword: password,
+		UpgradedTo: w.model.AgentVersion, LoggingConfig: w.model.LoggingConfig, MetricsAddress: w.model.MetricsAddress,
+	}.Marshal()
+	if err != nil {
+		return err
+	}
+	if err := w.API.PrepareMachine(ctx, api.Credentials{Name: m.ID, Password: password}); err != nil {
+		return err
+	}
+	began := time.Now()
+	instance, err := w.cloud.StartInstance(ctx, provider.StartParams{
+		Machine: m.ID, Base: m.Base, Constraints: m.Constraints, AgentConfig: config, Binaries: w.Binaries,
+	})
+	w.metrics.Observe("start", began, err)
+	if err != nil {
+		return fmt.Errorf("cannot start an instance: %w", err)
+	}
+	w.Logger.Infof("started the instance %s for machine %s", instance.ID, m.ID)
+	if err := wrench.At(ctx, "record-instance"); err != nil {
+		return err
+	}
+	instance.Machine = m.ID
+	return w.API.SetInstance(ctx, instance)
+}
+
+func (w work) remove(ctx context.Context, m api.MachineInstance, instances []provider.Instance) error {
+	if err := w.stop(ctx, instances); err != nil {
+		return err
+	}
+	return w.API.RemoveMachine(ctx, m.ID)
+}
+
+func (w work) stop(ctx context.Context, instances []provider.Instance) error {
+	for _, instance := range instances {
+		w.Logger.Infof("stopping the instance %s of machine %s", instance.ID, instance.Machine)
+		began := time.Now()
+		err := w.cloud.StopInstance(ctx, instance.ID)
+		w.metrics.Observe("stop", began, err)
+		if err != nil {
+			return fmt.Errorf("cannot stop the instance %s: %w", instance.ID, err)
+		}
+	}
+	return nil
+}
