@@ -78,10 +78,8 @@ func (c *child) converge(ctx context.Context) error {
 		return fmt.Errorf("cannot read the instance's profiles: %w", err)
 	}
 
-	// A machine that has never had a charm's profile gets no status.
-	silent := len(wanted) == 0 && c.machine.Status == ""
 	if !slices.Equal(slices.Sorted(slices.Values(actual)), slices.Sorted(slices.Values(names))) {
-		if !silent && c.machine.Status != api.StatusError {
+		if c.machine.Status != api.StatusError {
 			if err := c.report(ctx, api.StatusIdle, "", nil); err != nil {
 				return err
 			}
@@ -91,7 +89,7 @@ func (c *child) converge(ctx context.Context) error {
 		}
 	}
 	sameCharm := func(a, b api.CharmProfile) bool { return a.Name == b.Name && a.Charm == b.Charm }
-	if silent || (c.machine.Status == api.StatusApplied && slices.EqualFunc(c.machine.Applied, wanted, sameCharm)) {
+	if c.machine.Status == api.StatusApplied && slices.EqualFunc(c.machine.Applied, wanted, sameCharm) {
 		return nil
 	}
 	return c.report(ctx, api.StatusApplied, "", wanted)
@@ -105,7 +103,11 @@ func (c *child) apply(ctx context.Context, lxd provider.Profiles, profiles []pro
 	return c.metrics.Call(ctx, "set", func(ctx context.Context) error { return lxd.SetProfiles(ctx, c.machine.Instance, profiles) })
 }
 
+// report sets the modification status, unless the machine has never had a charm's profile.
 func (c *child) report(ctx context.Context, code api.StatusCode, message string, profiles []api.CharmProfile) error {
+	if c.machine.Status == "" && len(c.machine.Wanted) == 0 {
+		return nil
+	}
 	c.machine.Status = api.StatusPending // unknown, should the answer be lost
 	err := c.API.SetProfileResult(ctx, api.ProfileResult{
 		Machine: c.machine.Machine, Instance: c.machine.Instance, Profiles: profiles, Status: api.Status{Code: code, Message: message},
