@@ -44,7 +44,6 @@ func (c *cloud) call(ctx context.Context, do func(client.InstanceServer) error) 
 		return conn, nil
 	}
 	lxd, err := client.ConnectLXDUnixWithContext(ctx, socket, &client.ConnectionArgs{
-		SkipGetServer: true,
 		TransportWrapper: func(t *http.Transport) client.HTTPTransporter {
 			t.DialContext = dial
 			return transport{t}

@@ -3,8 +3,20 @@
 package lxd_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/google/uuid"
+
+	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/agent/provider/providertest"
 	"github.com/plenum-agents/plenum/internal/provider/lxd"
 	"github.com/plenum-agents/plenum/internal/provider/lxd/lxdtest"
@@ -12,12 +24,192 @@ import (
 
 func TestRealProvider(t *testing.T) {
 	lxdtest.Run(t, func(d *lxdtest.Daemon) {
-		t.Run("conforms", func(t *testing.T) {
-			before := d.Inventory(t)
-			providertest.Suite{Provider: lxd.Provider{}, Settings: map[string]string{"image": lxdtest.Busybox}}.Run(t)
-			if after := d.Inventory(t); after != before {
-				t.Errorf("LXD had\n%s\nand now has\n%s", before, after)
-			}
-		})
+		for _, test := range []struct {
+			name string
+			run  func(*testing.T, *lxdtest.Daemon)
+		}{
+			{"conforms", testConforms},
+			{"refusals", testRefusals},
+			{"images and constraints", testImagesAndConstraints},
+			{"what is not ours", testForeign},
+			{"rules follow the container", testRulesFollow},
+			{"profiles", testProfiles},
+		} {
+			t.Run(test.name, func(t *testing.T) {
+				before := d.Inventory(t)
+				t.Cleanup(func() { wantEqual(t, "what LXD has", d.Inventory(t), before) })
+				test.run(t, d)
+			})
+		}
 	})
+}
+
+func testConforms(t *testing.T, _ *lxdtest.Daemon) {
+	providertest.Suite{Provider: lxd.Provider{}, Settings: map[string]string{"image": lxdtest.Busybox}}.Run(t)
+}
+
+func testRefusals(t *testing.T, d *lxdtest.Daemon) {
+	validate := func(key, value string) error { return lxd.Provider{}.Validate(config(key, value), nil) }
+	wantError(t, validate("image", "nothing"), `LXD has no image "nothing": add it with "lxc image copy`)
+	wantError(t, validate("image", "abc123"), `LXD has no image "abc123"`)
+	wantError(t, validate("lxd-dir", t.TempDir()), "install and start it")
+
+	dead := filepath.Join(d.Dir, "dead")
+	must(t, os.Mkdir(dead, 0o755))
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dead, "unix.socket")})
+	must(t, err)
+	listener.SetUnlinkOnClose(false)
+	must(t, listener.Close())
+	wantError(t, validate("lxd-dir", dead), "check that its daemon is running")
+
+	const nobody = 65534
+	must(t, errors.Join(syscall.Setegid(nobody), syscall.Seteuid(nobody)))
+	err = validate("image", lxdtest.Busybox)
+	must(t, errors.Join(syscall.Seteuid(0), syscall.Setegid(0)))
+	wantError(t, err, "usermod -aG lxd")
+
+	d.LXC(t, "profile", "device", "remove", "default", "root")
+	wantError(t, validate("image", lxdtest.Busybox), "lxd init --auto")
+	d.LXC(t, "profile", "device", "add", "default", "root", "disk", "path=/", "pool=default")
+}
+
+func testImagesAndConstraints(t *testing.T, d *lxdtest.Daemon) {
+	m := newModel(t, "")
+	_, err := m.try(provider.StartParams{Base: "busybox@1"})
+	wantError(t, err, `LXD has no image "busybox@1"`)
+
+	fingerprint := d.LXC(t, "image", "list", "--format=csv", "--columns=f")
+	d.LXC(t, "image", "alias", "create", "busybox@1", fingerprint)
+	must(t, lxd.Provider{}.Validate(config("image", fingerprint), nil))
+	for want, asked := range map[string]provider.Constraints{
+		"arch=s390x cannot be met": {Arch: "s390x"},
+		"cores=9999 cannot be met": {Cores: 9999},
+		"starts only containers":   {VirtType: "virtual-machine"},
+	} {
+		_, err := m.try(provider.StartParams{Base: "busybox@1", Constraints: asked})
+		wantError(t, err, want)
+	}
+
+	instance, err := m.try(provider.StartParams{Base: "busybox@1", Constraints: provider.Constraints{Cores: 1, Mem: 256, RootDisk: 1024}})
+	must(t, err)
+	wantEqual(t, "the base", instance.Base, "busybox@1")
+	wantEqual(t, "the hardware", instance.Hardware, provider.Hardware{Arch: runtime.GOARCH, Cores: 1, Mem: 256, RootDisk: 1024})
+}
+
+func testForeign(t *testing.T, d *lxdtest.Daemon) {
+	m := newModel(t, lxdtest.Busybox)
+	name := m.RequiredProfiles()[1]
+
+	// What has our names but not our tag is neither used nor deleted.
+	d.LXC(t, "network", "acl", "create", name)
+	d.LXC(t, "init", "--empty", "--no-profiles", "--storage=default", name+"-1")
+	_, err := m.try(provider.StartParams{})
+	wantError(t, err, "that is not this model's")
+	wantError(t, m.StopInstance(t.Context(), name+"-1"), "that is not this model's")
+	must(t, m.Destroy(t.Context()))
+	d.LXC(t, "network", "acl", "delete", name)
+
+	// A second network device in the default profile would get round the firewall.
+	d.LXC(t, "profile", "device", "add", "default", "spare", "nic", "network=lxdbr0", "name=eth1")
+	ours := m.start()
+	wantEqual(t, "the container's devices", strings.Join(strings.Fields(d.LXC(t, "exec", ours.ID, "ls", "/sys/class/net")), " "), "eth0 lo")
+	d.LXC(t, "profile", "device", "remove", "default", "spare")
+
+	// Nor is a container ours for having the model's profile.
+	d.LXC(t, "profile", "add", name+"-1", name)
+	listed, err := m.Instances(t.Context())
+	must(t, err)
+	wantEqual(t, "the instances", fmt.Sprint(listed), fmt.Sprint([]provider.Instance{ours}))
+	wantError(t, m.Destroy(t.Context()), "cannot delete the profile "+name)
+	d.LXC(t, "delete", name+"-1")
+}
+
+func testRulesFollow(t *testing.T, d *lxdtest.Daemon) {
+	m := newModel(t, lxdtest.Busybox)
+	instance, acl := m.start(), m.RequiredProfiles()[1]
+	web := provider.Rule{Protocol: "tcp", From: 80, To: 80, Source: "0.0.0.0/0"}
+	stale := provider.Rule{Protocol: "tcp", From: 80, To: 80}
+	want := func(rule provider.Rule) {
+		t.Helper()
+		rules, err := m.Rules(t.Context())
+		must(t, err)
+		wantEqual(t, "the rules", fmt.Sprint(rules), fmt.Sprint(map[string][]provider.Rule{"0": {rule}}))
+	}
+	d.LXC(t, "network", "acl", "rule", "add", acl, "ingress", "action=allow", "protocol=tcp", "destination_port=2222")
+	wantError(t, m.SetRules(t.Context(), "0", []provider.Rule{stale}), "has no source")
+	must(t, m.SetRules(t.Context(), "0", []provider.Rule{web, web}))
+	want(web)
+
+	// Its address may go to another container, so no rule may keep it.
+	d.LXC(t, "stop", "--force", instance.ID)
+	listed, err := m.Instances(t.Context())
+	must(t, err)
+	wantEqual(t, "the state", listed[0].State, "stopped")
+	want(stale)
+	must(t, m.SetRules(t.Context(), "0", []provider.Rule{web}))
+	want(web)
+	shown := d.LXC(t, "network", "acl", "show", acl)
+	if strings.Contains(shown, "destination: ") || !strings.Contains(shown, `"2222"`) {
+		t.Errorf("want the operator's rule, and none for the address, in:\n%s", shown)
+	}
+}
+
+func testProfiles(t *testing.T, d *lxdtest.Daemon) {
+	m := newModel(t, lxdtest.Busybox)
+	instance := m.start()
+	set := func(revision int, key, value string) error {
+		return m.SetProfiles(t.Context(), instance.ID, []provider.Profile{{Name: m.ProfileName("web", revision), Config: map[string]string{key: value}}})
+	}
+	exists := func(revision int) bool { return strings.Contains(d.Inventory(t), m.ProfileName("web", revision)) }
+
+	for _, colour := range []string{"red", "green"} { // an application may be removed, and its name used again
+		must(t, set(1, "environment.COLOUR", colour))
+		wantEqual(t, "COLOUR", d.LXC(t, "exec", instance.ID, "--", "sh", "-c", "echo $COLOUR"), colour)
+	}
+	wantError(t, set(2, "no.such.key", "1"), "no.such.key")
+	wantEqual(t, "that the old profile exists", exists(1), true)
+	must(t, set(3, "environment.COLOUR", "blue"))
+	wantEqual(t, "that the old profile exists", exists(1), false)
+	must(t, m.StopInstance(t.Context(), instance.ID))
+	wantEqual(t, "that the last profile exists", exists(3), false)
+}
+
+// model is a new model's cloud, which is destroyed when the test ends.
+type model struct {
+	providertest.Cloud
+	t *testing.T
+}
+
+func config(key, value string) provider.Config {
+	return provider.Config{ModelUUID: uuid.NewString(), Settings: map[string]string{key: value}}
+}
+
+func newModel(t *testing.T, image string) model {
+	cloud, err := lxd.Provider{}.Open(t.Context(), config("image", image))
+	must(t, err)
+	t.Cleanup(func() { must(t, cloud.Destroy(context.WithoutCancel(t.Context()))) })
+	return model{cloud.(providertest.Cloud), t}
+}
+
+// try starts an instance for machine 0, with an agent that does nothing.
+func (m model) try(params provider.StartParams) (provider.Instance, error) {
+	params.Machine, params.Binaries = "0", m.t.TempDir()
+	for _, name := range []string{"plenumd", "plenum-hook"} {
+		must(m.t, os.WriteFile(filepath.Join(params.Binaries, name), []byte("#!/bin/sh\n"), 0o755))
+	}
+	return m.StartInstance(m.t.Context(), params)
+}
+
+func (m model) start() provider.Instance {
+	m.t.Helper()
+	instance, err := m.try(provider.StartParams{})
+	must(m.t, err)
+	return instance
+}
+
+func wantEqual[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
 }

@@ -115,7 +115,9 @@ func rootDisk(lxd client.InstanceServer) (name string, device map[string]string,
 	return "", nil, errors.New(`LXD's default profile has no root disk: set LXD up with "lxd init --auto"`)
 }
 
-func isRootDisk(device map[string]string) bool { return device["type"] == "disk" && device["path"] == "/" }
+func isRootDisk(device map[string]string) bool {
+	return device["type"] == "disk" && device["path"] == "/"
+}
 
 // boot starts a container, and gives it the agent's programs while it gets its address.
 func boot(ctx context.Context, lxd client.InstanceServer, name, binaries string) (address string, err error) {
