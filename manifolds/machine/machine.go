@@ -88,6 +88,7 @@ func (c ManifoldsConfig) runUnit(ctx context.Context, a *agent.Agent) error {
 			Env: env, Agent: a, LogSource: logs,
 			UpgradeSteps: c.UpgradeSteps, PreUpgradeCheck: c.PreUpgradeCheck,
 			MachineLock: c.MachineLock, CacheDir: filepath.Join(c.Agent.Dir(), "cache"), HookBinary: c.HookBinary,
+			MayUseApt: c.AptConfig != "",
 		})
 	})
 }

@@ -82,6 +82,9 @@ type ManifoldsConfig struct {
 	MachineLock *machinelock.Lock
 	CacheDir    string
 
+	// MayUseApt lets the unit install Python and pip, if its charm's source needs them.
+	MayUseApt bool
+
 	// HookBinary is the path of plenum-hook.
 	HookBinary string
 }

@@ -88,7 +88,7 @@ func runCharm(cfg ManifoldsConfig) dependency.Manifold {
 			CharmDir:   CharmDir.Opens(in),
 			Retry:      HookRetryStrategy.Need(in),
 
-			MachineLock: cfg.MachineLock, HookBinary: cfg.HookBinary, CacheDir: cfg.CacheDir,
+			MachineLock: cfg.MachineLock, HookBinary: cfg.HookBinary, CacheDir: cfg.CacheDir, MayUseApt: cfg.MayUseApt,
 			Logging: cfg.Logging, Registerer: cfg.Registerer,
 		}
 	}, uniter.Run)

@@ -94,7 +94,9 @@ func (u *uniter) unpack(ctx context.Context, remote api.Unit) error {
 	if err := charm.Deploy(u.path(archiveFile), u.runner.CharmDir, remote.Charm.Revision); err != nil {
 		return err
 	}
-	deps := pydeps.Config{CharmDir: u.runner.CharmDir, CacheDir: u.CacheDir, Env: proxyEnv(remote.Model.Proxy), Logf: u.logger.Infof}
+	deps := pydeps.Config{
+		CharmDir: u.runner.CharmDir, CacheDir: u.CacheDir, Env: proxyEnv(remote.Model.Proxy), Logf: u.logger.Infof, MayUseApt: u.MayUseApt,
+	}
 	if err := pydeps.Install(ctx, deps); err != nil {
 		return err
 	}

@@ -48,6 +48,7 @@ type Config struct {
 
 	HookBinary string // the path of plenum-hook
 	CacheDir   string // for charms' Python dependencies; units may share it
+	MayUseApt  bool   // to install Python and pip for such a charm
 
 	Logging    *loggo.Context
 	Registerer prometheus.Registerer

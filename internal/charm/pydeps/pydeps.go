@@ -44,6 +44,9 @@ type Config struct {
 	CacheDir string                           // may be shared between processes
 	Env      []string                         // added to this process's environment, for pip
 	Logf     func(format string, args ...any) // optional
+
+	// MayUseApt lets Install get Python and pip from apt, if the machine lacks them.
+	MayUseApt bool
 }
 
 // Install gives the unpacked charm its dependencies. It does nothing for a charm
@@ -59,6 +62,11 @@ func Install(ctx context.Context, cfg Config) error {
 	}
 	if err == nil {
 		err = install(ctx, cfg, spec)
+	}
+	if _, missing := errors.AsType[missingError](err); missing && cfg.MayUseApt && hasApt() {
+		if err = aptInstallPip(ctx, cfg); err == nil {
+			err = install(ctx, cfg, spec)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot install the charm's Python dependencies: %w", err)

@@ -33,7 +33,7 @@ func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
 	var python interpreter
 	command, err := exec.LookPath("python3")
 	if err != nil {
-		return python, errors.New("python3 is not on this machine's PATH; install python3 and python3-pip")
+		return python, missingError("python3 is not on this machine's PATH; install python3 and python3-pip")
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", command, stamp(command), os.Getenv("PYENV_VERSION")))
 	memo := filepath.Join(cacheDir, fmt.Sprintf("python-%x.json", key[:8]))
@@ -91,7 +91,7 @@ func runPip(ctx context.Context, cfg Config, spec Spec, python interpreter, targ
 	case err == nil:
 		return nil
 	case strings.HasSuffix(lastLines(output, 1), "No module named pip"):
-		return fmt.Errorf("%s has no pip; install python3-pip", python.Executable)
+		return missingError(python.Executable + " has no pip; install python3-pip")
 	default:
 		return fmt.Errorf("pip failed: %w", err)
 	}

@@ -17,6 +17,9 @@ import (
 // its address by DHCP.
 const Busybox = "busybox"
 
+// HostAddress is an address of the test's own, which every container can reach.
+const HostAddress = "10.77.0.1"
+
 //go:embed setup.sh
 var setupScript string
 
