@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,9 @@ const (
 
 	// hintTimeout is how long the controller has to answer a command that can do without it.
 	hintTimeout = 3 * time.Second
+
+	// removalTimeout is how long an enrolled machine's agent has to accept its removal.
+	removalTimeout = 30 * time.Second
 )
 
 func remoteProcess(name, address string, a remote.Agent) agentProcess {
@@ -47,6 +51,14 @@ func controllerProcess(m *model) agentProcess {
 	return remoteProcess("controller", address, controllerAgent(m.controller))
 }
 
+// isLoopbackOnly reports whether a controller has no address for other hosts.
+func isLoopbackOnly(c home.Controller) bool {
+	return !slices.ContainsFunc(c.Addresses, func(address string) bool {
+		host, _, _ := net.SplitHostPort(address)
+		return !net.ParseIP(host).IsLoopback()
+	})
+}
+
 // remoteMachines returns the model's enrolled machines and its containers.
 func remoteMachines(ctx context.Context, m *model) (machines []agentProcess, err error) {
 	hosts, err := enrolledHosts(ctx, m)
@@ -67,7 +79,7 @@ func remoteMachines(ctx context.Context, m *model) (machines []agentProcess, err
 // any that other clients have enrolled, and leaves out any that they have removed.
 func enrolledHosts(ctx context.Context, m *model) (map[string]home.Host, error) {
 	hosts, err := m.home.Hosts(m.uuid)
-	if onlyLoopback := len(m.controller.Addresses) < 2 && !m.controller.IsRemote(); err != nil || onlyLoopback {
+	if err != nil || isLoopbackOnly(m.controller) {
 		return hosts, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, hintTimeout)
@@ -143,4 +155,34 @@ func diagnoseController(ctx context.Context, m *model) string {
 		return "it runs on its host, so a firewall may be in the way"
 	}
 	return ""
+}
+
+// releaseRemoved waits for those of the hosts' machines that are being removed, and releases them.
+func releaseRemoved(ctx context.Context, m *model, hosts map[string]home.Host) error {
+	if len(hosts) == 0 {
+		return nil
+	}
+	for deadline := time.Now().Add(removalTimeout); ; {
+		status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+		if err != nil {
+			return err
+		}
+		gone, going := maps.Clone(hosts), []string{}
+		for _, id := range inOrder(hosts) {
+			if machine, found := status.Machines[id]; found {
+				if delete(gone, id); machine.AgentStatus.Life != "" {
+					going = append(going, id)
+				}
+			}
+		}
+		if len(going) == 0 || time.Now().After(deadline) {
+			for _, id := range going {
+				m.warn("the agent of machine %s has not answered yet; if it never will, add --force", id)
+			}
+			return releaseHosts(ctx, m, m.uuid, gone)
+		}
+		if err := sleep(ctx, redialDelay); err != nil {
+			return err
+		}
+	}
 }

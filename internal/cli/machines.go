@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/cli/home"
 	"github.com/plenum-agents/plenum/internal/params"
 )
 
@@ -18,18 +20,29 @@ const maxMachinesAtOnce = 1000
 
 func addMachineCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "add-machine",
+		Use:   "add-machine [ssh:[USER@]HOST[:PORT]]",
 		Short: "Add machines with no units",
-		Long:  "Add machines with no units. Put units on them with --to.",
+		Long:  `Add machines with no units. Put units on them with --to.
+
+With ssh: an existing host is enrolled. That takes root or sudo with no password, curl or
+python3 on the host, and a controller that the host can reach.`,
 		Example: `  plenum add-machine
-  plenum add-machine -n 2 --base ubuntu@24.04 --constraints "cores=2 mem=4G"`,
+  plenum add-machine -n 2 --base ubuntu@24.04 --constraints "cores=2 mem=4G"
+  plenum add-machine ssh:admin@server2`,
 		Args: takes(0, 1),
 	}
 	number := cmd.Flags().IntP("num-machines", "n", 1, "how many machines to add")
+	key := cmd.Flags().String("private-key", "", "with ssh:, the `path` of a key to log in with")
 	var flags machineFlags
 	flags.addTo(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
-		switch {
+		switch host, enrol := strings.CutPrefix(strings.Join(args, ""), "ssh:"); {
+		case enrol && (*number != 1 || flags.base != "" || len(flags.constraints) > 0):
+			return errors.New("a host is what it is: ssh: takes no -n, --base or --constraints")
+		case enrol:
+			return enrolMachine(ctx, m, host, *key)
+		case *key != "":
+			return errors.New("--private-key is only for ssh:[USER@]HOST")
 		case len(args) > 0 && isContainer(args[0]):
 			return fmt.Errorf("cannot add %q: containers inside machines are not supported", args[0])
 		case len(args) > 0:
@@ -64,7 +77,9 @@ func removeMachineCommand() *cobra.Command {
 		Use:   "remove-machine MACHINE...",
 		Short: "Remove machines, with their instances",
 		Long: `Begin to remove machines, with their instances. "plenum wait" returns once they are gone.
-A machine that has units is removed only with --force, which runs no more of their hooks.`,
+A machine that has units is removed only with --force, which runs no more of their hooks.
+
+For an enrolled host this waits, and then makes sure over SSH that nothing of the agent is left.`,
 		Example: `  plenum remove-machine 3
   plenum remove-machine 1 2 --force --no-prompt`,
 		Args: takes(1, many),
@@ -75,7 +90,16 @@ A machine that has units is removed only with --force, which runs no more of the
 		if err != nil {
 			return err
 		}
-		return remove(ctx, m, flags, tags, params.DestroyMachines, params.DestroyMachinesArgs{Tags: tags, Force: *flags.force})
+		hosts, err := enrolledHosts(ctx, m)
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(hosts, func(id string, _ home.Host) bool { return !slices.Contains(args, id) })
+		err = remove(ctx, m, flags, tags, params.DestroyMachines, params.DestroyMachinesArgs{Tags: tags, Force: *flags.force})
+		if isOutage(err) {
+			return err
+		}
+		return errors.Join(err, releaseRemoved(ctx, m, hosts))
 	})
 }
 

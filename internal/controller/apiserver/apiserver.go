@@ -72,6 +72,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 			Name: "plenum_apiserver_calls_total", Help: "RPC calls answered, by whether they failed.",
 		}, []string{"result"}),
 	}
+	s.backend.FindBinaries = s.findBinaries
 	cfg.Registerer.MustRegister(s.connections, s.calls)
 
 	// Websockets are beyond the reach of http.Server, so requests end by this context, and are counted.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/juju/names/v4"
 
+	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/rpc"
@@ -22,6 +23,8 @@ type Backend struct {
 	Logs     *logs.Store
 	Presence *Presence
 	CACert   string
+
+	FindBinaries func(ctx context.Context, version, arch string) (binaries.Set, error)
 }
 
 // Session is a caller who has logged in.

@@ -17,6 +17,7 @@ func addMachineManager(t table) {
 	handle(t, params.DestroyMachines, modelUser, func(ctx context.Context, s *Session, args params.DestroyMachinesArgs) (params.Outcomes, error) {
 		return eachMachine(ctx, s, args.Tags, func(t *state.Txn, id string) error { return t.DestroyMachine(id, args.Force) }), nil
 	})
+	handle(t, params.ProvisioningScript, modelUser, provisioningScript)
 	handle(t, params.RetryProvisioning, modelUser, retryProvisioning)
 	handle(t, params.GetTraits, modelUser, func(_ context.Context, s *Session, _ rpc.None) (provider.Traits, error) { return s.Model.Traits() })
 

@@ -68,8 +68,15 @@ func wantEqual(t *testing.T, what, got, want string) {
 func wantText(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("want %q in:\n%s", part, text)
+		if err := contains(text, part); err != nil {
+			t.Fatal(err)
 		}
 	}
+}
+
+func contains(text, part string) error {
+	if !strings.Contains(text, part) {
+		return fmt.Errorf("want %q in:\n%s", part, text)
+	}
+	return nil
 }

@@ -1,0 +1,50 @@
+package facade
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"runtime"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/enrol"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// goArchitectures has Go's names for those of Juju's clients, where they differ.
+var goArchitectures = map[string]string{"armhf": "arm", "i386": "386", "ppc64el": "ppc64le"}
+
+func provisioningScript(ctx context.Context, s *Session, args params.ProvisioningScriptArgs) (script params.Script, err error) {
+	var model api.Model
+	password := rand.Text()
+	arch, err := change(ctx, s, func(t *state.Txn) (string, error) {
+		model = t.Model()
+		hardware, err := t.PrepareHost(api.Credentials{Name: args.Machine, Password: password})
+		return cmp.Or(goArchitectures[hardware.Arch], hardware.Arch, runtime.GOARCH), err
+	})
+	if err != nil {
+		return script, err
+	}
+	set, err := s.FindBinaries(ctx, model.AgentVersion, arch)
+	if err != nil {
+		return script, err
+	}
+	controller, err := s.State.UUID()
+	if err != nil {
+		return script, err
+	}
+	addresses, err := s.State.WatchAddresses(ctx, "")
+	if err != nil {
+		return script, err
+	}
+	script.Script, err = enrol.Script(agent.Config{
+		Tag: names.NewMachineTag(args.Machine), ControllerUUID: controller, ModelUUID: model.UUID,
+		APIAddresses: addresses.Value, CACert: s.CACert, OldPassword: password,
+		UpgradedTo: model.AgentVersion, LoggingConfig: model.LoggingConfig, MetricsAddress: model.MetricsAddress,
+	}, set)
+	return script, err
+}
