@@ -39,6 +39,7 @@ func (o Options) runController(cmd *cobra.Command, dir string) error {
 	return run(cmd.Context(), a, "controller", func(env agent.Env) dependency.Manifolds {
 		return o.Controller(controller.ManifoldsConfig{
 			Env: env, Agent: a, Providers: o.Providers, Binaries: supervisor.Binaries(dir), ModelManifolds: o.Model,
+			UpgradeSteps: o.UpgradeSteps,
 		})
 	})
 }

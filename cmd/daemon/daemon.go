@@ -38,7 +38,7 @@ type Options struct {
 	// Providers are added to the built-in ones, under the names that `plenum bootstrap` takes.
 	Providers provider.Registry
 
-	// UpgradeSteps are run by each machine and unit agent that is behind their version.
+	// UpgradeSteps are run by each controller, machine and unit agent that is behind their version.
 	UpgradeSteps []upgradesteps.Step
 
 	// Each of these, if set, makes a graph in place of its package's Manifolds, which
@@ -90,7 +90,7 @@ func (o Options) validate() error {
 	}
 	for _, step := range o.UpgradeSteps {
 		switch {
-		case !version.Valid(step.Version):
+		case step.Version != "" && !version.Valid(step.Version):
 			return fmt.Errorf("the upgrade step %q has the version %q, which is not of the form 1.2.3", step.Description, step.Version)
 		case step.Run == nil:
 			return fmt.Errorf("the upgrade step %q has no Run", step.Description)

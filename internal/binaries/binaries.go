@@ -55,3 +55,8 @@ func OtherArchitectures(dir string) (archs []string) {
 	}
 	return archs
 }
+
+// Architectures is OtherArchitectures after the host's own.
+func Architectures(dir string) []string {
+	return append([]string{runtime.GOARCH}, OtherArchitectures(dir)...)
+}

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/plenum-agents/plenum/internal/files"
 )
 
 // ModelVersion stands for the version that the connection's model runs.
@@ -81,5 +83,8 @@ func (f File) write(path string, content io.Reader) error {
 	if sum := hex.EncodeToString(hash.Sum(nil)); sum != f.SHA256 {
 		return fmt.Errorf("%w: its SHA-256 is %.12s, not %.12s", ErrCorrupt, sum, f.SHA256)
 	}
-	return file.CloseAtomicallyReplace()
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return files.SyncDir(filepath.Dir(path))
 }

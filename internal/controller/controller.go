@@ -42,7 +42,7 @@ type StateConfig struct {
 
 // RunState runs the store until ctx ends, and offers the state in it.
 func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller)) error {
-	err := store.Run(ctx, store.Config{Dir: cfg.Dir.path("store"), Logger: cfg.Logger}, func(s *store.Store) error {
+	err := store.Run(ctx, store.Config{Dir: cfg.Dir.path("store"), Logger: cfg.Logger, Conversions: state.Conversions}, func(s *store.Store) error {
 		c := state.NewController(s, cfg.Providers, cfg.Dir.path("secrets.key"))
 		if err := cfg.Dir.seed(ctx, c); err != nil {
 			return err

@@ -39,8 +39,9 @@ func Install(dir string) error {
 		return err
 	}
 	// Another agent's copies never change, so they can be shared. A build's may be overwritten.
-	_, err = os.Stat(filepath.Join(filepath.Dir(self), "..", lockFile))
-	shared := err == nil
+	_, notInBin := os.Stat(filepath.Join(filepath.Dir(self), "..", lockFile))
+	_, notInVersions := os.Stat(filepath.Join(filepath.Dir(self), "..", "..", lockFile))
+	shared := notInBin == nil || notInVersions == nil
 	for name, from := range map[string]string{"plenumd": self, "plenum-hook": hook} {
 		to := Binary(dir, name)
 		if _, err := os.Stat(to); err == nil || (shared && os.Link(from, to) == nil) {

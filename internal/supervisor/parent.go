@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,8 @@ type Config struct {
 
 	// Dead, if set, is called last when the agent has ended for good of its own accord.
 	Dead func() error
+
+	trialTime time.Duration
 }
 
 // Run is the parent. It returns when it is told to, or the agent ends for good.
@@ -83,6 +86,7 @@ func Run(cfg Config) error {
 		return err
 	}
 
+	cfg.trialTime = cmp.Or(cfg.trialTime, trialTime)
 	p := parent{Config: cfg, signals: signals, children: children}
 	if removed := p.supervise(); removed && cfg.Workloads {
 		err = self.KillDescendants(context.Background())
@@ -102,6 +106,8 @@ type parent struct {
 	started time.Time
 	delay   time.Duration
 	dead    bool // the agent has ended for good
+
+	probation probation
 }
 
 func (p *parent) supervise() (removed bool) {
@@ -109,7 +115,9 @@ func (p *parent) supervise() (removed bool) {
 	for {
 		select {
 		case <-restart:
-			if err := p.start(); err != nil {
+			if err := p.start(); err != nil && p.failTrial("did not run: "+err.Error()) {
+				restart = time.After(0)
+			} else if err != nil {
 				log.Printf("%v; %s in %v", err, RestartNotice, maxRestartDelay) // memory may be short just now
 				restart = time.After(maxRestartDelay)
 			}
@@ -118,9 +126,13 @@ func (p *parent) supervise() (removed bool) {
 			if ended && status.ExitStatus() == agent.ExitTerminate {
 				p.dead = true
 				return true
+			} else if ended && p.failTrial(describe(status)) {
+				restart = time.After(0)
 			} else if ended {
 				restart = time.After(p.delayAfter(status))
 			}
+		case <-p.probation.overdue:
+			p.endOverdueTrial()
 		case sig := <-p.signals:
 			return p.stop(sig == removeSignal)
 		}
@@ -131,7 +143,7 @@ func (p *parent) start() (err error) {
 	if info, err := os.Stderr.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > maxLogSize {
 		_ = os.Stderr.Truncate(0) // a crash loop must not fill the disk
 	}
-	binary := Binary(p.Dir, "plenumd")
+	binary := p.binary()
 	p.started = time.Now()
 	p.agent, err = syscall.ForkExec(binary, []string{binary, p.Kind, "--data-dir", p.Dir}, &syscall.ProcAttr{
 		Dir: p.Dir, Env: os.Environ(), Files: []uintptr{0, 1, 2},
@@ -159,19 +171,25 @@ func (p *parent) reap() (agentStatus syscall.WaitStatus, ended bool) {
 // delayAfter returns how long to wait before starting the agent again. The wait
 // grows only for an agent that fails as soon as it starts.
 func (p *parent) delayAfter(status syscall.WaitStatus) time.Duration {
-	how := fmt.Sprintf("exited with status %d", status.ExitStatus())
 	switch code := status.ExitStatus(); {
 	case code == 0, code == agent.ExitRestart, code == agent.ExitReboot:
 		return 0
 	case status.Signaled():
-		how, p.delay = "was ended by a signal: "+status.Signal().String(), restartDelay
+		p.delay = restartDelay
 	case time.Since(p.started) < 10*time.Second:
 		p.delay = min(max(2*p.delay, restartDelay), maxRestartDelay)
 	default:
 		p.delay = restartDelay
 	}
-	log.Printf("the agent %s; %s in %v", how, RestartNotice, p.delay)
+	log.Printf("the agent %s; %s in %v", describe(status), RestartNotice, p.delay)
 	return p.delay
+}
+
+func describe(status syscall.WaitStatus) string {
+	if status.Signaled() {
+		return "was ended by a signal: " + status.Signal().String()
+	}
+	return fmt.Sprintf("exited with status %d", status.ExitStatus())
 }
 
 // stop ends the agent, and reports whether it is being removed, which may be asked meanwhile.

@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"net"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
@@ -20,6 +22,7 @@ import (
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/manifolds/model"
 	"github.com/plenum-agents/plenum/workers/logsender"
+	"github.com/plenum-agents/plenum/workers/upgradesteps"
 )
 
 // The keys of the manifolds that offer a value, for wiring manifolds of your own.
@@ -48,6 +51,13 @@ type ManifoldsConfig struct {
 	// Binaries is the directory of the programs that new machines run.
 	Binaries string
 
+	// These mean what they do for a unit. The models' graphs share the two gates.
+	PreviousVersion  string
+	UpgradeSteps     []upgradesteps.Step
+	PreUpgradeCheck  func(context.Context, *agent.Agent) error
+	UpgradeStepsLock *gate.Lock
+	UpgradeCheckLock *gate.Lock
+
 	// ModelManifolds makes the graph of each model. The default is [model.Manifolds].
 	ModelManifolds func(model.ManifoldsConfig) dependency.Manifolds
 }
@@ -58,6 +68,11 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 	if cfg.ModelManifolds == nil {
 		cfg.ModelManifolds = model.Manifolds
 	}
+	if cfg.Agent != nil {
+		cfg.PreviousVersion = cmp.Or(cfg.PreviousVersion, cfg.Agent.Config().UpgradedTo)
+	}
+	cfg.UpgradeStepsLock = cmp.Or(cfg.UpgradeStepsLock, common.StepsLock(cfg.PreviousVersion))
+	cfg.UpgradeCheckLock = cmp.Or(cfg.UpgradeCheckLock, gate.NewLock())
 	return dependency.Manifolds{
 		"agent":      engine.Value(Agent, cfg.Agent),
 		"store":      runStore(cfg),
@@ -65,6 +80,14 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"log-store":  engine.Provide(logStore, dataDir, controller.RunLogs),
 		"api-server": serveAPI(cfg),
 		"model-host": hostModels(cfg),
+
+		// Until the steps gate opens, the API serves only what shows or mends an upgrade.
+		"upgrade-steps-gate":   common.Gate(UpgradeStepsGate, cfg.UpgradeStepsLock, cfg.Registerer),
+		"upgrade-steps-flag":   gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
+		"upgrade-check-gate":   common.Gate(UpgradeCheckGate, cfg.UpgradeCheckLock, cfg.Registerer),
+		"upgrade-check-flag":   gate.Flag(UpgradeCheckFlag, UpgradeCheckGate),
+		"upgrader":             checkVersion(cfg),
+		"upgrade-steps-runner": runUpgradeSteps(cfg),
 	}
 }
 
@@ -85,7 +108,7 @@ func serveAPI(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(APIServer, func(in *engine.In) apiserver.Config {
 		return apiserver.Config{
 			Agent: Agent.Need(in), CertFile: dataDir(in).CertFile(), Binaries: cfg.Binaries,
-			State: store.Need(in), Blobs: blobStore.Need(in), Logs: logStore.Need(in),
+			State: store.Need(in), Blobs: blobStore.Need(in), Logs: logStore.Need(in), Upgraded: UpgradeStepsGate.Need(in),
 			Logger: common.Logger(cfg.Logging, "api-server"), Registerer: cfg.Registerer,
 		}
 	}, apiserver.Run)
@@ -103,6 +126,7 @@ func (c ManifoldsConfig) runModel(ctx context.Context, m params.ModelSummary, le
 	return common.Host(ctx, c.Env, "model-"+m.Name, c.Agent.Config().LoggingConfig, func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
 		return c.ModelManifolds(model.ManifoldsConfig{
 			Env: env, Agent: c.Agent, ModelUUID: m.UUID, Lease: lease, LogSource: logs, Providers: c.Providers, Binaries: c.Binaries,
+			UpgradeStepsLock: c.UpgradeStepsLock, UpgradeCheckLock: c.UpgradeCheckLock,
 		})
 	})
 }

@@ -51,6 +51,7 @@ type ManifoldsConfig struct {
 	Proxy             *proxyupdater.Settings
 
 	// The machine's units are given the same steps and check, each with its own agent.
+	// They run the same binary, so they share the check gate.
 	PreviousVersion  string
 	UpgradeSteps     []upgradesteps.Step
 	PreUpgradeCheck  func(context.Context, *agent.Agent) error
@@ -78,6 +79,9 @@ func (c ManifoldsConfig) withDefaults() ManifoldsConfig {
 	c.Proxy = cmp.Or(c.Proxy, &proxyupdater.Settings{})
 	c.UpgradeStepsLock = cmp.Or(c.UpgradeStepsLock, common.StepsLock(c.PreviousVersion))
 	c.UpgradeCheckLock = cmp.Or(c.UpgradeCheckLock, gate.NewLock())
+	if c.PreUpgradeCheck == nil {
+		c.PreUpgradeCheck = upgradesteps.CheckDisk
+	}
 	if c.MachineLock == nil {
 		c.MachineLock = machinelock.New(dir)
 	}

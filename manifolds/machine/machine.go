@@ -35,7 +35,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"upgrade-steps-flag": gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
 		"upgrade-check-gate": common.Gate(UpgradeCheckGate, cfg.UpgradeCheckLock, cfg.Registerer),
 		"upgrade-check-flag": gate.Flag(UpgradeCheckFlag, UpgradeCheckGate),
-		"upgrader":           common.CheckVersion(),
+		"upgrader":           common.CheckVersion(cfg.Logging, common.OverAPI),
 		"upgrade-steps-runner": common.RunUpgradeSteps(upgradesteps.Config{
 			From: cfg.PreviousVersion, Steps: cfg.UpgradeSteps, PreCheck: cfg.PreUpgradeCheck,
 			Logger: common.Logger(cfg.Logging, "upgrade-steps-runner"),
@@ -86,9 +86,21 @@ func (c ManifoldsConfig) runUnit(ctx context.Context, a *agent.Agent) error {
 	return common.Host(ctx, c.Env, saved.Tag.Id(), saved.LoggingConfig, func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
 		return c.UnitManifolds(unit.ManifoldsConfig{
 			Env: env, Agent: a, LogSource: logs,
-			UpgradeSteps: c.UpgradeSteps, PreUpgradeCheck: c.PreUpgradeCheck,
+			UpgradeSteps: c.UpgradeSteps, PreUpgradeCheck: c.checkUnitUpgrade, UpgradeCheckLock: c.UpgradeCheckLock,
 			MachineLock: c.MachineLock, CacheDir: filepath.Join(c.Agent.Dir(), "cache"), HookBinary: c.HookBinary,
 			MayUseApt: c.AptConfig != "",
 		})
 	})
+}
+
+// checkUnitUpgrade holds a unit's steps until the machine's have run, and so until its
+// binaries can no longer be rolled back.
+func (c ManifoldsConfig) checkUnitUpgrade(ctx context.Context, a *agent.Agent) error {
+	defer engine.Park(ctx, "waiting for the machine's upgrade steps")()
+	select {
+	case <-c.UpgradeStepsLock.Unlocked():
+		return c.PreUpgradeCheck(ctx, a)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/workers/apicaller"
 	"github.com/plenum-agents/plenum/workers/firewaller"
@@ -27,9 +28,17 @@ var (
 	APICaller       = common.APICaller
 	ProviderTracker = engine.Key[*providertracker.Tracker]("provider-tracker")
 
+	UpgradeStepsGate = common.UpgradeStepsGate
+	UpgradeStepsFlag = common.UpgradeStepsFlag
+	UpgradeCheckGate = common.UpgradeCheckGate
+	UpgradeCheckFlag = common.UpgradeCheckFlag
+
 	MigrationFortress     = common.MigrationFortress
 	MigrationInactiveFlag = common.MigrationInactiveFlag
 )
+
+// IfFullyUpgraded runs a manifold only once both of the controller's upgrade gates are open.
+func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.IfFullyUpgraded(m) }
 
 // IfNotMigrating runs a manifold only while this controller owns the model, and the
 // model is not migrating. It is for whatever changes the model or its cloud.
@@ -52,6 +61,11 @@ type ManifoldsConfig struct {
 
 	// Binaries is the directory of the programs that new machines run.
 	Binaries string
+
+	// UpgradeStepsLock and UpgradeCheckLock are the controller's gates, since the model's
+	// workers run in its binary and on its store. By default they are open.
+	UpgradeStepsLock *gate.Lock
+	UpgradeCheckLock *gate.Lock
 }
 
 // Manifolds returns the graph.
@@ -63,7 +77,12 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"api-caller":         common.CallAPI(apicaller.Config{ModelUUID: cfg.ModelUUID, Lease: cfg.Lease, Registerer: cfg.Registerer}),
 		"log-sender":         common.SendLogs(cmp.Or(cfg.LogSource, &logsender.Buffer{}), cfg.Registerer),
 
-		"migration-fortress":      fortress.Manifold(MigrationFortress),
+		"upgrade-steps-gate": common.Gate(UpgradeStepsGate, cmp.Or(cfg.UpgradeStepsLock, openGate()), cfg.Registerer),
+		"upgrade-steps-flag": gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
+		"upgrade-check-gate": common.Gate(UpgradeCheckGate, cmp.Or(cfg.UpgradeCheckLock, openGate()), cfg.Registerer),
+		"upgrade-check-flag": gate.Flag(UpgradeCheckFlag, UpgradeCheckGate),
+
+		"migration-fortress":      IfFullyUpgraded(fortress.Manifold(MigrationFortress)),
 		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
 		"migration-minion":        common.GuardMigration(),
 
@@ -78,6 +97,12 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		"remote-relations": IfNotMigrating(relayRelations(cfg)),
 	})
+}
+
+func openGate() *gate.Lock {
+	lock := gate.NewLock()
+	lock.Unlock()
+	return lock
 }
 
 func trackProvider(cfg ManifoldsConfig) dependency.Manifold {

@@ -68,7 +68,8 @@ type ManifoldsConfig struct {
 	LeadershipGuarantee time.Duration
 
 	// PreviousVersion is the one that the agent's data is at. By default agent.conf says.
-	// UpgradeSteps lead on from it, once PreUpgradeCheck, if set, has passed.
+	// UpgradeSteps lead on from it, once PreUpgradeCheck has passed. That is
+	// [upgradesteps.CheckDisk] by default.
 	PreviousVersion string
 	UpgradeSteps    []upgradesteps.Step
 	PreUpgradeCheck func(context.Context, *agent.Agent) error

@@ -31,7 +31,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"upgrade-steps-flag": gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
 		"upgrade-check-gate": common.Gate(UpgradeCheckGate, cfg.UpgradeCheckLock, cfg.Registerer),
 		"upgrade-check-flag": gate.Flag(UpgradeCheckFlag, UpgradeCheckGate),
-		"upgrader":           common.CheckVersion(),
+		"upgrader":           common.CheckVersion(cfg.Logging, common.OverAPI),
 		"upgrade-steps-runner": common.RunUpgradeSteps(upgradesteps.Config{
 			From: cfg.PreviousVersion, Steps: cfg.UpgradeSteps, PreCheck: cfg.PreUpgradeCheck,
 			Logger: common.Logger(cfg.Logging, "upgrade-steps-runner"),

@@ -1,23 +1,30 @@
-// Package upgrader checks that an agent runs the version that its model wants,
-// and opens a gate once it has seen that it does.
+// Package upgrader keeps an agent at the version that its controller wants. It opens a
+// gate when no upgrade is due. When one is, it fetches the binaries and restarts the agent.
 package upgrader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
+
+	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/internal/supervisor"
 	"github.com/plenum-agents/plenum/internal/version"
 )
 
 // API is the part of the controller that the worker uses.
 type API interface {
 	SetVersion(ctx context.Context, version string) error
-	WatchModel(ctx context.Context) iter.Seq2[api.Model, error]
+	WatchUpgrade(ctx context.Context) iter.Seq2[api.Upgrade, error]
+	FetchBinaries(ctx context.Context, version, dir string) error
+	ReportUpgrade(ctx context.Context, report api.UpgradeReport) error
 }
 
 // Config is what the worker needs.
@@ -25,37 +32,74 @@ type Config struct {
 	API     API
 	Agent   *agent.Agent
 	Version string // the one that is running
+	Logger  loggo.Logger
 
 	Steps gate.Waiter   // opens when the steps of the last upgrade have run
 	Check gate.Unlocker // to open when no upgrade is due
 }
 
-// Run reports the running version, and then follows the wanted one. An older one
-// is no reason to wait, since an agent is never downgraded.
+// Run reports the running version, and then follows the wanted one. An older one is no
+// reason to wait, since an agent is never downgraded. Nor are steps that have yet to
+// pass, since a later version may be what mends them.
 func Run(ctx context.Context, cfg Config) error {
+	if err := supervisor.ConfirmTrial(cfg.Agent.Dir(), cfg.Version); err != nil {
+		return err
+	}
 	if err := cfg.API.SetVersion(ctx, cfg.Version); err != nil {
 		return fmt.Errorf("cannot report the agent's version: %w", err)
 	}
-	resume := engine.Park(ctx, "waiting for the upgrade steps")
-	select {
-	case <-cfg.Steps.Unlocked():
-		resume()
-	case <-ctx.Done():
-		return nil
-	}
-
-	for model, err := range cfg.API.WatchModel(ctx) {
-		if err != nil {
+	first := true
+	for wanted, err := range cfg.API.WatchUpgrade(ctx) {
+		switch {
+		case err != nil:
 			return err
-		}
-		var problem error
-		if version.Compare(model.AgentVersion, cfg.Version) > 0 {
-			problem = fmt.Errorf("the model wants version %s, and %s runs %s: replacing an agent's binaries is not supported",
-				model.AgentVersion, cfg.Agent.Config().Tag, cfg.Version)
-		} else {
+		case version.Compare(wanted.Version, cfg.Version) > 0:
+			if err := upgrade(ctx, cfg, wanted); err != nil {
+				return err
+			}
+		case !first && !cfg.Steps.IsUnlocked():
+			return fmt.Errorf("the upgrade steps are to be tried again: %w", agent.ErrRestart)
+		default:
+			engine.SetHealth(ctx, nil)
 			cfg.Check.Unlock()
 		}
-		engine.SetHealth(ctx, problem)
+		first = false
 	}
 	return nil
+}
+
+// upgrade returns agent.ErrRestart once the new binaries are in place, and nil if there is
+// nothing to do until the next attempt.
+func upgrade(ctx context.Context, cfg Config, wanted api.Upgrade) error {
+	dir, trial := cfg.Agent.Dir(), supervisor.Trial{Version: wanted.Version, Attempt: wanted.Attempt}
+	last, err := supervisor.LastTrial(dir)
+	switch supervised := supervisor.Supervised(dir); {
+	case err != nil:
+		return err
+	case last.Failure != "" && last.Version == trial.Version && last.Attempt == trial.Attempt:
+		cfg.Check.Unlock() // the point of a rollback is to carry on as before
+		return fail(ctx, cfg, wanted, fmt.Errorf("it was rolled back to %s: %s", cfg.Version, last.Failure))
+	case !supervised && cfg.Agent.Config().Tag.Kind() == names.UnitTagKind:
+		engine.SetHealth(ctx, fmt.Errorf("it runs %s, and waits to be restarted on %s with its machine", cfg.Version, wanted.Version))
+		return nil
+	case !supervised:
+		return fail(ctx, cfg, wanted, errors.New(`no "plenumd supervise" runs the agent, so its binaries must be replaced by hand`))
+	}
+
+	defer engine.Note(ctx, "fetching version "+wanted.Version)()
+	err = supervisor.BeginTrial(dir, trial, func(dir string) error { return cfg.API.FetchBinaries(ctx, wanted.Version, dir) })
+	switch {
+	case err == nil:
+		return fmt.Errorf("upgrading from %s to %s: %w", cfg.Version, wanted.Version, agent.ErrRestart)
+	case ctx.Err() != nil, errors.Is(err, api.ErrConnectionLost):
+		return err
+	}
+	return errors.Join(err, fail(ctx, cfg, wanted, err)) // the engine tries again
+}
+
+func fail(ctx context.Context, cfg Config, wanted api.Upgrade, cause error) error {
+	problem := fmt.Errorf("cannot upgrade to %s: %w", wanted.Version, cause)
+	cfg.Logger.Errorf("%v", problem)
+	engine.SetHealth(ctx, problem)
+	return cfg.API.ReportUpgrade(ctx, api.UpgradeReport{Version: wanted.Version, Failure: problem.Error()})
 }

@@ -10,12 +10,15 @@ import (
 	"time"
 
 	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/internal/supervisor"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wrench"
 )
 
 const (
@@ -25,14 +28,17 @@ const (
 
 // Step is one thing to do on the way to a version. It must be safe to repeat.
 type Step struct {
-	Version     string // the first that needs it, such as 1.2.0
+	// Version is the first that needs the step, such as 1.2.0. A step with none runs at
+	// every upgrade, before the others.
+	Version string
+
 	Description string
 	Run         func(ctx context.Context, a *agent.Agent) error
 }
 
 // API is the part of the controller that the worker uses.
 type API interface {
-	SetAgentStatus(ctx context.Context, status api.Status) error
+	ReportUpgrade(ctx context.Context, report api.UpgradeReport) error
 }
 
 // Config is what the worker needs.
@@ -46,21 +52,22 @@ type Config struct {
 	From, To string
 	Steps    []Step
 
-	// PreCheck, if set, must pass before any step is run.
+	// PreCheck must pass before any step is run. The default is [CheckDisk].
 	PreCheck func(ctx context.Context, a *agent.Agent) error
 }
 
 // Run runs the steps that are due, opens the gate and finishes. If they keep failing
 // it says so in the agent's status, and leaves the gate shut for an operator.
 func Run(ctx context.Context, cfg Config) error {
-	if cfg.Gate.IsUnlocked() {
-		return nil
+	// Once a step has touched the agent's data, there is no going back to the old binaries.
+	if err := supervisor.ConfirmTrial(cfg.Agent.Dir(), cfg.To); err != nil {
+		return err
 	}
 	for attempt := 1; ; attempt++ {
 		err := upgrade(ctx, cfg)
 		if err == nil {
 			cfg.Gate.Unlock()
-			return nil
+			return cfg.API.ReportUpgrade(ctx, api.UpgradeReport{Version: cfg.To})
 		}
 		if ctx.Err() != nil || errors.Is(err, api.ErrConnectionLost) {
 			return err
@@ -68,7 +75,7 @@ func Run(ctx context.Context, cfg Config) error {
 		err = fmt.Errorf("cannot upgrade from %s to %s (attempt %d of %d): %w", cfg.From, cfg.To, attempt, attempts, err)
 		cfg.Logger.Errorf("%v", err)
 		engine.SetHealth(ctx, err)
-		if err := cfg.API.SetAgentStatus(ctx, api.Status{Code: api.StatusError, Message: err.Error()}); err != nil || attempt == attempts {
+		if err := cfg.API.ReportUpgrade(ctx, api.UpgradeReport{Version: cfg.To, Failure: err.Error()}); err != nil || attempt == attempts {
 			return err
 		}
 		select {
@@ -81,27 +88,44 @@ func Run(ctx context.Context, cfg Config) error {
 
 func upgrade(ctx context.Context, cfg Config) error {
 	switch order := version.Compare(cfg.From, cfg.To); {
-	case order == 0:
+	case order == 0, cfg.Gate.IsUnlocked():
 		return nil
 	case order > 0:
 		return errors.New("an agent cannot be downgraded")
 	}
-	if cfg.PreCheck != nil {
-		if err := cfg.PreCheck(ctx, cfg.Agent); err != nil {
-			return fmt.Errorf("the check before the upgrade failed: %w", err)
-		}
+	check := cfg.PreCheck
+	if check == nil {
+		check = CheckDisk
+	}
+	if err := check(ctx, cfg.Agent); err != nil {
+		return fmt.Errorf("the check before the upgrade failed: %w", err)
 	}
 	inOrder := slices.SortedStableFunc(slices.Values(cfg.Steps), func(a, b Step) int { return version.Compare(a.Version, b.Version) })
 	for _, step := range inOrder {
-		if !version.Valid(step.Version) {
+		if step.Version != "" && !version.Valid(step.Version) {
 			return fmt.Errorf("the step %q has the version %q, which is not of the form 1.2.3", step.Description, step.Version)
 		}
-		if version.Compare(step.Version, cfg.From) > 0 && version.Compare(step.Version, cfg.To) <= 0 {
-			cfg.Logger.Infof("running the upgrade step %q", step.Description)
-			if err := step.Run(ctx, cfg.Agent); err != nil {
+		if step.Version == "" || (version.Compare(step.Version, cfg.From) > 0 && version.Compare(step.Version, cfg.To) <= 0) {
+			if err := run(ctx, cfg, step); err != nil {
 				return fmt.Errorf("%s: %w", step.Description, err)
 			}
 		}
 	}
+	if err := wrench.At(ctx, "upgrade-steps-"+cfg.Agent.Config().Tag.Kind()); err != nil {
+		return err
+	}
+	// A controller keeps the earlier binaries, for the models that still run them.
+	if cfg.Agent.Config().Tag.Kind() != names.ControllerAgentTagKind {
+		if err := supervisor.DropEarlierVersions(cfg.Agent.Dir(), cfg.To); err != nil {
+			cfg.Logger.Warningf("cannot delete the earlier binaries: %v", err)
+		}
+	}
+	// This also rewrites agent.conf in the format of this build.
 	return cfg.Agent.Change(func(c *agent.Config) { c.UpgradedTo = cfg.To })
+}
+
+func run(ctx context.Context, cfg Config, step Step) error {
+	cfg.Logger.Infof("running the upgrade step %q", step.Description)
+	defer engine.Note(ctx, "running the step: "+step.Description)()
+	return step.Run(ctx, cfg.Agent)
 }

@@ -20,7 +20,7 @@ type upgrade struct {
 	upgradesteps.Config
 	workertest.Faults
 	ran    []string
-	status api.Status
+	report api.UpgradeReport
 }
 
 func newUpgrade(t *testing.T) *upgrade {
@@ -39,8 +39,8 @@ func newUpgrade(t *testing.T) *upgrade {
 	return u
 }
 
-func (u *upgrade) SetAgentStatus(_ context.Context, status api.Status) error {
-	u.status = status
+func (u *upgrade) ReportUpgrade(_ context.Context, report api.UpgradeReport) error {
+	u.report = report
 	return nil
 }
 
@@ -53,10 +53,12 @@ func (u *upgrade) wantDone(t *testing.T, done bool) {
 
 func TestStepsThatAreDueRunOnceInOrder(t *testing.T) {
 	u := newUpgrade(t)
+	u.Steps[1].Version = "" // so it is due at every upgrade
 	for range 2 {
 		workertest.Start(t, upgradesteps.Run, u.Config).Stop()
 	}
-	workertest.Want(t, "steps", u.ran, []string{"check", "1.9.0", "1.10.0"})
+	workertest.Want(t, "steps", u.ran, []string{"check", "1.11.0", "1.9.0", "1.10.0"})
+	workertest.Want(t, "report", u.report, api.UpgradeReport{Version: "1.10.0"})
 	u.wantDone(t, true)
 }
 
@@ -67,8 +69,8 @@ func TestFailedStepIsTriedAgain(t *testing.T) {
 		workertest.Start(t, upgradesteps.Run, u.Config)
 		synctest.Wait()
 		u.wantDone(t, false)
-		workertest.Want(t, "status", u.status, api.Status{
-			Code: api.StatusError, Message: "cannot upgrade from 1.2.0 to 1.10.0 (attempt 1 of 5): step 1.10.0: disk full",
+		workertest.Want(t, "report", u.report, api.UpgradeReport{
+			Version: "1.10.0", Failure: "cannot upgrade from 1.2.0 to 1.10.0 (attempt 1 of 5): step 1.10.0: disk full",
 		})
 
 		u.Set("1.10.0", nil)
@@ -89,8 +91,8 @@ func TestHopelessUpgradeLeavesTheGateShut(t *testing.T) {
 			u := newUpgrade(t)
 			spoil(u)
 			err := upgradesteps.Run(t.Context(), u.Config)
-			if got := u.status.Message; err != nil || !strings.Contains(got, "attempt 5 of 5") || !strings.HasSuffix(got, want) {
-				t.Errorf("got %v and the status %q, want %q", err, got, want)
+			if got := u.report.Failure; err != nil || !strings.Contains(got, "attempt 5 of 5") || !strings.HasSuffix(got, want) {
+				t.Errorf("got %v and the failure %q, want %q", err, got, want)
 			}
 			u.wantDone(t, false)
 			if strings.Contains(strings.Join(u.ran, " "), ".") {
@@ -103,8 +105,8 @@ func TestHopelessUpgradeLeavesTheGateShut(t *testing.T) {
 func TestLostConnectionIsNoFailedAttempt(t *testing.T) {
 	u := newUpgrade(t)
 	u.Set("1.9.0", api.ErrConnectionLost)
-	if err := upgradesteps.Run(t.Context(), u.Config); !errors.Is(err, api.ErrConnectionLost) || u.status.Code != "" {
-		t.Errorf("got %v, and the status %+v", err, u.status)
+	if err := upgradesteps.Run(t.Context(), u.Config); !errors.Is(err, api.ErrConnectionLost) || u.report != (api.UpgradeReport{}) {
+		t.Errorf("got %v, and the report %+v", err, u.report)
 	}
 	u.wantDone(t, false)
 }

@@ -19,5 +19,5 @@ func unitGraph(cfg unit.ManifoldsConfig) dependency.Manifolds {
 }
 
 func main() {
-	daemon.Main(daemon.Options{Version: "1.0.0", Unit: unitGraph})
+	daemon.Main(daemon.Options{Version: "1.0.0", Unit: unitGraph, UpgradeSteps: upgradeSteps})
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
@@ -39,6 +40,9 @@ type Config struct {
 	State *state.Controller
 	Blobs *blob.Store
 	Logs  *logs.Store
+
+	// Upgraded, if set, opens when the controller's upgrade steps have run.
+	Upgraded gate.Waiter
 
 	Logger     loggo.Logger
 	Registerer prometheus.Registerer
@@ -66,7 +70,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 
 	s := &server{
 		Config:      cfg,
-		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}, CACert: cfg.Agent.Config().CACert},
+		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded},
 		connections: prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_connections", Help: "Open RPC connections."}),
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "plenum_apiserver_calls_total", Help: "RPC calls answered, by whether they failed.",
@@ -124,6 +128,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forAnyone(s.downloadBlob))
 	mux.Handle("GET /model/{model}/binaries/{version}/{arch}", s.forAnyone(s.describeBinaries))
 	mux.Handle("GET /model/{model}/binaries/{version}/{arch}/{program}", s.forAnyone(s.downloadBinary))
+	mux.Handle("POST /binaries", s.forUser(s.uploadBinary))
 	return mux
 }
 
@@ -132,6 +137,9 @@ func (s *server) login(ctx context.Context, modelUUID string, credentials rpc.Lo
 	tag, err := names.ParseTag(credentials.Tag)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", rpc.Unauthorized, err)
+	}
+	if err := s.backend.CheckUpgraded(); err != nil && tag.Kind() != names.UserTagKind {
+		return nil, err
 	}
 	session := &facade.Session{Backend: s.backend, Tag: tag}
 	if modelUUID != "" {

@@ -8,23 +8,37 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/rpc"
-	"github.com/plenum-agents/plenum/internal/version"
 )
+
+const maxBinarySize = 1 << 30
+
+// uploadBinary stores one program, for a later UpgradeController to name.
+func (s *server) uploadBinary(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
+	stored, err := s.store(http.MaxBytesReader(w, r.Body, maxBinarySize))
+	if err != nil {
+		return fmt.Errorf("cannot store the program: %w", err)
+	}
+	answer(w, stored)
+	return nil
+}
+
+func answer[T any](w http.ResponseWriter, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // a client that has gone cannot be told
+}
 
 func (s *server) describeBinaries(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
 	set, err := s.requestedBinaries(r, session)
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(set) // a client that has gone cannot be told
+	answer(w, set)
 	return nil
 }
 
@@ -59,14 +73,15 @@ func (s *server) findBinaries(ctx context.Context, wanted, arch string) (binarie
 	if set, found := published[arch]; found || err != nil {
 		return set, err
 	}
-	if wanted != version.Current || (arch != runtime.GOARCH && !slices.Contains(binaries.OtherArchitectures(s.Binaries), arch)) {
+	dir, exact := binaries.Find(s.Binaries, wanted)
+	if !exact || !slices.Contains(binaries.Architectures(dir), arch) {
 		return binaries.Set{}, &rpc.Error{Code: rpc.NotFound, Message: fmt.Sprintf(
 			"the controller has no agent binaries of version %s for %s: it takes them from linux_%[2]s beside the plenumd that it is given", wanted, arch)}
 	}
 
 	set := binaries.Set{Version: wanted, Arch: arch, Files: map[string]binaries.File{}}
 	for _, program := range binaries.Programs {
-		if set.Files[program], err = s.storeFile(filepath.Join(binaries.Dir(s.Binaries, arch), program)); err != nil {
+		if set.Files[program], err = s.storeFile(filepath.Join(binaries.Dir(dir, arch), program)); err != nil {
 			return set, fmt.Errorf("cannot publish the agent binaries: %w", err)
 		}
 	}
@@ -79,7 +94,11 @@ func (s *server) storeFile(path string) (stored binaries.File, err error) {
 		return stored, err
 	}
 	defer file.Close()
-	stored.SHA256, err = s.Blobs.Put(file, func(_ io.ReaderAt, size int64) error {
+	return s.store(file)
+}
+
+func (s *server) store(content io.Reader) (stored binaries.File, err error) {
+	stored.SHA256, err = s.Blobs.Put(content, func(_ io.ReaderAt, size int64) error {
 		stored.Size = size
 		return nil
 	})

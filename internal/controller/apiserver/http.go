@@ -42,6 +42,9 @@ func (s *server) forUser(next handler) http.Handler {
 		if session.Tag.Kind() != names.UserTagKind {
 			return &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 		}
+		if err := s.backend.CheckUpgraded(); err != nil && r.Method != http.MethodGet && session.Model != nil {
+			return err
+		}
 		return next(w, r, session)
 	})
 }

@@ -16,7 +16,9 @@ func addClient(t table) {
 		return rpc.None{}, nil
 	})
 	handle(t, params.GetFullStatus, modelUser, func(_ context.Context, s *Session, _ rpc.None) (params.FullStatus, error) {
-		return state.Read(s.Model, func(v state.View) (params.FullStatus, error) { return v.FullStatus(s.connected), nil })
+		return state.Read(s.Model, func(v state.View) (params.FullStatus, error) {
+			return s.withControllerUpgrade(v.FullStatus(s.connected))
+		})
 	})
 	view(t, params.StatusHistory, statusHistory)
 	handle(t, params.Wait, modelUser, wait)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/juju/names/v4"
 
+	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
@@ -25,6 +26,7 @@ type Backend struct {
 	CACert   string
 
 	FindBinaries func(ctx context.Context, version, arch string) (binaries.Set, error)
+	Upgraded     gate.Waiter // the controller's steps gate; nil is open
 }
 
 // Session is a caller who has logged in.
@@ -88,6 +90,7 @@ var methods = func() table {
 		addOffers, addLinks,
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
 		addMachineManager, addModelManager, addUndertaker,
+		addUpgrades,
 	} {
 		add(t)
 	}
@@ -115,6 +118,9 @@ func (s *Session) Call(ctx context.Context, name rpc.Name, params json.RawMessag
 		return nil, fmt.Errorf("%v, version %d, is %w", name, name.Version, rpc.NotImplemented)
 	case m.roles&s.role() == 0:
 		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
+	}
+	if err := s.checkServed(name); err != nil {
+		return nil, err
 	}
 	return m.call(ctx, s, params)
 }

@@ -16,8 +16,8 @@ var agents = store.NewKind[agentDoc]("agent") // by name
 var reconcilers = []api.Reconciler{api.ByProvisioner, api.ByFirewaller, api.ByMachiner, api.ByDeployer, api.ByUniter, api.ByLoggingConfig, api.ByMetering}
 
 type agentDoc struct {
+	versionDoc
 	PasswordHash string                          `json:"password-hash,omitempty"`
-	Version      string                          `json:"version,omitempty"`
 	Handled      map[api.Reconciler]api.Revision `json:"handled,omitempty"`
 	Migration    api.Migration                   `json:"migration,omitzero"` // the last phase that it reported
 }
@@ -51,11 +51,6 @@ func (v View) exists(self string) (err error) {
 func (t *Txn) editAgent(self string, edit func(*agentDoc)) error {
 	agents.Edit(t, self, edit)
 	return t.exists(self)
-}
-
-// SetVersion records which version an agent runs.
-func (t *Txn) SetVersion(self, version string) error {
-	return t.editAgent(self, func(a *agentDoc) { a.Version = version })
 }
 
 // SetAgentStatus sets the status of a machine's or unit's agent.

@@ -61,7 +61,7 @@ func (m machineDoc) base() params.Base {
 }
 
 func (s statusView) machine(m machineDoc) params.MachineStatus {
-	agent := shownStatus(s.status(machineAgentStatus, m.ID))
+	agent := s.shownAgentStatus(machineAgentStatus, m.ID)
 	if agent.Status != string(api.StatusPending) && m.Life != api.Dead && !s.connected(m.ID) {
 		agent.Status, agent.Info = "down", "agent is not communicating with the server"
 	}
@@ -125,7 +125,7 @@ func severity(status params.Status) int {
 }
 
 func (s statusView) unit(u unitDoc) params.UnitStatus {
-	agent, workload := shownStatus(s.status(unitAgentStatus, u.Name)), shownStatus(s.status(workloadStatus, u.Name))
+	agent, workload := s.shownAgentStatus(unitAgentStatus, u.Name), shownStatus(s.status(workloadStatus, u.Name))
 	switch code := api.StatusCode(agent.Status); {
 	case code == api.StatusError:
 		workload, agent = agent, params.Status{Status: string(api.StatusIdle), Since: agent.Since}

@@ -146,5 +146,5 @@ func (v View) modelStatus(connected Presence) params.Status {
 	if phase := v.Migration().Phase; !phase.Inactive() {
 		return params.Status{Status: "busy", Info: "migrating: " + string(phase)}
 	}
-	return params.Status{Status: "available"}
+	return params.Status{Status: "available", Info: v.upgradeNote()}
 }

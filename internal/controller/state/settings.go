@@ -29,6 +29,8 @@ type modelDoc struct {
 	Settings     map[string]string `json:"settings,omitempty"`
 	Teardown     teardown          `json:"teardown,omitzero"`
 	Constraints  constraints.Value `json:"constraints,omitzero"`
+
+	UpgradeAttempt int `json:"upgrade-attempt,omitempty"`
 }
 
 // knownSettings are those that agents act on. Others are kept for providers and clients.

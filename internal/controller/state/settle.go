@@ -60,6 +60,9 @@ func (v View) Settlement(connected Presence) params.Settlement {
 	s := settlement{View: v, connected: connected}
 	s.Errors, s.Awaited = []params.Obstacle{}, []params.Obstacle{}
 
+	upgrade := v.Upgrade()
+	s.Errors, s.Awaited = append(s.Errors, upgrade.Errors...), append(s.Awaited, upgrade.Awaited...)
+
 	provisioned := s.caughtUp(ModelAgent, api.ByProvisioner, v.stamped(modelScope, machinesScope))
 	if !provisioned {
 		s.await("model", "the provisioner has a change to handle; `plenum engine why model` says if it is failing")

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strconv"
 	"sync"
 
 	"github.com/juju/loggo"
@@ -24,21 +23,17 @@ import (
 )
 
 const (
-	// format is the version of the records that this build reads and writes.
-	format    = 1
-	formatKey = "format"
-
 	maxTxnOps   = 4096
 	maxTxnBytes = 10 << 20
 )
-
-// ErrNewerFormat refuses a store that a later release has written.
-var ErrNewerFormat = errors.New("run a newer plenumd")
 
 // Config says where the store is.
 type Config struct {
 	Dir    string
 	Logger loggo.Logger
+
+	// Conversions lead from format 1 to the latest. [Store.Upgrade] runs those that are due.
+	Conversions []Conversion
 }
 
 // Store is a running etcd and its mirror.
@@ -47,7 +42,8 @@ type Store struct {
 	client *clientv3.Client
 	mirror mirror
 
-	partitions sync.Map // prefix to *Partition
+	conversions []Conversion
+	partitions  sync.Map // prefix to *Partition
 }
 
 // Run runs the store until ctx ends. Once the mirror is loaded it calls opened, which
@@ -76,9 +72,9 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 		return context.Cause(ctx)
 	}
 
-	s := &Store{life: ctx, client: v3client.New(etcd.Server)}
+	s := &Store{life: ctx, client: v3client.New(etcd.Server), conversions: cfg.Conversions}
 	defer s.client.Close()
-	if err := s.checkFormat(ctx); err != nil {
+	if _, err := s.format(ctx); err != nil {
 		return fmt.Errorf("cannot open the store in %s: %w", cfg.Dir, err)
 	}
 	return s.mirror.follow(ctx, s.client, func() {
@@ -100,23 +96,6 @@ func etcdConfig(cfg Config) *embed.Config {
 	c.AutoCompactionMode, c.AutoCompactionRetention = embed.CompactorModeRevision, "1000"
 	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapLogger(cfg.Logger))
 	return c
-}
-
-// checkFormat stamps a new store with its format, and refuses one that is too new.
-func (s *Store) checkFormat(ctx context.Context) error {
-	resp, err := s.client.Txn(ctx).
-		If(clientv3.Compare(clientv3.CreateRevision(formatKey), "=", 0)).
-		Then(clientv3.OpPut(formatKey, strconv.Itoa(format))).
-		Else(clientv3.OpGet(formatKey)).
-		Commit()
-	if err != nil || resp.Succeeded {
-		return err
-	}
-	found := string(resp.Responses[0].GetResponseRange().Kvs[0].Value)
-	if n, err := strconv.Atoi(found); err != nil || n > format {
-		return fmt.Errorf("it has format %s, and this build reads up to %d: %w", found, format, ErrNewerFormat)
-	}
-	return nil
 }
 
 // Partition returns the records whose keys start with name.

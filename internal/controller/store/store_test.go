@@ -20,11 +20,11 @@ var (
 )
 
 // open runs a real etcd in dir, until stop is called or the test ends.
-func open(t *testing.T, dir string) (s *Store, stop func(), err error) {
+func open(t *testing.T, dir string, conversions ...Conversion) (s *Store, stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	opened, ended := make(chan *Store, 1), make(chan error, 1)
 	go func() {
-		ended <- Run(ctx, Config{Dir: dir, Logger: loggo.NewContext(loggo.WARNING).GetLogger("store")}, func(s *Store) error {
+		ended <- Run(ctx, Config{Dir: dir, Logger: loggo.NewContext(loggo.WARNING).GetLogger("store"), Conversions: conversions}, func(s *Store) error {
 			opened <- s
 			return nil
 		})
@@ -187,7 +187,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	s, stop, err := open(t, dir)
 	must(t, err)
-	_, err = s.client.Put(t.Context(), formatKey, strconv.Itoa(format+1))
+	_, err = s.client.Put(t.Context(), formatKey, "2")
 	must(t, err)
 	stop()
 	for range 2 { // the first refusal must not have stamped it with our own

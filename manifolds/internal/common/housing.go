@@ -1,6 +1,9 @@
 package common
 
 import (
+	"time"
+
+	"github.com/juju/loggo"
 	"github.com/juju/worker/v3/dependency"
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -60,15 +63,21 @@ func StepsLock(previous string) *gate.Lock {
 	return lock
 }
 
-// CheckVersion opens the check gate.
-func CheckVersion() dependency.Manifold {
-	return engine.Run(func(in *engine.In) upgrader.Config {
+// refetching is how soon a failed download is tried again.
+var refetching = engine.Restart{Delay: time.Second, Factor: 2, MaxDelay: time.Minute}
+
+// CheckVersion opens the check gate, or replaces the agent's binaries with those from source.
+func CheckVersion(logging *loggo.Context, source func(*engine.In) upgrader.API) dependency.Manifold {
+	return refetching.Decorate(engine.Run(func(in *engine.In) upgrader.Config {
 		return upgrader.Config{
-			Agent: Agent.Need(in), API: APICaller.Need(in), Version: version.Current,
+			Agent: Agent.Need(in), API: source(in), Version: version.Current, Logger: Logger(logging, "upgrader"),
 			Steps: UpgradeStepsGate.Awaits(in), Check: UpgradeCheckGate.Opens(in),
 		}
-	}, upgrader.Run)
+	}, upgrader.Run))
 }
+
+// OverAPI is the source of every agent but a controller.
+func OverAPI(in *engine.In) upgrader.API { return APICaller.Need(in) }
 
 // RunUpgradeSteps opens the steps gate, after the steps that cfg gives.
 func RunUpgradeSteps(cfg upgradesteps.Config) dependency.Manifold {

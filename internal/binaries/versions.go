@@ -1,0 +1,46 @@
+package binaries
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+// VersionDir returns where an agent that has been upgraded keeps the binaries of a
+// version. The argument bin is the directory that the agent is started from.
+func VersionDir(bin, version string) string { return filepath.Join(bin, "..", "versions", version) }
+
+// Find returns a controller's directory of binaries for a version. If it has none, it
+// returns that of the running version and false.
+func Find(bin, wanted string) (dir string, exact bool) {
+	for _, v := range []string{wanted, version.Current} {
+		if _, err := os.Stat(filepath.Join(VersionDir(bin, v), Daemon)); err == nil && version.Valid(v) {
+			return VersionDir(bin, v), v == wanted
+		}
+	}
+	return bin, wanted == version.Current
+}
+
+// Keep lets Find return the running version's binaries after those in bin have been replaced.
+func Keep(bin string) error {
+	kept := VersionDir(bin, version.Current)
+	if _, err := os.Stat(kept); err == nil {
+		return nil
+	}
+	draft := kept + ".new"
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	for _, arch := range Architectures(bin) {
+		if err := os.MkdirAll(Dir(draft, arch), 0o755); err != nil {
+			return err
+		}
+		for _, program := range Programs {
+			if err := os.Link(filepath.Join(Dir(bin, arch), program), filepath.Join(Dir(draft, arch), program)); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Rename(draft, kept)
+}

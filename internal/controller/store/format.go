@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+const formatKey = "format"
+
+// ErrNewerFormat refuses a store that a later release has written.
+var ErrNewerFormat = errors.New("run a newer plenumd")
+
+// Conversion rewrites records of one format in the next. It must be safe to repeat.
+type Conversion func(context.Context, *Store) error
+
+// format returns the store's format, which for a new store is the latest. It refuses one
+// that is too new.
+func (s *Store) format(ctx context.Context) (int, error) {
+	latest := 1 + len(s.conversions)
+	resp, err := s.client.Txn(ctx).
+		If(clientv3.Compare(clientv3.CreateRevision(formatKey), "=", 0)).
+		Then(clientv3.OpPut(formatKey, strconv.Itoa(latest))).
+		Else(clientv3.OpGet(formatKey)).
+		Commit()
+	if err != nil || resp.Succeeded {
+		return latest, err
+	}
+	found := string(resp.Responses[0].GetResponseRange().Kvs[0].Value)
+	n, err := strconv.Atoi(found)
+	if err != nil || n < 1 || n > latest {
+		return 0, fmt.Errorf("it has format %s, and this build reads up to %d: %w", found, latest, ErrNewerFormat)
+	}
+	return n, nil
+}
+
+// Upgrade brings the store to the latest format, one conversion at a time.
+func (s *Store) Upgrade(ctx context.Context) error {
+	format, err := s.format(ctx)
+	if err != nil {
+		return err
+	}
+	for _, convert := range s.conversions[format-1:] {
+		if err := convert(ctx, s); err != nil {
+			return fmt.Errorf("cannot convert the store from format %d: %w", format, err)
+		}
+		format++
+		if _, err := s.client.Put(ctx, formatKey, strconv.Itoa(format)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package controller
+
+import (
+	"context"
+
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/controller"
+	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/manifolds/internal/common"
+	"github.com/plenum-agents/plenum/workers/upgrader"
+	"github.com/plenum-agents/plenum/workers/upgradesteps"
+)
+
+// The keys of the upgrade gates and their flags.
+var (
+	UpgradeStepsGate = common.UpgradeStepsGate
+	UpgradeStepsFlag = common.UpgradeStepsFlag
+	UpgradeCheckGate = common.UpgradeCheckGate
+	UpgradeCheckFlag = common.UpgradeCheckFlag
+)
+
+// IfFullyUpgraded runs a manifold only once both upgrade gates are open.
+func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.IfFullyUpgraded(m) }
+
+// upgrades waits for the API server, so a new version that cannot serve is rolled back.
+func upgrades(in *engine.In, cfg ManifoldsConfig) controller.Upgrades {
+	in.After(APIServer.Name())
+	return controller.Upgrades{Controller: store.Need(in), Blobs: blobStore.Need(in), Bin: cfg.Binaries}
+}
+
+func checkVersion(cfg ManifoldsConfig) dependency.Manifold {
+	return common.CheckVersion(cfg.Logging, func(in *engine.In) upgrader.API { return upgrades(in, cfg) })
+}
+
+// runUpgradeSteps converts the store before any other step. That is due at every upgrade,
+// since an embedder's versions say nothing of Plenum's formats.
+func runUpgradeSteps(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) upgradesteps.Config {
+		api := upgrades(in, cfg)
+		return upgradesteps.Config{
+			Agent: Agent.Need(in), API: api, Gate: UpgradeStepsGate.Opens(in), Logger: common.Logger(cfg.Logging, "upgrade-steps-runner"),
+			From: cfg.PreviousVersion, To: version.Current, PreCheck: cfg.PreUpgradeCheck,
+			Steps: append([]upgradesteps.Step{{
+				Description: "convert the store",
+				Run:         func(ctx context.Context, _ *agent.Agent) error { return api.UpgradeStore(ctx) },
+			}}, cfg.UpgradeSteps...),
+		}
+	}, upgradesteps.Run)
+}
