@@ -19,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/engine/metrics"
 	"github.com/plenum-agents/plenum/internal/installed"
 	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wrench"
 	"github.com/plenum-agents/plenum/manifolds/controller"
 	"github.com/plenum-agents/plenum/manifolds/machine"
@@ -106,6 +107,9 @@ func run(ctx context.Context, a *agent.Agent, name string, graph func(agent.Env)
 		return fmt.Errorf("invalid logging-config in %s: %w", filepath.Join(a.Dir(), agent.ConfigFile), err)
 	}
 	wrench.Init(a.Dir())
+	if err := wrench.At(ctx, "start-"+version.Current); err != nil {
+		return err
+	}
 	return agent.Run(ctx, agent.Options{Name: name, Dir: a.Dir(), MetricsAddress: saved.MetricsAddress, Logging: logging, Manifolds: graph})
 }
 
