@@ -78,9 +78,11 @@ func awaitUpgrade(ctx context.Context, m *model, query upgradeQuery, upgrade par
 		}
 		switch latest, err := call(ctx, m, query, rpc.None{}); {
 		case isOutage(err):
-			upgrade.Awaited = []params.Obstacle{{Entity: "controller", Message: err.Error()}}
+			upgrade.Awaited = unanswered(err)
 		case err != nil:
 			return err
+		case latest.Version != upgrade.Version:
+			return fmt.Errorf("the version that is wanted is now %s, and not %s", latest.Version, upgrade.Version)
 		default:
 			upgrade = latest
 		}
@@ -89,6 +91,10 @@ func awaitUpgrade(ctx context.Context, m *model, query upgradeQuery, upgrade par
 		return errors.New(describeObstacles(upgrade.Errors, ""))
 	}
 	return nil
+}
+
+func unanswered(err error) []params.Obstacle {
+	return []params.Obstacle{{Entity: "controller", Message: err.Error()}}
 }
 
 type shownUpgrades struct {

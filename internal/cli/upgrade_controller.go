@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
 )
 
 func upgradeControllerCommand() *cobra.Command {
@@ -88,7 +90,10 @@ func upgradeController(ctx context.Context, c *model, b build, opts upgradeOptio
 		}
 	}
 	args.DryRun = false
-	if upgrade, err = call(ctx, c, params.UpgradeController, args); err != nil {
+	if upgrade, err = call(ctx, c, params.UpgradeController, args); errors.Is(err, rpc.ErrConnectionLost) {
+		// It may restart before it has answered.
+		upgrade = params.Upgrade{Version: b.version, State: params.UpgradeRunning, Awaited: unanswered(err)}
+	} else if err != nil {
 		return err
 	}
 	if err := awaitUpgrade(ctx, c, params.ControllerUpgrade, upgrade, opts.timeout); err != nil {
