@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) != 5 || os.Args[1] != "supervise" {
 		m.Run()
-	} else if err := Run(Config{Dir: os.Args[4], Kind: os.Args[2], Workloads: os.Args[2] == "machine"}); err != nil {
+	} else if err := Run(Config{Dir: os.Args[4], Kind: os.Args[2], Workloads: os.Args[2] == "machine", trialTime: trialTimeOf(os.Args[2])}); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/wrench"
 )
 
@@ -39,9 +40,10 @@ func (w work) start(ctx context.Context, m api.MachineInstance, leftovers []prov
 	if err := w.API.PrepareMachine(ctx, api.Credentials{Name: m.ID, Password: password}); err != nil {
 		return err
 	}
+	programs, _ := binaries.Find(w.Binaries, w.model.AgentVersion) // or else the controller's, which are later
 	began := time.Now()
 	instance, err := w.cloud.StartInstance(ctx, provider.StartParams{
-		Machine: m.ID, Base: m.Base, Constraints: m.Constraints, AgentConfig: config, Binaries: w.Binaries,
+		Machine: m.ID, Base: m.Base, Constraints: m.Constraints, AgentConfig: config, Binaries: programs,
 	})
 	w.metrics.Observe("start", began, err)
 	if err != nil {
