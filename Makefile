@@ -34,8 +34,8 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed ## Run the linters and type checkers
 	set -e; for module in $(MODULES); do \
 		(cd $$module && go mod tidy -diff && go vet -tags real ./... && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
 	done
-	$(VENV)/bin/ruff check --no-cache $(CHARMS)
-	$(VENV)/bin/ruff format --no-cache --check $(CHARMS)
+	$(VENV)/bin/ruff check --no-cache $(CHARMS) internal/e2e/clients
+	$(VENV)/bin/ruff format --no-cache --check $(CHARMS) internal/e2e/clients
 	set -e; for src in $(CHARMS)/*/src; do $(VENV)/bin/mypy --config-file $(CHARMS)/mypy.ini --cache-dir $(TOOLS)/mypy-cache $$src; done
 
 bench: ## Measure the speed and memory targets of docs/performance.md

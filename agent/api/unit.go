@@ -30,6 +30,9 @@ type Unit struct {
 	// Config has every option of the charm as JSON, null if it has no value.
 	Config map[string]json.RawMessage `json:"config"`
 
+	// Trusted says that the operator trusts the application.
+	Trusted bool `json:"trusted,omitempty"`
+
 	// Resolved is the operator's answer to a failed hook, if there is one.
 	Resolved Resolution `json:"resolved,omitempty"`
 

@@ -68,6 +68,7 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		removeRelationCommand(),
 		destroysStorage(removeUnitCommand()),
 		resourcesCommand(),
+		trustCommand(),
 	)
 	group("Relating across models",
 		consumeCommand(),

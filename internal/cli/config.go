@@ -43,9 +43,12 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 			return err
 		}
 		if len(args) == 0 {
-			return format.write(m.out, shownConfig{app, map[string]exactOption{}, config.Charm, config.Options})
+			return format.write(m.out, shownConfig{app, config.Settings, config.Charm, config.Options})
 		}
 		option, found := config.Options[args[0]]
+		if !found {
+			option, found = config.Settings[args[0]]
+		}
 		if !found {
 			return fmt.Errorf("option %q not found in %s, which has %q", args[0], app, inOrder(config.Options))
 		}
@@ -68,8 +71,9 @@ type exactOption struct {
 }
 
 type exactConfig struct {
-	Charm   string                 `json:"charm"`
-	Options map[string]exactOption `json:"config"`
+	Charm    string                 `json:"charm"`
+	Options  map[string]exactOption `json:"config"`
+	Settings map[string]exactOption `json:"application-config"`
 }
 
 func getConfig(ctx context.Context, m *model, app string) (exactConfig, error) {

@@ -33,6 +33,7 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 	var machines machineFlags
 	machines.addTo(cmd)
 	force := forceProfileFlag(cmd)
+	trust := cmd.Flags().Bool("trust", false, `trust the application; see "plenum trust --help"`)
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
 		placement, err := units.placement()
@@ -60,6 +61,9 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 		}
 		if app.Config, err = packed.options(m.console, app.Name, *config); err != nil {
 			return err
+		}
+		if *trust {
+			app.Config = trusted(app.Config)
 		}
 		if app.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
 			return err

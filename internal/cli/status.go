@@ -44,7 +44,7 @@ With names, only those are shown, with what they run on and what runs on them.`,
 			if err != nil {
 				return err
 			}
-			if full, err = filterStatus(full, patterns); err != nil {
+			if full, err = full.Filter(patterns); err != nil {
 				return err
 			}
 			if format.structured() {

@@ -145,3 +145,8 @@ func noted(note, message string) string {
 	}
 	return "(" + note + ") " + message
 }
+
+func applicationOf(unit string) string {
+	app, _, _ := strings.Cut(unit, "/")
+	return app
+}

@@ -92,7 +92,7 @@ web:juju-info         logs:host  juju-info  subordinate
 }
 
 func TestStatusJSON(t *testing.T) {
-	full, err := filterStatus(exampleStatus(), []string{"db"})
+	full, err := exampleStatus().Filter([]string{"db"})
 	must(t, err)
 	var out strings.Builder
 	must(t, writeJSON(&out, shapeStatus(full, "c", time.UTC)))
@@ -129,7 +129,7 @@ func TestStatusFilter(t *testing.T) {
 		"anything": "",
 	} {
 		t.Run(patterns, func(t *testing.T) {
-			full, err := filterStatus(exampleStatus(), strings.Fields(patterns))
+			full, err := exampleStatus().Filter(strings.Fields(patterns))
 			must(t, err)
 			kept := inOrder(full.Applications)
 			eachUnit(full, func(name string, _ params.UnitStatus, _ bool) { kept = append(kept, name) })

@@ -78,7 +78,12 @@ type ApplicationConfig struct {
 	Base        Base              `json:"base"`
 	Constraints constraints.Value `json:"constraints"`
 	Config      map[string]Option `json:"config"`
+
+	Settings map[string]Option `json:"application-config"` // only Trust
 }
+
+// Trust is set like an option, but is not the charm's.
+const Trust = "trust"
 
 // Option is one option. Its values have the JSON type that Type calls for.
 type Option struct {
@@ -132,8 +137,9 @@ type DestroyUnitArgs struct {
 
 // DestroyUnitArg is a unit to remove. With Force, no more of its hooks are run.
 type DestroyUnitArg struct {
-	Tag   string `json:"unit-tag"`
-	Force bool   `json:"force"`
+	Tag    string `json:"unit-tag"`
+	Force  bool   `json:"force"`
+	DryRun bool   `json:"dry-run"` // only check that it exists
 }
 
 // DestroyApplicationArgs are applications to remove.

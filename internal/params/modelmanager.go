@@ -39,8 +39,11 @@ type ModelInfo struct {
 	OwnerTag       string       `json:"owner-tag"`
 	Life           string       `json:"life"`
 	Status         Status       `json:"status"`
-	AgentVersion   string       `json:"agent-version"`
 	Counts         []ModelCount `json:"counts"`
+
+	// Clients decide what they may ask for by JujuVersion, which is that of the API.
+	JujuVersion  string `json:"agent-version"`
+	AgentVersion string `json:"plenum-version"`
 }
 
 // ModelCount says how many machines or units a model has.

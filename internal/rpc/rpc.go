@@ -16,6 +16,7 @@ type request struct {
 	Facade  string          `json:"type"`
 	Version int             `json:"version"`
 	Method  string          `json:"request"`
+	Object  string          `json:"Id,omitempty"`
 	Params  json.RawMessage `json:"params,omitempty"`
 }
 

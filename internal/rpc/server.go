@@ -16,8 +16,17 @@ const (
 	writeTimeout = 30 * time.Second // a client that stops reading is dropped
 )
 
-// Handler answers one call. Its result must encode as a JSON object.
+// Handler answers one call. Its result must encode as a JSON object. Its context ends
+// once the answer has been sent.
 type Handler func(ctx context.Context, name Name, params json.RawMessage) (any, error)
+
+type objectKey struct{}
+
+// ObjectID returns the watcher that a handler's call is for, if any.
+func ObjectID(ctx context.Context) string {
+	id, _ := ctx.Value(objectKey{}).(string)
+	return id
+}
 
 // Serve answers the calls on a socket, each in its own goroutine, until the socket
 // breaks or ctx ends. It returns once they all have.
@@ -68,7 +77,7 @@ func (s *server) dispatch(connection context.Context, req request) error {
 		return fmt.Errorf("more than %d calls are in flight: %w", maxInFlight, TryAgain)
 	}
 
-	ctx, cancel := context.WithCancel(connection)
+	ctx, cancel := context.WithCancel(context.WithValue(connection, objectKey{}, req.Object))
 	s.calls[req.ID] = cancel
 	s.wg.Go(func() {
 		defer cancel()

@@ -53,6 +53,10 @@ func (h Home) LocalDir() string { return h.path("machines") }
 
 func (h Home) cookies(name string) string { return h.path("cookies", name+".json") }
 
+func (h Home) publicKey() string { return h.path("ssh", "juju_id_rsa.pub") }
+
+const noKey = "# python-libjuju reads this file to add a model. Plenum installs no keys.\n"
+
 // Controller is all that the client knows of a controller.
 type Controller struct {
 	Name     string
@@ -163,11 +167,8 @@ func (h Home) Save(c Controller, makeCurrent bool) error {
 		}
 		f.models.ByName[c.Name] = models
 
-		// Plenum sets no cookies, but python-libjuju fails without a jar.
-		if _, err := os.Stat(h.cookies(c.Name)); err == nil {
-			return nil
-		}
-		return writeFile(h.cookies(c.Name), []byte("[]\n"))
+		// Plenum sets no cookies and installs no keys, but python-libjuju fails without these files.
+		return errors.Join(writeIfAbsent(h.cookies(c.Name), "[]\n"), writeIfAbsent(h.publicKey(), noKey))
 	})
 }
 
@@ -187,13 +188,24 @@ func (h Home) Remove(name string) error {
 		if err := removeFile(h.cookies(name)); err != nil {
 			return err
 		}
-		_ = syscall.Rmdir(h.path("cookies")) // each goes only if it is empty
+		lastJar := syscall.Rmdir(h.path("cookies")) == nil // each goes only if it is empty
+		if key, _ := os.ReadFile(h.publicKey()); lastJar && string(key) == noKey {
+			_ = os.Remove(h.publicKey())
+			_ = syscall.Rmdir(h.path("ssh"))
+		}
 		if len(f.controllers.ByName) == 0 {
 			_ = syscall.Rmdir(h.path("controllers"))
 			_ = syscall.Rmdir(h.LocalDir())
 		}
 		return nil
 	})
+}
+
+func writeIfAbsent(path, text string) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	return writeFile(path, []byte(text))
 }
 
 func removeFile(path string) error {

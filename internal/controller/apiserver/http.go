@@ -56,7 +56,7 @@ func statusOf(err error) int {
 	switch rpc.ToError(err).Code {
 	case rpc.Unauthorized, rpc.Dead, rpc.NotProvisioned:
 		return http.StatusUnauthorized
-	case rpc.NotFound:
+	case rpc.NotFound, rpc.ModelNotFound:
 		return http.StatusNotFound
 	case "":
 		return http.StatusInternalServerError

@@ -2,9 +2,11 @@ package facade
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/juju/names/v4"
 
@@ -14,7 +16,13 @@ import (
 )
 
 func addAction(t table) {
-	changeOnce(t, params.EnqueueOperation, enqueueActions)
+	handle(t, params.EnqueueOperation, modelUser, func(ctx context.Context, s *Session, args params.Actions) (params.Operation, error) {
+		op, err := change(ctx, s, func(t *state.Txn) (params.Operation, error) { return enqueueActions(t, args) })
+		if errors.Is(err, rpc.NotFound) { // clients look for this one in the first item
+			return params.Operation{Actions: []params.ActionResult{{Outcome: params.OutcomeOf(err)}}}, nil
+		}
+		return op, err
+	})
 	changeOnce(t, params.Exec, enqueueCommand)
 	view(t, params.GetActions, func(v state.View, args params.Entities) (params.Results[params.ActionResult], error) {
 		return results(args.Entities, func(entity params.Entity) params.ActionResult {
@@ -79,6 +87,9 @@ func enqueueCommand(t *state.Txn, args params.ExecArgs) (params.Operation, error
 			return params.Operation{}, err
 		}
 		units = append(units, more...)
+	}
+	if 0 < args.Timeout && args.Timeout < 100*time.Microsecond { // python-libjuju sends seconds for an application
+		args.Timeout *= time.Second
 	}
 	slices.Sort(units)
 	return operation(t, slices.Compact(units), func(unit string) (string, error) {

@@ -123,6 +123,10 @@ func destroyUnit(t *state.Txn, arg params.DestroyUnitArg) error {
 	if err != nil {
 		return err
 	}
+	if arg.DryRun {
+		_, err := t.UnitInfo(tag.Id())
+		return err
+	}
 	return t.DestroyUnit(tag.Id(), arg.Force)
 }
 

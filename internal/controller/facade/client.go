@@ -15,10 +15,14 @@ func addClient(t table) {
 	handle(t, params.Ping, controllerUser|modelUser|anyAgent|consumer, func(context.Context, *Session, rpc.None) (rpc.None, error) {
 		return rpc.None{}, nil
 	})
-	handle(t, params.GetFullStatus, modelUser, func(_ context.Context, s *Session, _ rpc.None) (params.FullStatus, error) {
-		return state.Read(s.Model, func(v state.View) (params.FullStatus, error) {
+	handle(t, params.GetFilteredStatus, modelUser, func(_ context.Context, s *Session, args params.StatusPatterns) (params.FullStatus, error) {
+		status, err := state.Read(s.Model, func(v state.View) (params.FullStatus, error) {
 			return s.withControllerUpgrade(v.FullStatus(s.connected))
 		})
+		if err != nil {
+			return status, err
+		}
+		return status.Filter(args.Patterns)
 	})
 	view(t, params.StatusHistory, statusHistory)
 	handle(t, params.Wait, modelUser, wait)

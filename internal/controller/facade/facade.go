@@ -34,6 +34,8 @@ type Session struct {
 	Backend
 	Tag   names.Tag
 	Model *state.Model // nil on the controller's own socket
+
+	watchers watchers
 }
 
 // role is a set of kinds of caller.
@@ -91,6 +93,7 @@ var methods = func() table {
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
 		addMachineManager, addModelManager, addUndertaker,
 		addUpgrades,
+		addAllWatcher, addLibjuju,
 	} {
 		add(t)
 	}
@@ -122,14 +125,18 @@ func (s *Session) Call(ctx context.Context, name rpc.Name, params json.RawMessag
 	if err := s.checkServed(name); err != nil {
 		return nil, err
 	}
+	if name.Method == "DestroyMachineWithParams" { // python-libjuju looks for the machine's removal only once it has the reply
+		s.watchers.holdBack(ctx)
+	}
 	return m.call(ctx, s, params)
 }
 
-// Facades lists the facades that the session's caller may use.
+// Facades lists the facades that the session's caller may use. It leaves out the CLI's
+// own, of which python-libjuju would warn at every login.
 func (s *Session) Facades() (facades []rpc.Facade) {
 	versions := map[string][]int{}
 	for name, m := range methods {
-		if m.roles&s.role() != 0 && !slices.Contains(versions[name.Facade], name.Version) {
+		if m.roles&s.role() != 0 && name.Facade != "Plenum" && !slices.Contains(versions[name.Facade], name.Version) {
 			versions[name.Facade] = append(versions[name.Facade], name.Version)
 		}
 	}

@@ -41,9 +41,8 @@ func addUndertaker(t table) {
 }
 
 // in returns the session as it would be on a model's socket.
-func (s Session) in(m *state.Model) *Session {
-	s.Model = m
-	return &s
+func (s *Session) in(m *state.Model) *Session {
+	return &Session{Backend: s.Backend, Tag: s.Tag, Model: m}
 }
 
 func (s *Session) modelOf(tag string) (*state.Model, error) {

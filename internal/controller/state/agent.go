@@ -87,5 +87,6 @@ func (t *Txn) SetHandled(self string, handled api.Handled) error {
 
 func (t *Txn) removeAgent(self string) {
 	agents.Delete(t, self)
+	annotations.Delete(t, agentTag(self).String())
 	stamps.Delete(t, string(agentScope(self)))
 }

@@ -22,6 +22,7 @@ type applicationDoc struct {
 	Name        string   `json:"name"`
 	Life        api.Life `json:"life"`
 	Subordinate bool     `json:"subordinate,omitempty"`
+	Trusted     bool     `json:"trusted,omitempty"`
 
 	Charm      string `json:"charm"`
 	Generation int    `json:"generation"`
@@ -89,7 +90,11 @@ func (t *Txn) Deploy(d Deployment) error {
 	if err != nil {
 		return err
 	}
-	config, err := c.Config.Check(d.Config)
+	set, _, trusted, err := takeTrust(c.Config, d.Config, nil, false)
+	if err != nil {
+		return err
+	}
+	config, err := c.Config.Check(set)
 	if err != nil {
 		return invalid("%v", err)
 	}
@@ -97,7 +102,7 @@ func (t *Txn) Deploy(d Deployment) error {
 	if systems := c.Manifest.Systems(); base == "" && len(systems) > 0 {
 		base = systems[0]
 	}
-	t.putApplication(applicationDoc{Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Config: config, Base: base})
+	t.putApplication(applicationDoc{Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Trusted: trusted, Config: config, Base: base})
 	if err := cmp.Or(checkBase(base), checkProfile(c, d.Force), t.SetConstraints(d.Name, d.Constraints)); err != nil {
 		return err
 	}
@@ -119,6 +124,10 @@ func (t *Txn) ChangeConfig(name string, set map[string]string, reset []string) e
 		return err
 	}
 	options := charms.Value(t, app.Charm).Config
+	set, reset, trusted, err := takeTrust(options, set, reset, app.Trusted)
+	if err != nil {
+		return err
+	}
 	if set, err = options.Check(set); err != nil {
 		return invalid("%v", err)
 	}
@@ -127,8 +136,8 @@ func (t *Txn) ChangeConfig(name string, set map[string]string, reset []string) e
 			return invalid("unknown option %q: the charm's config.yaml has %q", key, slices.Sorted(maps.Keys(options)))
 		}
 	}
-	if config := overlay(app.Config, set, reset); !maps.Equal(config, app.Config) {
-		app.Config = config
+	if config := overlay(app.Config, set, reset); !maps.Equal(config, app.Config) || trusted != app.Trusted {
+		app.Config, app.Trusted = config, trusted
 		t.putApplication(app)
 	}
 	return nil
@@ -139,6 +148,7 @@ func (v View) Config(name string) (params.ApplicationConfig, error) {
 	app, err := v.application(name)
 	c := charms.Value(v, app.Charm)
 	config := params.ApplicationConfig{Application: name, Charm: c.Meta.Name, Base: params.ParseBase(app.Base), Constraints: app.Constraints, Config: map[string]params.Option{}}
+	config.Settings = app.trustOption()
 	for key, option := range c.Config {
 		shown := params.Option{Type: option.Type, Description: option.Description, Source: "unset"}
 		if option.Default != nil {
@@ -258,6 +268,7 @@ func (t *Txn) reapApplication(name string) {
 	t.releaseSecrets(name)
 	leaders.Delete(t, name)
 	leaderSettings.Delete(t, name)
+	annotations.Delete(t, names.NewApplicationTag(name).String())
 	stamps.Delete(t, string(applicationScope(name)))
 	t.removeStatus(name, applicationStatus)
 }

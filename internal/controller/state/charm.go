@@ -5,6 +5,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
 )
 
 var (
@@ -34,4 +35,22 @@ func (t *Txn) AddCharm(c *charm.Charm, sha256 string) string {
 func (v View) CheckBlob(sha256 string) error {
 	_, err := find(v, blobs, "blob", sha256)
 	return err
+}
+
+// CharmOrigin returns an application's charm, which was always uploaded.
+func (v View) CharmOrigin(application string) (origin params.CharmURLOrigin, err error) {
+	app, err := v.application(application)
+	origin.URL, origin.Origin.Revision = app.Charm, charms.Value(v, app.Charm).Revision
+	origin.Origin.Source, origin.Origin.Type = "local", "charm"
+	return origin, err
+}
+
+// CharmActions returns the actions that an application's charm defines.
+func (v View) CharmActions(application string) (map[string]params.ActionSpec, error) {
+	app, err := v.application(application)
+	specs := map[string]params.ActionSpec{}
+	for name, action := range charms.Value(v, app.Charm).Actions {
+		specs[name] = params.ActionSpec{Description: action.Description, Params: action.Schema}
+	}
+	return specs, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/version"
 )
 
 const (
@@ -87,6 +88,12 @@ func (c *Controller) putModel(w *store.Writer, m modelDoc) {
 	w.Create(c.model(m.UUID).records, func(w *store.Writer) { models.Put(w, only, m) })
 }
 
+// Cloud returns the name of the cloud that the controller's models are on.
+func (c *Controller) Cloud(ctx context.Context) (string, error) {
+	own, err := c.ownModel(ctx)
+	return own.Provider, err
+}
+
 // ownModel returns the record of the controller's model, unless that is being removed.
 func (c *Controller) ownModel(ctx context.Context) (doc modelDoc, err error) {
 	m, err := c.ModelNamed(ctx, ControllerModel)
@@ -134,7 +141,7 @@ func (v View) Info(connected Presence) params.ModelInfo {
 	return params.ModelInfo{
 		Name: m.Name, UUID: m.UUID, Type: "iaas", IsController: m.Name == ControllerModel,
 		ProviderType: m.Provider, CloudTag: "cloud-" + m.Provider, OwnerTag: names.NewUserTag(Admin).String(),
-		Life: string(m.life()), Status: v.modelStatus(connected), AgentVersion: m.AgentVersion,
+		Life: string(m.life()), Status: v.modelStatus(connected), JujuVersion: version.Juju, AgentVersion: m.AgentVersion,
 		Counts: []params.ModelCount{{Entity: "machines", Count: machines.Count(v)}, {Entity: "units", Count: units.Count(v)}},
 	}
 }

@@ -37,6 +37,7 @@ func (v View) Unit(self string) (api.Unit, error) {
 			AwaitsProfile: v.awaitsProfile(machine, app.Name),
 		},
 		Config:         map[string]json.RawMessage{},
+		Trusted:        app.Trusted,
 		Resolved:       u.Resolved,
 		Leader:         leaders.Value(v, app.Name).Unit,
 		MustResign:     u.Life != api.Alive && v.mustLead(self) == nil && v.hasAliveUnit(app.Name),

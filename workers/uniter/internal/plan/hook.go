@@ -85,6 +85,9 @@ func (h Hook) seeing(local Local, remote api.Unit) Hook {
 // configDigest sums up all whose change calls for config-changed.
 func configDigest(remote api.Unit) string {
 	data, _ := json.Marshal(remote.Config) // it has just been decoded
+	if remote.Trusted {
+		data = append(data, "trusted"...)
+	}
 	sum := sha256.Sum256(append(data, remote.Address...))
 	return hex.EncodeToString(sum[:16])
 }

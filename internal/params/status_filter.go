@@ -1,4 +1,4 @@
-package cli
+package params
 
 import (
 	"fmt"
@@ -6,13 +6,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/plenum-agents/plenum/internal/params"
 )
 
-// filterStatus keeps what the patterns name, the units of those, and whatever those
+// Filter keeps what the patterns name, the units of those, and whatever those
 // units belong to: their applications, principals and machines.
-func filterStatus(full params.FullStatus, patterns []string) (params.FullStatus, error) {
+func (full FullStatus) Filter(patterns []string) (FullStatus, error) {
 	if len(patterns) == 0 {
 		return full, nil
 	}
@@ -22,13 +20,13 @@ func filterStatus(full params.FullStatus, patterns []string) (params.FullStatus,
 		}
 	}
 	f := statusFilter{patterns: patterns, needed: map[string]bool{}}
-	units := map[string]map[string]params.UnitStatus{}
+	units := map[string]map[string]UnitStatus{}
 	for name, app := range full.Applications {
 		units[name] = f.units(app.Units, false)
 	}
 
 	kept := full
-	kept.Applications, kept.Machines, kept.Relations = map[string]params.ApplicationStatus{}, map[string]params.MachineStatus{}, nil
+	kept.Applications, kept.Machines, kept.Relations = map[string]ApplicationStatus{}, map[string]MachineStatus{}, nil
 	for name, app := range full.Applications {
 		if f.keeps(name) {
 			app.Units = units[name]
@@ -41,13 +39,13 @@ func filterStatus(full params.FullStatus, patterns []string) (params.FullStatus,
 		}
 	}
 	for _, r := range full.Relations {
-		if slices.ContainsFunc(r.Endpoints, func(e params.EndpointStatus) bool { return f.keeps(e.Application) }) {
+		if slices.ContainsFunc(r.Endpoints, func(e EndpointStatus) bool { return f.keeps(e.Application) }) {
 			kept.Relations = append(kept.Relations, r)
 		}
 	}
 	kept.Saas, kept.Offers = maps.Clone(full.Saas), maps.Clone(full.Offers)
-	maps.DeleteFunc(kept.Saas, func(name string, _ params.SaasStatus) bool { return !f.keeps(name) })
-	maps.DeleteFunc(kept.Offers, func(_ string, offer params.OfferStatus) bool { return !f.keeps(offer.Application) })
+	maps.DeleteFunc(kept.Saas, func(name string, _ SaasStatus) bool { return !f.keeps(name) })
+	maps.DeleteFunc(kept.Offers, func(_ string, offer OfferStatus) bool { return !f.keeps(offer.Application) })
 	return kept, nil
 }
 
@@ -65,19 +63,15 @@ func (f statusFilter) names(name string) bool {
 
 func (f statusFilter) keeps(name string) bool { return f.needed[name] || f.names(name) }
 
-func (f statusFilter) units(units map[string]params.UnitStatus, keepAll bool) map[string]params.UnitStatus {
-	kept := map[string]params.UnitStatus{}
+func (f statusFilter) units(units map[string]UnitStatus, keepAll bool) map[string]UnitStatus {
+	kept := map[string]UnitStatus{}
 	for name, unit := range units {
-		named := keepAll || f.names(name) || f.names(applicationOf(name)) || f.names(unit.Machine)
+		app, _, _ := strings.Cut(name, "/")
+		named := keepAll || f.names(name) || f.names(app) || f.names(unit.Machine)
 		if unit.Subordinates = f.units(unit.Subordinates, named); named || len(unit.Subordinates) > 0 {
 			kept[name] = unit
-			f.needed[applicationOf(name)], f.needed[unit.Machine] = true, true
+			f.needed[app], f.needed[unit.Machine] = true, true
 		}
 	}
 	return kept
-}
-
-func applicationOf(unit string) string {
-	app, _, _ := strings.Cut(unit, "/")
-	return app
 }

@@ -1,0 +1,5 @@
+greet:
+  description: Greet someone.
+  params:
+    name: {type: string}
+  required: [name]

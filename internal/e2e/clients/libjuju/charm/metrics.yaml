@@ -1,0 +1,2 @@
+metrics:
+  users: {type: gauge, description: Always seven.}

@@ -1,0 +1,132 @@
+"""The operations of python-libjuju that an orchestrator's day leaves out."""
+
+import asyncio
+import base64
+import io
+
+import pytest
+from juju.client import client
+from juju.controller import Controller
+from juju.errors import JujuAPIError, JujuError
+from juju.model import Model
+from waits import eventually, idle, until
+
+
+async def test_connect_by_name(model):
+    async with Controller() as controller:
+        assert controller.controller_name == "local"
+        assert await controller.get_cloud() == "local"
+        assert (await controller.cloud()).cloud.type_ == "local"
+    async with Model() as current:
+        assert current.name == "default"
+
+    unrecorded = Model()  # which the client's files do not list
+    await unrecorded.connect(f"local:{model.name}")
+    assert unrecorded.uuid == model.uuid
+    await unrecorded.disconnect()
+
+
+async def test_what_is_missing_says_so(controller, model):
+    with pytest.raises(JujuAPIError) as refusal:
+        await controller.remove_cloud("local")
+    assert refusal.value.error_code == "not implemented"
+    with pytest.raises(JujuAPIError) as refusal:
+        await model.connection().rpc({"type": "Backups", "version": 3, "request": "Create", "params": {}})
+    assert refusal.value.error_code == "not implemented"
+    with pytest.raises(JujuAPIError, match="Charmhub is not supported"):
+        await model.deploy("postgresql")
+
+
+async def test_model_config_and_annotations(model):
+    await model.set_config({"logging-config": "<root>=DEBUG"})
+    setting = (await model.get_config())["logging-config"]
+    assert (setting.value, setting.source) == ("<root>=DEBUG", "model")
+
+    await model.set_annotations({"owner": "qa", "gone": "soon"})
+    await model.set_annotations({"gone": ""})
+    assert await model.get_annotations() == {"owner": "qa"}
+
+
+async def test_application(model, charm):
+    with (charm / "metadata.yaml").open("a") as metadata:
+        metadata.write("resources:\n  seed: {type: file, filename: seed.txt}\n")
+    seed = charm.parent / "seed.txt"
+    seed.write_text("sown")
+    app = await model.deploy(charm, config={"count": 3, "loud": True}, resources={"seed": str(seed)}, trust=True)
+    with pytest.raises(JujuError, match="already exists"):
+        await model.deploy(charm)
+    await idle(model)
+    unit = app.units[0]
+    assert (app.status, app.workload_version, unit.machine.agent_status) == ("active", "1", "started")
+    assert await unit.get_public_address() == unit.machine.dns_name
+
+    config = await app.get_config()
+    assert (config["count"]["value"], config["loud"]["value"]) == (3, True)
+    await app.reset_config(["count"])
+    assert (await app.get_config())["count"]["source"] == "unset"
+    assert await app.get_trusted()
+    await app.set_trusted(False)
+    assert not await app.get_trusted()
+
+    ran = await unit.run('cat "$(resource-get seed)"; exit 3', block=True)
+    assert (ran.results["stdout"], ran.results["return-code"]) == ("sown", 3)
+    assert (await unit.run("sleep 100", timeout=0.1, block=True)).status == "failed"
+    queued = (await app.run("sleep 0.1", timeout=100)).actions[0].action.tag.removeprefix("action-")
+    assert (await model.get_action_output(queued))["return-code"] == 0
+    with pytest.raises(ValueError, match="not found"):
+        await unit.run_action("dance")
+
+    assert list((await model.get_status(["node"])).applications) == ["node"]
+    assert list((await model.get_status(["other"])).applications) == []
+    await app.set_annotations({"x": "1"})
+    await unit.destroy(dry_run=True)
+    assert (await model.get_status()).applications["node"].units["node/0"].agent_status.life == ""
+
+    await model.remove_application("node")
+    await until(model, lambda: not (model.applications or model.units or model.machines))
+    again = await model.deploy(charm, num_units=0)
+    assert await again.get_annotations() == {}
+
+
+async def test_secrets(model, charm):
+    app = await model.deploy(charm)
+    uri = await model.add_secret("token", ["key=one"])
+    await model.update_secret("token", ["key=two"])
+    await model.grant_secret("token", "node")
+    await idle(model)
+    read = await app.units[0].run(f"secret-get {uri} key", block=True)
+    assert read.results["stdout"].strip() == "two"
+
+    (secret,) = await model.list_secrets(show_secrets=True)
+    assert base64.b64decode(secret.value.data["key"]) == b"two"
+    await model.revoke_secret("token", "node")
+    await model.remove_secret("token")
+    assert await model.list_secrets() == []
+
+
+async def test_each_watcher_has_its_own_place(model, charm):
+    await model.deploy(charm, num_units=0)
+    for _ in range(2):
+        watcher = client.AllWatcherFacade.from_connection(model.connection())
+        assert [delta.entity for delta in (await watcher.Next()).deltas] == ["model", "application"]
+
+    waiting = asyncio.create_task(watcher.Next())
+    await model.get_status()  # which a waiting Next does not hold up
+    await watcher.Stop()
+    with pytest.raises(JujuAPIError, match="watcher was stopped"):
+        await waiting
+
+
+async def test_log(model, details, charm):
+    log = io.StringIO()
+    filters = dict.fromkeys(["include", "exclude", "include_module", "exclude_module"], ())
+    options = {"no_tail": False, "level": "INFO", "limit": 1000, "lines": 10, **filters}
+    app = await model.deploy(charm)
+    await idle(model)
+    await model.connect(**details, uuid=model.uuid, debug_log_conn=log, debug_log_params=options)
+
+    async def logged():
+        await app.units[0].run("juju-log ahoy", block=True)
+        return "ahoy" in log.getvalue()
+
+    await eventually(logged)

@@ -1,0 +1,19 @@
+"""Waits that the tests share."""
+
+import asyncio
+
+
+async def eventually(check):
+    """Return what an asynchronous check returns, once that is true."""
+    while not (result := await check()):
+        await asyncio.sleep(0.05)
+    return result
+
+
+async def until(model, condition):
+    """Wait until the model's deltas make a condition true."""
+    await model.block_until(condition, timeout=120, wait_period=0.02)
+
+
+async def idle(model, **how):
+    await model.wait_for_idle(status="active", idle_period=0.3, check_freq=0.1, timeout=120, **how)
