@@ -119,6 +119,9 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 	if err == nil {
 		_, err = call(ctx, controller, params.DestroyController, args)
 	}
+	if errors.Is(err, rpc.Frozen) && !opts.force {
+		return fmt.Errorf("cannot destroy %q: %w; wait for that to end, or add --force", c.Name, err)
+	}
 	if refusal, ok := errors.AsType[*rpc.Error](err); ok && !opts.allModels && !isOutage(err) {
 		why := strings.TrimPrefix(refusal.Message, string(refusal.Code)+": ")
 		return fmt.Errorf("cannot destroy %q without --destroy-all-models: %s", c.Name, why)

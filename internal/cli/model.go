@@ -139,6 +139,9 @@ func (m *model) connect(ctx context.Context) (*rpc.Client, error) {
 			conn, err = m.dial(ctx)
 		}
 	}
+	if errors.Is(err, rpc.Redirected) {
+		conn, err = m.followRedirects(ctx, err)
+	}
 	m.conn, m.reached = conn, m.reached || err == nil
 	return conn, err
 }

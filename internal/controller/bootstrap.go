@@ -111,6 +111,11 @@ func providerConfigs(ctx context.Context, c *state.Controller) (configs []provid
 		if err != nil {
 			return nil, err
 		}
+		if migration, err := m.Migration(); err != nil {
+			return nil, err
+		} else if migration.Phase.HandedOver() {
+			continue // its machines are another controller's
+		}
 		config, err := state.Read(m, state.View.ProviderConfig)
 		if err != nil {
 			return nil, err

@@ -21,6 +21,9 @@ import (
 // by its own CA, so its addresses can change without a new certificate.
 const ServerName = "plenum-controller"
 
+// NonceHeader carries the nonce of a login that is part of an HTTP request.
+const NonceHeader = "Plenum-Nonce"
+
 const (
 	dialTimeout  = 3 * time.Second
 	loginTimeout = time.Minute
@@ -131,6 +134,9 @@ func (c *Client) HTTP(ctx context.Context, method, path string, header http.Head
 		req.Header = header.Clone()
 	}
 	req.Header.Set("Authorization", c.authorization())
+	if c.target.Nonce != "" {
+		req.Header.Set(NonceHeader, c.target.Nonce)
+	}
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, err

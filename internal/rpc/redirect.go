@@ -25,7 +25,7 @@ func (r *Redirect) Error() string {
 // Unwrap makes it an answer from the controller, like any other.
 func (r *Redirect) Unwrap() error { return &Error{Message: r.Error(), Code: Redirected} }
 
-// GetRedirectInfo is the one call that may follow a login that was redirected.
+// GetRedirectInfo needs no login, and answers only for a model that has moved.
 var GetRedirectInfo = Method[None, *RedirectInfo]{Facade: "Admin", Version: 3, Method: "RedirectInfo"}
 
 // RedirectInfo is a Redirect as Juju's clients read it.

@@ -7,6 +7,7 @@ import (
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/gate"
@@ -49,6 +50,7 @@ type ManifoldsConfig struct {
 	LogSource         *logsender.Buffer
 	SaveLoggingConfig func(config string) error
 	Proxy             *proxyupdater.Settings
+	ValidateMigration func(ctx context.Context, target *api.Conn) error
 
 	// The machine's units are given the same steps and check, each with its own agent.
 	// They run the same binary, so they share the check gate.
@@ -82,6 +84,9 @@ func (c ManifoldsConfig) withDefaults() ManifoldsConfig {
 	if c.PreUpgradeCheck == nil {
 		c.PreUpgradeCheck = upgradesteps.CheckDisk
 	}
+	if c.ValidateMigration == nil {
+		c.ValidateMigration = ValidateMigration
+	}
 	if c.MachineLock == nil {
 		c.MachineLock = machinelock.New(dir)
 	}
@@ -89,4 +94,10 @@ func (c ManifoldsConfig) withDefaults() ManifoldsConfig {
 		c.UnitManifolds = unit.Manifolds
 	}
 	return c
+}
+
+// ValidateMigration checks that the target of a migration has the agent's machine.
+func ValidateMigration(ctx context.Context, target *api.Conn) error {
+	_, err := target.Machine().Read(ctx)
+	return err
 }

@@ -43,7 +43,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		"migration-fortress":      IfFullyUpgraded(fortress.Manifold(MigrationFortress)),
 		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
-		"migration-minion":        common.GuardMigration(),
+		"migration-minion":        common.GuardMigration(cfg.ValidateMigration),
 
 		"logging-config-updater": IfNotMigrating(common.UpdateLogging(cfg.Logging, cfg.SaveLoggingConfig)),
 		"api-address-updater":    IfNotMigrating(common.UpdateAddresses(cfg.Logging)),

@@ -17,6 +17,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/firewaller"
 	"github.com/plenum-agents/plenum/workers/instancemutater"
 	"github.com/plenum-agents/plenum/workers/logsender"
+	"github.com/plenum-agents/plenum/workers/migrationmaster"
 	"github.com/plenum-agents/plenum/workers/providertracker"
 	"github.com/plenum-agents/plenum/workers/provisioner"
 	"github.com/plenum-agents/plenum/workers/remoterelations"
@@ -84,11 +85,11 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		"migration-fortress":      IfFullyUpgraded(fortress.Manifold(MigrationFortress)),
 		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
-		"migration-minion":        common.GuardMigration(),
+		"migration-master":        migrate(cfg),
 
 		"teardown-fortress": fortress.Manifold(TeardownFortress),
 		"not-dead-flag":     followLife(),
-		"undertaker":        undertake(cfg),
+		"undertaker":        IfNotMigrating(undertake(cfg)),
 
 		"provider-tracker": trackProvider(cfg),
 		"provisioner":      IfNotMigrating(IfNotDead(provision(cfg))),
@@ -103,6 +104,14 @@ func openGate() *gate.Lock {
 	lock := gate.NewLock()
 	lock.Unlock()
 	return lock
+}
+
+func migrate(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) migrationmaster.Config {
+		return migrationmaster.Config{
+			API: APICaller.Need(in).MigrationSource(), Guard: MigrationFortress.Opens(in), Logger: common.Logger(cfg.Logging, "migration-master"),
+		}
+	}, migrationmaster.Run)
 }
 
 func trackProvider(cfg ManifoldsConfig) dependency.Manifold {

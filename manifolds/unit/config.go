@@ -9,6 +9,7 @@ import (
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/fortress"
@@ -67,6 +68,10 @@ type ManifoldsConfig struct {
 	// LeadershipGuarantee is how long a "yes" from is-leader holds. The default is 30 s.
 	LeadershipGuarantee time.Duration
 
+	// ValidateMigration is given the agent's own login to the target of a migration, and
+	// aborts that by an error. The default is [ValidateMigration].
+	ValidateMigration func(ctx context.Context, target *api.Conn) error
+
 	// PreviousVersion is the one that the agent's data is at. By default agent.conf says.
 	// UpgradeSteps lead on from it, once PreUpgradeCheck has passed. That is
 	// [upgradesteps.CheckDisk] by default.
@@ -102,8 +107,17 @@ func (c ManifoldsConfig) withDefaults() ManifoldsConfig {
 	c.UpgradeStepsLock = cmp.Or(c.UpgradeStepsLock, common.StepsLock(c.PreviousVersion))
 	c.UpgradeCheckLock = cmp.Or(c.UpgradeCheckLock, gate.NewLock())
 	c.CacheDir = cmp.Or(c.CacheDir, filepath.Join(dir, "cache"))
+	if c.ValidateMigration == nil {
+		c.ValidateMigration = ValidateMigration
+	}
 	if c.MachineLock == nil {
 		c.MachineLock = machinelock.New(dir)
 	}
 	return c
+}
+
+// ValidateMigration checks that the target of a migration has the agent's unit.
+func ValidateMigration(ctx context.Context, target *api.Conn) error {
+	_, err := target.Unit().Read(ctx)
+	return err
 }

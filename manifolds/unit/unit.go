@@ -41,7 +41,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		// them, and the minion locks the fortress to prove that they have stopped.
 		"migration-fortress":      IfFullyUpgraded(fortress.Manifold(MigrationFortress)),
 		"migration-inactive-flag": common.FollowMigration(cfg.Registerer),
-		"migration-minion":        common.GuardMigration(),
+		"migration-minion":        common.GuardMigration(cfg.ValidateMigration),
 
 		// The model's settings, applied to this agent.
 		"logging-config-updater": IfNotMigrating(common.UpdateLogging(cfg.Logging, cfg.SaveLoggingConfig)),

@@ -5,6 +5,7 @@
 package apicaller
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -36,6 +37,9 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 	cfg.Registerer.MustRegister(connected)
 
 	conn, err := connect(ctx, cfg)
+	if moved, ok := errors.AsType[*api.MovedError](err); ok && cfg.Lease == "" {
+		return cmp.Or(MoveTo(ctx, cfg.Agent, moved.To), err) // it has missed the end of a migration
+	}
 	if err != nil {
 		return err
 	}
@@ -52,9 +56,13 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 	}
 }
 
+func infoOf(saved agent.Config) api.Info {
+	return api.Info{Addresses: saved.Reachable(saved.APIAddresses), CACert: saved.CACert, ModelUUID: saved.ModelUUID, Tag: saved.Tag, Password: saved.Password}
+}
+
 func connect(ctx context.Context, cfg Config) (*api.Conn, error) {
 	saved := cfg.Agent.Config()
-	info := api.Info{Addresses: saved.Reachable(saved.APIAddresses), CACert: saved.CACert, ModelUUID: saved.ModelUUID, Tag: saved.Tag, Password: saved.Password}
+	info := infoOf(saved)
 	if cfg.Lease != "" {
 		info.ModelUUID, info.Lease = cfg.ModelUUID, cfg.Lease
 	}

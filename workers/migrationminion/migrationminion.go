@@ -1,15 +1,27 @@
-// Package migrationminion does an agent's part in a model's migration: it guards
-// the fortress that the agent's other workers run in.
+// Package migrationminion does an agent's part in a model's migration. It guards the
+// fortress that the agent's other workers run in, tries out the target, and at the
+// commit point turns the agent to it.
 package migrationminion
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"sync"
+	"time"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/internal/wrench"
+	"github.com/plenum-agents/plenum/workers/apicaller"
+)
+
+// A target is tried for about three seconds, so that one lost packet aborts nothing.
+const (
+	firstRetry = 200 * time.Millisecond
+	lastRetry  = 1600 * time.Millisecond
 )
 
 // API is the part of the controller that the worker uses.
@@ -23,18 +35,34 @@ type Config struct {
 	API   API
 	Agent *agent.Agent
 	Guard fortress.Guard
+
+	// Validate is given the agent's own login to the target, where the model is still
+	// frozen. An error aborts the migration.
+	Validate func(ctx context.Context, target *api.Conn) error
 }
 
-// Run opens and locks the fortress by the model's phase. In QUIESCE it tells the
-// controller once every guest has left.
+// Run follows the model's migrations. A new phase interrupts the work of the last,
+// since after an abort the guests that a lockdown waits for may never leave.
 func Run(ctx context.Context, cfg Config) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	var working sync.WaitGroup
+	defer working.Wait()
+	defer fail(nil)
+
+	interrupt := func() {}
 	for migration, err := range cfg.API.WatchMigration(ctx) {
+		interrupt()
+		working.Wait()
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
-		if err := follow(ctx, cfg, migration); err != nil {
-			return fmt.Errorf("%s cannot follow the migration into %s: %w", cfg.Agent.Config().Tag, migration.Phase, err)
-		}
+		phase, cancel := context.WithCancel(ctx)
+		interrupt = cancel
+		working.Go(func() {
+			if err := follow(phase, cfg, migration); err != nil && phase.Err() == nil {
+				fail(fmt.Errorf("cannot follow the migration into %s: %w", migration.Phase, err))
+			}
+		})
 	}
 	return nil
 }
@@ -43,8 +71,42 @@ func follow(ctx context.Context, cfg Config, migration api.Migration) error {
 	if !migration.Phase.LockedDown() {
 		return cfg.Guard.Unlock()
 	}
-	if err := cfg.Guard.Lockdown(ctx); err != nil || migration.Phase != api.PhaseQuiesce {
+	if err := cfg.Guard.Lockdown(ctx); err != nil {
 		return err
 	}
-	return cfg.API.ReportMigration(ctx, api.MigrationReport{Migration: migration})
+	report := api.MigrationReport{ID: migration.ID, Phase: migration.Phase}
+	switch {
+	case migration.Phase.HandedOver():
+		return apicaller.MoveTo(ctx, cfg.Agent, migration.Target)
+	case migration.Phase == api.PhaseImport:
+		return nil
+	case migration.Phase == api.PhaseValidation:
+		if err := validate(ctx, cfg, migration.Target); err != nil {
+			report.Failure = err.Error()
+		}
+	}
+	if err := wrench.At(ctx, "migration-before-report-"+string(migration.Phase)); err != nil {
+		return err
+	}
+	if err := cfg.API.ReportMigration(ctx, report); err != nil {
+		return err
+	}
+	return wrench.At(ctx, "migration-after-report-"+string(migration.Phase))
+}
+
+func validate(ctx context.Context, cfg Config, target api.Controller) error {
+	conn, err := apicaller.Visit(ctx, cfg.Agent, target)
+	for delay := firstRetry; err != nil && delay <= lastRetry; delay *= 2 {
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		conn, err = apicaller.Visit(ctx, cfg.Agent, target)
+	}
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return cmp.Or(wrench.At(ctx, "migration-validate"), cfg.Validate(ctx, conn))
 }

@@ -124,6 +124,20 @@ func (h Home) Controller(name string) (Controller, error) {
 	return c, nil
 }
 
+// ControllerWithUUID is Controller for a name that only another client knows.
+func (h Home) ControllerWithUUID(uuid string) (Controller, error) {
+	f, err := h.read()
+	if err != nil {
+		return Controller{}, err
+	}
+	for name, record := range f.controllers.ByName {
+		if record.UUID == uuid {
+			return h.Controller(name)
+		}
+	}
+	return Controller{}, fmt.Errorf("controller %s %w", uuid, ErrNotFound)
+}
+
 // Reserve records a controller that is about to be made, so that no other takes its
 // name, and so that it can be destroyed however far its bootstrap gets.
 func (h Home) Reserve(c Controller) error {

@@ -39,7 +39,7 @@ func callers(name rpc.Name) (must, may []string) {
 		return []string{"consumer"}, nil
 	case "Links":
 		return []string{"model"}, nil
-	case "Undertaker", "Provisioner":
+	case "Undertaker", "MigrationSource", "Provisioner":
 		return []string{"model"}, nil
 	}
 	return []string{"user"}, nil

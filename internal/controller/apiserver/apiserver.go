@@ -129,6 +129,9 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /model/{model}/binaries/{version}/{arch}", s.forAnyone(s.describeBinaries))
 	mux.Handle("GET /model/{model}/binaries/{version}/{arch}/{program}", s.forAnyone(s.downloadBinary))
 	mux.Handle("POST /binaries", s.forUser(s.uploadBinary))
+	mux.Handle("GET /model/{model}/migration/log", s.forAnyone(s.exportLog))
+	mux.Handle("PUT /migration/blobs/{sha256}", s.forUser(s.importBlob))
+	mux.Handle("PUT /migration/logs/{uuid}", s.forUser(s.importLog))
 	return mux
 }
 
@@ -143,7 +146,11 @@ func (s *server) login(ctx context.Context, modelUUID string, credentials rpc.Lo
 	}
 	session := &facade.Session{Backend: s.backend, Tag: tag}
 	if modelUUID != "" {
-		if session.Model, err = s.State.Model(modelUUID); err != nil {
+		find := s.State.ModelToVisit
+		if tag.Kind() == names.ControllerAgentTagKind {
+			find = s.State.Model // its migration-master has work to do after the hand-over
+		}
+		if session.Model, err = find(modelUUID); err != nil {
 			return nil, err
 		}
 	}

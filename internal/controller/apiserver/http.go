@@ -24,7 +24,7 @@ type handler func(w http.ResponseWriter, r *http.Request, session *facade.Sessio
 func (s *server) forAnyone(next handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tag, password, _ := r.BasicAuth()
-		session, err := s.login(r.Context(), r.PathValue("model"), rpc.LoginParams{Tag: tag, Password: password})
+		session, err := s.login(r.Context(), r.PathValue("model"), rpc.LoginParams{Tag: tag, Password: password, Nonce: r.Header.Get(rpc.NonceHeader)})
 		if err == nil && session.Tag.Kind() == names.ApplicationTagKind { // the consumer of an offer
 			err = &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 		}

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"runtime/debug"
@@ -14,6 +15,7 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/rpc"
 	"github.com/plenum-agents/plenum/internal/version"
 )
@@ -26,6 +28,7 @@ type connection struct {
 	*server
 	socket    *websocket.Conn
 	modelUUID string
+	drop      func()
 	deadline  *time.Timer // drops the connection unless it logs in
 
 	loggingIn sync.Mutex
@@ -44,7 +47,7 @@ func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
 
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	c := &connection{server: s, socket: socket, modelUUID: r.PathValue("model"), deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {}}
+	c := &connection{server: s, socket: socket, modelUUID: r.PathValue("model"), drop: cancel, deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {}}
 	defer c.deadline.Stop()
 	err = rpc.Serve(ctx, socket, c.handle)
 	c.leave()
@@ -70,9 +73,23 @@ func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawM
 	}
 	session := c.session.Load()
 	if session == nil {
+		if redirect := c.redirect(); redirect != nil && name == rpc.Name(rpc.GetRedirectInfo) {
+			return redirect.Info(), nil
+		}
 		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "not logged in"}
 	}
-	return session.Call(ctx, name, params)
+	result, err = session.Call(ctx, name, params)
+	if errors.Is(err, rpc.ModelNotFound) && session.Self() != state.ModelAgent && c.redirect() != nil {
+		c.drop() // so that the caller logs in again, and learns where the model has gone
+	}
+	return result, err
+}
+
+// redirect returns nil unless the connection's model has moved.
+func (c *connection) redirect() *rpc.Redirect {
+	_, err := c.State.ModelToVisit(c.modelUUID)
+	redirect, _ := errors.AsType[*rpc.Redirect](err)
+	return redirect
 }
 
 func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result rpc.LoginResult, err error) {

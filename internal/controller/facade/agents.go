@@ -19,13 +19,13 @@ func addAgent(t table) {
 	handle(t, methodOf[rpc.None, []string](f, "WatchAddresses"), f.roles, watchAddresses)
 	do(f, "SendLogs", sendLogs)
 	write(f, "SetHandled", (*state.Txn).SetHandled)
-	writeEvenIfFrozen(f, "ReportMigration", (*state.Txn).ReportMigration)
 
 	f.roles = machineAgent | unitAgent
 	write(f, "SetStatus", (*state.Txn).SetAgentStatus)
 	// An agent has to be able to log in and report while its model is frozen.
 	writeEvenIfFrozen(f, "SetPassword", (*state.Txn).SetPassword)
 	writeEvenIfFrozen(f, "SetVersion", (*state.Txn).SetVersion)
+	writeEvenIfFrozen(f, "ReportMigration", (*state.Txn).ReportMigration)
 }
 
 func addMachine(t table) {

@@ -94,6 +94,7 @@ var methods = func() table {
 		addMachineManager, addModelManager, addUndertaker,
 		addUpgrades,
 		addAllWatcher, addLibjuju,
+		addMigration,
 	} {
 		add(t)
 	}

@@ -130,6 +130,9 @@ func destroyModels(ctx context.Context, s *Session, args params.DestroyModelsArg
 
 // destroyController looks at every model before it destroys any.
 func destroyController(ctx context.Context, s *Session, args params.DestroyControllerArgs) (none rpc.None, err error) {
+	if err := s.State.CheckNoMigration(); err != nil {
+		return none, err
+	}
 	err = eachModel(ctx, s, func(s *Session) error {
 		_, err := state.Read(s.Model, func(v state.View) (rpc.None, error) {
 			if !args.DestroyModels && !v.IsEmpty() {

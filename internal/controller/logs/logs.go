@@ -8,12 +8,16 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/plenum-agents/plenum/internal/params"
 )
+
+// incoming is the pattern of the files that Prepend has yet to finish.
+const incoming = "incoming-*"
 
 // Store is a directory of logs.
 type Store struct {
@@ -26,6 +30,10 @@ type Store struct {
 
 // Open returns the store in dir. A file is set aside when it passes maxSize.
 func Open(dir string, maxSize int64) (*Store, error) {
+	cutShort, _ := fs.Glob(os.DirFS(dir), incoming)
+	for _, name := range cutShort {
+		_ = os.Remove(filepath.Join(dir, name)) // it only takes room
+	}
 	return &Store{dir: dir, maxSize: maxSize, changed: map[string]chan struct{}{}}, os.MkdirAll(dir, 0o700)
 }
 
@@ -60,6 +68,24 @@ func (s *Store) Append(model string, messages []params.LogMessage) error {
 		_, err = lines.WriteTo(file)
 	}
 	return errors.Join(err, file.Close())
+}
+
+// Prepend puts what a model logged elsewhere before its log, as the older file. If there is
+// one already, it is either the same or newer, and stays.
+func (s *Store) Prepend(model string, lines io.Reader) error {
+	file, err := os.CreateTemp(s.dir, incoming)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = io.Copy(file, lines)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Link(file.Name(), s.path(model)+".1"); !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // Remove deletes a model's log.

@@ -19,7 +19,7 @@ type agentDoc struct {
 	versionDoc
 	PasswordHash string                          `json:"password-hash,omitempty"`
 	Handled      map[api.Reconciler]api.Revision `json:"handled,omitempty"`
-	Migration    api.Migration                   `json:"migration,omitzero"` // the last phase that it reported
+	Migration    api.MigrationReport             `json:"migration,omitzero"` // its last
 }
 
 func isUnit(self string) bool { return strings.Contains(self, "/") }

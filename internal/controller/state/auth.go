@@ -102,6 +102,11 @@ func (v View) authenticate(self, password string) error {
 	if !matches(agents.Value(v, self).PasswordHash, password) {
 		return errBadLogin
 	}
+	return v.admit(self)
+}
+
+// admit refuses an agent that is too early or too late.
+func (v View) admit(self string) error {
 	life := units.Value(v, self).Life
 	if !isUnit(self) {
 		m := machines.Value(v, self)

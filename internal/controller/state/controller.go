@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"sync"
 
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller/store"
@@ -36,6 +37,7 @@ type Controller struct {
 	providers provider.Registry
 	admin     adminCache
 	vault     *vault.Vault
+	importing sync.Mutex
 }
 
 // NewController returns the state in a store. The key to its secrets is in keyFile.

@@ -1,33 +1,61 @@
 package state
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/version"
 )
 
-var migrations = store.NewKind[api.Migration]("migration")
+// This file has a migration as its source sees it; arrival.go has the target's side.
+
+var migrations = store.NewKind[migrationDoc]("migration")
+
+type migrationDoc struct {
+	api.Migration
+	Timeout  time.Duration `json:"timeout,omitempty"`
+	Password []byte        `json:"password,omitempty"` // the target's, sealed, while there is work to do there
+	Phases   []api.Phase   `json:"phases,omitempty"`   // so far
+	Failure  string        `json:"failure,omitempty"`
+	Warnings []string      `json:"warnings,omitempty"`
+}
+
+const (
+	passwordName = "migration-target" // that it is sealed under
+	maxWarnings  = 10
+
+	// leaderGrace is how long the leaders have to renew their leases once a model resumes.
+	leaderGrace = time.Minute
+)
 
 // nextPhases says where a migration may go from each phase.
 var nextPhases = map[api.Phase][]api.Phase{
-	api.PhaseNone:        {api.PhaseQuiesce},
 	api.PhaseQuiesce:     {api.PhaseImport, api.PhaseAbort},
 	api.PhaseImport:      {api.PhaseValidation, api.PhaseAbort},
 	api.PhaseValidation:  {api.PhaseSuccess, api.PhaseAbort},
 	api.PhaseSuccess:     {api.PhaseLogTransfer},
 	api.PhaseLogTransfer: {api.PhaseReap},
-	api.PhaseReap:        {api.PhaseDone, api.PhaseReapFailed},
 	api.PhaseAbort:       {api.PhaseAbortDone},
-	api.PhaseAbortDone:   {api.PhaseQuiesce},
 }
 
 // Migration returns the model's latest migration.
 func (v View) Migration() api.Migration {
-	if migration, found := migrations.Get(v, only); found {
-		return migration
+	if doc, found := migrations.Get(v, only); found {
+		return doc.Migration
 	}
 	return api.Migration{Phase: api.PhaseNone}
+}
+
+// Migration is [View.Migration] for the model as it is now.
+func (m *Model) Migration() (api.Migration, error) {
+	return Read(m, func(v View) (api.Migration, error) { return v.Migration(), nil })
 }
 
 // frozen reports whether the model refuses changes. It still takes them during
@@ -37,31 +65,237 @@ func (v View) frozen() bool {
 	return phase.LockedDown() && phase != api.PhaseQuiesce
 }
 
-// SetPhase moves the model's migration on. QUIESCE begins a new one.
-func (t *Txn) SetPhase(phase api.Phase) error {
-	migration := t.Migration()
-	if !slices.Contains(nextPhases[migration.Phase], phase) {
-		return invalid("a migration cannot go from %s to %s", migration.Phase, phase)
+// CheckMovable returns why the model cannot begin a migration.
+func (v View) CheckMovable(connected Presence) error {
+	m := models.Value(v, only)
+	switch migration := v.Migration(); {
+	case m.Name == ControllerModel:
+		return invalid("a controller's own model stays with it")
+	case !migration.Phase.Inactive():
+		return invalid("the model is already migrating to %q", migration.Target.Name)
+	case m.AgentVersion != version.Current:
+		return invalid("the model is at version %s and its controller at %s: upgrade the model first", m.AgentVersion, version.Current)
 	}
-	if migration.Phase = phase; phase == api.PhaseQuiesce {
-		migration.ID++
+	var problems []error
+	for _, name := range v.Minions() {
+		if !connected(name) {
+			problems = append(problems, invalid("the agent of %s is not connected", describe(name)))
+		} else if runs := agents.Value(v, name).Version; runs != "" && runs != m.AgentVersion {
+			problems = append(problems, invalid("the agent of %s is still at version %s", describe(name), runs))
+		}
 	}
-	migrations.Put(t, only, migration)
+	return errors.Join(append(problems, v.mustBeAlive())...)
+}
+
+// CheckNoHook asks to try again if a unit is at work, since QUIESCE would cut a long hook short.
+func (v View) CheckNoHook() error {
+	for name := range units.All(v) {
+		if status := v.status(unitAgentStatus, name); status.Code == api.StatusExecuting {
+			return &rpc.Error{Code: rpc.TryAgain, Message: describe(name) + ": " + status.Message}
+		}
+	}
 	return nil
 }
 
-// ReportMigration records that an agent has done its part in a phase.
-func (t *Txn) ReportMigration(self string, report api.MigrationReport) error {
-	return t.editAgent(self, func(a *agentDoc) { a.Migration = report.Migration })
+// Candidate describes the model to a controller that is to take it.
+func (v View) Candidate() api.Candidate {
+	c := api.Candidate{Version: version.Current, Provider: models.Value(v, only).providerConfig()}
+	for _, m := range v.allMachines() {
+		if m.Instance.ID != "" && m.Life != api.Dead {
+			c.Instances = append(c.Instances, m.Instance.ID)
+		}
+	}
+	return c
 }
 
-// AwaitedByMigration names the agents that have yet to report in the current phase.
-func (v View) AwaitedByMigration() (names []string) {
-	current := v.Migration()
+// StartMigration enters QUIESCE, and returns the migration's ID.
+func (t *Txn) StartMigration(target api.Controller, password string, timeout time.Duration) (id int, err error) {
+	doc := migrationDoc{
+		Migration: api.Migration{ID: t.Migration().ID + 1, Phase: api.PhaseQuiesce, Target: target},
+		Timeout:   timeout, Phases: []api.Phase{api.PhaseQuiesce},
+	}
+	doc.Password, err = t.controller.vault.Seal(passwordName, []byte(password))
+	migrations.Put(t, only, doc)
+	return doc.ID, err
+}
+
+// MigrationPlan returns what the migration's master works from.
+func (m *Model) MigrationPlan() (api.MigrationPlan, error) {
+	return Read(m, func(v View) (api.MigrationPlan, error) {
+		doc := migrations.Value(v, only)
+		plan := api.MigrationPlan{Migration: v.Migration(), Model: v.Candidate(), Timeout: doc.Timeout}
+		if doc.Password == nil {
+			return plan, nil
+		}
+		password, err := m.controller.vault.Open(passwordName, doc.Password)
+		plan.Password = string(password)
+		return plan, err
+	})
+}
+
+// SetPhase moves the model's migration on. It does not get past the agents.
+func (t *Txn) SetPhase(phase api.Phase) error {
+	now := t.Migration().Phase
+	if !slices.Contains(nextPhases[now], phase) {
+		return invalid("a migration cannot go from %s to %s", now, phase)
+	}
+	if reports := t.Reports(); phase != api.PhaseAbort && len(reports.Awaited)+len(reports.Failures) > 0 {
+		return invalid("not every agent has done its part in %s", now)
+	}
+	if phase == api.PhaseAbortDone {
+		t.extendLeases()
+	}
+	migrations.Edit(t, only, func(doc *migrationDoc) { doc.Phase, doc.Phases = phase, append(doc.Phases, phase) })
+	return nil
+}
+
+// extendLeases keeps the leaders, who could not renew while the model stood still.
+func (t *Txn) extendLeases() {
+	for app, lease := range leaders.All(t) {
+		if until := t.now.Add(leaderGrace); lease.Expiry.Before(until) {
+			leaders.Put(t, app, leaderDoc{Unit: lease.Unit, Expiry: until})
+		}
+	}
+}
+
+// AbortMigration enters ABORT, unless the commit point has passed.
+func (t *Txn) AbortMigration(reason string) error {
+	migrations.Edit(t, only, func(doc *migrationDoc) { doc.Failure = fmt.Sprintf("in %s: %s", doc.Phase, reason) })
+	return t.SetPhase(api.PhaseAbort)
+}
+
+// WarnOfMigration keeps a warning for the user, unless it is one that they have had.
+func (t *Txn) WarnOfMigration(warning string) error {
+	migrations.Edit(t, only, func(doc *migrationDoc) {
+		if !slices.Contains(doc.Warnings, warning) {
+			doc.Warnings = append(doc.Warnings[max(0, len(doc.Warnings)+1-maxWarnings):], warning)
+		}
+	})
+	return nil
+}
+
+// ForgetTarget drops the password that an aborted migration no longer needs.
+func (t *Txn) ForgetTarget(id int) error {
+	if now := t.Migration(); now.ID == id && !now.Phase.LockedDown() {
+		migrations.Edit(t, only, func(doc *migrationDoc) { doc.Password = nil })
+	}
+	return nil
+}
+
+// ReportMigration records an agent's part in the current phase. A late report is dropped.
+func (t *Txn) ReportMigration(self string, report api.MigrationReport) error {
+	if now := t.Migration(); report.ID != now.ID || report.Phase != now.Phase {
+		return nil
+	}
+	return t.editAgent(self, func(a *agentDoc) { a.Migration = report })
+}
+
+// Minions names the agents that take part in a migration: those that can log in.
+func (v View) Minions() (names []string) {
 	for name, agent := range agents.All(v) {
-		if name != ModelAgent && agent.Migration != current {
+		if agent.PasswordHash != "" && v.admit(name) == nil {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// Reports returns who has failed in the current phase, and who has yet to report.
+func (v View) Reports() (reports api.Reports) {
+	now := v.Migration()
+	if now.Phase != api.PhaseQuiesce && now.Phase != api.PhaseValidation {
+		return reports
+	}
+	for _, name := range v.Minions() {
+		switch last := agents.Value(v, name).Migration; {
+		case last.ID != now.ID || last.Phase != now.Phase:
+			reports.Awaited = append(reports.Awaited, describe(name))
+		case last.Failure != "":
+			reports.Failures = append(reports.Failures, api.Failure{Name: describe(name), Message: last.Failure})
+		}
+	}
+	return reports
+}
+
+// Absent names the agents that could be connected and are not.
+func (v View) Absent(connected Presence) (absent []string) {
+	for _, name := range v.Minions() {
+		if !connected(name) {
+			absent = append(absent, describe(name))
+		}
+	}
+	return absent
+}
+
+// MigrationProgress returns the model's latest migration as its user follows it.
+func (v View) MigrationProgress() (params.MigrationProgress, error) {
+	doc := migrations.Value(v, only)
+	return params.MigrationProgress{
+		ID: doc.ID, Phases: doc.Phases, Awaited: v.Reports().Awaited,
+		Failure: doc.Failure, Warnings: doc.Warnings, Leftover: doc.Phase == api.PhaseAbortDone && doc.Password != nil,
+	}, nil
+}
+
+// departure is what a controller keeps, for good, of a model that has moved.
+type departure struct {
+	To       api.Controller           `json:"to"`
+	Progress params.MigrationProgress `json:"progress"`
+}
+
+// Reap replaces a model that has been handed over with a redirect.
+func (m *Model) Reap(ctx context.Context) error {
+	var gone departure
+	err := m.ChangeEvenIfFrozen(ctx, func(t *Txn) (err error) { // which checks the caller's lease
+		if phase := t.Migration().Phase; phase != api.PhaseReap {
+			return invalid("a migration cannot go from %s to %s", phase, api.PhaseDone)
+		}
+		gone.To = t.Migration().Target
+		gone.Progress, err = t.MigrationProgress()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	gone.Progress.Phases = append(gone.Progress.Phases, api.PhaseDone)
+	return m.remove(ctx, &tombstone{Moved: &gone})
+}
+
+func (c *Controller) departure(uuid string) (gone *departure, err error) {
+	err = c.records.View(func(r *store.Reader) error {
+		gone = tombstones.Value(r, uuid).Moved
+		return nil
+	})
+	if gone == nil && err == nil {
+		err = rpc.ModelNotFound
+	}
+	return gone, err
+}
+
+// WatchMigrationProgress also answers for a model that has gone, and then at once.
+func (c *Controller) WatchMigrationProgress(ctx context.Context, uuid, digest string) (rpc.Box[params.MigrationProgress], error) {
+	box, err := Watch(ctx, c.model(uuid), digest, View.MigrationProgress)
+	if errors.Is(err, rpc.ModelNotFound) {
+		var gone *departure
+		if gone, err = c.departure(uuid); err == nil {
+			box.Value = gone.Progress
+		}
+	}
+	return box, err
+}
+
+// ModelToVisit returns the model that a login is for, which may still be arriving. For
+// one that has been handed over the error is an [*rpc.Redirect].
+func (c *Controller) ModelToVisit(uuid string) (*Model, error) {
+	m := c.model(uuid)
+	migration, err := m.Migration()
+	if err == nil && migration.Phase.HandedOver() {
+		return nil, (*rpc.Redirect)(&migration.Target)
+	}
+	if errors.Is(err, rpc.ModelNotFound) {
+		var gone *departure
+		if gone, err = c.departure(uuid); err == nil {
+			return nil, (*rpc.Redirect)(&gone.To)
+		}
+	}
+	return m, err
 }

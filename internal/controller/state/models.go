@@ -31,7 +31,8 @@ const (
 var tombstones = store.NewKind[tombstone]("model-tombstone")
 
 type tombstone struct {
-	LeftBehind []string `json:"left-behind,omitempty"`
+	LeftBehind []string   `json:"left-behind,omitempty"`
+	Moved      *departure `json:"moved,omitempty"`
 }
 
 // ModelNamed returns the model with the given name.
@@ -79,7 +80,7 @@ func (c *Controller) AddModel(ctx context.Context, name, cloud string, settings 
 			}
 		}
 		c.putModel(w, record)
-		return nil
+		return checkNoArrival(r, name, record.UUID)
 	})
 }
 

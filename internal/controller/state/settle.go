@@ -63,6 +63,10 @@ func (v View) Settlement(connected Presence) params.Settlement {
 	upgrade := v.Upgrade()
 	s.Errors, s.Awaited = append(s.Errors, upgrade.Errors...), append(s.Awaited, upgrade.Awaited...)
 
+	if phase := v.Migration().Phase; !phase.Inactive() {
+		s.await("model", "it is migrating, in the phase "+string(phase))
+		return s.Settlement
+	}
 	provisioned := s.caughtUp(ModelAgent, api.ByProvisioner, v.stamped(modelScope, machinesScope))
 	if !provisioned {
 		s.await("model", "the provisioner has a change to handle; `plenum engine why model` says if it is failing")

@@ -78,17 +78,14 @@ func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) erro
 }
 
 func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err error) {
-	headKey := p.prefix + "head"
+	headKey := p.prefix + headName
 	r := &Reader{prefix: p.prefix, records: p.store.mirror.draft()}
-	w := &Writer{r: r, revision: 1, written: map[string]struct{}{}}
-	head, found := r.records.Get(record{key: headKey})
-	if found {
-		last, err := strconv.ParseInt(string(head.value), 10, 64)
-		if err != nil {
-			return false, fmt.Errorf("cannot decode the record %s: %w", headKey, err)
-		}
-		w.revision = last + 1
+	head, _ := r.records.Get(record{key: headKey})
+	last, err := r.LastRevision()
+	if err != nil {
+		return false, err
 	}
+	w := &Writer{r: r, revision: last + 1, written: map[string]struct{}{}}
 	if err := edit(r, w); err != nil || r.err != nil || len(w.written)+len(w.dropped) == 0 {
 		return true, cmp.Or(r.err, err)
 	}

@@ -23,6 +23,9 @@ import (
 )
 
 const (
+	// headName is the record that has a partition's revision.
+	headName = "head"
+
 	maxTxnOps   = 4096
 	maxTxnBytes = 10 << 20
 )

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"syscall"
 
+	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/process"
 	"github.com/plenum-agents/plenum/internal/supervisor"
@@ -83,7 +84,15 @@ func (c *Controller) Agent(name string) (found Agent) {
 // Kill kills an agent outright, and returns once it has gone. Its parent starts it again.
 func (c *Controller) Kill(name string) {
 	c.t.Helper()
-	victim := c.identify(c.Agent(name).PID)
+	c.KillIn(c.Agent(name).DataDir)
+}
+
+// KillIn is Kill for the agent that runs in a data directory.
+func (c *Controller) KillIn(dataDir string) {
+	c.t.Helper()
+	info, err := introspect.Find(dataDir)
+	c.must(err)
+	victim := c.identify(info.PID)
 	c.must(victim.Signal(syscall.SIGKILL))
 	c.must(victim.Wait(c.t.Context()))
 }

@@ -193,10 +193,9 @@ func TestMigrationStopsHousedWorkers(t *testing.T) {
 	c.Deploy("app", 1, controllertest.Files{
 		"dispatch": fmt.Sprintf("#!/bin/sh\ntouch '%s.reached'; until [ -e '%[1]s' ]; do sleep 0.02; done", gate),
 	})
-	setPhase := func(phase api.Phase) { c.Change(func(t *state.Txn) error { return t.SetPhase(phase) }) }
 	awaitReports := func(outstanding ...string) {
 		e2etest.Eventually(t, func() error {
-			got, err := state.Read(c.Model, func(v state.View) ([]string, error) { return v.AwaitedByMigration(), nil })
+			got, err := state.Read(c.Model, func(v state.View) ([]string, error) { return v.Reports().Awaited, nil })
 			if !slices.Equal(got, outstanding) {
 				return fmt.Errorf("the migration awaits %q", got)
 			}
@@ -207,8 +206,8 @@ func TestMigrationStopsHousedWorkers(t *testing.T) {
 	e2etest.Eventually(t, func() error { return os.Remove(gate + ".reached") })
 
 	// A unit does not report until its hook has ended.
-	setPhase(api.PhaseQuiesce)
-	awaitReports("app/0")
+	c.SetPhase(api.PhaseQuiesce)
+	awaitReports("unit app/0")
 	must(t, os.WriteFile(gate, nil, 0o600))
 	awaitReports()
 	if states := housed(e); len(states) != 15 {
@@ -220,10 +219,10 @@ func TestMigrationStopsHousedWorkers(t *testing.T) {
 	}
 	must(t, e.Snapshot().Ready())
 
-	setPhase(api.PhaseImport)
-	setPhase(api.PhaseAbort)
+	c.SetPhase(api.PhaseImport)
+	c.SetPhase(api.PhaseAbort)
 	awaitHoused(t, e, engine.Missing)
-	setPhase(api.PhaseAbortDone)
+	c.SetPhase(api.PhaseAbortDone)
 	awaitHoused(t, e, engine.Started)
 	awaitIdleUnits(t, c)
 }

@@ -1,12 +1,14 @@
 package common
 
 import (
+	"context"
 	"time"
 
 	"github.com/juju/loggo"
 	"github.com/juju/worker/v3/dependency"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags"
 	"github.com/plenum-agents/plenum/flags/fortress"
@@ -95,9 +97,9 @@ func FollowMigration(registerer prometheus.Registerer) dependency.Manifold {
 	}, migrationflag.Run)
 }
 
-// GuardMigration opens and locks the fortress of IfNotMigrating.
-func GuardMigration() dependency.Manifold {
+// GuardMigration opens and locks the fortress of IfNotMigrating, and takes the agent to the target.
+func GuardMigration(validate func(context.Context, *api.Conn) error) dependency.Manifold {
 	return engine.Run(func(in *engine.In) migrationminion.Config {
-		return migrationminion.Config{Agent: Agent.Need(in), API: APICaller.Need(in), Guard: MigrationFortress.Opens(in)}
+		return migrationminion.Config{Agent: Agent.Need(in), API: APICaller.Need(in), Guard: MigrationFortress.Opens(in), Validate: validate}
 	}, migrationminion.Run)
 }

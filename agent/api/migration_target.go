@@ -1,0 +1,93 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/juju/names/v4"
+)
+
+// targetDialTimeout is for a target that accepts connections and never answers.
+const targetDialTimeout = 15 * time.Second
+
+// Arrival names one attempt to move a model to a controller.
+type Arrival struct {
+	ModelUUID   string `json:"model-uuid"`
+	MigrationID int    `json:"migration-id"`
+}
+
+// ForArrival is the argument of a call, with the attempt that it is part of.
+type ForArrival[T any] struct {
+	Arrival
+	Value T `json:"value"`
+}
+
+// TargetClient has the calls that a migration makes to the controller that the model goes to.
+type TargetClient struct {
+	conn    *Conn
+	arrival Arrival
+}
+
+// DialTarget logs in to a controller as its user.
+func DialTarget(ctx context.Context, target Controller, password string, arrival Arrival) (*TargetClient, error) {
+	ctx, cancel := context.WithTimeout(ctx, targetDialTimeout)
+	defer cancel()
+	conn, err := Dial(ctx, Info{Addresses: target.Addresses, CACert: target.CACert, Tag: names.NewUserTag("admin"), Password: password})
+	if err != nil {
+		return nil, err
+	}
+	return &TargetClient{conn, arrival}, nil
+}
+
+// Close ends the connection.
+func (c *TargetClient) Close() { c.conn.Close() }
+
+// Check returns why the controller would not take a model, and changes nothing.
+func (c *TargetClient) Check(ctx context.Context, model Candidate) error {
+	return c.conn.call(ctx, "MigrationTarget.Check", model)
+}
+
+// Begin reserves the model's name, and drops whatever an earlier try has left.
+func (c *TargetClient) Begin(ctx context.Context, model Candidate) error {
+	return c.conn.call(ctx, "MigrationTarget.Begin", ForArrival[Candidate]{c.arrival, model})
+}
+
+// PutBlob uploads a charm or resource.
+func (c *TargetClient) PutBlob(ctx context.Context, sha256 string, content io.Reader) error {
+	return c.put(ctx, "/migration/blobs/"+sha256, content)
+}
+
+// Import stores a batch of records. After the last, the model's agents can log in.
+func (c *TargetClient) Import(ctx context.Context, batch Batch) error {
+	return c.conn.call(ctx, "MigrationTarget.Import", ForArrival[Batch]{c.arrival, batch})
+}
+
+// Discard drops the import, if it is there and has not been activated.
+func (c *TargetClient) Discard(ctx context.Context) error {
+	return c.conn.call(ctx, "MigrationTarget.Discard", c.arrival)
+}
+
+// Activate makes the model the controller's own. It may be repeated.
+func (c *TargetClient) Activate(ctx context.Context) error {
+	return c.conn.call(ctx, "MigrationTarget.Activate", c.arrival)
+}
+
+// AwaitAgents waits for the model's agents to connect, and names those that have not in time.
+func (c *TargetClient) AwaitAgents(ctx context.Context, timeout time.Duration) (absent []string, err error) {
+	return get[[]string](ctx, c.conn, "MigrationTarget.AwaitAgents", ForArrival[time.Duration]{c.arrival, timeout})
+}
+
+// PutLog uploads the model's log, to go before all that it has logged since. It may be repeated.
+func (c *TargetClient) PutLog(ctx context.Context, content io.Reader) error {
+	return c.put(ctx, "/migration/logs/"+c.arrival.ModelUUID, content)
+}
+
+func (c *TargetClient) put(ctx context.Context, path string, content io.Reader) error {
+	body, err := c.conn.client.HTTP(ctx, http.MethodPut, path, nil, content)
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}

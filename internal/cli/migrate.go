@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// phaseMeanings is what the user is told of each phase.
+var phaseMeanings = map[api.Phase]string{
+	api.PhaseQuiesce:     "the agents stop their workers",
+	api.PhaseImport:      "the model is copied to the target",
+	api.PhaseValidation:  "each agent tries the target",
+	api.PhaseSuccess:     "the target takes over, and the agents turn to it",
+	api.PhaseLogTransfer: "the log is copied",
+	api.PhaseReap:        "the source replaces the model with a redirect",
+	api.PhaseAbort:       "the copy is discarded",
+}
+
+func migrateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "migrate [CONTROLLER:]MODEL TARGET",
+		Short: "Move a live model to another controller",
+		Long: `Move a live model to the controller TARGET, show the phases, and wait until it is done.
+
+Workloads keep running. Hooks and changes to the model wait. If the target or an agent
+fails before SUCCESS, the migration is aborted and the model goes on where it was.
+
+The controllers must have the same version and cloud, and the target no model of that
+name. If this command is interrupted the migration goes on; run it again to follow it.`,
+		Example: `  plenum migrate shop new --dry-run
+  plenum migrate old:shop new`,
+		Args: takes(2, 2),
+	}
+	dryRun := cmd.Flags().Bool("dry-run", false, "only check that the model could move")
+	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait for running hooks, and for the agents in each phase")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if args[0] == "" || args[1] == "" {
+			return errors.New("the names of the model and the target cannot be empty")
+		} else if *timeout <= 0 {
+			return errors.New("--timeout must be positive")
+		}
+		m, err := findModel(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		target, err := findController(args[1])
+		if err != nil {
+			return err
+		}
+		m.console = consoleOf(cmd)
+		to := target.controller
+		err = migrate(ctx, m, params.MigrateArgs{
+			ModelUUID: m.uuid, Password: to.Password, Timeout: *timeout, DryRun: *dryRun,
+			Target: api.Controller{UUID: to.UUID, Name: to.Name, Addresses: to.Addresses, CACert: to.CACert},
+		})
+		if err != nil {
+			return fmt.Errorf("cannot migrate %q to %q: %w", m.name, to.Name, m.withRemedy(err))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func migrate(ctx context.Context, m *model, args params.MigrateArgs) error {
+	source := m.controllerAPI()
+	defer source.disconnect()
+	id, err := startMigration(ctx, source, args)
+	if err != nil {
+		return err
+	}
+	if args.DryRun {
+		m.say("Model %q can move to %q.", m.name, args.Target.Name)
+		return nil
+	}
+	last, err := followMigration(ctx, source, m.uuid, id)
+	if err != nil {
+		return err
+	}
+	if last.Leftover {
+		m.warn("%q has yet to discard its copy; %q will keep asking it to", args.Target.Name, m.controller.Name)
+	}
+	if last.Failure != "" {
+		m.say("Model %q goes on at %q.", m.name, m.controller.Name)
+		return errors.New("aborted " + last.Failure)
+	}
+	m.say("Model %q is now on %q.", m.name, args.Target.Name)
+	return recordMove(m, args.Target.Name)
+}
+
+// startMigration waits for the hooks that are running.
+func startMigration(ctx context.Context, source *model, args params.MigrateArgs) (id int, err error) {
+	const retryDelay = 250 * time.Millisecond
+	progress := source.progress("checking both controllers")
+	defer progress.stop()
+	for deadline := time.Now().Add(args.Timeout); ; {
+		started, err := call(ctx, source, params.Migrate, args)
+		if !errors.Is(err, rpc.TryAgain) || time.Now().After(deadline) {
+			return started.Value, err
+		}
+		progress.set("waiting for " + err.Error())
+		_ = sleep(ctx, retryDelay) // the next call asks ctx
+	}
+}
+
+// followMigration shows a migration until it has ended. It outlasts a restart of the source.
+func followMigration(ctx context.Context, source *model, uuid string, id int) (shown params.MigrationProgress, err error) {
+	for digest := ""; ; {
+		progress := source.progress("migrating")
+		if err != nil {
+			progress.set("waiting for the controller: " + err.Error())
+			_ = sleep(ctx, redialDelay) // the next call asks ctx
+		} else if len(shown.Awaited) > 0 {
+			progress.set("waiting for " + strings.Join(shown.Awaited, ", "))
+		}
+		var next rpc.Box[params.MigrationProgress]
+		next, err = call(ctx, source, params.WatchMigration, rpc.Box[string]{Value: uuid, Digest: digest})
+		progress.stop()
+		switch {
+		case isOutage(err):
+			continue
+		case err != nil:
+			return shown, err
+		case next.Value.ID != id:
+			return shown, errors.New("another migration of the model has begun since")
+		}
+		showProgress(source.console, shown, next.Value)
+		shown, digest = next.Value, next.Digest
+		if slices.Contains(shown.Phases, api.PhaseDone) || slices.Contains(shown.Phases, api.PhaseAbortDone) {
+			return shown, nil
+		}
+	}
+}
+
+func showProgress(c console, before, now params.MigrationProgress) {
+	for _, phase := range now.Phases[len(before.Phases):] {
+		fmt.Fprintln(c.out, strings.TrimSpace(fmt.Sprintf("%-12s %s", phase, phaseMeanings[phase])))
+	}
+	for _, warning := range now.Warnings {
+		if !slices.Contains(before.Warnings, warning) {
+			c.warn("%s", warning)
+		}
+	}
+}
+
+// recordMove keeps the model the current one, if it was. Its old name leads to the redirect.
+func recordMove(m *model, target string) error {
+	if err := m.home.RecordModel(target, m.name, m.uuid); err != nil {
+		return err
+	}
+	if current, err := m.home.Controller(""); err == nil && current.Name == m.controller.Name && current.CurrentModel == m.name {
+		return m.home.Switch(target, m.name)
+	}
+	return nil
+}
+
+// followRedirects logs in where the model has gone, if the client has a login for that controller.
+func (m *model) followRedirects(ctx context.Context, err error) (conn *rpc.Client, _ error) {
+	const most = 10
+	for range most {
+		redirect, moved := errors.AsType[*rpc.Redirect](err)
+		if !moved {
+			break
+		}
+		target, unknown := m.home.ControllerWithUUID(redirect.UUID)
+		if unknown != nil {
+			return nil, fmt.Errorf("%w, for which this client has no login", redirect)
+		}
+		m.say("Model %q has moved from %q to %q.", m.name, m.controller.Name, target.Name)
+		m.controller = target
+		conn, err = m.dial(ctx)
+	}
+	return conn, err
+}

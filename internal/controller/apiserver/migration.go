@@ -1,0 +1,60 @@
+package apiserver
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wrench"
+)
+
+// These are the parts of a migration that are files.
+
+func (s *server) importBlob(_ http.ResponseWriter, r *http.Request, _ *facade.Session) error {
+	sum, err := s.Blobs.Put(r.Body, func(io.ReaderAt, int64) error { return nil })
+	if err == nil && sum != r.PathValue("sha256") {
+		err = fmt.Errorf("%w: what was sent has the SHA-256 %s", rpc.BadRequest, sum)
+	}
+	return err
+}
+
+func (s *server) exportLog(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+	if session.Tag.Kind() != names.ControllerAgentTagKind {
+		return &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
+	}
+	out := bufio.NewWriter(w)
+	lines := json.NewEncoder(out)
+	err := s.Logs.Read(r.Context(), session.Model.UUID,
+		func(message params.LogMessage) error { return lines.Encode(message) },
+		func() (bool, error) { return false, out.Flush() })
+	if err != nil {
+		s.Logger.Errorf("cannot export the log of model %s: %v", session.Model.UUID, err)
+		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	}
+	return nil
+}
+
+// importLog has nothing to do for a model that has already gone again.
+func (s *server) importLog(_ http.ResponseWriter, r *http.Request, _ *facade.Session) error {
+	m, err := s.State.Model(r.PathValue("uuid"))
+	if errors.Is(err, rpc.ModelNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := wrench.At(r.Context(), "migration-before-log"); err != nil {
+		return err
+	}
+	if err := s.Logs.Prepend(m.UUID, r.Body); err != nil {
+		return err
+	}
+	return wrench.At(r.Context(), "migration-after-log")
+}

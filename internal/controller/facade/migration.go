@@ -1,0 +1,158 @@
+package facade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wrench"
+)
+
+func addMigration(t table) {
+	handle(t, params.Migrate, controllerUser, migrate)
+	handle(t, params.WatchMigration, controllerUser, func(ctx context.Context, s *Session, seen rpc.Box[string]) (rpc.Box[params.MigrationProgress], error) {
+		return s.State.WatchMigrationProgress(ctx, seen.Value, seen.Digest)
+	})
+
+	source := agentFacade{t, "MigrationSource", modelAgent}
+	ask(source, "Plan", func(_ context.Context, s *Session, _ rpc.None) (api.MigrationPlan, error) {
+		return s.Model.MigrationPlan()
+	})
+	ask(source, "Export", func(_ context.Context, s *Session, from string) (api.Batch, error) { return s.Model.Export(from) })
+	watch(source, "WatchReports", func(v state.View, _ string) (api.Reports, error) { return v.Reports(), nil })
+	do(source, "SetPhase", setPhase)
+	writeEvenIfFrozen(source, "Abort", noSelf((*state.Txn).AbortMigration))
+	writeEvenIfFrozen(source, "Warn", noSelf((*state.Txn).WarnOfMigration))
+	writeEvenIfFrozen(source, "ForgetTarget", noSelf((*state.Txn).ForgetTarget))
+
+	target := agentFacade{t, "MigrationTarget", controllerUser}
+	do(target, "Check", func(ctx context.Context, s *Session, model api.Candidate) error {
+		return s.State.CheckCandidate(ctx, model)
+	})
+	do(target, "Begin", wrenched("begin", func(ctx context.Context, s *Session, arg api.ForArrival[api.Candidate]) error {
+		if err := s.State.BeginImport(ctx, arg.Arrival, arg.Value); err != nil {
+			return err
+		}
+		return s.Logs.Remove(arg.Value.Provider.ModelUUID) // what a crash may have left of an earlier stay
+	}))
+	do(target, "Import", wrenched("import", func(ctx context.Context, s *Session, arg api.ForArrival[api.Batch]) error {
+		return s.State.Import(ctx, arg.Arrival, arg.Value)
+	}))
+	do(target, "Discard", wrenched("discard", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.DiscardImport(ctx, a) }))
+	do(target, "Activate", wrenched("activate", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.Activate(ctx, a) }))
+	ask(target, "AwaitAgents", awaitAgents)
+}
+
+// wrenched puts a point of the wrench on either side of a call.
+func wrenched[P any](point string, call func(context.Context, *Session, P) error) func(context.Context, *Session, P) error {
+	return func(ctx context.Context, s *Session, arg P) error {
+		if err := wrench.At(ctx, "migration-before-"+point); err != nil {
+			return err
+		}
+		if err := call(ctx, s, arg); err != nil {
+			return err
+		}
+		return wrench.At(ctx, "migration-after-"+point)
+	}
+}
+
+func migrate(ctx context.Context, s *Session, args params.MigrateArgs) (id rpc.Box[int], err error) {
+	if err := s.checkTarget(args); err != nil {
+		return id, err
+	}
+	m, err := s.State.Model(args.ModelUUID)
+	if err != nil {
+		return id, err
+	}
+	s = s.in(m)
+	var candidate api.Candidate
+	id.Value, err = state.Read(m, func(v state.View) (underWay int, _ error) {
+		if now := v.Migration(); now.Phase.LockedDown() && now.Target.UUID == args.Target.UUID && !args.DryRun {
+			return now.ID, nil
+		}
+		candidate = v.Candidate()
+		return 0, v.CheckMovable(s.connected)
+	})
+	if err != nil || id.Value != 0 {
+		return id, err
+	}
+	if err := askTarget(ctx, args, candidate); err != nil {
+		// Not wrapped: the target's codes would be taken for this controller's.
+		return id, &rpc.Error{Code: rpc.NotValid, Message: fmt.Sprintf("controller %q: %v", args.Target.Name, err)}
+	}
+	if args.DryRun {
+		return id, nil
+	}
+	id.Value, err = change(ctx, s, func(t *state.Txn) (int, error) {
+		if err := errors.Join(t.CheckMovable(s.connected), t.CheckNoHook()); err != nil {
+			return 0, err
+		}
+		return t.StartMigration(args.Target, args.Password, args.Timeout)
+	})
+	return id, err
+}
+
+func (s *Session) checkTarget(args params.MigrateArgs) error {
+	for _, address := range args.Target.Addresses {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			return fmt.Errorf("%w: %w", rpc.BadRequest, err)
+		}
+	}
+	switch own, err := s.State.UUID(); {
+	case err != nil:
+		return err
+	case own == args.Target.UUID:
+		return &rpc.Error{Code: rpc.NotValid, Message: "the model is on that controller already"}
+	case args.Timeout <= 0:
+		return fmt.Errorf("%w: the timeout must be positive", rpc.BadRequest)
+	}
+	return nil
+}
+
+func askTarget(ctx context.Context, args params.MigrateArgs, candidate api.Candidate) error {
+	target, err := api.DialTarget(ctx, args.Target, args.Password, api.Arrival{})
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	return target.Check(ctx, candidate)
+}
+
+func setPhase(ctx context.Context, s *Session, phase api.Phase) error {
+	if phase != api.PhaseDone {
+		return s.Model.ChangeEvenIfFrozen(ctx, func(t *state.Txn) error { return t.SetPhase(phase) })
+	}
+	if err := s.Model.Reap(ctx); err != nil {
+		return err
+	}
+	return s.Logs.Remove(s.Model.UUID)
+}
+
+// awaitAgents has nobody to wait for if the model has already gone again.
+func awaitAgents(ctx context.Context, s *Session, arg api.ForArrival[time.Duration]) (absent []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, arg.Value)
+	defer cancel()
+	m, err := s.State.Model(arg.ModelUUID)
+	if err == nil {
+		s := s.in(m)
+		err = s.withPresence(ctx, func(ctx context.Context) error {
+			return m.Await(ctx, func(v state.View) (bool, error) {
+				absent = v.Absent(s.connected)
+				return len(absent) == 0, nil
+			})
+		})
+	}
+	switch {
+	case errors.Is(err, rpc.ModelNotFound):
+		return nil, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return absent, nil
+	}
+	return absent, err
+}

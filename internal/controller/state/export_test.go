@@ -1,0 +1,37 @@
+package state_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/plenum-agents/plenum/internal/controller/store"
+)
+
+// What a migration does with each kind of record.
+const (
+	// These mean the same on any controller.
+	copiedKinds = `action action-log agent application charm charm-state consumer counter leader leader-settings machine meter metrics
+		model offer pending-resource progress relation relation-bag relation-member secret secret-index stamp status status-history unit`
+
+	// Export has a case for each of these.
+	specialKinds = `blob migration model-lease secret-content`
+
+	// These are in the controller's partition, and stay there.
+	controllerKinds = `arrival binaries controller model-index model-tombstone`
+)
+
+func TestExportKnowsEveryKind(t *testing.T) {
+	known := strings.Fields(copiedKinds + " " + specialKinds + " " + controllerKinds)
+	for _, kind := range store.Kinds() {
+		if !slices.Contains(known, kind) {
+			t.Errorf("say here what a migration does with the kind %q. Export copies a model's records as they are: "+
+				"give it a case if they are sealed, or name a file or something else that only this controller has", kind)
+		}
+	}
+	for _, kind := range known {
+		if !slices.Contains(store.Kinds(), kind) {
+			t.Errorf("there is no kind %q", kind)
+		}
+	}
+}
