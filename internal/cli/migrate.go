@@ -65,7 +65,7 @@ name. If this command is interrupted the migration goes on; run it again to foll
 			Target: api.Controller{UUID: to.UUID, Name: to.Name, Addresses: to.Addresses, CACert: to.CACert},
 		})
 		if err != nil {
-			return fmt.Errorf("cannot migrate %q to %q: %w", m.name, to.Name, m.withRemedy(err))
+			return fmt.Errorf("cannot migrate %q to %q: %w", m.name, to.Name, m.withRemedy(ctx, err))
 		}
 		return nil
 	}

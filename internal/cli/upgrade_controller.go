@@ -51,7 +51,7 @@ cannot start is rolled back. After a failure, running this again tries again.`,
 			return err
 		}
 		if err := upgradeController(ctx, c, build, *opts); err != nil || opts.dryRun {
-			return c.withRemedy(err)
+			return c.withRemedy(ctx, err)
 		}
 		own, err := findModel(ctx, c.controller.Name+":controller")
 		if err != nil {

@@ -181,7 +181,7 @@ func TestANewAddressReachesRelations(t *testing.T) {
 	c := controllertest.New(t)
 	c.Deploy("app", 1, controllertest.Files{"metadata.yaml": "name: app\npeers: {ring: ring}"})
 	bag := api.Bag{Relation: wantedBy(t, c, "app/0").Relations[0].ID, Owner: "app/0"}
-	own := api.RelationEdit{Bag: bag, Edit: api.Edit{Set: api.Settings{"ingress-address": "vip"}}}
+	own := api.RelationEdit{Bag: bag, Edit: api.Edit{"ingress-address": "vip"}}
 	for _, commit := range []api.Commit{{Enter: []int{bag.Relation}}, {Changes: api.Changes{Relations: []api.RelationEdit{own}}}} {
 		if err := commitAs(t, c, "app/0", commit); err != nil {
 			t.Fatal(err)
