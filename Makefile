@@ -42,6 +42,7 @@ bench: ## Measure the speed and memory targets of docs/performance.md
 	cd internal/bench/engine && go run .
 	go run ./internal/bench/hook
 	go run ./internal/bench/units
+	go run ./internal/bench/scale
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/plenum-agents/plenum/internal/bench/rig"
 )
 
 // deploy is the timing of one `plenum deploy` and the `plenum wait` after it.
@@ -19,7 +21,7 @@ type deploy struct {
 func (d deploy) ratio() float64 { return float64(d.total) / float64(d.inHooks) }
 
 // medianDeploy times n deploys, and returns the one with the median ratio.
-func medianDeploy(ctx context.Context, m model, n int) (_ deploy, err error) {
+func medianDeploy(ctx context.Context, m rig.Rig, n int) (_ deploy, err error) {
 	deploys := make([]deploy, n)
 	for i := range deploys {
 		if deploys[i], err = timeDeploy(ctx, m, fmt.Sprint("timed", i)); err != nil {
@@ -30,21 +32,21 @@ func medianDeploy(ctx context.Context, m model, n int) (_ deploy, err error) {
 	return deploys[n/2], nil
 }
 
-func timeDeploy(ctx context.Context, m model, name string) (d deploy, err error) {
-	if err := os.Remove(m.path("hooks")); err != nil {
+func timeDeploy(ctx context.Context, m rig.Rig, name string) (d deploy, err error) {
+	if err := os.Remove(m.Path("hooks")); err != nil {
 		return d, err
 	}
 	// As after an edit, the controller has not seen this charm.
-	if err := os.WriteFile(m.path("charm/version"), []byte(name), 0o600); err != nil {
+	if err := os.WriteFile(m.Path("charm/version"), []byte(name), 0o600); err != nil {
 		return d, err
 	}
 	began := time.Now()
-	if err := m.do(ctx, "deploy", m.path("charm"), name, "--to", "0"); err != nil {
+	if err := m.Do(ctx, "deploy", m.Path("charm"), name, "--to", "0"); err != nil {
 		return d, err
 	}
 	d.total = time.Since(began)
 
-	times, err := os.ReadFile(m.path("hooks"))
+	times, err := os.ReadFile(m.Path("hooks"))
 	if err != nil {
 		return d, err
 	}

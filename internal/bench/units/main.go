@@ -7,14 +7,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
+
+	"github.com/plenum-agents/plenum/internal/bench/rig"
 )
 
 const (
@@ -23,28 +21,17 @@ const (
 )
 
 func main() {
-	log.SetFlags(0)
 	deploys := flag.Int("deploys", 9, "how many deploys to time")
 	units := flag.Int("units", 30, "how many idle units to weigh")
 	flag.Parse()
 	if *deploys < 1 || *units < 1 {
 		log.Fatal("-deploys and -units must be at least 1")
 	}
-	if err := run(*deploys, *units); err != nil {
-		log.Fatal(err)
-	}
+	rig.Main(func(ctx context.Context, r rig.Rig) error { return run(ctx, r, *deploys, *units) })
 }
 
-func run(deploys, units int) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	dir, err := os.MkdirTemp("", "plenum-bench-")
-	if err != nil {
-		return err
-	}
-	m := model{dir}
-	defer func() { err = errors.Join(err, m.destroy()) }()
-	if err := m.start(ctx); err != nil {
+func run(ctx context.Context, m rig.Rig, deploys, units int) error {
+	if err := start(ctx, m); err != nil {
 		return err
 	}
 	// Memory comes first, while the agent has no freed pages to use again.
@@ -57,19 +44,11 @@ func run(deploys, units int) (err error) {
 		return err
 	}
 
-	fmt.Println("| Measure | Target | Result | Met |\n|---|---|---|---|")
-	row("Deploy to idle of an `ops` charm", fmt.Sprintf("at most %v times its hooks", deployTarget), d.ratio() <= deployTarget,
+	rig.Heading()
+	rig.Row("Deploy to idle of an `ops` charm", fmt.Sprintf("at most %v times its hooks", deployTarget), d.ratio() <= deployTarget,
 		"%.2f times (%v; its %d hooks %v)", d.ratio(), d.total.Round(time.Millisecond), d.hooks, d.inHooks.Round(time.Millisecond))
 	size := fmt.Sprintf("at most %v MB", memoryTarget/1e6)
-	row("An idle unit adds, in live heap and stacks", size, added.live <= memoryTarget, "%.2f MB", added.live/1e6)
-	row("An idle unit adds, in RSS", size, added.resident <= memoryTarget, "%.2f MB", added.resident/1e6)
+	rig.Row("An idle unit adds, in live heap and stacks", size, added.live <= memoryTarget, "%.2f MB", added.live/1e6)
+	rig.Row("An idle unit adds, in RSS", size, added.resident <= memoryTarget, "%.2f MB", added.resident/1e6)
 	return nil
-}
-
-func row(measure, target string, met bool, result string, args ...any) {
-	verdict := "**no**"
-	if met {
-		verdict = "yes"
-	}
-	fmt.Printf("| %s | %s | %s | %s |\n", measure, target, fmt.Sprintf(result, args...), verdict)
 }

@@ -245,7 +245,7 @@ func TestFrozenModelRefusesWrites(t *testing.T) {
 		phase api.Phase
 		want  error
 	}{{api.PhaseQuiesce, nil}, {api.PhaseImport, rpc.Frozen}, {api.PhaseValidation, rpc.Frozen}, {api.PhaseAbort, nil}} {
-		c.Change(func(t *state.Txn) error { return t.SetPhase(step.phase) })
+		c.SetPhase(step.phase)
 		_, err := params.AddUnits.Call(ctx, user, params.AddUnitsArgs{Application: "app", Units: 1})
 		wantError(t, fmt.Sprint("the user in ", step.phase), err, step.want)
 		wantError(t, fmt.Sprint("a unit in ", step.phase), unit.Unit().SetWorkloadVersion(ctx, "2"), step.want)

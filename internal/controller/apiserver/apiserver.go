@@ -52,6 +52,7 @@ type server struct {
 	Config
 	backend     facade.Backend
 	connections prometheus.Gauge
+	loggedIn    prometheus.Gauge
 	calls       *prometheus.CounterVec
 	publishing  sync.Mutex
 }
@@ -72,12 +73,13 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		Config:      cfg,
 		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded},
 		connections: prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_connections", Help: "Open RPC connections."}),
+		loggedIn:    prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_logged_in", Help: "RPC connections that have logged in."}),
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "plenum_apiserver_calls_total", Help: "RPC calls answered, by whether they failed.",
 		}, []string{"result"}),
 	}
 	s.backend.FindBinaries = s.findBinaries
-	cfg.Registerer.MustRegister(s.connections, s.calls)
+	cfg.Registerer.MustRegister(s.connections, s.loggedIn, s.calls)
 
 	// Websockets are beyond the reach of http.Server, so requests end by this context, and are counted.
 	ctx, cancel := context.WithCancel(ctx)

@@ -51,6 +51,9 @@ func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
 	defer c.deadline.Stop()
 	err = rpc.Serve(ctx, socket, c.handle)
 	c.leave()
+	if c.session.Load() != nil {
+		s.loggedIn.Dec()
+	}
 	s.Logger.Debugf("the connection from %s has ended: %v", r.RemoteAddr, err)
 }
 
@@ -115,6 +118,7 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 	c.socket.SetReadLimit(rpc.MaxMessageSize)
 	c.leave = c.backend.Presence.Join(session)
 	c.session.Store(session)
+	c.loggedIn.Inc()
 
 	result = rpc.LoginResult{ServerVersion: version.Juju, ControllerTag: names.NewControllerTag(uuid).String(), Facades: session.Facades()}
 	if session.Model != nil {

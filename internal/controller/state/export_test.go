@@ -11,14 +11,14 @@ import (
 // What a migration does with each kind of record.
 const (
 	// These mean the same on any controller.
-	copiedKinds = `action action-log agent application charm charm-state consumer counter leader leader-settings machine meter metrics
-		model offer pending-resource progress relation relation-bag relation-member secret secret-index stamp status status-history unit`
-
+	copiedKinds = `action action-log agent annotation application charm charm-state consumer counter leader leader-settings link
+		machine meter metrics model offer pending-resource progress relation relation-bag relation-member saas secret secret-index
+		stamp status status-history unit`
 	// Export has a case for each of these.
 	specialKinds = `blob migration model-lease secret-content`
 
 	// These are in the controller's partition, and stay there.
-	controllerKinds = `arrival binaries controller model-index model-tombstone`
+	controllerKinds = `arrival binaries controller controller-upgrade model-index model-tombstone`
 )
 
 func TestExportKnowsEveryKind(t *testing.T) {
