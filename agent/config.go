@@ -1,16 +1,18 @@
 package agent
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/juju/names/v4"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
 )
 
 // configFormat is the version of agent.conf that this build writes.
@@ -97,39 +99,49 @@ func (c Config) Marshal() (data []byte, err error) {
 	if data, err = yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others}); err != nil {
 		return nil, err
 	}
-	if _, err := parseConfig(data); err != nil {
+	if _, err := parseConfig(ConfigFile, data); err != nil {
 		return nil, fmt.Errorf("it could not be read back: %w", err)
 	}
 	return data, nil
 }
 
-func parseConfig(data []byte) (Config, error) {
-	// The format is read alone, since a newer one may give other keys new shapes.
-	var header struct{ Format int }
-	switch err := yaml.Unmarshal(data, &header); {
-	case err != nil:
-		return Config{}, err
-	case len(bytes.TrimSpace(data)) == 0:
-		return Config{}, errors.New("the file is empty")
-	case header.Format < 1:
-		return Config{}, errors.New(`"format" is missing`)
-	case header.Format > configFormat:
-		return Config{}, fmt.Errorf("it has format %d, and this build reads up to %d: run a newer plenumd", header.Format, configFormat)
+// parseConfig reads the text of an agent.conf. Its errors name the file, and any line.
+func parseConfig(path string, data []byte) (Config, error) {
+	// The format is read first, since a newer one may give other keys new shapes.
+	doc := yamldoc.Parse(path, data)
+	given := doc.Get("format")
+	switch format, _ := strconv.Atoi(given.Text()); {
+	case doc.IsNull():
+		doc.Failf("the file is empty")
+	case given.IsNull():
+		doc.Failf(`"format" is missing`)
+	case format < 1:
+		given.Failf("expected a number, got %q", given.Text())
+	case format > configFormat:
+		given.Failf("it has format %d, and this build reads up to %d: run a newer plenumd", format, configFormat)
 	}
-
-	var file configFile
-	if err := yaml.Unmarshal(data, &file); err != nil {
-		return Config{}, err
-	}
-	tag, err := names.ParseTag(file.Tag)
+	tag, err := names.ParseTag(doc.Get("tag").Text())
 	if err != nil {
-		return Config{}, fmt.Errorf("tag: %w", err)
+		doc.Get("tag").Failf("%v", err)
 	}
-	file.Config.Tag, file.others = tag, map[string]yaml.Node{}
-	for key, node := range file.Others {
-		file.others[key] = *withoutAliases(&node)
+	if err := doc.Err(); err != nil {
+		return Config{}, err
 	}
-	return file.Config, file.validate()
+	// The limits that it has passed make it safe to decode, and to write again.
+	var file configFile
+	if err = yaml.Unmarshal(data, &file); err == nil {
+		file.Config.Tag, file.others = tag, map[string]yaml.Node{}
+		for key, node := range file.Others {
+			file.others[key] = *withoutAliases(&node)
+		}
+		err = file.validate()
+	}
+	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return Config{}, fmt.Errorf("%s:%s", path, strings.TrimPrefix(wrong.Errors[0], "line "))
+	} else if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return file.Config, nil
 }
 
 // withoutAliases inlines each alias, whose anchor may not survive a rewrite.

@@ -48,9 +48,9 @@ func Open(dir string) (*Agent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the agent's config: %w", err)
 	}
-	cfg, err := parseConfig(data)
+	cfg, err := parseConfig(path, data)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+		return nil, fmt.Errorf("cannot read the agent's config: %w", err)
 	}
 	return &Agent{dir: dir, config: cfg, changed: make(chan struct{})}, nil
 }

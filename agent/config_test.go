@@ -182,13 +182,15 @@ func TestConfigAsEditorsSaveIt(t *testing.T) {
 func TestBadConfigIsRefused(t *testing.T) {
 	edited := func(old, replacement string) string { return strings.Replace(sampleConf, old, replacement, 1) }
 	for want, text := range map[string]string{
-		"the file is empty":          "\n",
-		`"format" is missing`:        edited("format: 1\n", ""),
-		"run a newer plenumd":        "format: 2\ntag: {kind: unit}\n",
-		`"app" is not a valid tag`:   edited("unit-app-0", "app"),
-		`"password" is missing`:      edited("password:", "pasword:"),
-		`"password" already defined`: sampleConf + "password: other\n",
-		"line 10":                    sampleConf + "model: [a, b]\n",
+		"the file is empty":                            "\n",
+		`"format" is missing`:                          edited("format: 1\n", ""),
+		"run a newer plenumd":                          "format: 2\ntag: {kind: unit}\n",
+		`:2: tag: "app" is not a valid tag`:            edited("unit-app-0", "app"),
+		`"password" is missing`:                        edited("password:", "pasword:"),
+		`:10: "password" is already defined on line 8`: sampleConf + "password: other\n",
+		"nested deeper than the limit":                 sampleConf + "loop: &loop [*loop]\n",
+		":10: not UTF-8":                               sampleConf + "owner: Andr\xe9\n",
+		":10: cannot unmarshal":                        sampleConf + "model: [a, b]\n",
 	} {
 		_, err := openConf(t, text)
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || !strings.Contains(got, agent.ConfigFile) {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/fuzztest"
 )
 
 var fullCharm = files{
@@ -171,7 +172,9 @@ func TestBrokenFiles(t *testing.T) {
 // can be stored and used.
 func FuzzRead(f *testing.F) {
 	for name, content := range fullCharm {
-		f.Add(name, content)
+		for _, input := range fuzztest.Inputs(100, content) {
+			f.Add(name, input)
+		}
 	}
 	f.Add("actions.yaml", "a: {params: {p: {type: [string], items: [{}], properties: {q: {default: 1}}}}, not: {}}")
 	f.Fuzz(func(t *testing.T, name, content string) {

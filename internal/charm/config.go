@@ -136,8 +136,8 @@ func (o Option) canonical(text string) (string, error) {
 
 // ParseConfigYAML reads an operator's settings file: a mapping of options to
 // values, which may sit under the application's name. Values stay as typed.
-func ParseConfigYAML(app string, data []byte) (map[string]string, error) {
-	doc := yamldoc.Parse("settings file", data)
+func ParseConfigYAML(file, app string, data []byte) (map[string]string, error) {
+	doc := yamldoc.Parse(file, data)
 	for name, v := range doc.Fields() {
 		if name == app && (v.IsMap() || v.IsNull()) {
 			doc = v

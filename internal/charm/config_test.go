@@ -47,7 +47,7 @@ func TestParseConfigYAML(t *testing.T) {
 		"blog:":                                     {},
 		"":                                          {},
 	} {
-		got, err := charm.ParseConfigYAML("blog", []byte(text))
+		got, err := charm.ParseConfigYAML("settings file", "blog", []byte(text))
 		must(t, err)
 		equal(t, got, want)
 	}
@@ -57,7 +57,7 @@ func TestParseConfigYAML(t *testing.T) {
 		"a: [1]":        ":1: a: expected a single value, got a list",
 		"title=My blog": ":1: expected a mapping",
 	} {
-		_, err := charm.ParseConfigYAML("blog", []byte(text))
+		_, err := charm.ParseConfigYAML("settings file", "blog", []byte(text))
 		wantError(t, err, want)
 	}
 }

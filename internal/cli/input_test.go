@@ -41,7 +41,7 @@ func TestBadInput(t *testing.T) {
 	writeFiles(t, map[string]string{
 		"web/metadata.yaml": "name: web\n", "web/dispatch": "#!/bin/sh\n", "web/config.yaml": "options: {port: {type: int}}\n",
 		"sub/metadata.yaml": "name: sub\nsubordinate: true\nrequires: {host: {interface: juju-info, scope: container}}\n", "sub/dispatch": "#!/bin/sh\n",
-		"binary": "\xff\xfe", "list.yaml": "[1]",
+		"binary": "\xff\xfe", "list.yaml": "[1]", "loop.yaml": "a: &a [*a]",
 	})
 	for line, want := range map[string]string{
 		"deploy":                             "usage: plenum deploy PATH",
@@ -64,6 +64,9 @@ func TestBadInput(t *testing.T) {
 		"run web/0 a=1":                      "name the action",
 		"run web/0 go --params list.yaml":    "expected a mapping",
 		"run web/0 go a..b=1":                "KEY=VALUE",
+		"run web/0 go --params loop.yaml":    "loop.yaml:1: nested deeper",
+		"config web --file list.yaml":        "list.yaml:1: expected a mapping",
+		"config web motd=@/dev/zero":         "larger than the limit of 16 MiB",
 		"exec ls":                            "say where",
 		"debug-log --level LOUD":             "invalid level",
 		"status --format xml":                "one of tabular, json, yaml",

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
 )
 
 // readParameters returns an action's parameters: those of a YAML file, if one is named,
@@ -17,9 +17,9 @@ func (c console) readParameters(file string, pairs []string, asStrings bool) (ma
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the parameters: %w", err)
 		}
-		value, err := parseYAML(data)
+		value, err := parseYAML(file, data)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", file, err)
+			return nil, err
 		}
 		if mapping, ok := value.(map[string]any); ok {
 			parameters = mapping
@@ -37,7 +37,7 @@ func (c console) readParameters(file string, pairs []string, asStrings bool) (ma
 		var value any = text
 		if !asStrings && text != "" {
 			var err error
-			if value, err = parseYAML([]byte(text)); err != nil {
+			if value, err = parseYAML(key, []byte(text)); err != nil {
 				return nil, fmt.Errorf("cannot read the value of %q, so quote it or give --string-args: %w", key, err)
 			}
 		}
@@ -59,31 +59,8 @@ func setNested(mapping map[string]any, path []string, value any) {
 }
 
 // parseYAML returns a value that JSON can hold.
-func parseYAML(data []byte) (value any, err error) {
-	var doc yaml.Node
-	if err := yaml.Unmarshal(data, &doc); err != nil {
-		return nil, err
-	}
-	retag(&doc)
-	err = doc.Decode(&value)
-	return value, err
-}
-
-// olderBooleans are those of YAML 1.1, which Juju reads.
-var olderBooleans = map[string]string{"y": "true", "yes": "true", "on": "true", "n": "false", "no": "false", "off": "false"}
-
-// retag makes keys and dates text, and bare words such as yes booleans.
-func retag(node *yaml.Node) {
-	if boolean, ok := olderBooleans[strings.ToLower(node.Value)]; ok && node.Kind == yaml.ScalarNode && node.Style == 0 {
-		node.Tag, node.Value = "!!bool", boolean
-	} else if node.Tag == "!!timestamp" {
-		node.Tag = "!!str"
-	}
-	for i, child := range node.Content {
-		if isKey := node.Kind == yaml.MappingNode && i%2 == 0; !isKey {
-			retag(child)
-		} else if child.Kind == yaml.ScalarNode && child.Tag != "!!merge" {
-			child.Tag = "!!str"
-		}
-	}
+func parseYAML(file string, data []byte) (any, error) {
+	doc := yamldoc.Parse(file, data)
+	value := doc.Parameters()
+	return value, doc.Err()
 }

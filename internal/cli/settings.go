@@ -39,9 +39,9 @@ func (c console) mergeSettings(section string, files, pairs []string) (map[strin
 		if err != nil {
 			return nil, fmt.Errorf("expected KEY=VALUE or a YAML file of settings: %w", err)
 		}
-		values, err := charm.ParseConfigYAML(section, data)
+		values, err := charm.ParseConfigYAML(path, section, data)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", path, err)
+			return nil, err
 		}
 		maps.Copy(settings, values)
 	}
@@ -65,12 +65,25 @@ func (c console) mergeSettings(section string, files, pairs []string) (map[strin
 	return settings, nil
 }
 
+// maxFileSize bounds a file that a command reads whole. It is more than one change can hold.
+const maxFileSize = 16 << 20
+
 // readFile reads a file, or the command's input for "-".
 func (c console) readFile(path string) ([]byte, error) {
-	if path == "-" {
-		return io.ReadAll(c.in)
+	in := c.in
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
 	}
-	return os.ReadFile(path)
+	data, err := io.ReadAll(io.LimitReader(in, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, maxFileSize>>20)
+	}
+	return data, err
 }
 
 // settingsFlags are those that config and model-config share.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/fuzztest"
 )
 
 func TestParse(t *testing.T) {
@@ -70,9 +71,7 @@ func TestAnEmptyConstraintHidesTheModels(t *testing.T) {
 }
 
 func FuzzWhatParsesRoundTrips(f *testing.F) {
-	for _, seed := range []string{"mem=1.5G cores=0", "tags= mem= arch=", "tags=a=b,c instance-type=é", "root-disk=1024P", "tags=\xff"} {
-		f.Add(seed)
-	}
+	fuzztest.Seed(f, 1000, "mem=1.5G cores=0", "tags= mem= arch=", "tags=a=b,c instance-type=é", "root-disk=1024P", "arch=arm64 virt-type=container")
 	f.Fuzz(func(t *testing.T, text string) {
 		v, err := Parse(text)
 		if err != nil {

@@ -74,6 +74,9 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 	if err != nil {
 		return fmt.Errorf("cannot encode the parameters of %v: %w", name, err)
 	}
+	if err := checkSize("the request", body); err != nil {
+		return err
+	}
 	id, replied := c.expect()
 	defer c.forget(id)
 	c.send(id, name, body)

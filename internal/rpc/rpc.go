@@ -6,10 +6,20 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 )
 
 // MaxMessageSize bounds a message from a peer that has logged in.
 const MaxMessageSize = 64 << 20
+
+// checkSize refuses content whose message would make the other side close the connection.
+func checkSize(what string, content json.RawMessage) error {
+	const envelope = 1 << 10
+	if len(content) > MaxMessageSize-envelope {
+		return &Error{Code: BadRequest, Message: fmt.Sprintf("%s is larger than the limit of %d MiB", what, MaxMessageSize>>20)}
+	}
+	return nil
+}
 
 type request struct {
 	ID      uint64          `json:"request-id"`
@@ -19,6 +29,8 @@ type request struct {
 	Object  string          `json:"Id,omitempty"`
 	Params  json.RawMessage `json:"params,omitempty"`
 }
+
+func (r request) size() int { return len(r.Facade) + len(r.Method) + len(r.Object) + len(r.Params) }
 
 type reply struct {
 	ID       uint64          `json:"request-id"`

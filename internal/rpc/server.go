@@ -1,20 +1,26 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
 )
 
 const (
-	maxInFlight  = 256
+	maxInFlight = 256
+	// maxHeld bounds the bytes of a connection's calls in flight, and those of its unsent replies.
+	maxHeld      = 2 * MaxMessageSize
 	writeTimeout = 30 * time.Second // a client that stops reading is dropped
 )
+
+var errUnread = fmt.Errorf("the client has left more than %d MiB of replies unread", maxHeld>>20)
 
 // Handler answers one call. Its result must encode as a JSON object. Its context ends
 // once the answer has been sent.
@@ -34,13 +40,13 @@ func Serve(ctx context.Context, socket *websocket.Conn, handle Handler) error {
 	s := &server{socket: socket, handle: handle, calls: map[uint64]context.CancelFunc{}}
 	defer s.wg.Wait()
 	defer socket.CloseNow() //nolint:errcheck // there is nobody left to tell
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, s.drop = context.WithCancelCause(ctx)
+	defer s.drop(nil)
 
 	for {
 		_, data, err := socket.Read(ctx)
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		var req request
 		if err := json.Unmarshal(data, &req); err != nil {
@@ -55,10 +61,13 @@ func Serve(ctx context.Context, socket *websocket.Conn, handle Handler) error {
 type server struct {
 	socket *websocket.Conn
 	handle Handler
+	drop   context.CancelCauseFunc
 	wg     sync.WaitGroup
+	unsent atomic.Int64 // bytes of replies
 
 	mu    sync.Mutex
 	calls map[uint64]context.CancelFunc
+	held  int // their bytes
 }
 
 func (s *server) dispatch(connection context.Context, req request) error {
@@ -75,7 +84,10 @@ func (s *server) dispatch(connection context.Context, req request) error {
 		return fmt.Errorf("%w: request-id %d is in use", BadRequest, req.ID)
 	case len(s.calls) >= maxInFlight:
 		return fmt.Errorf("more than %d calls are in flight: %w", maxInFlight, TryAgain)
+	case s.held+req.size() > maxHeld:
+		return fmt.Errorf("more than %d MiB of calls are in flight: %w", maxHeld>>20, TryAgain)
 	}
+	s.held += req.size()
 
 	ctx, cancel := context.WithCancel(context.WithValue(connection, objectKey{}, req.Object))
 	s.calls[req.ID] = cancel
@@ -86,6 +98,7 @@ func (s *server) dispatch(connection context.Context, req request) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.calls, req.ID)
+		s.held -= req.size()
 	})
 	return nil
 }
@@ -98,6 +111,9 @@ func (s *server) respond(ctx context.Context, id uint64, result any, err error) 
 	if err == nil {
 		r.Response, err = json.Marshal(result)
 	}
+	if err == nil {
+		err = checkSize("the answer", r.Response)
+	}
 	if failure := ToError(err); failure != nil {
 		r.Error, r.Code, r.Response = failure.Message, failure.Code, json.RawMessage("{}")
 	}
@@ -105,6 +121,11 @@ func (s *server) respond(ctx context.Context, id uint64, result any, err error) 
 		r.Redirect = redirect.Info()
 	}
 	data, _ := json.Marshal(r) // every part of it is known to encode
+	defer s.unsent.Add(-int64(len(data)))
+	if s.unsent.Add(int64(len(data))) > maxHeld {
+		s.drop(errUnread)
+		return
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()

@@ -2,8 +2,6 @@ package secret
 
 import (
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,9 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
 )
 
 // maxSize bounds the content of one revision, with its values in base64.
@@ -45,7 +42,7 @@ func ParseContent(file string, args []string, read func(path string) ([]byte, er
 	content := api.SecretContent{}
 	if file != "" {
 		if err := addFile(content, file, read); err != nil {
-			return nil, fmt.Errorf("cannot read the secret from %q: %w", file, err)
+			return nil, fmt.Errorf("cannot read the secret: %w", err)
 		}
 	}
 	for i, arg := range args {
@@ -65,12 +62,9 @@ func addFile(content api.SecretContent, path string, read func(string) ([]byte, 
 	if err != nil {
 		return err
 	}
-	// JSON comes first, because YAML refuses the surrogate pairs that Python writes.
-	var values map[string]string
-	if !utf8.Valid(data) || json.Unmarshal(data, &values) != nil {
-		if values = nil; yaml.Unmarshal(data, &values) != nil {
-			return errors.New("expected a YAML or JSON map of distinct keys to strings") // the parser's error may quote a value
-		}
+	values, err := yamldoc.Strings(path, data)
+	if err != nil {
+		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if err := add(content, key, values[key], read); err != nil {

@@ -61,8 +61,8 @@ func TestErrorsQuoteNoValue(t *testing.T) {
 		{"", "key#base64=hunter2", "not valid base64"},
 		{"", "key=" + strings.Repeat("hunter2", 110_000), "the limit is 1000000"},
 		{"", "key#file=absent", `cannot read the value of "key"`},
-		{"anchor", "key=x", "expected a YAML or JSON map"},
-		{"nested", "key=x", "expected a YAML or JSON map"},
+		{"anchor", "key=x", "must be quoted"},
+		{"nested", "key=x", "nested:1: key: expected a single value"},
 	} {
 		_, err := secret.ParseContent(test.file, []string{test.arg}, read)
 		if text := fmt.Sprint(err); !strings.Contains(text, test.want) || strings.Contains(text, "hunter2") {

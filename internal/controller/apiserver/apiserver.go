@@ -55,6 +55,7 @@ type server struct {
 	loggedIn    prometheus.Gauge
 	calls       *prometheus.CounterVec
 	publishing  sync.Mutex
+	guesses     *guesses
 }
 
 // Run serves until ctx ends. It calls ready with its address once it is listening.
@@ -71,6 +72,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 
 	s := &server{
 		Config:      cfg,
+		guesses:     newGuesses(),
 		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded},
 		connections: prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_connections", Help: "Open RPC connections."}),
 		loggedIn:    prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_logged_in", Help: "RPC connections that have logged in."}),
@@ -86,7 +88,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	var requests sync.RWMutex
 	defer requests.Lock()
 	defer cancel()
-	routes := s.routes()
+	routes := droppingStalled(stallTimeout, s.routes())
 	httpServer := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if requests.TryRLock() {
@@ -98,6 +100,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: loginTimeout,
+		MaxHeaderBytes:    maxHeaderSize,
 		IdleTimeout:       loginTimeout,
 		ErrorLog:          log.New(io.Discard, "", 0), // it would be a line for each failed handshake
 	}
@@ -138,7 +141,7 @@ func (s *server) routes() http.Handler {
 }
 
 // login returns the session of a caller whose credentials are good.
-func (s *server) login(ctx context.Context, modelUUID string, credentials rpc.LoginParams) (*facade.Session, error) {
+func (s *server) login(ctx context.Context, peer, modelUUID string, credentials rpc.LoginParams) (*facade.Session, error) {
 	tag, err := names.ParseTag(credentials.Tag)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", rpc.Unauthorized, err)
@@ -156,7 +159,15 @@ func (s *server) login(ctx context.Context, modelUUID string, credentials rpc.Lo
 			return nil, err
 		}
 	}
-	if err := s.State.Authenticate(ctx, session.Model, tag, credentials.Password, credentials.Nonce); err != nil {
+	check := func() error {
+		return s.State.Authenticate(ctx, session.Model, tag, credentials.Password, credentials.Nonce)
+	}
+	if tag.Kind() == names.UserTagKind {
+		err = s.guesses.try(ctx, peer, check)
+	} else {
+		err = check()
+	}
+	if err != nil {
 		return nil, err
 	}
 	if tag.Kind() == names.ControllerAgentTagKind {

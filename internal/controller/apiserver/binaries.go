@@ -20,7 +20,7 @@ const maxBinarySize = 1 << 30
 
 // uploadBinary stores one program, for a later UpgradeController to name.
 func (s *server) uploadBinary(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
-	stored, err := s.store(http.MaxBytesReader(w, r.Body, maxBinarySize))
+	stored, err := s.store(body(w, r, maxBinarySize))
 	if err != nil {
 		return fmt.Errorf("cannot store the program: %w", err)
 	}

@@ -24,7 +24,7 @@ type handler func(w http.ResponseWriter, r *http.Request, session *facade.Sessio
 func (s *server) forAnyone(next handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tag, password, _ := r.BasicAuth()
-		session, err := s.login(r.Context(), r.PathValue("model"), rpc.LoginParams{Tag: tag, Password: password, Nonce: r.Header.Get(rpc.NonceHeader)})
+		session, err := s.login(r.Context(), r.RemoteAddr, r.PathValue("model"), rpc.LoginParams{Tag: tag, Password: password, Nonce: r.Header.Get(rpc.NonceHeader)})
 		if err == nil && session.Tag.Kind() == names.ApplicationTagKind { // the consumer of an offer
 			err = &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 		}
@@ -58,6 +58,8 @@ func statusOf(err error) int {
 		return http.StatusUnauthorized
 	case rpc.NotFound, rpc.ModelNotFound:
 		return http.StatusNotFound
+	case rpc.TryAgain:
+		return http.StatusTooManyRequests
 	case "":
 		return http.StatusInternalServerError
 	default:
@@ -67,7 +69,7 @@ func statusOf(err error) int {
 
 func (s *server) uploadCharm(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
 	var c *charm.Charm
-	sum, err := s.Blobs.Put(http.MaxBytesReader(w, r.Body, charm.MaxArchiveSize), func(archive io.ReaderAt, size int64) (err error) {
+	sum, err := s.Blobs.Put(body(w, r, charm.MaxArchiveSize), func(archive io.ReaderAt, size int64) (err error) {
 		if c, err = charm.ReadArchive(archive, size); err != nil {
 			return &rpc.Error{Code: rpc.NotValid, Message: err.Error()}
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
@@ -20,10 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
 
-const (
-	maxBacklog      = 100_000
-	logWriteTimeout = 30 * time.Second
-)
+const maxBacklog = 100_000
 
 // logQuery is the query of a log stream; see params.LogMessage.
 type logQuery struct {
@@ -72,7 +68,7 @@ func (s *server) streamLog(w http.ResponseWriter, r *http.Request, session *faca
 	}
 	ctx := socket.CloseRead(r.Context())
 	send := func(m params.LogMessage) error {
-		ctx, cancel := context.WithTimeout(ctx, logWriteTimeout)
+		ctx, cancel := context.WithTimeout(ctx, stallTimeout)
 		defer cancel()
 		return wsjson.Write(ctx, socket, m)
 	}

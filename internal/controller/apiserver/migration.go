@@ -18,8 +18,10 @@ import (
 
 // These are the parts of a migration that are files.
 
-func (s *server) importBlob(_ http.ResponseWriter, r *http.Request, _ *facade.Session) error {
-	sum, err := s.Blobs.Put(r.Body, func(io.ReaderAt, int64) error { return nil })
+const maxImportedLog = 256 << 20
+
+func (s *server) importBlob(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
+	sum, err := s.Blobs.Put(body(w, r, maxResourceSize), func(io.ReaderAt, int64) error { return nil })
 	if err == nil && sum != r.PathValue("sha256") {
 		err = fmt.Errorf("%w: what was sent has the SHA-256 %s", rpc.BadRequest, sum)
 	}
@@ -43,7 +45,7 @@ func (s *server) exportLog(w http.ResponseWriter, r *http.Request, session *faca
 }
 
 // importLog has nothing to do for a model that has already gone again.
-func (s *server) importLog(_ http.ResponseWriter, r *http.Request, _ *facade.Session) error {
+func (s *server) importLog(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
 	m, err := s.State.Model(r.PathValue("uuid"))
 	if errors.Is(err, rpc.ModelNotFound) {
 		return nil
@@ -53,7 +55,7 @@ func (s *server) importLog(_ http.ResponseWriter, r *http.Request, _ *facade.Ses
 	if err := wrench.At(r.Context(), "migration-before-log"); err != nil {
 		return err
 	}
-	if err := s.Logs.Prepend(m.UUID, r.Body); err != nil {
+	if err := s.Logs.Prepend(m.UUID, body(w, r, maxImportedLog)); err != nil {
 		return err
 	}
 	return wrench.At(r.Context(), "migration-after-log")

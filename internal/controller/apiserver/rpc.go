@@ -27,11 +27,13 @@ const maxLoginSize = 16 << 10
 type connection struct {
 	*server
 	socket    *websocket.Conn
+	peer      string
 	modelUUID string
 	drop      func()
 	deadline  *time.Timer // drops the connection unless it logs in
 
 	loggingIn sync.Mutex
+	attempts  int // to log in
 	session   atomic.Pointer[facade.Session]
 	leave     func()
 }
@@ -47,7 +49,7 @@ func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
 
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	c := &connection{server: s, socket: socket, modelUUID: r.PathValue("model"), drop: cancel, deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {}}
+	c := &connection{server: s, socket: socket, peer: r.RemoteAddr, modelUUID: r.PathValue("model"), drop: cancel, deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {}}
 	defer c.deadline.Stop()
 	err = rpc.Serve(ctx, socket, c.handle)
 	c.leave()
@@ -101,11 +103,15 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 	if c.session.Load() != nil {
 		return result, fmt.Errorf("%w: already logged in", rpc.BadRequest)
 	}
+	if c.attempts++; c.attempts > maxFailedLogins {
+		c.drop()
+		return result, errors.New("too many failed logins")
+	}
 	var credentials rpc.LoginParams
 	if err := json.Unmarshal(params, &credentials); err != nil {
 		return result, fmt.Errorf("%w: cannot decode the login: %w", rpc.BadRequest, err)
 	}
-	session, err := c.login(ctx, c.modelUUID, credentials)
+	session, err := c.login(ctx, c.peer, c.modelUUID, credentials)
 	if err != nil {
 		return result, err
 	}

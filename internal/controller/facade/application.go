@@ -78,7 +78,7 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 	}
 	config := map[string]string{}
 	if arg.ConfigYAML != "" {
-		fromYAML, err := charm.ParseConfigYAML(arg.Name, []byte(arg.ConfigYAML))
+		fromYAML, err := charm.ParseConfigYAML("config-yaml", arg.Name, []byte(arg.ConfigYAML))
 		if err != nil {
 			return err
 		}

@@ -1,15 +1,11 @@
 package tools
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"unicode/utf8"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
@@ -71,10 +67,10 @@ func parseEdit(call *hook.Call) (api.Edit, error) {
 	if *file != "" {
 		data, err := call.ReadFile(*file)
 		if err == nil {
-			err = decodeEdit(data, edit)
+			err = decodeEdit(*file, data, edit)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot read settings from %q: %w", *file, err)
+			return nil, fmt.Errorf("cannot read the settings: %w", err)
 		}
 	}
 	for _, pair := range pairs {
@@ -83,28 +79,11 @@ func parseEdit(call *hook.Call) (api.Edit, error) {
 	return edit, nil
 }
 
-func decodeEdit(data []byte, into api.Edit) error {
-	if !utf8.Valid(data) {
-		return errors.New("it is not UTF-8 text")
+func decodeEdit(file string, data []byte, into api.Edit) error {
+	values, err := yamldoc.Strings(file, data)
+	if _, unnamed := values[""]; unnamed {
+		return fmt.Errorf("%s: a key is empty", file)
 	}
-	// JSON comes first, because YAML refuses the surrogate pairs that Python writes.
-	var decoded map[string]string
-	if json.Unmarshal(data, &decoded) != nil {
-		decoded = nil
-		err := yaml.Unmarshal(data, &decoded)
-		if _, ok := errors.AsType[*yaml.TypeError](err); ok {
-			return errors.New("expected a map of distinct keys to strings") // err would quote a value
-		} else if err != nil {
-			return err
-		}
-	}
-	for key, value := range decoded {
-		if key == "" {
-			return errors.New("a key is empty")
-		} else if !utf8.ValidString(value) {
-			return fmt.Errorf("the value of %q is not UTF-8 text", key)
-		}
-		into[key] = value
-	}
-	return nil
+	maps.Copy(into, values)
+	return err
 }

@@ -38,7 +38,7 @@ func TestRelations(t *testing.T) {
 		{`relation-get -r 2 - pg/0; relation-get -r 2 --app owner pg/0; relation-get -r 2 --format=json odd pg/0`, "owner: pg/0\npg\nnull\n"},
 		{`echo '{"a": "\ud83d\ude00", "b": "1"}' | relation-set -r 2 --file - b=2 owner=; relation-get -r 2 --format=json - app/0`, `{"a":"😀","b":"2"}` + "\n"},
 		{`printf 'a: 1.10\nowner:\n' >f; relation-set -r 2 --app --file f; relation-get -r 2 --app - app`, "a: \"1.10\"\n"},
-		{`echo 'a: [secret]' | relation-set -r 2 --file -`, "ERROR cannot read settings from \"-\": expected a map of distinct keys to strings\n[1]"},
+		{`echo 'a: [secret]' | relation-set -r 2 --file -`, "ERROR cannot read the settings: -:1: a: expected a single value, got a list\n[1]"},
 		{`relation-set -r 2 a=1 secret`, "ERROR expected \"key=value\" as argument 2\n[2]"},
 		{`relation-set -r 2 a=$(printf '\377')`, "ERROR argument 1 is not UTF-8 text; encode it, as with base64\n[2]"},
 		{`relation-list -r 7`, "ERROR invalid value \"7\" for option -r: relation not found\n[2]"},

@@ -1,0 +1,29 @@
+package yamldoc
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// olderBooleans are those of YAML 1.1.
+var olderBooleans = map[string]string{"y": "true", "yes": "true", "on": "true", "n": "false", "no": "false", "off": "false"}
+
+// Parameters is Data as Juju reads an action's parameters: a bare word such as yes is a boolean.
+func (v Value) Parameters() any {
+	if v.node != nil {
+		retag(v.node)
+	}
+	return v.Data()
+}
+
+func retag(n *yaml.Node) {
+	if boolean, ok := olderBooleans[strings.ToLower(n.Value)]; ok && n.Style == 0 {
+		n.Tag, n.Value = "!!bool", boolean
+	}
+	for i, child := range n.Content {
+		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
+			retag(child)
+		}
+	}
+}
