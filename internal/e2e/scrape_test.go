@@ -28,7 +28,7 @@ func TestManualHasEveryMetric(t *testing.T) {
 	scrape := func() string { return c.Get(c.Agent("controller").MetricsURL) + c.Get(c.Agent("machine-0").MetricsURL) }
 	var typeLines []string
 	for name, kind := range documented {
-		if !strings.Contains(name, "down_since") { // nothing is down
+		if !regexp.MustCompile("down_since|firewaller|instance_mutater").MatchString(name) { // nothing is down, and this is not LXD
 			typeLines = append(typeLines, "# TYPE "+name+" "+kind)
 		}
 	}

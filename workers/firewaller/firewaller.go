@@ -37,6 +37,10 @@ type Config struct {
 // Run makes one pass over the rules for each change, and one a minute, until ctx ends.
 // If the cloud has no firewall it is done at once.
 func Run(ctx context.Context, cfg Config) error {
+	cloud, err := cfg.Cloud(ctx)
+	if _, has := cloud.(provider.Firewall); err != nil || !has {
+		return err
+	}
 	changes := reconcile.Follow(ctx, cfg.API.WatchIngress)
 	defer changes.Close()
 	f := firewaller{Config: cfg}

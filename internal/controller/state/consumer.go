@@ -6,7 +6,6 @@ import (
 	"encoding/base32"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 
 	"github.com/juju/names/v4"
@@ -82,6 +81,9 @@ func (v View) OfferSide(link string) (api.Side, error) {
 	status := statusView{View: v, connected: func(string) bool { return true }}.application(applications.Value(v, offer.Application)).Status
 
 	side, err := v.side(link)
+	if !v.firewallCaughtUp() { // so that the consumer's wait lasts until its ports are open
+		side.Handled = 0
+	}
 	side.Status = api.Status{Code: api.StatusCode(status.Status), Message: status.Info, Since: status.Since}
 	side.Endpoints, side.Refused = v.offeredEndpoints(offer), links.Value(v, link).Refused
 	for _, id := range consumer.Accepted {
@@ -182,21 +184,12 @@ func (t *Txn) acceptRelation(link string, id int, half api.RelationSide) error {
 	return nil
 }
 
-func (t *Txn) setSources(r linked, cidrs []string) (err error) {
-	if r.remote.Remote.Sources, err = canonicalSources(cidrs); err == nil {
+func (t *Txn) setSources(r linked, cidrs []string) error {
+	sources, err := canonicalCIDRs(cidrs)
+	if err == nil && !slices.Equal(sources, r.remote.Remote.Sources) {
+		r.remote.Remote.Sources = sources
 		relations.Put(t, r.id(), r.relationDoc)
+		t.stampFirewall()
 	}
 	return err
-}
-
-func canonicalSources(cidrs []string) (sources []string, err error) {
-	for _, cidr := range cidrs {
-		prefix, err := netip.ParsePrefix(cidr)
-		if err != nil {
-			return nil, invalid("%q is not a CIDR, such as 192.0.2.0/24", cidr)
-		}
-		sources = append(sources, prefix.Masked().String())
-	}
-	slices.Sort(sources)
-	return slices.Compact(sources), nil
 }

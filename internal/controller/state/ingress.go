@@ -138,10 +138,26 @@ func (v View) Ingress() (api.Ingress, error) {
 
 func (v View) unitRules(name string) (rules []provider.Rule) {
 	app := applications.Value(v, applicationOf(name))
-	for _, port := range units.Value(v, name).Ports {
-		rules = append(rules, rulesFor(port.Range, app.Exposed.sources(port.Endpoints))...)
+	ports := units.Value(v, name).Ports
+	if len(ports) == 0 {
+		return nil
+	}
+	consumed := v.consumerExposure(app)
+	for _, port := range ports {
+		rules = append(rules, rulesFor(port.Range, slices.Concat(app.Exposed.sources(port.Endpoints), consumed.sources(port.Endpoints)))...)
 	}
 	return rules
+}
+
+// consumerExposure lets the consumers of an application's offers reach the endpoints that they are related to.
+func (v View) consumerExposure(app applicationDoc) exposure {
+	consumed := exposure{}
+	for _, doc := range v.relationsOf(app) {
+		if r, ok := doc.linked(); ok && r.Life == api.Alive && r.remote.Remote.Relation != nil {
+			consumed[r.local.Name] = append(consumed[r.local.Name], r.remote.Remote.Sources...)
+		}
+	}
+	return consumed
 }
 
 // metricsRules let the sources of metrics-allow scrape the agents.

@@ -73,39 +73,25 @@ func TestAnOutdatedFailureIsDropped(t *testing.T) {
 	}
 }
 
-func TestIngress(t *testing.T) {
-	t.Parallel()
-	c := controllertest.On(t, &providertest.Fake{})
-	c.Deploy("app", 1, controllertest.Files{"metadata.yaml": "name: app\nprovides: {web: http, admin: http}"})
+// openPorts has app/0 open 22 for all endpoints, 80 for web and 90 for admin.
+func openPorts(t *testing.T, c *controllertest.Controller) {
 	port := func(n int, endpoints ...string) api.OpenedPort {
 		return api.OpenedPort{Range: api.PortRange{Protocol: "tcp", From: n, To: n}, Endpoints: endpoints}
 	}
 	if err := commitAs(t, c, "app/0", api.Commit{Changes: api.Changes{Ports: &[]api.OpenedPort{port(22), port(80, "web"), port(90, "admin")}}}); err != nil {
 		t.Fatal(err)
 	}
-	expose := func(endpoint string, cidrs ...string) func(*state.Txn) error {
-		return func(t *state.Txn) error { return t.Expose("app", map[string][]string{endpoint: cidrs}) }
-	}
-	unexpose := func(endpoints ...string) func(*state.Txn) error {
-		return func(t *state.Txn) error { return t.Unexpose("app", endpoints) }
-	}
-	settings := func(key, value string) func(*state.Txn) error {
-		return func(t *state.Txn) error { return t.ChangeSettings(map[string]string{key: value}, nil) }
-	}
-	var last api.Revision
-	for i, step := range []struct {
-		edit func(*state.Txn) error
-		want []string
-	}{
-		{settings("metrics-address", ":9100"), nil},
-		{expose("admin", "10.0.0.7/8"), []string{"22 10.0.0.0/8", "90 10.0.0.0/8"}},
-		{expose("admin", "10.1.0.0/16"), []string{"22 10.1.0.0/16", "90 10.1.0.0/16"}},
-		{expose("", "fd00::/8"), []string{"22 10.1.0.0/16", "22 fd00::/8", "80 fd00::/8", "90 10.1.0.0/16"}},
-		{unexpose("admin"), []string{"22 fd00::/8", "80 fd00::/8", "90 fd00::/8"}},
-		{unexpose(), nil},
-		{settings("metrics-allow", "192.0.2.1/32"), []string{"9100 192.0.2.1/32"}},
-		{expose("web"), []string{"22 0.0.0.0/0", "22 ::/0", "80 0.0.0.0/0", "80 ::/0", "9100 192.0.2.1/32"}},
-	} {
+}
+
+// ingressStep is a change, and the port and source of each of machine 0's rules after it.
+type ingressStep struct {
+	edit func(*state.Txn) error
+	want []string
+}
+
+func wantIngress(t *testing.T, c *controllertest.Controller, steps []ingressStep) (last api.Revision) {
+	t.Helper()
+	for i, step := range steps {
 		c.Change(step.edit)
 		ingress := look(t, c, state.View.Ingress)
 		var got []string
@@ -117,6 +103,33 @@ func TestIngress(t *testing.T) {
 		}
 		last = ingress.Revision
 	}
+	return last
+}
+
+func TestIngress(t *testing.T) {
+	t.Parallel()
+	c := controllertest.On(t, &providertest.Fake{})
+	c.Deploy("app", 1, controllertest.Files{"metadata.yaml": "name: app\nprovides: {web: http, admin: http}"})
+	openPorts(t, c)
+	expose := func(endpoint string, cidrs ...string) func(*state.Txn) error {
+		return func(t *state.Txn) error { return t.Expose("app", map[string][]string{endpoint: cidrs}) }
+	}
+	unexpose := func(endpoints ...string) func(*state.Txn) error {
+		return func(t *state.Txn) error { return t.Unexpose("app", endpoints) }
+	}
+	settings := func(key, value string) func(*state.Txn) error {
+		return func(t *state.Txn) error { return t.ChangeSettings(map[string]string{key: value}, nil) }
+	}
+	last := wantIngress(t, c, []ingressStep{
+		{settings("metrics-address", ":9100"), nil},
+		{expose("admin", "10.0.0.7/8"), []string{"22 10.0.0.0/8", "90 10.0.0.0/8"}},
+		{expose("admin", "10.1.0.0/16"), []string{"22 10.1.0.0/16", "90 10.1.0.0/16"}},
+		{expose("", "fd00::/8"), []string{"22 10.1.0.0/16", "22 fd00::/8", "80 fd00::/8", "90 10.1.0.0/16"}},
+		{unexpose("admin"), []string{"22 fd00::/8", "80 fd00::/8", "90 fd00::/8"}},
+		{unexpose(), nil},
+		{settings("metrics-allow", "192.0.2.1/32"), []string{"9100 192.0.2.1/32"}},
+		{expose("web"), []string{"22 0.0.0.0/0", "22 ::/0", "80 0.0.0.0/0", "80 ::/0", "9100 192.0.2.1/32"}},
+	})
 	wantRefusal(t, c, `no endpoint "db"`, expose("db"))
 	wantRefusal(t, c, `invalid CIDR "10.0.0.1"`, expose("", "10.0.0.1"))
 	wantRefusal(t, c, "not exposed by name", unexpose("admin"))
@@ -131,6 +144,35 @@ func TestIngress(t *testing.T) {
 	if got := look(t, c, failures); got != "[]" {
 		t.Errorf("wait sees %s before the firewaller has caught up", got)
 	}
+}
+
+func TestAConsumerReachesThePortsOfItsEndpoint(t *testing.T) {
+	t.Parallel()
+	c := controllertest.On(t, &providertest.Fake{})
+	c.Deploy("app", 1, controllertest.Files{"metadata.yaml": "name: app\nprovides: {web: http, admin: http}"})
+	openPorts(t, c)
+	var link string
+	c.Change(func(t *state.Txn) error {
+		if err := t.AddOffer("app", "app", []string{"web", "admin"}); err != nil {
+			return err
+		}
+		_, credential, err := t.AddConsumer("app")
+		link = credential.Name
+		return err
+	})
+	from := func(sources ...string) func(*state.Txn) error {
+		return func(t *state.Txn) error {
+			return t.ReceiveFromConsumer(link, api.Side{ModelUUID: "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11", Relations: map[int]api.RelationSide{0: {
+				Application: "proxy", Endpoint: api.RemoteEndpoint{Name: "site", Role: "requirer", Interface: "http"}, Across: "web", Sources: sources,
+			}}})
+		}
+	}
+	wantIngress(t, c, []ingressStep{
+		{from("10.0.0.7/32"), []string{"22 10.0.0.7/32", "80 10.0.0.7/32"}},
+		{from(), nil},
+		{from("10.1.0.0/16"), []string{"22 10.1.0.0/16", "80 10.1.0.0/16"}},
+		{func(t *state.Txn) error { return t.DestroyOffer("app", true) }, nil},
+	})
 }
 
 func TestAUnitAwaitsItsOwnRevisionsProfile(t *testing.T) {

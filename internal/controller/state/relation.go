@@ -259,6 +259,9 @@ func (t *Txn) destroyRelation(r relationDoc) {
 	}
 	r.Life, r.Since = api.Dying, t.now
 	relations.Put(t, r.id(), r)
+	if _, remote := r.linked(); remote {
+		t.stampFirewall()
+	}
 	for _, e := range r.Endpoints {
 		t.stamp(relationScope(r.ID, e.Application))
 		if r.scope() == charm.ScopeContainer {

@@ -119,7 +119,7 @@ func (v View) prepareRemote(wanted relationDoc, via []string) (err error) {
 	case !v.isLinked(doc):
 		return invalid("the offer of the saas %q has been removed", doc.Name)
 	}
-	r.remote.Remote.Sources, err = canonicalSources(via)
+	r.remote.Remote.Sources, err = canonicalCIDRs(via)
 	return err
 }
 
