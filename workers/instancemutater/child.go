@@ -78,7 +78,7 @@ func (c *child) converge(ctx context.Context) error {
 		return fmt.Errorf("cannot read the instance's profiles: %w", err)
 	}
 
-	if !slices.Equal(slices.Sorted(slices.Values(actual)), slices.Sorted(slices.Values(names))) {
+	if c.nameIsReused(wanted) || !slices.Equal(slices.Sorted(slices.Values(actual)), slices.Sorted(slices.Values(names))) {
 		if c.machine.Status != api.StatusError {
 			if err := c.report(ctx, api.StatusIdle, "", nil); err != nil {
 				return err
@@ -93,6 +93,14 @@ func (c *child) converge(ctx context.Context) error {
 		return nil
 	}
 	return c.report(ctx, api.StatusApplied, "", wanted)
+}
+
+// nameIsReused reports whether a profile has the name of one that came from another charm, as
+// when an application has been removed and deployed again.
+func (c *child) nameIsReused(wanted []api.CharmProfile) bool {
+	return slices.ContainsFunc(wanted, func(w api.CharmProfile) bool {
+		return slices.ContainsFunc(c.machine.Applied, func(a api.CharmProfile) bool { return a.Name == w.Name && a.Charm != w.Charm })
+	})
 }
 
 func (c *child) apply(ctx context.Context, lxd provider.Profiles, profiles []provider.Profile) error {

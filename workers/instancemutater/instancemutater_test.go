@@ -142,6 +142,19 @@ func TestOrderIsNoDifferenceAndALostProfileIs(t *testing.T) {
 	})
 }
 
+func TestAnotherCharmUnderTheSameNameIsApplied(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		instance := w.fake.Instances()[0]
+		for i, url := range []string{"local:mysql-1", "local:postgresql-1"} {
+			w.machines.Set([]api.MachineProfiles{{Machine: "0", Instance: instance.ID, Wanted: []api.CharmProfile{{Application: "db", Charm: url, Revision: 1}}}})
+			pass(time.Hour)
+			w.check(0, 1, "idle", "applied")
+			workertest.Want(t, "writes", w.writes(), i+1)
+		}
+	})
+}
+
 func TestOneMachinesErrorStopsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
