@@ -1,10 +1,11 @@
-// Command jujud is plenumd with one more worker in every unit. docs/embedding.md
-// walks through it.
+// Command jujud is plenumd with one more worker in every unit, and a cloud of its own.
+// docs/embedding.md and docs/providers.md walk through it.
 package main
 
 import (
 	"github.com/juju/worker/v3/dependency"
 
+	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/cmd/daemon"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/manifolds/unit"
@@ -19,5 +20,8 @@ func unitGraph(cfg unit.ManifoldsConfig) dependency.Manifolds {
 }
 
 func main() {
-	daemon.Main(daemon.Options{Version: "1.0.0", Unit: unitGraph, UpgradeSteps: upgradeSteps})
+	daemon.Main(daemon.Options{
+		Version: "1.0.0", Unit: unitGraph, UpgradeSteps: upgradeSteps,
+		Providers: provider.Registry{"nimbus": Nimbus{}},
+	})
 }

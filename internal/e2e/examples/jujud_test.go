@@ -17,6 +17,7 @@ const jujudDir = docsDir + "/examples/jujud"
 func TestJujudSource(t *testing.T) {
 	goTool(t, jujudDir, "test", ".")
 	wantSamplesFrom(t, "embedding.md", jujudDir)
+	wantSamplesFrom(t, "providers.md", jujudDir)
 }
 
 // TestJujud follows docs/embedding.md.
@@ -27,6 +28,8 @@ func TestJujud(t *testing.T) {
 	if err != nil || !strings.Contains(string(declared), "disk-monitor") {
 		t.Errorf("graph unit: %v\n%s", err, declared)
 	}
+
+	t.Run("nimbus", func(t *testing.T) { testNimbus(t, jujud) })
 
 	c := e2etest.Bootstrap(t, "--agent-binary", jujud)
 	if err := os.Remove(jujud); err != nil { // the controller has its own copy
