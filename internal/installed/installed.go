@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -123,7 +124,7 @@ func InstallMachine(ctx context.Context, config []byte) error {
 			err = files.WritePrivate(filepath.Join(dir, agent.ConfigFile), config)
 		}
 		if err == nil {
-			_, err = agent.Open(dir)
+			err = checkConfig(dir)
 		}
 		if err == nil {
 			err = Machine.Start(ctx)
@@ -133,6 +134,19 @@ func InstallMachine(ctx context.Context, config []byte) error {
 		}
 		return nil
 	})
+}
+
+// checkConfig finds what would keep an agent from ever starting, which nobody would be told of.
+func checkConfig(dir string) error {
+	a, err := agent.Open(dir)
+	if err != nil || a.Config().MetricsAddress == "" {
+		return err
+	}
+	listener, err := net.Listen("tcp", a.Config().MetricsAddress)
+	if err != nil {
+		return fmt.Errorf("cannot use the model's metrics-address: %w", err)
+	}
+	return listener.Close()
 }
 
 // Uninstall ends the agent and its workloads, calls last if it is set, and deletes the

@@ -30,7 +30,6 @@ func TestRealMachines(t *testing.T) {
 	n := sshtest.New(t)
 	s := site{n, t, n.AddHost(), n.AddHost(), n.AddHost()}
 	s.Run("bootstrap", "manual/"+s.server.Address, "--config", "metrics-address=:9101")
-	s.Run("model-config", "metrics-address=:9100")
 
 	s.testNoNewMachines()
 	s.testEnrol()
@@ -56,6 +55,7 @@ func (s site) testNoNewMachines() {
 
 func (s site) testEnrol() {
 	s.first.Run("echo kept >/var/lib/other")
+	s.Run("model-config", "metrics-address=:9100")
 	s.Run("add-machine", "ssh:operator@"+s.first.Address)
 	s.Refuse("already provisioned", "add-machine", "ssh:"+s.first.Address+":2222")
 
@@ -74,6 +74,8 @@ func (s site) testEnrol() {
 		"name: "+s.first.Run(". /etc/os-release; echo $ID"),
 		fmt.Sprintf("arch=%s cores=%s mem=%sM", runtime.GOARCH, s.first.Run("nproc"), s.first.Run(`awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo`)))
 	s.Refuse("add-machine ssh:", "add-unit", "web")
+	s.Refuse("containers inside machines are not supported", "add-unit", "web", "--to", "lxd:0")
+	wantText(s.t, run(s.t, s.Network, "expose", "web"), "has no firewall")
 }
 
 func (s site) testApt() {
@@ -93,7 +95,7 @@ func (s site) testPrometheus() {
 	dir := s.t.TempDir()
 	s.write(filepath.Join(dir, "prometheus.yml"), config)
 	s.write(filepath.Join(dir, "targets.json"), s.Run("agents", "--format", "file-sd"))
-	prometheus := s.Client(s.t.Context(), "prometheus", "--web.listen-address=127.0.0.1:9090")
+	prometheus := s.Client(s.t.Context(), "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:9090")
 	prometheus.Dir = dir
 	if err := prometheus.Start(); err != nil {
 		s.t.Fatal(err)
@@ -114,6 +116,11 @@ func (s site) testLogins() {
 	if exit, ok := errors.AsType[*exec.ExitError](s.Command(s.t.Context(), "plenum", "ssh", "0", "exit 7").Run()); !ok || exit.ExitCode() != 7 {
 		s.t.Fatalf("ssh ended with %v, want the command's status", exit)
 	}
+	// The only key is in an agent.
+	const withAgent = `ssh-add -q "$1" && mv "$1" "$1.away" && "$2" ssh 0 id -un; mv "$1.away" "$1"`
+	output, _ := s.Client(s.t.Context(), "ssh-agent", "-a", filepath.Join(s.Scratch, "agent"), "sh", "-c", withAgent, "-", s.Key, e2etest.Binary("plenum")).CombinedOutput()
+	wantEqual(s.t, "who logs in", string(output), "operator\n")
+
 	s.write(filepath.Join(s.Scratch, "it's here"), "there and back")
 	s.Run("scp", filepath.Join(s.Scratch, "it's here"), "web/0:a copy")
 	wantEqual(s.t, "the copy", s.first.Run("cat '/home/operator/a copy'"), "there and back")
@@ -134,8 +141,9 @@ func (s site) testWithControllerDown() {
 
 func (s site) testRemoval() {
 	// This host has no curl, and a key that ssh would not try by itself.
-	s.second.Run(`mount --bind /dev/null "$(command -v curl)"; ssh-keygen -q -t ed25519 -N '' -f "$1/key"; cp "$1/key.pub" /etc/ssh/test_keys`, s.Scratch)
-	enrol := []string{"add-machine", "ssh:" + s.second.Address + ":2222", "--private-key", filepath.Join(s.Scratch, "key")}
+	key := filepath.Join(s.Scratch, "it's a key")
+	s.second.Run(`mount --bind /dev/null "$(command -v curl)"; ssh-keygen -q -t ed25519 -N '' -f "$1"; cp "$1.pub" /etc/ssh/test_keys`, key)
+	enrol := []string{"add-machine", "ssh:" + s.second.Address + ":2222", "--private-key", key}
 	s.Do(enrol...)
 	s.Do("add-unit", "web")
 	s.Do("remove-unit", "web/1")
@@ -162,6 +170,12 @@ func (s site) testRemoval() {
 	s.Run("remove-machine", "-m", "default", "4", "--force")
 	wantEqual(s.t, "the agents", agents(s.Network), "controller running, machine-0 running")
 	s.Run("destroy-model", "other", "--no-prompt")
+	wantClean(s.t, s.second)
+
+	// An agent that could never start is not left there.
+	s.Run("switch", "default")
+	s.Run("model-config", "metrics-address=:2222")
+	s.Refuse("cannot use the model's metrics-address", enrol...)
 	wantClean(s.t, s.second)
 }
 
