@@ -55,19 +55,20 @@ type shownMachine struct {
 }
 
 type shownApplication struct {
-	Charm         string                     `json:"charm"`
-	Base          params.Base                `json:"base,omitzero"`
-	CharmOrigin   string                     `json:"charm-origin"`
-	CharmName     string                     `json:"charm-name"`
-	CharmRevision int                        `json:"charm-rev"`
-	CharmVersion  string                     `json:"charm-version,omitempty"`
-	Exposed       bool                       `json:"exposed"`
-	Life          string                     `json:"life,omitempty"`
-	Status        shownState                 `json:"application-status"`
-	Relations     map[string][]shownRelation `json:"relations,omitempty"`
-	SubordinateTo []string                   `json:"subordinate-to,omitempty"`
-	Units         map[string]shownUnit       `json:"units,omitempty"`
-	Version       string                     `json:"version,omitempty"`
+	Charm            string                            `json:"charm"`
+	Base             params.Base                       `json:"base,omitzero"`
+	CharmOrigin      string                            `json:"charm-origin"`
+	CharmName        string                            `json:"charm-name"`
+	CharmRevision    int                               `json:"charm-rev"`
+	CharmVersion     string                            `json:"charm-version,omitempty"`
+	Exposed          bool                              `json:"exposed"`
+	ExposedEndpoints map[string]params.ExposedEndpoint `json:"exposed-endpoints,omitempty"`
+	Life             string                            `json:"life,omitempty"`
+	Status           shownState                        `json:"application-status"`
+	Relations        map[string][]shownRelation        `json:"relations,omitempty"`
+	SubordinateTo    []string                          `json:"subordinate-to,omitempty"`
+	Units            map[string]shownUnit              `json:"units,omitempty"`
+	Version          string                            `json:"version,omitempty"`
 }
 
 type shownRelation struct {
@@ -110,7 +111,8 @@ func shapeStatus(full params.FullStatus, controller string, zone *time.Location)
 	for name, app := range full.Applications {
 		shown.Applications[name] = shownApplication{
 			Charm: app.Charm, CharmOrigin: "local", CharmName: charmName(app), CharmRevision: app.CharmRevision, CharmVersion: app.CharmVersion,
-			Base: app.Base, Exposed: app.Exposed, Life: app.Life, Status: shapeState(app.Status, zone), Version: app.WorkloadVersion,
+			Base: app.Base, Exposed: app.Exposed, ExposedEndpoints: app.ExposedEndpoints,
+			Life: app.Life, Status: shapeState(app.Status, zone), Version: app.WorkloadVersion,
 			Relations: relations[name], SubordinateTo: app.SubordinateTo, Units: shapeUnits(app.Units, zone),
 		}
 	}

@@ -16,7 +16,7 @@ func TestMachineCommands(t *testing.T) {
 	c.Do("deploy", c.Charm("app", "", ""), "--to", "1", "--constraints", "root-disk=2G")
 	c.Run("expose", "app", "--to-cidrs", "10.0.0.0/8")
 	status := c.Run("status", "--format", "json")
-	for _, want := range []string{`"constraints":"cores=2 mem=1024M"`, `"exposed":true`} {
+	for _, want := range []string{`"constraints":"cores=2 mem=1024M"`, `"exposed":true,"exposed-endpoints":{"":{"expose-to-cidrs":["10.0.0.0/8"]}}`} {
 		if !strings.Contains(status, want) {
 			t.Errorf("there is no %s in %s", want, status)
 		}
@@ -58,7 +58,7 @@ func TestAVanishedInstanceIsReplaced(t *testing.T) {
 		c.Hooks(unit)
 	}
 
-	if out, err := c.Command(t.Context(), "plenumd", "remove", "--data-dir", c.Agent("machine-0").DataDir).CombinedOutput(); err != nil {
+	if out, err := c.Command(t.Context(), "plenumd", "destroy", "--data-dir", c.Agent("machine-0").DataDir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	c.Do("model-config", "update-status-hook-interval=6m") // which spares the test the minute until the next pass
