@@ -18,17 +18,27 @@ const server = `if [ $hook = start ]; then
 	status-set active "on $(hostname)"
 fi`
 
+// TestRealMachines takes the model "shop" through its life. The controller "other" shares its LXD.
 func TestRealMachines(t *testing.T) {
 	t.Parallel()
 	lxdtest.Run(t, func(lxd *lxdtest.Daemon) {
+		lxd.LXC(t, "init", "--empty", "bystander")
 		before := lxd.Inventory(t)
 		s := bootstrap(t, lxd, lxdtest.Busybox)
-		s.Do("deploy", s.charm("web", server))
+		s.Run("add-model", "shop", "--config", "metrics-address=:9100")
+		s.Do("deploy", s.charm("web", "provides: {site: http, admin: http}", server), "--constraints", "cores=1 mem=512M")
 
 		s.run("deploy", testDeploy)
+		s.run("a failed machine", testFailedMachine)
+		s.run("a vanished container", testVanished)
+		s.run("logins", testLogins)
+		s.run("firewall", testFirewall)
+		s.run("profiles", testProfiles)
+		s.run("metrics", testMetrics)
 		s.run("two controllers", testTwoControllers)
-
-		s.Run("destroy-controller", "lxd", "--no-prompt", "--destroy-all-models")
+		s.run("offer", testOffer)
+		s.run("migrate and upgrade", testMigrateAndUpgrade)
+		s.run("destroy", testDestroy)
 		s.wantEqual("what LXD has", lxd.Inventory(t), before)
 	})
 }
@@ -36,24 +46,58 @@ func TestRealMachines(t *testing.T) {
 func testDeploy(s site) {
 	m, unit := s.machine("0"), s.Unit("web/0")
 	s.wantEqual("the unit's message", unit.Workload.Message, "on "+m.Container)
-	s.wantEqual("the container", s.lxc("list", "--format=csv", "--columns=ns4"), fmt.Sprintf("%s,RUNNING,%s (eth0)", m.Container, unit.Address))
-	gateway := unit.Address[:strings.LastIndex(unit.Address, ".")] + ".1"
-	s.wantEqual("JUJU_API_ADDRESSES", s.Exec("web/0", "echo $JUJU_API_ADDRESSES"), gateway+":17070")
+	s.wantEqual("the container", s.lxc("list", m.Container, "--format=csv", "--columns=s4,limits.memory"), fmt.Sprintf("RUNNING,%s (eth0),512MiB", unit.Address))
+	s.wantText(m.Hardware, "cores=1 mem=512M")
+	s.wantEqual("JUJU_API_ADDRESSES", s.Exec("web/0", "echo $JUJU_API_ADDRESSES"), gatewayOf(unit.Address)+":17070")
 }
 
-// Both controllers have a model "default" with a machine 0.
+func testFailedMachine(s site) {
+	const why = "cores=9999 cannot be met"
+	s.Run("add-machine", "--constraints", "cores=9999")
+	s.Refuse(why, "wait")
+	s.wantText(s.machine("1").Instance.Message, why)
+	s.Run("retry-provisioning", "1")
+	s.Refuse(why, "wait")
+	s.Do("remove-machine", "1")
+}
+
+func testVanished(s site) {
+	m := s.machine("0")
+	s.lxc("init", "--empty", m.model()+"-7", "--config", "user.plenum.machine=7", "--config", "user.plenum.model="+s.lxc("config", "get", m.Container, "user.plenum.model"))
+	s.lxc("delete", "--force", m.Container)
+	s.Do("model-config", "update-status-hook-interval=1h") // which spares the test the minute until the next pass
+	s.wantText(s.machine("0").Instance.Message, "vanished")
+	s.wantEqual("the hooks", s.Exec("web/0", "xargs </hooks"), "install leader-elected config-changed start")
+	s.wantEqual("the containers, with no stray", s.lxc("list", "--format=csv", "--columns=n"), "bystander\n"+m.Container)
+}
+
+// Both controllers get a machine 0 in their model "default".
 func testTwoControllers(s site) {
-	before := s.lxd.Inventory(s.t)
-	other := bootstrap(s.t, s.lxd, lxdtest.Busybox)
-	other.Do("deploy", other.charm("web", server))
-	if ours, theirs := s.machine("0"), other.machine("0"); ours.Container == theirs.Container || ours.Address == theirs.Address {
+	s.Run("bootstrap", "lxd", "other", "--no-switch", "--config", "image="+lxdtest.Busybox)
+	s.Run("add-machine", "-m", "lxd:default")
+	s.Run("deploy", "-m", "other:default", s.charm("client", "requires: {site: http}", ""))
+	s.Run("wait", "-m", "lxd:default")
+	s.Run("wait", "-m", "other:default")
+	if ours, theirs := s.machine("0", "-m", "lxd:default"), s.machine("0", "-m", "other:default"); ours.Container == theirs.Container || ours.Address == theirs.Address {
 		s.t.Fatalf("the machines clash: %+v and %+v", ours, theirs)
 	}
-	destroy := other.Command(s.t.Context(), "plenum", "destroy-controller", "lxd", "--no-prompt", "--destroy-all-models")
+}
+
+func testDestroy(s site) {
+	id := strings.TrimPrefix(s.machine("0").model(), "plenum-")
+	var want strings.Builder
+	for line := range strings.Lines(s.lxd.Inventory(s.t)) {
+		if !strings.Contains(line, id) {
+			want.WriteString(line)
+		}
+	}
+	s.Run("destroy-model", "shop", "--no-prompt")
+	s.wantEqual("what LXD has", s.lxd.Inventory(s.t), want.String())
+	s.Run("exec", "-m", "other:default", "--unit", "client/0", "true")
+
+	destroy := s.Command(s.t.Context(), "plenum", "destroy-controller", "other", "--no-prompt", "--destroy-all-models")
 	destroy.Env = append(destroy.Env, "LXD_DIR="+s.t.TempDir()) // the controller remembers its LXD
 	if output, err := destroy.CombinedOutput(); err != nil {
 		s.t.Fatalf("%v\n%s", err, output)
 	}
-	s.wantEqual("what LXD has", s.lxd.Inventory(s.t), before)
-	s.wantEqual("the first controller's unit", s.Exec("web/0", "echo well"), "well")
 }

@@ -44,15 +44,21 @@ type machine struct {
 	Hardware     string
 }
 
-func (s site) machine(id string) machine {
+// model returns the name of the model's profile and ACL, which begins that of each container.
+func (m machine) model() string { return m.Container[:strings.LastIndex(m.Container, "-")] }
+
+// gatewayOf returns the host's address on a container's bridge.
+func gatewayOf(address string) string { return address[:strings.LastIndex(address, ".")] + ".1" }
+
+func (s site) machine(id string, flags ...string) machine {
 	s.t.Helper()
-	return e2etest.JSON[struct{ Machines map[string]machine }](s.Controller, "status").Machines[id]
+	return e2etest.JSON[struct{ Machines map[string]machine }](s.Controller, append([]string{"status"}, flags...)...).Machines[id]
 }
 
 // charm writes a charm that needs no file of the host's. It logs its hooks in /hooks.
-func (s site) charm(name, script string, more ...e2etest.Files) string {
+func (s site) charm(name, metadata, script string, more ...e2etest.Files) string {
 	dispatch := "#!/bin/sh\nset -eu\nhook=${JUJU_DISPATCH_PATH#*/}\necho $hook >>/hooks\n" + script + "\n"
-	return s.Charm(name, "", "", append(more, e2etest.Files{"dispatch": dispatch})...)
+	return s.Charm(name, metadata, "", append(more, e2etest.Files{"dispatch": dispatch})...)
 }
 
 func (s site) lxc(args ...string) string {
