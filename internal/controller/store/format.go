@@ -21,15 +21,15 @@ type Conversion func(context.Context, *Store) error
 // that is too new.
 func (s *Store) format(ctx context.Context) (int, error) {
 	latest := 1 + len(s.conversions)
-	resp, err := s.client.Txn(ctx).
-		If(clientv3.Compare(clientv3.CreateRevision(formatKey), "=", 0)).
-		Then(clientv3.OpPut(formatKey, strconv.Itoa(latest))).
-		Else(clientv3.OpGet(formatKey)).
-		Commit()
-	if err != nil || resp.Succeeded {
+	resp, err := s.client.Get(ctx, formatKey, clientv3.WithSerializable())
+	if err != nil {
+		return 0, err
+	}
+	if len(resp.Kvs) == 0 { // so no other node has joined yet
+		_, err := s.client.Put(ctx, formatKey, strconv.Itoa(latest))
 		return latest, err
 	}
-	found := string(resp.Responses[0].GetResponseRange().Kvs[0].Value)
+	found := string(resp.Kvs[0].Value)
 	n, err := strconv.Atoi(found)
 	if err != nil || n < 1 || n > latest {
 		return 0, fmt.Errorf("it has format %s, and this build reads up to %d: %w", found, latest, ErrNewerFormat)
@@ -37,7 +37,17 @@ func (s *Store) format(ctx context.Context) (int, error) {
 	return n, nil
 }
 
-// Upgrade brings the store to the latest format, one conversion at a time.
+// Outdated reports whether Upgrade has anything to do.
+func (s *Store) Outdated(ctx context.Context) (bool, error) {
+	if err := s.Sync(ctx); err != nil {
+		return false, err
+	}
+	format, err := s.format(ctx)
+	return format <= len(s.conversions), err
+}
+
+// Upgrade brings the store to the latest format, one conversion at a time. Other nodes
+// may be doing the same.
 func (s *Store) Upgrade(ctx context.Context) error {
 	format, err := s.format(ctx)
 	if err != nil {
@@ -47,8 +57,9 @@ func (s *Store) Upgrade(ctx context.Context) error {
 		if err := convert(ctx, s); err != nil {
 			return fmt.Errorf("cannot convert the store from format %d: %w", format, err)
 		}
+		unchanged := clientv3.Compare(clientv3.Value(formatKey), "=", strconv.Itoa(format))
 		format++
-		if _, err := s.client.Put(ctx, formatKey, strconv.Itoa(format)); err != nil {
+		if _, err := s.commit([]clientv3.Cmp{unchanged}, clientv3.OpPut(formatKey, strconv.Itoa(format))); err != nil {
 			return err
 		}
 	}

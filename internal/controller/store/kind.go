@@ -34,10 +34,11 @@ func (r *Reader) touch(key string) {
 
 // Writer collects the writes of one change. They show at once through its Reader.
 type Writer struct {
-	r        *Reader
-	revision int64
-	written  map[string]struct{}
-	dropped  []string // the prefixes of other partitions
+	r         *Reader
+	revision  int64
+	written   map[string]struct{}
+	dropped   []string // the prefixes of other partitions
+	consulted []*Reader
 }
 
 // Sink is a *Writer, or a type that embeds one.
@@ -55,6 +56,13 @@ func (w *Writer) Create(p *Partition, write func(*Writer)) {
 	r := &Reader{prefix: p.prefix, records: w.r.records}
 	write(&Writer{r: r, written: w.written})
 	w.r.err = cmp.Or(w.r.err, r.err)
+}
+
+// Consult reads another partition. This change commits only if that one has had none meanwhile.
+func (w *Writer) Consult(p *Partition) *Reader {
+	r := &Reader{prefix: p.prefix, records: w.r.records}
+	w.consulted = append(w.consulted, r)
+	return r
 }
 
 // Drop deletes all of another partition, however large, as part of this change.

@@ -38,7 +38,7 @@ type mirror struct {
 
 // follow loads the store, calls loaded, and then applies each change until ctx ends.
 func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded func()) error {
-	all, err := client.Get(ctx, "", clientv3.WithPrefix())
+	all, err := client.Get(ctx, "", clientv3.WithPrefix(), clientv3.WithSerializable())
 	if err != nil {
 		return fmt.Errorf("cannot load the store: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
@@ -18,6 +19,10 @@ type Partition struct {
 	store  *Store
 	prefix string
 	turn   chan struct{} // queues this process's writers, who would only conflict
+
+	// Whoever has the turn has these.
+	streak     int // changes made one straight after the other
+	lastCommit time.Time
 }
 
 // View calls read on the latest records.
@@ -40,7 +45,7 @@ func (p *Partition) Await(ctx context.Context, check func(*Reader) (done bool, e
 		case <-ctx.Done():
 			err = ctx.Err()
 		case <-p.store.life.Done():
-			err = errors.New("the store has stopped")
+			err = errStopped
 		}
 		if cancel(); err != nil {
 			return err
@@ -70,24 +75,50 @@ func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) erro
 		return ctx.Err()
 	}
 	for ctx.Err() == nil {
+		began := time.Now()
 		if committed, err := p.try(edit); committed || err != nil {
+			p.giveWay(ctx, began)
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
+// giveWay pauses now and then in a run of changes. A node that is nearer to etcd's leader
+// wins every race for the head, so it would otherwise starve the others' writers.
+func (p *Partition) giveWay(ctx context.Context, began time.Time) {
+	const longestStreak = 16
+	if p.store.Alone() {
+		return
+	}
+	took := time.Since(began)
+	if p.streak++; began.Sub(p.lastCommit) > took {
+		p.streak = 0
+	}
+	if p.streak >= longestStreak {
+		p.streak = 0
+		pause(ctx, min(3*took, 100*time.Millisecond))
+	}
+	p.lastCommit = time.Now()
+}
+
 func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err error) {
 	headKey := p.prefix + headName
 	r := &Reader{prefix: p.prefix, records: p.store.mirror.draft()}
-	head, _ := r.records.Get(record{key: headKey})
 	last, err := r.LastRevision()
 	if err != nil {
 		return false, err
 	}
 	w := &Writer{r: r, revision: last + 1, written: map[string]struct{}{}}
-	if err := edit(r, w); err != nil || r.err != nil || len(w.written)+len(w.dropped) == 0 {
-		return true, cmp.Or(r.err, err)
+	err = edit(r, w)
+	var unchanged []clientv3.Cmp
+	for _, read := range append(w.consulted, r) {
+		head, _ := read.records.Get(record{key: read.prefix + headName})
+		unchanged = append(unchanged, clientv3.Compare(clientv3.ModRevision(read.prefix+headName), "=", head.revision))
+		err = cmp.Or(read.err, err)
+	}
+	if err != nil || len(w.written)+len(w.dropped) == 0 {
+		return true, err
 	}
 
 	ops, size := []clientv3.Op{clientv3.OpPut(headKey, strconv.FormatInt(w.revision, 10))}, 0
@@ -104,12 +135,5 @@ func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err 
 	if len(ops) > maxTxnOps || size > maxTxnBytes*9/10 { // the rest is for etcd's framing
 		return false, fmt.Errorf("%w: %d records of %d bytes in all", ErrTooLarge, len(ops), size)
 	}
-
-	// The caller cannot cancel from here on, so that it learns the outcome.
-	ctx := p.store.life
-	resp, err := p.store.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(headKey), "=", head.revision)).Then(ops...).Commit()
-	if err != nil {
-		return false, fmt.Errorf("cannot write to the store: %w", err)
-	}
-	return resp.Succeeded, p.store.mirror.reach(ctx, resp.Header.Revision)
+	return p.store.commit(unchanged, ops...)
 }

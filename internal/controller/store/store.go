@@ -7,18 +7,23 @@
 //
 // A partition has one head record, which every change compares and advances. So
 // its changes are serial, and all that a change has read is still true when it commits.
+//
+// Each node of a controller is a member of one etcd cluster, and has a mirror of its own.
+// That may lag, so whoever must see all that has been acknowledged calls [Store.Sync] first.
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"github.com/juju/loggo"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 )
 
@@ -35,15 +40,27 @@ type Config struct {
 	Dir    string
 	Logger loggo.Logger
 
+	// Peering is zero for a node that has always been alone.
+	Peering Peering
+
+	// Quota bounds the database's file, in bytes. The default is 2 GiB.
+	Quota int64
+
 	// Conversions lead from format 1 to the latest. [Store.Upgrade] runs those that are due.
 	Conversions []Conversion
 }
 
 // Store is a running etcd and its mirror.
 type Store struct {
-	life   context.Context
-	client *clientv3.Client
-	mirror mirror
+	life    context.Context
+	end     context.CancelCauseFunc
+	server  *etcdserver.EtcdServer
+	client  *clientv3.Client
+	mirror  mirror
+	peering Peering
+
+	// reign ends when etcd elects another leader, and with it any hope of an answer from the last.
+	reign atomic.Pointer[context.Context]
 
 	conversions []Conversion
 	partitions  sync.Map // prefix to *Partition
@@ -65,22 +82,24 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 	wg.Go(func() {
 		select {
 		case <-etcd.Server.StopNotify():
-			cancel(errors.New("etcd has stopped"))
+			cancel(cfg.Peering.stopped())
 		case <-ctx.Done():
 		}
 	})
-	select {
-	case <-etcd.Server.ReadyNotify():
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-
-	s := &Store{life: ctx, client: v3client.New(etcd.Server), conversions: cfg.Conversions}
+	s := &Store{life: ctx, end: cancel, server: etcd.Server, client: v3client.New(etcd.Server), peering: cfg.Peering, conversions: cfg.Conversions}
 	defer s.client.Close()
+	if err := s.awaitReady(ctx); err != nil {
+		return err
+	}
 	if _, err := s.format(ctx); err != nil {
 		return fmt.Errorf("cannot open the store in %s: %w", cfg.Dir, err)
 	}
+	if err := s.advertise(ctx); err != nil {
+		return fmt.Errorf("cannot record the store's address for peers: %w", err)
+	}
+	wg.Go(s.followElections())
 	return s.mirror.follow(ctx, s.client, func() {
+		wg.Go(func() { s.keepTidy(ctx, cfg.Logger) })
 		wg.Go(func() {
 			if err := opened(s); err != nil {
 				cancel(err)
@@ -89,12 +108,14 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 	})
 }
 
+// Stop ends Run with an error.
+func (s *Store) Stop(cause error) { s.end(cause) }
+
 func etcdConfig(cfg Config) *embed.Config {
 	c := embed.NewConfig()
-	c.Name, c.Dir = "controller-0", cfg.Dir
-	c.InitialCluster = c.InitialClusterFromName(c.Name)
-	c.ListenClientUrls, c.ListenPeerUrls = []url.URL{}, []url.URL{} // it is reached in-process
-	c.TickMs, c.ElectionMs = 10, 50                                 // a lone member has nobody to wait for
+	c.Dir, c.QuotaBackendBytes = cfg.Dir, cmp.Or(cfg.Quota, defaultQuota)
+	c.ListenClientUrls = []url.URL{} // it is reached in-process
+	cfg.Peering.configure(c)
 	c.MaxTxnOps, c.MaxRequestBytes = maxTxnOps, maxTxnBytes
 	c.AutoCompactionMode, c.AutoCompactionRetention = embed.CompactorModeRevision, "1000"
 	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapLogger(cfg.Logger))

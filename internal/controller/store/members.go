@@ -1,0 +1,153 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+)
+
+const (
+	// FirstNode is the ID of the node that a controller begins with.
+	FirstNode = "0"
+
+	// MaxNodes is how many nodes a controller can have.
+	MaxNodes = 5
+
+	// reconfigureTimeout leaves room for the 5 s that etcd wants its members to have been connected.
+	reconfigureTimeout = 30 * time.Second
+)
+
+// Peering is how a node and the others reach one another.
+type Peering struct {
+	Node    string `json:"node"`
+	Address string `json:"address"` // as the others dial it
+	Listen  string `json:"listen"`  // an IP address and a port
+
+	// Join has the Address of every member, by node, as they were when this one was added.
+	// It is empty for the first node.
+	Join map[string]string `json:"join,omitempty"`
+
+	// Every node shows the certificate in CertFile, which has its key too, and is for CertName.
+	CertFile, CertName, CAFile string `json:"-"`
+}
+
+func memberName(node string) string { return "controller-" + node }
+
+func peerURL(address string) url.URL { return url.URL{Scheme: "https", Host: address} }
+
+func (p Peering) configure(c *embed.Config) {
+	c.Name = memberName(cmp.Or(p.Node, FirstNode))
+	if p.Address == "" {
+		// Nodes that join later find this address in the log, and must reach nothing at it.
+		c.ListenPeerUrls, c.AdvertisePeerUrls = []url.URL{}, []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
+		c.InitialCluster = c.InitialClusterFromName(c.Name)
+		c.TickMs, c.ElectionMs = 10, 50 // a lone member has nobody to wait for
+		return
+	}
+	c.ListenPeerUrls, c.AdvertisePeerUrls = []url.URL{peerURL(p.Listen)}, []url.URL{peerURL(p.Address)}
+	c.InitialCluster, c.MaxLearners = c.InitialClusterFromName(c.Name), MaxNodes-1
+	c.TlsMinVersion = "TLS1.3"
+	// A node is known by the controller's CA and not by its address, which NAT may change.
+	c.PeerTLSInfo = transport.TLSInfo{
+		CertFile: p.CertFile, KeyFile: p.CertFile, TrustedCAFile: p.CAFile, ClientCertAuth: true,
+		ServerName: p.CertName, SkipClientSANVerify: true,
+	}
+	if len(p.Join) > 0 {
+		var members []string
+		for node, address := range p.Join {
+			members = append(members, memberName(node)+"="+new(peerURL(address)).String())
+		}
+		c.InitialCluster, c.ClusterState = strings.Join(members, ","), embed.ClusterStateFlagExisting
+	}
+}
+
+func (p Peering) stopped() error {
+	if p.Address == "" {
+		return errors.New("etcd has stopped")
+	}
+	return errors.New("etcd has stopped, as it does on a node that has been replaced")
+}
+
+// Node returns the ID of this node.
+func (s *Store) Node() string { return cmp.Or(s.peering.Node, FirstNode) }
+
+// PeerAddress returns where other nodes reach this one's store.
+func (s *Store) PeerAddress() string { return s.peering.Address }
+
+// Alone reports whether the node is closed to peers. It is so until the store next starts.
+func (s *Store) Alone() bool { return s.peering.Address == "" }
+
+// advertise gives the first node its real address, once it has one.
+func (s *Store) advertise(ctx context.Context) error {
+	if s.Alone() || len(s.peering.Join) > 0 || s.member(s.peering.Address) != nil {
+		return nil
+	}
+	_, err := s.client.MemberUpdate(ctx, uint64(s.server.MemberID()), []string{new(peerURL(s.peering.Address)).String()})
+	return err
+}
+
+func (s *Store) member(address string) *membership.Member {
+	for _, m := range s.server.Cluster().Members() {
+		if slices.Contains(m.PeerURLs, new(peerURL(address)).String()) {
+			return m
+		}
+	}
+	return nil
+}
+
+// AddLearner adds a member that gets every change, but has no vote: it can fail without harm.
+// Like the two methods below, it is safe to repeat.
+func (s *Store) AddLearner(ctx context.Context, address string) error {
+	return s.reconfigure(ctx, address, func(ctx context.Context, m *membership.Member) (err error) {
+		if m == nil {
+			_, err = s.client.MemberAddAsLearner(ctx, []string{new(peerURL(address)).String()})
+		}
+		return err
+	})
+}
+
+// Promote gives a learner a vote, once it has caught up.
+func (s *Store) Promote(ctx context.Context, address string) error {
+	return s.reconfigure(ctx, address, func(ctx context.Context, m *membership.Member) (err error) {
+		if m == nil {
+			return errors.New("there is no such member")
+		}
+		if m.IsLearner {
+			_, err = s.client.MemberPromote(ctx, uint64(m.ID))
+		}
+		return err
+	})
+}
+
+// RemoveMember removes a member for good.
+func (s *Store) RemoveMember(ctx context.Context, address string) error {
+	return s.reconfigure(ctx, address, func(ctx context.Context, m *membership.Member) (err error) {
+		if m != nil {
+			_, err = s.client.MemberRemove(ctx, uint64(m.ID))
+		}
+		return err
+	})
+}
+
+// reconfigure keeps trying, since etcd refuses any change to a cluster that has yet to settle.
+func (s *Store) reconfigure(ctx context.Context, address string, change func(context.Context, *membership.Member) error) error {
+	for deadline := time.Now().Add(reconfigureTimeout); ; pause(ctx, 100*time.Millisecond) {
+		if err := s.Sync(ctx); err != nil {
+			return err
+		}
+		if err := change(ctx, s.member(address)); err == nil {
+			return nil
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("cannot change the store's member at %s: %w", address, err)
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/lease"
+)
+
+// These keys are in no partition. They are attached to etcd leases, and go with them.
+const (
+	sessionPrefix = "session/" // then the node; the value is the lease's ID
+	markPrefix    = "mark/"    // then the mark, "@" and the node
+)
+
+const (
+	// sessionTTL is how long the others wait for a silent node. The node itself gives
+	// up a sixth sooner, so that it has stopped what they are about to take over.
+	sessionTTL = 6 * time.Second
+
+	// loneTTL keeps a stall from costing anything where there is nobody to take over.
+	loneTTL = 24 * time.Hour
+)
+
+// Session is a stretch of time in which a node is in touch with a majority.
+type Session struct {
+	store   *Store
+	lease   clientv3.LeaseID
+	ttl     time.Duration
+	renewed time.Time // when the last renewal that succeeded was sent
+}
+
+// BeginSession ends this node's earlier session, if that still lasts, and begins another.
+func (s *Store) BeginSession(ctx context.Context) (*Session, error) {
+	if err := s.Sync(ctx); err != nil {
+		return nil, err
+	}
+	key := sessionPrefix + s.Node()
+	if earlier, found := s.mirror.current().records.Get(record{key: key}); found {
+		id, _ := strconv.ParseInt(string(earlier.value), 10, 64)
+		_, _ = s.client.Revoke(ctx, clientv3.LeaseID(id)) // at worst it expires
+	}
+	session := &Session{store: s, ttl: sessionTTL, renewed: time.Now()}
+	if s.Alone() {
+		session.ttl = loneTTL
+	}
+	granted, err := s.client.Grant(ctx, int64(session.ttl.Seconds()))
+	if err != nil {
+		return nil, s.writeError(err)
+	}
+	session.lease = granted.ID
+	_, err = s.commit(nil, clientv3.OpPut(key, strconv.FormatInt(int64(granted.ID), 10), clientv3.WithLease(granted.ID)))
+	return session, err
+}
+
+// Keep renews the session until ctx ends. It returns ErrNoQuorum shortly before the
+// other nodes may take the session for over.
+func (s *Session) Keep(ctx context.Context) error {
+	for delay := s.ttl / 12; ; {
+		deadline := s.renewed.Add(s.ttl * 5 / 6)
+		if pause(ctx, min(delay, time.Until(deadline))); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		began := time.Now()
+		if !began.Before(deadline) {
+			return ErrNoQuorum
+		}
+		switch err := s.renew(ctx, min(time.Until(deadline), s.ttl/3)); {
+		case errors.Is(err, lease.ErrLeaseNotFound):
+			return fmt.Errorf("%w: the node's session has expired", ErrUnavailable)
+		case err != nil:
+			delay = 50 * time.Millisecond
+		default:
+			s.renewed, delay = began, s.ttl/12
+		}
+	}
+}
+
+func (s *Session) renew(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer context.AfterFunc(*s.store.reign.Load(), cancel)()
+	_, err := s.store.server.LeaseRenew(ctx, lease.LeaseID(s.lease))
+	return err
+}
+
+// End spares the other nodes their wait for the session to expire, if it can.
+func (s *Session) End() {
+	ctx, cancel := context.WithTimeout(s.store.life, time.Second)
+	defer cancel()
+	_, _ = s.store.client.Revoke(ctx, s.lease)
+}
+
+// SetMarks sets or clears marks, which the other nodes see for as long as the session lasts.
+func (s *Session) SetMarks(marks map[string]bool) error {
+	var ops []clientv3.Op
+	for mark, set := range marks {
+		key := markPrefix + mark + "@" + s.store.Node()
+		if set {
+			ops = append(ops, clientv3.OpPut(key, "", clientv3.WithLease(s.lease)))
+		} else {
+			ops = append(ops, clientv3.OpDelete(key))
+		}
+	}
+	for batch := range slices.Chunk(ops, maxTxnOps) {
+		if _, err := s.store.commit(nil, batch...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Marked reports whether another node has set a mark.
+func (s *Store) Marked(mark string) bool {
+	r := Reader{records: s.mirror.current().records}
+	return !s.Alone() && slices.ContainsFunc(r.scan(markPrefix+mark+"@"), func(rec record) bool {
+		return !strings.HasSuffix(rec.key, "@"+s.Node())
+	})
+}
+
+// FollowMarks calls changed at once, and then after any mark has changed, until ctx ends.
+func (s *Store) FollowMarks(ctx context.Context, changed func()) {
+	next, cancel := s.mirror.subscribe(s.mirror.current(), []string{markPrefix})
+	defer cancel()
+	for {
+		changed()
+		select {
+		case <-next:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// InSession reports whether a node has a session. Await follows that as it does a record,
+// but a change may commit although it has since become untrue.
+func (r *Reader) InSession(node string) bool {
+	r.touch(sessionPrefix + node)
+	return r.records.Has(record{key: sessionPrefix + node})
+}
