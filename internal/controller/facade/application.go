@@ -19,8 +19,7 @@ func addApplication(t table) {
 	changeEach(t, params.SetConfigs, configChanges, changeConfig)
 	changeEach(t, params.UnsetConfigs, configChanges, changeConfig)
 	changeEach(t, params.DestroyUnit, func(a params.DestroyUnitArgs) []params.DestroyUnitArg { return a.Units }, destroyUnit)
-	changeEach(t, params.DestroyApplication,
-		func(a params.DestroyApplicationArgs) []params.DestroyApplicationArg { return a.Applications }, destroyApplication)
+	handle(t, params.DestroyApplication, modelUser, destroyApplications)
 	changeOnce(t, params.AddUnits, addUnits)
 	changeOnce(t, params.SetCharm, func(t *state.Txn, a params.SetCharmArgs) (rpc.None, error) { return rpc.None{}, t.SetCharm(a) })
 	changeOnce(t, params.AddRelation, func(t *state.Txn, a params.RelationArgs) (params.RelationEndpoints, error) {
@@ -130,12 +129,14 @@ func destroyUnit(t *state.Txn, arg params.DestroyUnitArg) error {
 	return t.DestroyUnit(tag.Id(), arg.Force)
 }
 
-func destroyApplication(t *state.Txn, arg params.DestroyApplicationArg) error {
-	tag, err := names.ParseApplicationTag(arg.Tag)
-	if err != nil {
-		return err
-	}
-	return t.DestroyApplication(tag.Id(), arg.Force)
+func destroyApplications(ctx context.Context, s *Session, args params.DestroyApplicationArgs) (params.Outcomes, error) {
+	return results(args.Applications, func(arg params.DestroyApplicationArg) params.Outcome {
+		tag, err := names.ParseApplicationTag(arg.Tag)
+		if err == nil {
+			err = s.Model.DestroyApplication(ctx, tag.Id(), arg.Force)
+		}
+		return params.OutcomeOf(err)
+	}), nil
 }
 
 func resolve(ctx context.Context, s *Session, args params.ResolveArgs) (params.Outcomes, error) {

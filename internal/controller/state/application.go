@@ -233,42 +233,7 @@ func (t *Txn) addPeerRelations(name string, meta charm.Meta) {
 	}
 }
 
-// DestroyApplication begins to remove an application, with its relations and units.
-// With force, no more of its hooks are run.
-func (t *Txn) DestroyApplication(name string, force bool) error {
-	app, err := t.application(name)
-	if err != nil {
-		return err
-	}
-	app.Life = api.Dying
-	t.putApplication(app)
-	t.destroyOffersOf(name)
-	for _, r := range t.relationsOf(app) {
-		t.destroyRelation(r)
-	}
-	for _, u := range units.Under(t, name) {
-		t.destroyUnit(u.Name, force)
-	}
-	t.reapApplication(name)
-	return nil
-}
-
 // IsEmpty reports whether the model has no applications, saas or machines.
 func (v View) IsEmpty() bool {
 	return isEmpty(applications.All(v)) && isEmpty(saases.All(v)) && isEmpty(machines.All(v))
-}
-
-// reapApplication removes a dying application once nothing is left of it.
-func (t *Txn) reapApplication(name string) {
-	app, found := applications.Get(t, name)
-	if !found || app.Life == api.Alive || len(app.Relations) > 0 || !isEmpty(units.Under(t, name)) {
-		return
-	}
-	applications.Delete(t, name)
-	t.releaseSecrets(name)
-	leaders.Delete(t, name)
-	leaderSettings.Delete(t, name)
-	annotations.Delete(t, names.NewApplicationTag(name).String())
-	stamps.Delete(t, string(applicationScope(name)))
-	t.removeStatus(name, applicationStatus)
 }

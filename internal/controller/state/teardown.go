@@ -94,7 +94,7 @@ func (m *Model) Dismantle(ctx context.Context, force bool) error {
 		return err
 	}
 	for _, app := range doomed {
-		if err := m.destroyApplication(ctx, app.Name, force); err != nil && !errors.Is(err, rpc.NotFound) {
+		if err := m.DestroyApplication(ctx, app.Name, force); err != nil && !errors.Is(err, rpc.NotFound) {
 			return fmt.Errorf("cannot remove application %q: %w", app.Name, err)
 		}
 	}
@@ -113,7 +113,7 @@ func (v View) toDestroy(force bool) []applicationDoc {
 	var principals, subordinates []applicationDoc
 	for _, app := range applications.All(v) {
 		switch {
-		case app.Life != api.Alive && !force:
+		case app.Life != api.Alive && !force && !v.hasAliveUnit(app.Name):
 		case app.Subordinate:
 			subordinates = append(subordinates, app)
 		default:
@@ -121,24 +121,6 @@ func (v View) toDestroy(force bool) []applicationDoc {
 		}
 	}
 	return append(principals, subordinates...)
-}
-
-// destroyApplication goes unit by unit if the application is too large for one change.
-func (m *Model) destroyApplication(ctx context.Context, name string, force bool) error {
-	whole := func(t *Txn) error { return t.DestroyApplication(name, force) }
-	if err := m.Change(ctx, whole); !errors.Is(err, rpc.NotValid) {
-		return err
-	}
-	all, err := Read(m, func(v View) ([]unitDoc, error) { return slices.Collect(values(units.Under(v, name))), nil })
-	if err != nil {
-		return err
-	}
-	for _, u := range all {
-		if err := m.Change(ctx, func(t *Txn) error { t.destroyUnit(u.Name, force); return nil }); err != nil {
-			return err
-		}
-	}
-	return m.Change(ctx, whole)
 }
 
 // retireMachines does not wait for an agent that has never started.
