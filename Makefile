@@ -12,7 +12,7 @@ MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod inte
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v "$$(go env CC)"),-race)
 
-.PHONY: help build demo test test-real lint bench
+.PHONY: help build demo test test-real lint bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -43,6 +43,9 @@ bench: ## Measure the speed and memory targets of docs/performance.md
 	go run ./internal/bench/hook
 	go run ./internal/bench/units
 	go run ./internal/bench/scale
+
+soak: ## Change a model while its agents are killed 500 times (as root; KILLS and SEED)
+	go test -tags real -count=1 -v -timeout 90m ./internal/e2e/soak -kills $(or $(KILLS),500) -seed $(or $(SEED),1)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

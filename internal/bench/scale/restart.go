@@ -29,15 +29,24 @@ func timeRestart(ctx context.Context, r rig.Rig) (back, logins time.Duration, er
 	if logins, err = timeLogins(ctx, r); err != nil {
 		return 0, 0, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
 	back, err = rig.Time(func() error {
 		if err := r.Run(ctx, "agents", "restart", "controller"); err != nil {
 			return err
 		}
-		restarted, err := controller(r)
-		for have := 0.0; err == nil && have < want; time.Sleep(50 * time.Millisecond) {
-			have, err = restarted.Metric(ctx, loggedIn)
+		for range time.Tick(50 * time.Millisecond) {
+			// Until the controller is up there is no such metric.
+			if restarted, err := controller(r); err == nil {
+				if have, _ := restarted.Metric(ctx, loggedIn); have >= want {
+					break
+				}
+			}
+			if ctx.Err() != nil {
+				break
+			}
 		}
-		return err
+		return ctx.Err()
 	})
 	return back, logins, err
 }

@@ -44,12 +44,16 @@ func (v View) stamped(scopes ...scope) (latest api.Revision) {
 
 // UnitRevision returns the revision that a unit's uniter should handle.
 func (v View) UnitRevision(self string) (api.Revision, error) {
-	app := applications.Value(v, applicationOf(self))
-	scopes := []scope{modelScope, applicationScope(app.Name), agentScope(self)}
-	for _, id := range app.Relations {
-		scopes = append(scopes, relationScope(id, app.Name))
+	return max(v.sharedRevision(applicationOf(self)), v.stamped(agentScope(self))), v.exists(self)
+}
+
+// sharedRevision is the part of UnitRevision that an application's units have in common.
+func (v View) sharedRevision(app string) api.Revision {
+	scopes := []scope{modelScope, applicationScope(app)}
+	for _, id := range applications.Value(v, app).Relations {
+		scopes = append(scopes, relationScope(id, app))
 	}
-	return v.stamped(scopes...), v.exists(self)
+	return v.stamped(scopes...)
 }
 
 // Presence reports whether an agent is connected.
@@ -57,7 +61,7 @@ type Presence func(name string) bool
 
 // Settlement returns what stands between the model and rest.
 func (v View) Settlement(connected Presence) params.Settlement {
-	s := settlement{View: v, connected: connected}
+	s := v.settlement(connected)
 	s.Errors, s.Awaited = []params.Obstacle{}, []params.Obstacle{}
 
 	upgrade := v.Upgrade()
@@ -93,6 +97,11 @@ type settlement struct {
 	View
 	params.Settlement
 	connected Presence
+	shared    map[string]api.Revision // by application, once read
+}
+
+func (v View) settlement(connected Presence) *settlement {
+	return &settlement{View: v, connected: connected, shared: map[string]api.Revision{}}
 }
 
 func (s *settlement) await(entity, message string) {
@@ -141,8 +150,11 @@ func (s *settlement) machine(m machineDoc, provisioned bool) {
 
 func (s *settlement) unit(u unitDoc) {
 	entity, agent := describe(u.Name), s.status(unitAgentStatus, u.Name)
-	wanted, _ := s.UnitRevision(u.Name) // it exists
-	caughtUp := s.caughtUp(u.Name, api.ByUniter, wanted)
+	app := applicationOf(u.Name)
+	if _, known := s.shared[app]; !known {
+		s.shared[app] = s.sharedRevision(app)
+	}
+	caughtUp := s.caughtUp(u.Name, api.ByUniter, max(s.shared[app], s.stamped(agentScope(u.Name))))
 	switch {
 	case agent.Code == api.StatusError && caughtUp:
 		s.fail(entity, agent)

@@ -163,7 +163,7 @@ func (m *Model) Remove(ctx context.Context, leftBehind []string) error {
 
 // Removal returns what the removal of the model is waiting for.
 func (v View) Removal(connected Presence) params.Removal {
-	s := settlement{View: v, connected: connected}
+	s := v.settlement(connected)
 	for _, u := range units.All(v) {
 		s.unit(u)
 	}

@@ -17,6 +17,7 @@ type Reader struct {
 	prefix  string
 	records *records
 	err     error
+	decoded int
 	track   bool
 	touched []string // the keys and prefixes read, if track
 }
@@ -151,6 +152,7 @@ func (r *Reader) scan(prefix string) (found []record) {
 }
 
 func (k Kind[T]) decode(r *Reader, rec record) (value T) {
+	r.decoded++
 	if err := json.Unmarshal(rec.value, &value); err != nil {
 		r.err = cmp.Or(r.err, fmt.Errorf("cannot decode the record %s: %w", rec.key, err))
 	}

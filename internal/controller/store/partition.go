@@ -32,38 +32,6 @@ func (p *Partition) View(read func(*Reader) error) error {
 	return cmp.Or(r.err, err)
 }
 
-// Await calls check on the latest records, and again whenever one that it read has
-// changed, until it is done or fails.
-func (p *Partition) Await(ctx context.Context, check func(*Reader) (done bool, err error)) error {
-	for {
-		changed, cancel, err := p.attempt(check)
-		if changed == nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			err = ctx.Err()
-		case <-p.store.life.Done():
-			err = errStopped
-		}
-		if cancel(); err != nil {
-			return err
-		}
-	}
-}
-
-// attempt is apart from Await so that a waiter does not keep its snapshot alive.
-func (p *Partition) attempt(check func(*Reader) (bool, error)) (changed <-chan struct{}, cancel func(), err error) {
-	snap := p.store.mirror.current()
-	r := &Reader{prefix: p.prefix, records: snap.records, track: true}
-	if done, err := check(r); done || err != nil || r.err != nil {
-		return nil, nil, cmp.Or(r.err, err)
-	}
-	changed, cancel = p.store.mirror.subscribe(snap, r.touched)
-	return changed, cancel, nil
-}
-
 // Update commits what edit writes as one transaction, unless edit fails. If another
 // change gets in first, edit is called again. Once Update has returned, every read
 // sees the change.
