@@ -80,6 +80,10 @@ func removeRemains(dir string) error {
 	path := filepath.Join(dir, infoFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
+		// It may have been killed just before it wrote the file, or just after it removed it.
+		if runtime, err := runtimeDir(dir); err == nil && checkPrivate(runtime) == nil {
+			removeSocket(filepath.Join(runtime, socketName))
+		}
 		return nil
 	} else if err != nil {
 		return err
@@ -87,12 +91,17 @@ func removeRemains(dir string) error {
 	// A file that was cut short by a power failure names nothing to remove, and a
 	// path that has been put to another use since is not ours any more.
 	var info Info
-	if json.Unmarshal(data, &info) == nil && removeStaleSocket(info.Socket) == nil {
-		if runtime := filepath.Dir(info.Socket); strings.HasPrefix(filepath.Base(runtime), runtimePrefix) {
-			_ = syscall.Rmdir(runtime) // it goes only if it is empty
-		}
+	if json.Unmarshal(data, &info) == nil {
+		removeSocket(info.Socket)
 	}
 	return os.Remove(path)
+}
+
+// removeSocket removes a stale socket, and then its runtime directory if that is empty.
+func removeSocket(path string) {
+	if runtime := filepath.Dir(path); removeStaleSocket(path) == nil && strings.HasPrefix(filepath.Base(runtime), runtimePrefix) {
+		_ = syscall.Rmdir(runtime)
+	}
 }
 
 // publish writes the info file, which is locked from the moment that it appears.

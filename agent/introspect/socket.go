@@ -24,6 +24,17 @@ const (
 // Each agent has its own, so that none has to ask who else uses it before removing it.
 // It is not under XDG_RUNTIME_DIR, which goes at logout while agents stay.
 func makeRuntimeDir(agentDir string) (string, error) {
+	dir, err := runtimeDir(agentDir)
+	if err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return dir, checkPrivate(dir)
+}
+
+func runtimeDir(agentDir string) (string, error) {
 	identity := rand.Text()
 	if agentDir != "" {
 		// A path can mean different directories, and a directory can have many paths.
@@ -41,10 +52,7 @@ func makeRuntimeDir(agentDir string) (string, error) {
 	if !filepath.IsAbs(dir) || len(filepath.Join(dir, socketName)) > maxSocketPath {
 		dir = filepath.Join("/tmp", name)
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	return dir, checkPrivate(dir)
+	return dir, nil
 }
 
 func checkPrivate(dir string) error {

@@ -26,7 +26,7 @@ func TestWaiterWakesOnlyForWhatItRead(t *testing.T) {
 		"another kind":              {p, func(w *Writer) { texts.Put(w, "a", "x") }, false},
 		"another partition":         {s.Partition("m2"), func(w *Writer) { numbers.Put(w, "a", 1) }, false},
 	} {
-		changed, cancel, err := p.attempt(func(r *Reader) (bool, error) {
+		next, err := p.attempt(func(r *Reader) (bool, error) {
 			for _, id := range []string{"a", "gone", "kept"} {
 				numbers.Get(r, id)
 			}
@@ -36,10 +36,10 @@ func TestWaiterWakesOnlyForWhatItRead(t *testing.T) {
 		must(t, err)
 		// Waiters have been told by the time that Update returns.
 		must(t, tc.in.Update(t.Context(), func(_ *Reader, w *Writer) error { tc.edit(w); return nil }))
-		if woken := len(changed) > 0; woken != tc.wakes {
+		if woken := len(next.changed) > 0; woken != tc.wakes {
 			t.Errorf("%s: woken is %v", name, woken)
 		}
-		cancel()
+		next.cancel()
 	}
 	if left := len(s.mirror.waiters); left > 0 {
 		t.Errorf("%d keys still have waiters", left)

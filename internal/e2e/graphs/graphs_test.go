@@ -100,6 +100,9 @@ func (emptyCloud) Traits() provider.Traits { return provider.Traits{} }
 func (c emptyCloud) Open(context.Context, provider.Config) (provider.Cloud, error) { return c, nil }
 func (emptyCloud) Instances(context.Context) ([]provider.Instance, error)          { return nil, nil }
 
+// finishing are the manifolds that end of their own accord, the last two on a cloud that gives them no work.
+var finishing = []string{"upgrade-steps-runner", "firewaller", "instance-mutater"}
+
 func TestGraphsRunOnTheStockEngine(t *testing.T) {
 	graphs := map[string]func(*testing.T, *controllertest.Controller) dependency.Manifolds{
 		"controller": func(t *testing.T, _ *controllertest.Controller) dependency.Manifolds {
@@ -136,7 +139,7 @@ func TestGraphsRunOnTheStockEngine(t *testing.T) {
 
 			e2etest.Eventually(t, func() error {
 				for name, report := range stock.Report()[dependency.KeyManifolds].(map[string]any) {
-					if state := report.(map[string]any)[dependency.KeyState]; state != "started" && name != "upgrade-steps-runner" {
+					if state := report.(map[string]any)[dependency.KeyState]; state != "started" && !slices.Contains(finishing, name) {
 						return fmt.Errorf("%s: %v", name, report)
 					}
 				}
