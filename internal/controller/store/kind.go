@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ type Writer struct {
 	r         *Reader
 	revision  int64
 	written   map[string]struct{}
-	dropped   []string // the prefixes of other partitions
+	dropped   []string // the prefixes that are deleted whole
 	consulted []*Reader
 }
 
@@ -186,11 +187,18 @@ func (k Kind[T]) Delete(sink Sink, id string) {
 	w.delete(k.key(w.r, id))
 }
 
-// DeleteUnder removes the records that Under would yield.
+// DeleteUnder removes the records that Under would yield, however many. The same change
+// must not put any back.
 func (k Kind[T]) DeleteUnder(sink Sink, parent string) {
 	w := sink.writer()
-	for _, rec := range w.r.scan(k.key(w.r, parent+"/")) {
+	prefix := k.key(w.r, parent+"/")
+	doomed := w.r.scan(prefix)
+	for _, rec := range doomed {
 		w.delete(rec.key)
+	}
+	if len(doomed) > manyRecords { // as one operation
+		maps.DeleteFunc(w.written, func(key string, _ struct{}) bool { return strings.HasPrefix(key, prefix) })
+		w.dropped = append(w.dropped, prefix)
 	}
 }
 

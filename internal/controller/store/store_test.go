@@ -253,3 +253,28 @@ func TestLimitsOfAChange(t *testing.T) {
 		}))
 	}
 }
+
+func TestDeleteUnderTakesMoreThanATransactionCanName(t *testing.T) {
+	t.Parallel()
+	p := newStore(t).Partition("m")
+	for half := range 2 {
+		must(t, p.Update(t.Context(), func(_ *Reader, w *Writer) error {
+			for i := range maxTxnOps * 2 / 3 {
+				numbers.Put(w, fmt.Sprint("many/", half, "-", i), i)
+			}
+			return nil
+		}))
+	}
+	must(t, p.Update(t.Context(), func(_ *Reader, w *Writer) error {
+		numbers.Put(w, "many/last", 1)
+		numbers.Put(w, "many", 1)
+		numbers.DeleteUnder(w, "many")
+		return nil
+	}))
+	must(t, p.View(func(r *Reader) error {
+		if left := numbers.Count(r); left != 1 {
+			t.Errorf("%d records are left", left)
+		}
+		return nil
+	}))
+}

@@ -129,7 +129,7 @@ func (f *faults) weigh() map[string]weight {
 // wantWeight allows for what is bounded but starts empty, such as histories and buffers.
 func (f *faults) wantWeight(before map[string]weight) {
 	var after map[string]weight
-	e2etest.Eventually(f.t, func() error {
+	persist(f.t, func() error {
 		after = f.weigh()
 		for name, now := range after {
 			if was := before[name]; now.goroutines > was.goroutines+5 || now.descriptors > was.descriptors+2 || now.bytes > was.bytes+4e6 {

@@ -24,8 +24,8 @@ const (
 
 	machines, maxApplications, maxUnits = 3, 5, 3
 
-	// patience is more than the engine's longest backoff, twice.
-	patience = 5 * time.Minute
+	// patience is more than the engine's longest backoff, and than etcd takes to drop its history.
+	patience = 7 * time.Minute
 )
 
 var options = []string{"a", "b", "c", "d"}
@@ -185,7 +185,7 @@ func (m *model) clear() {
 func persist(t *testing.T, try func() error) {
 	t.Helper()
 	deadline := time.Now().Add(patience)
-	for range time.Tick(100 * time.Millisecond) {
+	for range time.Tick(250 * time.Millisecond) {
 		if err := try(); err == nil {
 			return
 		} else if time.Now().After(deadline) {
