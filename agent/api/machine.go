@@ -47,6 +47,11 @@ type Failure struct {
 	Message string `json:"message"`
 }
 
+// UnpreparedUnits returns those of the machine's units that have no password yet.
+func (c MachineClient) UnpreparedUnits(ctx context.Context) ([]string, error) {
+	return get[[]string](ctx, c.Conn, "Machine.UnpreparedUnits", nil)
+}
+
 // PrepareUnit sets the first password of one of the machine's units.
 func (c MachineClient) PrepareUnit(ctx context.Context, unit Credentials) error {
 	return c.call(ctx, "Machine.PrepareUnit", unit)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -74,25 +75,39 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 		return fmt.Errorf("cannot read the bootstrap request: %w", err)
 	}
 
+	if request.Backup != "" {
+		made, err := o.restore(ctx, dir, request)
+		if err != nil {
+			return err
+		}
+		if err = launch(ctx, cmd.OutOrStdout(), dir, made, request.AdminPassword); err != nil {
+			return errors.Join(err, discard(cmd.Context(), dir))
+		}
+		return nil
+	}
 	made, err := controller.Dir(dir).Create(request, o.Providers)
 	if errors.Is(err, fs.ErrExist) {
 		return err // and it is not ours to clear away
 	}
 	if err == nil {
-		err = start(dir, names.ControllerAgentTagKind)
-	}
-	if err == nil {
-		err = awaitController(ctx, dir, rpc.Target{
-			Addresses: made.Addresses, CACert: made.CACert, Tag: names.NewUserTag("admin").String(), Password: request.AdminPassword,
-		})
-	}
-	if err == nil {
-		err = json.NewEncoder(cmd.OutOrStdout()).Encode(made)
+		err = launch(ctx, cmd.OutOrStdout(), dir, made, request.AdminPassword)
 	}
 	if err != nil {
 		return errors.Join(err, o.remove(cmd.Context(), dir, true))
 	}
 	return nil
+}
+
+// launch starts a controller, and says how to reach it once it answers.
+func launch(ctx context.Context, out io.Writer, dir string, made params.Bootstrapped, password string) error {
+	if err := start(dir, names.ControllerAgentTagKind); err != nil {
+		return err
+	}
+	target := rpc.Target{Addresses: made.Addresses, CACert: made.CACert, Tag: names.NewUserTag("admin").String(), Password: password}
+	if err := awaitController(ctx, dir, target); err != nil {
+		return err
+	}
+	return json.NewEncoder(out).Encode(made)
 }
 
 // awaitController waits until a new controller takes a login, or has shown that it will not.

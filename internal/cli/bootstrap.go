@@ -149,6 +149,14 @@ func bootstrap(ctx context.Context, h home.Home, c *home.Controller, start start
 		}
 	}()
 
+	if err := launch(ctx, c, start, request); err != nil {
+		return err
+	}
+	return h.Save(*c, makeCurrent)
+}
+
+// launch starts a controller, and fills in how to reach it.
+func launch(ctx context.Context, c *home.Controller, start starter, request params.Bootstrap) error {
 	input, err := json.Marshal(request)
 	if err != nil {
 		return err
@@ -167,9 +175,15 @@ func bootstrap(ctx context.Context, h home.Home, c *home.Controller, start start
 		c.Addresses = c.Addresses[:1] // the other is its own loopback address
 	}
 	c.User, c.Password = home.Admin, request.AdminPassword
-	c.Models, c.CurrentModel = map[string]string{}, defaultModel
+	c.Models = map[string]string{}
 	for _, m := range made.Models {
 		c.Models[m.Name] = m.UUID
 	}
-	return h.Save(*c, makeCurrent)
+	if c.Models[c.CurrentModel] == "" {
+		c.CurrentModel = ""
+	}
+	if c.Models[defaultModel] != "" {
+		c.CurrentModel = cmp.Or(c.CurrentModel, defaultModel)
+	}
+	return nil
 }

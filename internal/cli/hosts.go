@@ -145,6 +145,8 @@ func (c console) warnOfRemains(what string, a installed.Agent, err error) {
 func diagnoseController(ctx context.Context, m *model) string {
 	_, err := controllerProcess(m).find(ctx)
 	switch {
+	case errors.Is(err, introspect.ErrNotRunning) && !m.controller.IsRemote():
+		return fmt.Sprintf(`if it stays down, run "plenum start-controller %s"`, m.controller.Name)
 	case errors.Is(err, introspect.ErrNotRunning):
 		return `if it stays down, run "plenum agents restart controller"`
 	case errors.Is(err, remote.ErrNotInstalled):

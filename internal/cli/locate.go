@@ -17,6 +17,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
+	"github.com/plenum-agents/plenum/internal/cli/home"
 	"github.com/plenum-agents/plenum/internal/remote"
 )
 
@@ -38,7 +39,18 @@ func agentProcesses(ctx context.Context, m *model) ([]agentProcess, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(m.controller.LocalDir, m.uuid)
+	local, err := localMachines(m.controller, m.uuid)
+	if err != nil {
+		return nil, err
+	}
+	machines = append(machines, local...)
+	slices.SortFunc(machines, func(a, b agentProcess) int { return compareNames(a.name, b.name) })
+	return slices.Insert(machines, 0, controllerProcess(m)), nil
+}
+
+// localMachines returns those of a model on the local cloud.
+func localMachines(c home.Controller, modelUUID string) (machines []agentProcess, err error) {
+	dir := filepath.Join(c.LocalDir, modelUUID)
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot list the model's machines: %w", err)
@@ -48,8 +60,7 @@ func agentProcesses(ctx context.Context, m *model) ([]agentProcess, error) {
 			machines = append(machines, agentProcess{name: entry.Name(), dir: filepath.Join(dir, entry.Name())})
 		}
 	}
-	slices.SortFunc(machines, func(a, b agentProcess) int { return compareNames(a.name, b.name) })
-	return slices.Insert(machines, 0, controllerProcess(m)), nil
+	return machines, nil
 }
 
 func (p agentProcess) find(ctx context.Context) (info introspect.Info, err error) {

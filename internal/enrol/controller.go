@@ -2,6 +2,7 @@ package enrol
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -22,14 +23,21 @@ const controllerScript = `tar -xmo -f -
 
 // Programs are the paths of a plenumd and a plenum-hook for the client's architecture.
 // Those for others are beside that plenumd.
-type Programs struct{ Daemon, Hook string }
+type Programs struct {
+	Daemon, Hook string
+	// Backup, if set, is sent with them. The request knows it as BackupName.
+	Backup string
+}
+
+// BackupName is the path of a backup on the host that it has been sent to.
+const BackupName = "backup.zip"
 
 // layout returns the files for a controller of the given architecture, by their names there.
 func (p Programs) layout(arch string) (map[string]string, error) {
 	dir := filepath.Dir(p.Daemon)
 	byArch := map[string]Programs{runtime.GOARCH: p}
 	for _, other := range binaries.OtherArchitectures(dir) {
-		byArch[other] = Programs{filepath.Join(binaries.Dir(dir, other), binaries.Daemon), filepath.Join(binaries.Dir(dir, other), binaries.Hook)}
+		byArch[other] = Programs{Daemon: filepath.Join(binaries.Dir(dir, other), binaries.Daemon), Hook: filepath.Join(binaries.Dir(dir, other), binaries.Hook)}
 	}
 	if _, found := byArch[arch]; !found {
 		return nil, fmt.Errorf("there are no agent binaries for the host's architecture, %s: build plenumd and plenum-hook with GOARCH=%[1]s into %s",
@@ -42,6 +50,9 @@ func (p Programs) layout(arch string) (map[string]string, error) {
 			to = ""
 		}
 		files[path.Join(to, binaries.Daemon)], files[path.Join(to, binaries.Hook)] = programs.Daemon, programs.Hook
+	}
+	if p.Backup != "" {
+		files[BackupName] = p.Backup
 	}
 	return files, nil
 }
@@ -68,24 +79,34 @@ func Controller(ctx context.Context, host remote.SSH, arch string, programs Prog
 
 func writeArchive(w io.Writer, files map[string]string, request []byte) error {
 	archive := tar.NewWriter(w)
-	add := func(name string, content []byte) error {
-		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o700, Size: int64(len(content))}); err != nil {
-			return err
-		}
-		_, err := archive.Write(content)
-		return err
-	}
-	for name, file := range files {
-		content, err := os.ReadFile(file)
-		if err == nil {
-			err = add(name, content)
-		}
-		if err != nil {
+	for name, path := range files {
+		if err := addFile(archive, name, path); err != nil {
 			return err
 		}
 	}
-	if err := add("request", request); err != nil {
+	if err := add(archive, "request", int64(len(request)), bytes.NewReader(request)); err != nil {
 		return err
 	}
 	return archive.Close()
+}
+
+func addFile(archive *tar.Writer, name, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return add(archive, name, info.Size(), file)
+}
+
+func add(archive *tar.Writer, name string, size int64, content io.Reader) error {
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o700, Size: size}); err != nil {
+		return err
+	}
+	_, err := io.Copy(archive, content)
+	return err
 }

@@ -10,6 +10,11 @@ type Bootstrap struct {
 
 	// Settings are those of the first models, and api-port for the controller.
 	Settings map[string]string `json:"settings"`
+
+	// Backup, if set, is the path of a backup whose controller is restored in place of a
+	// new one. With Replace, a controller that is in DIR is stopped and its data discarded.
+	Backup  string `json:"backup,omitempty"`
+	Replace bool   `json:"replace,omitempty"`
 }
 
 // Bootstrapped says how to reach a new controller.

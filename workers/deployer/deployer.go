@@ -25,6 +25,7 @@ import (
 type API interface {
 	Watch(ctx context.Context) iter.Seq2[api.Machine, error]
 	Read(ctx context.Context) (api.Machine, error)
+	UnpreparedUnits(ctx context.Context) ([]string, error)
 	PrepareUnit(ctx context.Context, unit api.Credentials) error
 	FailUnit(ctx context.Context, failure api.Failure) error
 	RemoveUnit(ctx context.Context, name string) error
@@ -53,6 +54,9 @@ func Run(ctx context.Context, cfg Config) error {
 	defer changes.Close()
 	d := deployer{Config: cfg}
 	d.metrics = reconcile.NewMetrics(cfg.Registerer, "deployer", "units", &d.backoff)
+	if err := d.dropUnknown(ctx); err != nil {
+		return err
+	}
 	for retryAt := (time.Time{}); ; retryAt = d.backoff.EndPass() {
 		if err := changes.Wait(ctx, retryAt); err != nil {
 			return err
@@ -73,6 +77,19 @@ type deployer struct {
 type job struct {
 	unit   string
 	remove bool
+}
+
+// dropUnknown removes units that the controller has yet to see deployed, and that could never
+// log in. There are such only after the restore of a backup that was made as they were added.
+func (d *deployer) dropUnknown(ctx context.Context) error {
+	unprepared, err := d.API.UnpreparedUnits(ctx)
+	for _, name := range unprepared {
+		if slices.Contains(d.Host.Units(), name) {
+			d.Logger.Warningf("the controller does not know the agent of unit %s, so it is deployed anew", name)
+			err = errors.Join(err, d.Host.Remove(ctx, name))
+		}
+	}
+	return err
 }
 
 func (d *deployer) pass(ctx context.Context) error {

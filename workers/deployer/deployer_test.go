@@ -49,6 +49,8 @@ func (w *world) Read(context.Context) (m api.Machine, err error) {
 	return m, err
 }
 
+func (w *world) UnpreparedUnits(context.Context) ([]string, error) { return nil, nil }
+
 func (w *world) PrepareUnit(_ context.Context, u api.Credentials) error {
 	return w.step("prepare "+u.Name, func() { w.passwords[u.Name] = u.Password })
 }

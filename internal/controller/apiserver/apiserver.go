@@ -133,6 +133,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forAnyone(s.downloadBlob))
 	mux.Handle("GET /model/{model}/binaries/{version}/{arch}", s.forAnyone(s.describeBinaries))
 	mux.Handle("GET /model/{model}/binaries/{version}/{arch}/{program}", s.forAnyone(s.downloadBinary))
+	mux.Handle("GET /backup", s.forUser(s.downloadBackup))
 	mux.Handle("POST /binaries", s.forUser(s.uploadBinary))
 	mux.Handle("GET /model/{model}/migration/log", s.forAnyone(s.exportLog))
 	mux.Handle("PUT /migration/blobs/{sha256}", s.forUser(s.importBlob))

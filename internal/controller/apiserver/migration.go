@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,16 +33,20 @@ func (s *server) exportLog(w http.ResponseWriter, r *http.Request, session *faca
 	if session.Tag.Kind() != names.ControllerAgentTagKind {
 		return &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 	}
-	out := bufio.NewWriter(w)
-	lines := json.NewEncoder(out)
-	err := s.Logs.Read(r.Context(), session.Model.UUID,
-		func(message params.LogMessage) error { return lines.Encode(message) },
-		func() (bool, error) { return false, out.Flush() })
-	if err != nil {
+	if err := s.writeLog(r.Context(), w, session.Model.UUID); err != nil {
 		s.Logger.Errorf("cannot export the log of model %s: %v", session.Model.UUID, err)
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	}
 	return nil
+}
+
+// writeLog writes all of a model's log, as lines of JSON.
+func (s *server) writeLog(ctx context.Context, w io.Writer, model string) error {
+	out := bufio.NewWriter(w)
+	lines := json.NewEncoder(out)
+	return s.Logs.Read(ctx, model,
+		func(message params.LogMessage) error { return lines.Encode(message) },
+		func() (bool, error) { return false, out.Flush() })
 }
 
 // importLog has nothing to do for a model that has already gone again.

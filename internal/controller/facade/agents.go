@@ -33,6 +33,7 @@ func addMachine(t table) {
 	watch(f, "Watch", state.View.Machine)
 	read(f, "Read", state.View.Machine)
 	write(f, "EnsureDead", noArg((*state.Txn).EnsureMachineDead))
+	read(f, "UnpreparedUnits", state.View.UnpreparedUnits)
 	write(f, "PrepareUnit", (*state.Txn).PrepareUnit)
 	write(f, "FailUnit", (*state.Txn).FailUnit)
 	write(f, "RemoveUnit", (*state.Txn).RemoveUnit)

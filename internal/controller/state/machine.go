@@ -114,7 +114,13 @@ func (v View) hostedUnit(machine, name string) (unitDoc, error) {
 	return v.unit(name)
 }
 
-// PrepareUnit sets the first password of a machine's unit.
+// UnpreparedUnits returns those of a machine's units that have no password yet.
+func (v View) UnpreparedUnits(self string) ([]string, error) {
+	m, err := v.machine(self)
+	return slices.DeleteFunc(m.Units, func(name string) bool { return agents.Value(v, name).PasswordHash != "" }), err
+}
+
+// PrepareUnit sets the first password of a machine's unit, which begins anew if it has run before.
 func (t *Txn) PrepareUnit(self string, unit api.Credentials) error {
 	if _, err := t.hostedUnit(self, unit.Name); err != nil {
 		return err
@@ -122,9 +128,10 @@ func (t *Txn) PrepareUnit(self string, unit api.Credentials) error {
 	if _, err := t.liveUnit(unit.Name); err != nil {
 		return err
 	}
-	if progress.Value(t, unit.Name).Sequence == 0 {
-		t.putStatus(workloadStatus, unit.Name, api.Status{Code: api.StatusWaiting, Message: "agent initialising"})
+	if progress.Has(t, unit.Name) { // as after the restore of a backup from before its removal
+		t.resetUnit(unit.Name, "its files are gone")
 	}
+	t.putStatus(workloadStatus, unit.Name, api.Status{Code: api.StatusWaiting, Message: "agent initialising"})
 	return t.SetPassword(unit.Name, unit.Password)
 }
 

@@ -1,0 +1,64 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/backup"
+	"github.com/plenum-agents/plenum/internal/controller"
+	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/installed"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/supervisor"
+)
+
+// restore makes the controller beside dir, and touches dir only once that is whole.
+func (o Options) restore(ctx context.Context, dir string, request params.Bootstrap) (made params.Bootstrapped, err error) {
+	from, err := backup.Open(request.Backup)
+	if err != nil {
+		return made, err
+	}
+	defer from.Close()
+	if _, known := o.Providers[from.Cloud]; !known {
+		return made, fmt.Errorf("this plenumd has no cloud %q: give the one that the controller ran as --agent-binary", from.Cloud)
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 && !request.Replace {
+		return made, fmt.Errorf("%s is not empty: %w", dir, fs.ErrExist)
+	}
+
+	parent := filepath.Dir(dir)
+	draft := filepath.Join(parent, "."+filepath.Base(dir)+".restoring")
+	if err := errors.Join(os.MkdirAll(parent, 0o700), os.RemoveAll(draft)); err != nil {
+		return made, err
+	}
+	defer os.RemoveAll(draft)
+	if err := controller.Dir(draft).Restore(ctx, from, request.AdminPassword); err != nil {
+		return made, err
+	}
+	if _, down := introspect.Find(dir); down != nil { // or else the port is about to be free
+		if err := controller.Dir(draft).CheckPort(); err != nil {
+			return made, err
+		}
+	}
+	if err := discard(context.WithoutCancel(ctx), dir); err != nil {
+		return made, err
+	}
+	if err := os.Rename(draft, dir); err != nil {
+		return made, err
+	}
+	return from.Controller, files.SyncDir(parent)
+}
+
+// discard ends a controller and deletes its data. Unlike remove, it leaves the machines,
+// which are the reason for a restore.
+func discard(ctx context.Context, dir string) error {
+	if a, ok := installed.In(dir); ok && a.Present() {
+		return a.Uninstall(ctx, nil)
+	}
+	return supervisor.Remove(ctx, dir, nil)
+}

@@ -1,0 +1,85 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/plenum-agents/plenum/internal/backup"
+	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+// downloadBackup takes the records first. A blob or a key is on disk before any record
+// that needs it, so nothing has to stand still.
+func (s *server) downloadBackup(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
+	b, err := s.State.Backup()
+	if err != nil {
+		return err
+	}
+	for _, sum := range b.Blobs { // while an error can still be told
+		blob, err := s.Blobs.Get(sum)
+		if err != nil {
+			return fmt.Errorf("a charm, resource or binary is lost: %w", err)
+		}
+		blob.Close()
+	}
+	w.Header().Set("Content-Type", "application/zip")
+	if err := s.writeBackup(r.Context(), backup.NewWriter(w), b); err != nil {
+		s.Logger.Errorf("the backup for %s has failed: %v", r.RemoteAddr, err)
+		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	}
+	return nil
+}
+
+func (s *server) writeBackup(ctx context.Context, out *backup.Writer, b state.Backup) error {
+	if err := out.Add(backup.Records, b.Records.Write); err != nil {
+		return err
+	}
+	for _, name := range backup.Files {
+		file, err := os.Open(filepath.Join(s.Agent.Dir(), name))
+		if errors.Is(err, fs.ErrNotExist) && name == backup.VaultKey {
+			continue // there has never been a secret
+		}
+		if err == nil {
+			err = addFile(out, backup.FilesDir+name, file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, sum := range b.Blobs {
+		blob, err := s.Blobs.Get(sum)
+		if err == nil {
+			err = addFile(out, backup.BlobsDir+sum, blob)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, m := range b.Models {
+		if err := out.Add(backup.LogsDir+m.UUID, func(w io.Writer) error { return s.writeLog(ctx, w, m.UUID) }); err != nil {
+			return err
+		}
+	}
+	return out.Finish(backup.Manifest{
+		Version: version.Current, Cloud: b.Cloud, Settings: b.Settings,
+		Controller: params.Bootstrapped{UUID: b.UUID, Addresses: b.Addresses, CACert: s.backend.CACert, Models: b.Models},
+	})
+}
+
+// addFile closes the file.
+func addFile(out *backup.Writer, name string, file *os.File) error {
+	defer file.Close()
+	return out.Add(name, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
+}

@@ -1,0 +1,107 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+
+	"github.com/juju/loggo"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/internal/backup"
+	"github.com/plenum-agents/plenum/internal/controller/apiserver"
+	"github.com/plenum-agents/plenum/internal/controller/blob"
+	"github.com/plenum-agents/plenum/internal/controller/logs"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+// maxFileSize is far above that of any of backup.Files.
+const maxFileSize = 16 << 20
+
+// Restore writes the controller of a backup into a new directory.
+func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword string) error {
+	if version.Compare(from.Version, version.Current) > 0 {
+		return fmt.Errorf("the backup is of version %s, and this plenumd is %s: give that or a later one as --agent-binary", from.Version, version.Current)
+	}
+	if err := os.Mkdir(string(d), 0o700); err != nil {
+		return err
+	}
+	for _, restore := range []func(*backup.Archive) error{d.restoreFiles, d.restoreBlobs, d.restoreLogs} {
+		if err := cmp.Or(restore(from), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	restored := errors.New("restored") // which ends the store
+	quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
+	err := store.Run(ctx, store.Config{Dir: d.path("store"), Logger: quiet, Conversions: state.Conversions}, func(s *store.Store) error {
+		c := state.NewController(s, nil, d.path(backup.VaultKey))
+		return cmp.Or(from.Read(backup.Records, func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }), restored)
+	})
+	if !errors.Is(err, restored) {
+		return err
+	}
+	return files.SyncDir(string(d))
+}
+
+func (d Dir) restoreFiles(from *backup.Archive) error {
+	for _, name := range from.Under(backup.FilesDir) {
+		if !slices.Contains(backup.Files, name) {
+			return fmt.Errorf("the backup has the file %q, which no controller has", name)
+		}
+		if err := from.Read(backup.FilesDir+name, func(r io.Reader) error {
+			data, err := io.ReadAll(io.LimitReader(r, maxFileSize))
+			if err != nil {
+				return err
+			}
+			return files.WritePrivate(d.path(name), data)
+		}); err != nil {
+			return err
+		}
+	}
+	_, err := agent.Open(string(d))
+	return err
+}
+
+func (d Dir) restoreBlobs(from *backup.Archive) error {
+	blobs, err := blob.Open(d.path("blobs"))
+	for _, sum := range from.Under(backup.BlobsDir) {
+		if err == nil {
+			err = from.Read(backup.BlobsDir+sum, func(r io.Reader) error {
+				_, err := blobs.Put(r, func(io.ReaderAt, int64) error { return nil })
+				return err
+			})
+		}
+	}
+	return err
+}
+
+func (d Dir) restoreLogs(from *backup.Archive) error {
+	modelLogs, err := logs.Open(d.path("logs"), maxLogSize)
+	for _, model := range from.Under(backup.LogsDir) {
+		if err == nil {
+			err = from.Read(backup.LogsDir+model, func(r io.Reader) error { return modelLogs.Prepend(model, r) })
+		}
+	}
+	return err
+}
+
+// CheckPort refuses a stopped controller whose API could not listen.
+func (d Dir) CheckPort() error {
+	a, err := agent.Open(string(d))
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", cmp.Or(a.Config().APIListen, apiserver.ListenAddress(a.Config().APIAddresses[0])))
+	if err != nil {
+		return fmt.Errorf("the controller needs the port that its agents know: %w", err)
+	}
+	return listener.Close()
+}
