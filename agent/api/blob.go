@@ -31,7 +31,7 @@ func (d download) Read(p []byte) (int, error) {
 }
 
 func downloadError(err error) error {
-	if _, answered := errors.AsType[*rpc.Error](err); answered || errors.Is(err, context.Canceled) {
+	if _, answered := errors.AsType[*rpc.Error](err); answered && !errors.Is(err, rpc.TryAgain) || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrConnectionLost, err)

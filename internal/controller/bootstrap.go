@@ -24,8 +24,8 @@ import (
 
 // Create writes all that a new controller needs into an empty directory.
 func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made params.Bootstrapped, err error) {
-	if entries, _ := os.ReadDir(string(d)); len(entries) > 0 {
-		return made, fmt.Errorf("%s is not empty: %w", d, fs.ErrExist)
+	if err := d.checkEmpty(); err != nil {
+		return made, err
 	}
 	// These settings are the controller's own. The others are its models'.
 	settings := maps.Clone(request.Settings)
@@ -66,6 +66,13 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 		renameio.WriteFile(d.CertFile(), certs.Server, 0o600, renameio.WithTempDir(string(d))),
 		renameio.WriteFile(d.path("ca.key"), certs.CAKey, 0o600, renameio.WithTempDir(string(d))),
 	)
+}
+
+func (d Dir) checkEmpty() error {
+	if entries, _ := os.ReadDir(string(d)); len(entries) > 0 {
+		return fmt.Errorf("%s is not empty: %w", d, fs.ErrExist)
+	}
+	return nil
 }
 
 // DestroyClouds deletes all that the providers have made for a stopped controller's models.

@@ -3,10 +3,12 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
 
 	"github.com/juju/loggo"
 
@@ -38,13 +40,26 @@ type StateConfig struct {
 	Dir       Dir
 	Providers provider.Registry
 	Logger    loggo.Logger
+	QuotaMiB  string // of the store, if not the default
 }
 
 // RunState runs the store until ctx ends, and offers the state in it.
 func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller)) error {
-	err := store.Run(ctx, store.Config{Dir: cfg.Dir.path("store"), Logger: cfg.Logger, Conversions: state.Conversions}, func(s *store.Store) error {
+	peering, err := cfg.Dir.peering()
+	if err != nil {
+		return err
+	}
+	quota, err := strconv.ParseUint(cmp.Or(cfg.QuotaMiB, "0"), 10, 32)
+	if err != nil {
+		return fmt.Errorf("the store's quota %q is not a number of MiB", cfg.QuotaMiB)
+	}
+	storeConfig := store.Config{Dir: cfg.Dir.path("store"), Logger: cfg.Logger, Peering: peering, Quota: int64(quota) << 20, Conversions: state.Conversions}
+	err = store.Run(ctx, storeConfig, func(s *store.Store) error {
 		c := state.NewController(s, cfg.Providers, cfg.Dir.path("secrets.key"))
 		if err := cfg.Dir.seed(ctx, c); err != nil {
+			return err
+		}
+		if err := c.Announce(ctx); err != nil {
 			return err
 		}
 		ready(c)
@@ -67,7 +82,7 @@ func (d Dir) seed(ctx context.Context, c *state.Controller) error {
 		}
 		return files.Remove(d.seedFile())
 	}
-	if uuid, err := c.UUID(); err != nil || uuid != "" {
+	if uuid, err := c.UUID(); err != nil || uuid != "" || !c.Store().Alone() {
 		return err
 	}
 	return engine.Fatal(fmt.Errorf("the store in %s is empty: this controller was never bootstrapped, or its data is lost", d))

@@ -1,14 +1,17 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
-	"github.com/plenum-agents/plenum/agent"
+	"github.com/juju/loggo"
+
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
@@ -16,16 +19,23 @@ import (
 
 // ModelsConfig is what RunModels needs.
 type ModelsConfig struct {
-	Agent *agent.Agent // the holder of the leases
-	State *state.Controller
+	State  *state.Controller
+	Logger loggo.Logger
+
+	// CloudCheckPeriod is for tests.
+	CloudCheckPeriod time.Duration
 
 	// RunModel runs a model's workers until ctx ends.
 	RunModel func(ctx context.Context, model params.ModelSummary, lease string) error
 }
 
-// RunModels takes the lease of each model, and runs its workers until it is removed.
+// RunModels runs the workers of each model whose lease this node can get, until it is removed.
 // Those restart by themselves, so if a model's engine does end, the error is this worker's.
 func RunModels(ctx context.Context, cfg ModelsConfig) error {
+	cfg.CloudCheckPeriod = cmp.Or(cfg.CloudCheckPeriod, cloudCheckPeriod)
+	if err := awaitVote(ctx, cfg.State); err != nil {
+		return err
+	}
 	ctx, fail := context.WithCancelCause(ctx)
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -75,16 +85,4 @@ func isClosed(c chan struct{}) bool {
 	default:
 		return false
 	}
-}
-
-func runModel(ctx context.Context, cfg ModelsConfig, summary params.ModelSummary) error {
-	m, err := cfg.State.Model(summary.UUID)
-	if err != nil {
-		return err
-	}
-	lease, err := m.TakeLease(ctx, cfg.Agent.Config().Tag.String())
-	if err != nil {
-		return err
-	}
-	return cfg.RunModel(ctx, summary, lease)
 }

@@ -2,20 +2,24 @@ package controller
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/binaries"
-	"github.com/plenum-agents/plenum/internal/controller/blob"
+	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
 // Upgrades is to a controller's upgrade workers what the API is to those of any other agent.
 type Upgrades struct {
 	*state.Controller
-	Blobs *blob.Store
-	Bin   string // the directory of the controller's own programs
+	Node *cluster.Node
+	Bin  string // the directory of the controller's own programs
 }
 
 // WatchUpgrade follows the version that the controller should run.
@@ -33,17 +37,36 @@ func (u Upgrades) WatchUpgrade(ctx context.Context) iter.Seq2[api.Upgrade, error
 
 // FetchBinaries puts a version's binaries for every architecture in dir. It also keeps the
 // running ones, for the new machines of models that have not been upgraded.
-func (u Upgrades) FetchBinaries(_ context.Context, version, dir string) error {
+func (u Upgrades) FetchBinaries(ctx context.Context, version, dir string) error {
 	sets, err := u.Binaries(version)
 	if err != nil {
 		return err
 	}
 	for arch, set := range sets {
 		if err := set.Write(binaries.Dir(dir, arch), func(program string) (io.ReadCloser, error) {
-			return u.Blobs.Get(set.Files[program].SHA256)
+			return u.getBlob(ctx, set.Files[program].SHA256)
 		}); err != nil {
 			return err
 		}
 	}
 	return binaries.Keep(u.Bin)
+}
+
+// getBlob is patient, since the nodes that have the blob are restarting with it.
+func (u Upgrades) getBlob(ctx context.Context, sum string) (io.ReadCloser, error) {
+	for deadline := time.Now().Add(time.Minute); ; pause(ctx, 200*time.Millisecond) {
+		file, err := u.Node.GetBlob(ctx, sum)
+		if err == nil || ctx.Err() != nil || u.Store().Alone() || time.Now().After(deadline) {
+			return file, err
+		}
+	}
+}
+
+// UpgradeStore takes a lack of quorum as other agents take a lost connection: for no failure of the step.
+func (u Upgrades) UpgradeStore(ctx context.Context) error {
+	err := u.Controller.UpgradeStore(ctx)
+	if errors.Is(err, store.ErrUnavailable) {
+		return fmt.Errorf("%w: %w", api.ErrConnectionLost, err)
+	}
+	return err
 }

@@ -15,6 +15,9 @@ type Bootstrap struct {
 	// new one. With Replace, a controller that is in DIR is stopped and its data discarded.
 	Backup  string `json:"backup,omitempty"`
 	Replace bool   `json:"replace,omitempty"`
+
+	// Join makes it a further node of a running controller. Only api-address and api-port are then set.
+	Join *Invitation `json:"join,omitempty"`
 }
 
 // Bootstrapped says how to reach a new controller.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -78,7 +77,7 @@ func Dial(ctx context.Context, target Target) (*Client, error) {
 	}
 	// The transport has no Proxy: the controller is always reached directly.
 	c := &Client{target: target, http: &http.Client{Transport: &http.Transport{
-		DialContext:     (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:     Dialer().DialContext,
 		TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: ServerName, MinVersion: tls.VersionTLS13},
 		IdleConnTimeout: time.Second,
 	}}}
@@ -95,25 +94,14 @@ func Dial(ctx context.Context, target Target) (*Client, error) {
 	return c, nil
 }
 
-func (c *Client) connect(ctx context.Context) error {
-	if len(c.target.Addresses) == 0 {
-		return errors.New("no addresses are known")
-	}
-	var failures []error
-	for _, c.address = range c.target.Addresses {
-		var err error
-		if c.socket, err = c.Stream(ctx, "/api"); err == nil {
-			return nil
-		}
-		failures = append(failures, err)
-	}
-	return errors.Join(failures...)
-}
-
 // Stream opens a websocket to a path under the connection's model.
 func (c *Client) Stream(ctx context.Context, path string) (*websocket.Conn, error) {
+	return c.stream(ctx, c.address, path)
+}
+
+func (c *Client) stream(ctx context.Context, address, path string) (*websocket.Conn, error) {
 	options := &websocket.DialOptions{HTTPClient: c.http, HTTPHeader: http.Header{"Authorization": {c.authorization()}}}
-	socket, resp, err := websocket.Dial(ctx, c.url(path), options) //nolint:bodyclose // the library does
+	socket, resp, err := websocket.Dial(ctx, c.url(address, path), options) //nolint:bodyclose // the library does
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		return nil, inner.Err
 	}
@@ -126,7 +114,7 @@ func (c *Client) Stream(ctx context.Context, path string) (*websocket.Conn, erro
 // HTTP makes a request to a path under the connection's model, and returns the
 // body of a successful response. Any other is an [*Error].
 func (c *Client) HTTP(ctx context.Context, method, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, c.url(path), body)
+	req, err := http.NewRequestWithContext(ctx, method, c.url(c.address, path), body)
 	if err != nil {
 		return nil, err
 	}
@@ -148,11 +136,11 @@ func (c *Client) HTTP(ctx context.Context, method, path string, header http.Head
 	return resp.Body, nil
 }
 
-func (c *Client) url(path string) string {
+func (c *Client) url(address, path string) string {
 	if c.target.ModelUUID != "" {
 		path = "/model/" + c.target.ModelUUID + path
 	}
-	return "https://" + c.address + path
+	return "https://" + address + path
 }
 
 func (c *Client) authorization() string {
@@ -170,6 +158,8 @@ func responseError(resp *http.Response) error {
 		err.Code = NotFound
 	case http.StatusUnauthorized:
 		err.Code = Unauthorized
+	case http.StatusServiceUnavailable:
+		err.Code = TryAgain
 	}
 	return err
 }

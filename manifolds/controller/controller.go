@@ -16,6 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
+	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
@@ -36,6 +37,8 @@ var (
 	store     = engine.Key[*state.Controller]("store")
 	blobStore = engine.Key[*blob.Store]("blob-store")
 	logStore  = engine.Key[*logs.Store]("log-store")
+	node      = engine.Key[*cluster.Node]("node")
+	quorum    = engine.Key[struct{}]("quorum")
 )
 
 // ManifoldsConfig is what outlives the controller's workers.
@@ -78,6 +81,9 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"store":      runStore(cfg),
 		"blob-store": engine.Provide(blobStore, dataDir, controller.RunBlobs),
 		"log-store":  engine.Provide(logStore, dataDir, controller.RunLogs),
+		"node":       runNode(cfg),
+		"quorum":     engine.Provide(quorum, node.Need, cluster.Attend),
+		"janitor":    engine.Run(nodeWithQuorum, cluster.Tend),
 		"api-server": serveAPI(cfg),
 		"model-host": hostModels(cfg),
 
@@ -100,15 +106,34 @@ func dataDir(in *engine.In) controller.Dir {
 
 func runStore(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(store, func(in *engine.In) controller.StateConfig {
-		return controller.StateConfig{Dir: dataDir(in), Providers: cfg.Providers, Logger: common.Logger(cfg.Logging, "store")}
+		c := controller.StateConfig{Dir: dataDir(in), Providers: cfg.Providers, Logger: common.Logger(cfg.Logging, "store")}
+		if a := Agent.Need(in); a != nil {
+			c.QuotaMiB = a.Config().Value("store-quota-mib")
+		}
+		return c
 	}, controller.RunState)
+}
+
+func runNode(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Provide(node, func(in *engine.In) cluster.Config {
+		return cluster.Config{
+			Agent: Agent.Need(in), Dir: dataDir(in), State: store.Need(in), Blobs: blobStore.Need(in), Logs: logStore.Need(in),
+			Logger: common.Logger(cfg.Logging, "node"),
+		}
+	}, cluster.Run)
+}
+
+// nodeWithQuorum is for a worker that runs only while the node is in touch with a majority.
+func nodeWithQuorum(in *engine.In) *cluster.Node {
+	quorum.Need(in)
+	return node.Need(in)
 }
 
 func serveAPI(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(APIServer, func(in *engine.In) apiserver.Config {
 		return apiserver.Config{
 			Agent: Agent.Need(in), CertFile: dataDir(in).CertFile(), Binaries: cfg.Binaries,
-			State: store.Need(in), Blobs: blobStore.Need(in), Logs: logStore.Need(in), Upgraded: UpgradeStepsGate.Need(in),
+			State: store.Need(in), Node: node.Need(in), Logs: logStore.Need(in), Upgraded: UpgradeStepsGate.Need(in),
 			Logger: common.Logger(cfg.Logging, "api-server"), Registerer: cfg.Registerer,
 		}
 	}, apiserver.Run)
@@ -117,7 +142,8 @@ func serveAPI(cfg ManifoldsConfig) dependency.Manifold {
 func hostModels(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) controller.ModelsConfig {
 		in.After(APIServer.Name()) // so that their first login works
-		return controller.ModelsConfig{Agent: Agent.Need(in), State: store.Need(in), RunModel: cfg.runModel}
+		quorum.Need(in)
+		return controller.ModelsConfig{State: store.Need(in), Logger: common.Logger(cfg.Logging, "model-host"), RunModel: cfg.runModel}
 	}, controller.RunModels)
 }
 

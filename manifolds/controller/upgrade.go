@@ -28,7 +28,7 @@ func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.
 // upgrades waits for the API server, so a new version that cannot serve is rolled back.
 func upgrades(in *engine.In, cfg ManifoldsConfig) controller.Upgrades {
 	in.After(APIServer.Name())
-	return controller.Upgrades{Controller: store.Need(in), Blobs: blobStore.Need(in), Bin: cfg.Binaries}
+	return controller.Upgrades{Controller: store.Need(in), Node: node.Need(in), Bin: cfg.Binaries}
 }
 
 func checkVersion(cfg ManifoldsConfig) dependency.Manifold {

@@ -21,7 +21,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/flags/gate"
-	"github.com/plenum-agents/plenum/internal/controller/blob"
+	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
@@ -38,7 +38,7 @@ type Config struct {
 	Binaries string       // the directory of the controller's own programs
 
 	State *state.Controller
-	Blobs *blob.Store
+	Node  *cluster.Node
 	Logs  *logs.Store
 
 	// Upgraded, if set, opens when the controller's upgrade steps have run.
@@ -65,7 +65,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		return fmt.Errorf("cannot load the server's certificate: %w", err)
 	}
 	address := cmp.Or(cfg.Agent.Config().APIListen, ListenAddress(cfg.Agent.Config().APIAddresses[0]))
-	listener, err := tls.Listen("tcp", address, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
+	listener, err := tls.Listen("tcp", address, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12, GetConfigForClient: cfg.Node.ConfigForPeer})
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	s := &server{
 		Config:      cfg,
 		guesses:     newGuesses(),
-		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Presence: &facade.Presence{}, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded},
+		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Node: cfg.Node, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded},
 		connections: prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_connections", Help: "Open RPC connections."}),
 		loggedIn:    prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_logged_in", Help: "RPC connections that have logged in."}),
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -88,7 +88,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	var requests sync.RWMutex
 	defer requests.Lock()
 	defer cancel()
-	routes := droppingStalled(stallTimeout, s.routes())
+	routes := cfg.Node.ServingPeers(s.withQuorum(droppingStalled(stallTimeout, s.routes())))
 	httpServer := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if requests.TryRLock() {

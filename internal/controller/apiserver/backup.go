@@ -25,7 +25,7 @@ func (s *server) downloadBackup(w http.ResponseWriter, r *http.Request, _ *facad
 		return err
 	}
 	for _, sum := range b.Blobs { // while an error can still be told
-		blob, err := s.Blobs.Get(sum)
+		blob, err := s.Node.GetBlob(r.Context(), sum)
 		if err != nil {
 			return fmt.Errorf("a charm, resource or binary is lost: %w", err)
 		}
@@ -56,7 +56,7 @@ func (s *server) writeBackup(ctx context.Context, out *backup.Writer, b state.Ba
 		}
 	}
 	for _, sum := range b.Blobs {
-		blob, err := s.Blobs.Get(sum)
+		blob, err := s.Node.GetBlob(ctx, sum)
 		if err == nil {
 			err = addFile(out, backup.BlobsDir+sum, blob)
 		}

@@ -20,7 +20,7 @@ const maxBinarySize = 1 << 30
 
 // uploadBinary stores one program, for a later UpgradeController to name.
 func (s *server) uploadBinary(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
-	stored, err := s.store(body(w, r, maxBinarySize))
+	stored, err := s.store(r.Context(), body(w, r, maxBinarySize))
 	if err != nil {
 		return fmt.Errorf("cannot store the program: %w", err)
 	}
@@ -81,24 +81,24 @@ func (s *server) findBinaries(ctx context.Context, wanted, arch string) (binarie
 
 	set := binaries.Set{Version: wanted, Arch: arch, Files: map[string]binaries.File{}}
 	for _, program := range binaries.Programs {
-		if set.Files[program], err = s.storeFile(filepath.Join(binaries.Dir(dir, arch), program)); err != nil {
+		if set.Files[program], err = s.storeFile(ctx, filepath.Join(binaries.Dir(dir, arch), program)); err != nil {
 			return set, fmt.Errorf("cannot publish the agent binaries: %w", err)
 		}
 	}
 	return set, s.State.PublishBinaries(ctx, set)
 }
 
-func (s *server) storeFile(path string) (stored binaries.File, err error) {
+func (s *server) storeFile(ctx context.Context, path string) (stored binaries.File, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return stored, err
 	}
 	defer file.Close()
-	return s.store(file)
+	return s.store(ctx, file)
 }
 
-func (s *server) store(content io.Reader) (stored binaries.File, err error) {
-	stored.SHA256, err = s.Blobs.Put(content, func(_ io.ReaderAt, size int64) error {
+func (s *server) store(ctx context.Context, content io.Reader) (stored binaries.File, err error) {
+	stored.SHA256, err = s.Node.PutBlob(ctx, content, func(_ io.ReaderAt, size int64) error {
 		stored.Size = size
 		return nil
 	})

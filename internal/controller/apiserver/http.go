@@ -13,6 +13,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
@@ -53,6 +54,9 @@ func statusOf(err error) int {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return http.StatusRequestEntityTooLarge
 	}
+	if errors.Is(err, store.ErrUnavailable) {
+		return http.StatusServiceUnavailable
+	}
 	switch rpc.ToError(err).Code {
 	case rpc.Unauthorized, rpc.Dead, rpc.NotProvisioned:
 		return http.StatusUnauthorized
@@ -69,7 +73,7 @@ func statusOf(err error) int {
 
 func (s *server) uploadCharm(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
 	var c *charm.Charm
-	sum, err := s.Blobs.Put(body(w, r, charm.MaxArchiveSize), func(archive io.ReaderAt, size int64) (err error) {
+	sum, err := s.Node.PutBlob(r.Context(), body(w, r, charm.MaxArchiveSize), func(archive io.ReaderAt, size int64) (err error) {
 		if c, err = charm.ReadArchive(archive, size); err != nil {
 			return &rpc.Error{Code: rpc.NotValid, Message: err.Error()}
 		}
@@ -99,7 +103,7 @@ func (s *server) downloadBlob(w http.ResponseWriter, r *http.Request, session *f
 }
 
 func (s *server) serveBlob(w http.ResponseWriter, r *http.Request, sum string) error {
-	file, err := s.Blobs.Get(sum)
+	file, err := s.Node.GetBlob(r.Context(), sum)
 	if err != nil {
 		return err
 	}

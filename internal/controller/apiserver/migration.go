@@ -22,7 +22,7 @@ import (
 const maxImportedLog = 256 << 20
 
 func (s *server) importBlob(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
-	sum, err := s.Blobs.Put(body(w, r, maxResourceSize), func(io.ReaderAt, int64) error { return nil })
+	sum, err := s.Node.PutBlob(r.Context(), body(w, r, maxResourceSize), func(io.ReaderAt, int64) error { return nil })
 	if err == nil && sum != r.PathValue("sha256") {
 		err = fmt.Errorf("%w: what was sent has the SHA-256 %s", rpc.BadRequest, sum)
 	}

@@ -24,7 +24,7 @@ func (s *server) uploadResource(w http.ResponseWriter, r *http.Request, session 
 
 	var file state.ResourceFile
 	hash := sha512.New384()
-	sum, err := s.Blobs.Put(io.TeeReader(body(w, r, maxResourceSize), hash), func(_ io.ReaderAt, size int64) error {
+	sum, err := s.Node.PutBlob(r.Context(), io.TeeReader(body(w, r, maxResourceSize), hash), func(_ io.ReaderAt, size int64) error {
 		file.SHA384, file.Size = hash.Sum(nil), size
 		if !strings.EqualFold(r.Header.Get(params.ResourceHashHeader), hex.EncodeToString(file.SHA384)) {
 			return &rpc.Error{Code: rpc.NotValid, Message: "what arrived does not match its " + params.ResourceHashHeader + " header"}

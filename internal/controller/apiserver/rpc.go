@@ -74,7 +74,7 @@ func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawM
 	}()
 
 	if name == rpc.Name(rpc.Login) {
-		return c.logIn(ctx, params)
+		return c.caughtUp(ctx, func() (any, error) { return c.logIn(ctx, params) })
 	}
 	session := c.session.Load()
 	if session == nil {
@@ -83,7 +83,7 @@ func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawM
 		}
 		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "not logged in"}
 	}
-	result, err = session.Call(ctx, name, params)
+	result, err = c.caughtUp(ctx, func() (any, error) { return session.Call(ctx, name, params) })
 	if errors.Is(err, rpc.ModelNotFound) && session.Self() != state.ModelAgent && c.redirect() != nil {
 		c.drop() // so that the caller logs in again, and learns where the model has gone
 	}
@@ -122,7 +122,7 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 
 	c.deadline.Stop()
 	c.socket.SetReadLimit(rpc.MaxMessageSize)
-	c.leave = c.backend.Presence.Join(session)
+	c.leave = session.Join()
 	c.session.Store(session)
 	c.loggedIn.Inc()
 

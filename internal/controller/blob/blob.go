@@ -9,10 +9,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // Store is a directory of blobs.
-type Store struct{ dir string }
+type Store struct {
+	dir    string
+	naming sync.Mutex // keeps Prune from taking a blob that is put again for the old one
+}
 
 // Open returns the store in dir, and clears away uploads that a crash cut short.
 func Open(dir string) (*Store, error) {
@@ -46,7 +50,10 @@ func (s *Store) Put(content io.Reader, check func(r io.ReaderAt, size int64) err
 	if err := file.Sync(); err != nil {
 		return "", err
 	}
-	if err := os.Rename(file.Name(), filepath.Join(s.dir, sum)); err != nil {
+	s.naming.Lock()
+	err = os.Rename(file.Name(), filepath.Join(s.dir, sum))
+	s.naming.Unlock()
+	if err != nil {
 		return "", err
 	}
 	dir, err := os.Open(s.dir)
@@ -59,8 +66,13 @@ func (s *Store) Put(content io.Reader, check func(r io.ReaderAt, size int64) err
 
 // Get opens a blob.
 func (s *Store) Get(sum string) (*os.File, error) {
-	if raw, err := hex.DecodeString(sum); err != nil || len(raw) != sha256.Size {
+	if !isSum(sum) {
 		return nil, fmt.Errorf("%q is not a SHA-256: %w", sum, os.ErrNotExist)
 	}
 	return os.Open(filepath.Join(s.dir, sum))
+}
+
+func isSum(name string) bool {
+	raw, err := hex.DecodeString(name)
+	return err == nil && len(raw) == sha256.Size
 }

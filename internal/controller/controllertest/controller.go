@@ -19,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
+	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
 )
@@ -67,8 +68,10 @@ func On(t testing.TB, p provider.Provider) *Controller {
 	c.State, _ = start(t, controller.RunState, controller.StateConfig{Dir: dir, Providers: providers, Logger: logger})
 	c.api = &server{cfg: apiserver.Config{Agent: c.Agent, CertFile: dir.CertFile(), State: c.State, Logger: logger}}
 	c.api.cfg.Binaries = filepath.Join(string(dir), "bin")
-	c.api.cfg.Blobs, _ = start(t, controller.RunBlobs, dir)
+	blobs, _ := start(t, controller.RunBlobs, dir)
 	c.api.cfg.Logs, _ = start(t, controller.RunLogs, dir)
+	c.api.cfg.Node, _ = start(t, cluster.Run, cluster.Config{Agent: c.Agent, Dir: dir, State: c.State, Blobs: blobs, Logs: c.api.cfg.Logs, Logger: logger})
+	start(t, cluster.Attend, c.api.cfg.Node)
 	c.StartAPI()
 	return c.In("default")
 }

@@ -113,7 +113,7 @@ func (c *Controller) Info(name string) api.Info {
 	switch {
 	case name == state.ModelAgent:
 		own := c.Agent.Config()
-		lease, err := c.Model.TakeLease(c.t.Context(), own.Tag.String())
+		lease, err := c.Model.TakeLease(c.t.Context())
 		c.must(err)
 		info.Tag, info.Password, info.Lease = own.Tag, own.Password, lease
 	case strings.Contains(name, "/"):

@@ -99,5 +99,5 @@ func sendLogs(_ context.Context, s *Session, records []api.LogRecord) error {
 	for i, r := range records {
 		messages[i] = params.LogMessage{Tag: s.Tag.String(), Time: r.Time, Level: r.Level, Module: r.Module, Message: r.Message}
 	}
-	return s.Logs.Append(s.Model.UUID, messages)
+	return s.Node.Log(s.Model.UUID, messages)
 }

@@ -57,7 +57,7 @@ func wait(ctx context.Context, s *Session, args params.WaitArgs) (found params.S
 // withPresence starts a wait again whenever an agent comes or goes.
 func (s *Session) withPresence(ctx context.Context, await func(context.Context) error) error {
 	for {
-		look, stop := until(ctx, s.Presence.nextChange())
+		look, stop := until(ctx, s.Node.NextPresence())
 		err := await(look)
 		stop()
 		if !errors.Is(err, context.Canceled) || errors.Is(ctx.Err(), context.Canceled) {

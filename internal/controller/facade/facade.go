@@ -13,6 +13,7 @@ import (
 
 	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/internal/binaries"
+	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/rpc"
@@ -20,10 +21,10 @@ import (
 
 // Backend is what the methods work on.
 type Backend struct {
-	State    *state.Controller
-	Logs     *logs.Store
-	Presence *Presence
-	CACert   string
+	State  *state.Controller
+	Logs   *logs.Store
+	Node   *cluster.Node
+	CACert string
 
 	FindBinaries func(ctx context.Context, version, arch string) (binaries.Set, error)
 	Upgraded     gate.Waiter // the controller's steps gate; nil is open
@@ -95,6 +96,7 @@ var methods = func() table {
 		addUpgrades,
 		addAllWatcher, addLibjuju,
 		addMigration,
+		addNodes,
 	} {
 		add(t)
 	}

@@ -96,8 +96,6 @@ func (c *Controller) BeginImport(ctx context.Context, a api.Arrival, model api.C
 		return err
 	}
 	a.ModelUUID = model.Provider.ModelUUID
-	c.importing.Lock()
-	defer c.importing.Unlock()
 	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
 		if arrivals.Value(r, a.ModelUUID).MigrationID > a.MigrationID {
 			return invalid("a later migration of the model has begun")
@@ -108,70 +106,62 @@ func (c *Controller) BeginImport(ctx context.Context, a api.Arrival, model api.C
 	})
 }
 
-// ifArriving calls do, with no other import going on, if this very attempt is under way.
-func (c *Controller) ifArriving(a api.Arrival, do func(arrivalDoc) error) (arriving bool, err error) {
-	c.importing.Lock()
-	defer c.importing.Unlock()
-	var doc arrivalDoc
-	err = c.records.View(func(r *store.Reader) error {
-		doc, arriving = arrivals.Get(r, a.ModelUUID)
-		return nil
-	})
-	if err != nil || !arriving || doc.MigrationID != a.MigrationID {
-		return false, err
-	}
-	return true, do(doc)
+// arriving reports whether this very attempt is under way. Its calls may come late, and to any node.
+func arriving(r *store.Reader, a api.Arrival) bool {
+	doc, found := arrivals.Get(r, a.ModelUUID)
+	return found && doc.MigrationID == a.MigrationID
 }
 
 // Import stores a batch of an arriving model's records.
 func (c *Controller) Import(ctx context.Context, a api.Arrival, batch api.Batch) error {
-	arriving, err := c.ifArriving(a, func(arrivalDoc) error {
-		return c.model(a.ModelUUID).records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
-			if err := c.importBatch(w, batch); err != nil {
-				return err
-			}
-			migrations.Put(w, only, migrationDoc{Migration: api.Migration{ID: a.MigrationID, Phase: api.PhaseImport}})
-			return nil
-		})
+	return c.model(a.ModelUUID).records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+		if !arriving(w.Consult(c.records), a) {
+			return invalid("the import has not begun, or has been discarded")
+		}
+		if err := c.importBatch(w, batch); err != nil {
+			return err
+		}
+		migrations.Put(w, only, migrationDoc{Migration: api.Migration{ID: a.MigrationID, Phase: api.PhaseImport}})
+		return nil
 	})
-	if err == nil && !arriving {
-		err = invalid("the import has not begun, or has been discarded")
-	}
-	return err
 }
 
 // DiscardImport drops a model, if it is still arriving.
 func (c *Controller) DiscardImport(ctx context.Context, a api.Arrival) error {
-	_, err := c.ifArriving(a, func(arrivalDoc) error {
-		return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+		if arriving(r, a) {
 			arrivals.Delete(w, a.ModelUUID)
 			w.Drop(c.model(a.ModelUUID).records)
-			return nil
-		})
+		}
+		return nil
 	})
-	return err
 }
 
 // Activate makes an imported model the controller's own. A repeat does nothing, even if
 // the model has since been destroyed or has moved on.
 func (c *Controller) Activate(ctx context.Context, a api.Arrival) error {
-	_, err := c.ifArriving(a, func(doc arrivalDoc) error {
-		err := c.model(a.ModelUUID).ChangeEvenIfFrozen(ctx, func(t *Txn) error {
+	m := c.model(a.ModelUUID)
+	thawed := m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
+		if arriving(t.Consult(c.records), a) {
 			t.extendLeases()
 			migrations.Put(t, only, migrationDoc{Migration: api.Migration{ID: a.MigrationID, Phase: api.PhaseNone}})
-			return nil
-		})
-		if err != nil {
-			return err
 		}
-		return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
-			modelIndex.Put(w, a.ModelUUID, params.ModelSummary{Name: doc.Name, UUID: a.ModelUUID})
-			arrivals.Delete(w, a.ModelUUID)
-			tombstones.Delete(w, a.ModelUUID) // from an earlier stay
-			return nil
-		})
+		return nil
 	})
-	return err
+	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+		switch v := (View{w.Consult(m.records)}); {
+		case !arriving(r, a):
+			return nil
+		case thawed != nil:
+			return thawed
+		case v.present() != nil || v.Migration().Phase != api.PhaseNone:
+			return invalid("the import has changed while it was activated")
+		}
+		modelIndex.Put(w, a.ModelUUID, params.ModelSummary{Name: arrivals.Value(r, a.ModelUUID).Name, UUID: a.ModelUUID})
+		arrivals.Delete(w, a.ModelUUID)
+		tombstones.Delete(w, a.ModelUUID) // from an earlier stay
+		return nil
+	})
 }
 
 // CheckNoMigration refuses while a model is on its way to or from the controller.

@@ -8,10 +8,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/params"
 )
 
-var (
-	charms = store.NewKind[charmDoc]("charm") // by URL
-	blobs  = store.NewKind[struct{}]("blob")  // by SHA-256: those that the model may download
-)
+var charms = store.NewKind[charmDoc]("charm") // by URL
 
 type charmDoc struct {
 	URL      string `json:"url"`
@@ -27,14 +24,8 @@ func (t *Txn) AddCharm(c *charm.Charm, sha256 string) string {
 	revision := t.next("charm/" + c.Meta.Name)
 	url := fmt.Sprintf("local:%s-%d", c.Meta.Name, revision)
 	charms.Put(t, url, charmDoc{URL: url, Revision: revision, SHA256: sha256, Charm: *c})
-	blobs.Put(t, sha256, struct{}{})
+	blobs.Put(t, sha256, blobDoc{})
 	return url
-}
-
-// CheckBlob returns an error unless a blob belongs to the model.
-func (v View) CheckBlob(sha256 string) error {
-	_, err := find(v, blobs, "blob", sha256)
-	return err
 }
 
 // CharmOrigin returns an application's charm, which was always uploaded.

@@ -2,9 +2,7 @@ package state
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
-	"sync"
 
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller/store"
@@ -37,13 +35,17 @@ type Controller struct {
 	providers provider.Registry
 	admin     adminCache
 	vault     *vault.Vault
-	importing sync.Mutex
 }
 
 // NewController returns the state in a store. The key to its secrets is in keyFile.
 func NewController(s *store.Store, providers provider.Registry, keyFile string) *Controller {
 	c := &Controller{store: s, records: s.Partition("controller"), providers: providers}
-	c.vault = &vault.Vault{KeyFile: keyFile, InUse: c.hasSecrets}
+	c.vault = &vault.Vault{KeyFile: keyFile, InUse: func() (bool, error) {
+		if !s.Alone() {
+			return true, nil // the other nodes have the key
+		}
+		return c.hasSecrets()
+	}}
 	return c
 }
 
@@ -139,14 +141,4 @@ func (c *Controller) Model(uuid string) (*Model, error) {
 
 func (c *Controller) model(uuid string) *Model {
 	return &Model{UUID: uuid, controller: c, records: c.store.Partition("model/" + uuid)}
-}
-
-// TakeLease gives a model's workers to one controller, and returns the token that
-// they log in with. From then on the writes of any earlier holder are refused.
-func (m *Model) TakeLease(ctx context.Context, holder string) (token string, err error) {
-	token = rand.Text()
-	return token, m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
-		modelLeases.Put(t, only, modelLease{Holder: holder, Token: token})
-		return nil
-	})
 }

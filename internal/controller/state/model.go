@@ -14,16 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
 
-var (
-	modelLeases = store.NewKind[modelLease]("model-lease")
-	counters    = store.NewKind[int]("counter")
-)
-
-// modelLease says which controller runs a model's workers.
-type modelLease struct {
-	Holder string `json:"holder"`
-	Token  string `json:"token"`
-}
+var counters = store.NewKind[int]("counter")
 
 // Model is one model's state, as one caller may change it.
 type Model struct {

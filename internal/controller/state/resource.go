@@ -106,7 +106,7 @@ func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) bool {
 	}
 	app.Resources[target.Name] = file
 	app.Generation++
-	blobs.Put(t, file.SHA256, struct{}{})
+	blobs.Put(t, file.SHA256, blobDoc{})
 	t.putApplication(app)
 	return true
 }

@@ -19,31 +19,44 @@ import (
 var controllerUpgrades = store.NewKind[controllerUpgradeDoc]("controller-upgrade")
 
 type controllerUpgradeDoc struct {
-	Wanted api.Upgrade `json:"wanted"`
-	versionDoc
+	Wanted api.Upgrade           `json:"wanted"`
+	Nodes  map[string]versionDoc `json:"nodes"`
 }
 
-func (d controllerUpgradeDoc) upgrade() params.Upgrade {
+func (d *controllerUpgradeDoc) edit(node string, edit func(*versionDoc)) {
+	doc := d.Nodes[node]
+	if edit(&doc); d.Nodes == nil {
+		d.Nodes = map[string]versionDoc{}
+	}
+	d.Nodes[node] = doc
+}
+
+func upgradeOf(r *store.Reader) params.Upgrade {
+	d := controllerUpgrades.Value(r, only)
 	u := params.Upgrade{Version: cmp.Or(d.Wanted.Version, version.Current), State: params.UpgradeDone}
-	d.addTo(&u, "controller", d.Wanted)
+	for _, node := range clusters.Value(r, only).Nodes {
+		d.Nodes[node.ID].addTo(&u, params.NodeName(node.ID), d.Wanted)
+	}
 	return u
 }
 
-func (c *Controller) editUpgrade(ctx context.Context, edit func(*controllerUpgradeDoc)) error {
+func (c *Controller) editUpgrade(ctx context.Context, edit func(own *versionDoc, wanted api.Upgrade)) error {
 	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
-		controllerUpgrades.Edit(w, only, edit)
+		controllerUpgrades.Edit(w, only, func(d *controllerUpgradeDoc) {
+			d.edit(c.store.Node(), func(own *versionDoc) { edit(own, d.Wanted) })
+		})
 		return nil
 	})
 }
 
-// SetVersion records which version the controller runs.
+// SetVersion records which version this node runs.
 func (c *Controller) SetVersion(ctx context.Context, running string) error {
-	return c.editUpgrade(ctx, func(d *controllerUpgradeDoc) { d.setRunning(running) })
+	return c.editUpgrade(ctx, func(own *versionDoc, _ api.Upgrade) { own.setRunning(running) })
 }
 
-// ReportUpgrade records how the controller's upgrade has ended.
+// ReportUpgrade records how this node's upgrade has ended.
 func (c *Controller) ReportUpgrade(ctx context.Context, report api.UpgradeReport) error {
-	return c.editUpgrade(ctx, func(d *controllerUpgradeDoc) { d.report(report, d.Wanted.Attempt) })
+	return c.editUpgrade(ctx, func(own *versionDoc, wanted api.Upgrade) { own.report(report, wanted.Attempt) })
 }
 
 // WatchWantedVersion returns the version that the controller should run, once its digest
@@ -57,7 +70,7 @@ func (c *Controller) WatchWantedVersion(ctx context.Context, digest string) (rpc
 // Upgrade returns how the controller's latest upgrade stands.
 func (c *Controller) Upgrade() (u params.Upgrade, err error) {
 	err = c.records.View(func(r *store.Reader) error {
-		u = controllerUpgrades.Value(r, only).upgrade()
+		u = upgradeOf(r)
 		return nil
 	})
 	return u, err
@@ -76,8 +89,13 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 		return invalid("the controller runs on %s, so it needs binaries in linux_%[1]s beside the new plenumd", runtime.GOARCH)
 	}
 	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+		for _, node := range nodeStatuses(r) {
+			if later > 0 && !node.Up {
+				return invalid("node %s is down, and would be left behind: start it or replace it first", node.ID)
+			}
+		}
 		doc := controllerUpgrades.Value(r, only)
-		switch latest := doc.upgrade(); {
+		switch latest := upgradeOf(r); {
 		case latest.State == params.UpgradeRunning && latest.Version != args.Version:
 			return invalid("the controller is still upgrading to %s", latest.Version)
 		case args.DryRun, latest.State != params.UpgradeFailed && latest.Version == args.Version:
@@ -90,7 +108,7 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 				binarySets.Put(w, set.Version+"/"+set.Arch, set)
 			}
 		}
-		doc.setRunning(version.Current)
+		doc.edit(c.store.Node(), func(own *versionDoc) { own.setRunning(version.Current) })
 		doc.Wanted = api.Upgrade{Version: args.Version, Attempt: doc.Wanted.Attempt + 1}
 		controllerUpgrades.Put(w, only, doc)
 		return nil
@@ -101,5 +119,19 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 // record that old records cannot be read as, or old builds cannot read, needs a new one.
 var Conversions []store.Conversion
 
-// UpgradeStore brings the store's records to the format of this build.
-func (c *Controller) UpgradeStore(ctx context.Context) error { return c.store.Upgrade(ctx) }
+// UpgradeStore brings the store's records to the format of this build, once no node runs
+// an earlier one.
+func (c *Controller) UpgradeStore(ctx context.Context) error {
+	if outdated, err := c.store.Outdated(ctx); !outdated || err != nil {
+		return err
+	}
+	err := c.AwaitNodes(ctx, func(nodes []params.NodeStatus) (bool, error) {
+		return !slices.ContainsFunc(nodes, func(n params.NodeStatus) bool {
+			return n.ID != c.store.Node() && version.Compare(n.Version, version.Current) < 0
+		}), nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.store.Upgrade(ctx)
+}

@@ -68,6 +68,13 @@ func (s *Store) followElections() func() {
 	}
 }
 
+// inThisReign bounds a request that is better sent again than waited for after an election.
+func (s *Store) inThisReign(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	stop := context.AfterFunc(*s.reign.Load(), cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
 // Sync returns once reads see every change that any node had acknowledged when it was called.
 func (s *Store) Sync(ctx context.Context) error {
 	if s.Alone() {

@@ -83,9 +83,8 @@ func (s *Session) Keep(ctx context.Context) error {
 }
 
 func (s *Session) renew(ctx context.Context, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := s.store.inThisReign(ctx, timeout)
 	defer cancel()
-	defer context.AfterFunc(*s.store.reign.Load(), cancel)()
 	_, err := s.store.server.LeaseRenew(ctx, lease.LeaseID(s.lease))
 	return err
 }
@@ -98,7 +97,7 @@ func (s *Session) End() {
 }
 
 // SetMarks sets or clears marks, which the other nodes see for as long as the session lasts.
-func (s *Session) SetMarks(marks map[string]bool) error {
+func (s *Session) SetMarks(ctx context.Context, marks map[string]bool) error {
 	var ops []clientv3.Op
 	for mark, set := range marks {
 		key := markPrefix + mark + "@" + s.store.Node()
@@ -109,7 +108,9 @@ func (s *Session) SetMarks(marks map[string]bool) error {
 		}
 	}
 	for batch := range slices.Chunk(ops, maxTxnOps) {
-		if _, err := s.store.commit(nil, batch...); err != nil {
+		ctx, cancel := s.store.inThisReign(ctx, quorumPatience)
+		_, err := s.store.client.Txn(ctx).Then(batch...).Commit()
+		if cancel(); err != nil {
 			return err
 		}
 	}

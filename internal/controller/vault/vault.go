@@ -32,7 +32,7 @@ type Vault struct {
 
 // Seal encrypts a value. It can be opened only under the same name.
 func (v *Vault) Seal(name string, value []byte) ([]byte, error) {
-	if err := v.ensureKey(); err != nil {
+	if err := v.EnsureKey(); err != nil {
 		return nil, fmt.Errorf("cannot make the key for secrets: %w", err)
 	}
 	aead, err := v.cipher()
@@ -72,8 +72,8 @@ func (v *Vault) cipher() (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-// ensureKey has the key on disk before anything that needs it can be.
-func (v *Vault) ensureKey() error {
+// EnsureKey has the key on disk before anything that needs it can be.
+func (v *Vault) EnsureKey() error {
 	v.creating.Lock()
 	defer v.creating.Unlock()
 	if _, err := os.Lstat(v.KeyFile); !errors.Is(err, fs.ErrNotExist) {

@@ -1,0 +1,125 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// PutBlob stores content, if check accepts it, and returns its SHA-256 once a majority of
+// the voters have it on disk. The others fetch it when they need it, or else at their next [Node.Stock].
+func (n *Node) PutBlob(ctx context.Context, content io.Reader, check func(r io.ReaderAt, size int64) error) (string, error) {
+	sum, err := n.cfg.Blobs.Put(content, check)
+	if err != nil {
+		return "", err
+	}
+	nodes, err := n.cfg.State.Nodes()
+	if err != nil {
+		return "", err
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	defer cancel()
+	voters, outcomes := 0, make(chan error, len(nodes))
+	for _, node := range nodes {
+		if node.Voter {
+			voters++
+			sending.Go(func() { outcomes <- n.sendBlob(ctx, node.Node, sum) })
+		}
+	}
+	copies, failures := 0, []error{}
+	for range voters {
+		if err := <-outcomes; err != nil {
+			failures = append(failures, err)
+		} else if copies++; copies > voters/2 {
+			return sum, nil
+		}
+	}
+	return "", fmt.Errorf("only %d of the controller's %d nodes took it, which is no majority: %w", copies, voters, errors.Join(failures...))
+}
+
+func (n *Node) sendBlob(ctx context.Context, to params.Node, sum string) error {
+	if to.ID == n.store.Node() {
+		return nil
+	}
+	file, err := n.cfg.Blobs.Get(sum)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return n.call(ctx, to, http.MethodPut, "/blobs/"+sum, file, nil)
+}
+
+func (n *Node) takeBlob(_ http.ResponseWriter, r *http.Request) error {
+	return n.keep(r.PathValue("sha256"), r.Body)
+}
+
+// keep stores a blob from a peer. One that is damaged lands under another name, and is pruned.
+func (n *Node) keep(sum string, content io.Reader) error {
+	got, err := n.cfg.Blobs.Put(content, func(io.ReaderAt, int64) error { return nil })
+	if err == nil && got != sum {
+		err = fmt.Errorf("the copy is damaged: its SHA-256 is %.12s", got)
+	}
+	return err
+}
+
+func (n *Node) serveBlob(w http.ResponseWriter, r *http.Request) error {
+	file, err := n.cfg.Blobs.Get(r.PathValue("sha256"))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
+
+// GetBlob opens a blob, which it first fetches from a peer if this node lacks it.
+func (n *Node) GetBlob(ctx context.Context, sum string) (*os.File, error) {
+	for {
+		file, err := n.cfg.Blobs.Get(sum)
+		if !errors.Is(err, fs.ErrNotExist) || n.store.Alone() {
+			return file, err
+		}
+		_, err, _ = n.fetching.Do(sum, func() (any, error) { return nil, n.fetch(ctx, sum) })
+		if wasAnothers := errors.Is(err, context.Canceled) && ctx.Err() == nil; err != nil && !wasAnothers {
+			return nil, err
+		}
+	}
+}
+
+func (n *Node) fetch(ctx context.Context, sum string) error {
+	nodes, err := n.cfg.State.Nodes()
+	for _, peer := range n.others(nodes) {
+		failure := n.call(ctx, peer.Node, http.MethodGet, "/blobs/"+sum, nil, func(content io.Reader) error { return n.keep(sum, content) })
+		if failure == nil {
+			return nil
+		}
+		err = errors.Join(err, failure)
+	}
+	return errors.Join(fmt.Errorf("no node has the blob %.12s", sum), err)
+}
+
+// Stock fetches every blob that the records refer to and this node lacks.
+func (n *Node) Stock(ctx context.Context) error {
+	if err := n.store.Sync(ctx); err != nil || n.store.Alone() {
+		return err
+	}
+	wanted, err := n.cfg.State.WantedBlobs()
+	for sum := range wanted {
+		file, failure := n.GetBlob(ctx, sum)
+		if err = errors.Join(err, failure); failure == nil {
+			file.Close()
+		}
+	}
+	return err
+}

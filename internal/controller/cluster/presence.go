@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/controller/store"
+)
+
+// presence counts the connections of agents to this node. The other nodes learn of them
+// through the marks of its session, which go when it does.
+type presence struct {
+	mu          sync.Mutex
+	counts      map[string]int  // by MODEL/AGENT
+	unpublished map[string]bool // the agents that have come or gone since the last marks
+	changed     chan struct{}   // nil while nobody waits
+}
+
+// Join counts an agent as connected until leave is called.
+func (n *Node) Join(model, agent string) (leave func()) {
+	key := model + "/" + agent
+	n.presence.add(key, +1, !n.store.Alone())
+	return func() { n.presence.add(key, -1, !n.store.Alone()) }
+}
+
+// Connected reports whether an agent is connected to any node.
+func (n *Node) Connected(model, agent string) bool {
+	key := model + "/" + agent
+	n.presence.mu.Lock()
+	here := n.presence.counts[key] > 0
+	n.presence.mu.Unlock()
+	return here || n.store.Marked(key)
+}
+
+// NextPresence returns a channel that is closed when an agent next comes or goes.
+func (n *Node) NextPresence() <-chan struct{} { return n.presence.next() }
+
+func (p *presence) add(key string, delta int, publish bool) {
+	p.mu.Lock()
+	if p.counts[key] += delta; p.counts[key] == 0 {
+		delete(p.counts, key)
+	}
+	if publish {
+		p.unpublished[key] = true
+	}
+	p.mu.Unlock()
+	p.announce()
+}
+
+func (p *presence) announce() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
+	}
+}
+
+func (p *presence) next() <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.changed == nil {
+		p.changed = make(chan struct{})
+	}
+	return p.changed
+}
+
+// publish keeps a new session's marks. All that happens during one write goes into the next.
+func (p *presence) publish(ctx context.Context, session *store.Session) {
+	marks := map[string]bool{}
+	for ctx.Err() == nil {
+		changed := p.next()
+		p.mu.Lock()
+		for key := range p.unpublished {
+			marks[key] = p.counts[key] > 0
+		}
+		clear(p.unpublished)
+		p.mu.Unlock()
+		if err := session.SetMarks(ctx, marks); err != nil {
+			pause(ctx, 100*time.Millisecond)
+			continue
+		}
+		clear(marks)
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}

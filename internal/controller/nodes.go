@@ -1,0 +1,164 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/controller/apiserver"
+	"github.com/plenum-agents/plenum/internal/controller/pki"
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+const (
+	// peeringFile is there unless the node has always been alone.
+	peeringFile  = "peering.json"
+	peerCertFile = "peer.pem"
+	caFile       = "ca.pem" // for etcd, which cannot read agent.conf
+)
+
+// keyFiles are the same on every node.
+var keyFiles = []string{"ca.key", caFile, "server.pem", peerCertFile, "secrets.key"}
+
+// PeerCertFile returns the path of the certificate and key that the node shows its peers.
+func (d Dir) PeerCertFile() string { return d.path(peerCertFile) }
+
+// HasPeers reports whether the controller may have other nodes.
+func (d Dir) HasPeers() bool {
+	_, err := os.Lstat(d.path(peeringFile))
+	return !errors.Is(err, os.ErrNotExist)
+}
+
+func (d Dir) peering() (p store.Peering, err error) {
+	p, found, err := files.ReadJSON[store.Peering](d.path(peeringFile))
+	if err == nil && !found && d.HasPeers() {
+		err = fmt.Errorf("%s is empty", d.path(peeringFile))
+	}
+	p.CertFile, p.CertName, p.CAFile = d.PeerCertFile(), pki.PeerName, d.path(caFile)
+	return p, err
+}
+
+func (d Dir) writePeering(p store.Peering) error {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return files.WritePrivate(d.path(peeringFile), data)
+}
+
+// newPeering finds a node's store a port on the host of its API: the next one, if that is free.
+func newPeering(node, apiAddress string) (p store.Peering, err error) {
+	host, apiPort, err := net.SplitHostPort(apiAddress)
+	if err != nil {
+		return p, err
+	}
+	port, _ := strconv.Atoi(apiPort)
+	port, err = freePort(host, strconv.Itoa(port+1))
+	for err != nil || strconv.Itoa(port) == apiPort {
+		if port, err = freePort(host, "0"); err != nil {
+			return p, err
+		}
+	}
+	p = store.Peering{Node: node, Address: net.JoinHostPort(host, strconv.Itoa(port))}
+	if p.Listen = apiserver.ListenAddress(p.Address); p.Listen != p.Address {
+		p.Listen = "0.0.0.0" + p.Listen
+	}
+	return p, nil
+}
+
+// OpenToPeers is part of cluster.Dir.
+func (d Dir) OpenToPeers(apiAddress, caCert string) error {
+	if d.HasPeers() {
+		return nil
+	}
+	p, err := newPeering(store.FirstNode, apiAddress)
+	if err != nil {
+		return err
+	}
+	caKey, err := os.ReadFile(d.path("ca.key"))
+	if err != nil {
+		return err
+	}
+	cert, err := pki.NewPeer([]byte(caCert), caKey)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(files.WritePrivate(d.PeerCertFile(), cert), files.WritePrivate(d.path(caFile), []byte(caCert))); err != nil {
+		return err
+	}
+	return d.writePeering(p)
+}
+
+// Keys is part of cluster.Dir.
+func (d Dir) Keys() (keys map[string][]byte, err error) {
+	keys = map[string][]byte{}
+	for _, name := range keyFiles {
+		if keys[name], err = os.ReadFile(d.path(name)); err != nil {
+			return nil, err
+		}
+	}
+	return keys, nil
+}
+
+// Join is Create for a further node of a running controller, to which it is admitted as a learner.
+func (d Dir) Join(ctx context.Context, request params.Bootstrap, providers provider.Registry) (made params.Bootstrapped, err error) {
+	if err := d.checkEmpty(); err != nil {
+		return made, err
+	}
+	invitation := request.Join
+	if !names.IsValidControllerAgent(invitation.ID) {
+		return made, fmt.Errorf("%q is not the ID of a node", invitation.ID)
+	}
+	addresses, listen, err := apiAddresses(request.Settings["api-address"], request.Settings["api-port"], providers.Traits(request.Provider).Bridged)
+	if err != nil {
+		return made, err
+	}
+	peering, err := newPeering(invitation.ID, addresses[0])
+	if err != nil {
+		return made, err
+	}
+
+	conn, err := rpc.Dial(ctx, rpc.Target{
+		Addresses: invitation.Addresses, CACert: invitation.CACert, Tag: names.NewUserTag("admin").String(), Password: request.AdminPassword,
+	})
+	if err != nil {
+		return made, err
+	}
+	defer conn.Close()
+	admission, err := params.AdmitNode.Call(ctx, conn, params.Applicant{
+		Node: params.Node{ID: invitation.ID, Addresses: addresses, Peer: peering.Address}, Version: version.Current,
+	})
+	if err != nil {
+		return made, err
+	}
+
+	if !invitation.Remote {
+		admission.MetricsAddress = "" // a fixed port is taken
+	}
+	peering.Join = admission.Members
+	err = os.MkdirAll(string(d), 0o700)
+	for _, name := range keyFiles {
+		err = errors.Join(err, files.WritePrivate(d.path(name), admission.Keys[name]))
+	}
+	if err := errors.Join(err, d.writePeering(peering)); err != nil {
+		return made, err
+	}
+	_, err = agent.Create(string(d), agent.Config{
+		Tag: names.NewControllerAgentTag(invitation.ID), ControllerUUID: admission.UUID, APIAddresses: addresses, CACert: invitation.CACert,
+		Password: admission.Password, UpgradedTo: version.Current, LoggingConfig: admission.LoggingConfig,
+		MetricsAddress: admission.MetricsAddress, APIListen: listen,
+	})
+	return params.Bootstrapped{UUID: admission.UUID, Addresses: addresses, CACert: invitation.CACert}, err
+}

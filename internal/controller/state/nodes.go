@@ -1,0 +1,206 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/version"
+)
+
+// The store's own list of members is changed apart from this one. A node is recorded here
+// before it is added there and forgotten last, so a change that is cut short can be repeated.
+var clusters = store.NewKind[clusterDoc]("cluster")
+
+type clusterDoc struct {
+	Nodes  []params.Node `json:"nodes"`
+	LastID int           `json:"last-id,omitempty"`
+	Cloud  string        `json:"cloud,omitempty"` // see provider.Identified
+}
+
+func (d clusterDoc) find(id string) (int, error) {
+	i := slices.IndexFunc(d.Nodes, func(n params.Node) bool { return n.ID == id })
+	if i < 0 {
+		return i, fmt.Errorf("node %q %w", id, rpc.NotFound)
+	}
+	return i, nil
+}
+
+// Store returns the store that the state is in.
+func (c *Controller) Store() *store.Store { return c.store }
+
+func (c *Controller) cluster() (doc clusterDoc, err error) {
+	err = c.records.View(func(r *store.Reader) error {
+		doc = clusters.Value(r, only)
+		return nil
+	})
+	return doc, err
+}
+
+// editCluster also keeps the controller's addresses to those of its voters.
+func (c *Controller) editCluster(ctx context.Context, edit func(*store.Reader, *clusterDoc) error) error {
+	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+		doc := clusters.Value(r, only)
+		if err := edit(r, &doc); err != nil {
+			return err
+		}
+		if len(doc.Nodes) == 0 {
+			return nil // this node has yet to catch up
+		}
+		clusters.Put(w, only, doc)
+		controllers.Edit(w, only, func(c *controllerDoc) {
+			c.Addresses = nil
+			for _, node := range doc.Nodes {
+				for _, address := range node.Addresses {
+					if node.Voter && !slices.Contains(c.Addresses, address) {
+						c.Addresses = append(c.Addresses, address)
+					}
+				}
+			}
+		})
+		return nil
+	})
+}
+
+// Announce records a node that has no other yet, and what has become of its store's address.
+func (c *Controller) Announce(ctx context.Context) error {
+	return c.editCluster(ctx, func(r *store.Reader, doc *clusterDoc) error {
+		if c.store.Alone() || len(doc.Nodes) == 1 && doc.Nodes[0].ID == c.store.Node() {
+			doc.Nodes = []params.Node{{ID: c.store.Node(), Addresses: controllers.Value(r, only).Addresses, Peer: c.store.PeerAddress(), Voter: true}}
+		}
+		return nil
+	})
+}
+
+// Nodes returns the controller's nodes, without their models.
+func (c *Controller) Nodes() (nodes []params.NodeStatus, err error) {
+	err = c.records.View(func(r *store.Reader) error {
+		nodes = nodeStatuses(r)
+		return nil
+	})
+	return nodes, err
+}
+
+// AwaitNodes calls check now, and whenever the nodes have changed, until it is done.
+func (c *Controller) AwaitNodes(ctx context.Context, check func([]params.NodeStatus) (done bool, err error)) error {
+	return c.records.Await(ctx, func(r *store.Reader) (bool, error) { return check(nodeStatuses(r)) })
+}
+
+func nodeStatuses(r *store.Reader) (nodes []params.NodeStatus) {
+	versions := controllerUpgrades.Value(r, only).Nodes
+	for _, node := range clusters.Value(r, only).Nodes {
+		nodes = append(nodes, params.NodeStatus{Node: node, Up: r.InSession(node.ID), Version: versions[node.ID].Version})
+	}
+	return nodes
+}
+
+// ListNodes is Nodes with their models.
+func (c *Controller) ListNodes(ctx context.Context) ([]params.NodeStatus, error) {
+	nodes, err := c.Nodes()
+	if err != nil {
+		return nil, err
+	}
+	err = c.eachModel(ctx, func(m *Model) error {
+		_, err := Read(m, func(v View) (rpc.None, error) {
+			for i, node := range nodes {
+				if node.Up && node.ID == modelLeases.Value(v, only).Holder {
+					nodes[i].Models = append(node.Models, models.Value(v, only).Name)
+					slices.Sort(nodes[i].Models)
+				}
+			}
+			return rpc.None{}, nil
+		})
+		return err
+	})
+	return nodes, err
+}
+
+// NewNodeID returns an ID that no node has ever had.
+func (c *Controller) NewNodeID(ctx context.Context) (id string, err error) {
+	err = c.editCluster(ctx, func(_ *store.Reader, doc *clusterDoc) error {
+		doc.LastID++
+		id = strconv.Itoa(doc.LastID)
+		return nil
+	})
+	return id, err
+}
+
+// AdmitNode adds a node that has no vote yet, and returns the Peer of every node.
+func (c *Controller) AdmitNode(ctx context.Context, a params.Applicant) (members map[string]string, err error) {
+	a.Voter = false
+	err = c.editCluster(ctx, func(r *store.Reader, doc *clusterDoc) error {
+		_, unknown := doc.find(a.ID)
+		switch id, _ := strconv.Atoi(a.ID); {
+		case id < 1 || id > doc.LastID || unknown == nil || c.store.Alone():
+			return invalid("no node %q is expected", a.ID)
+		case len(a.Addresses) == 0 || a.Peer == "":
+			return invalid("node %s has no address", a.ID)
+		case a.Version != version.Current:
+			return invalid("the controller runs version %s, and the new node's plenumd is %s: give that version with --agent-binary", version.Current, a.Version)
+		case upgradeOf(r).State == params.UpgradeRunning:
+			return invalid("the controller is being upgraded")
+		case len(doc.Nodes) >= store.MaxNodes:
+			return invalid("a controller has at most %d nodes", store.MaxNodes)
+		}
+		members = map[string]string{a.ID: a.Peer}
+		for _, other := range doc.Nodes {
+			if members[other.ID] = other.Peer; other.Peer == a.Peer || other.Addresses[0] == a.Addresses[0] {
+				return invalid("node %s has the same address", other.ID)
+			}
+		}
+		doc.Nodes = append(doc.Nodes, a.Node)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return members, c.store.AddLearner(ctx, a.Peer)
+}
+
+// Node returns one of Nodes.
+func (c *Controller) Node(id string) (node params.NodeStatus, err error) {
+	err = c.records.View(func(r *store.Reader) error {
+		i, err := clusters.Value(r, only).find(id)
+		if err == nil {
+			node = nodeStatuses(r)[i]
+		}
+		return err
+	})
+	return node, err
+}
+
+// PromoteNode gives a node a vote, and agents its addresses.
+func (c *Controller) PromoteNode(ctx context.Context, node params.Node) error {
+	if err := c.store.Promote(ctx, node.Peer); err != nil {
+		return err
+	}
+	return c.editCluster(ctx, func(_ *store.Reader, doc *clusterDoc) error {
+		i, err := doc.find(node.ID)
+		if err == nil {
+			doc.Nodes[i].Voter = true
+		}
+		return err
+	})
+}
+
+// RemoveNode removes for good a node that is down, or has no vote.
+func (c *Controller) RemoveNode(ctx context.Context, id string) error {
+	switch node, err := c.Node(id); {
+	case err != nil:
+		return err
+	case id == c.store.Node(), node.Up && node.Voter:
+		return invalid("node %s is up: only one that is down can be replaced", id)
+	default:
+		if err := c.store.RemoveMember(ctx, node.Peer); err != nil {
+			return err
+		}
+	}
+	return c.editCluster(ctx, func(_ *store.Reader, doc *clusterDoc) error {
+		doc.Nodes = slices.DeleteFunc(doc.Nodes, func(n params.Node) bool { return n.ID == id })
+		return nil
+	})
+}
