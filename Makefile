@@ -12,13 +12,17 @@ MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod inte
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v "$$(go env CC)"),-race)
 
-.PHONY: help build demo test test-real lint bench soak
+.PHONY: help build dist fuzz demo test test-real lint bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 build: ## Build plenum, plenumd and plenum-hook into bin/
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+dist: ## Build the archives and Debian packages for amd64 and arm64 into dist/; takes VERSION=1.2.3
+	rm -rf dist
+	go run ./internal/dist -version "$(VERSION)"
 
 demo: build ## Deploy a charm, kill the controller and watch all recover
 	@PATH="$(CURDIR)/bin:$$PATH" bash docs/examples/demo.sh
@@ -29,6 +33,12 @@ test: ## Run the tests that need only Go
 test-real: ## Install Prometheus, Graphviz, Chromium and Python, and test against them (Debian, as root)
 	bash .ci/install-real
 	go test -tags real -run '^TestReal' -count=1 -timeout 20m $$(git grep -l '^func TestReal' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|')
+
+FUZZTIME ?= 30s
+fuzz: ## Fuzz each parser for FUZZTIME
+	set -e; for test in $$(git grep -o '^func Fuzz\w*' -- '*_test.go' | sed 's|/[^/]*:func |:|'); do \
+		go test "./$${test%:*}" -run '^$$' -fuzz "^$${test#*:}\$$" -fuzztime $(FUZZTIME); \
+	done
 
 lint: $(GOLANGCI_LINT) $(VENV)/installed ## Run the linters and type checkers
 	set -e; for module in $(MODULES); do \

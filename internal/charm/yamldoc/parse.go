@@ -82,7 +82,7 @@ func decode(file string, data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(file, err)
+			return nil, syntaxError(file, text, err)
 		case isNull(next.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; only one is allowed", file, next.Line)
@@ -90,18 +90,6 @@ func decode(file string, data []byte) (*yaml.Node, error) {
 			root = next.Content[0]
 		}
 	}
-}
-
-// syntaxError puts the parser's error in the form of ours.
-func syntaxError(file string, err error) error {
-	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.HasSuffix(cause, "cannot start any token") {
-		cause += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
-	}
-	if located, ok := strings.CutPrefix(cause, "line "); ok {
-		return fmt.Errorf("%s:%s", file, located)
-	}
-	return fmt.Errorf("%s: %s", file, cause)
 }
 
 // document is what the values of one file share.
@@ -160,6 +148,8 @@ func (d *document) merge(pairs []*yaml.Node) []*yaml.Node {
 		switch first, repeated := lines[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			d.failf(key.Line, "a key must be plain text")
+		case strings.HasPrefix(key.Value, noBreakSpace) && key.Style == 0:
+			d.failf(key.Line, "the line is indented with a no-break space; type a plain one")
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			sources = append(sources, value.Content...)
 		case key.Tag == "!!merge":

@@ -3,7 +3,6 @@ package yamldoc
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -23,7 +22,7 @@ func Strings(file string, data []byte) (map[string]string, error) {
 	}
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
-		return nil, hidingAnchor(file, err)
+		return nil, syntaxError(file, text, err)
 	}
 	doc := Value{doc: &document{file: file}}
 	if len(root.Content) > 0 {
@@ -41,12 +40,4 @@ func Strings(file string, data []byte) (map[string]string, error) {
 		return nil, err
 	}
 	return values, nil
-}
-
-// hidingAnchor is syntaxError, but for the one error of the parser that quotes a value.
-func hidingAnchor(file string, err error) error {
-	if strings.Contains(err.Error(), "unknown anchor") {
-		return fmt.Errorf("%s: a value that starts with * must be quoted", file)
-	}
-	return syntaxError(file, err)
 }

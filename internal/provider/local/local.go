@@ -39,6 +39,8 @@ func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 	switch _, port, _ := net.SplitHostPort(cfg.Settings["metrics-address"]); {
 	case !filepath.IsAbs(dir):
 		return fmt.Errorf("%s is %q, and must be an absolute path", dirSetting, dir)
+	case strings.Contains(dir, ":"):
+		return fmt.Errorf("%s %q has a colon, which the PATH of a hook cannot hold; choose another, or another PLENUM_HOME", dirSetting, dir)
 	case old != nil && old.Settings[dirSetting] != dir:
 		return fmt.Errorf("%s cannot be changed", dirSetting)
 	case port != "" && port != "0":
