@@ -38,7 +38,7 @@ func pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
 	case info.IsDir():
 		return packDir(ctx, path, w)
 	case strings.HasSuffix(path, ".yaml"):
-		return nil, errors.New("bundles are not supported: give a charm's directory or its .charm file")
+		return nil, errors.New("a YAML file is not a charm: give a charm's directory or its .charm file")
 	case info.Mode().IsRegular():
 		return copyArchive(ctx, path, info.Size(), w)
 	}

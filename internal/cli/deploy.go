@@ -18,14 +18,18 @@ import (
 func deployCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deploy PATH [NAME]",
-		Short: "Deploy a charm as a new application",
+		Short: "Deploy a charm as a new application, or a bundle",
 		Long: `Deploy a charm as a new application, named after the charm unless NAME is given.
 
 PATH is a charm directory, a charmcraft project or a .charm file. Each unit gets a new
-machine, unless --to names one. A subordinate has no units until it is integrated.`,
+machine, unless --to names one. A subordinate has no units until it is integrated.
+
+PATH may also be a bundle: a YAML file, or a directory with a bundle.yaml. All of it is
+checked first, and then the model gets what it lacks, so deploying again changes nothing.`,
 		Example: `  plenum deploy ./web
   plenum deploy ./db_amd64.charm main-db -n 3 --config port=5433
-  plenum deploy ./cache --to 0 --storage data=2 --resource seed=./seed.db`,
+  plenum deploy ./cache --to 0 --storage data=2 --resource seed=./seed.db
+  plenum deploy ./bundle.yaml --overlay ./staging.yaml --trust --dry-run`,
 		Args: takes(1, 2),
 	}
 	var units unitFlags
@@ -35,7 +39,14 @@ machine, unless --to names one. A subordinate has no units until it is integrate
 	force := forceProfileFlag(cmd)
 	trust := cmd.Flags().Bool("trust", false, `trust the application; see "plenum trust --help"`)
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
+	var forBundle bundleFlags
+	forBundle.addTo(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		if file, err := findBundle(cmd, args); err != nil {
+			return err
+		} else if file != "" {
+			return forBundle.deploy(ctx, m, file, *trust, *force)
+		}
 		placement, err := units.placement()
 		if err != nil {
 			return err
@@ -159,6 +170,7 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 	path := cmd.Flags().String("path", "", "`path` of the charm directory, charmcraft project or .charm file")
 	forceUnits := cmd.Flags().Bool("force-units", false, "also refresh units that are in error")
 	force := forceProfileFlag(cmd)
+	trust := cmd.Flags().Bool("trust", false, `also trust the application; see "plenum trust --help"`)
 	cmd.Flags().Bool("force-base", false, "accepted for Juju's sake: a charm's base never stops a refresh")
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
@@ -183,6 +195,9 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		}
 		if refresh.Config, err = packed.options(m.console, refresh.Application, *config); err != nil {
 			return err
+		}
+		if *trust {
+			refresh.Config = trusted(refresh.Config)
 		}
 		if refresh.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
 			return err

@@ -38,11 +38,16 @@ func readResource(arg string) (resourceFile, error) {
 	return resourceFile{name, path, sum}, nil
 }
 
-func hashFile(path string) (string, error) {
+// openRegular refuses what could block, or never end.
+func openRegular(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a regular file", path)
+		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := os.Open(path)
+	return os.Open(path)
+}
+
+func hashFile(path string) (string, error) {
+	file, err := openRegular(path)
 	if err != nil {
 		return "", err
 	}

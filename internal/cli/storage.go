@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +24,7 @@ func destroysStorage(cmd *cobra.Command) *cobra.Command {
 func readStorage(c console, meta charm.Meta, args []string) (map[string]params.StorageDirective, error) {
 	directives, counts := map[string]params.StorageDirective{}, map[string]int{}
 	for _, arg := range args {
-		name, directive, err := parseStorage(arg)
+		name, directive, err := params.ParseStorage(arg)
 		if _, twice := counts[name]; err == nil && twice {
 			err = fmt.Errorf("storage %q is given twice", name)
 		}
@@ -47,22 +45,4 @@ func readStorage(c console, meta charm.Meta, args []string) (map[string]params.S
 		}
 	}
 	return directives, nil
-}
-
-// parseStorage reads Juju's NAME=POOL,COUNT,SIZE, whose parts are optional and in any order.
-func parseStorage(arg string) (name string, directive params.StorageDirective, err error) {
-	name, parts, _ := strings.Cut(arg, "=")
-	for part := range strings.SplitSeq(parts, ",") {
-		switch count, err := strconv.Atoi(part); {
-		case name == "" || part == "" || (err == nil && directive.Count != nil):
-			return "", directive, fmt.Errorf("expected storage as NAME=COUNT, got %q", arg)
-		case err == nil:
-			directive.Count = &count
-		case part[0] >= '0' && part[0] <= '9':
-			return "", directive, params.StorageSizeError(name)
-		default:
-			directive.Pool = part
-		}
-	}
-	return name, directive, nil
 }

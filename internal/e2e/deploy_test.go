@@ -95,7 +95,7 @@ func TestBadInputCreatesNothing(t *testing.T) {
 	c.Refuse("no-such-charm", "deploy", "./no-such-charm")
 	c.Refuse(".charm", "deploy", "postgresql")
 	c.Touch("bundle.yaml")
-	c.Refuse("bundles are not supported", "deploy", filepath.Join(c.Scratch, "bundle.yaml"))
+	c.Refuse("the bundle is empty", "deploy", filepath.Join(c.Scratch, "bundle.yaml"))
 	c.Refuse("expected a number", "deploy", c.Charm("odd", "", "", e2etest.Files{"actions.yaml": "go: {params: {n: {type: integer, default: many}}}"}))
 	c.Refuse("metadata.yaml", "deploy", c.Charm("broken", "summary: [unclosed\n", ""))
 	c.Refuse("block", "deploy", c.Charm("disk", "storage: {data: {type: block}}", ""))

@@ -1,6 +1,10 @@
 package params
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
 
 // directoryPool is Juju's name for storage that is a directory on the machine's own disk.
 const directoryPool = "rootfs"
@@ -28,4 +32,22 @@ func (d StorageDirective) Instances(name string) (int, error) {
 // StorageSizeError refuses a size for the named storage.
 func StorageSizeError(name string) error {
 	return fmt.Errorf("cannot reserve a size for storage %q: it is a directory that shares its machine's disk, so give only a count", name)
+}
+
+// ParseStorage reads Juju's NAME=POOL,COUNT,SIZE, whose parts are optional and in any order.
+func ParseStorage(arg string) (name string, directive StorageDirective, err error) {
+	name, parts, _ := strings.Cut(arg, "=")
+	for part := range strings.SplitSeq(parts, ",") {
+		switch count, err := strconv.Atoi(part); {
+		case name == "" || part == "" || (err == nil && directive.Count != nil):
+			return "", directive, fmt.Errorf("expected storage as NAME=COUNT, got %q", arg)
+		case err == nil:
+			directive.Count = &count
+		case part[0] >= '0' && part[0] <= '9':
+			return "", directive, StorageSizeError(name)
+		default:
+			directive.Pool = part
+		}
+	}
+	return name, directive, nil
 }

@@ -6,10 +6,12 @@ package yamldoc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -19,6 +21,9 @@ import (
 
 // MaxSize is the size of the largest file that Parse accepts.
 const MaxSize = 1 << 20
+
+// maxFailures is how many errors are kept of one file.
+const maxFailures = 100
 
 // Limits on a document once its aliases are expanded.
 const (
@@ -60,14 +65,32 @@ func fromUTF16(data []byte, order binary.ByteOrder) string {
 // file is broken the value is null too, and its Err says why.
 func Parse(file string, data []byte) Value {
 	doc := &document{file: file}
-	node, err := decode(file, data)
-	if doc.err = err; node == nil {
-		return Value{doc: doc}
+	switch nodes, err := decode(file, data); {
+	case err != nil:
+		doc.err = err
+	case len(nodes) > 1:
+		doc.failf(nodes[1].Line, "a second YAML document starts here; only one is allowed")
+	case len(nodes) == 1:
+		return Value{doc: doc, node: doc.expand(nodes[0].Content[0], 0)}
 	}
-	return Value{doc: doc, node: doc.expand(node, 0)}
+	return Value{doc: doc}
 }
 
-func decode(file string, data []byte) (*yaml.Node, error) {
+// ParseAll reads a file of any number of documents, and returns those that are not
+// empty. They share their errors.
+func ParseAll(file string, data []byte) (values []Value, err error) {
+	doc := &document{file: file}
+	nodes, err := decode(file, data)
+	for _, n := range nodes {
+		values = append(values, Value{doc: doc, node: doc.expand(n.Content[0], 0), line: n.Content[0].Line})
+	}
+	if err = cmp.Or(err, doc.err); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func decode(file string, data []byte) (documents []*yaml.Node, err error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", file, MaxSize>>20)
 	}
@@ -75,19 +98,15 @@ func decode(file string, data []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var root *yaml.Node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var next yaml.Node
 		switch err := decoder.Decode(&next); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return documents, nil
 		case err != nil:
 			return nil, syntaxError(file, text, err)
-		case isNull(next.Content[0]):
-		case root != nil:
-			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; only one is allowed", file, next.Line)
-		default:
-			root = next.Content[0]
+		case !isNull(next.Content[0]):
+			documents = append(documents, &next)
 		}
 	}
 }
@@ -96,18 +115,27 @@ func decode(file string, data []byte) (*yaml.Node, error) {
 type document struct {
 	file         string
 	err          error // the first error
-	values, text int   // spent so far on expanding
+	failures     []failure
+	values, text int // spent so far on expanding
+}
+
+type failure struct {
+	line int
+	err  error
 }
 
 func (d *document) failf(line int, format string, args ...any) {
-	if d.err != nil {
+	if len(d.failures) == maxFailures {
 		return
 	}
 	place := d.file
 	if line > 0 {
 		place = fmt.Sprintf("%s:%d", d.file, line)
 	}
-	d.err = fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...))
+	err := fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...))
+	if !slices.ContainsFunc(d.failures, func(f failure) bool { return f.err.Error() == err.Error() }) {
+		d.err, d.failures = cmp.Or(d.err, err), append(d.failures, failure{line, err})
+	}
 }
 
 // expand returns a copy of n without aliases and merge keys, or nil on an error.

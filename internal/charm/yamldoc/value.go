@@ -23,6 +23,18 @@ type Value struct {
 // Err returns the first error that was recorded anywhere in the document.
 func (v Value) Err() error { return v.doc.err }
 
+// Errs returns all the errors that were recorded in the file, in the order of its lines.
+func (v Value) Errs() (errs []error) {
+	slices.SortStableFunc(v.doc.failures, func(a, b failure) int { return a.line - b.line })
+	for _, f := range v.doc.failures {
+		errs = append(errs, f.err)
+	}
+	return errs
+}
+
+// File returns the name of the value's file.
+func (v Value) File() string { return v.doc.file }
+
 // Failf records an error at this value.
 func (v Value) Failf(format string, args ...any) {
 	cause := fmt.Sprintf(format, args...)

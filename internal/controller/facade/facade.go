@@ -94,7 +94,7 @@ var methods = func() table {
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
 		addMachineManager, addModelManager, addUndertaker,
 		addUpgrades,
-		addAllWatcher, addLibjuju,
+		addAllWatcher, addLibjuju, addBundle,
 		addMigration,
 		addNodes,
 	} {

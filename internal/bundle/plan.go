@@ -1,0 +1,90 @@
+package bundle
+
+import (
+	"maps"
+	"slices"
+)
+
+// plan only adds and changes: what the model has beyond the bundle stays.
+func (p *planner) plan() {
+	for _, name := range inOrder(p.saas) {
+		if _, consumed := p.Model.Saas[name]; !consumed {
+			p.add(Consume{Name: name, URL: p.saas[name].url})
+		}
+	}
+	for _, name := range inOrder(p.applications) {
+		wanted := p.applications[name].Application
+		old, exists := p.Model.Applications[name]
+		if exists {
+			p.planUpdate(name, wanted, old)
+		} else {
+			p.add(Deploy{Name: name, Application: wanted})
+		}
+		p.planAccess(name, wanted, old)
+	}
+	p.planUnits()
+	for _, r := range p.relations {
+		if !slices.ContainsFunc(p.Model.Relations, r.covers) {
+			p.add(Relate{r})
+		}
+	}
+}
+
+func (p *planner) add(c Change) { p.changes = append(p.changes, c) }
+
+func (p *planner) planUpdate(name string, wanted, old Application) {
+	resources := maps.Clone(wanted.Resources)
+	maps.DeleteFunc(resources, func(name string, r Resource) bool { return r.SHA256 == old.Resources[name].SHA256 })
+	if wanted.Charm.SHA256 != old.Charm.SHA256 {
+		storage := maps.Clone(wanted.Storage)
+		maps.DeleteFunc(storage, func(name string, _ int) bool { _, had := old.Charm.Meta.Storage[name]; return had })
+		p.add(Refresh{Application: name, Charm: wanted.Charm, Resources: resources, Storage: storage})
+	} else {
+		for _, resource := range inOrder(resources) {
+			p.add(Attach{Application: name, Name: resource, Resource: resources[resource]})
+		}
+	}
+	if options := changed(wanted.Options, old.Options); len(options) > 0 {
+		p.add(Configure{Application: name, Options: options})
+	}
+	if text := wanted.Constraints.String(); text != "" && text != old.Constraints.String() {
+		p.add(Constrain{Application: name, Constraints: wanted.Constraints})
+	}
+	if wanted.Trust && !old.Trust {
+		p.add(Trust{Application: name})
+	}
+}
+
+// planAccess adds what a new application and an old one get in the same way.
+func (p *planner) planAccess(name string, wanted, old Application) {
+	exposed := maps.Clone(wanted.Exposed)
+	maps.DeleteFunc(exposed, func(endpoint string, cidrs []string) bool { return slices.Equal(cidrs, old.Exposed[endpoint]) })
+	if len(exposed) > 0 {
+		p.add(Expose{Application: name, Sources: exposed})
+	}
+	for _, offer := range inOrder(wanted.Offers) {
+		if slices.ContainsFunc(wanted.Offers[offer], func(e string) bool { return !slices.Contains(old.Offers[offer], e) }) {
+			p.add(Offer{Name: offer, Application: name, Endpoints: wanted.Offers[offer]})
+		}
+	}
+	if notes := changedNotes(wanted.Annotations, old.Annotations); len(notes) > 0 {
+		p.add(Annotate{Application: name, Annotations: notes})
+	}
+}
+
+// changed returns the wanted values that the model does not have.
+func changed(wanted, old map[string]string) map[string]string {
+	differing := maps.Clone(wanted)
+	maps.DeleteFunc(differing, func(key, value string) bool {
+		was, set := old[key]
+		return set && was == value
+	})
+	return differing
+}
+
+// changedNotes is changed for annotations, where an empty one is the same as none.
+func changedNotes(wanted, old map[string]string) map[string]string {
+	differing := maps.Clone(wanted)
+	maps.DeleteFunc(differing, func(key, value string) bool { return old[key] == value })
+	return differing
+}

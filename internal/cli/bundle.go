@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/juju/names/v4"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/plenum-agents/plenum/internal/bundle"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// bundleFlags are those of deploy that only a bundle takes.
+type bundleFlags struct {
+	overlays, machines []string
+	dryRun             bool
+}
+
+var (
+	bundleOnlyFlags = []string{"overlay", "map-machines", "dry-run"}
+	commonFlags     = []string{"model", "trust", "force"}
+)
+
+func (f *bundleFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.overlays, "overlay", nil, "a `FILE` to merge into the bundle; may be repeated")
+	cmd.Flags().StringSliceVar(&f.machines, "map-machines", nil, "use the model's machines for the bundle's: `existing` for those with the same IDs, or BUNDLE-ID=MODEL-ID")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what a bundle would change, and change nothing")
+}
+
+// findBundle returns the bundle's file that deploy's arguments name, or "" for a charm.
+// It refuses what was given for the other of the two.
+func findBundle(cmd *cobra.Command, args []string) (file string, err error) {
+	isFile := func(path string) bool { info, err := os.Stat(path); return err == nil && !info.IsDir() }
+	switch path := args[0]; {
+	case slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path))):
+		file = path
+	case isFile(filepath.Join(path, "bundle.yaml")) && !isFile(filepath.Join(path, "metadata.yaml")):
+		file = filepath.Join(path, "bundle.yaml")
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		switch forBundle := slices.Contains(bundleOnlyFlags, flag.Name); {
+		case file == "" && forBundle:
+			err = fmt.Errorf("--%s is only for a bundle", flag.Name)
+		case file != "" && !forBundle && !slices.Contains(commonFlags, flag.Name):
+			err = fmt.Errorf("--%s is not for a bundle: say it in an overlay", flag.Name)
+		}
+	})
+	if file != "" && len(args) > 1 {
+		err = errors.New("a bundle takes no NAME: it names its own applications")
+	}
+	return file, err
+}
+
+func (f *bundleFlags) deploy(ctx context.Context, m *model, path string, trust, force bool) error {
+	disk := &bundleDisk{ctx: ctx, console: m.console, force: force, packed: map[string]packedCharm{}}
+	defer disk.close()
+	var files []bundle.File
+	for _, name := range append([]string{path}, f.overlays...) {
+		data, err := readSmall(os.Open(name)) // which may be a pipe, as in --overlay <(...)
+		if err != nil {
+			return fmt.Errorf("cannot read the bundle: %w", err)
+		}
+		files = append(files, bundle.File{Name: name, Data: data})
+	}
+	current, err := call(ctx, m, bundle.DescribeModel, rpc.None{})
+	if err != nil {
+		return err
+	}
+	env := bundle.Env{Model: current, Disk: disk, Trust: trust, Offer: func(url params.OfferURL) ([]charm.Endpoint, error) { return findOffer(ctx, m, url) }}
+	if env.Machines, err = mapMachines(f.machines, current); err != nil {
+		return err
+	}
+	changes, err := bundle.Plan(files, env)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		return fmt.Errorf("cannot deploy the bundle, so nothing was changed:\n%w", err)
+	case len(changes) == 0:
+		m.say("No changes to make: the model has all that the bundle has.")
+		return nil
+	}
+
+	run := bundleRun{m: m, disk: disk, charms: current.Charms, machines: map[bundle.Host]string{}}
+	for _, change := range changes {
+		if err := writeText(m.out, fmt.Sprintln("-", change)); err != nil {
+			return err
+		}
+		if f.dryRun {
+			continue
+		}
+		if err := run.apply(ctx, change); err != nil {
+			return fmt.Errorf("cannot %s: %w; deploying the bundle again goes on from here", change, err)
+		}
+	}
+	if !f.dryRun {
+		m.say("Deployed the bundle, with %s.", count(len(changes), "change"))
+	}
+	return nil
+}
+
+func mapMachines(args []string, current bundle.Model) (map[string]string, error) {
+	mapped := map[string]string{}
+	if slices.Contains(args, "existing") {
+		for id := range current.Machines {
+			mapped[id] = id
+		}
+	}
+	for _, arg := range args {
+		if from, to, _ := strings.Cut(arg, "="); names.IsValidMachine(from) && names.IsValidMachine(to) {
+			mapped[from] = to
+		} else if arg != "existing" {
+			return nil, fmt.Errorf(`invalid --map-machines %q: expected "existing", or two machine IDs as in 0=4`, arg)
+		}
+	}
+	return mapped, nil
+}
+
+func findOffer(ctx context.Context, m *model, url params.OfferURL) ([]charm.Endpoint, error) {
+	source, err := offerController(m, url)
+	if err != nil {
+		return nil, err
+	}
+	defer source.disconnect()
+	return bundle.FindOffer(url, func(filters params.OfferFilters) (params.Results[params.Offer], error) {
+		return call(ctx, source, params.ListOffers, filters)
+	})
+}
+
+// bundleDisk reads the files of one deploy, and packs each charm once.
+type bundleDisk struct {
+	ctx context.Context
+	console
+	force  bool
+	packed map[string]packedCharm // by path
+}
+
+func (d *bundleDisk) close() {
+	for _, packed := range d.packed {
+		packed.close()
+	}
+}
+
+func (d *bundleDisk) Charm(path string) (c bundle.Charm, err error) {
+	packed, done := d.packed[path]
+	if !done {
+		if packed, err = packCharm(d.ctx, d.console, path); err != nil {
+			return c, err
+		}
+		d.packed[path] = packed
+	}
+	sum, err := sha256Of(io.NewSectionReader(packed.archive, 0, charm.MaxArchiveSize))
+	return bundle.Charm{Charm: *packed.Charm, Path: path, SHA256: sum}, errors.Join(err, checkProfile(packed.LXDProfile, d.force))
+}
+
+func (d *bundleDisk) Resource(path string) (bundle.Resource, error) {
+	file, err := openRegular(path)
+	if err != nil {
+		return bundle.Resource{}, err
+	}
+	defer file.Close()
+	sum, err := sha256Of(file)
+	return bundle.Resource{Path: path, SHA256: sum}, err
+}
+
+func (d *bundleDisk) Include(path string) ([]byte, error) { return readSmall(openRegular(path)) }
+
+// readSmall reads and closes a file that has just been opened.
+func readSmall(file *os.File, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, yamldoc.MaxSize+1))
+	if len(data) > yamldoc.MaxSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", file.Name(), yamldoc.MaxSize>>20)
+	}
+	return data, err
+}
+
+func sha256Of(r io.Reader) (string, error) {
+	hash := sha256.New()
+	_, err := io.Copy(hash, r)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/bundle"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+func exportBundleCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export-bundle",
+		Short: "Write the model as a bundle",
+		Long: `Write the model's applications, machines, relations and offers as a bundle.
+
+Its charms are named by their URLs, which mean something only in this model. With
+--charms they are saved as files, as are the resources, so that any model can deploy it.`,
+		Example: `  plenum export-bundle
+  plenum export-bundle --filename site/bundle.yaml --charms site/charms`,
+		Args: takes(0, 0),
+	}
+	filename := cmd.Flags().String("filename", "", "write to this `FILE`, not to standard output")
+	dir := cmd.Flags().String("charms", "", "save the charms and resources in this `DIRECTORY`, and name them by path")
+	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
+		current, err := call(ctx, m, bundle.DescribeModel, rpc.None{})
+		if err == nil && *dir != "" {
+			err = saveFiles(ctx, m, current, *dir, filepath.Dir(*filename))
+		}
+		if err != nil {
+			return err
+		}
+		text, err := bundle.Export(current)
+		if err != nil {
+			return err
+		}
+		if *filename == "" {
+			_, err = m.out.Write(text)
+		} else if err = os.WriteFile(*filename, text, 0o600); err == nil { // options may hold passwords
+			m.say("Exported the bundle to %s.", *filename)
+		}
+		return err
+	})
+}
+
+// saveFiles downloads the applications' charms and resources into dir, and gives each
+// its path from the bundle's directory.
+func saveFiles(ctx context.Context, m *model, current bundle.Model, dir, bundleDir string) error {
+	from, err1 := filepath.Abs(bundleDir)
+	to, err2 := filepath.Abs(dir)
+	relative, err3 := filepath.Rel(from, to)
+	if err := cmp.Or(err1, err2, err3); err != nil {
+		return err
+	}
+	save := func(sha256, name string) (path string, err error) {
+		if !filepath.IsLocal(name) {
+			return "", fmt.Errorf("cannot save a file as %q", name)
+		}
+		if path = filepath.Join(relative, name); !strings.HasPrefix(path, "../") {
+			path = "./" + path
+		}
+		return path, download(ctx, m, sha256, filepath.Join(dir, name))
+	}
+	for name, app := range current.Applications {
+		var err error
+		if app.Charm.Path, err = save(app.Charm.SHA256, strings.TrimPrefix(app.Charm.URL, "local:")+".charm"); err != nil {
+			return err
+		}
+		for resource, file := range app.Resources {
+			if file.Path, err = save(file.SHA256, filepath.Join(name, resource)); err != nil {
+				return err
+			}
+			app.Resources[resource] = file
+		}
+		current.Applications[name] = app
+	}
+	return nil
+}
+
+func download(ctx context.Context, m *model, sha256, path string) error {
+	conn, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer m.progress("saving " + path).stop()
+	body, err := conn.HTTP(ctx, http.MethodGet, "/blobs/"+sha256, nil, nil)
+	if err != nil {
+		return fmt.Errorf("cannot download %s: %w", path, err)
+	}
+	defer body.Close()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // it has been renamed, or there is a better error
+	if _, err := io.Copy(file, body); err != nil {
+		return fmt.Errorf("cannot download %s: %w", path, err)
+	}
+	return file.CloseAtomicallyReplace()
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/juju/names/v4"
+
+	"github.com/plenum-agents/plenum/internal/bundle"
+	"github.com/plenum-agents/plenum/internal/params"
+)
+
+// bundleRun carries out a bundle's plan.
+type bundleRun struct {
+	m        *model
+	disk     *bundleDisk
+	charms   map[string]bundle.Charm // those in the model, by URL
+	machines map[bundle.Host]string  // the IDs of the new ones
+}
+
+func (r *bundleRun) apply(ctx context.Context, step bundle.Change) (err error) {
+	switch c := step.(type) {
+	case bundle.Deploy:
+		err = r.deploy(ctx, c)
+	case bundle.Refresh:
+		err = r.refresh(ctx, c)
+	case bundle.Attach:
+		err = r.attach(ctx, c)
+	case bundle.AddMachine:
+		err = r.addMachine(ctx, c)
+	case bundle.AddUnit:
+		args := params.AddUnitsArgs{Application: c.Application, Units: 1}
+		if id := r.machine(c.Host); id != "" {
+			args.Placement = []params.Placement{{Scope: params.MachineScope, Directive: id}}
+		}
+		_, err = call(ctx, r.m, params.AddUnits, args)
+	case bundle.Relate:
+		_, err = call(ctx, r.m, params.AddRelation, params.RelationArgs{Endpoints: c.Relation[:]})
+	case bundle.Consume:
+		err = consume(ctx, r.m, c.URL, c.Name)
+	case bundle.Offer:
+		err = addOffer(ctx, r.m, c.Name, c.Application, c.Endpoints)
+	case bundle.Expose:
+		_, err = call(ctx, r.m, params.Expose, c.Args())
+	case bundle.Configure:
+		err = r.configure(ctx, c.Application, c.Options)
+	case bundle.Trust:
+		err = r.configure(ctx, c.Application, trusted(nil))
+	case bundle.Constrain:
+		_, err = call(ctx, r.m, params.SetConstraints, params.Constraints{Application: c.Application, Constraints: c.Constraints})
+	case bundle.Annotate:
+		err = r.annotate(ctx, c)
+	default:
+		err = fmt.Errorf("%T is not a change that this client knows", step)
+	}
+	return err
+}
+
+func (r *bundleRun) machine(h bundle.Host) string { return cmp.Or(h.ID, r.machines[h]) }
+
+func (r *bundleRun) deploy(ctx context.Context, c bundle.Deploy) (err error) {
+	app := params.DeployArg{
+		Name: c.Name, Config: c.Options, Storage: directives(c.Storage), Force: r.disk.force,
+		Origin: params.CharmOrigin{Base: params.ParseBase(c.Base)}, Constraints: c.Constraints,
+	}
+	if c.Trust {
+		app.Config = trusted(app.Config)
+	}
+	if app.CharmURL, app.Resources, err = r.upload(ctx, c.Name, c.Charm, c.Resources); err != nil {
+		return err
+	}
+	return change(ctx, r.m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}})
+}
+
+func (r *bundleRun) refresh(ctx context.Context, c bundle.Refresh) (err error) {
+	args := params.SetCharmArgs{Application: c.Application, Storage: directives(c.Storage), Force: r.disk.force}
+	if args.CharmURL, args.Resources, err = r.upload(ctx, c.Application, c.Charm, c.Resources); err == nil {
+		_, err = call(ctx, r.m, params.SetCharm, args)
+	}
+	return err
+}
+
+func directives(counts map[string]int) map[string]params.StorageDirective {
+	all := map[string]params.StorageDirective{}
+	for name, count := range counts {
+		all[name] = params.StorageDirective{Count: &count}
+	}
+	return all
+}
+
+// upload returns the charm's URL and the pending IDs of the resources. A charm that the
+// model has already is not sent again.
+func (r *bundleRun) upload(ctx context.Context, app string, c bundle.Charm, resources map[string]bundle.Resource) (url string, pending map[string]string, err error) {
+	for _, known := range inOrder(r.charms) {
+		if c.URL == "" && r.charms[known].SHA256 == c.SHA256 {
+			c.URL = known
+		}
+	}
+	if c.URL == "" {
+		if c.URL, err = r.disk.packed[c.Path].upload(ctx, r.m); err != nil {
+			return "", nil, err
+		}
+		r.charms[c.URL] = c
+	}
+	files := resourceFiles{}
+	for name, resource := range resources {
+		if files[name], err = readResource(name + "=" + resource.Path); err != nil {
+			return "", nil, err
+		}
+	}
+	pending, err = files.upload(ctx, r.m, app, c.URL)
+	return c.URL, pending, err
+}
+
+func (r *bundleRun) attach(ctx context.Context, c bundle.Attach) error {
+	file, err := readResource(c.Name + "=" + c.Resource.Path)
+	if err != nil {
+		return err
+	}
+	return file.upload(ctx, r.m, c.Application, "")
+}
+
+func (r *bundleRun) addMachine(ctx context.Context, c bundle.AddMachine) error {
+	machine := params.AddMachineArg{Base: params.ParseBase(c.Base), Constraints: c.Constraints}
+	added, err := call(ctx, r.m, params.AddMachines, params.AddMachinesArgs{Machines: []params.AddMachineArg{machine}})
+	for _, result := range added.Machines {
+		r.machines[c.Host], err = result.ID, errors.Join(err, result.Err())
+	}
+	return err
+}
+
+func (r *bundleRun) configure(ctx context.Context, app string, options map[string]string) error {
+	return change(ctx, r.m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: options}}})
+}
+
+func (r *bundleRun) annotate(ctx context.Context, c bundle.Annotate) error {
+	var tag names.Tag = names.NewApplicationTag(c.Application)
+	if c.Application == "" {
+		tag = names.NewMachineTag(r.machine(c.Machine))
+	}
+	notes := params.Annotations{Tag: tag.String(), Annotations: c.Annotations}
+	return change(ctx, r.m, params.SetAnnotations, params.AnnotationsArgs{Annotations: []params.Annotations{notes}})
+}

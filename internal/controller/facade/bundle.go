@@ -1,0 +1,130 @@
+package facade
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/plenum-agents/plenum/internal/bundle"
+	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// defaultSeries is for a machine that has no base: the client cannot add one without.
+const defaultSeries = "noble"
+
+func addBundle(t table) {
+	handle(t, bundle.DescribeModel, modelUser, func(_ context.Context, s *Session, _ rpc.None) (bundle.Model, error) { return s.Model.Describe() })
+	handle(t, params.ExportBundle, modelUser, exportBundle)
+	handle(t, params.GetBundleChanges, modelUser, bundleChanges)
+}
+
+func exportBundle(_ context.Context, s *Session, _ rpc.None) (exported params.Result[string], err error) {
+	model, err := s.Model.Describe()
+	if err != nil {
+		return exported, err
+	}
+	text, err := bundle.Export(model)
+	return params.Result[string]{Result: string(text)}, err
+}
+
+func bundleChanges(ctx context.Context, s *Session, args params.BundleArgs) (params.BundleChanges, error) {
+	plan := clientPlan{machines: map[bundle.Host]string{}}
+	plan.Changes = []params.BundleChange{}
+	model, err := s.Model.Describe()
+	if err == nil {
+		plan.units, err = state.Read(s.Model, func(v state.View) (map[string]int, error) { return v.UnitCounts(), nil })
+	}
+	if err != nil {
+		return plan.BundleChanges, err
+	}
+	changes, err := bundle.Plan([]bundle.File{{Name: cmp.Or(args.Name, "bundle"), Data: []byte(args.YAML)}}, bundle.Env{
+		Model: model, Trust: true, // the client checks that, and trusts by its own flag
+		Offer: func(url params.OfferURL) ([]charm.Endpoint, error) {
+			if url.Controller != "" {
+				return nil, nil // only the client knows controllers by name
+			}
+			return bundle.FindOffer(url, func(f params.OfferFilters) (params.Results[params.Offer], error) { return listOffers(ctx, s, f) })
+		},
+	})
+	if err != nil {
+		plan.Errors = strings.Split(err.Error(), "\n")
+	}
+	for _, change := range changes {
+		plan.translate(change)
+	}
+	if plan.Errors != nil {
+		plan.Changes = plan.Changes[:0]
+	}
+	return plan.BundleChanges, nil
+}
+
+// clientPlan is a plan in the words of python-libjuju.
+type clientPlan struct {
+	params.BundleChanges
+	machines map[bundle.Host]string // the placeholders of the new ones
+	units    map[string]int         // how many the client knows of each application
+}
+
+type arguments = map[string]any
+
+// add makes each change require the one before, since the client goes by that alone.
+func (p *clientPlan) add(method string, args arguments) (placeholder string) {
+	change := params.BundleChange{ID: fmt.Sprintf("%s-%d", method, len(p.Changes)), Method: method, Args: args, Requires: []string{}}
+	if n := len(p.Changes); n > 0 {
+		change.Requires = append(change.Requires, p.Changes[n-1].ID)
+	}
+	p.Changes = append(p.Changes, change)
+	return "$" + change.ID
+}
+
+// translate drops the changes to an application that exists: the client has no words for them.
+func (p *clientPlan) translate(change bundle.Change) {
+	switch c := change.(type) {
+	case bundle.Deploy:
+		storage := map[string]string{}
+		for name, count := range c.Storage {
+			storage[name] = strconv.Itoa(count)
+		}
+		p.add("deploy", arguments{
+			"application": c.Name, "charm": c.Charm.URL, "series": bundle.Series(c.Base),
+			"options": c.Options, "constraints": c.Constraints.String(), "storage": storage,
+		})
+	case bundle.AddMachine:
+		series := bundle.Series(c.Base)
+		if c.Base != "" && series == "" {
+			p.Errors = append(p.Errors, fmt.Sprintf("cannot %s: the client knows no series for that base", c))
+		}
+		p.machines[c.Host] = p.add("addMachines", arguments{"series": cmp.Or(series, defaultSeries), "constraints": c.Constraints.String()})
+	case bundle.AddUnit:
+		// The client skips one change for each unit that exists.
+		for ; p.units[c.Application] > 0; p.units[c.Application]-- {
+			p.add("addUnit", arguments{"application": c.Application})
+		}
+		args := arguments{"application": c.Application}
+		if to := p.host(c.Host); to != "" {
+			args["to"] = to
+		}
+		p.add("addUnit", args)
+	case bundle.Relate:
+		p.add("addRelation", arguments{"endpoint1": c.Relation[0], "endpoint2": c.Relation[1]})
+	case bundle.Consume:
+		p.add("consumeOffer", arguments{"url": c.URL.String(), "application-name": c.Name})
+	case bundle.Offer:
+		p.add("createOffer", arguments{"application": c.Application, "offer-name": c.Name, "endpoints": c.Endpoints})
+	case bundle.Expose:
+		p.add("expose", arguments{"application": c.Application, "exposed-endpoints": c.Args().Endpoints})
+	case bundle.Annotate:
+		kind, id := "application", c.Application
+		if id == "" {
+			kind, id = "machine", p.host(c.Machine)
+		}
+		p.add("setAnnotations", arguments{"entity-type": kind, "id": id, "annotations": c.Annotations})
+	}
+}
+
+func (p *clientPlan) host(h bundle.Host) string { return cmp.Or(h.ID, p.machines[h]) }
