@@ -101,7 +101,7 @@ func (v View) CheckNoHook() error {
 func (v View) Candidate() api.Candidate {
 	c := api.Candidate{Version: version.Current, Provider: models.Value(v, only).providerConfig()}
 	for _, m := range v.allMachines() {
-		if m.Instance.ID != "" && m.Life != api.Dead {
+		if m.Instance.ID != "" && m.Life != api.Dead && !m.Manual { // no cloud knows of an enrolled host
 			c.Instances = append(c.Instances, m.Instance.ID)
 		}
 	}
