@@ -72,3 +72,14 @@ func TestModelsComeAndGo(t *testing.T) {
 		t.Errorf("the models are:\n%s", models)
 	}
 }
+
+func TestTeardownSaysWhy(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t)
+	e2etest.Wrench(t, c.Agent("controller").DataDir, "destroy-cloud", "fail")
+	c.Refuse("undertaker: cannot delete what the model has in its cloud: wrench", "destroy-model", "default", "--no-prompt")
+	wantText(t, c.Run("status"), "last error: cannot delete")
+	said, err := c.Command(t.Context(), "plenum", "destroy-model", "default", "--no-prompt", "--force", "--no-wait").CombinedOutput()
+	wantEqual(t, "the error", err, nil)
+	wantText(t, string(said), "has left behind whatever else", "is destroyed")
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/wrench"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 
@@ -155,7 +156,10 @@ func (u undertaker) destroyCloud(ctx context.Context, force bool) error {
 	if err != nil {
 		return err
 	}
-	if err := cloud.Destroy(ctx); err != nil {
+	if err = wrench.At(ctx, "destroy-cloud"); err == nil {
+		err = cloud.Destroy(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot delete what the model has in its cloud: %w", err)
 	}
 	return nil

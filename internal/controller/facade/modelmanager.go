@@ -30,7 +30,7 @@ func addUndertaker(t table) {
 	read(f, "Teardown", teardown)
 	write(f, "FailTeardown", noSelf((*state.Txn).FailTeardown))
 	do(f, "Dismantle", func(ctx context.Context, s *Session, force bool) error {
-		return s.Model.Dismantle(ctx, force)
+		return s.Model.Dismantle(ctx, force, s.connected)
 	})
 	do(f, "RemoveModel", func(ctx context.Context, s *Session, leftBehind []string) error {
 		if err := s.Model.Remove(ctx, leftBehind); err != nil {
@@ -51,7 +51,13 @@ func (s *Session) modelOf(tag string) (*state.Model, error) {
 		// A client that cannot find a model's name sends that in place of its UUID.
 		return nil, fmt.Errorf("%w: %q", rpc.ModelNotFound, strings.TrimPrefix(tag, "model-"))
 	}
-	return s.State.Model(parsed.Id())
+	m, err := s.State.Model(parsed.Id())
+	if errors.Is(err, rpc.ModelNotFound) { // which is all that other clients hear of a removal's end
+		if left, _ := s.State.LeftBehind(parsed.Id()); len(left) > 0 {
+			err = fmt.Errorf("%w; it has left behind %s", err, strings.Join(left, "; "))
+		}
+	}
+	return m, err
 }
 
 func (s *Session) modelInfo() (params.ModelInfo, error) {

@@ -83,7 +83,7 @@ func (v View) remaining() int {
 
 // Dismantle begins to remove all that a dying model holds, in as many changes as that
 // takes, and makes the model dead if nothing is left to wait for.
-func (m *Model) Dismantle(ctx context.Context, force bool) error {
+func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) error {
 	doomed, err := Read(m, func(v View) ([]applicationDoc, error) {
 		if models.Value(v, only).life() == api.Alive {
 			return nil, invalid("the model is not being destroyed")
@@ -99,7 +99,7 @@ func (m *Model) Dismantle(ctx context.Context, force bool) error {
 		}
 	}
 	return m.Change(ctx, func(t *Txn) error {
-		t.retireMachines(force)
+		t.retireMachines(force, connected)
 		t.retireSaases()
 		if force || t.remaining() == 0 {
 			models.Edit(t, only, func(m *modelDoc) { m.Teardown.Life, m.Teardown.Error = api.Dead, "" })
@@ -124,12 +124,18 @@ func (v View) toDestroy(force bool) []applicationDoc {
 }
 
 // retireMachines does not wait for an agent that has never started.
-func (t *Txn) retireMachines(force bool) {
+func (t *Txn) retireMachines(force bool, connected Presence) {
 	for id, m := range machines.All(t) {
 		switch {
 		case m.Life == api.Dead, len(m.Units) > 0:
-		case force, t.status(machineAgentStatus, id).Code == api.StatusPending:
+		case t.status(machineAgentStatus, id).Code == api.StatusPending:
 			t.setMachineLife(m, api.Dead)
+		case force:
+			t.setMachineLife(m, api.Dead)
+			if m.Manual && !connected(id) { // so it will never hear that it is to uninstall itself
+				left := fmt.Sprintf("the agent of machine %s on %s, unless the client that enrolled it can remove that", id, m.Instance.ID)
+				models.Edit(t, only, func(m *modelDoc) { m.Teardown.LeftBehind = append(m.Teardown.LeftBehind, left) })
+			}
 		case m.Life == api.Alive:
 			t.retireMachine(m)
 		}
