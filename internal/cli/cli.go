@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,9 +34,7 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlag)
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -47,6 +46,7 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		addModelCommand(),
 		bootstrapCommand(),
 		createBackupCommand(),
+		completionCommand(),
 		destroyControllerCommand(),
 		destroyModelCommand(),
 		migrateCommand(),
@@ -128,6 +128,9 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 // Main runs a command line, and returns its exit code.
 func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	root := New()
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		addCompletions(root)
+	}
 	root.SetArgs(args)
 	root.SetIn(in)
 	root.SetOut(out)

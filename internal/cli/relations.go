@@ -38,14 +38,16 @@ One APP may be a consumed offer, or the URL of an offer, which is then consumed.
 }
 
 func removeRelationCommand() *cobra.Command {
-	return modelCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "remove-relation APP[:ENDPOINT] APP[:ENDPOINT]",
 		Short:   "Remove the relation between two applications",
 		Long:    `Begin to remove the relation between two applications. "plenum wait" returns once it is gone.`,
 		Example: "  plenum remove-relation web db",
 		Args:    takes(2, 2),
-	}, func(ctx context.Context, m *model, args []string) error {
-		_, err := call(ctx, m, params.DestroyRelation, params.RelationArgs{Endpoints: args})
+	}
+	force := cmd.Flags().Bool("force", false, "do not wait for its units to leave it, as for one that is in error")
+	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+		_, err := call(ctx, m, params.DestroyRelation, params.RelationArgs{Endpoints: args, Force: *force})
 		return err
 	})
 }

@@ -75,6 +75,7 @@ type shownRelationData struct {
 	ID              int                 `json:"relation-id"`
 	Endpoint        string              `json:"endpoint"`
 	RelatedEndpoint string              `json:"related-endpoint"`
+	CrossModel bool `json:"cross-model,omitempty"`
 	ApplicationData map[string]string   `json:"application-data"`
 	LocalUnit       *shownBag           `json:"local-unit,omitempty"`
 	RelatedUnits    map[string]shownBag `json:"related-units,omitempty"`
@@ -96,7 +97,7 @@ func shapeUnitInfo(self string, info *params.UnitInfo, filter relationFilter) sh
 			continue
 		}
 		data := shownRelationData{
-			ID: r.ID, Endpoint: r.Endpoint, RelatedEndpoint: r.RelatedEndpoint,
+			ID: r.ID, Endpoint: r.Endpoint, RelatedEndpoint: r.RelatedEndpoint, CrossModel: r.CrossModel,
 			ApplicationData: r.ApplicationData, RelatedUnits: map[string]shownBag{},
 		}
 		for name, unit := range r.Units {

@@ -126,3 +126,20 @@ func TestSubordinates(t *testing.T) {
 	c.Do("integrate", "app", "spy")
 	wantEqual(t, "the new subordinate", spyOf("app/1"), "spy/2")
 }
+
+func TestRemoveRelationByForce(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t, "--config", "automatically-retry-hooks=false")
+	c.Run("deploy", c.Charm("db", "provides: {table: ball}", ""))
+	c.Run("deploy", c.Charm("web", "requires: {table: ball}", `[ $hook != table-relation-departed ]`), "--to", "0")
+	c.Do("integrate", "web", "db")
+	c.Run("remove-relation", "web", "db")
+	c.Refuse("hook failed", "wait")
+	c.Refuse("still being removed", "integrate", "web", "db")
+	c.Run("remove-relation", "web", "db", "--force")
+	c.Run("integrate", "web", "db")
+	c.Hooks("web/0")
+	c.Do("resolved", "web/0", "--no-retry")
+	wantText(t, strings.Join(c.Hooks("web/0"), " "), "table-relation-broken", "table-relation-joined db/0")
+	wantEqual(t, "the relations of web", c.Exec("web/0", "relation-ids table"), "table:1")
+}

@@ -164,6 +164,7 @@ type ResolveArgs struct {
 type RelationArgs struct {
 	Endpoints []string `json:"endpoints"`
 	Via       []string `json:"via-cidrs,omitempty"` // where an offer sees this model's units come from
+	Force     bool     `json:"force,omitempty"`     // remove it without waiting for units to leave
 }
 
 // RelationEndpoints are the endpoints of a new relation, by application.
@@ -197,6 +198,7 @@ type RelationData struct {
 	ID              int               `json:"relation-id"`
 	Endpoint        string            `json:"endpoint"`
 	RelatedEndpoint string            `json:"related-endpoint"`
+	CrossModel bool `json:"cross-model"`
 	ApplicationData map[string]string `json:"ApplicationData"`
 
 	// Units has the other side's units; in a peer relation that includes this one.

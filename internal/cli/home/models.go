@@ -1,5 +1,19 @@
 package home
 
+import (
+	"maps"
+	"slices"
+)
+
+// ControllerNames returns the names of all controllers, in order.
+func (h Home) ControllerNames() ([]string, error) {
+	f, err := h.read()
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(f.controllers.ByName)), nil
+}
+
 // RecordModel records a model's UUID.
 func (h Home) RecordModel(controller, model, uuid string) error {
 	return h.editModels(controller, func(_ *files, models *modelsRecord) {

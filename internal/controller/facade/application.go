@@ -26,7 +26,7 @@ func addApplication(t table) {
 		return t.AddRelation(a.Endpoints, a.Via...)
 	})
 	changeOnce(t, params.DestroyRelation, func(t *state.Txn, a params.RelationArgs) (rpc.None, error) {
-		return rpc.None{}, t.DestroyRelation(a.Endpoints)
+		return rpc.None{}, t.DestroyRelation(a.Endpoints, a.Force)
 	})
 	handle(t, params.ResolveUnitErrors, modelUser, resolve)
 	view(t, params.GetApplication, func(v state.View, a params.ApplicationName) (params.ApplicationConfig, error) {

@@ -176,8 +176,11 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	if err := cmp.Or(t.checkRefresh(app, c), checkProfile(c, args.Force)); err != nil {
 		return invalid("cannot refresh %q: %v", app.Name, err)
 	}
-	set, err := c.Config.Check(args.Config)
+	set, _, trusted, err := takeTrust(c.Config, args.Config, nil, app.Trusted)
 	if err != nil {
+		return err
+	}
+	if set, err = c.Config.Check(set); err != nil {
 		return invalid("%v", err)
 	}
 
@@ -191,7 +194,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	if app.Charm != c.URL {
 		app.Generation++
 	}
-	app.Charm, app.ForceCharm, app.Config = c.URL, args.ForceUnits, overlay(kept, set, nil)
+	app.Charm, app.ForceCharm, app.Config, app.Trusted = c.URL, args.ForceUnits, overlay(kept, set, nil), trusted
 	t.putApplication(app)
 	if err := cmp.Or(t.setStorage(app.Name, args.Storage), t.fitResources(app.Name, args.Resources)); err != nil {
 		return fmt.Errorf("cannot refresh %q: %w", app.Name, err)

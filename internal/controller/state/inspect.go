@@ -28,7 +28,7 @@ func (v View) UnitInfo(name string) (*params.UnitInfo, error) {
 		}
 		own, other := r.sides(app.Name)
 		data := params.RelationData{
-			ID: r.ID, Endpoint: own.Name, RelatedEndpoint: other.Name,
+			ID: r.ID, Endpoint: own.Name, RelatedEndpoint: other.Name, CrossModel: other.Remote != nil,
 			ApplicationData: api.Edit{}.Apply(bags.Value(v, bagID(r.ID, other.Application))),
 			Units:           map[string]params.UnitRelationData{},
 		}

@@ -114,6 +114,21 @@ func (t *Txn) leaveRelation(self string, id int) {
 	}
 }
 
+// evict makes every unit leave a dying relation. The relation's own stamps go with it, so
+// it is the applications' that make the units look.
+func (t *Txn) evict(r relationDoc) {
+	for owner := range members.Under(t, r.id()) {
+		if isUnit(owner) && !r.isRemote(owner) {
+			t.leaveRelation(owner, r.ID)
+		}
+	}
+	for _, e := range r.Endpoints {
+		if applications.Has(t, e.Application) {
+			t.stamp(applicationScope(e.Application))
+		}
+	}
+}
+
 // fitSubordinates gives a principal one unit of each subordinate whose relation it
 // has entered, and begins to remove any other.
 func (t *Txn) fitSubordinates(principal string) {

@@ -223,12 +223,16 @@ func (t *Txn) editApplications(r relationDoc, edit func(*applicationDoc)) {
 }
 
 // DestroyRelation begins to remove the relation between two endpoints.
-func (t *Txn) DestroyRelation(specs []string) error {
+// With force it goes at once, and its units run their last hooks when they can.
+func (t *Txn) DestroyRelation(specs []string, force bool) error {
 	r, err := t.findRelation(specs)
 	if err != nil {
 		return fmt.Errorf("cannot remove the relation %q: %w", strings.Join(specs, " "), err)
 	}
 	t.destroyRelation(r)
+	if force {
+		t.evict(r)
+	}
 	return nil
 }
 

@@ -130,7 +130,7 @@ func TestWhoMayUseASecret(t *testing.T) {
 	m.wantRead("web/0", api.SecretQuery{ID: secretID, Label: "login"}, "one")
 	m.wantRead("web/0", api.SecretQuery{Label: "login"}, "one")
 
-	m.Change(func(t *state.Txn) error { return t.DestroyRelation([]string{"db", "web"}) })
+	m.Change(func(t *state.Txn) error { return t.DestroyRelation([]string{"db", "web"}, false) })
 	m.wantRead("web/0", byID, "permission denied")
 }
 

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/plenum-agents/plenum/internal/cli/home"
+	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/rpc"
+)
+
+// completionTimeout keeps a controller that is down from freezing the shell.
+const completionTimeout = 3 * time.Second
+
+func completionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion bash|zsh|fish",
+		Short: "Print a script that makes a shell complete commands",
+		Long: `Print a script that makes a shell complete commands and flags, and the names of controllers,
+models, applications, units, machines and offers. For bash it needs the package bash-completion.`,
+		Example: `  plenum completion bash >~/.local/share/bash-completion/completions/plenum
+  plenum completion zsh >"${fpath[1]}/_plenum"
+  plenum completion fish >~/.config/fish/completions/plenum.fish`,
+		ValidArgs: []string{"bash", "zsh", "fish"},
+		Args:      cobra.MatchAll(takes(1, 1), cobra.OnlyValidArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch root, out := cmd.Root(), cmd.OutOrStdout(); args[0] {
+			case "zsh":
+				return root.GenZshCompletion(out)
+			case "fish":
+				return root.GenFishCompletion(out, true)
+			default:
+				return root.GenBashCompletionV2(out, true)
+			}
+		},
+	}
+}
+
+// plainUsage has the arguments of the commands whose usage lines do not say what they name.
+var plainUsage = map[string]string{
+	"consume":            "URL",
+	"destroy-controller": "CONTROLLER",
+	"migrate":            "MODEL CONTROLLER",
+	"offers":             "OFFER...",
+	"show-status-log":    "UNIT|APP|MACHINE",
+	"ssh":                "UNIT|MACHINE",
+	"status":             "APP|UNIT...",
+	"switch":             "CONTROLLER|MODEL",
+	"integrate":          "APP|SAAS APP|SAAS",
+	"remove-relation":    "APP|SAAS APP|SAAS",
+}
+
+var (
+	qualifier   = regexp.MustCompile(`\[[A-Z]+[:.@]\]`) // as in [CONTROLLER:]MODEL
+	placeholder = regexp.MustCompile(`[A-Z]+`)
+)
+
+// addCompletions completes each argument and flag by the word that stands for it in the
+// help, so a new command needs nothing more.
+func addCompletions(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		addCompletions(sub)
+	}
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		word, _ := pflag.UnquoteUsage(flag)
+		complete := completeWords([]string{strings.TrimSuffix(strings.ToUpper(word), "S") + "..."})
+		if f, isFormat := flag.Value.(*format); isFormat {
+			complete = cobra.FixedCompletions(f.allowed, cobra.ShellCompDirectiveNoFileComp)
+		}
+		_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // it fails for a flag that has one
+	})
+	if !cmd.HasSubCommands() && cmd.ValidArgs == nil {
+		words := strings.Fields(cmd.Use)[1:]
+		if plain, found := plainUsage[cmd.Name()]; found {
+			words = strings.Fields(plain)
+		}
+		cmd.ValidArgsFunction = completeWords(words)
+	}
+}
+
+func completeWords(words []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) (found []string, _ cobra.ShellCompDirective) {
+		at := len(args)
+		if repeated := slices.IndexFunc(words, func(w string) bool { return strings.Contains(w, "...") }); repeated >= 0 {
+			at = min(at, repeated)
+		}
+		if at >= len(words) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		directive := cobra.ShellCompDirectiveDefault // a file's name
+		for _, kind := range placeholder.FindAllString(qualifier.ReplaceAllString(words[at], ""), -1) {
+			if names, known := namesOf(ctx, cmd, kind, typed); known {
+				found, directive = append(found, names...), cobra.ShellCompDirectiveNoFileComp
+			}
+		}
+		return slices.DeleteFunc(found, func(name string) bool { return !strings.HasPrefix(name, typed) }), directive
+	}
+}
+
+// namesOf returns the names of one kind, or none if they cannot be had: a shell has no place for an error.
+func namesOf(ctx context.Context, cmd *cobra.Command, kind, typed string) (names []string, known bool) {
+	switch kind {
+	case "CONTROLLER":
+		if h, err := home.Find(); err == nil {
+			names, _ = h.ControllerNames()
+		}
+	case "MODEL", "URL":
+		names = namesOnController(ctx, kind, typed)
+	case "APP", "APPLICATION", "UNIT", "MACHINE", "OFFER", "SAAS":
+		names = namesInModel(modelStatus(ctx, cmd))[kind]
+	case "AGENT":
+		status := modelStatus(ctx, cmd)
+		names = append([]string{"controller", "model"}, namesInModel(status)["UNIT"]...)
+		for _, id := range inOrder(status.Machines) {
+			names = append(names, "machine-"+id)
+		}
+	default:
+		return nil, false
+	}
+	return names, true
+}
+
+// namesOnController lists the models or the offers of the controller that has been typed, or of the current one.
+func namesOnController(ctx context.Context, kind, typed string) (names []string) {
+	name, rest := splitModel(typed)
+	controller, err := findController(name)
+	if err != nil {
+		return nil
+	}
+	defer controller.disconnect()
+	prefix := strings.TrimSuffix(typed, rest)
+	if kind == "URL" {
+		offers, _ := call(ctx, controller, params.ListOffers, params.OfferFilters{})
+		for _, offer := range offers.Results {
+			names = append(names, prefix+home.ModelName(offer.URL))
+		}
+		return names
+	}
+	models, _ := listModels(ctx, controller)
+	for _, model := range inOrder(models) {
+		names = append(names, prefix+model)
+	}
+	return names
+}
+
+func modelStatus(ctx context.Context, cmd *cobra.Command) (status params.FullStatus) {
+	name, _ := cmd.Flags().GetString("model") // without the flag it is the current one
+	if m, err := findModel(ctx, name); err == nil {
+		defer m.disconnect()
+		m.console = consoleOf(cmd)
+		status, _ = call(ctx, m, params.GetFullStatus, rpc.None{})
+	}
+	return status
+}
+
+func namesInModel(status params.FullStatus) map[string][]string {
+	var units []string
+	for _, app := range status.Applications {
+		for name, unit := range app.Units {
+			units = append(append(units, name), inOrder(unit.Subordinates)...)
+		}
+	}
+	slices.SortFunc(units, compareNames)
+	apps := inOrder(status.Applications)
+	return map[string][]string{
+		"APP": apps, "APPLICATION": apps, "UNIT": units,
+		"MACHINE": inOrder(status.Machines), "OFFER": inOrder(status.Offers), "SAAS": inOrder(status.Saas),
+	}
+}
