@@ -79,11 +79,11 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 	}
 	id, replied := c.expect()
 	defer c.forget(id)
-	c.send(id, name, body)
+	c.send(id, name, ObjectID(ctx), body)
 
 	select {
 	case <-ctx.Done():
-		c.send(id, cancelCall, nil)
+		c.send(id, cancelCall, "", nil)
 		return ctx.Err()
 	case <-c.life.Done():
 		return c.Err()
@@ -103,8 +103,8 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 
 // send does not take the caller's context: to give up halfway through a message
 // would break the connection for every other caller. The ping bounds it instead.
-func (c *Client) send(id uint64, name Name, params json.RawMessage) {
-	data, err := json.Marshal(request{ID: id, Facade: name.Facade, Version: name.Version, Method: name.Method, Params: params})
+func (c *Client) send(id uint64, name Name, object string, params json.RawMessage) {
+	data, err := json.Marshal(request{ID: id, Facade: name.Facade, Version: name.Version, Method: name.Method, Object: object, Params: params})
 	if err == nil {
 		err = c.socket.Write(c.life, websocket.MessageText, data)
 	}

@@ -34,6 +34,11 @@ func ObjectID(ctx context.Context) string {
 	return id
 }
 
+// WithObjectID returns a context in which calls are for a watcher.
+func WithObjectID(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, objectKey{}, id)
+}
+
 // Serve answers the calls on a socket, each in its own goroutine, until the socket
 // breaks or ctx ends. It returns once they all have.
 func Serve(ctx context.Context, socket *websocket.Conn, handle Handler) error {
@@ -89,7 +94,7 @@ func (s *server) dispatch(connection context.Context, req request) error {
 	}
 	s.held += req.size()
 
-	ctx, cancel := context.WithCancel(context.WithValue(connection, objectKey{}, req.Object))
+	ctx, cancel := context.WithCancel(WithObjectID(connection, req.Object))
 	s.calls[req.ID] = cancel
 	s.wg.Go(func() {
 		defer cancel()
