@@ -114,3 +114,39 @@ func TestOfferOutOfReach(t *testing.T) {
 	resume()
 	c.Run("destroy-model", "guest", "--no-prompt")
 }
+
+func TestOffersOutlastMigrations(t *testing.T) {
+	t.Parallel()
+	c := bootstrapTwo(t)
+	on := map[string]string{"shared": "near", "guest": "near"}
+	in := func(model string, args ...string) string {
+		return c.Run(append([]string{args[0], "-m", on[model] + ":" + model}, args[1:]...)...)
+	}
+	c.Run("add-model", "shared")
+	c.Run("deploy", c.Charm("db", "provides: {table: ball}", ""))
+	c.Do("offer", "db:table")
+	c.Run("add-model", "guest")
+	c.Run("deploy", c.Charm("web", "requires: {table: ball}", ""))
+	c.Do("integrate", "web", "shared.db")
+
+	for i, move := range [][2]string{{"shared", "far"}, {"guest", "far"}, {"shared", "near"}} {
+		c.Run("migrate", on[move[0]]+":"+move[0], move[1])
+		on[move[0]] = move[1]
+		word := fmt.Sprint("word-", i)
+		in("shared", "exec", "-u", "db/0", "relation-set -r 0 said="+word)
+		in("guest", "exec", "-u", "web/0", "relation-set -r 0 answered="+word)
+		awaitOutput(t, c, []string{"show-unit", "-m", on["guest"] + ":guest", "web/0"}, "said: "+word)
+		awaitOutput(t, c, []string{"show-unit", "-m", on["shared"] + ":shared", "db/0"}, "answered: "+word)
+		in("shared", "wait")
+		in("guest", "wait")
+	}
+	for _, hook := range slices.Concat(c.Hooks("db/0"), c.Hooks("web/0")) {
+		if strings.Contains(hook, "departed") || strings.Contains(hook, "broken") {
+			t.Errorf("a unit ran %s", hook)
+		}
+	}
+
+	// The end of the offer's model is the end of the offer.
+	c.Run("destroy-model", "near:shared", "--no-prompt")
+	awaitOutput(t, c, []string{"status", "-m", "far:guest"}, "the offer has been removed")
+}

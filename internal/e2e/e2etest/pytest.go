@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 )
@@ -17,9 +18,14 @@ func (c *Controller) Pytest(ctx context.Context, args ...string) *exec.Cmd {
 	c.t.Helper()
 	venv, err := clientsVenv(ctx)
 	c.must(err)
-	args = append([]string{"-m", "pytest", "--config-file", Source("internal", "e2e", "clients", "pytest.ini"), "--basetemp", filepath.Join(c.Scratch, "pytest")}, args...)
-	cmd := exec.CommandContext(ctx, filepath.Join(venv, "bin", "python"), args...)
-	cmd.Env = append(c.Env(), "JUJU_DATA="+c.Home, "PATH="+binDir+":"+os.Getenv("PATH"), "PYTHONDONTWRITEBYTECODE=1")
+	words := slices.Concat(c.Via, []string{
+		filepath.Join(venv, "bin", "python"), "-m", "pytest",
+		"--config-file", Source("internal", "e2e", "clients", "pytest.ini"), "--basetemp", filepath.Join(c.Scratch, "pytest"),
+	}, args)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Env = append(c.Env(), "JUJU_DATA="+c.Home, "PATH="+binDir+":"+os.Getenv("PATH"),
+		"TMPDIR="+c.Scratch, // python-libjuju leaves files there
+		"PYTHONDONTWRITEBYTECODE=", "PYTHONPYCACHEPREFIX="+filepath.Join(venv, "bytecode"))
 	return cmd
 }
 

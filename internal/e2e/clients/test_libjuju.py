@@ -5,6 +5,7 @@ import base64
 import io
 
 import pytest
+import yaml
 from juju.client import client
 from juju.controller import Controller
 from juju.errors import JujuAPIError, JujuError
@@ -119,7 +120,7 @@ async def test_each_watcher_has_its_own_place(model, charm):
 
 async def test_log(model, details, charm):
     log = io.StringIO()
-    filters = dict.fromkeys(["include", "exclude", "include_module", "exclude_module"], ())
+    filters = {name: [] for name in ["include", "exclude", "include_module", "exclude_module"]}
     options = {"no_tail": False, "level": "INFO", "limit": 1000, "lines": 10, **filters}
     app = await model.deploy(charm)
     await idle(model)
@@ -130,3 +131,69 @@ async def test_log(model, details, charm):
         return "ahoy" in log.getvalue()
 
     await eventually(logged)
+
+
+async def test_machines_and_exposure(model, charm):
+    await model.set_constraints({"cores": 1})
+    assert (await model.get_constraints())["cores"] == 1
+    machine = await model.add_machine(constraints={"mem": 64})
+    app = await model.deploy(charm, to=machine.id, constraints="mem=128M")
+    assert (await app.get_constraints())["mem"] == 128
+
+    await app.expose({"out": {"expose-to-cidrs": ["10.0.0.0/24"]}})
+    await until(model, lambda: app.exposed)
+    await app.unexpose()
+    await until(model, lambda: not app.exposed)
+    await machine.destroy(force=True)
+    assert not model.machines and not model.units
+
+
+async def test_bundle(controller, model, charm):
+    with (charm / "metadata.yaml").open("a") as metadata:
+        metadata.write("resources:\n  seed: {type: file, filename: seed.txt}\nstorage:\n  data: {type: filesystem}\n")
+    seed, bundle = charm.parent / "seed.txt", charm.parent / "bundle.yaml"
+    seed.write_text("sown")
+    bundle.write_text(f"""
+applications:
+  node:
+    charm: ./charm
+    num_units: 1
+    to: ["0"]
+    constraints: mem=1G
+    options: {{greeting: "1.10", loud: yes}}
+    resources: {{seed: {seed}}}
+    storage: {{data: 1}}
+machines:
+  "0": {{annotations: {{rack: a}}}}
+---
+applications:
+  node:
+    offers: {{both: {{endpoints: [in, out]}}}}
+    exposed-endpoints: {{out: {{expose-to-cidrs: [10.0.0.0/24]}}}}
+""")
+    await model.deploy(bundle)
+    await idle(model)
+    assert (await model.units["node/0"].run('cat "$(resource-get seed)"', block=True)).results["stdout"] == "sown"
+    exported = await model.export_bundle()
+    base, overlay = yaml.safe_load_all(exported)
+    assert base["applications"]["node"]["options"] == {"greeting": "1.10", "loud": True}
+    assert base["machines"]["0"]["annotations"] == {"rack": "a"}
+    assert overlay["applications"] == list(yaml.safe_load_all(bundle.read_text()))[1]["applications"]
+
+    await model.deploy(bundle)
+    assert await model.export_bundle() == exported
+    bundle.write_text(bundle.read_text().replace("num_units: 1", "num_units: 2"))
+    await model.deploy(bundle)
+    assert [unit.machine.id for unit in model.applications["node"].units] == ["0", "0"]
+    with pytest.raises(JujuError, match="without destroy-storage"):
+        await controller.destroy_model(model.name)
+
+    guest = await controller.add_model("guest")
+    bundle.write_text(f"""
+applications: {{node: {{charm: ./charm}}}}
+saas: {{shelf: {{url: admin/{model.name}.both}}}}
+relations: [[node:in, shelf]]
+""")
+    await guest.deploy(bundle)
+    assert [relation.key for relation in guest.relations] == ["node:in shelf:out"]
+    await guest.disconnect()

@@ -1,5 +1,6 @@
-"""Fixtures for a controller named "local", whose client files are in $JUJU_DATA."""
+"""Fixtures for controllers whose client files are in $JUJU_DATA. The current one is named "local"."""
 
+import contextlib
 import logging
 import os
 import shutil
@@ -10,9 +11,13 @@ import yaml
 from juju.controller import Controller
 
 
+def pytest_addoption(parser):
+    parser.addoption("--host", help="a host to enrol, as ssh:USER@HOST:KEY")
+
+
 @pytest.fixture(autouse=True)
 def quiet(caplog):
-    """Fail a test in which the client complains, as it does when its watcher dies."""
+    """Fail a test in which python-libjuju complains, as it does when its watcher dies."""
     yield
     complaints = [
         record.getMessage()
@@ -22,12 +27,11 @@ def quiet(caplog):
     assert complaints == []
 
 
-@pytest.fixture
-def details():
-    """The connection details that an orchestrator is configured with."""
+def details_of(name):
+    """Return the connection details that an orchestrator is configured with."""
 
-    def read(name):
-        return yaml.safe_load(Path(os.environ["JUJU_DATA"], name).read_text())["controllers"]["local"]
+    def read(file):
+        return yaml.safe_load(Path(os.environ["JUJU_DATA"], file).read_text())["controllers"][name]
 
     controller, account = read("controllers.yaml"), read("accounts.yaml")
     return {
@@ -38,12 +42,29 @@ def details():
     }
 
 
-@pytest.fixture
-async def controller(details):
+@contextlib.asynccontextmanager
+async def connected(name):
     controller = Controller()
-    await controller.connect(**details)
+    await controller.connect(**details_of(name))
     yield controller
     await controller.disconnect()
+
+
+@pytest.fixture
+def details():
+    return details_of("local")
+
+
+@pytest.fixture
+async def controller():
+    async with connected("local") as controller:
+        yield controller
+
+
+@pytest.fixture
+async def far():
+    async with connected("far") as controller:
+        yield controller
 
 
 @pytest.fixture
@@ -52,7 +73,7 @@ async def model(controller, request):
     model = await controller.add_model(request.node.name.replace("_", "-"))
     yield model
     await model.disconnect()
-    await controller.destroy_model(model.uuid, force=True, max_wait=0)
+    await controller.destroy_model(model.uuid, destroy_storage=True, force=True, max_wait=0)
 
 
 @pytest.fixture

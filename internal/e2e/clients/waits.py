@@ -17,3 +17,8 @@ async def until(model, condition):
 
 async def idle(model, **how):
     await model.wait_for_idle(status="active", idle_period=0.3, check_freq=0.1, timeout=120, **how)
+
+
+async def hears(model, application, greetings):
+    """Wait until the test charm's first unit has exactly these greetings from its relations."""
+    await until(model, lambda: model.units[f"{application}/0"].workload_status_message == f"heard [{greetings}]")
