@@ -96,10 +96,7 @@ func nextDeltas(ctx context.Context, s *Session, _ rpc.None) (next params.Deltas
 	defer w.turn.Unlock()
 	waiting, cancel := until(ctx, w.stopped)
 	defer cancel()
-	err = s.withPresence(waiting, func(ctx context.Context) (err error) {
-		next.Deltas, err = w.next(ctx, s)
-		return err
-	})
+	next.Deltas, err = w.next(waiting, s)
 	if err != nil && waiting.Err() != nil {
 		return next, errWatcherStopped
 	}
@@ -133,31 +130,26 @@ type entity struct {
 }
 
 func (w *watcher) next(ctx context.Context, s *Session) (deltas []params.Delta, err error) {
-	for len(deltas) == 0 {
-		select {
-		case <-time.After(time.Until(w.rested)):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		now, looked := w.told, false
-		err := s.Model.Await(ctx, func(v state.View) (done bool, err error) {
-			if looked && time.Now().Before(w.rested) {
-				return true, nil
-			}
-			began := time.Now()
-			now, err = draw(v, s.connected, w.told.cursor)
-			deltas, looked = w.told.diff(now), true
-			w.rested = time.Now().Add(lookRatio * time.Since(began))
-			return len(deltas) > 0, err
-		})
-		if errors.Is(err, rpc.ModelNotFound) {
-			return w.last(ctx)
-		} else if err != nil {
-			return nil, err
-		}
-		w.told = now
+	select {
+	case <-time.After(time.Until(w.rested)):
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	return deltas, nil
+
+	err = s.Model.Await(ctx, func(v state.View) (done bool, err error) {
+		began := time.Now()
+		now, err := draw(v, s.watchPresence(v), w.told.cursor)
+		if err != nil {
+			return false, err
+		}
+		deltas = w.told.diff(now)
+		w.told, w.rested = now, time.Now().Add(lookRatio*time.Since(began))
+		return len(deltas) > 0, nil
+	})
+	if errors.Is(err, rpc.ModelNotFound) {
+		return w.last(ctx)
+	}
+	return deltas, err
 }
 
 // last empties a model that is gone, and then has no more to say. An error, or the removal
@@ -220,4 +212,17 @@ func (p picture) diff(next picture) []params.Delta {
 		}
 	}
 	return append(removals, changes...)
+}
+
+// until returns a context that also ends when done is closed.
+func until(ctx context.Context, done <-chan struct{}) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-done:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
 }

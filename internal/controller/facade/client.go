@@ -42,39 +42,12 @@ func statusHistory(v state.View, args params.HistoryRequests) (params.Results[pa
 func wait(ctx context.Context, s *Session, args params.WaitArgs) (found params.Settlement, err error) {
 	ctx, cancel := context.WithTimeout(ctx, args.Timeout)
 	defer cancel()
-	err = s.withPresence(ctx, func(ctx context.Context) error {
-		return s.Model.Await(ctx, func(v state.View) (bool, error) {
-			found = v.Settlement(s.connected)
-			return len(found.Errors) > 0 || len(found.Awaited) == 0, nil
-		})
+	err = s.Model.Await(ctx, func(v state.View) (bool, error) {
+		found = v.Settlement(s.watchPresence(v))
+		return len(found.Errors) > 0 || len(found.Awaited) == 0, nil
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = nil
 	}
 	return found, err
-}
-
-// withPresence starts a wait again whenever an agent comes or goes.
-func (s *Session) withPresence(ctx context.Context, await func(context.Context) error) error {
-	for {
-		look, stop := until(ctx, s.Node.NextPresence())
-		err := await(look)
-		stop()
-		if !errors.Is(err, context.Canceled) || errors.Is(ctx.Err(), context.Canceled) {
-			return err
-		}
-	}
-}
-
-// until returns a context that also ends when done is closed.
-func until(ctx context.Context, done <-chan struct{}) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-done:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
 }

@@ -141,11 +141,9 @@ func awaitAgents(ctx context.Context, s *Session, arg api.ForArrival[time.Durati
 	m, err := s.State.Model(arg.ModelUUID)
 	if err == nil {
 		s := s.in(m)
-		err = s.withPresence(ctx, func(ctx context.Context) error {
-			return m.Await(ctx, func(v state.View) (bool, error) {
-				absent = v.Absent(s.connected)
-				return len(absent) == 0, nil
-			})
+		err = m.Await(ctx, func(v state.View) (bool, error) {
+			absent = v.Absent(s.watchPresence(v))
+			return len(absent) == 0, nil
 		})
 	}
 	switch {

@@ -161,10 +161,7 @@ func watchRemoval(ctx context.Context, s *Session, seen rpc.Box[params.Entity]) 
 	m, err := s.modelOf(seen.Value.Tag)
 	if err == nil {
 		s := s.in(m)
-		err = s.withPresence(ctx, func(ctx context.Context) (err error) {
-			box, err = state.Watch(ctx, m, seen.Digest, func(v state.View) (params.Removal, error) { return v.Removal(s.connected), nil })
-			return err
-		})
+		box, err = state.Watch(ctx, m, seen.Digest, func(v state.View) (params.Removal, error) { return v.Removal(s.watchPresence(v)), nil })
 	}
 	if errors.Is(err, rpc.ModelNotFound) {
 		box.Value.Gone = true

@@ -1,5 +1,7 @@
 package facade
 
+import "github.com/plenum-agents/plenum/internal/controller/state"
+
 // Join counts the session's agent as connected until leave is called.
 func (s *Session) Join() (leave func()) {
 	if s.role()&(anyAgent|consumer) == 0 {
@@ -9,3 +11,9 @@ func (s *Session) Join() (leave func()) {
 }
 
 func (s *Session) connected(agent string) bool { return s.Node.Connected(s.Model.UUID, agent) }
+
+// watchPresence is for a check that must be made again whenever an agent comes or goes.
+func (s *Session) watchPresence(v state.View) state.Presence {
+	v.WakeOn(s.Node.NextPresence())
+	return s.connected
+}

@@ -18,10 +18,10 @@ func (p *Partition) Await(ctx context.Context, check func(*Reader) (done bool, e
 			return err
 		}
 		if next.decoded > manyRecords {
-			err = receive(ctx, p.store, time.After(time.Duration(next.decoded)*restPerRecord))
+			err = receive(ctx, p.store, time.After(time.Duration(next.decoded)*restPerRecord), nil)
 		}
 		if err == nil {
-			err = receive(ctx, p.store, next.changed)
+			err = receive(ctx, p.store, next.changed, next.wake)
 		}
 		if next.cancel(); err != nil {
 			return err
@@ -35,9 +35,11 @@ const (
 	restPerRecord = 50 * time.Microsecond
 )
 
-func receive[T any](ctx context.Context, s *Store, from <-chan T) error {
+func receive[T any](ctx context.Context, s *Store, from, or <-chan T) error {
 	select {
 	case <-from:
+		return nil
+	case <-or:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -48,9 +50,9 @@ func receive[T any](ctx context.Context, s *Store, from <-chan T) error {
 
 // subscription is to the records that a check has read.
 type subscription struct {
-	changed <-chan struct{}
-	cancel  func()
-	decoded int
+	changed, wake <-chan struct{}
+	cancel        func()
+	decoded       int
 }
 
 // attempt is apart from Await so that a waiter does not keep its snapshot alive.
@@ -60,7 +62,7 @@ func (p *Partition) attempt(check func(*Reader) (bool, error)) (next subscriptio
 	if done, err := check(r); done || err != nil || r.err != nil {
 		return next, cmp.Or(r.err, err)
 	}
-	next.decoded = r.decoded
+	next.decoded, next.wake = r.decoded, r.wake
 	next.changed, next.cancel = p.store.mirror.subscribe(snap, r.touched)
 	return next, nil
 }

@@ -21,12 +21,16 @@ type Reader struct {
 	decoded int
 	track   bool
 	touched []string // the keys and prefixes read, if track
+	wake    <-chan struct{}
 }
 
 // Source is a *Reader, or a type that embeds one.
 type Source interface{ reader() *Reader }
 
 func (r *Reader) reader() *Reader { return r }
+
+// WakeOn makes [Partition.Await] check again once c is closed, as if a record had changed.
+func (r *Reader) WakeOn(c <-chan struct{}) { r.wake = c }
 
 func (r *Reader) touch(key string) {
 	if r.track {
