@@ -15,12 +15,6 @@ import (
 
 func TestBackupAndRestore(t *testing.T) {
 	t.Parallel()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	c := e2etest.Bootstrap(t)
 	charm := c.Charm("app", "", `[ $hook != config-changed ] || status-set active "$(config-get word)"`,
 		e2etest.Files{"config.yaml": "options: {word: {default: before}}"})
@@ -38,7 +32,7 @@ func TestBackupAndRestore(t *testing.T) {
 	wantEqual(t, "what is printed", c.Run("create-backup", "--filename", file), file+"\n")
 	c.Refuse("already exists", "create-backup", "--filename", file)
 	info, err := os.Stat(file)
-	must(err)
+	must(t, err)
 	wantEqual(t, "its mode", info.Mode(), 0o600)
 	resume()
 	c.Wait()
@@ -59,9 +53,9 @@ func TestBackupAndRestore(t *testing.T) {
 	c.Do("add-machine")
 	later := c.Agent("machine-1").DataDir
 	data, err := os.ReadFile(file)
-	must(err)
+	must(t, err)
 	damaged := filepath.Join(c.Scratch, "damaged.zip")
-	must(os.WriteFile(damaged, bytes.Replace(data, []byte("dispatch"), []byte("Dispatch"), 1), 0o600))
+	must(t, os.WriteFile(damaged, bytes.Replace(data, []byte("dispatch"), []byte("Dispatch"), 1), 0o600))
 	c.Refuse("is damaged: blobs/", "restore-backup", damaged, "--replace")
 	c.Refuse("is still running", "restore-backup", file)
 	c.Refuse(`knows as "local"`, "restore-backup", file, "second")
@@ -84,16 +78,16 @@ func TestBackupAndRestore(t *testing.T) {
 	c.Run("create-backup", "--filename", file)
 	shutDown(t, dataDir)
 	c.Refuse("still has data", "restore-backup", file)
-	must(os.RemoveAll(dataDir))
+	must(t, os.RemoveAll(dataDir))
 	c.Refuse("restore-backup", "start-controller")
 	archive, err := backup.Open(file)
-	must(err)
+	must(t, err)
 	archive.Close()
 	_, port, _ := net.SplitHostPort(archive.Controller.Addresses[0])
 
 	// So are the client's files, and an empty controller stands in its place.
 	for _, name := range []string{"controllers.yaml", "accounts.yaml", "models.yaml"} {
-		must(os.Remove(filepath.Join(c.Home, name)))
+		must(t, os.Remove(filepath.Join(c.Home, name)))
 	}
 	c.Run("bootstrap", "local", "--config", "api-port="+port, "--config", "allow-root=true")
 	c.Refuse("needs the port that its agents know", "restore-backup", file, "second")
