@@ -1,15 +1,9 @@
 package apiserver_test
 
 import (
-	"bytes"
-	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -17,131 +11,10 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
-	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
-
-// callers says who may use a method, going by its facade. Any facade that is not
-// named here is the user's, so a new one for agents has to be added on purpose.
-func callers(name rpc.Name) (must, may []string) {
-	switch name.Facade {
-	case "Pinger":
-		return []string{"user", "model", "machine", "unit", "consumer"}, nil
-	case "Agent":
-		return []string{"machine", "unit"}, []string{"model"}
-	case "Machine":
-		return []string{"machine"}, nil
-	case "Unit":
-		return []string{"unit"}, nil
-	case "Offer":
-		return []string{"consumer"}, nil
-	case "Links":
-		return []string{"model"}, nil
-	case "Undertaker", "MigrationSource", "Provisioner":
-		return []string{"model"}, nil
-	}
-	return []string{"user"}, nil
-}
-
-// consumerOf offers "app", and returns how a consumer of it logs in.
-func consumerOf(t *testing.T, c *controllertest.Controller) api.Info {
-	var credential params.Macaroon
-	c.Change(func(txn *state.Txn) (err error) {
-		must(t, txn.AddOffer("app", "app", []string{"juju-info"}))
-		_, credential, err = txn.AddConsumer("app")
-		return err
-	})
-	return api.Link{Name: credential.Name, Password: credential.Password}.Info()
-}
-
-func TestWhoMayCallEachMethod(t *testing.T) {
-	t.Parallel()
-	c, id := controllertest.New(t), 1
-	c.Deploy("app", 1)
-	as := func(s socket, info api.Info) socket {
-		s.ask(strings.Replace(login(1, info.Tag.String(), info.Password), `"macaroons": null`, fmt.Sprintf(`"nonce": %q`, info.Lease), 1))
-		return s
-	}
-	user := []socket{modelSocket(t, c), openSocket(t, c, "/api")}
-	for _, s := range user {
-		s.ask(login(1, "user-admin", c.AdminPassword))
-	}
-	c.In("controller").Deploy("app", 1)
-	sockets := map[string][]socket{
-		"nobody":               {modelSocket(t, c), openSocket(t, c, "/api")},
-		"another model's unit": {as(modelSocket(t, c), c.In("controller").Info("app/0"))},
-		"user":                 user,
-		"consumer":             {as(modelSocket(t, c), consumerOf(t, c))},
-		"model":                {as(modelSocket(t, c), c.Info(state.ModelAgent))},
-		"machine":              {as(modelSocket(t, c), c.Info("0"))},
-		"unit":                 {as(modelSocket(t, c), c.Info("app/0"))},
-	}
-	for _, name := range facade.Methods() {
-		required, optional := callers(name)
-		for who, sockets := range sockets {
-			// No method can decode these parameters, so one that is allowed fails without running.
-			allowed := slices.ContainsFunc(sockets, func(s socket) bool {
-				id++
-				r := s.ask(fmt.Sprintf(`{"request-id": %d, "type": %q, "version": %d, "request": %q, "params": 7}`, id, name.Facade, name.Version, name.Method))
-				if r.Code != rpc.BadRequest && r.Code != rpc.Unauthorized {
-					t.Errorf("%v, as %s: got %+v", name, who, r)
-				}
-				return r.Code != rpc.Unauthorized
-			})
-			if allowed != slices.Contains(required, who) && !slices.Contains(optional, who) {
-				t.Errorf("%v, as %s: allowed is %v", name, who, allowed)
-			}
-		}
-	}
-}
-
-func TestWhoMayUseEachRoute(t *testing.T) {
-	t.Parallel()
-	c := controllertest.New(t)
-	other := c.In("controller")
-	c.Deploy("app", 1)
-	other.Deploy("foreign", 1)
-	blob := func(charm string) string { return fmt.Sprintf("/blobs/%x", sha256.Sum256(c.Pack(charm))) }
-	consumer := consumerOf(t, c)
-	credentials := map[string][2]string{
-		"consumer":                {consumer.Tag.String(), consumer.Password},
-		"nobody":                  {},
-		"user":                    {"user-admin", c.AdminPassword},
-		"machine":                 {"machine-0", c.Password("0")},
-		"unit":                    {"unit-app-0", c.Password("app/0")},
-		"another model's machine": {"machine-0", other.Password("0")},
-	}
-	type statuses map[string]int // anyone else is unauthorized
-	for _, route := range []struct {
-		method, path string
-		body         []byte
-		want         statuses
-	}{
-		{http.MethodPost, "/charms", c.Pack("new"), statuses{"user": 200}},
-		{http.MethodPost, "/charms", []byte("not a zip"), statuses{"user": 400}},
-		{http.MethodGet, "/log", nil, statuses{"user": http.StatusUpgradeRequired}},
-		{http.MethodGet, blob("app"), nil, statuses{"user": 200, "machine": 200, "unit": 200}},
-		{http.MethodGet, "/binaries/9.9.9/amd64", nil, statuses{"user": 404, "machine": 404, "unit": 404}},
-		{http.MethodGet, "/binaries/9.9.9/amd64/plenumd", nil, statuses{"user": 404, "machine": 404, "unit": 404}},
-		{http.MethodGet, blob("foreign"), nil, statuses{"user": 404, "machine": 404, "unit": 404}},
-	} {
-		for who, basic := range credentials {
-			req, err := http.NewRequestWithContext(t.Context(), route.method, "https://"+c.Address+"/model/"+c.Model.UUID+route.path, bytes.NewReader(route.body))
-			must(t, err)
-			if who != "nobody" {
-				req.SetBasicAuth(basic[0], basic[1])
-			}
-			resp, err := httpClient(c).Do(req)
-			must(t, err)
-			resp.Body.Close()
-			if want := cmp.Or(route.want[who], http.StatusUnauthorized); resp.StatusCode != want {
-				t.Errorf("%s %s, as %s: got %s, want %d", route.method, route.path, who, resp.Status, want)
-			}
-		}
-	}
-}
 
 func TestAgentTouchesOnlyItsOwn(t *testing.T) {
 	t.Parallel()

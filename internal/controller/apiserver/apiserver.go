@@ -125,8 +125,16 @@ func ListenAddress(known string) string {
 
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api", s.serveRPC)
-	mux.HandleFunc("GET /model/{model}/api", s.serveRPC)
+	s.addRoutes(mux)
+	return mux
+}
+
+// router is an http.ServeMux, or the test that asks who may use each route.
+type router interface{ Handle(string, http.Handler) }
+
+func (s *server) addRoutes(mux router) {
+	mux.Handle("GET /api", http.HandlerFunc(s.serveRPC))
+	mux.Handle("GET /model/{model}/api", http.HandlerFunc(s.serveRPC))
 	mux.Handle("POST /model/{model}/charms", s.forUser(s.uploadCharm))
 	mux.Handle("PUT /model/{model}/applications/{application}/resources/{name}", s.forUser(s.uploadResource))
 	mux.Handle("GET /model/{model}/log", s.forUser(s.streamLog))
@@ -138,7 +146,6 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /model/{model}/migration/log", s.forAnyone(s.exportLog))
 	mux.Handle("PUT /migration/blobs/{sha256}", s.forUser(s.importBlob))
 	mux.Handle("PUT /migration/logs/{uuid}", s.forUser(s.importLog))
-	return mux
 }
 
 // login returns the session of a caller whose credentials are good.
