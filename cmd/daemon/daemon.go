@@ -111,7 +111,7 @@ func (o Options) command() *cobra.Command {
 		forKind("start", "Start an agent in the background, under a parent that keeps it running", start),
 		forKind("supervise", "Be that parent, in the foreground", supervise),
 		inDataDir("bootstrap", "Make a controller and start it, for `plenum bootstrap`", o.bootstrap),
-		inDataDir("destroy", "End an agent and delete all that it has; a controller's machines too", o.destroy),
+		o.destroyCommand(),
 		engineCommand(),
 		enginecmd.NewGraph(o.declaredGraphs()),
 	)

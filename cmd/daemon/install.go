@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/installed"
 )
 
@@ -51,5 +52,5 @@ func (o Options) installAgent(cmd *cobra.Command, a installed.Agent) error {
 }
 
 func (o Options) uninstallAgent(cmd *cobra.Command, a installed.Agent) error {
-	return o.remove(cmd.Context(), a.Dir(), a == installed.Controller)
+	return o.remove(cmd.Context(), a.Dir(), a == installed.Controller && !controller.Dir(a.Dir()).HasPeers())
 }

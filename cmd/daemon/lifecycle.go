@@ -85,7 +85,13 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 		}
 		return nil
 	}
-	made, err := controller.Dir(dir).Create(request, o.Providers)
+	var made params.Bootstrapped
+	var err error
+	if request.Join != nil {
+		made, err = controller.Dir(dir).Join(ctx, request, o.Providers)
+	} else {
+		made, err = controller.Dir(dir).Create(request, o.Providers)
+	}
 	if errors.Is(err, fs.ErrExist) {
 		return err // and it is not ours to clear away
 	}
@@ -93,7 +99,7 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 		err = launch(ctx, cmd.OutOrStdout(), dir, made, request.AdminPassword)
 	}
 	if err != nil {
-		return errors.Join(err, o.remove(cmd.Context(), dir, true))
+		return errors.Join(err, o.remove(cmd.Context(), dir, request.Join == nil))
 	}
 	return nil
 }
@@ -145,7 +151,16 @@ func rootCauses(dir string) (text string) {
 	return text
 }
 
-func (o Options) destroy(cmd *cobra.Command, dir string) error {
+func (o Options) destroyCommand() *cobra.Command {
+	var lastNode bool
+	cmd := inDataDir("destroy", "End an agent and delete all that it has; a lone controller's machines too", func(cmd *cobra.Command, dir string) error {
+		return o.destroy(cmd, dir, lastNode)
+	})
+	cmd.Flags().BoolVar(&lastNode, "last-node", false, "the controller's other nodes are gone, so destroy its machines")
+	return cmd
+}
+
+func (o Options) destroy(cmd *cobra.Command, dir string, lastNode bool) error {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -153,14 +168,15 @@ func (o Options) destroy(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	return o.remove(cmd.Context(), dir, a.Config().Tag.Kind() == names.ControllerAgentTagKind)
+	isController := a.Config().Tag.Kind() == names.ControllerAgentTagKind
+	return o.remove(cmd.Context(), dir, isController && (lastNode || !controller.Dir(dir).HasPeers()))
 }
 
-func (o Options) remove(ctx context.Context, dir string, isController bool) error {
+func (o Options) remove(ctx context.Context, dir string, withClouds bool) error {
 	ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
 	defer cancel()
 	destroyClouds := func() error {
-		if !isController {
+		if !withClouds {
 			return nil
 		}
 		quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")

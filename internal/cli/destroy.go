@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ cannot delete what it has made is an error; with --force, what it keeps is liste
 		progress := m.progress("removing controller " + name)
 		err = removeController(ctx, m.home, m.controller)
 		progress.stop()
-		if err != nil && m.controller.IsRemote() && ctx.Err() == nil {
+		if _, elsewhere := errors.AsType[hostError](err); elsewhere && ctx.Err() == nil {
 			if !opts.force {
 				return fmt.Errorf("%w\nTry again, or add --force to forget it all the same", err)
 			}
@@ -113,7 +114,7 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 	}
 	args := params.DestroyControllerArgs{DestroyModels: opts.allModels, Force: opts.force, MaxWait: new(time.Duration(0))}
 	models, err := listModels(ctx, controller)
-	if dir := controller.home.DataDir(c.Name); err == nil && !c.IsRemote() && !exists(dir) {
+	if dir := controller.home.DataDir(c.Name); err == nil && !slices.ContainsFunc(c.Nodes(), home.Node.IsRemote) && !isHere(controller.home, c) {
 		return fmt.Errorf("cannot destroy %q: it is running, but not from %s; destroy it from where it was bootstrapped", c.Name, dir)
 	}
 	if err == nil {
@@ -157,19 +158,14 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 
 // removeController ends a controller's processes, and removes its files and then its
 // record, so that it can be tried again after a failure.
-func removeController(ctx context.Context, h home.Home, c home.Controller) (err error) {
-	if !c.IsRemote() {
-		err = removeDataDir(ctx, h.DataDir(c.Name), c.UUID != "")
-	} else if c.UUID != "" { // a bootstrap that is cut short undoes itself
-		err = controllerAgent(c).Uninstall(ctx)
-	}
-	if err != nil {
+func removeController(ctx context.Context, h home.Home, c home.Controller) error {
+	if err := destroyNodes(ctx, h, c); err != nil {
 		return fmt.Errorf("cannot remove controller %q: %w", c.Name, err)
 	}
 	return h.Remove(c.Name)
 }
 
-func removeDataDir(ctx context.Context, dir string, bootstrapped bool) (err error) {
+func removeDataDir(ctx context.Context, dir string, bootstrapped bool, flags ...string) (err error) {
 	// Its own binary knows its providers.
 	d := daemonOf(dir)
 	if !exists(string(d)) {
@@ -180,6 +176,6 @@ func removeDataDir(ctx context.Context, dir string, bootstrapped bool) (err erro
 			return err
 		}
 	}
-	_, err = d.run(ctx, nil, "destroy", "--data-dir", dir)
+	_, err = d.run(ctx, nil, append([]string{"destroy", "--data-dir", dir}, flags...)...)
 	return err
 }

@@ -35,27 +35,14 @@ func remoteProcess(name, address string, a remote.Agent) agentProcess {
 	return agentProcess{name: name, dir: a.Kind.Dir(), address: address, tunnel: remote.NewTunnel(a)}
 }
 
-func controllerAgent(c home.Controller) remote.Agent {
-	return remote.Agent{Host: c.Host, Kind: installed.Controller, ID: c.UUID}
-}
-
 func machineAgent(host remote.Host, modelUUID, machine string) remote.Agent {
 	return remote.Agent{Host: host, Kind: installed.Machine, ID: installed.MachineID(modelUUID, machine)}
-}
-
-func controllerProcess(m *model) agentProcess {
-	if !m.controller.IsRemote() {
-		return agentProcess{name: "controller", dir: m.home.DataDir(m.controller.Name)}
-	}
-	address, _, _ := net.SplitHostPort(m.controller.Addresses[0])
-	return remoteProcess("controller", address, controllerAgent(m.controller))
 }
 
 // isLoopbackOnly reports whether a controller has no address for other hosts.
 func isLoopbackOnly(c home.Controller) bool {
 	return !slices.ContainsFunc(c.Addresses, func(address string) bool {
-		host, _, _ := net.SplitHostPort(address)
-		return !net.ParseIP(host).IsLoopback()
+		return !net.ParseIP(hostOf(address)).IsLoopback()
 	})
 }
 
@@ -143,7 +130,10 @@ func (c console) warnOfRemains(what string, a installed.Agent, err error) {
 
 // diagnoseController asks the host of a controller that does not answer why that is.
 func diagnoseController(ctx context.Context, m *model) string {
-	_, err := controllerProcess(m).find(ctx)
+	if len(m.controller.Nodes()) > 1 {
+		return diagnoseNodes(ctx, m)
+	}
+	_, err := controllerProcesses(m)[0].find(ctx)
 	switch {
 	case errors.Is(err, introspect.ErrNotRunning) && !m.controller.IsRemote():
 		return fmt.Sprintf(`if it stays down, run "plenum start-controller %s"`, m.controller.Name)

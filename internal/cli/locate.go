@@ -33,7 +33,7 @@ type agentProcess struct {
 	tunnel  *remote.Tunnel
 }
 
-// agentProcesses finds the model's controller and then its machines. No controller is needed.
+// agentProcesses finds the controller's nodes and then its machines. No controller is needed.
 func agentProcesses(ctx context.Context, m *model) ([]agentProcess, error) {
 	machines, err := remoteMachines(ctx, m)
 	if err != nil {
@@ -45,7 +45,7 @@ func agentProcesses(ctx context.Context, m *model) ([]agentProcess, error) {
 	}
 	machines = append(machines, local...)
 	slices.SortFunc(machines, func(a, b agentProcess) int { return compareNames(a.name, b.name) })
-	return slices.Insert(machines, 0, controllerProcess(m)), nil
+	return append(controllerProcesses(m), machines...), nil
 }
 
 // localMachines returns those of a model on the local cloud.
@@ -127,13 +127,14 @@ func (a agentEngine) target(ctx context.Context) (enginecmd.Target, error) {
 
 // findAgent returns the named agent, which may be down.
 func findAgent(ctx context.Context, m *model, name string) (agentEngine, error) {
-	switch controller := controllerProcess(m); { // these are found even if the machines cannot be listed
-	case name == controller.name:
-		return agentEngine{name: name, host: controller}, nil
+	nodes := controllerProcesses(m)
+	switch i := slices.IndexFunc(nodes, func(p agentProcess) bool { return p.name == name }); { // these are found even if the machines cannot be listed
+	case i >= 0:
+		return agentEngine{name: name, host: nodes[i]}, nil
 	case name == "model":
-		return agentEngine{name, controller, "model-" + m.name}, nil
+		return agentEngine{name, hostOfEngine(ctx, nodes, "model-"+m.name), "model-" + m.name}, nil
 	case strings.HasPrefix(name, "model-"): // as the controller's tree names it
-		return agentEngine{name, controller, name}, nil
+		return agentEngine{name, hostOfEngine(ctx, nodes, name), name}, nil
 	}
 	processes, err := agentProcesses(ctx, m)
 	if err != nil {
@@ -147,7 +148,7 @@ func findAgent(ctx context.Context, m *model, name string) (agentEngine, error) 
 		known = append(known, p.name)
 	}
 
-	units, silent := findUnits(ctx, processes[1:])
+	units, silent := findUnits(ctx, processes[len(nodes):])
 	for _, unit := range units {
 		if unit.name == name {
 			return unit, nil

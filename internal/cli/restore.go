@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"go/version"
 	"path/filepath"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/backup"
 	"github.com/plenum-agents/plenum/internal/cli/home"
 	"github.com/plenum-agents/plenum/internal/enrol"
+	"github.com/plenum-agents/plenum/internal/installed"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/remote"
 	"github.com/plenum-agents/plenum/internal/rpc"
@@ -99,6 +101,12 @@ func (r restoration) run(ctx context.Context) error {
 		}
 	}
 
+	if same && len(old.Grown) > 0 {
+		if err := r.removeNodes(ctx, old); err != nil {
+			return err
+		}
+	}
+
 	progress := r.progress("restoring controller " + c.Name)
 	err = launch(ctx, &c, start, request)
 	progress.stop()
@@ -136,7 +144,7 @@ func (r restoration) place() (home.Controller, error) {
 
 // checkLost keeps two controllers from running the same models.
 func (r restoration) checkLost(ctx context.Context, old home.Controller, replace bool) error {
-	if replace && !old.IsRemote() && exists(r.home.DataDir(old.Name)) {
+	if replace && isHere(r.home, old) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
@@ -146,8 +154,10 @@ func (r restoration) checkLost(ctx context.Context, old home.Controller, replace
 	if _, answered := errors.AsType[*rpc.Error](err); answered {
 		return errors.New("its controller is still running; to take that back to the backup, give --replace where it was bootstrapped")
 	}
-	if dir := r.home.DataDir(old.Name); old.UUID == r.of.Controller.UUID && exists(dir) {
-		return fmt.Errorf(`its controller still has data in %s; start it with "plenum start-controller", or give --replace to discard that`, dir)
+	for _, n := range old.Nodes() {
+		if dir := r.home.NodeDir(old.Name, n.ID); old.UUID == r.of.Controller.UUID && exists(dir) {
+			return fmt.Errorf(`its controller still has data in %s; start it with "plenum start-controller", or give --replace to discard that`, dir)
+		}
 	}
 	return nil
 }
@@ -190,4 +200,21 @@ func (r restoration) destroyEmpty(ctx context.Context, old home.Controller) erro
 		return fmt.Errorf("it can take the place of %q only if that is running and empty, so give it a new name: %w", old.Name, err)
 	}
 	return removeController(ctx, r.home, old)
+}
+
+// removeNodes keeps those of the lost controller from ever finding a majority again.
+func (r restoration) removeNodes(ctx context.Context, old home.Controller) error {
+	// plenumd would find this out too late.
+	b, err := findBuild(ctx, r.binary)
+	if err != nil {
+		return err
+	} else if version.Compare(r.of.Version, b.version) > 0 {
+		return fmt.Errorf("it is of version %s, and plenumd is %s: give that or a later one as --agent-binary", r.of.Version, b.version)
+	}
+	err = removeNodes(ctx, r.home, old, old.Nodes())
+	if _, elsewhere := errors.AsType[hostError](err); elsewhere && ctx.Err() == nil {
+		r.warnOfRemains("a node of the lost controller", installed.Controller, err)
+		return nil
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,12 +44,20 @@ machines of all its models. What is running is left alone.`,
 // startController also learns which models the controller has.
 func startController(ctx context.Context, m *model, timeout time.Duration) error {
 	defer m.progress("starting controller " + m.controller.Name).stop()
-	p := controllerProcess(m)
-	if p.tunnel == nil && !exists(p.dir) {
-		return fmt.Errorf(`%s is not there; start it where it was bootstrapped, or run "plenum restore-backup"`, p.dir)
+	nodes := controllerProcesses(m)
+	_, errs := askAll(nodes, func(p agentProcess) (bool, error) {
+		if p.tunnel == nil && !exists(p.dir) {
+			return false, fmt.Errorf(`%s is not there; start it where it was bootstrapped, or run "plenum restore-backup"`, p.dir)
+		}
+		return p.startIfDown(ctx)
+	})
+	if !slices.Contains(errs, nil) {
+		return errors.Join(errs...)
 	}
-	if _, err := p.startIfDown(ctx); err != nil {
-		return err
+	for i, err := range errs {
+		if err != nil { // the others may be a majority
+			m.warn("cannot start %s: %v", nodes[i].name, err)
+		}
 	}
 	for deadline := time.Now().Add(timeout); ; {
 		models, err := listModels(ctx, m)
@@ -57,7 +66,7 @@ func startController(ctx context.Context, m *model, timeout time.Duration) error
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf(`%w; "plenum engine why controller", or else %s, says why`, err, supervisor.OutputFile(p.dir))
+			return fmt.Errorf(`%w; "plenum engine why controller", or else %s, says why`, err, supervisor.OutputFile(nodes[0].dir))
 		}
 		if err := sleep(ctx, redialDelay); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/juju/loggo"
+	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/internal/backup"
@@ -26,7 +27,8 @@ import (
 // maxFileSize is far above that of any of backup.Files.
 const maxFileSize = 16 << 20
 
-// Restore writes the controller of a backup into a new directory.
+// Restore writes the controller of a backup into a new directory. It is a lone one, and
+// the manifest is left with only its addresses.
 func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword string) error {
 	if version.Compare(from.Version, version.Current) > 0 {
 		return fmt.Errorf("the backup is of version %s, and this plenumd is %s: give that or a later one as --agent-binary", from.Version, version.Current)
@@ -43,12 +45,37 @@ func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword st
 	quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
 	err := store.Run(ctx, store.Config{Dir: d.path("store"), Logger: quiet, Conversions: state.Conversions}, func(s *store.Store) error {
 		c := state.NewController(s, nil, d.path(backup.VaultKey))
-		return cmp.Or(from.Read(backup.Records, func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }), restored)
+		if err := from.Read(backup.Records, func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }); err != nil {
+			return err
+		}
+		addresses, err := c.WatchAddresses(ctx, "")
+		if err != nil {
+			return err
+		}
+		from.Controller.Addresses = addresses.Value
+		return cmp.Or(d.standAlone(addresses.Value), restored)
 	})
 	if !errors.Is(err, restored) {
 		return err
 	}
 	return files.SyncDir(string(d))
+}
+
+// standAlone makes the agent.conf of any node that of a first one with the given addresses.
+func (d Dir) standAlone(addresses []string) error {
+	a, err := agent.Open(string(d))
+	if err != nil {
+		return err
+	}
+	_, port, err := net.SplitHostPort(addresses[0])
+	if err != nil {
+		return err
+	}
+	return a.Change(func(c *agent.Config) {
+		if c.Tag, c.APIAddresses = names.NewControllerAgentTag(store.FirstNode), addresses; c.APIListen != "" {
+			c.APIListen = ":" + port
+		}
+	})
 }
 
 func (d Dir) restoreFiles(from *backup.Archive) error {

@@ -46,6 +46,7 @@ func NodeName(id string) string {
 // InviteArgs describes the node to come.
 type InviteArgs struct {
 	Remote bool `json:"remote"` // on another host than the first node's
+	DryRun bool `json:"dry-run"`
 }
 
 // Invitation is what a new node needs to ask for its admission, with the user's password.

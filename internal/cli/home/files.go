@@ -26,14 +26,16 @@ type file[Record any] struct {
 }
 
 type controllerRecord struct {
-	UUID      string      `yaml:"uuid"`
-	Addresses []string    `yaml:"api-endpoints,flow"`
-	CACert    string      `yaml:"ca-cert"`
-	Cloud     string      `yaml:"cloud,omitempty"`
-	LocalDir  string      `yaml:"local-dir,omitempty"`
-	LXDDir    string      `yaml:"lxd-dir,omitempty"`
-	Host      remote.SSH  `yaml:"ssh,omitempty"`
-	Rest      unknownKeys `yaml:",inline"`
+	UUID         string      `yaml:"uuid"`
+	Addresses    []string    `yaml:"api-endpoints,flow"`
+	CACert       string      `yaml:"ca-cert"`
+	Cloud        string      `yaml:"cloud,omitempty"`
+	LocalDir     string      `yaml:"local-dir,omitempty"`
+	LXDDir       string      `yaml:"lxd-dir,omitempty"`
+	Host         remote.SSH  `yaml:"ssh,omitempty"`
+	Nodes        []Node      `yaml:"nodes,omitempty"`
+	LocalAddress string      `yaml:"local-address,omitempty"`
+	Rest         unknownKeys `yaml:",inline"`
 }
 
 type accountRecord struct {

@@ -74,6 +74,10 @@ type Controller struct {
 
 	Models       map[string]string // UUIDs, by names without an owner
 	CurrentModel string
+
+	// These are set by enable-ha: the nodes, and the api-address of any on this host.
+	Grown        []Node
+	LocalAddress string
 }
 
 // IsRemote reports whether the controller runs on another host.
@@ -114,7 +118,7 @@ func (h Home) Controller(name string) (Controller, error) {
 	account, models := f.accounts.ByName[name], f.models.ByName[name]
 	c := Controller{
 		Name: name, Cloud: record.Cloud, LocalDir: record.LocalDir, LXDDir: record.LXDDir, Host: record.Host,
-		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert,
+		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert, Grown: record.Nodes, LocalAddress: record.LocalAddress,
 		User: account.User, Password: account.Password,
 		Models: map[string]string{}, CurrentModel: ModelName(models.Current),
 	}
@@ -160,6 +164,7 @@ func (h Home) Save(c Controller, makeCurrent bool) error {
 		record := f.controllers.ByName[c.Name]
 		record.Cloud, record.LocalDir, record.LXDDir, record.Host = c.Cloud, c.LocalDir, c.LXDDir, c.Host
 		record.UUID, record.Addresses, record.CACert = c.UUID, c.Addresses, c.CACert
+		record.Nodes, record.LocalAddress = c.Grown, c.LocalAddress
 		f.controllers.ByName[c.Name] = record
 		if makeCurrent || f.controllers.Current == "" {
 			f.controllers.Current = c.Name
@@ -207,6 +212,8 @@ func (h Home) Remove(name string) error {
 			_ = os.Remove(h.publicKey())
 			_ = syscall.Rmdir(h.path("ssh"))
 		}
+		_ = syscall.Rmdir(h.path("nodes", name))
+		_ = syscall.Rmdir(h.path("nodes"))
 		if len(f.controllers.ByName) == 0 {
 			_ = syscall.Rmdir(h.path("controllers"))
 			_ = syscall.Rmdir(h.LocalDir())

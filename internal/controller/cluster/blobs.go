@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,28 +98,31 @@ func (n *Node) GetBlob(ctx context.Context, sum string) (*os.File, error) {
 	}
 }
 
+// fetch returns fs.ErrNotExist only if every peer says that it lacks the blob.
 func (n *Node) fetch(ctx context.Context, sum string) error {
 	nodes, err := n.cfg.State.Nodes()
 	for _, peer := range n.others(nodes) {
-		failure := n.call(ctx, peer.Node, http.MethodGet, "/blobs/"+sum, nil, func(content io.Reader) error { return n.keep(sum, content) })
-		if failure == nil {
+		switch failure := n.call(ctx, peer.Node, http.MethodGet, "/blobs/"+sum, nil, func(content io.Reader) error { return n.keep(sum, content) }); {
+		case failure == nil:
 			return nil
+		case !errors.Is(failure, fs.ErrNotExist):
+			err = errors.Join(err, failure)
 		}
-		err = errors.Join(err, failure)
 	}
-	return errors.Join(fmt.Errorf("no node has the blob %.12s", sum), err)
+	return fmt.Errorf("cannot get the blob %.12s from another node: %w", sum, cmp.Or(err, fs.ErrNotExist))
 }
 
-// Stock fetches every blob that the records refer to and this node lacks.
+// Stock fetches every blob that the records refer to, this node lacks and another has.
 func (n *Node) Stock(ctx context.Context) error {
 	if err := n.store.Sync(ctx); err != nil || n.store.Alone() {
 		return err
 	}
 	wanted, err := n.cfg.State.WantedBlobs()
 	for sum := range wanted {
-		file, failure := n.GetBlob(ctx, sum)
-		if err = errors.Join(err, failure); failure == nil {
+		if file, failure := n.GetBlob(ctx, sum); failure == nil {
 			file.Close()
+		} else if !errors.Is(failure, fs.ErrNotExist) {
+			err = errors.Join(err, failure)
 		}
 	}
 	return err

@@ -22,6 +22,9 @@ func (n *Node) Invite(ctx context.Context, args params.InviteArgs) (i params.Inv
 	if host, _, _ := net.SplitHostPort(own.APIAddresses[0]); args.Remote && net.ParseIP(host).IsLoopback() {
 		return i, &rpc.Error{Code: rpc.NotValid, Message: "other hosts cannot reach this controller: that takes one bootstrapped with --config api-address=ADDRESS"}
 	}
+	if args.DryRun {
+		return i, nil
+	}
 	if n.store.Alone() {
 		n.opening.Lock()
 		defer n.opening.Unlock()

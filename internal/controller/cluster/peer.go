@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"slices"
@@ -37,7 +38,9 @@ func (n *Node) ServingPeers(next http.Handler) http.Handler {
 		"POST /logs":          n.takeLogs,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := handle(w, r); err != nil {
+			if err := handle(w, r); errors.Is(err, fs.ErrNotExist) {
+				http.NotFound(w, r)
+			} else if err != nil {
 				http.Error(w, err.Error(), http.StatusInternalServerError)
 			}
 		})
@@ -86,7 +89,9 @@ func (n *Node) exchange(ctx context.Context, method, address string, body io.Rea
 		return err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
+	if resp.StatusCode == http.StatusNotFound {
+		return fs.ErrNotExist
+	} else if resp.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(resp.Body, 4<<10))
 		return errors.New(strings.TrimSpace(string(text)))
 	}

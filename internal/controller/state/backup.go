@@ -63,6 +63,14 @@ func (c *Controller) Restore(ctx context.Context, records io.Reader, adminPasswo
 			return errors.New("there is no controller among the records")
 		}
 		controllers.Edit(w, only, func(doc *controllerDoc) { doc.AdminHash = hash })
+		// A controller of several nodes comes back as the oldest, alone.
+		if nodes := clusters.Value(r, only).Nodes; len(nodes) > 0 {
+			controllers.Edit(w, only, func(doc *controllerDoc) { doc.Addresses = nodes[0].Addresses })
+			clusters.Edit(w, only, func(doc *clusterDoc) { doc.Nodes = nil })
+			controllerUpgrades.Edit(w, only, func(doc *controllerUpgradeDoc) {
+				doc.Nodes = map[string]versionDoc{store.FirstNode: doc.Nodes[nodes[0].ID]}
+			})
+		}
 		return nil
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
@@ -33,6 +34,9 @@ func (d Dump) View(p *Partition, read func(*Reader)) error {
 func (d Dump) Write(w io.Writer) (err error) {
 	lines := json.NewEncoder(w)
 	d.records.Ascend(func(rec record) bool {
+		if strings.HasPrefix(rec.key, sessionPrefix) || strings.HasPrefix(rec.key, markPrefix) {
+			return true // they say what is running now
+		}
 		if err = lines.Encode(dumped{rec.key, rec.value}); err != nil {
 			err = fmt.Errorf("record %s: %w", rec.key, err)
 		}
