@@ -101,6 +101,10 @@ func findModel(ctx context.Context, fullName string) (*model, error) {
 func (m *model) lookUp(ctx context.Context) error {
 	controller := m.controllerAPI()
 	defer controller.disconnect()
+	return m.lookUpOn(ctx, controller)
+}
+
+func (m *model) lookUpOn(ctx context.Context, controller *model) error {
 	known, err := listModels(ctx, controller)
 	if err != nil {
 		return fmt.Errorf("cannot look up model %q: %w", m.name, err)

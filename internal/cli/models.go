@@ -157,7 +157,7 @@ func modelArgCommand(cmd *cobra.Command, run func(ctx context.Context, m, contro
 	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
 		controller := m.controllerAPI()
 		defer controller.disconnect()
-		if err := m.lookUp(ctx); err != nil {
+		if err := m.lookUpOn(ctx, controller); err != nil {
 			return err
 		}
 		return run(ctx, m, controller)

@@ -125,7 +125,13 @@ func (f *file[Record]) write(path string) error {
 	return writeFile(path, data.Bytes())
 }
 
+// writeFile spares the disk a sync if the file is as it should be, as two of three mostly are.
 func writeFile(path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Mode() == 0o600 {
+		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+			return nil
+		}
+	}
 	dir := filepath.Dir(path)
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/bundle"
 	"github.com/plenum-agents/plenum/internal/params"
 )
 
@@ -98,18 +99,13 @@ func (s statusView) modelDelta(m modelDoc) params.ModelDelta {
 	}
 }
 
-// ubuntuSeries has the code names that python-libjuju knows of releases with long-term support.
-var ubuntuSeries = map[string]string{
-	"ubuntu@16.04": "xenial", "ubuntu@18.04": "bionic", "ubuntu@20.04": "focal", "ubuntu@22.04": "jammy", "ubuntu@24.04": "noble",
-}
-
 func (s statusView) machineDelta(in params.InModel, m machineDoc) params.MachineDelta {
 	shown := s.machine(m)
 	delta := params.MachineDelta{
 		InModel: in, ID: m.ID, InstanceID: shown.InstanceID, Life: string(m.Life),
 		AgentStatus: deltaStatus(shown.AgentStatus), InstanceStatus: deltaStatus(shown.InstanceStatus),
 		Addresses: []params.DeltaAddress{}, Hostname: shown.Hostname,
-		Base: shown.Base.String(), Series: ubuntuSeries[shown.Base.String()], Jobs: []string{"JobHostUnits"},
+		Base: shown.Base.String(), Series: bundle.Series(shown.Base.String()), Jobs: []string{"JobHostUnits"},
 		Hardware: params.Hardware(m.Instance.Hardware),
 	}
 	for _, address := range shown.Addresses {

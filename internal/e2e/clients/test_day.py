@@ -133,6 +133,7 @@ async def offer(model, controller, details):
         await model.create_offer("back:out", offer_name="store")
     (listed,) = (await controller.list_offers("day")).results
     assert (listed.offer_url, listed.application_name) == ("admin/day.store", "store")
+    await until(model, lambda: "store" in model.application_offers)
 
     # What a consumer is given opens that offer, and neither the model nor the controller.
     macaroon = (await controller.get_consume_details(listed.offer_url)).macaroon.unknown_fields

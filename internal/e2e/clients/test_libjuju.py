@@ -27,6 +27,15 @@ async def test_connect_by_name(model):
     await unrecorded.disconnect()
 
 
+async def test_a_credential_is_not_needed(controller, tmp_path, monkeypatch):
+    credentials = {"credentials": {"local": {"mine": {"auth-type": "userpass", "password": "unused"}}}}
+    (tmp_path / "credentials.yaml").write_text(yaml.safe_dump(credentials))
+    monkeypatch.setattr(controller._connector.jujudata, "path", str(tmp_path))
+    model = await controller.add_model("trusting", cloud_name="local", credential_name="mine", region="anywhere")
+    assert model.info.cloud_tag == "cloud-local"
+    await model.disconnect()
+
+
 async def test_what_is_missing_says_so(controller, model):
     with pytest.raises(JujuAPIError) as refusal:
         await controller.remove_cloud("local")
@@ -83,6 +92,9 @@ async def test_application(model, charm):
     await unit.destroy(dry_run=True)
     assert (await model.get_status()).applications["node"].units["node/0"].agent_status.life == ""
 
+    await app.add_unit(to=unit.machine.id)
+    await model.destroy_unit("node/1")
+    await until(model, lambda: list(model.units) == ["node/0"])
     await model.remove_application("node")
     await until(model, lambda: not (model.applications or model.units or model.machines))
     again = await model.deploy(charm, num_units=0)
@@ -116,6 +128,24 @@ async def test_each_watcher_has_its_own_place(model, charm):
     await watcher.Stop()
     with pytest.raises(JujuAPIError, match="watcher was stopped"):
         await waiting
+
+
+async def test_deltas_have_what_orchestrators_read(model, charm):
+    await model.deploy(charm)
+    await idle(model)
+    watcher = client.AllWatcherFacade.from_connection(model.connection())
+    deltas = {delta.entity: delta.data for delta in (await watcher.Next()).deltas}
+    assert list(deltas) == ["model", "machine", "application", "unit"]
+    for kind, fields in {
+        "machine": ["agent-status", "instance-status"],
+        "application": ["status"],
+        "unit": ["agent-status", "workload-status"],
+    }.items():
+        for field in fields:
+            assert deltas[kind][field].keys() >= {"current", "message", "since"}
+    assert deltas["machine"].keys() >= {"series", "hostname", "addresses", "instance-id"}
+    assert deltas["application"].keys() >= {"life", "constraints", "subordinate", "owner-tag", "min-units"}
+    assert deltas["unit"].keys() >= {"machine-id", "public-address", "subordinate", "principal"}
 
 
 async def test_log(model, details, charm):
