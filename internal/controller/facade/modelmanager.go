@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/juju/names/v4"
 
@@ -29,15 +31,31 @@ func addUndertaker(t table) {
 	watch(f, "WatchTeardown", teardown)
 	read(f, "Teardown", teardown)
 	write(f, "FailTeardown", noSelf((*state.Txn).FailTeardown))
-	do(f, "Dismantle", func(ctx context.Context, s *Session, force bool) error {
-		return s.Model.Dismantle(ctx, force, s.connected)
-	})
+	do(f, "Dismantle", dismantle)
 	do(f, "RemoveModel", func(ctx context.Context, s *Session, leftBehind []string) error {
 		if err := s.Model.Remove(ctx, leftBehind); err != nil {
 			return err
 		}
 		return s.Logs.Remove(s.Model.UUID)
 	})
+}
+
+// hostGrace is how long force gives the connected agent of an enrolled host to hear of its end.
+const hostGrace = 5 * time.Second
+
+// dismantle holds the undertaker back until enrolled hosts have hung up. No cloud removes
+// their agents, and once the model is gone they could not learn that they are to go too.
+func dismantle(ctx context.Context, s *Session, force bool) error {
+	hosts, err := s.Model.Dismantle(ctx, force, s.connected)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hostGrace)
+	defer cancel()
+	_ = s.Model.Await(ctx, func(v state.View) (bool, error) { // force goes ahead without them
+		return !slices.ContainsFunc(hosts, s.watchPresence(v)), nil
+	})
+	return nil
 }
 
 // in returns the session as it would be on a model's socket.

@@ -82,8 +82,9 @@ func (v View) remaining() int {
 }
 
 // Dismantle begins to remove all that a dying model holds, in as many changes as that
-// takes, and makes the model dead if nothing is left to wait for.
-func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) error {
+// takes, and makes the model dead if nothing is left to wait for. It returns the enrolled
+// machines whose agents, by force, have yet to hear that they are dead.
+func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) (hosts []string, err error) {
 	doomed, err := Read(m, func(v View) ([]applicationDoc, error) {
 		if models.Value(v, only).life() == api.Alive {
 			return nil, invalid("the model is not being destroyed")
@@ -91,21 +92,22 @@ func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) e
 		return v.toDestroy(force), nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, app := range doomed {
 		if err := m.DestroyApplication(ctx, app.Name, force); err != nil && !errors.Is(err, rpc.NotFound) {
-			return fmt.Errorf("cannot remove application %q: %w", app.Name, err)
+			return nil, fmt.Errorf("cannot remove application %q: %w", app.Name, err)
 		}
 	}
-	return m.Change(ctx, func(t *Txn) error {
-		t.retireMachines(force, connected)
+	err = m.Change(ctx, func(t *Txn) error {
+		hosts = t.retireMachines(force, connected)
 		t.retireSaases()
 		if force || t.remaining() == 0 {
 			models.Edit(t, only, func(m *modelDoc) { m.Teardown.Life, m.Teardown.Error = api.Dead, "" })
 		}
 		return nil
 	})
+	return hosts, err
 }
 
 // toDestroy puts principals first, since their units take the subordinates with them.
@@ -124,7 +126,7 @@ func (v View) toDestroy(force bool) []applicationDoc {
 }
 
 // retireMachines does not wait for an agent that has never started.
-func (t *Txn) retireMachines(force bool, connected Presence) {
+func (t *Txn) retireMachines(force bool, connected Presence) (hosts []string) {
 	for id, m := range machines.All(t) {
 		switch {
 		case m.Life == api.Dead, len(m.Units) > 0:
@@ -132,7 +134,9 @@ func (t *Txn) retireMachines(force bool, connected Presence) {
 			t.setMachineLife(m, api.Dead)
 		case force:
 			t.setMachineLife(m, api.Dead)
-			if m.Manual && !connected(id) { // so it will never hear that it is to uninstall itself
+			if m.Manual && connected(id) {
+				hosts = append(hosts, id)
+			} else if m.Manual { // it will never hear that it is to uninstall itself
 				left := fmt.Sprintf("the agent of machine %s on %s, unless the client that enrolled it can remove that", id, m.Instance.ID)
 				models.Edit(t, only, func(m *modelDoc) { m.Teardown.LeftBehind = append(m.Teardown.LeftBehind, left) })
 			}
@@ -140,6 +144,7 @@ func (t *Txn) retireMachines(force bool, connected Presence) {
 			t.retireMachine(m)
 		}
 	}
+	return hosts
 }
 
 // FailTeardown records the undertaker's last error.

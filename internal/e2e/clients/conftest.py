@@ -12,7 +12,7 @@ from juju.controller import Controller
 
 
 def pytest_addoption(parser):
-    parser.addoption("--host", help="a host to enrol, as ssh:USER@HOST:KEY")
+    parser.addoption("--host", action="append", help="a host to enrol, as ssh:USER@HOST:KEY")
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""An orchestrator's whole day on python-libjuju, with the controllers "local" and "far" and a host to enrol."""
+"""An orchestrator's whole day on python-libjuju, with the controllers "local" and "far" and two hosts to enrol."""
 
 import asyncio
 import json
@@ -32,14 +32,15 @@ applications:
 
 
 async def test_day(controller, far, details, charm, request):
+    first_host, second_host = request.config.getoption("host")
     model = await begin(controller)
     await deploy(model, charm.parent)
-    await operate(model, request.config.getoption("host"))
+    await operate(model, first_host)
     await refresh_in_error(model, charm)
     await relate(model)
     await offer(model, controller, details)
     await share(model, controller, far, charm)
-    await end(controller, far, charm)
+    await end(controller, far, charm, second_host)
 
 
 async def begin(controller):
@@ -69,10 +70,15 @@ async def deploy(model, directory):
     await hears(model, "front", "ahoy")
 
 
-async def operate(model, host):
+async def enrol(model, host):
     with mock.patch("tempfile.tempdir", "/tmp"):  # the client copies its script to the same path on the host
         machine = await model.add_machine(host)
     await until(model, lambda: machine.agent_status == "started")
+    return machine
+
+
+async def operate(model, host):
+    machine = await enrol(model, host)
     back = model.applications["back"]
     (unit,) = await back.add_unit(to=machine.id)
     await back.scale(scale=3)
@@ -193,13 +199,13 @@ async def share(model, controller, far, charm):
     await model.disconnect()
 
 
-async def end(controller, far, charm):
+async def end(controller, far, charm, host):
     await far.destroy_model("day")
     await gone(far, "day")
 
     model = await controller.add_model("stuck", config={"automatically-retry-hooks": False})
     await model.deploy(charm, "fails", config={"fail": "stop"})
-    await model.deploy(charm, "hangs", config={"hang": "stop"}, to="0")
+    await model.deploy(charm, "hangs", config={"hang": "stop"}, to=(await enrol(model, host)).id)
     await idle(model)
     await controller.destroy_model("stuck")
     await controller.destroy_model("stuck", destroy_storage=True)
