@@ -18,7 +18,7 @@ var located = regexp.MustCompile(`^bundle\.yaml(:\d+)?: `)
 func checkBundle(t *testing.T, d disk, text string) (accepted bool) {
 	w := newWorld(t, d)
 	if _, err := w.plan(text); err != nil {
-		for _, err := range err.(interface{ Unwrap() []error }).Unwrap() { //nolint:errorlint // Plan joins them itself
+		for _, err := range err.(interface{ Unwrap() []error }).Unwrap() {
 			if !located.MatchString(err.Error()) {
 				t.Fatalf("%q has no place, in:\n%s", err, text)
 			}

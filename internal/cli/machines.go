@@ -22,7 +22,7 @@ func addMachineCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add-machine [ssh:[USER@]HOST[:PORT]]",
 		Short: "Add machines with no units",
-		Long:  `Add machines with no units. Put units on them with --to.
+		Long: `Add machines with no units. Put units on them with --to.
 
 With ssh: an existing host is enrolled. That takes root or sudo with no password, curl or
 python3 on the host, and a controller that the host can reach.`,

@@ -75,7 +75,7 @@ type shownRelationData struct {
 	ID              int                 `json:"relation-id"`
 	Endpoint        string              `json:"endpoint"`
 	RelatedEndpoint string              `json:"related-endpoint"`
-	CrossModel bool `json:"cross-model,omitempty"`
+	CrossModel      bool                `json:"cross-model,omitempty"`
 	ApplicationData map[string]string   `json:"application-data"`
 	LocalUnit       *shownBag           `json:"local-unit,omitempty"`
 	RelatedUnits    map[string]shownBag `json:"related-units,omitempty"`

@@ -198,7 +198,7 @@ type RelationData struct {
 	ID              int               `json:"relation-id"`
 	Endpoint        string            `json:"endpoint"`
 	RelatedEndpoint string            `json:"related-endpoint"`
-	CrossModel bool `json:"cross-model"`
+	CrossModel      bool              `json:"cross-model"`
 	ApplicationData map[string]string `json:"ApplicationData"`
 
 	// Units has the other side's units; in a peer relation that includes this one.
