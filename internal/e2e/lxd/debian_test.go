@@ -45,6 +45,13 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 		s.lxc("restart", container)
 		s.Do("config", "website", "text=after a reboot")
 		s.wantEqual("the services", s.Exec("website/0", services), "active\nactive")
+		s.Do("expose", "website")
+		s.wantEqual("the page", s.Get("http://"+s.machine("0").Address), "after a reboot\n")
+
+		// This is how an enrolled host loses its agent. What the charm has installed stays.
+		s.lxc("exec", container, "/var/lib/plenum/machine/bin/plenumd", "uninstall", "machine")
+		const left = `find /etc /var/lib -name '*plenum*'; grep -lx plenumd /proc/*/comm; systemctl is-active nginx`
+		s.wantEqual("what is left", s.lxc("exec", container, "--", "sh", "-c", left), "active")
 	}, makeImage)
 }
 
