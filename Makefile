@@ -53,6 +53,7 @@ bench: ## Measure the speed and memory targets of docs/performance.md
 	go run ./internal/bench/hook
 	go run ./internal/bench/units
 	go run ./internal/bench/clients
+	go run ./internal/bench/machines
 	go run ./internal/bench/scale
 
 soak: ## Change a model while its agents are killed 500 times (as root; KILLS and SEED)
