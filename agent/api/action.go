@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"time"
 )
 
@@ -49,4 +50,19 @@ func (c UnitClient) StartAction(ctx context.Context, id string) error {
 // LogAction adds a line to a running action's log.
 func (c UnitClient) LogAction(ctx context.Context, message ActionMessage) error {
 	return c.call(ctx, "Unit.LogAction", message)
+}
+
+// WatchCommands follows the shell commands that the machine has yet to finish, in order.
+func (c MachineClient) WatchCommands(ctx context.Context) iter.Seq2[[]Action, error] {
+	return watch[[]Action](ctx, c.Conn, "Machine.WatchCommands")
+}
+
+// StartCommand records that a command is about to run, so that it never runs again.
+func (c MachineClient) StartCommand(ctx context.Context, id string) error {
+	return c.call(ctx, "Machine.StartCommand", id)
+}
+
+// EndCommand records how a command has ended.
+func (c MachineClient) EndCommand(ctx context.Context, result ActionResult) error {
+	return c.call(ctx, "Machine.EndCommand", result)
 }

@@ -79,29 +79,28 @@ func cutReceivers(args []string) (receivers, rest []string, err error) {
 
 func execCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "exec (--unit UNIT | --application APP | --all) -- COMMAND...",
-		Short: "Run a shell command on units, as a hook would",
+		Use:   "exec (--unit UNIT | --application APP | --machine MACHINE | --all) -- COMMAND...",
+		Short: "Run a shell command on units, as a hook would, or on machines",
 		Long: `Run a shell command on units, in the charm's directory and with the hook tools.
+On a machine it runs in the agent's directory, with no hook tools and without the machine lock.
 
 A single argument is a line for the shell. Several are a command and its arguments,
-passed as they are. With one unit, the exit code is the command's. A command that
+passed as they are. With one unit or machine, the exit code is the command's. A command that
 outlasts --wait is killed.`,
 		Example: `  plenum exec --unit web/0 -- config-get port
-  plenum exec --application web 'is-leader && hostname'`,
+  plenum exec --application web 'is-leader && hostname'
+  plenum exec --machine 0,1 uptime`,
 		Args: takes(1, many),
 	}
 	var request params.ExecArgs
 	cmd.Flags().StringSliceVarP(&request.Units, "unit", "u", nil, "the `units` to run on; APP/leader is one")
 	cmd.Flags().StringSliceVarP(&request.Applications, "application", "a", nil, "run on all units of these `applications`")
-	cmd.Flags().StringSliceVar(&request.Machines, "machine", nil, "not supported: name a unit on the `machine`")
+	cmd.Flags().StringSliceVar(&request.Machines, "machine", nil, "the `machines` to run on")
 	all := cmd.Flags().Bool("all", false, "run on every unit of the model")
 	flags := addTaskFlags(cmd, 5*time.Minute)
 	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
-		if len(request.Machines) > 0 {
-			return errors.New("exec on a machine is not supported: name one of its units with --unit")
-		}
-		if *all == (len(request.Units)+len(request.Applications) > 0) {
-			return errors.New("say where to run it: give --unit or --application, or else --all")
+		if *all == (len(request.Units)+len(request.Applications)+len(request.Machines) > 0) {
+			return errors.New("say where to run it: give --unit, --application or --machine, or else --all")
 		}
 		if *all {
 			status, err := call(ctx, m, params.GetFullStatus, rpc.None{})

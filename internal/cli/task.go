@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,10 +18,11 @@ import (
 	"github.com/plenum-agents/plenum/internal/rpc"
 )
 
-// task is an action or a command on one unit, in the shape that Juju prints.
+// task is an action or a command on one unit or machine, in the shape that Juju prints.
 type task struct {
 	ID      string                     `json:"id"`
-	Unit    string                     `json:"unit"`
+	Unit    string                     `json:"unit,omitempty"`
+	Machine string                     `json:"machine,omitempty"`
 	Status  string                     `json:"status"`
 	Message string                     `json:"message,omitempty"`
 	Results map[string]json.RawMessage `json:"results,omitempty"`
@@ -35,8 +37,13 @@ type task struct {
 func taskOf(r params.ActionResult, zone *time.Location) task {
 	const layout = "2006-01-02 15:04:05 -0700 MST"
 	t := task{
-		ID: strings.TrimPrefix(r.Action.Tag, "action-"), Unit: idOf(r.Action.Receiver),
+		ID:     strings.TrimPrefix(r.Action.Tag, "action-"),
 		Status: r.Status, Message: r.Message, Timing: map[string]string{},
+	}
+	if id, onMachine := strings.CutPrefix(r.Action.Receiver, "machine-"); onMachine {
+		t.Machine = id
+	} else {
+		t.Unit = idOf(r.Action.Receiver)
 	}
 	// Each of these may be absent, and then stays empty.
 	_ = json.Unmarshal(r.Output, &t.Results)
@@ -54,6 +61,8 @@ func taskOf(r params.ActionResult, zone *time.Location) task {
 	return t
 }
 
+func (t task) receiver() string { return cmp.Or(t.Unit, "machine "+t.Machine) }
+
 func hasEnded(status string) bool { return status != "" && status != "pending" && status != "running" }
 
 // failure says how a task that has ended went wrong, if it did.
@@ -68,7 +77,7 @@ func (t task) failure() error {
 	if t.Status == "completed" && t.returnCode == 0 {
 		return nil
 	}
-	return errors.New(strings.TrimSuffix(fmt.Sprintf("task failed on %s: %s", t.Unit, strings.Join(why, "; ")), ": "))
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("task failed on %s: %s", t.receiver(), strings.Join(why, "; ")), ": "))
 }
 
 // taskFlags are those that run and exec share.
@@ -119,7 +128,7 @@ func runTasks[P any](ctx context.Context, m *model, flags taskFlags, enqueue rpc
 		if t := taskOf(result, w.zone); errs[i] == nil {
 			ended, errs[i] = append(ended, t), t.failure()
 		} else if errors.Is(errs[i], context.DeadlineExceeded) {
-			errs[i] = fmt.Errorf("timed out after %v waiting for task %s on %s", *flags.wait, t.ID, t.Unit)
+			errs[i] = fmt.Errorf("timed out after %v waiting for task %s on %s", *flags.wait, t.ID, t.receiver())
 		}
 	}
 	return ended, errors.Join(errs...)
@@ -170,11 +179,11 @@ func (w *taskWaiter) show(unit string, line params.ActionMessage) {
 
 func writeTasks(c console, format *format, tasks []task) error {
 	if format.structured() && len(tasks) > 0 {
-		byUnit := map[string]task{}
+		byReceiver := map[string]task{}
 		for _, t := range tasks {
-			byUnit[t.Unit] = t
+			byReceiver[t.Unit+t.Machine] = t
 		}
-		return format.write(c.out, byUnit)
+		return format.write(c.out, byReceiver)
 	}
 	for _, t := range tasks {
 		results := maps.Clone(t.Results)
@@ -182,7 +191,7 @@ func writeTasks(c console, format *format, tasks []task) error {
 			delete(results, key)
 		}
 		if len(tasks) > 1 && len(results)+len(t.stdout)+len(t.stderr) > 0 {
-			fmt.Fprintf(c.out, "%s:\n", printable.Line(t.Unit))
+			fmt.Fprintf(c.out, "%s:\n", printable.Line(t.receiver()))
 			t.stdout, t.stderr = endLine(t.stdout), endLine(t.stderr)
 		}
 		if len(results) > 0 {

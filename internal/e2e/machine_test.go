@@ -1,6 +1,7 @@
-package e2e
+package e2e_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -75,4 +76,33 @@ func TestAVanishedInstanceIsReplaced(t *testing.T) {
 	if status := c.Run("status"); !strings.Contains(status, "replaces the instance machine-0, which vanished") {
 		t.Errorf("status does not say why:\n%s", status)
 	}
+}
+
+func TestExecOnMachines(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t)
+	c.Do("add-machine", "-n", "2")
+	type results struct{ Stdout string }
+	type task struct {
+		Machine string
+		Results results
+	}
+	ran := e2etest.JSON[map[string]task](c, "exec", "--machine", "0,1", "echo ${PWD##*/} ${JUJU_UNIT_NAME:-}")
+	for _, id := range []string{"0", "1"} {
+		wantEqual(t, "the task", ran[id], task{id, results{"machine-" + id + "\n"}})
+	}
+	c.Refuse("task failed on machine 1: return code 7", "exec", "--machine", "1", "exit 7")
+	c.Refuse(`machine "9" not found`, "exec", "--machine", "9", "true")
+	c.Refuse("timed out", "exec", "--machine", "0", "--wait", "100ms", "sleep 9999")
+	c.Refuse("agent stopped while it was running", "exec", "--machine", "0", fmt.Sprintf("echo ran >>'%s/once'; kill -9 $PPID", c.Scratch))
+	wantEqual(t, "what a command that was cut short has written", c.Read("once"), "ran")
+
+	ended := make(chan error, 1)
+	go func() {
+		_, err := c.Try("exec", "--machine", "1", fmt.Sprintf("touch '%s/long.reached'; sleep 9999", c.Scratch))
+		ended <- err
+	}()
+	c.AwaitPause("long")
+	c.Do("remove-machine", "1")
+	wantFailure(t, <-ended, "the machine was removed")
 }

@@ -94,6 +94,25 @@ func (j Job) argv(charmDir string) ([]string, error) {
 
 // environment builds the job's variables afresh. Of two with one name, the later counts.
 func (r *Runner) environment(job Job, tools *server) []string {
+	env := append(baseEnvironment(), job.Env...)
+	if job.Command == "" {
+		env = append(env, "JUJU_DISPATCH_PATH="+job.dispatchPath())
+	}
+	return append(env,
+		"PATH="+r.ToolsDir+":"+hostPath(),
+		"CHARM_DIR="+r.CharmDir,
+		"JUJU_CHARM_DIR="+r.CharmDir,
+		"JUJU_UNIT_NAME="+r.Unit,
+		"JUJU_VERSION="+version.Juju,
+		"JUJU_HOOK_NAME="+job.Hook,
+		"JUJU_AGENT_SOCKET_NETWORK=unix",
+		wire.SocketVar+"="+tools.address,
+		wire.ContextVar+"="+tools.id,
+	)
+}
+
+// baseEnvironment has the variables that are not about a unit.
+func baseEnvironment() []string {
 	env := []string{
 		"LANG=C.UTF-8",
 		"TERM=tmux-256color",
@@ -105,19 +124,7 @@ func (r *Runner) environment(job Job, tools *server) []string {
 			env = append(env, name+"="+value)
 		}
 	}
-	env = append(env, job.Env...)
-	if job.Command == "" {
-		env = append(env, "JUJU_DISPATCH_PATH="+job.dispatchPath())
-	}
-	return append(env,
-		"PATH="+r.ToolsDir+":"+cmp.Or(os.Getenv("PATH"), defaultPath),
-		"CHARM_DIR="+r.CharmDir,
-		"JUJU_CHARM_DIR="+r.CharmDir,
-		"JUJU_UNIT_NAME="+r.Unit,
-		"JUJU_VERSION="+version.Juju,
-		"JUJU_HOOK_NAME="+job.Hook,
-		"JUJU_AGENT_SOCKET_NETWORK=unix",
-		wire.SocketVar+"="+tools.address,
-		wire.ContextVar+"="+tools.id,
-	)
+	return env
 }
+
+func hostPath() string { return cmp.Or(os.Getenv("PATH"), defaultPath) }

@@ -96,7 +96,11 @@ func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
 		return Result{}, err
 	}
 	defer tools.stop()
+	return r.execute(ctx, job, argv, r.environment(job, tools))
+}
 
+// execute runs a job's process, and collects its output.
+func (r *Runner) execute(ctx context.Context, job Job, argv, env []string) (Result, error) {
 	stdout, err := capture(r.lineLogger(job, loggo.DEBUG))
 	if err != nil {
 		return Result{}, err
@@ -107,7 +111,7 @@ func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
 	}
 	code, err := supervise(ctx, job, func() *exec.Cmd {
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-		cmd.Dir, cmd.Env = r.CharmDir, r.environment(job, tools)
+		cmd.Dir, cmd.Env = r.CharmDir, env
 		cmd.Stdout, cmd.Stderr = stdout.sink, stderr.sink
 		return cmd
 	})

@@ -22,21 +22,21 @@ type Actions struct {
 	Actions []Action `json:"actions"`
 }
 
-// Action is an action for one unit.
+// Action is an action for one unit, or a command for a machine.
 type Action struct {
 	Tag        string          `json:"tag,omitempty"`
-	Receiver   string          `json:"receiver"` // a unit's tag; a request may also say APP/leader
+	Receiver   string          `json:"receiver"` // a tag; a request may also say APP/leader
 	Name       string          `json:"name"`
 	Parameters json.RawMessage `json:"parameters,omitempty"`
 }
 
-// ExecArgs is a shell command to run in the hook context of some units.
+// ExecArgs is a shell command to run in the hook context of some units, or on machines.
 type ExecArgs struct {
 	Commands     string        `json:"commands"`
 	Timeout      time.Duration `json:"timeout"`
 	Units        []string      `json:"units,omitempty"` // names, or APP/leader
 	Applications []string      `json:"applications,omitempty"`
-	Machines     []string      `json:"machines,omitempty"` // not supported
+	Machines     []string      `json:"machines,omitempty"`
 }
 
 // Operation is the actions that one call queued.

@@ -14,6 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/manifolds/unit"
 	"github.com/plenum-agents/plenum/workers/apicaller"
+	"github.com/plenum-agents/plenum/workers/commandrunner"
 	"github.com/plenum-agents/plenum/workers/deployer"
 	"github.com/plenum-agents/plenum/workers/logsender"
 	"github.com/plenum-agents/plenum/workers/machiner"
@@ -49,8 +50,9 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"api-address-updater":    IfNotMigrating(common.UpdateAddresses(cfg.Logging)),
 		"proxy-config-updater":   IfNotMigrating(common.UpdateProxy(cfg.Proxy, cfg.AptConfig)),
 
-		// The machine's own life.
-		"machiner": IfNotMigrating(followMachine()),
+		// The machine's own life, and `exec --machine`.
+		"machiner":       IfNotMigrating(followMachine()),
+		"command-runner": IfNotMigrating(runCommands(cfg)),
 
 		// Its units. The host runs those recorded on disk and is never housed, so
 		// they outlive the connection. The deployer only edits that record.
@@ -63,6 +65,12 @@ func followMachine() dependency.Manifold {
 	return engine.Run(func(in *engine.In) machiner.Config {
 		return machiner.Config{API: APICaller.Need(in).Machine()}
 	}, machiner.Run)
+}
+
+func runCommands(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) commandrunner.Config {
+		return commandrunner.Config{Agent: Agent.Need(in), API: APICaller.Need(in).Machine(), Logging: cfg.Logging}
+	}, commandrunner.Run)
 }
 
 func deployUnits(cfg ManifoldsConfig) dependency.Manifold {

@@ -70,30 +70,32 @@ func enqueueActions(t *state.Txn, args params.Actions) (params.Operation, error)
 }
 
 func enqueueCommand(t *state.Txn, args params.ExecArgs) (params.Operation, error) {
-	if len(args.Machines) > 0 {
-		return params.Operation{}, fmt.Errorf("running a command on a machine is %w: name one of its units", rpc.NotSupported)
+	for _, id := range args.Machines {
+		if err := t.MachineReceiver(id); err != nil {
+			return params.Operation{}, err
+		}
 	}
-	var units []string
+	receivers := slices.Clone(args.Machines)
 	for _, name := range args.Units {
 		unit, err := t.Receiver(name)
 		if err != nil {
 			return params.Operation{}, err
 		}
-		units = append(units, unit)
+		receivers = append(receivers, unit)
 	}
 	for _, app := range args.Applications {
 		more, err := t.UnitsOf(app)
 		if err != nil {
 			return params.Operation{}, err
 		}
-		units = append(units, more...)
+		receivers = append(receivers, more...)
 	}
 	if 0 < args.Timeout && args.Timeout < 100*time.Microsecond { // python-libjuju sends seconds for an application
 		args.Timeout *= time.Second
 	}
-	slices.Sort(units)
-	return operation(t, slices.Compact(units), func(unit string) (string, error) {
-		return t.EnqueueCommand(unit, args.Commands, args.Timeout)
+	slices.Sort(receivers)
+	return operation(t, slices.Compact(receivers), func(receiver string) (string, error) {
+		return t.EnqueueCommand(receiver, args.Commands, args.Timeout)
 	})
 }
 

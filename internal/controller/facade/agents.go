@@ -37,6 +37,9 @@ func addMachine(t table) {
 	write(f, "PrepareUnit", (*state.Txn).PrepareUnit)
 	write(f, "FailUnit", (*state.Txn).FailUnit)
 	write(f, "RemoveUnit", (*state.Txn).RemoveUnit)
+	watch(f, "WatchCommands", state.View.Commands)
+	write(f, "StartCommand", (*state.Txn).StartAction)
+	write(f, "EndCommand", (*state.Txn).EndCommand)
 }
 
 func addProvisioner(t table) {

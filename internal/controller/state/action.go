@@ -33,9 +33,9 @@ var (
 
 type actionDoc struct {
 	api.Action
-	Unit   string            `json:"unit"`
-	Lines  int               `json:"lines,omitempty"` // in its log
-	Result *api.ActionResult `json:"result,omitempty"`
+	Receiver string            `json:"receiver"`        // a unit, or for a command also a machine
+	Lines    int               `json:"lines,omitempty"` // in its log
+	Result   *api.ActionResult `json:"result,omitempty"`
 
 	Enqueued  time.Time `json:"enqueued"`
 	StartedAt time.Time `json:"started-at,omitzero"`
@@ -57,6 +57,15 @@ func (v View) Receiver(name string) (string, error) {
 	}
 	_, err := v.liveUnit(name)
 	return name, err
+}
+
+// MachineReceiver returns an error unless a machine can be given a command.
+func (v View) MachineReceiver(id string) error {
+	m, err := v.machine(id)
+	if err == nil && m.Life != api.Alive {
+		err = invalid("machine %s is being removed", id)
+	}
+	return err
 }
 
 // UnitsOf returns the names of an application's units that are not dead.
@@ -99,19 +108,22 @@ func (t *Txn) EnqueueAction(unit, name string, parameters json.RawMessage) (stri
 	return t.enqueue(unit, api.Action{Name: name, Params: parameters, Parallel: defined[name].Parallel}), nil
 }
 
-// EnqueueCommand queues a shell command, and returns its action's ID.
-func (t *Txn) EnqueueCommand(unit, command string, timeout time.Duration) (string, error) {
+// EnqueueCommand queues a shell command for a unit or a machine, and returns its action's ID.
+func (t *Txn) EnqueueCommand(receiver, command string, timeout time.Duration) (string, error) {
 	if strings.TrimSpace(command) == "" {
 		return "", invalid("there is no command to run")
 	}
-	return t.enqueue(unit, api.Action{Name: execAction, Command: command, Timeout: timeout}), nil
+	return t.enqueue(receiver, api.Action{Name: execAction, Command: command, Timeout: timeout}), nil
 }
 
-func (t *Txn) enqueue(unit string, action api.Action) string {
+func (t *Txn) enqueue(receiver string, action api.Action) string {
 	n := t.next("action") + 1
 	action.ID = strconv.Itoa(n)
-	actions.Put(t, action.ID, actionDoc{Action: action, Unit: unit, Enqueued: t.now})
-	t.editUnit(unit, func(u *unitDoc) { u.Actions = append(u.Actions, action.ID) })
+	actions.Put(t, action.ID, actionDoc{Action: action, Receiver: receiver, Enqueued: t.now})
+	t.setQueue(receiver, append(t.queue(receiver), action.ID))
+	if isUnit(receiver) {
+		t.stamp(agentScope(receiver))
+	}
 	for _, old := range []int{n - keptActions, n - keptActions - 1} { // the number before may have been an operation's
 		if id := strconv.Itoa(old); actions.Value(t, id).Result != nil {
 			actions.Delete(t, id)
@@ -121,16 +133,39 @@ func (t *Txn) enqueue(unit string, action api.Action) string {
 	return action.ID
 }
 
-// editAction changes an action that is a unit's own, and has not ended.
+// queue returns the IDs of a unit's or a machine's actions that have not ended.
+func (v View) queue(receiver string) []string {
+	if isUnit(receiver) {
+		return slices.Clone(units.Value(v, receiver).Actions)
+	}
+	return slices.Clone(machines.Value(v, receiver).Actions)
+}
+
+func (t *Txn) setQueue(receiver string, ids []string) {
+	if isUnit(receiver) {
+		units.Edit(t, receiver, func(u *unitDoc) { u.Actions = ids })
+	} else {
+		machines.Edit(t, receiver, func(m *machineDoc) { m.Actions = ids })
+	}
+}
+
+func receiverTag(receiver string) names.Tag {
+	if isUnit(receiver) {
+		return names.NewUnitTag(receiver)
+	}
+	return names.NewMachineTag(receiver)
+}
+
+// editAction changes an action that is an agent's own, and has not ended.
 func (t *Txn) editAction(self, id string, edit func(*actionDoc)) error {
-	if !slices.Contains(units.Value(t, self).Actions, id) {
-		return fmt.Errorf("action %q %w on unit %s", id, rpc.NotFound, self)
+	if !slices.Contains(t.queue(self), id) {
+		return fmt.Errorf("action %q %w on %s", id, rpc.NotFound, names.ReadableString(receiverTag(self)))
 	}
 	actions.Edit(t, id, edit)
 	return nil
 }
 
-// StartAction records that a unit is about to run an action.
+// StartAction records that an agent is about to run an action.
 func (t *Txn) StartAction(self, id string) error {
 	return t.editAction(self, id, func(a *actionDoc) { a.Started, a.StartedAt = true, t.now })
 }
@@ -156,8 +191,29 @@ func (t *Txn) endAction(self string, result api.ActionResult) {
 		result = api.ActionResult{ID: result.ID, Failed: true, Message: fmt.Sprintf("its results are over the limit of %d bytes", maxActionOutput)}
 	}
 	if t.editAction(self, result.ID, func(a *actionDoc) { a.Result, a.Completed = &result, t.now }) == nil {
-		units.Edit(t, self, func(u *unitDoc) { u.Actions = without(u.Actions, result.ID) })
+		t.setQueue(self, without(t.queue(self), result.ID))
 	}
+}
+
+// failActions ends all that a unit or a machine has yet to finish.
+func (t *Txn) failActions(receiver, why string) {
+	for _, id := range t.queue(receiver) {
+		t.endAction(receiver, api.ActionResult{ID: id, Failed: true, Message: why})
+	}
+}
+
+// Commands returns those that a machine has yet to finish, in order.
+func (v View) Commands(self string) (commands []api.Action, _ error) {
+	for _, id := range v.queue(self) {
+		commands = append(commands, actions.Value(v, id).Action)
+	}
+	return commands, nil
+}
+
+// EndCommand records how a machine's command has ended. A repeat does nothing.
+func (t *Txn) EndCommand(self string, result api.ActionResult) error {
+	t.endAction(self, result)
+	return nil
 }
 
 // Action returns an action and how far it has got.
@@ -167,7 +223,7 @@ func (v View) Action(id string) (params.ActionResult, error) {
 		return params.ActionResult{}, err
 	}
 	shown := params.ActionResult{
-		Action: &params.Action{Tag: "action-" + id, Receiver: names.NewUnitTag(a.Unit).String(), Name: a.Name, Parameters: a.Params},
+		Action: &params.Action{Tag: "action-" + id, Receiver: receiverTag(a.Receiver).String(), Name: a.Name, Parameters: a.Params},
 		Status: "pending", Log: slices.Collect(values(actionLog.Under(v, id))), Enqueued: a.Enqueued, Started: a.StartedAt, Completed: a.Completed,
 	}
 	if a.Started {

@@ -200,7 +200,7 @@ func (v View) ActionEntities(cursor ActionCursor) (found []Entity, after ActionC
 			after.open = append(after.open, id)
 		}
 		found = append(found, Entity{Kind: "action", ID: id, Value: params.ActionDelta{
-			InModel: in, ID: id, Receiver: actions.Value(v, id).Unit, Name: a.Action.Name, Status: a.Status, Message: a.Message,
+			InModel: in, ID: id, Receiver: actions.Value(v, id).Receiver, Name: a.Action.Name, Status: a.Status, Message: a.Message,
 			Results: a.Output, Enqueued: a.Enqueued, Started: a.Started, Completed: a.Completed,
 		}})
 	}

@@ -124,6 +124,7 @@ func (t *Txn) ForgetInstance(instance provider.Instance) error {
 	if m.Life == api.Dying {
 		t.retireMachine(m)
 	}
+	t.failActions(m.ID, why)
 	for _, name := range m.Units {
 		t.resetUnit(name, why)
 	}

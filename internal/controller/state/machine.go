@@ -19,6 +19,7 @@ type machineDoc struct {
 	Life     api.Life          `json:"life"`
 	Units    []string          `json:"units,omitempty"`
 	Instance provider.Instance `json:"instance,omitzero"`
+	Actions  []string          `json:"actions,omitempty"` // those not yet ended
 
 	// What its instance is to be. Manual marks a host that was enrolled.
 	Base        string            `json:"base,omitempty"`
@@ -81,6 +82,9 @@ func (t *Txn) setMachineLife(m machineDoc, life api.Life) {
 	m.Life = life
 	t.newAttempt(m)
 	t.stamp(agentScope(m.ID))
+	if life == api.Dead {
+		t.failActions(m.ID, "the machine was removed")
+	}
 }
 
 // Machine returns a machine's wanted state.

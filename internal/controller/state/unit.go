@@ -170,13 +170,10 @@ func (t *Txn) bury(name string) {
 
 // letGo takes from a unit its ports, leadership, actions and places in relations.
 func (t *Txn) letGo(name, why string) {
-	u := units.Value(t, name)
 	units.Edit(t, name, func(u *unitDoc) { u.Ports = nil })
 	t.stampFirewall()
 	t.release(name)
-	for _, id := range u.Actions {
-		t.endAction(name, api.ActionResult{ID: id, Failed: true, Message: why})
-	}
+	t.failActions(name, why)
 	for _, id := range applications.Value(t, applicationOf(name)).Relations {
 		t.leaveRelation(name, id)
 	}

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook"
@@ -44,16 +42,7 @@ func (c *Context) ActionResult(ran hook.Result) api.ActionResult {
 	case ran.ExitCode != 0 && c.cfg.Action.Command == "":
 		result.Failed, result.Message = true, fmt.Sprintf("exit status %d", ran.ExitCode)
 	}
-	output := nest(c.action.results)
-	output["return-code"] = ran.ExitCode
-	for name, data := range map[string][]byte{"stdout": ran.Stdout, "stderr": ran.Stderr} {
-		if !utf8.Valid(data) {
-			output[name], output[name+"-encoding"] = base64.StdEncoding.EncodeToString(data), "base64"
-		} else if len(data) > 0 {
-			output[name] = string(data)
-		}
-	}
-	result.Output, _ = json.Marshal(output) // it has only strings, maps and a number
+	result.Output = ran.Output(nest(c.action.results))
 	return result
 }
 
