@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/plenum-agents/plenum/internal/e2e/e2etest"
 	"github.com/plenum-agents/plenum/internal/provider/lxd/lxdtest"
 )
 
@@ -36,6 +37,7 @@ func TestRealMachines(t *testing.T) {
 		s.run("profiles", testProfiles)
 		s.run("metrics", testMetrics)
 		s.run("two controllers", testTwoControllers)
+		s.run("a stopped container", testStopped)
 		s.run("offer", testOffer)
 		s.run("migrate and upgrade", testMigrateAndUpgrade)
 		s.run("destroy", testDestroy)
@@ -81,6 +83,22 @@ func testTwoControllers(s site) {
 	if ours, theirs := s.machine("0", "-m", "lxd:default"), s.machine("0", "-m", "other:default"); ours.Container == theirs.Container || ours.Address == theirs.Address {
 		s.t.Fatalf("the machines clash: %+v and %+v", ours, theirs)
 	}
+}
+
+func testStopped(s site) {
+	s.Run("switch", "lxd:default")
+	defer s.Run("switch", "lxd:shop")
+	container := s.machine("0").Container
+	await := func(state string) {
+		s.Run("model-config", "nudge="+state) // as in testVanished
+		e2etest.Eventually(s.t, func() error { return contains(s.machine("0").Instance.Current, state) })
+	}
+	s.lxc("stop", "--force", container)
+	await("stopped")
+	s.lxc("start", container)
+	await("running")
+	s.Do("agents", "restart", "machine-0") // busybox has no systemd to do that
+	s.wantEqual("where a command runs", s.Run("exec", "--machine", "0", "hostname"), container+"\n")
 }
 
 func testDestroy(s site) {

@@ -45,6 +45,8 @@ func TestRealController(t *testing.T) {
 	n.Refuse("already provisioned", "bootstrap", "manual/"+h.Address, "second")
 	wantText(t, n.Run("engine", "graph", "model"), "provisioner")
 	wantEqual(t, "who logs in", run(t, n, "ssh", "controller", "id", "-un"), "operator")
+	n.Do("add-machine", "ssh:server") // a machine comes and goes beside the controller
+	n.Do("remove-machine", "0")
 
 	stopAgent(h, "controller")
 	wantEqual(t, "the agents", agents(n), "controller down")

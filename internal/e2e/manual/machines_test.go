@@ -34,6 +34,7 @@ func TestRealMachines(t *testing.T) {
 	s.testNoNewMachines()
 	s.testEnrol()
 	s.testApt()
+	s.testAptIsSparedOnLocal()
 	s.testPrometheus()
 	s.testLogins()
 	s.testWithControllerDown()
@@ -88,6 +89,19 @@ func (s site) testApt() {
 			return nil
 		})
 	}
+}
+
+// A local machine shares its host, here one that is the test's to spoil.
+func (s site) testAptIsSparedOnLocal() {
+	if err := os.CopyFS(filepath.Join(s.Scratch, "bin"), os.DirFS(e2etest.Binary(""))); err != nil {
+		s.t.Fatal(err)
+	}
+	output := s.second.Run(`export PLENUM_HOME=/root/plenum PATH="$1/bin:$PATH"
+		plenum bootstrap local --config allow-root=true --config juju-http-proxy="$2"
+		plenum add-machine && plenum wait && plenum engine why machine-0 proxy-config-updater
+		echo "apt has $(apt-config dump | grep -c "$2") proxies"
+		plenum destroy-controller local --no-prompt --destroy-all-models`, s.Scratch, "http://"+sshtest.ClientAddress+":3128")
+	wantText(s.t, output, "proxy-config-updater is started", "apt has 0 proxies")
 }
 
 func (s site) testPrometheus() {
