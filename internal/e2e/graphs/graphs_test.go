@@ -213,7 +213,7 @@ func TestMigrationStopsHousedWorkers(t *testing.T) {
 	awaitReports("unit app/0")
 	must(t, os.WriteFile(gate, nil, 0o600))
 	awaitReports()
-	if states := housed(e); len(states) != 15 {
+	if states := housed(e); len(states) != 16 {
 		t.Fatalf("the housed manifolds are %v", states)
 	}
 	awaitHoused(t, e, engine.Missing)
