@@ -50,6 +50,7 @@ func TestAgentTouchesOnlyItsOwn(t *testing.T) {
 		"set another machine's password":             machine.PrepareUnit(ctx, api.Credentials{Name: "1", Password: rand.Text()}),
 		"fail another machine's unit":                machine.FailUnit(ctx, api.Failure{Name: "app/1", Message: "no"}),
 		"remove another machine's unit":              machine.RemoveUnit(ctx, "app/1"),
+		"start a unit's action as its machine":       machine.StartCommand(ctx, action),
 		"start another unit's action":                unit.StartAction(ctx, action),
 		"log to another unit's action":               unit.LogAction(ctx, api.ActionMessage{ID: action, Message: "no"}),
 		"write another unit's relation data":         editBag("app/1"),

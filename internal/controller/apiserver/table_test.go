@@ -29,7 +29,7 @@ var access = []struct{ who, facade, what string }{
 
 	{"model machine unit", "Agent", "SendLogs SetHandled WatchAddresses WatchMigration WatchModel"},
 	{"machine unit", "Agent", "ReportMigration ReportUpgrade SetPassword SetStatus SetVersion WatchUpgrade"},
-	{"machine", "Machine", "EnsureDead FailUnit PrepareUnit Read RemoveUnit UnpreparedUnits Watch"},
+	{"machine", "Machine", "EndCommand EnsureDead FailUnit PrepareUnit Read RemoveUnit StartCommand UnpreparedUnits Watch WatchCommands"},
 	{"unit", "Unit", `ApplicationStatus AwaitStarted AwaitVacancy CharmState ClaimLeadership Commit EditLeaderSettings EnsureDead GoalState
 		LeaderSettings LogAction MachinePorts Progress Read ReadSecret RelationData Secrets SendMetrics SetApplicationStatus
 		SetWorkloadStatus SetWorkloadVersion StartAction Watch WatchMeter WorkloadStatus`},

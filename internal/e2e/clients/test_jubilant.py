@@ -67,6 +67,7 @@ def test_tasks(juju, charm, tmp_path):
         juju.run("node/0", "greet")
 
     assert juju.exec("config-get", "greeting", unit="node/0").stdout == "hello\n"
+    assert juju.exec("echo up", machine=0).stdout == "up\n"
     with pytest.raises(jubilant.TaskError) as failure:
         juju.exec("juju-log ahoy; echo oh >&2; exit 3", unit="node/0")
     assert (failure.value.task.return_code, failure.value.task.stderr) == (3, "oh\n")
