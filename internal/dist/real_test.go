@@ -96,9 +96,11 @@ func TestRealGoInstall(t *testing.T) {
 
 	// Another module cache would mean compiling every dependency again.
 	cache := run(t, repo, "go", "env", "GOMODCACHE")
+	run(t, e2etest.Source(), "go", "mod", "download")
+	run(t, e2etest.Source(), "go", "mod", "graph") // which fetches the go.mod of each
 	t.Cleanup(func() { forget(t, cache, run(t, repo, "git", "rev-parse", "--short=12", "main")) })
 	run(t, bin, "env", "GOBIN="+bin, "CGO_ENABLED=0", "GOPRIVATE="+filepath.Dir(module), "GOSUMDB=off",
-		"GOPROXY=file://"+cache+"/cache/download", // so all else must be there already
+		"GOPROXY=file://"+cache+"/cache/download",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repo+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 		"go", "install", module+"/cmd/...@main")
 
