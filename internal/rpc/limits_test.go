@@ -76,8 +76,8 @@ func TestClientThatStopsReadingIsDropped(t *testing.T) {
 		if _, _, err := other.Read(t.Context()); err != nil || time.Since(start) > 0 {
 			t.Errorf("another client was answered after %v: %v", time.Since(start), err)
 		}
-		if <-ended; time.Since(start) != writeTimeout {
-			t.Errorf("it was dropped after %v", time.Since(start))
+		if err := <-ended; time.Since(start) != writeTimeout {
+			t.Errorf("it was dropped after %v: %v", time.Since(start), err)
 		}
 	})
 }
