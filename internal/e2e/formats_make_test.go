@@ -36,6 +36,7 @@ var (
 // storedFiles are all that a later version must read. A fixture has each, and checkFixture depends on it.
 var storedFiles = []string{
 	"{controllers,accounts,models}.yaml", "hosts/*/*.json", fixtureBackup,
+	"cluster/controllers.yaml", "cluster/peering.json",
 	"**/agent.conf", "**/agent.json", "**/parent.json", "**/upgrade.json",
 	"controllers/*/store/member/{snap/db,wal/*.wal}", "controllers/*/blobs/*", "controllers/*/logs/*.log",
 	"controllers/*/{server.pem,ca.key}", "controllers/*/secrets.key",
@@ -100,12 +101,28 @@ func makeFixture(t *testing.T, path string) {
 	unsent := []api.Metric{{Key: "users", Labels: map[string]string{"plan": "unsent"}, Value: "2", Time: time.Now()}}
 	must(t, files.WriteJSON(filepath.Join(unitDir, "metrics", "9"), unsent))
 
+	saveCluster(t, filepath.Join(c.Home, "cluster"))
+	defer os.RemoveAll(filepath.Join(c.Home, "cluster"))
+
 	data := pack(t, os.DirFS(c.Home))
 	must(t, errors.Join(h.ForgetHost(known.Models["other"], "7"), os.Remove(filepath.Join(c.Home, fixtureBackup))))
 	if _, err := os.Stat(path); err == nil {
 		t.Fatalf("%s is there already, and a fixture must never change", path)
 	}
 	must(t, os.WriteFile(path, data, 0o644))
+}
+
+// saveCluster saves the files in which a controller of three nodes differs. Its stores could
+// not be run elsewhere, since etcd records its members' ports.
+func saveCluster(t *testing.T, dir string) {
+	c := e2etest.Bootstrap(t)
+	c.Run("enable-ha")
+	must(t, os.Mkdir(dir, 0o700))
+	for _, path := range []string{filepath.Join(c.Home, "controllers.yaml"), filepath.Join(home.Home(c.Home).NodeDir("local", "1"), "peering.json")} {
+		data, err := os.ReadFile(path)
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(dir, filepath.Base(path)), data, 0o600))
+	}
 }
 
 func pack(t *testing.T, dir fs.FS) []byte {

@@ -25,6 +25,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/files"
 	"github.com/plenum-agents/plenum/internal/supervisor"
 )
 
@@ -66,6 +67,8 @@ func checkFixture(t *testing.T, path string) {
 	must(t, err)
 	wantEqual(t, "the enrolled host", hosts["7"], fixtureHost)
 	must(t, h.ForgetHost(was.Models["other"], "7"))
+
+	checkCluster(t, filepath.Join(c.Home, "cluster"))
 
 	to := newPlace(t, h, was)
 	to.moveAgent(filepath.Join(machineDir, "units", "unit-app-0"))
@@ -109,6 +112,17 @@ func checkFixture(t *testing.T, path string) {
 	c.Run("start-controller")
 	c.Wait()
 	checkModel("before")
+}
+
+func checkCluster(t *testing.T, dir string) {
+	defer os.RemoveAll(dir)
+	known, err := home.Home(dir).Controller("")
+	must(t, err)
+	peering, _, err := files.ReadJSON[store.Peering](filepath.Join(dir, "peering.json"))
+	must(t, err)
+	if len(known.Nodes()) != 3 || peering.Node != "1" || peering.Listen == "" || peering.Join["1"] != peering.Address || len(peering.Join) < 2 {
+		t.Errorf("the client knows the nodes %+v, and one has the peering %+v", known.Nodes(), peering)
+	}
 }
 
 // place is what a fixture cannot keep: its directory, its port, and certificates, which expire.
