@@ -133,6 +133,11 @@ func (c OfferClient) WatchSide(ctx context.Context) iter.Seq2[Side, error] {
 	return watch[Side](ctx, c.Conn, "Offer.WatchSide")
 }
 
+// WatchAddresses follows the API addresses of the offer's controller.
+func (c OfferClient) WatchAddresses(ctx context.Context) iter.Seq2[[]string, error] {
+	return watch[[]string](ctx, c.Conn, "Offer.WatchAddresses")
+}
+
 // Receive gives the offer what the consumer shows it.
 func (c OfferClient) Receive(ctx context.Context, side Side) error {
 	return c.call(ctx, "Offer.Receive", side)

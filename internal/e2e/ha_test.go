@@ -101,11 +101,15 @@ func (h *haTest) awaitAddresses(nodes []params.NodeStatus) {
 
 func (h *haTest) grow() {
 	seed, sum := h.file("the seed")
-	h.Do("deploy", h.Charm("db", "resources: {seed: {type: file, filename: seed.txt}}", `case $hook in
+	h.Do("deploy", h.Charm("db", "provides: {sql: sql}\nresources: {seed: {type: file, filename: seed.txt}}", `case $hook in
 		start) setsid sleep 9999 >/dev/null 2>&1 & echo $! >workload.pid ;;
 		leader-elected) [ "$(secret-ids)" ] || secret-add password=hunter-the-second ;;
 		esac`), "--resource", "seed="+seed)
 	h.facts = h.readFacts()
+	h.Run("offer", "db:sql")
+	h.Run("deploy", "-m", "controller", h.Charm("client", "requires: {sql: sql}", ""))
+	h.Run("integrate", "-m", "controller", "client", "admin/default.db")
+	h.Run("wait", "-m", "controller")
 
 	h.Refuse("3 or 5 nodes", "enable-ha", "-n", "2")
 	h.Refuse("that is 2, and not 1", "enable-ha", "--to", "a.invalid")
@@ -154,6 +158,8 @@ func (h *haTest) loseNode() {
 	h.AwaitNodes("2", "3")
 	h.Do("deploy", h.Charm("late", "", ""))
 	h.Run("wait", "-m", "shop")
+	h.Exec("db/0", "relation-set -r $(relation-ids sql) over=another-node") // to a consumer that first knew only the lost one
+	awaitOutput(h.t, h.Controller, []string{"show-unit", "-m", "controller", "client/0"}, "another-node")
 	wantText(h.t, h.Run(wholeLog...), "heard-by-all")
 	wantEqual(h.t, "the provisioner", string(h.Graph("model").Manifolds["provisioner"].State), "started")
 	h.Refuse("node 0 is down", "upgrade-controller", "--agent-binary", h.laterStub())

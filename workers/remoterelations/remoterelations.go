@@ -135,7 +135,29 @@ func (r *relay) exchange(ctx context.Context, offer api.OfferClient) error {
 			return err
 		})
 	})
+	group.Go(func() error { return r.learnAddresses(ctx, offer) })
 	return group.Wait()
+}
+
+// learnAddresses records the nodes that the offer's controller gains. It forgets no address,
+// since one that the user gave may be the only one that works from here.
+func (r *relay) learnAddresses(ctx context.Context, offer api.OfferClient) error {
+	for addresses, err := range offer.WatchAddresses(ctx) {
+		if err != nil {
+			return err
+		}
+		to := r.link.Controller
+		fresh := slices.DeleteFunc(addresses, func(address string) bool { return slices.Contains(to.Addresses, address) })
+		if len(fresh) == 0 {
+			continue
+		}
+		to.Addresses = slices.Concat(to.Addresses, fresh)
+		if err := r.API.Move(ctx, api.LinkMove{Link: r.link.Name, To: to}); err != nil {
+			return err
+		}
+		r.link.Controller.Addresses = to.Addresses
+	}
+	return ctx.Err()
 }
 
 func forward(ctx context.Context, from iter.Seq2[api.Side, error], to func(context.Context, api.Side) error) error {

@@ -21,6 +21,7 @@ func addLinks(t table) {
 
 	f = agentFacade{t, "Offer", consumer}
 	watch(f, "WatchSide", state.View.OfferSide)
+	handle(t, methodOf[rpc.None, []string](f, "WatchAddresses"), f.roles, watchAddresses)
 	write(f, "Receive", (*state.Txn).ReceiveFromConsumer)
 }
 
