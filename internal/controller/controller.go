@@ -59,7 +59,7 @@ func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller
 		if err := cfg.Dir.seed(ctx, c); err != nil {
 			return err
 		}
-		if err := c.Announce(ctx); err != nil {
+		if err := errors.Join(cfg.Dir.joined(peering), c.Announce(ctx)); err != nil {
 			return err
 		}
 		ready(c)

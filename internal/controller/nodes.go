@@ -13,6 +13,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
 	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/store"
@@ -46,8 +47,21 @@ func (d Dir) peering() (p store.Peering, err error) {
 	if err == nil && !found && d.HasPeers() {
 		err = fmt.Errorf("%s is empty", d.path(peeringFile))
 	}
+	// With no log, etcd would found a cluster of its own, or vote as if it had promised nothing.
+	if _, noLog := os.Stat(d.path("store/member/wal")); found && len(p.Join) == 0 && errors.Is(noLog, os.ErrNotExist) {
+		err = engine.Fatal(fmt.Errorf(`the store in %s is lost: run "plenum enable-ha --replace %s"`, d, p.Node))
+	}
 	p.CertFile, p.CertName, p.CAFile = d.PeerCertFile(), pki.PeerName, d.path(caFile)
 	return p, err
+}
+
+// joined records that a new node has its store.
+func (d Dir) joined(p store.Peering) error {
+	if len(p.Join) == 0 {
+		return nil
+	}
+	p.Join = nil
+	return d.writePeering(p)
 }
 
 func (d Dir) writePeering(p store.Peering) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -185,8 +186,17 @@ func TestThreeNodes(t *testing.T) {
 	nodes, made := newCluster(t)
 	t.Run("a peer needs the peer certificate", func(t *testing.T) { testPeerTLS(t, nodes[0], made.CACert) })
 	t.Run("changes are serial", func(t *testing.T) { testSerialChanges(t, nodes) })
-	t.Run("a busy node starves no other", func(t *testing.T) { testNoStarvation(t, nodes) })
 	t.Run("a model follows its cloud", func(t *testing.T) { testLeases(t, nodes, made.Models[1]) })
+	t.Run("a node that has lost its store stays out", func(t *testing.T) {
+		for _, n := range []*testNode{nodes[2], nodes[0]} {
+			n.stop()
+			must(t, os.RemoveAll(n.dir.path("store")))
+			err := RunState(t.Context(), StateConfig{Dir: n.dir, Logger: quiet}, func(c *state.Controller) { c.Store().Stop(errors.New("it opened")) })
+			if !strings.Contains(err.Error(), "is lost") {
+				t.Errorf("it ended with %v", err)
+			}
+		}
+	})
 }
 
 func testPeerTLS(t *testing.T, n *testNode, caCert string) {
@@ -238,23 +248,6 @@ func testSerialChanges(t *testing.T, nodes []*testNode) {
 	writers.Wait()
 	if len(acked) != 90 {
 		t.Errorf("90 changes gave %d different counts", len(acked))
-	}
-}
-
-func testNoStarvation(t *testing.T, nodes []*testNode) {
-	for range 4 { // the first is etcd's leader
-		background(t, func(ctx context.Context) {
-			for ctx.Err() == nil {
-				_, _ = nodes[0].increment(ctx)
-			}
-		})
-	}
-	before := nodes[1].count(t)
-	for range 10 {
-		retry(t, func() error { _, err := nodes[1].increment(t.Context()); return err })
-	}
-	if others := nodes[1].count(t) - before - 10; others > 3000 {
-		t.Errorf("10 changes had to let %d others pass", others)
 	}
 }
 

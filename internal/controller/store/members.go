@@ -33,7 +33,7 @@ type Peering struct {
 	Listen  string `json:"listen"`  // an IP address and a port
 
 	// Join has the Address of every member, by node, as they were when this one was added.
-	// It is empty for the first node.
+	// It is needed only until the store has first opened.
 	Join map[string]string `json:"join,omitempty"`
 
 	// Every node shows the certificate in CertFile, which has its key too, and is for CertName.
@@ -88,7 +88,7 @@ func (s *Store) Alone() bool { return s.peering.Address == "" }
 
 // advertise gives the first node its real address, once it has one.
 func (s *Store) advertise(ctx context.Context) error {
-	if s.Alone() || len(s.peering.Join) > 0 || s.member(s.peering.Address) != nil {
+	if s.Alone() || s.Node() != FirstNode || s.member(s.peering.Address) != nil {
 		return nil
 	}
 	_, err := s.client.MemberUpdate(ctx, uint64(s.server.MemberID()), []string{new(peerURL(s.peering.Address)).String()})
