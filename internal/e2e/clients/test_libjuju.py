@@ -148,6 +148,20 @@ async def test_deltas_have_what_orchestrators_read(model, charm):
     assert deltas["unit"].keys() >= {"machine-id", "public-address", "subordinate", "principal"}
 
 
+async def test_a_late_watcher_sees_that_a_hook_ran(model, charm):
+    app = await model.deploy(charm)
+
+    async def seen():  # it is shown for some seconds, which a slow machine may miss once
+        await app.refresh(path=charm)
+        await until(model, lambda: app.units and app.units[0].charm_url == app.charm_url)
+        await idle(model)
+        watcher = client.AllWatcherFacade.from_connection(model.connection())
+        units = [delta.data for delta in (await watcher.Next()).deltas if delta.entity == "unit"]
+        return [unit["agent-status"]["current"] for unit in units] == ["executing", "idle"]
+
+    await eventually(seen)
+
+
 async def test_log(model, details, charm):
     log = io.StringIO()
     filters = {name: [] for name in ["include", "exclude", "include_module", "exclude_module"]}
