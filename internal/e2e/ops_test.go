@@ -160,6 +160,16 @@ func TestRealOpsPackedCharm(t *testing.T) {
 	}
 }
 
+func TestRealOpsWebsiteLeavesTheHostAlone(t *testing.T) {
+	t.Parallel()
+	c := bootstrapWithoutRetries(t)
+	website := opsExample(t, "website")
+	website.edit("src/charm.py", "import subprocess", "subprocess = None") // so that a fault here installs nothing
+	website.edit("src/charm.py", "/var/www/html", c.Scratch)
+	c.Do("deploy", website.dir)
+	wantWorkload(t, c, "website/0", "blocked", "needs a machine of its own: deploy it on lxd or manual")
+}
+
 // recordCalls is a sitecustomize.py that notes each program that a charm starts.
 const recordCalls = `import os, sys
 

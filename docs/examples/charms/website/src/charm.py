@@ -12,6 +12,10 @@ PAGE = pathlib.Path("/var/www/html/index.html")
 class Website(ops.CharmBase):
     def __init__(self, framework: ops.Framework) -> None:
         super().__init__(framework)
+        # Anywhere else the machine is somebody's own computer, as on the local cloud.
+        if not any(self.charm_dir.is_relative_to(agents) for agents in ("/var/lib/plenum/machine", "/var/lib/juju")):
+            self.unit.status = ops.BlockedStatus("needs a machine of its own: deploy it on lxd or manual")
+            return
         framework.observe(self.on.install, self._on_install)
         framework.observe(self.on.config_changed, self._on_config_changed)
         framework.observe(self.on.start, self._on_start)
