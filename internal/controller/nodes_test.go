@@ -186,6 +186,7 @@ func TestThreeNodes(t *testing.T) {
 	nodes, made := newCluster(t)
 	t.Run("a peer needs the peer certificate", func(t *testing.T) { testPeerTLS(t, nodes[0], made.CACert) })
 	t.Run("changes are serial", func(t *testing.T) { testSerialChanges(t, nodes) })
+	t.Run("a busy node starves no other", func(t *testing.T) { testNoStarvation(t, nodes) })
 	t.Run("a model follows its cloud", func(t *testing.T) { testLeases(t, nodes, made.Models[1]) })
 	t.Run("a node that has lost its store stays out", func(t *testing.T) {
 		for _, n := range []*testNode{nodes[2], nodes[0]} {
@@ -248,6 +249,33 @@ func testSerialChanges(t *testing.T, nodes []*testNode) {
 	writers.Wait()
 	if len(acked) != 90 {
 		t.Errorf("90 changes gave %d different counts", len(acked))
+	}
+}
+
+func testNoStarvation(t *testing.T, nodes []*testNode) {
+	for range 4 { // the first is etcd's leader
+		background(t, func(ctx context.Context) {
+			for ctx.Err() == nil {
+				_, _ = nodes[0].increment(ctx)
+			}
+		})
+	}
+	for range 10 {
+		tries := 0
+		retry(t, func() error {
+			return nodes[1].Store().Partition("test").Update(t.Context(), func(_ *store.Reader, w *store.Writer) error {
+				// However quick this node is, it loses until the other holds back.
+				if tries++; tries > 20 {
+					return errors.New("it has lost 20 times")
+				}
+				seen := nodes[0].count(t)
+				soon, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+				defer cancel()
+				_ = nodes[0].Store().Partition("test").Await(soon, func(r *store.Reader) (bool, error) { return testCounts.Value(r, "n") > seen, nil })
+				testCounts.Edit(w, "n", func(n *int) { *n++ })
+				return nil
+			})
+		})
 	}
 }
 

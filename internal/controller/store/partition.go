@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
@@ -20,9 +19,7 @@ type Partition struct {
 	prefix string
 	turn   chan struct{} // queues this process's writers, who would only conflict
 
-	// Whoever has the turn has these.
-	streak     int // changes made one straight after the other
-	lastCommit time.Time
+	lapsed int64 // the revision of the last claim that was waited for in vain; guarded by turn
 }
 
 // View calls read on the latest records.
@@ -42,32 +39,15 @@ func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) erro
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for ctx.Err() == nil {
-		began := time.Now()
+	for lost := 0; ctx.Err() == nil; lost++ {
+		if err := p.awaitClaim(ctx, lost); err != nil {
+			return err
+		}
 		if committed, err := p.try(edit); committed || err != nil {
-			p.giveWay(ctx, began)
 			return err
 		}
 	}
 	return ctx.Err()
-}
-
-// giveWay pauses now and then in a run of changes. A node that is nearer to etcd's leader
-// wins every race for the head, so it would otherwise starve the others' writers.
-func (p *Partition) giveWay(ctx context.Context, began time.Time) {
-	const longestStreak = 16
-	if p.store.Alone() {
-		return
-	}
-	took := time.Since(began)
-	if p.streak++; began.Sub(p.lastCommit) > took {
-		p.streak = 0
-	}
-	if p.streak >= longestStreak {
-		p.streak = 0
-		pause(ctx, min(3*took, 100*time.Millisecond))
-	}
-	p.lastCommit = time.Now()
 }
 
 func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err error) {
@@ -99,6 +79,9 @@ func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err 
 	}
 	for _, prefix := range w.dropped {
 		ops = append(ops, clientv3.OpDelete(prefix, clientv3.WithPrefix()))
+	}
+	if r.records.Has(record{key: p.claimKey()}) {
+		ops = append(ops, clientv3.OpDelete(p.claimKey()))
 	}
 	if len(ops) > maxTxnOps || size > maxTxnBytes*9/10 { // the rest is for etcd's framing
 		return false, fmt.Errorf("%w: %d records of %d bytes in all", ErrTooLarge, len(ops), size)
