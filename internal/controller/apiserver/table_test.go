@@ -33,7 +33,7 @@ var access = []struct{ who, facade, what string }{
 	{"unit", "Unit", `ApplicationStatus AwaitStarted AwaitVacancy CharmState ClaimLeadership Commit EditLeaderSettings EnsureDead GoalState
 		LeaderSettings LogAction MachinePorts Progress Read ReadSecret RelationData Secrets SendMetrics SetApplicationStatus
 		SetWorkloadStatus SetWorkloadVersion StartAction Watch WatchMeter WorkloadStatus`},
-	{"consumer", "Offer", "Receive WatchSide"},
+	{"consumer", "Offer", "Receive WatchAddresses WatchSide"},
 
 	{"model", "Links", "End Fail Move Receive Watch WatchSide"},
 	{"model", "MigrationSource", "Abort Export ForgetTarget Plan SetPhase Warn WatchReports"},

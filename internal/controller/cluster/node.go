@@ -67,7 +67,7 @@ type Node struct {
 // nobody unless [Attend] runs too.
 func Run(ctx context.Context, cfg Config, ready func(*Node)) (err error) {
 	n := &Node{cfg: cfg, store: cfg.State.Store(), outboxes: map[string]*outbox{}}
-	n.quorum.set(nil, store.ErrNoQuorum)
+	n.quorum.lose(store.ErrNoQuorum)
 	n.presence.counts, n.presence.unpublished = map[string]int{}, map[string]bool{}
 	if !n.store.Alone() {
 		if n.tls, err = pki.PeerConfig(cfg.Dir.PeerCertFile(), cfg.Agent.Config().CACert); err != nil {

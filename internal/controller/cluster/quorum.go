@@ -16,19 +16,28 @@ const admitPatience = 3 * time.Second
 
 // quorum is whether the node is in touch with a majority.
 type quorum struct {
-	mu      sync.Mutex
-	term    context.Context // ends with the node's session; nil between two
-	why     error           // it has none
-	changed chan struct{}
+	mu     sync.Mutex
+	term   context.Context // ends with the node's session; nil between two
+	why    error           // it has none
+	gained chan struct{}   // closed once there is a term
 }
 
-func (q *quorum) set(term context.Context, why error) {
+func (q *quorum) gain(term context.Context) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.changed != nil {
-		close(q.changed)
+	if q.term == nil {
+		close(q.gained)
 	}
-	q.term, q.why, q.changed = term, why, make(chan struct{})
+	q.term = term
+}
+
+func (q *quorum) lose(why error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.term != nil || q.gained == nil {
+		q.gained = make(chan struct{})
+	}
+	q.term, q.why = nil, why
 }
 
 func (q *quorum) await(ctx context.Context) (term context.Context, _ error) {
@@ -36,13 +45,13 @@ func (q *quorum) await(ctx context.Context) (term context.Context, _ error) {
 	defer cancel()
 	for {
 		q.mu.Lock()
-		term, why, changed := q.term, q.why, q.changed
+		term, why, gained := q.term, q.why, q.gained
 		q.mu.Unlock()
 		if term != nil {
 			return term, nil
 		}
 		select {
-		case <-changed:
+		case <-gained:
 		case <-ctx.Done():
 			return nil, why
 		}
@@ -55,7 +64,7 @@ func Attend(ctx context.Context, n *Node, ready func(struct{})) error {
 	unnote := engine.Note(ctx, "waiting for a majority of the controller's nodes")
 	session, err := n.store.BeginSession(ctx)
 	for err != nil {
-		if n.quorum.set(nil, err); !pause(ctx, 200*time.Millisecond) {
+		if n.quorum.lose(err); !pause(ctx, 200*time.Millisecond) {
 			return ctx.Err()
 		}
 		session, err = n.store.BeginSession(ctx)
@@ -67,10 +76,10 @@ func Attend(ctx context.Context, n *Node, ready func(struct{})) error {
 	if !n.store.Alone() {
 		publishing.Go(func() { n.presence.publish(term, session) })
 	}
-	n.quorum.set(term, nil)
+	n.quorum.gain(term)
 	ready(struct{}{})
 	err = session.Keep(term)
-	n.quorum.set(nil, store.ErrNoQuorum)
+	n.quorum.lose(store.ErrNoQuorum)
 	end()
 	if ctx.Err() != nil {
 		session.End()
