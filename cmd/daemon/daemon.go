@@ -135,9 +135,9 @@ func inDataDir(name, short string, run func(cmd *cobra.Command, dir string) erro
 }
 
 // forKind is inDataDir for a command that is also told the kind of agent.
-func forKind(name, short string, run func(dir, kind string) error) *cobra.Command {
+func forKind(name, short string, run func(ctx context.Context, dir, kind string) error) *cobra.Command {
 	cmd := inDataDir(name+" controller|machine|unit", short, func(cmd *cobra.Command, dir string) error {
-		return run(dir, cmd.Flags().Arg(0))
+		return run(cmd.Context(), dir, cmd.Flags().Arg(0))
 	})
 	cmd.ValidArgs = []string{"controller", "machine", "unit"}
 	cmd.Args = cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs)

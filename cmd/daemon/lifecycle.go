@@ -42,20 +42,20 @@ func install(dir, kind string) error {
 	return supervisor.InstallOtherArchitectures(dir)
 }
 
-func start(dir, kind string) error {
+func start(ctx context.Context, dir, kind string) error {
 	if err := install(dir, kind); err != nil {
 		return err
 	}
 	if a, ok := installed.In(dir); ok {
-		return a.Start(context.Background())
+		return a.Start(ctx)
 	}
-	return supervisor.Start(dir, kind)
+	return supervisor.Start(ctx, dir, kind)
 }
 
-func supervise(dir, kind string) error {
+func supervise(ctx context.Context, dir, kind string) error {
 	cfg := supervisor.Config{Dir: dir, Kind: kind, Workloads: kind != names.ControllerAgentTagKind}
 	if a, ok := installed.In(dir); ok {
-		cfg.Dead = func() error { return a.UninstallSelf(context.Background()) }
+		cfg.Dead = func() error { return a.UninstallSelf(ctx) }
 		if a.Removing() {
 			return cfg.Dead() // a reboot cut it short
 		}
@@ -106,7 +106,7 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 
 // launch starts a controller, and says how to reach it once it answers.
 func launch(ctx context.Context, out io.Writer, dir string, made params.Bootstrapped, password string) error {
-	if err := start(dir, names.ControllerAgentTagKind); err != nil {
+	if err := start(ctx, dir, names.ControllerAgentTagKind); err != nil {
 		return err
 	}
 	target := rpc.Target{Addresses: made.Addresses, CACert: made.CACert, Tag: names.NewUserTag("admin").String(), Password: password}

@@ -62,7 +62,7 @@ func pipe(cmd *cobra.Command, a installed.Agent) error {
 func restart(cmd *cobra.Command, a installed.Agent) error {
 	info, err := introspect.Find(a.Dir())
 	if errors.Is(err, introspect.ErrNotRunning) {
-		return start(a.Dir(), string(a))
+		return start(cmd.Context(), a.Dir(), string(a))
 	} else if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (a Agent) hasService() bool {
 // systemd, and otherwise in the background.
 func (a Agent) Start(ctx context.Context) error {
 	if !underSystemd() {
-		return supervisor.Start(a.Dir(), string(a))
+		return supervisor.Start(ctx, a.Dir(), string(a))
 	}
 	text := fmt.Appendf(nil, unitText, a, a.Binary(), a.Dir(), supervisor.OutputFile(a.Dir()))
 	if err := renameio.WriteFile(a.unitFile(), text, 0o644); err != nil {

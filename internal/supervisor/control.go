@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -68,8 +69,9 @@ func FindHook() (string, error) {
 	return "", fmt.Errorf("cannot find plenum-hook beside %s or on PATH", self)
 }
 
-// Start starts a parent in the background, unless the agent has one.
-func Start(dir, kind string) error {
+// Start starts a parent in the background, unless the agent has one. It returns once the
+// parent has recorded itself, since nothing would start again one that fails before that.
+func Start(ctx context.Context, dir, kind string) error {
 	if id, _, err := Parent(dir); err != nil || id.Running() {
 		return err
 	}
@@ -84,7 +86,31 @@ func Start(dir, kind string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	return cmd.Process.Release() // the caller is about to exit, and init takes over
+	defer cmd.Process.Release() //nolint:errcheck // the caller is about to exit, and init takes over
+	return awaitParent(ctx, dir, cmd.Process.Pid)
+}
+
+func awaitParent(ctx context.Context, dir string, pid int) error {
+	child, err := process.Identify(pid)
+	for err == nil {
+		ended := !child.Running()
+		if id, _, _ := Parent(dir); id == child || id.Running() {
+			return nil
+		} else if ended {
+			return fmt.Errorf("the agent's parent has ended at once, saying %q; is the disk full?", lastLine(Output(dir)))
+		}
+		select {
+		case <-time.After(2 * time.Millisecond):
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
 // Parent returns the identity of an agent's latest parent, which may have ended.

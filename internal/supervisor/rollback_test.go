@@ -59,7 +59,7 @@ func TestTrialOutlastsTheParentUntilItIsConfirmed(t *testing.T) {
 	next := strings.Replace(string(old), "read status", "read -r status", 1)
 	f.try(next)
 	f.awaitAgent()
-	f.must(errors.Join(parent.Signal(syscall.SIGTERM), parent.Wait(t.Context()), Start(f.dir, "machine")))
+	f.must(errors.Join(parent.Signal(syscall.SIGTERM), parent.Wait(t.Context()), Start(t.Context(), f.dir, "machine")))
 	_, again, _ := f.awaitAgent()
 	if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", again.PID)); !strings.Contains(string(command), "versions/2.0.0") {
 		t.Errorf("a new parent runs %q", command)

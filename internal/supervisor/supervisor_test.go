@@ -48,7 +48,7 @@ func start(t *testing.T, kind string) fixture {
 	err = os.WriteFile(Binary(f.dir, "plenumd"), fmt.Appendf(nil, script, self), 0o700)
 	syscall.ForkLock.RUnlock()
 	f.must(err)
-	f.must(Start(f.dir, kind))
+	f.must(Start(t.Context(), f.dir, kind))
 	return f
 }
 
@@ -88,7 +88,7 @@ func (f fixture) must(err error) {
 func TestWorkloadsOutliveACrashButNotTheMachine(t *testing.T) {
 	f := start(t, "machine")
 	parent, _, first := f.awaitAgent()
-	f.must(Start(f.dir, "machine")) // it has a parent, so this does nothing
+	f.must(Start(t.Context(), f.dir, "machine")) // it has a parent, so this does nothing
 	f.exit(1)
 	same, _, second := f.awaitAgent()
 	if want := "exited with status 1; " + RestartNotice; same != parent || !first.Running() || !strings.Contains(Output(f.dir), want) {
@@ -99,6 +99,16 @@ func TestWorkloadsOutliveACrashButNotTheMachine(t *testing.T) {
 	f.must(parent.Wait(t.Context()))
 	if first.Running() || second.Running() {
 		t.Error("a workload has outlived its dead machine")
+	}
+}
+
+func TestStartFailsWithItsParent(t *testing.T) {
+	f := start(t, "machine")
+	parent, _, _ := f.awaitAgent()
+	f.must(errors.Join(parent.Signal(syscall.SIGTERM), parent.Wait(t.Context())))
+	f.must(errors.Join(os.Remove(f.path(lockFile)), os.Symlink("nowhere/lock", f.path(lockFile))))
+	if err := Start(t.Context(), f.dir, "machine"); err == nil || !strings.Contains(err.Error(), lockFile) {
+		t.Errorf("got %v", err)
 	}
 }
 
