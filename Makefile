@@ -12,13 +12,16 @@ MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod inte
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v "$$(go env CC)"),-race)
 
+# All else is static, as the programs are, and so shares one set of compiled packages.
+build lint test-real bench soak fuzz: export CGO_ENABLED = 0
+
 .PHONY: help build dist fuzz demo test test-real lint bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 build: ## Build plenum, plenumd and plenum-hook into bin/
-	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/...
 
 dist: ## Build the archives and Debian packages for amd64 and arm64 into dist/; takes VERSION=1.2.3
 	rm -rf dist
@@ -28,11 +31,11 @@ demo: build ## Deploy a charm, kill the controller and watch all recover
 	@PATH="$(CURDIR)/bin:$$PATH" bash docs/examples/demo.sh
 
 test: ## Run the tests that need only Go
-	go test $(RACE) -count=1 -timeout 20m ./...
+	go test $(RACE) -vet=off -count=1 -timeout 20m ./...
 
-test-real: ## Install Prometheus, Graphviz, Chromium and Python, and test against them (Debian, as root)
+test-real: ## Install LXD, sshd, Prometheus, Chromium and Python, and test against them (Debian, as root)
 	bash .ci/install-real
-	go test -tags real -run '^TestReal' -count=1 -timeout 20m $$(git grep -l '^func TestReal' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|')
+	go test -tags real -run '^TestReal' -vet=off -p 3 -count=1 -timeout 20m $$(git grep -l '^func TestReal' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|')
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each parser for FUZZTIME
@@ -60,7 +63,7 @@ soak: ## Change a model while its agents are killed 500 times (as root; KILLS an
 	go test -tags real -count=1 -v -timeout 90m ./internal/e2e/soak -kills $(or $(KILLS),500) -seed $(or $(SEED),1)
 
 $(GOLANGCI_LINT):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 $(VENV)/installed: $(CHARMS)/lint-requirements.txt
 	python3 -m venv $(VENV)

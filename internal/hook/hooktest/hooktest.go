@@ -24,6 +24,7 @@ func Main(m *testing.M) {
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "plenum-hook")
 	build := exec.Command("go", "build", "-o", binary, "github.com/plenum-agents/plenum/cmd/plenum-hook")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		log.Panicf("cannot build plenum-hook: %v\n%s", err, output)
 	}
