@@ -66,6 +66,9 @@ cannot delete what it has made is an error; with --force, what it keeps is liste
 				return err
 			}
 		}
+		if c := m.controller; c.UUID != "" && !slices.ContainsFunc(c.Nodes(), home.Node.IsRemote) && !isHere(m.home, c) {
+			m.warn("the controller's data is gone, so any machines that it had are left running")
+		}
 		progress := m.progress("removing controller " + name)
 		err = removeController(ctx, m.home, m.controller)
 		progress.stop()

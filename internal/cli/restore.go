@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"go/version"
 	"path/filepath"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/remote"
 	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/version"
 )
 
 func restoreBackupCommand() *cobra.Command {
@@ -89,6 +89,9 @@ func (r restoration) run(ctx context.Context) error {
 		request.AdminPassword = old.Password // which other clients may have too
 	}
 	if err := r.checkLost(ctx, old, request.Replace); err != nil {
+		return err
+	}
+	if err := r.checkVersion(ctx); err != nil {
 		return err
 	}
 	start, err := r.starter(ctx, &c, &request)
@@ -162,6 +165,15 @@ func (r restoration) checkLost(ctx context.Context, old home.Controller, replace
 	return nil
 }
 
+// checkVersion does not leave that to plenumd, which runs only once other controllers and nodes are gone.
+func (r restoration) checkVersion(ctx context.Context) error {
+	b, err := findBuild(ctx, r.binary)
+	if err == nil && version.Compare(r.of.Version, b.version) > 0 {
+		err = fmt.Errorf("it is of version %s, and plenumd is %s: give that or a later one as --agent-binary", r.of.Version, b.version)
+	}
+	return err
+}
+
 // starter finds the programs and the host.
 func (r restoration) starter(ctx context.Context, c *home.Controller, request *params.Bootstrap) (starter, error) {
 	d, err := findDaemon(r.binary)
@@ -204,14 +216,7 @@ func (r restoration) destroyEmpty(ctx context.Context, old home.Controller) erro
 
 // removeNodes keeps those of the lost controller from ever finding a majority again.
 func (r restoration) removeNodes(ctx context.Context, old home.Controller) error {
-	// plenumd would find this out too late.
-	b, err := findBuild(ctx, r.binary)
-	if err != nil {
-		return err
-	} else if version.Compare(r.of.Version, b.version) > 0 {
-		return fmt.Errorf("it is of version %s, and plenumd is %s: give that or a later one as --agent-binary", r.of.Version, b.version)
-	}
-	err = removeNodes(ctx, r.home, old, old.Nodes())
+	err := removeNodes(ctx, r.home, old, old.Nodes())
 	if _, elsewhere := errors.AsType[hostError](err); elsewhere && ctx.Err() == nil {
 		r.warnOfRemains("a node of the lost controller", installed.Controller, err)
 		return nil

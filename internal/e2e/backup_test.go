@@ -100,3 +100,14 @@ func TestBackupAndRestore(t *testing.T) {
 	c.Do("config", "app", "word=again")
 	wantEqual(t, "the status", c.Unit("app/3").Workload.Message, "again")
 }
+
+func TestDestroyingALostControllerSaysWhatItLeaves(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t)
+	dataDir := c.Agent("controller").DataDir
+	shutDown(t, dataDir)
+	must(t, os.RemoveAll(dataDir))
+	output, err := c.Command(t.Context(), "plenum", "destroy-controller", "local", "--no-prompt").CombinedOutput()
+	must(t, err)
+	wantText(t, string(output), "are left running")
+}

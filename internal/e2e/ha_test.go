@@ -224,6 +224,7 @@ func (h *haTest) loseQuorum() {
 
 	h.Refuse("still running", "restore-backup", backup)
 	h.Refuse("give that or a later one", "restore-backup", backup, "--replace")
+	h.AwaitNodes("2", "3", "4")
 	h.Run("restore-backup", backup, "--replace", "--agent-binary", next)
 	nodes := h.AwaitNodes("0")
 	wantEqual(h.t, "the nodes", len(nodes), 1)
