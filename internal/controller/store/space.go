@@ -15,6 +15,9 @@ import (
 const (
 	defaultQuota = 2 << 30
 	tidyPeriod   = time.Minute
+
+	// keptRevisions is the history that is left for a mirror that lags.
+	keptRevisions = 1000
 )
 
 // ErrFull refuses every change while the database of any node is over its quota.
@@ -36,14 +39,18 @@ func (s *Store) keepTidy(ctx context.Context, logger loggo.Logger) {
 // frees. It also lifts the alarm with which etcd has stopped writes, once there is room.
 func (s *Store) tidy(ctx context.Context) error {
 	quota, alarms := s.server.Cfg.QuotaBackendBytes, s.server.Alarms()
-	if len(alarms) > 0 || s.server.Backend().SizeInUse() > quota/2 {
-		// History is otherwise dropped only every five minutes.
-		_, err := s.client.Compact(ctx, s.mirror.current().revision, clientv3.WithCompactPhysical())
+	oldest := s.mirror.current().revision
+	if len(alarms) == 0 && s.server.Backend().SizeInUse() <= quota/2 {
+		oldest -= keptRevisions
+	}
+	// etcd itself would do this only every five minutes, and its index keeps the memory that it grew to.
+	if oldest > max(s.server.KV().FirstRev(), 0) {
+		_, err := s.client.Compact(ctx, oldest, clientv3.WithCompactPhysical())
 		if err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
 			return err
 		}
-		s.server.Backend().ForceCommit() // which counts the freed pages
 	}
+	s.server.Backend().ForceCommit() // which counts the freed pages
 	size, used := s.server.Backend().Size(), s.server.Backend().SizeInUse()
 	if free := size - used; free > quota/32 && (free > used || len(alarms) > 0) {
 		if err := s.server.Defragment(); err != nil {

@@ -41,6 +41,19 @@ func TestFullStoreReclaimsItsHistory(t *testing.T) {
 	}
 }
 
+func TestTidyKeepsOnlyRecentHistory(t *testing.T) {
+	s := newStore(t)
+	for n := range keptRevisions + 10 {
+		put(t, s.Partition("p"), "n", n)
+	}
+	for range 2 { // the second has nothing to do
+		must(t, s.tidy(t.Context()))
+	}
+	if kept := s.mirror.current().revision - s.server.KV().FirstRev(); kept != keptRevisions {
+		t.Errorf("%d revisions are kept", kept)
+	}
+}
+
 func TestChangeRunsAgainIfWhatItConsultedChanges(t *testing.T) {
 	s := newStore(t)
 	from, to := s.Partition("from"), s.Partition("to")

@@ -117,7 +117,6 @@ func etcdConfig(cfg Config) *embed.Config {
 	c.ListenClientUrls = []url.URL{} // it is reached in-process
 	cfg.Peering.configure(c)
 	c.MaxTxnOps, c.MaxRequestBytes = maxTxnOps, maxTxnBytes
-	c.AutoCompactionMode, c.AutoCompactionRetention = embed.CompactorModeRevision, "1000"
 	c.SnapshotCount, c.SnapshotCatchUpEntries = 1000, 1000 // etcd keeps this much of its log in memory
 	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapLogger(cfg.Logger))
 	return c
