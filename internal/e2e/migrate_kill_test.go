@@ -57,7 +57,12 @@ func TestMigrationSurvivesKills(t *testing.T) {
 		cases = cases[:min(len(cases), *migrationKills)]
 	}
 	s := newShop(t)
-	for _, c := range cases {
+	for i, c := range cases {
+		// No case kills this agent, so it would take so many moves for a crash loop, and back off for minutes.
+		if i%20 == 19 {
+			s.KillIn(s.machines[1])
+			s.wantWhole()
+		}
 		t.Logf("killing the %s while the %s is %s", c.victim, c.holder, c.point)
 		s.survive(c)
 	}
