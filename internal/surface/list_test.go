@@ -20,7 +20,7 @@ type listed struct {
 // list returns packages after those that they import.
 func list(t *testing.T, env []string, args ...string) (packages []listed) {
 	cmd := exec.Command("go", append([]string{"list", "-deps", "-json=ImportPath,Name,Dir,Export,GoFiles,ImportMap"}, args...)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), append(env, "CGO_ENABLED=0")...), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
 	output, err := cmd.Output()
 	if err != nil {
 		t.Fatal(err)

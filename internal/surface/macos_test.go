@@ -20,7 +20,7 @@ func (f importerFunc) Import(path string) (*types.Package, error) { return f(pat
 // This checks types, which takes a second. To compile the standard library for another system takes a minute.
 func TestRealFrameworkCompilesForMacOS(t *testing.T) {
 	fset, checked := token.NewFileSet(), map[string]*types.Package{"unsafe": types.Unsafe}
-	for _, p := range list(t, []string{"GOOS=darwin", "GOARCH=arm64"}, module+"engine/...", module+"flags/...", module+"agent/...") {
+	for _, p := range list(t, []string{"GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0"}, module+"engine/...", module+"flags/...", module+"agent/...") {
 		if checked[p.ImportPath] != nil {
 			continue
 		}
