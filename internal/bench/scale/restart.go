@@ -13,7 +13,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/bench/rig"
 )
 
-const loggedIn = "plenum_apiserver_logged_in"
+const loggedIn = `plenum_apiserver_logged_in{engine="controller"}`
 
 // timeRestart returns how long it takes from a restart of the controller until it has all
 // its logins again, and how long the units' logins alone take.
