@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,11 +22,15 @@ func TestModelsComeAndGo(t *testing.T) {
 	show := func(name string) modelInfo { return e2etest.JSON[map[string]modelInfo](c, "show-model", name)[name] }
 	wantGone := func(m modelInfo) {
 		t.Helper()
-		for _, path := range []string{filepath.Join("machines", m.UUID), filepath.Join("controllers", "local", "logs", m.UUID+".log")} {
-			if _, err := os.Stat(filepath.Join(c.Home, path)); !os.IsNotExist(err) {
-				t.Errorf("%s: got %v, want it gone", path, err)
+		gone := func(path ...string) error {
+			if _, err := os.Stat(filepath.Join(c.Home, filepath.Join(path...))); !os.IsNotExist(err) {
+				return fmt.Errorf("%q is still there", path)
 			}
+			return nil
 		}
+		must(t, gone("machines", m.UUID))
+		// The log goes just after the model.
+		e2etest.Eventually(t, func() error { return gone("controllers", "local", "logs", m.UUID+".log") })
 	}
 
 	c.Run("add-model", "work", "--config", "colour=red")

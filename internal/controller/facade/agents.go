@@ -2,6 +2,7 @@ package facade
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
@@ -102,5 +103,12 @@ func sendLogs(_ context.Context, s *Session, records []api.LogRecord) error {
 	for i, r := range records {
 		messages[i] = params.LogMessage{Tag: s.Tag.String(), Time: r.Time, Level: r.Level, Module: r.Module, Message: r.Message}
 	}
-	return s.Node.Log(s.Model.UUID, messages)
+	if err := s.Node.Log(s.Model.UUID, messages); err != nil {
+		return err
+	}
+	// If the model has just been removed, this has made its log again.
+	if _, err := s.State.Model(s.Model.UUID); errors.Is(err, rpc.ModelNotFound) {
+		return s.Logs.Remove(s.Model.UUID)
+	}
+	return nil
 }

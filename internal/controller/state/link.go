@@ -203,15 +203,16 @@ func (s *settlement) acrossLinks() {
 	behind := func(link string) bool { return links.Value(s.View, link).Acknowledged < s.linkRevision(link) }
 	for name, doc := range saases.All(s.View) {
 		entity := "saas " + name
+		unanswered := doc.Failure.Code == "" && behind(doc.Link.Name) // the answer may take back a refusal
 		for _, r := range s.linkedRelations(doc.Link.Name) {
-			if status := s.relationStatus(r.relationDoc); status.Code == api.StatusError {
+			if status := s.relationStatus(r.relationDoc); status.Code == api.StatusError && !unanswered {
 				s.fail(fmt.Sprintf("relation %q", r.key()), status)
 			}
 		}
 		switch {
 		case doc.Life != api.Alive:
 			s.await(entity, doc.whyNotRemoved())
-		case doc.Failure.Code == "" && behind(doc.Link.Name):
+		case unanswered:
 			s.await(entity, "the offer's model has a change to handle")
 		}
 	}
