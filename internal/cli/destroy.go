@@ -66,7 +66,7 @@ cannot delete what it has made is an error; with --force, what it keeps is liste
 				return err
 			}
 		}
-		if c := m.controller; c.UUID != "" && !slices.ContainsFunc(c.Nodes(), home.Node.IsRemote) && !isHere(m.home, c) {
+		if m.controller.UUID != "" && lacksData(m.home, m.controller) {
 			m.warn("the controller's data is gone, so any machines that it had are left running")
 		}
 		progress := m.progress("removing controller " + name)
@@ -103,6 +103,11 @@ func findDoomed(name string) (*model, error) {
 	return &model{home: h, controller: c}, err
 }
 
+// lacksData reports whether all of a controller's nodes should be on this host, and none is.
+func lacksData(h home.Home, c home.Controller) bool {
+	return !slices.ContainsFunc(c.Nodes(), home.Node.IsRemote) && !isHere(h, c)
+}
+
 // exists takes only proof for absence.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -117,7 +122,7 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 	}
 	args := params.DestroyControllerArgs{DestroyModels: opts.allModels, Force: opts.force, MaxWait: new(time.Duration(0))}
 	models, err := listModels(ctx, controller)
-	if dir := controller.home.DataDir(c.Name); err == nil && !slices.ContainsFunc(c.Nodes(), home.Node.IsRemote) && !isHere(controller.home, c) {
+	if dir := controller.home.DataDir(c.Name); err == nil && lacksData(controller.home, c) {
 		return fmt.Errorf("cannot destroy %q: it is running, but not from %s; destroy it from where it was bootstrapped", c.Name, dir)
 	}
 	if err == nil {

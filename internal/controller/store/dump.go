@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -35,7 +34,7 @@ func (d Dump) View(p *Partition, read func(*Reader)) error {
 func (d Dump) Write(w io.Writer) (err error) {
 	lines := json.NewEncoder(w)
 	d.records.Ascend(func(rec record) bool {
-		if first, _, _ := strings.Cut(rec.key, "/"); slices.Contains([]string{sessionPrefix, markPrefix, claimPrefix}, first+"/") {
+		if strings.HasPrefix(rec.key, sessionPrefix) || strings.HasPrefix(rec.key, markPrefix) || strings.HasPrefix(rec.key, claimPrefix) {
 			return true // they say what is running now
 		}
 		if err = lines.Encode(dumped{rec.key, rec.value}); err != nil {
