@@ -27,7 +27,8 @@ func collectMetrics(cfg ManifoldsConfig) dependency.Manifold {
 			Spool:    MetricSpool.Need(in),
 			CharmDir: CharmDir.Awaits(in),
 
-			HookBinary: cfg.HookBinary, Logging: cfg.Logging, Registerer: cfg.Registerer,
+			MachineLock: cfg.MachineLock, HookBinary: cfg.HookBinary,
+			Logging: cfg.Logging, Registerer: cfg.Registerer,
 		}
 	}, metriccollect.Run)
 }

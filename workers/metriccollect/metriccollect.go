@@ -1,8 +1,8 @@
 // Package metriccollect runs a charm's collect-metrics hook, and spools what it records.
 //
 // The hook runs as soon as the charm has started, and then every five minutes. It
-// does not take the machine lock, so it may run beside another hook. It does not run
-// for a charm that declares no metrics.
+// may run beside another hook, unless the charm is on ops. It does not run for a charm
+// that declares no metrics.
 package metriccollect
 
 import (
@@ -19,6 +19,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
 	"github.com/plenum-agents/plenum/internal/hook"
@@ -30,6 +31,10 @@ const period = 5 * time.Minute
 
 // unitsMetric is recorded by the agent itself, if the charm declares it.
 const unitsMetric = "juju-units"
+
+// opsState is a database that ops writes in every hook. Of two hooks that have it open
+// at once, one fails with "database is locked".
+const opsState = ".unit-state.db"
 
 // Spool keeps batches until they can be sent.
 type Spool interface {
@@ -43,6 +48,9 @@ type Config struct {
 
 	// CharmDir is open while the charm is whole and started.
 	CharmDir engine.Guest
+
+	// MachineLock is taken only for a charm on ops.
+	MachineLock *machinelock.Lock
 
 	HookBinary string // the path of plenum-hook
 	Logging    *loggo.Context
@@ -65,7 +73,7 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 
 	for {
-		err := cfg.CharmDir.Visit(ctx, func(ctx context.Context) error { return collect(ctx, collectMetrics, cfg.Spool) })
+		err := cfg.CharmDir.Visit(ctx, func(ctx context.Context) error { return collect(ctx, cfg, collectMetrics) })
 		if errors.Is(err, restricted.ErrFailed) {
 			cfg.Logging.GetLogger("plenum.worker.metric-collect").Warningf("%v", err)
 		} else if err != nil {
@@ -80,10 +88,19 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 }
 
-func collect(ctx context.Context, collectMetrics restricted.Hook, spool Spool) error {
+func collect(ctx context.Context, cfg Config, collectMetrics restricted.Hook) error {
 	declared, err := declaredMetrics(collectMetrics.CharmDir())
 	if err != nil || len(declared) == 0 {
 		return err
+	}
+	if _, err := os.Stat(filepath.Join(collectMetrics.CharmDir(), opsState)); err == nil {
+		release, err := cfg.MachineLock.Acquire(ctx, machinelock.Request{
+			Agent: cfg.Agent.Config().Tag.Id(), Worker: "metric-collect", Comment: collectMetrics.Name + " hook",
+		})
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
 	r := recorder{declared: declared}
 	if declared[unitsMetric] {
@@ -92,7 +109,7 @@ func collect(ctx context.Context, collectMetrics restricted.Hook, spool Spool) e
 	if err := collectMetrics.Run(ctx, hook.Tools{"add-metric": r.addMetric}); err != nil || len(r.batch) == 0 {
 		return err
 	}
-	return spool.Add(r.batch)
+	return cfg.Spool.Add(r.batch)
 }
 
 // declaredMetrics reads the keys each time, since a refresh may change them.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/internal/hook/hooktest"
 	"github.com/plenum-agents/plenum/workers/internal/workertest"
@@ -27,6 +28,7 @@ const declared = `metrics:
 type unit struct {
 	agent    *agent.Agent
 	charmDir *fortress.Fortress
+	lock     *machinelock.Lock
 	registry *prometheus.Registry
 	spooled  []string
 }
@@ -41,12 +43,13 @@ func (u *unit) Add(batch []api.Metric) error {
 // start runs the worker for a charm that starts a minute later.
 func start(t *testing.T, metricsYAML, script string) *unit {
 	u := &unit{agent: workertest.Agent(t), charmDir: fortress.New(t.Context()), registry: prometheus.NewRegistry()}
+	u.lock = machinelock.New(u.agent.Dir())
 	files := map[string]string{"hooks/collect-metrics": "#!/bin/sh\n" + script}
 	if metricsYAML != "" {
 		files["metrics.yaml"] = metricsYAML
 	}
 	workertest.Start(t, metriccollect.Run, metriccollect.Config{
-		Agent: u.agent, Spool: u, CharmDir: u.charmDir, HookBinary: workertest.Charm(t, u.agent, files),
+		Agent: u.agent, Spool: u, CharmDir: u.charmDir, MachineLock: u.lock, HookBinary: workertest.Charm(t, u.agent, files),
 		Logging: loggo.NewContext(loggo.INFO), Registerer: u.registry,
 	})
 	time.Sleep(time.Minute)
@@ -82,6 +85,22 @@ func TestFailedHookRecordsNothing(t *testing.T) {
 			"plenum_metric_collect_duration_seconds error": 1, "plenum_metric_collect_duration_seconds ok": 1,
 		})
 	})
+}
+
+func TestOnlyAnOpsCharmWaitsForOtherHooks(t *testing.T) {
+	for script, second := range map[string]string{"true": "06:00", "touch .unit-state.db": "08:00"} {
+		synctest.Test(t, func(t *testing.T) {
+			u := start(t, "metrics: {users: {type: gauge}}", "add-metric users=1; "+script)
+			release, err := u.lock.Acquire(t.Context(), machinelock.Request{Comment: "update-status hook"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(7 * time.Minute)
+			release()
+			synctest.Wait()
+			workertest.Want(t, script, u.spooled, []string{"01:00 users=1 map[]", second + " users=1 map[]"})
+		})
+	}
 }
 
 func TestNoHookWithoutDeclaredMetrics(t *testing.T) {
