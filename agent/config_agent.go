@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
 
 	"github.com/plenum-agents/plenum/internal/files"
@@ -80,7 +81,9 @@ func (a *Agent) Change(edit func(*Config)) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	next := a.config.clone()
-	edit(&next)
+	if edit(&next); reflect.DeepEqual(next, a.config) {
+		return nil // the comparison below takes a hundred times as long
+	}
 
 	data, err := next.Marshal()
 	if before, _ := a.config.Marshal(); err == nil && bytes.Equal(data, before) {

@@ -48,12 +48,12 @@ func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword st
 		if err := from.Read(backup.Records, func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }); err != nil {
 			return err
 		}
-		addresses, err := c.WatchAddresses(ctx, "")
+		addresses, err := c.Addresses()
 		if err != nil {
 			return err
 		}
-		from.Controller.Addresses = addresses.Value
-		return cmp.Or(d.standAlone(addresses.Value), restored)
+		from.Controller.Addresses = addresses
+		return cmp.Or(d.standAlone(addresses), restored)
 	})
 	if !errors.Is(err, restored) {
 		return err

@@ -16,11 +16,13 @@ var (
 	echo  = Method[Box[string], Box[string]]{Facade: "Test", Version: 1, Method: "Echo"}
 	fail  = Method[None, None]{Facade: "Test", Version: 1, Method: "Fail"}
 	block = Method[None, None]{Facade: "Test", Version: 1, Method: "Block"}
+	park  = Method[None, None]{Facade: "Test", Version: 1, Method: "Park"}
 )
 
-// peer serves those methods. Block returns only when it is cancelled.
+// peer serves those methods. Block returns only when it is cancelled, and Park is put off for ever.
 type peer struct {
 	blocked, unblocked chan struct{}
+	parked             chan context.CancelFunc // has the call handled again
 	stop               func()
 	socket             *websocket.Conn // the client's end
 }
@@ -34,13 +36,18 @@ func (p *peer) handle(ctx context.Context, name Name, params json.RawMessage) (a
 		<-ctx.Done()
 		p.unblocked <- struct{}{}
 		return nil, ctx.Err()
+	case park.Method:
+		until, again := context.WithCancel(ctx)
+		context.AfterFunc(until, func() { p.unblocked <- struct{}{} })
+		p.parked <- again
+		return nil, fmt.Errorf("not yet: %w", Later{Until: until})
 	}
 	return nil, fmt.Errorf("unit %q %w", "app/0", NotFound)
 }
 
 func newPeer(t *testing.T) *peer {
 	ctx, stop := context.WithCancel(t.Context())
-	p := &peer{blocked: make(chan struct{}, maxInFlight), unblocked: make(chan struct{}, maxInFlight), stop: stop}
+	p := &peer{blocked: make(chan struct{}, maxInFlight), unblocked: make(chan struct{}, maxInFlight), parked: make(chan context.CancelFunc, 1), stop: stop}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if socket, err := websocket.Accept(w, r, nil); err == nil {
 			_ = Serve(ctx, socket, p.handle)
@@ -107,6 +114,30 @@ func TestCallsOverlapAndCancelAlone(t *testing.T) {
 	wantEcho(t, c, "still here")
 	if len(other) > 0 || len(p.unblocked) > 0 {
 		t.Error("the other call has ended too")
+	}
+}
+
+func TestCallPutOffIsHandledAgainUntilCancelled(t *testing.T) {
+	p := newPeer(t)
+	c := p.client(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	outcome := make(chan error, 1)
+	go func() {
+		_, err := park.Call(ctx, c, None{})
+		outcome <- err
+	}()
+	for range 3 {
+		(<-p.parked)()
+		<-p.unblocked
+	}
+	<-p.parked
+	cancel()
+	if err := <-outcome; !errors.Is(err, context.Canceled) {
+		t.Errorf("the call returned %v", err)
+	}
+	<-p.unblocked
+	if wantEcho(t, c, "still here"); len(p.parked) > 0 {
+		t.Error("the cancelled call was handled again")
 	}
 }
 

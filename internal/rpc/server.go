@@ -26,6 +26,14 @@ var errUnread = fmt.Errorf("the client has left more than %d MiB of replies unre
 // once the answer has been sent.
 type Handler func(ctx context.Context, name Name, params json.RawMessage) (any, error)
 
+// Later is how a handler waits without a goroutine, which is most of what a waiting call would
+// cost. The call stays in flight, and is handled afresh once Until ends.
+type Later struct {
+	Until context.Context // made from the handler's own
+}
+
+func (Later) Error() string { return "the call has yet to be answered" }
+
 type objectKey struct{}
 
 // ObjectID returns the watcher that a handler's call is for, if any.
@@ -96,9 +104,10 @@ func (s *server) dispatch(connection context.Context, req request) error {
 
 	ctx, cancel := context.WithCancel(WithObjectID(connection, req.Object))
 	s.calls[req.ID] = cancel
-	s.wg.Go(func() {
+	s.wg.Add(1)
+	go s.run(ctx, name, req.Params, func(result any, err error) {
+		defer s.wg.Done()
 		defer cancel()
-		result, err := s.handle(ctx, name, req.Params)
 		s.respond(connection, req.ID, result, err)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -106,6 +115,23 @@ func (s *server) dispatch(connection context.Context, req request) error {
 		s.held -= req.size()
 	})
 	return nil
+}
+
+// run handles a call until there is an answer, which it passes to end.
+func (s *server) run(ctx context.Context, name Name, params json.RawMessage, end func(any, error)) {
+	result, err := s.handle(ctx, name, params)
+	later, waits := errors.AsType[Later](err)
+	if !waits {
+		end(result, err)
+		return
+	}
+	context.AfterFunc(later.Until, func() {
+		if ctx.Err() != nil {
+			end(nil, ctx.Err())
+		} else {
+			s.run(ctx, name, params, end)
+		}
+	})
 }
 
 func (s *server) respond(ctx context.Context, id uint64, result any, err error) {

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/files"
 )
@@ -41,21 +39,29 @@ func (w *worker) load() error {
 	return nil
 }
 
-// save edits the record. It waits for the disk, so that not even a power cut forgets a migration.
+// save edits the record. During a migration it waits for the disk, so that not even a power cut forgets that.
 func (w *worker) save(edit func(*record)) error {
 	next := w.record
 	if edit(&next); next == w.record {
 		return nil
 	}
-	data, err := json.Marshal(next)
-	if err == nil {
-		err = renameio.WriteFile(w.recordPath(), data, 0o600, renameio.WithTempDir(w.Agent.Dir()))
+	write := files.WriteJSON[record]
+	if next.Migrating {
+		write = writeDurably
 	}
-	if err != nil {
+	if err := write(w.recordPath(), next); err != nil {
 		return fmt.Errorf("cannot save the meter status: %w", err)
 	}
 	w.adopt(next)
 	return nil
+}
+
+func writeDurably(path string, r record) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return files.WritePrivate(path, data)
 }
 
 func (w *worker) adopt(r record) {

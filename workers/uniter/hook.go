@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -86,6 +87,9 @@ func (u *uniter) commitHook(ctx context.Context, op plan.Op, from plan.State, re
 	c.Changes = box.Changes()
 	if box.Reboot() == tools.RebootAfterHook {
 		c = rebooting(c)
+	}
+	if reflect.DeepEqual(c, u.draft(plan.Op{}, u.state)) {
+		return u.clearJournal() // as after most runs of update-status, there is nothing to record
 	}
 
 	switch err := u.commitDurably(ctx, c); {

@@ -66,6 +66,9 @@ func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawM
 			c.Logger.Criticalf("%v panicked: %v\n%s", name, value, debug.Stack())
 			err = fmt.Errorf("%v failed inside the controller; see its log", name)
 		}
+		if _, waits := errors.AsType[rpc.Later](err); waits {
+			return
+		}
 		outcome := "ok"
 		if err != nil && ctx.Err() == nil {
 			outcome = "error"

@@ -14,7 +14,9 @@ type presence struct {
 	mu          sync.Mutex
 	counts      map[string]int  // by MODEL/AGENT
 	unpublished map[string]bool // the agents that have come or gone since the last marks
-	changed     chan struct{}   // nil while nobody waits
+
+	unchanged context.Context // nil while nobody waits
+	change    context.CancelFunc
 }
 
 // Join counts an agent as connected until leave is called.
@@ -33,8 +35,8 @@ func (n *Node) Connected(model, agent string) bool {
 	return here || n.store.Marked(key)
 }
 
-// NextPresence returns a channel that is closed when an agent next comes or goes.
-func (n *Node) NextPresence() <-chan struct{} { return n.presence.next() }
+// NextPresence returns a context that ends when an agent next comes or goes.
+func (n *Node) NextPresence() context.Context { return n.presence.next() }
 
 func (p *presence) add(key string, delta int, publish bool) {
 	p.mu.Lock()
@@ -51,26 +53,26 @@ func (p *presence) add(key string, delta int, publish bool) {
 func (p *presence) announce() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.changed != nil {
-		close(p.changed)
-		p.changed = nil
+	if p.unchanged != nil {
+		p.change()
+		p.unchanged = nil
 	}
 }
 
-func (p *presence) next() <-chan struct{} {
+func (p *presence) next() context.Context {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.changed == nil {
-		p.changed = make(chan struct{})
+	if p.unchanged == nil {
+		p.unchanged, p.change = context.WithCancel(context.Background())
 	}
-	return p.changed
+	return p.unchanged
 }
 
 // publish keeps a new session's marks. All that happens during one write goes into the next.
 func (p *presence) publish(ctx context.Context, session *store.Session) {
 	marks := map[string]bool{}
 	for ctx.Err() == nil {
-		changed := p.next()
+		changed := p.next().Done()
 		p.mu.Lock()
 		for key := range p.unpublished {
 			marks[key] = p.counts[key] > 0

@@ -89,7 +89,7 @@ func addUnit(t table) {
 		return change(ctx, s, func(t *state.Txn) (bool, error) { return t.ClaimLeadership(s.Self(), duration) })
 	})
 	do(f, "AwaitVacancy", func(ctx context.Context, s *Session, _ rpc.None) error {
-		return s.Model.AwaitVacancy(ctx, s.Self())
+		return s.Model.PollVacancy(ctx, s.Self())
 	})
 }
 

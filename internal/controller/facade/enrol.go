@@ -37,13 +37,13 @@ func provisioningScript(ctx context.Context, s *Session, args params.Provisionin
 	if err != nil {
 		return script, err
 	}
-	addresses, err := s.State.WatchAddresses(ctx, "")
+	addresses, err := s.State.Addresses()
 	if err != nil {
 		return script, err
 	}
 	script.Script, err = enrol.Script(agent.Config{
 		Tag: names.NewMachineTag(args.Machine), ControllerUUID: controller, ModelUUID: model.UUID,
-		APIAddresses: addresses.Value, CACert: s.CACert, OldPassword: password,
+		APIAddresses: addresses, CACert: s.CACert, OldPassword: password,
 		UpgradedTo: model.AgentVersion, LoggingConfig: model.LoggingConfig, MetricsAddress: model.MetricsAddress,
 	}, set)
 	return script, err

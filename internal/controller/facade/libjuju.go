@@ -40,11 +40,11 @@ func allModels(ctx context.Context, s *Session, none rpc.None) (all params.UserM
 	return all, err
 }
 
-func apiInfo(ctx context.Context, s *Session, args params.Entities) (params.Results[params.APIInfo], error) {
-	addresses, err := s.State.WatchAddresses(ctx, "")
+func apiInfo(_ context.Context, s *Session, args params.Entities) (params.Results[params.APIInfo], error) {
+	addresses, err := s.State.Addresses()
 	return results(args.Entities, func(entity params.Entity) params.APIInfo {
 		_, err := s.modelOf(entity.Tag)
-		return params.APIInfo{Addresses: addresses.Value, CACert: s.CACert, Outcome: params.OutcomeOf(err)}
+		return params.APIInfo{Addresses: addresses, CACert: s.CACert, Outcome: params.OutcomeOf(err)}
 	}), err
 }
 

@@ -19,7 +19,7 @@ func addMetrics(t table) {
 	write(f, "SendMetrics", (*state.Txn).AddMetrics)
 	watch(f, "WatchMeter", state.View.Meter)
 	do(f, "AwaitStarted", func(ctx context.Context, s *Session, _ rpc.None) error {
-		return s.Model.Await(ctx, func(v state.View) (bool, error) { return v.Started(s.Self()) })
+		return s.Model.Poll(ctx, func(v state.View) (bool, error) { return v.Started(s.Self()) })
 	})
 }
 

@@ -107,11 +107,11 @@ func consumeDetails(ctx context.Context, s *Session, args params.ConsumeDetailsA
 	if err != nil {
 		return none, err
 	}
-	addresses, err := s.State.WatchAddresses(ctx, "")
+	addresses, err := s.State.Addresses()
 	if err != nil {
 		return none, err
 	}
-	controller := params.ExternalController{Tag: names.NewControllerTag(uuid).String(), Addresses: addresses.Value, CACert: s.CACert}
+	controller := params.ExternalController{Tag: names.NewControllerTag(uuid).String(), Addresses: addresses, CACert: s.CACert}
 	return results(args.Offers.URLs, func(url string) (details params.ConsumeDetails) {
 		err := changeOffer(ctx, s, url, func(t *state.Txn, offer string) (err error) {
 			details.Offer, details.Macaroon, err = t.AddConsumer(offer)

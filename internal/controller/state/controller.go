@@ -105,16 +105,22 @@ func (c *Controller) UUID() (string, error) {
 	return doc.UUID, err
 }
 
-// WatchAddresses returns the API addresses once their digest is not the given one.
+// Addresses returns the API addresses.
+func (c *Controller) Addresses() ([]string, error) {
+	doc, err := c.doc()
+	return doc.Addresses, err
+}
+
+// WatchAddresses returns the API addresses, or an [rpc.Later] while they have the given digest.
 func (c *Controller) WatchAddresses(ctx context.Context, digest string) (rpc.Box[[]string], error) {
-	return watch(ctx, c.records, digest, func(r *store.Reader) ([]string, error) {
+	return watch(ctx, polling(c.records), digest, func(r *store.Reader) ([]string, error) {
 		return controllers.Value(r, only).Addresses, nil
 	})
 }
 
 // WatchModels returns the models once their digest is not the given one.
 func (c *Controller) WatchModels(ctx context.Context, digest string) (rpc.Box[[]params.ModelSummary], error) {
-	return watch(ctx, c.records, digest, func(r *store.Reader) ([]params.ModelSummary, error) {
+	return watch(ctx, c.records.Await, digest, func(r *store.Reader) ([]params.ModelSummary, error) {
 		return slices.Collect(values(modelIndex.All(r))), nil
 	})
 }

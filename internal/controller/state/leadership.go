@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -67,26 +66,16 @@ func (v View) claimableFrom(self string) (from time.Time, eligible bool) {
 	return held.Expiry, units.Value(v, self).Life == api.Alive
 }
 
-// AwaitVacancy blocks until a claim by the unit could succeed.
-func (m *Model) AwaitVacancy(ctx context.Context, self string) error {
-	for {
-		var from time.Time
-		err := m.Await(ctx, func(v View) (eligible bool, _ error) {
-			from, eligible = v.claimableFrom(self)
-			return eligible, nil
-		})
-		if err != nil || !time.Now().Before(from) {
-			return err
+// PollVacancy returns an [rpc.Later] until a claim by the unit could succeed.
+func (m *Model) PollVacancy(ctx context.Context, self string) error {
+	return m.Poll(ctx, func(v View) (bool, error) {
+		from, eligible := v.claimableFrom(self)
+		if time.Now().Before(from) {
+			v.WakeAt(from)
+			return false, nil
 		}
-		untilExpiry, cancel := context.WithDeadline(ctx, from)
-		err = m.Await(untilExpiry, func(v View) (bool, error) {
-			now, _ := v.claimableFrom(self)
-			return !now.Equal(from), nil
-		})
-		if cancel(); ctx.Err() != nil || (err != nil && !errors.Is(err, context.DeadlineExceeded)) {
-			return errors.Join(ctx.Err(), err)
-		}
-	}
+		return eligible, nil
+	})
 }
 
 // release gives up a unit's lease, if it has one.

@@ -2,9 +2,6 @@ package state
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -78,37 +75,11 @@ func Read[T any](m *Model, read func(View) (T, error)) (value T, err error) {
 	return value, err
 }
 
-// Await calls check now, and whenever what it read has changed, until it is done or fails.
-func (m *Model) Await(ctx context.Context, check func(View) (done bool, err error)) error {
-	return m.records.Await(ctx, func(r *store.Reader) (bool, error) { return readPresent(r, check) })
-}
-
-// Watch returns what read makes of the model, once that no longer has the given digest.
-func Watch[T any](ctx context.Context, m *Model, digest string, read func(View) (T, error)) (rpc.Box[T], error) {
-	return watch(ctx, m.records, digest, func(r *store.Reader) (T, error) { return readPresent(r, read) })
-}
-
 func readPresent[T any](r *store.Reader, read func(View) (T, error)) (value T, err error) {
 	if err := (View{r}).present(); err != nil {
 		return value, err
 	}
 	return read(View{r})
-}
-
-func watch[T any](ctx context.Context, p *store.Partition, digest string, read func(*store.Reader) (T, error)) (box rpc.Box[T], err error) {
-	err = p.Await(ctx, func(r *store.Reader) (bool, error) {
-		value, err := read(r)
-		if err != nil {
-			return false, err
-		}
-		data, err := json.Marshal(value)
-		sum := sha256.Sum256(data)
-		if now := base64.RawURLEncoding.EncodeToString(sum[:12]); now != digest {
-			box = rpc.Box[T]{Value: value, Digest: now}
-		}
-		return box.Digest != "", err
-	})
-	return box, err
 }
 
 // next returns the next number of a sequence, from 0. Numbers are never reused.

@@ -62,7 +62,7 @@ func (c *Controller) ReportUpgrade(ctx context.Context, report api.UpgradeReport
 // WatchWantedVersion returns the version that the controller should run, once its digest
 // is not the given one. It is empty until the first upgrade.
 func (c *Controller) WatchWantedVersion(ctx context.Context, digest string) (rpc.Box[api.Upgrade], error) {
-	return watch(ctx, c.records, digest, func(r *store.Reader) (api.Upgrade, error) {
+	return watch(ctx, c.records.Await, digest, func(r *store.Reader) (api.Upgrade, error) {
 		return controllerUpgrades.Value(r, only).Wanted, nil
 	})
 }

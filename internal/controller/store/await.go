@@ -6,63 +6,51 @@ import (
 	"time"
 )
 
-// Await calls check on the latest records, and again whenever one that it read has
-// changed, until it is done or fails.
-//
-// A check that reads many records rests between calls, in proportion. Or else each of a
-// large model's changes would cost a reading of all of it.
-func (p *Partition) Await(ctx context.Context, check func(*Reader) (done bool, err error)) error {
-	for {
-		next, err := p.attempt(check)
-		if next.changed == nil {
-			return err
-		}
-		if next.decoded > manyRecords {
-			err = receive(ctx, p.store, time.After(time.Duration(next.decoded)*restPerRecord), nil)
-		}
-		if err == nil {
-			err = receive(ctx, p.store, next.changed, next.wake)
-		}
-		if next.cancel(); err != nil {
-			return err
-		}
-	}
-}
-
 // A record takes about a tenth of restPerRecord to read.
 const (
 	manyRecords   = 200
 	restPerRecord = 50 * time.Microsecond
 )
 
-func receive[T any](ctx context.Context, s *Store, from, or <-chan T) error {
-	select {
-	case <-from:
-		return nil
-	case <-or:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-s.life.Done():
-		return errStopped
+// Await calls check on the latest records, and again whenever one that it read has
+// changed, until it is done or fails.
+func (p *Partition) Await(ctx context.Context, check func(*Reader) (done bool, err error)) error {
+	for {
+		stale, err := p.Check(ctx, check)
+		if stale == nil {
+			return err
+		}
+		if <-stale.Done(); ctx.Err() != nil {
+			return ctx.Err()
+		}
 	}
 }
 
-// subscription is to the records that a check has read.
-type subscription struct {
-	changed, wake <-chan struct{}
-	cancel        func()
-	decoded       int
-}
-
-// attempt is apart from Await so that a waiter does not keep its snapshot alive.
-func (p *Partition) attempt(check func(*Reader) (bool, error)) (next subscription, err error) {
+// Check is one round of Await. Unless check is done or fails, it returns a context that
+// ends with ctx, or once there is cause to check again.
+//
+// After a check that has read many records it rests, in proportion. Or else each of a
+// large model's changes would cost a reading of all of it.
+func (p *Partition) Check(ctx context.Context, check func(*Reader) (done bool, err error)) (stale context.Context, err error) {
 	snap := p.store.mirror.current()
 	r := &Reader{prefix: p.prefix, records: snap.records, track: true}
 	if done, err := check(r); done || err != nil || r.err != nil {
-		return next, cmp.Or(r.err, err)
+		return nil, cmp.Or(r.err, err)
 	}
-	next.decoded, next.wake = r.decoded, r.wake
-	next.changed, next.cancel = p.store.mirror.subscribe(snap, r.touched)
-	return next, nil
+	if p.store.life.Err() != nil {
+		return nil, errStopped
+	}
+	stale, wake := p.store.mirror.subscribe(ctx, snap, r.touched)
+	for _, event := range append(r.wakeOn, p.store.life) {
+		stop := context.AfterFunc(event, wake)
+		context.AfterFunc(stale, func() { stop() })
+	}
+	if !r.wakeAt.IsZero() {
+		timer := time.AfterFunc(time.Until(r.wakeAt), wake)
+		context.AfterFunc(stale, func() { timer.Stop() })
+	}
+	if r.decoded > manyRecords {
+		pause(ctx, time.Duration(r.decoded)*restPerRecord)
+	}
+	return stale, nil
 }

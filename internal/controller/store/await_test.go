@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"testing"
+	"time"
 )
 
 func TestWaiterWakesOnlyForWhatItRead(t *testing.T) {
@@ -26,7 +28,8 @@ func TestWaiterWakesOnlyForWhatItRead(t *testing.T) {
 		"another kind":              {p, func(w *Writer) { texts.Put(w, "a", "x") }, false},
 		"another partition":         {s.Partition("m2"), func(w *Writer) { numbers.Put(w, "a", 1) }, false},
 	} {
-		next, err := p.attempt(func(r *Reader) (bool, error) {
+		ctx, cancel := context.WithCancel(t.Context())
+		stale, err := p.Check(ctx, func(r *Reader) (bool, error) {
 			for _, id := range []string{"a", "gone", "kept"} {
 				numbers.Get(r, id)
 			}
@@ -36,13 +39,37 @@ func TestWaiterWakesOnlyForWhatItRead(t *testing.T) {
 		must(t, err)
 		// Waiters have been told by the time that Update returns.
 		must(t, tc.in.Update(t.Context(), func(_ *Reader, w *Writer) error { tc.edit(w); return nil }))
-		if woken := len(next.changed) > 0; woken != tc.wakes {
+		if woken := stale.Err() != nil; woken != tc.wakes {
 			t.Errorf("%s: woken is %v", name, woken)
 		}
-		next.cancel()
+		cancel()
 	}
-	if left := len(s.mirror.waiters); left > 0 {
-		t.Errorf("%d keys still have waiters", left)
+	for left, deadline := 1, time.Now().Add(10*time.Second); left > 0; runtime.Gosched() {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d keys still have waiters", left)
+		}
+		s.mirror.mu.Lock()
+		left = len(s.mirror.waiters)
+		s.mirror.mu.Unlock()
+	}
+}
+
+func TestWaiterWakesForWhatItAskedFor(t *testing.T) {
+	p := newStore(t).Partition("m")
+	event, happen := context.WithCancel(t.Context())
+	wakers := []func(*Reader){
+		func(r *Reader) { r.WakeOn(event); happen() },
+		func(r *Reader) { r.WakeAt(time.Now().Add(time.Millisecond)) },
+	}
+	for _, ask := range wakers {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		checks := 0
+		must(t, p.Await(ctx, func(r *Reader) (bool, error) {
+			ask(r)
+			checks++
+			return checks == 2, nil
+		}))
+		cancel()
 	}
 }
 

@@ -20,29 +20,28 @@ const (
 	claimPatience = 250 * time.Millisecond
 )
 
-func (p *Partition) claimKey() string { return claimPrefix + p.prefix }
-
-// awaitClaim lets another node's claim go first, and makes one for a writer that has lost too often.
-func (p *Partition) awaitClaim(ctx context.Context, lost int) error {
+// awaitClaim lets another node's claim go first, and makes one if this node has lost too often.
+func (p *Partition) awaitClaim(ctx context.Context) error {
 	if p.store.Alone() {
 		return nil
 	}
-	snap := p.store.mirror.current()
-	claim, found := snap.records.Get(record{key: p.claimKey()})
+	snap, key := p.store.mirror.current(), claimPrefix+p.prefix
+	claim, found := snap.records.Get(record{key: key})
 	if found && string(claim.value) != p.store.Node() && claim.revision != p.lapsed {
-		ended, cancel := p.store.mirror.subscribe(snap, []string{claim.key})
+		ended, cancel := p.store.mirror.subscribe(ctx, snap, []string{key})
 		defer cancel()
 		select {
-		case <-ended:
+		case <-ended.Done():
 		case <-time.After(claimPatience):
 			p.lapsed = claim.revision
-		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
-	if lost < lossesBeforeClaim {
+	if p.losses < lossesBeforeClaim {
 		return nil
 	}
-	_, err := p.store.commit(nil, clientv3.OpPut(p.claimKey(), p.store.Node()))
+	_, err := p.store.commit(nil, clientv3.OpPut(key, p.store.Node()))
 	return err
 }

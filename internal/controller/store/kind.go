@@ -3,11 +3,13 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
 	"strings"
+	"time"
 )
 
 // Reader reads one partition at one moment.
@@ -21,7 +23,8 @@ type Reader struct {
 	decoded int
 	track   bool
 	touched []string // the keys and prefixes read, if track
-	wake    <-chan struct{}
+	wakeOn  []context.Context
+	wakeAt  time.Time
 }
 
 // Source is a *Reader, or a type that embeds one.
@@ -29,8 +32,11 @@ type Source interface{ reader() *Reader }
 
 func (r *Reader) reader() *Reader { return r }
 
-// WakeOn makes [Partition.Await] check again once c is closed, as if a record had changed.
-func (r *Reader) WakeOn(c <-chan struct{}) { r.wake = c }
+// WakeOn makes [Partition.Await] check again once ctx ends, as if a record had changed.
+func (r *Reader) WakeOn(ctx context.Context) { r.wakeOn = append(r.wakeOn, ctx) }
+
+// WakeAt is WakeOn for a time.
+func (r *Reader) WakeAt(t time.Time) { r.wakeAt = t }
 
 func (r *Reader) touch(key string) {
 	if r.track {
@@ -73,6 +79,17 @@ func (w *Writer) Consult(p *Partition) *Reader {
 
 // Drop deletes all of another partition, however large, as part of this change.
 func (w *Writer) Drop(p *Partition) { w.dropped = append(w.dropped, p.prefix) }
+
+func (w *Writer) empty() bool { return len(w.written)+len(w.dropped) == 0 }
+
+// cost returns how many operations the change takes, and how many bytes.
+func (w *Writer) cost() (count, size int) {
+	for key := range w.written {
+		rec, _ := w.r.records.Get(record{key: key})
+		size += len(key) + len(rec.value)
+	}
+	return len(w.written) + len(w.dropped), size
+}
 
 // Kind is a set of records of one type, each with an ID.
 type Kind[T any] struct{ name string }

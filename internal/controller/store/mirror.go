@@ -32,9 +32,11 @@ type snapshot struct {
 type mirror struct {
 	mu       sync.Mutex
 	latest   *snapshot
-	advanced chan struct{}                         // closed, and replaced, with latest
-	waiters  map[string]map[chan struct{}]struct{} // by key, or by prefix ending in "/"
+	advanced chan struct{}                   // closed, and replaced, with latest
+	waiters  map[string]map[*waiter]struct{} // by key, or by prefix ending in "/"
 }
+
+type waiter struct{ wake context.CancelFunc }
 
 // follow loads the store, calls loaded, and then applies each change until ctx ends.
 func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded func()) error {
@@ -47,7 +49,7 @@ func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded fun
 		tree.ReplaceOrInsert(recordOf(kv))
 	}
 	m.latest = &snapshot{records: tree.Clone(), revision: all.Header.Revision}
-	m.advanced, m.waiters = make(chan struct{}), map[string]map[chan struct{}]struct{}{}
+	m.advanced, m.waiters = make(chan struct{}), map[string]map[*waiter]struct{}{}
 
 	changes := client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(all.Header.Revision+1), clientv3.WithCreatedNotify())
 	for batch := range changes {
@@ -90,45 +92,49 @@ func (m *mirror) publish(next *snapshot) {
 }
 
 // notify wakes the waiters that a snapshot concerns: all of them, or only one.
-func (m *mirror) notify(s *snapshot, only chan struct{}) {
+func (m *mirror) notify(s *snapshot, only *waiter) {
 	for _, key := range s.changed {
 		for end := 1; end <= len(key); end++ {
 			if end < len(key) && key[end-1] != '/' {
 				continue
 			}
-			for waiter := range m.waiters[key[:end]] {
-				if only == nil || waiter == only {
-					select {
-					case waiter <- struct{}{}:
-					default:
-					}
+			if waiters := m.waiters[key[:end]]; only == nil {
+				for w := range waiters {
+					w.wake()
 				}
+			} else if _, concerned := waiters[only]; concerned {
+				only.wake()
 			}
 		}
 	}
 }
 
-// subscribe returns a channel that is ready once any of keys has changed after a snapshot.
-func (m *mirror) subscribe(after *snapshot, keys []string) (changed <-chan struct{}, cancel func()) {
+// subscribe returns a context that ends once any of keys has changed after a snapshot.
+// No goroutine waits meanwhile.
+func (m *mirror) subscribe(ctx context.Context, after *snapshot, keys []string) (stale context.Context, wake context.CancelFunc) {
+	stale, wake = context.WithCancel(ctx)
+	w := &waiter{wake}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	waiter := make(chan struct{}, 1)
 	for _, key := range keys {
 		if m.waiters[key] == nil {
-			m.waiters[key] = map[chan struct{}]struct{}{}
+			m.waiters[key] = map[*waiter]struct{}{}
 		}
-		m.waiters[key][waiter] = struct{}{}
+		m.waiters[key][w] = struct{}{}
 	}
-	for s := after.next; s != nil && len(waiter) == 0; s = s.next {
-		m.notify(s, waiter)
+	for s := after.next; s != nil && stale.Err() == nil; s = s.next {
+		m.notify(s, w)
 	}
-	return waiter, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		for _, key := range keys {
-			if delete(m.waiters[key], waiter); len(m.waiters[key]) == 0 {
-				delete(m.waiters, key)
-			}
+	context.AfterFunc(stale, func() { m.unsubscribe(w, keys) })
+	return stale, wake
+}
+
+func (m *mirror) unsubscribe(w *waiter, keys []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, key := range keys {
+		if delete(m.waiters[key], w); len(m.waiters[key]) == 0 {
+			delete(m.waiters, key)
 		}
 	}
 }

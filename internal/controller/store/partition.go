@@ -3,23 +3,18 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"strconv"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
 )
-
-// ErrTooLarge refuses a change that does not fit in one transaction.
-var ErrTooLarge = errors.New("the change is too large to make at once")
 
 // Partition is a group of records that change together.
 type Partition struct {
 	store  *Store
 	prefix string
-	turn   chan struct{} // queues this process's writers, who would only conflict
 
-	lapsed int64 // the revision of the last claim that was waited for in vain; guarded by turn
+	// turn queues this process's writers, who would only conflict. It guards the rest.
+	turn   chan struct{}
+	open   *batch // nil unless changes are waiting to commit
+	losses int    // how many batches in a row have been overtaken
+	lapsed int64  // the revision of the last claim that was waited for in vain
 }
 
 // View calls read on the latest records.
@@ -29,62 +24,69 @@ func (p *Partition) View(read func(*Reader) error) error {
 	return cmp.Or(r.err, err)
 }
 
-// Update commits what edit writes as one transaction, unless edit fails. If another
-// change gets in first, edit is called again. Once Update has returned, every read
+// Update commits all that edit writes, or nothing if edit fails. It may call edit more
+// than once, as when another change gets in first. Once Update has returned, every read
 // sees the change.
 func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) error) error {
+	for {
+		b, refusal := p.stage(ctx, edit)
+		if b == nil {
+			return refusal
+		}
+		// By queueing again, the writer lets all who are waiting add to the batch.
+		select {
+		case p.turn <- struct{}{}:
+			if p.open == b {
+				p.commit()
+			}
+			<-p.turn
+		case <-b.ended:
+		}
+		if !b.overtaken {
+			return cmp.Or(b.err, refusal)
+		}
+	}
+}
+
+// stage makes a change on top of those that are waiting. It returns the batch, if any, that
+// must commit for the outcome to stand: even a refusal may rest on an earlier change in it.
+func (p *Partition) stage(ctx context.Context, edit func(*Reader, *Writer) error) (*batch, error) {
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	for lost := 0; ctx.Err() == nil; lost++ {
-		if err := p.awaitClaim(ctx, lost); err != nil {
-			return err
+	for ctx.Err() == nil {
+		b := p.open
+		if b == nil {
+			if err := p.awaitClaim(ctx); err != nil {
+				return nil, err
+			}
+			b = newBatch(p.prefix, p.store.mirror.draft())
 		}
-		if committed, err := p.try(edit); committed || err != nil {
-			return err
+		w, err := b.draft(edit)
+		if err != nil || w.empty() {
+			return p.open, err
 		}
+		if b.add(w) {
+			p.open = b
+			return b, nil
+		}
+		p.commit() // which makes room
 	}
-	return ctx.Err()
+	return nil, ctx.Err()
 }
 
-func (p *Partition) try(edit func(*Reader, *Writer) error) (committed bool, err error) {
-	headKey := p.prefix + headName
-	r := &Reader{prefix: p.prefix, records: p.store.mirror.draft()}
-	last, err := r.LastRevision()
-	if err != nil {
-		return false, err
-	}
-	w := &Writer{r: r, revision: last + 1, written: map[string]struct{}{}}
-	err = edit(r, w)
-	var unchanged []clientv3.Cmp
-	for _, read := range append(w.consulted, r) {
-		head, _ := read.records.Get(record{key: read.prefix + headName})
-		unchanged = append(unchanged, clientv3.Compare(clientv3.ModRevision(read.prefix+headName), "=", head.revision))
-		err = cmp.Or(read.err, err)
-	}
-	if err != nil || len(w.written)+len(w.dropped) == 0 {
-		return true, err
-	}
+// commit ends the open batch.
+func (p *Partition) commit() {
+	b := p.open
+	p.open = nil
+	defer close(b.ended)
 
-	ops, size := []clientv3.Op{clientv3.OpPut(headKey, strconv.FormatInt(w.revision, 10))}, 0
-	for key := range w.written {
-		op := clientv3.OpDelete(key)
-		if rec, kept := r.records.Get(record{key: key}); kept {
-			op = clientv3.OpPut(key, string(rec.value))
-		}
-		ops, size = append(ops, op), size+len(key)+len(op.ValueBytes())
+	succeeded, err := p.store.commit(b.conditions(), b.operations()...)
+	b.overtaken, b.err = !succeeded && err == nil, err
+	if p.losses++; !b.overtaken {
+		p.losses = 0
 	}
-	for _, prefix := range w.dropped {
-		ops = append(ops, clientv3.OpDelete(prefix, clientv3.WithPrefix()))
-	}
-	if r.records.Has(record{key: p.claimKey()}) {
-		ops = append(ops, clientv3.OpDelete(p.claimKey()))
-	}
-	if len(ops) > maxTxnOps || size > maxTxnBytes*9/10 { // the rest is for etcd's framing
-		return false, fmt.Errorf("%w: %d records of %d bytes in all", ErrTooLarge, len(ops), size)
-	}
-	return p.store.commit(unchanged, ops...)
 }

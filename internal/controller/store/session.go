@@ -127,15 +127,10 @@ func (s *Store) Marked(mark string) bool {
 
 // FollowMarks calls changed at once, and then after any mark has changed, until ctx ends.
 func (s *Store) FollowMarks(ctx context.Context, changed func()) {
-	next, cancel := s.mirror.subscribe(s.mirror.current(), []string{markPrefix})
-	defer cancel()
-	for {
+	for ctx.Err() == nil {
+		stale, _ := s.mirror.subscribe(ctx, s.mirror.current(), []string{markPrefix})
 		changed()
-		select {
-		case <-next:
-		case <-ctx.Done():
-			return
-		}
+		<-stale.Done()
 	}
 }
 

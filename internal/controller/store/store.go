@@ -7,6 +7,7 @@
 //
 // A partition has one head record, which every change compares and advances. So
 // its changes are serial, and all that a change has read is still true when it commits.
+// Those that queue up behind one transaction go together in the next.
 //
 // Each node of a controller is a member of one etcd cluster, and has a mirror of its own.
 // That may lag, so whoever must see all that has been acknowledged calls [Store.Sync] first.

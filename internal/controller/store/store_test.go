@@ -227,8 +227,8 @@ func TestLimitsOfAChange(t *testing.T) {
 		records, size int
 		want          error
 	}{
-		"most-records": {maxTxnOps - 1, 1, nil},
-		"too-many":     {maxTxnOps, 1, ErrTooLarge},
+		"most-records": {maxTxnOps - 2, 1, nil},
+		"too-many":     {maxTxnOps - 1, 1, ErrTooLarge},
 		"large":        {8, 1 << 20, nil},
 		"too-large":    {10, 1 << 20, ErrTooLarge},
 	} {
