@@ -83,20 +83,22 @@ func deployUnits(cfg ManifoldsConfig) dependency.Manifold {
 }
 
 func hostUnits(cfg ManifoldsConfig) dependency.Manifold {
+	turns := &apicaller.Turns{}
+	run := func(ctx context.Context, a *agent.Agent) error { return cfg.runUnit(ctx, a, turns) }
 	return engine.Provide(UnitHost, func(in *engine.In) unithost.Config {
-		return unithost.Config{Agent: Agent.Need(in), Logger: common.Logger(cfg.Logging, "unit-host"), RunUnit: cfg.runUnit}
+		return unithost.Config{Agent: Agent.Need(in), Logger: common.Logger(cfg.Logging, "unit-host"), RunUnit: run}
 	}, unithost.Run)
 }
 
 // runUnit runs a unit's graph on an engine that is named after the unit.
-func (c ManifoldsConfig) runUnit(ctx context.Context, a *agent.Agent) error {
+func (c ManifoldsConfig) runUnit(ctx context.Context, a *agent.Agent, turns *apicaller.Turns) error {
 	saved := a.Config()
 	return common.Host(ctx, c.Env, saved.Tag.Id(), saved.LoggingConfig, func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
 		return c.UnitManifolds(unit.ManifoldsConfig{
 			Env: env, Agent: a, LogSource: logs,
 			UpgradeSteps: c.UpgradeSteps, PreUpgradeCheck: c.checkUnitUpgrade, UpgradeCheckLock: c.UpgradeCheckLock,
 			MachineLock: c.MachineLock, CacheDir: filepath.Join(c.Agent.Dir(), "cache"), HookBinary: c.HookBinary,
-			MayUseApt: c.AptConfig != "",
+			MayUseApt: c.AptConfig != "", DialTurns: turns,
 		})
 	})
 }

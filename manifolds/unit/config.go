@@ -16,6 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/workers/leadership"
+	"github.com/plenum-agents/plenum/workers/apicaller"
 	"github.com/plenum-agents/plenum/workers/logsender"
 	"github.com/plenum-agents/plenum/workers/proxyupdater"
 	"github.com/plenum-agents/plenum/workers/retrystrategy"
@@ -87,6 +88,9 @@ type ManifoldsConfig struct {
 	// they are in the unit's own directory.
 	MachineLock *machinelock.Lock
 	CacheDir    string
+
+	// DialTurns, if set, is shared with the other units of the process.
+	DialTurns *apicaller.Turns
 
 	// MayUseApt lets the unit install Python and pip, if its charm's source needs them.
 	MayUseApt bool

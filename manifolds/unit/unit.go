@@ -22,7 +22,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		// Who the agent is, and its connection. A change of addresses forces a new one.
 		"agent":              engine.Value(Agent, cfg.Agent),
 		"api-config-watcher": common.WatchAPIConfig(),
-		"api-caller":         common.CallAPI(apicaller.Config{Registerer: cfg.Registerer}),
+		"api-caller":         common.CallAPI(apicaller.Config{Turns: cfg.DialTurns, Registerer: cfg.Registerer}),
 		"log-sender":         common.SendLogs(cfg.LogSource, cfg.Registerer),
 
 		// Two gates. One opens when the agent's data is at its version, and the

@@ -25,6 +25,9 @@ type Config struct {
 	Agent      *agent.Agent
 	Registerer prometheus.Registerer
 
+	// Turns, if set, is shared with other agents of the process.
+	Turns *Turns
+
 	// ModelUUID and Lease are set only by a controller that logs in to a model it runs.
 	ModelUUID string
 	Lease     string
@@ -36,6 +39,8 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 	connected := prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_api_connected", Help: "Whether the agent is logged in to its controller."})
 	cfg.Registerer.MustRegister(connected)
 
+	cfg.Turns = cmp.Or(cfg.Turns, &Turns{})
+	cfg.Turns.await(ctx)
 	conn, err := connect(ctx, cfg)
 	if moved, ok := errors.AsType[*api.MovedError](err); ok && cfg.Lease == "" {
 		return cmp.Or(MoveTo(ctx, cfg.Agent, moved.To), err) // it has missed the end of a migration
@@ -50,6 +55,7 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 	ready(conn)
 	select {
 	case <-conn.Broken():
+		cfg.Turns.report(conn.Err())
 		return conn.Err()
 	case <-ctx.Done():
 		return nil
@@ -60,6 +66,14 @@ func infoOf(saved agent.Config) api.Info {
 	return api.Info{Addresses: saved.Reachable(saved.APIAddresses), CACert: saved.CACert, ModelUUID: saved.ModelUUID, Tag: saved.Tag, Password: saved.Password}
 }
 
+func dial(ctx context.Context, turns *Turns, info api.Info) (*api.Conn, error) {
+	conn, err := api.Dial(ctx, info)
+	if ctx.Err() == nil {
+		turns.report(err)
+	}
+	return conn, err
+}
+
 func connect(ctx context.Context, cfg Config) (*api.Conn, error) {
 	saved := cfg.Agent.Config()
 	info := infoOf(saved)
@@ -67,14 +81,14 @@ func connect(ctx context.Context, cfg Config) (*api.Conn, error) {
 		info.ModelUUID, info.Lease = cfg.ModelUUID, cfg.Lease
 	}
 	if saved.Password != "" {
-		conn, err := api.Dial(ctx, info)
+		conn, err := dial(ctx, cfg.Turns, info)
 		if !errors.Is(err, api.ErrUnauthorized) || saved.OldPassword == "" {
 			return conn, err
 		}
 	}
 
 	info.Password = saved.OldPassword
-	conn, err := api.Dial(ctx, info)
+	conn, err := dial(ctx, cfg.Turns, info)
 	if err != nil {
 		return nil, err
 	}
