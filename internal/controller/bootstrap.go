@@ -47,7 +47,7 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 	if err := seed.Validate(providers); err != nil {
 		return made, err
 	}
-	if seed.AdminHash, err = state.HashUserPassword(request.AdminPassword); err != nil {
+	if err := seed.SetAdminPassword(request.AdminPassword); err != nil {
 		return made, err
 	}
 	certs, err := pki.New(seed.UUID)

@@ -25,8 +25,8 @@ const provisionGrace = 5 * time.Second
 // errBadLogin does not say whether the entity exists.
 var errBadLogin = &rpc.Error{Code: rpc.Unauthorized, Message: "invalid entity name or password"}
 
-// HashUserPassword returns the stored form of a password that a person may have chosen.
-func HashUserPassword(password string) (string, error) {
+// hashUserPassword returns the stored form of a password that a person may have chosen.
+func hashUserPassword(password string) (string, error) {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
 	return string(hash), err
 }

@@ -51,7 +51,7 @@ func (c *Controller) Backup() (Backup, error) {
 
 // Restore fills a new store with a backup's records, and gives the user a password.
 func (c *Controller) Restore(ctx context.Context, records io.Reader, adminPassword string) error {
-	hash, err := HashUserPassword(adminPassword)
+	hash, err := hashUserPassword(adminPassword)
 	if err != nil {
 		return err
 	}

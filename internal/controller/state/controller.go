@@ -53,12 +53,22 @@ func NewController(s *store.Store, providers provider.Registry, keyFile string) 
 type Seed struct {
 	UUID      string                `json:"uuid"`
 	Addresses []string              `json:"addresses"`
-	AdminHash string                `json:"admin-hash"` // see HashUserPassword
+	AdminHash string                `json:"admin-hash"`
 	AgentHash string                `json:"agent-hash"` // see HashAgentPassword
 	Models    []params.ModelSummary `json:"models"`
 	Provider  string                `json:"provider"`
 	Version   string                `json:"version"`
 	Settings  map[string]string     `json:"settings"`
+
+	// AdminLogin spares the first login the slow hash. It goes into memory, never into the store.
+	AdminLogin string `json:"admin-login,omitempty"`
+}
+
+// SetAdminPassword fills in what is kept of the user's password.
+func (s *Seed) SetAdminPassword(password string) (err error) {
+	s.AdminHash, err = hashUserPassword(password)
+	s.AdminLogin = HashAgentPassword(s.AdminHash + password)
+	return err
 }
 
 // Validate refuses a seed whose models could not be made.
@@ -80,6 +90,7 @@ func (c *Controller) Initialise(ctx context.Context, seed Seed) error {
 	if doc, err := c.doc(); err != nil || doc.UUID != "" {
 		return err
 	}
+	c.admin.Store(&seed.AdminLogin)
 	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
 		controllers.Put(w, only, controllerDoc{
 			UUID: seed.UUID, Addresses: seed.Addresses, AdminHash: seed.AdminHash, AgentHash: seed.AgentHash, ModelDefaults: seed.Settings,
