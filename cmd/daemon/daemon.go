@@ -111,6 +111,7 @@ func (o Options) command() *cobra.Command {
 		forKind("start", "Start an agent in the background, under a parent that keeps it running", start),
 		forKind("supervise", "Be that parent, in the foreground", supervise),
 		inDataDir("bootstrap", "Make a controller and start it, for `plenum bootstrap`", o.bootstrap),
+		o.checkBackupCommand(),
 		o.destroyCommand(),
 		engineCommand(),
 		enginecmd.NewGraph(o.declaredGraphs()),

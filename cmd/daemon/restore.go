@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spf13/cobra"
+
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/backup"
 	"github.com/plenum-agents/plenum/internal/controller"
@@ -15,18 +17,46 @@ import (
 	"github.com/plenum-agents/plenum/internal/installed"
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/internal/version"
 )
+
+func (o Options) checkBackupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "check-backup FILE", Short: "Fail unless a backup is whole, and this plenumd can restore it", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			from, err := o.openBackup(args[0])
+			if err == nil {
+				from.Close()
+			}
+			return err
+		},
+	}
+}
+
+func (o Options) openBackup(path string) (*backup.Archive, error) {
+	from, err := backup.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	switch _, known := o.Providers[from.Cloud]; {
+	case !known:
+		err = fmt.Errorf("this plenumd has no cloud %q: give the one that the controller ran as --agent-binary", from.Cloud)
+	case version.Compare(from.Version, version.Current) > 0:
+		err = fmt.Errorf("the backup is of version %s, and this plenumd is %s: give that or a later one as --agent-binary", from.Version, version.Current)
+	default:
+		return from, nil
+	}
+	from.Close()
+	return nil, err
+}
 
 // restore makes the controller beside dir, and touches dir only once that is whole.
 func (o Options) restore(ctx context.Context, dir string, request params.Bootstrap) (made params.Bootstrapped, err error) {
-	from, err := backup.Open(request.Backup)
+	from, err := o.openBackup(request.Backup)
 	if err != nil {
 		return made, err
 	}
 	defer from.Close()
-	if _, known := o.Providers[from.Cloud]; !known {
-		return made, fmt.Errorf("this plenumd has no cloud %q: give the one that the controller ran as --agent-binary", from.Cloud)
-	}
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 && !request.Replace {
 		return made, fmt.Errorf("%s is not empty: %w", dir, fs.ErrExist)
 	}

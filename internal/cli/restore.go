@@ -19,7 +19,6 @@ import (
 	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/remote"
 	"github.com/plenum-agents/plenum/internal/rpc"
-	"github.com/plenum-agents/plenum/internal/version"
 )
 
 func restoreBackupCommand() *cobra.Command {
@@ -89,9 +88,6 @@ func (r restoration) run(ctx context.Context) error {
 		request.AdminPassword = old.Password // which other clients may have too
 	}
 	if err := r.checkLost(ctx, old, request.Replace); err != nil {
-		return err
-	}
-	if err := r.checkVersion(ctx); err != nil {
 		return err
 	}
 	start, err := r.starter(ctx, &c, &request)
@@ -165,18 +161,12 @@ func (r restoration) checkLost(ctx context.Context, old home.Controller, replace
 	return nil
 }
 
-// checkVersion does not leave that to plenumd, which runs only once other controllers and nodes are gone.
-func (r restoration) checkVersion(ctx context.Context) error {
-	b, err := findBuild(ctx, r.binary)
-	if err == nil && version.Compare(r.of.Version, b.version) > 0 {
-		err = fmt.Errorf("it is of version %s, and plenumd is %s: give that or a later one as --agent-binary", r.of.Version, b.version)
-	}
-	return err
-}
-
-// starter finds the programs and the host.
+// starter finds and checks the programs and the host.
 func (r restoration) starter(ctx context.Context, c *home.Controller, request *params.Bootstrap) (starter, error) {
 	d, err := findDaemon(r.binary)
+	if err == nil { // now, since the starter runs only once other controllers and nodes are gone
+		_, err = d.run(ctx, nil, "check-backup", r.file)
+	}
 	switch {
 	case err != nil:
 		return nil, err

@@ -21,7 +21,6 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/files"
-	"github.com/plenum-agents/plenum/internal/version"
 )
 
 // maxFileSize is far above that of any of backup.Files.
@@ -30,9 +29,6 @@ const maxFileSize = 16 << 20
 // Restore writes the controller of a backup into a new directory. It is a lone one, and
 // the manifest is left with only its addresses.
 func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword string) error {
-	if version.Compare(from.Version, version.Current) > 0 {
-		return fmt.Errorf("the backup is of version %s, and this plenumd is %s: give that or a later one as --agent-binary", from.Version, version.Current)
-	}
 	if err := os.Mkdir(string(d), 0o700); err != nil {
 		return err
 	}

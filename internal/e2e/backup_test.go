@@ -1,11 +1,14 @@
 package e2e_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -94,11 +97,36 @@ func TestBackupAndRestore(t *testing.T) {
 	c.Run("deploy", charm, "-n", "0")
 	c.Refuse("only if that is running and empty", "restore-backup", file)
 	c.Do("remove-application", "app", "--no-prompt")
+	c.Refuse(`has no cloud "other"`, "restore-backup", ofAnotherCloud(t, file))
+	c.Run("status")
 	c.Run("restore-backup", file)
 	wantRestored()
 	c.Run("add-unit", "app", "--to", "0") // which needs the charm's archive
 	c.Do("config", "app", "word=again")
 	wantEqual(t, "the status", c.Unit("app/3").Workload.Message, "again")
+}
+
+// ofAnotherCloud returns a copy of a backup, as if an embedder's plenumd had made it.
+func ofAnotherCloud(t *testing.T, file string) string {
+	from, err := zip.OpenReader(file)
+	must(t, err)
+	defer from.Close()
+	var copied bytes.Buffer
+	to := zip.NewWriter(&copied)
+	for _, entry := range from.File {
+		data, err := fs.ReadFile(from, entry.Name)
+		must(t, err)
+		if entry.Name == "backup.json" {
+			data = regexp.MustCompile(`"cloud": *"local"`).ReplaceAll(data, []byte(`"cloud": "other"`))
+		}
+		w, err := to.Create(entry.Name)
+		must(t, err)
+		_, err = w.Write(data)
+		must(t, err)
+	}
+	must(t, to.Close())
+	must(t, os.WriteFile(file+".other", copied.Bytes(), 0o600))
+	return file + ".other"
 }
 
 func TestDestroyingALostControllerSaysWhatItLeaves(t *testing.T) {
