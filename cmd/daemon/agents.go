@@ -28,9 +28,9 @@ import (
 	"github.com/plenum-agents/plenum/workers/logsender"
 )
 
-// machineGCPercent is half of Go's default. A machine agent's heap is small and mostly
-// at rest, so collecting it costs little, and its memory is taken from the workloads.
-const machineGCPercent = 50
+// gcPercent is half of Go's default. An agent's heap is mostly at rest, so collecting it
+// costs little, and its memory is taken from the workloads.
+const gcPercent = 50
 
 func (o Options) runController(cmd *cobra.Command, dir string) error {
 	a, err := open(dir, names.ControllerAgentTagKind)
@@ -53,9 +53,6 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	hook, err := supervisor.FindHook()
 	if err != nil {
 		return err
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(machineGCPercent)
 	}
 	aptConfig := ""
 	if dir == installed.Machine.Dir() {
@@ -105,6 +102,9 @@ func run(ctx context.Context, a *agent.Agent, name string, graph func(agent.Env)
 	saved, logging := a.Config(), loggo.NewContext(loggo.INFO)
 	if err := logging.ConfigureLoggers(saved.LoggingConfig); err != nil {
 		return fmt.Errorf("invalid logging-config in %s: %w", filepath.Join(a.Dir(), agent.ConfigFile), err)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	wrench.Init(a.Dir())
 	if err := wrench.At(ctx, "start-"+version.Current); err != nil {

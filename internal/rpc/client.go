@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -14,6 +15,10 @@ import (
 
 // pingPeriod is how often a client checks on a quiet controller, and how long it waits for it.
 const pingPeriod = 30 * time.Second
+
+// pingPhase makes the clients of one process ping together, and apart from those of others.
+// To be woken costs a controller far more than to answer.
+var pingPhase = rand.N(pingPeriod)
 
 // ErrConnectionLost is the error of every call on a connection that has broken.
 // The call may or may not have taken effect.
@@ -151,7 +156,7 @@ func (c *Client) ping() error {
 		select {
 		case <-c.life.Done():
 			return nil
-		case <-time.After(pingPeriod):
+		case <-time.After(pingPeriod - (time.Duration(time.Now().UnixNano())+pingPhase)%pingPeriod):
 		}
 		ctx, cancel := context.WithTimeout(c.life, pingPeriod)
 		err := c.socket.Ping(ctx)
