@@ -67,10 +67,12 @@ func (id ID) Wait(ctx context.Context) error {
 // KillGroup kills the process group that id leads or led, and waits until it is empty.
 func (id ID) KillGroup(ctx context.Context) error {
 	// A pid is not reused while its group lasts. So if it has been, the group is gone.
-	if now, err := Identify(id.PID); id.Boot != Boot() || (err == nil && now != id) {
+	if now, err := Identify(id.PID); id.PID <= 1 || id.Boot != Boot() || (err == nil && now != id) {
 		return nil
 	}
-	return killAll(ctx, func(all map[int]stat, s stat) bool { return s.group == id.PID })
+	// All at once, or a script could see its child die and go on. If this fails, killAll says why.
+	_ = syscall.Kill(-id.PID, syscall.SIGKILL)
+	return killAll(ctx, func(_ map[int]stat, s stat) bool { return s.group == id.PID })
 }
 
 // KillDescendants kills every process below id, and waits until none is left.

@@ -88,6 +88,16 @@ func TestKillGroupOutlastsItsLeader(t *testing.T) {
 	}
 }
 
+func TestNoScriptInAKilledGroupSeesItsChildDie(t *testing.T) {
+	wentOn := filepath.Join(t.TempDir(), "went-on")
+	t.Setenv("WENT_ON", wentOn)
+	shell, _ := start(t, `for _ in $(seq 50); do (sleep 600 & echo $!; wait; : >"$WENT_ON") & done`, 50)
+	must(t, shell.KillGroup(t.Context()))
+	if _, err := os.Stat(wentOn); err == nil {
+		t.Error("a script went on")
+	}
+}
+
 func TestKillDescendants(t *testing.T) {
 	shell, others := start(t, family, 2)
 	bystander, _ := start(t, "", 0)
