@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/raft/v3/raftpb"
 )
 
 // quorumPatience is how long a node waits for a majority. An election fits in it twice.
@@ -33,6 +34,9 @@ const (
 // awaitReady waits until etcd has caught up. A node that has run before does without if
 // it finds no majority, so that it can at least tell its clients so.
 func (s *Store) awaitReady(ctx context.Context) error {
+	if s.peering.Address == "" {
+		s.electSelf(ctx)
+	}
 	var giveUp <-chan time.Time
 	if resp, err := s.client.Get(ctx, formatKey, clientv3.WithSerializable()); err == nil && len(resp.Kvs) > 0 && len(s.server.Cluster().Members()) > 1 {
 		giveUp = time.After(quorumPatience)
@@ -43,6 +47,19 @@ func (s *Store) awaitReady(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	return context.Cause(ctx)
+}
+
+// electSelf spares a lone member, which has nobody to wait for, its election timeout. Short
+// ticks would do that too, but would then wake an idle controller a hundred times a second.
+func (s *Store) electSelf(ctx context.Context) {
+	self := uint64(s.server.MemberID())
+	for s.server.Lead() != self && len(s.server.Cluster().Members()) == 1 && ctx.Err() == nil {
+		// Raft ignores this until it has read its log. If it fails, the timeout still comes.
+		if err := s.server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}); err != nil {
+			return
+		}
+		pause(ctx, time.Millisecond)
+	}
 }
 
 // followElections begins the first reign, and returns the loop that begins the others.
