@@ -20,7 +20,7 @@ func stage(t *testing.T, p *Partition, edits ...edit) (last *batch) {
 	t.Helper()
 	for _, e := range edits {
 		var err error
-		last, err = p.stage(t.Context(), e)
+		last, _, err = p.stage(t.Context(), e)
 		must(t, err)
 	}
 	return last
@@ -68,6 +68,30 @@ func TestRefusalDoesNotRestOnAnOvertakenChange(t *testing.T) {
 	}))
 	if !b.overtaken {
 		t.Error("the batch has committed")
+	}
+}
+
+func TestRefusalIsNotHiddenByTheFailureOfAnotherChange(t *testing.T) {
+	p, refusal := newStore(t).Partition("m"), errors.New("refused")
+	b := stage(t, p, increment)
+	for i := range maxTxnOps {
+		b.written[fmt.Sprint(p.prefix, i)] = struct{}{} // more than etcd takes
+	}
+	if err := p.Update(t.Context(), func(*Reader, *Writer) error { return refusal }); !errors.Is(err, refusal) || b.err == nil {
+		t.Errorf("the refusal was %v, and the batch's error %v", err, b.err)
+	}
+}
+
+func TestWriterWithNothingLeftToWriteStopsClaiming(t *testing.T) {
+	s := newStore(t)
+	s.peering.Address = "127.0.0.1:0" // a lone node makes no claims
+	p, before := s.Partition("m"), s.mirror.current().revision
+	p.losses = lossesBeforeClaim
+	for range 10 {
+		must(t, p.Update(t.Context(), func(*Reader, *Writer) error { return nil }))
+	}
+	if claims := s.mirror.current().revision - before; claims != 1 {
+		t.Errorf("there were %d claims", claims)
 	}
 }
 

@@ -29,7 +29,7 @@ func (p *Partition) View(read func(*Reader) error) error {
 // sees the change.
 func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) error) error {
 	for {
-		b, refusal := p.stage(ctx, edit)
+		b, added, refusal := p.stage(ctx, edit)
 		if b == nil {
 			return refusal
 		}
@@ -42,7 +42,8 @@ func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) erro
 			<-p.turn
 		case <-b.ended:
 		}
-		if !b.overtaken {
+		// The failure of a batch is no answer for an edit that had no part in it.
+		if !b.overtaken && (added || b.err == nil) {
 			return cmp.Or(b.err, refusal)
 		}
 	}
@@ -50,32 +51,34 @@ func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) erro
 
 // stage makes a change on top of those that are waiting. It returns the batch, if any, that
 // must commit for the outcome to stand: even a refusal may rest on an earlier change in it.
-func (p *Partition) stage(ctx context.Context, edit func(*Reader, *Writer) error) (*batch, error) {
+func (p *Partition) stage(ctx context.Context, edit func(*Reader, *Writer) error) (b *batch, added bool, err error) {
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, false, ctx.Err()
 	}
 	for ctx.Err() == nil {
-		b := p.open
-		if b == nil {
+		if b = p.open; b == nil {
 			if err := p.awaitClaim(ctx); err != nil {
-				return nil, err
+				return nil, false, err
 			}
 			b = newBatch(p.prefix, p.store.mirror.draft())
 		}
 		w, err := b.draft(edit)
 		if err != nil || w.empty() {
-			return p.open, err
+			if p.open == nil {
+				p.losses = 0 // with nothing to write, there is no cause to claim again
+			}
+			return p.open, false, err
 		}
 		if b.add(w) {
 			p.open = b
-			return b, nil
+			return b, true, nil
 		}
 		p.commit() // which makes room
 	}
-	return nil, ctx.Err()
+	return nil, false, ctx.Err()
 }
 
 // commit ends the open batch.

@@ -34,7 +34,7 @@ const (
 // awaitReady waits until etcd has caught up. A node that has run before does without if
 // it finds no majority, so that it can at least tell its clients so.
 func (s *Store) awaitReady(ctx context.Context) error {
-	if s.peering.Address == "" {
+	if s.Alone() {
 		s.electSelf(ctx)
 	}
 	var giveUp <-chan time.Time
