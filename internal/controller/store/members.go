@@ -50,6 +50,7 @@ func (p Peering) configure(c *embed.Config) {
 		// Nodes that join later find this address in the log, and must reach nothing at it.
 		c.ListenPeerUrls, c.AdvertisePeerUrls = []url.URL{}, []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 		c.InitialCluster = c.InitialClusterFromName(c.Name)
+		c.ElectionMs = 5 * c.TickMs // the least that etcd allows: a lone member has nobody to wait for
 		return
 	}
 	c.ListenPeerUrls, c.AdvertisePeerUrls = []url.URL{peerURL(p.Listen)}, []url.URL{peerURL(p.Address)}

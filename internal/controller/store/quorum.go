@@ -34,9 +34,6 @@ const (
 // awaitReady waits until etcd has caught up. A node that has run before does without if
 // it finds no majority, so that it can at least tell its clients so.
 func (s *Store) awaitReady(ctx context.Context) error {
-	if s.Alone() {
-		s.electSelf(ctx)
-	}
 	var giveUp <-chan time.Time
 	if resp, err := s.client.Get(ctx, formatKey, clientv3.WithSerializable()); err == nil && len(resp.Kvs) > 0 && len(s.server.Cluster().Members()) > 1 {
 		giveUp = time.After(quorumPatience)
@@ -49,12 +46,13 @@ func (s *Store) awaitReady(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// electSelf spares a lone member, which has nobody to wait for, its election timeout. Short
-// ticks would do that too, but would then wake an idle controller a hundred times a second.
+// electSelf spares a new, lone member its election timeout. Short ticks would do that too, but
+// would then wake an idle controller a hundred times a second. It is not for a member with a log
+// to replay: raft panics if it is asked to stand just as etcd compacts that.
 func (s *Store) electSelf(ctx context.Context) {
 	self := uint64(s.server.MemberID())
-	for s.server.Lead() != self && len(s.server.Cluster().Members()) == 1 && ctx.Err() == nil {
-		// Raft ignores this until it has read its log. If it fails, the timeout still comes.
+	for s.server.Lead() != self && ctx.Err() == nil {
+		// Raft ignores this until it knows of its member. If it fails, the timeout still comes.
 		if err := s.server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}); err != nil {
 			return
 		}

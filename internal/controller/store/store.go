@@ -16,8 +16,12 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -70,6 +74,7 @@ type Store struct {
 // Run runs the store until ctx ends. Once the mirror is loaded it calls opened, which
 // may use the store. An error from that ends Run.
 func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
+	_, noMember := os.Stat(filepath.Join(cfg.Dir, "member"))
 	etcd, err := embed.StartEtcd(etcdConfig(cfg))
 	if err != nil {
 		return fmt.Errorf("cannot start the store in %s: %w", cfg.Dir, err)
@@ -89,6 +94,9 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 	})
 	s := &Store{life: ctx, end: cancel, server: etcd.Server, client: v3client.New(etcd.Server), peering: cfg.Peering, conversions: cfg.Conversions}
 	defer s.client.Close()
+	if s.Alone() && errors.Is(noMember, fs.ErrNotExist) {
+		s.electSelf(ctx)
+	}
 	if err := s.awaitReady(ctx); err != nil {
 		return err
 	}
