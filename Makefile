@@ -7,7 +7,7 @@ VENV := $(TOOLS)/python
 CHARMS := docs/examples/charms
 
 # The examples and the engine's benchmark are modules of their own.
-MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod internal/bench/*/go.mod))
+MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod internal/dev/bench/*/go.mod))
 
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v "$$(go env CC)"),-race)
@@ -25,7 +25,7 @@ build: ## Build plenum, plenumd and plenum-hook into bin/
 
 dist: ## Build the archives and Debian packages for amd64 and arm64 into dist/; takes VERSION=1.2.3
 	rm -rf dist
-	go run ./internal/dist -version "$(VERSION)"
+	go run ./internal/dev/dist -version "$(VERSION)"
 
 demo: build ## Deploy a charm, kill the controller and watch all recover
 	@PATH="$(CURDIR)/bin:$$PATH" bash docs/examples/demo.sh
@@ -47,20 +47,20 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed ## Run the linters and type checkers
 	set -e; for module in $(MODULES); do \
 		(cd $$module && go mod tidy -diff && go vet -tags real ./... && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
 	done
-	$(VENV)/bin/ruff check --no-cache $(CHARMS) internal/e2e/clients
-	$(VENV)/bin/ruff format --no-cache --check $(CHARMS) internal/e2e/clients
+	$(VENV)/bin/ruff check --no-cache $(CHARMS) internal/dev/e2e/clients
+	$(VENV)/bin/ruff format --no-cache --check $(CHARMS) internal/dev/e2e/clients
 	set -e; for src in $(CHARMS)/*/src; do $(VENV)/bin/mypy --config-file $(CHARMS)/mypy.ini --cache-dir $(TOOLS)/mypy-cache $$src; done
 
 bench: ## Measure the speed and memory targets of docs/performance.md
-	cd internal/bench/engine && go run .
-	go run ./internal/bench/hook
-	go run ./internal/bench/units
-	go run ./internal/bench/clients
-	go run ./internal/bench/machines
-	go run ./internal/bench/scale
+	cd internal/dev/bench/engine && go run .
+	go run ./internal/dev/bench/hook
+	go run ./internal/dev/bench/units
+	go run ./internal/dev/bench/clients
+	go run ./internal/dev/bench/machines
+	go run ./internal/dev/bench/scale
 
 soak: ## Change a model while its agents are killed 500 times (as root; KILLS and SEED)
-	go test -tags real -count=1 -v -timeout 90m ./internal/e2e/soak -kills $(or $(KILLS),500) -seed $(or $(SEED),1)
+	go test -tags real -count=1 -v -timeout 90m ./internal/dev/e2e/soak -kills $(or $(KILLS),500) -seed $(or $(SEED),1)
 
 $(GOLANGCI_LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -12,7 +12,7 @@ import (
 	"github.com/juju/names/v4"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
 // configFormat is the version of agent.conf that this build writes.

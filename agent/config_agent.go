@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
 // ConfigFile is the name of an agent's config in its data directory.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // OpenBlob downloads a charm or resource of the model, by its SHA-256 in hex. If the

@@ -30,7 +30,7 @@ import (
 
 	"github.com/juju/names/v4"
 
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // The errors that callers can act on. Test for them with errors.Is.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/juju/names/v4"
 
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Link ties a model to one offer of another model that it consumes.

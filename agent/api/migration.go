@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Phase is how far a model's move to another controller has got.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"runtime"
 
-	"github.com/plenum-agents/plenum/internal/binaries"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
 )
 
 // Upgrade is the version that an agent should run.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/graph"
-	"github.com/plenum-agents/plenum/internal/explain"
+	"github.com/plenum-agents/plenum/internal/inspect/explain"
 )
 
 // query is a request whose engine has been found, and whose manifold, if any, exists.

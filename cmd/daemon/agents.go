@@ -17,10 +17,10 @@ import (
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/metrics"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
 	"github.com/plenum-agents/plenum/internal/version"
-	"github.com/plenum-agents/plenum/internal/wrench"
 	"github.com/plenum-agents/plenum/manifolds/controller"
 	"github.com/plenum-agents/plenum/manifolds/machine"
 	"github.com/plenum-agents/plenum/manifolds/model"
@@ -55,8 +55,8 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 		return err
 	}
 	aptConfig := ""
-	if dir == installed.Machine.Dir() {
-		aptConfig = installed.AptConfig
+	if dir == service.Machine.Dir() {
+		aptConfig = service.AptConfig
 	}
 	return run(cmd.Context(), a, a.Config().Tag.String(), func(env agent.Env) dependency.Manifolds {
 		return o.Machine(machine.ManifoldsConfig{

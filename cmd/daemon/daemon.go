@@ -17,7 +17,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/provider"
-	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
+	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
 	"github.com/plenum-agents/plenum/internal/provider/local"
 	"github.com/plenum-agents/plenum/internal/provider/lxd"
 	"github.com/plenum-agents/plenum/internal/provider/manual"

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
-	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
+	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
 )
 
 // engineCommand is `plenum engine` for the agent on this host.

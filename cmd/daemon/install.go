@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/controller"
-	"github.com/plenum-agents/plenum/internal/installed"
+	"github.com/plenum-agents/plenum/internal/host/service"
 )
 
 // onHost returns a command that works on one of the host's installed agents.
-func onHost(name, short string, run func(*cobra.Command, installed.Agent) error) *cobra.Command {
+func onHost(name, short string, run func(*cobra.Command, service.Agent) error) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " controller|machine", Short: short,
-		ValidArgs: []string{string(installed.Controller), string(installed.Machine)},
+		ValidArgs: []string{string(service.Controller), string(service.Machine)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if os.Geteuid() != 0 {
@@ -25,12 +25,12 @@ func onHost(name, short string, run func(*cobra.Command, installed.Agent) error)
 			}
 			// A connection that breaks must not end this half way.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
-			return run(cmd, installed.Agent(args[0]))
+			return run(cmd, service.Agent(args[0]))
 		},
 	}
 }
 
-// hostCommands are those that work on the agents in installed.Root.
+// hostCommands are those that work on the agents in service.Root.
 func (o Options) hostCommands() []*cobra.Command {
 	return []*cobra.Command{
 		onHost("install", "Install an agent as a service, from the agent.conf or bootstrap request on standard input", o.installAgent),
@@ -40,17 +40,17 @@ func (o Options) hostCommands() []*cobra.Command {
 	}
 }
 
-func (o Options) installAgent(cmd *cobra.Command, a installed.Agent) error {
-	if a == installed.Controller {
+func (o Options) installAgent(cmd *cobra.Command, a service.Agent) error {
+	if a == service.Controller {
 		return a.Install(cmd.Context(), func() error { return o.bootstrap(cmd, a.Dir()) })
 	}
 	config, err := io.ReadAll(cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
-	return installed.InstallMachine(cmd.Context(), config)
+	return service.InstallMachine(cmd.Context(), config)
 }
 
-func (o Options) uninstallAgent(cmd *cobra.Command, a installed.Agent) error {
-	return o.remove(cmd.Context(), a.Dir(), a == installed.Controller && !controller.Dir(a.Dir()).HasPeers())
+func (o Options) uninstallAgent(cmd *cobra.Command, a service.Agent) error {
+	return o.remove(cmd.Context(), a.Dir(), a == service.Controller && !controller.Dir(a.Dir()).HasPeers())
 }

@@ -20,10 +20,10 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/controller"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
-	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const (
@@ -46,7 +46,7 @@ func start(ctx context.Context, dir, kind string) error {
 	if err := install(dir, kind); err != nil {
 		return err
 	}
-	if a, ok := installed.In(dir); ok {
+	if a, ok := service.In(dir); ok {
 		return a.Start(ctx)
 	}
 	return supervisor.Start(ctx, dir, kind)
@@ -54,7 +54,7 @@ func start(ctx context.Context, dir, kind string) error {
 
 func supervise(ctx context.Context, dir, kind string) error {
 	cfg := supervisor.Config{Dir: dir, Kind: kind, Workloads: kind != names.ControllerAgentTagKind}
-	if a, ok := installed.In(dir); ok {
+	if a, ok := service.In(dir); ok {
 		cfg.Dead = func() error { return a.UninstallSelf(ctx) }
 		if a.Removing() {
 			return cfg.Dead() // a reboot cut it short
@@ -182,7 +182,7 @@ func (o Options) remove(ctx context.Context, dir string, withClouds bool) error 
 		quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
 		return controller.DestroyClouds(ctx, controller.StateConfig{Dir: controller.Dir(dir), Providers: o.Providers, Logger: quiet})
 	}
-	if a, ok := installed.In(dir); ok {
+	if a, ok := service.In(dir); ok {
 		return a.Uninstall(ctx, destroyClouds)
 	}
 	return supervisor.Remove(ctx, dir, destroyClouds)

@@ -11,19 +11,19 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/process"
-	"github.com/plenum-agents/plenum/internal/remote"
+	"github.com/plenum-agents/plenum/internal/host/process"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/host/service"
 )
 
 // onAgent is onHost for a command that a client runs from afar. With --only it
 // does nothing to an agent that has since taken the place of the one that was meant.
-func onAgent(name, short string, run func(*cobra.Command, installed.Agent) error) *cobra.Command {
+func onAgent(name, short string, run func(*cobra.Command, service.Agent) error) *cobra.Command {
 	var only string
-	cmd := onHost(name, short, func(cmd *cobra.Command, a installed.Agent) error {
+	cmd := onHost(name, short, func(cmd *cobra.Command, a service.Agent) error {
 		if only != "" && a.Present() {
 			present, err := agent.Open(a.Dir())
-			if err != nil || installed.ID(present.Config()) != only {
+			if err != nil || service.ID(present.Config()) != only {
 				return err
 			}
 		}
@@ -34,7 +34,7 @@ func onAgent(name, short string, run func(*cobra.Command, installed.Agent) error
 }
 
 // pipe is described at remote.Greeting.
-func pipe(cmd *cobra.Command, a installed.Agent) error {
+func pipe(cmd *cobra.Command, a service.Agent) error {
 	if !a.Present() {
 		return nil
 	}
@@ -59,7 +59,7 @@ func pipe(cmd *cobra.Command, a installed.Agent) error {
 	return nil
 }
 
-func restart(cmd *cobra.Command, a installed.Agent) error {
+func restart(cmd *cobra.Command, a service.Agent) error {
 	info, err := introspect.Find(a.Dir())
 	if errors.Is(err, introspect.ErrNotRunning) {
 		return start(cmd.Context(), a.Dir(), string(a))

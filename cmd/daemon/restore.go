@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
-	"github.com/plenum-agents/plenum/internal/backup"
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/controller"
-	"github.com/plenum-agents/plenum/internal/files"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/internal/controller/backup"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func (o Options) checkBackupCommand() *cobra.Command {
@@ -87,7 +87,7 @@ func (o Options) restore(ctx context.Context, dir string, request params.Bootstr
 // discard ends a controller and deletes its data. Unlike remove, it leaves the machines,
 // which are the reason for a restore.
 func discard(ctx context.Context, dir string) error {
-	if a, ok := installed.In(dir); ok && a.Present() {
+	if a, ok := service.In(dir); ok && a.Present() {
 		return a.Uninstall(ctx, nil)
 	}
 	return supervisor.Remove(ctx, dir, nil)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/printable"
+	"github.com/plenum-agents/plenum/internal/base/printable"
 )
 
 // maxLabel is how many characters of a fact fit in a box.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/graph"
-	"github.com/plenum-agents/plenum/internal/printable"
+	"github.com/plenum-agents/plenum/internal/base/printable"
 )
 
 // TestRealGraphviz checks that dot draws each manifold and input, under its very name.

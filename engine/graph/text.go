@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/printable"
+	"github.com/plenum-agents/plenum/internal/base/printable"
 )
 
 // verbs introduce the inputs of each use, in the order that they are listed.

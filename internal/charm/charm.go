@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
 // Charm is everything that a charm declares.

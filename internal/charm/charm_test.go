@@ -8,7 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/plenum-agents/plenum/internal/charm"
-	"github.com/plenum-agents/plenum/internal/fuzztest"
+	"github.com/plenum-agents/plenum/internal/dev/fuzztest"
 )
 
 var fullCharm = files{

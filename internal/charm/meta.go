@@ -11,7 +11,7 @@ import (
 
 	"github.com/juju/names/v4"
 
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
 // Meta is the content of metadata.yaml.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
 // LXDProfile is the content of lxd-profile.yaml: what a charm needs of the

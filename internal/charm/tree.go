@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
 // MaxArchiveSize is the size of the largest charm archive.

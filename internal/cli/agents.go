@@ -16,8 +16,8 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/process"
-	"github.com/plenum-agents/plenum/internal/remote"
+	"github.com/plenum-agents/plenum/internal/host/process"
+	"github.com/plenum-agents/plenum/internal/host/remote"
 )
 
 type shownAgent struct {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/backup"
-	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/controller/backup"
 )
 
 func createBackupCommand() *cobra.Command {

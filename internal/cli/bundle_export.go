@@ -13,8 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/bundle"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/charm/bundle"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func exportBundleCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/juju/names/v4"
 
-	"github.com/plenum-agents/plenum/internal/bundle"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/charm/bundle"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // bundleRun carries out a bundle's plan.

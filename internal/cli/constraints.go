@@ -8,9 +8,9 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/constraints"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/constraints"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // machineFlags say what new machines are to be.

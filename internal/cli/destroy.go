@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // forceTimeout is how long a controller has to remove its models by force.
@@ -76,7 +76,7 @@ cannot delete what it has made is an error; with --force, what it keeps is liste
 			if !opts.force {
 				return fmt.Errorf("%w\nTry again, or add --force to forget it all the same", err)
 			}
-			m.warnOfRemains("the controller", installed.Controller, err)
+			m.warnOfRemains("the controller", service.Controller, err)
 			err = m.home.Remove(name)
 		}
 		if err == nil {

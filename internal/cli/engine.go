@@ -10,8 +10,8 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
-	"github.com/plenum-agents/plenum/internal/cli/ui"
+	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
+	"github.com/plenum-agents/plenum/internal/inspect/ui"
 )
 
 func engineCommand() *cobra.Command {

@@ -13,12 +13,12 @@ import (
 
 	"github.com/juju/names/v4"
 
-	"github.com/plenum-agents/plenum/internal/binaries"
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/enrol"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/remote"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
+	"github.com/plenum-agents/plenum/internal/host/enrol"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // parseCloud takes the host from manual/[USER@]HOST.
@@ -48,7 +48,7 @@ func (d daemon) remoteStarter(ctx context.Context, host remote.SSH, settings map
 	settings["api-address"] = cmp.Or(settings["api-address"], facts.Resolved.Host)
 	return func(ctx context.Context, request []byte) ([]byte, error) {
 		return enrol.Controller(ctx, host, facts.Hardware.Arch, enrol.Programs{Daemon: string(d), Hook: hook}, request)
-	}, facts.Refuse(installed.Controller, installed.Machine)
+	}, facts.Refuse(service.Controller, service.Machine)
 }
 
 // hook returns the plenum-hook beside the daemon, else that beside this command, else that on PATH.
@@ -109,7 +109,7 @@ func enrolMachine(ctx context.Context, m *model, target, key string) error {
 
 // checkHost finds what would keep a host from being enrolled, before anything is changed.
 func checkHost(ctx context.Context, m *model, facts enrol.Facts) error {
-	if err := facts.Refuse(installed.Machine); err != nil {
+	if err := facts.Refuse(service.Machine); err != nil {
 		return err
 	}
 	if isLoopbackOnly(m.controller) && facts.Resolved.Host != "localhost" && !net.ParseIP(facts.Resolved.Host).IsLoopback() {

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/plenum-agents/plenum/internal/printable"
+	"github.com/plenum-agents/plenum/internal/base/printable"
 )
 
 // format is the value of a --format flag.

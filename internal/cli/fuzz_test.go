@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/plenum-agents/plenum/internal/fuzztest"
+	"github.com/plenum-agents/plenum/internal/dev/fuzztest"
 )
 
 // FuzzPlacement checks that --to takes only the numbers of machines, and names what it refuses.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/remote"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // growTimeout is how long a controller may be out of reach in the midst of enable-ha.
@@ -205,7 +205,7 @@ func (g growth) remove(ctx context.Context, id string) error {
 	}
 	err := removeNodes(ctx, g.home, g.controller, nodes[i:i+1])
 	if _, elsewhere := errors.AsType[hostError](err); elsewhere && ctx.Err() == nil {
-		g.warnOfRemains("node "+id, installed.Controller, err)
+		g.warnOfRemains("node "+id, service.Controller, err)
 	} else if err != nil {
 		return err
 	}

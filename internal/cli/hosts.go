@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/remote"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const (
@@ -36,7 +36,7 @@ func remoteProcess(name, address string, a remote.Agent) agentProcess {
 }
 
 func machineAgent(host remote.Host, modelUUID, machine string) remote.Agent {
-	return remote.Agent{Host: host, Kind: installed.Machine, ID: installed.MachineID(modelUUID, machine)}
+	return remote.Agent{Host: host, Kind: service.Machine, ID: service.MachineID(modelUUID, machine)}
 }
 
 // isLoopbackOnly reports whether a controller has no address for other hosts.
@@ -109,7 +109,7 @@ func releaseHosts(ctx context.Context, m *model, modelUUID string, hosts map[str
 	}
 	for i, id := range ids {
 		if left[i] != nil {
-			m.warnOfRemains("machine "+id, installed.Machine, left[i])
+			m.warnOfRemains("machine "+id, service.Machine, left[i])
 		}
 	}
 	return nil
@@ -124,7 +124,7 @@ func releaseModelHosts(ctx context.Context, m *model, modelUUID string) error {
 	return releaseHosts(ctx, m, modelUUID, hosts)
 }
 
-func (c console) warnOfRemains(what string, a installed.Agent, err error) {
+func (c console) warnOfRemains(what string, a service.Agent, err error) {
 	c.warn("%s may have left its agent behind: %v\nTo remove that, run on its host: %s", what, err, a.UninstallCommand())
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/plenum-agents/plenum/internal/cli/home"
+	"github.com/plenum-agents/plenum/internal/client/home"
 )
 
 // writeFiles makes executable files in a new working directory.

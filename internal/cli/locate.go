@@ -16,9 +16,9 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/cli/enginecmd"
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/remote"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
 )
 
 // agentTimeout is how long an agent has to answer. One that is frozen never does.

@@ -11,8 +11,8 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // maxMachinesAtOnce catches a slip of the finger before it starts thousands of instances.

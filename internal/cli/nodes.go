@@ -14,11 +14,11 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/remote"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func nodesCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func (m *model) learnAddresses(nodes []params.NodeStatus) error {
 }
 
 func nodeAgent(c home.Controller, n home.Node) remote.Agent {
-	return remote.Agent{Host: n.Host, Kind: installed.Controller, ID: c.UUID}
+	return remote.Agent{Host: n.Host, Kind: service.Controller, ID: c.UUID}
 }
 
 // controllerProcesses returns the agent of each node that this client knows.

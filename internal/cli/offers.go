@@ -11,7 +11,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func offerCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
 // readParameters returns an action's parameters: those of a YAML file, if one is named,

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/backup"
-	"github.com/plenum-agents/plenum/internal/cli/home"
-	"github.com/plenum-agents/plenum/internal/enrol"
-	"github.com/plenum-agents/plenum/internal/installed"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/remote"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/controller/backup"
+	"github.com/plenum-agents/plenum/internal/host/enrol"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func restoreBackupCommand() *cobra.Command {
@@ -208,7 +208,7 @@ func (r restoration) destroyEmpty(ctx context.Context, old home.Controller) erro
 func (r restoration) removeNodes(ctx context.Context, old home.Controller) error {
 	err := removeNodes(ctx, r.home, old, old.Nodes())
 	if _, elsewhere := errors.AsType[hostError](err); elsewhere && ctx.Err() == nil {
-		r.warnOfRemains("a node of the lost controller", installed.Controller, err)
+		r.warnOfRemains("a node of the lost controller", service.Controller, err)
 		return nil
 	}
 	return err

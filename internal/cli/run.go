@@ -12,8 +12,8 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func runCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
-	"github.com/plenum-agents/plenum/internal/secret"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 const secretContentHelp = `Each value is KEY=VALUE, KEY#base64=VALUE or KEY#file=PATH. Other users of this machine

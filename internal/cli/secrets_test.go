@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func TestRevealedContentHasJujusShape(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 type shownEndpoint struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // These are the shapes of "juju status --format json", which differ from those on the wire.

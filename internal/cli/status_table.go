@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // statusTables says how to show a status to a person.

@@ -9,7 +9,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // unitFlags say how many units to add, and where.

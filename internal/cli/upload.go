@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"github.com/plenum-agents/plenum/internal/charm"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // packedCharm is a valid charm, as an archive in a file that has no name.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/printable"
+	"github.com/plenum-agents/plenum/internal/base/printable"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func waitCommand() *cobra.Command {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/files"
 )
 
 // maxLogSize is where a model's log is set aside. One such file is kept.

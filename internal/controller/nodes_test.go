@@ -22,9 +22,9 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 var testCounts = store.NewKind[int]("test-count")

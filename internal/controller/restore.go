@@ -14,13 +14,13 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent"
-	"github.com/plenum-agents/plenum/internal/backup"
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
+	"github.com/plenum-agents/plenum/internal/controller/backup"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/files"
 )
 
 // maxFileSize is far above that of any of backup.Files.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
 )
 
 // Upgrades is to a controller's upgrade workers what the API is to those of any other agent.

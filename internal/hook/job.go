@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/plenum-agents/plenum/internal/hook/wire"
-	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/host/process"
 	"github.com/plenum-agents/plenum/internal/version"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/hooktest"
-	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
 func TestWhyShowsTheRunningHook(t *testing.T) {

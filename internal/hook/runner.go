@@ -23,7 +23,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
 const (

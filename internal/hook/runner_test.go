@@ -20,7 +20,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/hooktest"
-	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
 const sh = "#!/bin/sh\n"

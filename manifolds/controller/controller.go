@@ -19,7 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/manifolds/model"
 	"github.com/plenum-agents/plenum/workers/logsender"

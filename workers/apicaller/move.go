@@ -6,7 +6,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/wrench"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 )
 
 // Visit logs in to another controller as the agent would after MoveTo, and saves nothing.

@@ -21,7 +21,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/workers/internal/restricted"
 )

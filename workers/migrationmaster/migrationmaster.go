@@ -18,7 +18,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/flags/fortress"
-	"github.com/plenum-agents/plenum/internal/wrench"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 

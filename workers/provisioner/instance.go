@@ -11,8 +11,8 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
-	"github.com/plenum-agents/plenum/internal/binaries"
-	"github.com/plenum-agents/plenum/internal/wrench"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
 )
 
 // work is the provisioner with the cloud and the model as one pass found them.

@@ -12,7 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
 var (

@@ -24,7 +24,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/internal/hook"
-	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/host/process"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 	"github.com/plenum-agents/plenum/workers/retrystrategy"
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"

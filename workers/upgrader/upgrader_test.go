@@ -20,7 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/upgrader"
 )
 
-// An agent that has a parent, and so replaces its binaries, is tested in internal/e2e.
+// An agent that has a parent, and so replaces its binaries, is tested in internal/dev/e2e.
 
 type controller struct {
 	upgrader.API

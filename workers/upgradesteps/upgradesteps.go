@@ -16,9 +16,9 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/gate"
-	"github.com/plenum-agents/plenum/internal/supervisor"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
 	"github.com/plenum-agents/plenum/internal/version"
-	"github.com/plenum-agents/plenum/internal/wrench"
 )
 
 const (

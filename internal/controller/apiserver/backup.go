@@ -10,11 +10,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/plenum-agents/plenum/internal/backup"
+	"github.com/plenum-agents/plenum/internal/controller/backup"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // downloadBackup takes the records first. A blob or a key is on disk before any record

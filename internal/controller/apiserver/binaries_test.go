@@ -7,10 +7,10 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func TestBinariesArePublishedOnDemand(t *testing.T) {

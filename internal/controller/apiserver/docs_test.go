@@ -11,7 +11,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // The page has a row for each facade that a login offers to the user, with all its methods.

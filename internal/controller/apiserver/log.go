@@ -15,8 +15,8 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/plenum-agents/plenum/internal/controller/facade"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const maxBacklog = 100_000

@@ -16,8 +16,8 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/rpc"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // maxLoginSize bounds a message from a peer that has yet to log in.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // PutBlob stores content, if check accepts it, and returns its SHA-256 once a majority of

@@ -8,8 +8,8 @@ import (
 
 	"github.com/juju/worker/v3/dependency"
 
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Invite makes way for a new node. A lone controller first has to restart its store with a

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const (

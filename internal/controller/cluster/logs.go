@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // outboxSize bounds the log that is held in memory for a node that is down.

@@ -20,8 +20,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Dir is a node's data directory.

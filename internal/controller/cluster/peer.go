@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/plenum-agents/plenum/internal/controller/pki"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // Nodes call one another on the API's port. They ask for the name of the peer certificate,

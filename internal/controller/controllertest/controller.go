@@ -21,7 +21,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // Controller is a running controller, and one of its models. A method that cannot

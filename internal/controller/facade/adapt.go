@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // agentFacade turns methods of the state layer into methods for agents. The name

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/plenum-agents/plenum/internal/bundle"
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/charm/bundle"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // defaultSeries is for a machine that has no base: the client cannot add one without.

@@ -11,8 +11,8 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/enrol"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/host/enrol"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // goArchitectures has Go's names for those of Juju's clients, where they differ.

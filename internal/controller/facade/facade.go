@@ -12,11 +12,11 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/flags/gate"
-	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Backend is what the methods work on.

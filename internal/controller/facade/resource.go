@@ -4,7 +4,7 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func addResources(t table) {

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/plenum-agents/plenum/internal/controller/logs"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func open(t *testing.T, dir string, maxSize int64) *logs.Store {

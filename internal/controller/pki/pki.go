@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Bundle is a certificate authority and the one certificate that it has issued, as PEM.

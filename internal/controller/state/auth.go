@@ -14,7 +14,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // minPasswordLength keeps agents' passwords long enough for a fast hash.

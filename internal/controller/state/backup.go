@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // Backup is all of a controller's records at one moment, and what they say of it.

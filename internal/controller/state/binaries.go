@@ -3,8 +3,8 @@ package state
 import (
 	"context"
 
-	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
 )
 
 var binarySets = store.NewKind[binaries.Set]("binaries") // by VERSION/ARCH, for all models

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/rpc"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // unusedLifetime is how long a model keeps a charm or a resource that nothing uses.

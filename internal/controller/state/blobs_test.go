@@ -10,10 +10,10 @@ import (
 
 	"github.com/juju/loggo"
 
-	"github.com/plenum-agents/plenum/internal/binaries"
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func TestUnusedBlobsAreForgotten(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/bundle"
+	"github.com/plenum-agents/plenum/internal/charm/bundle"
 )
 
 // Describe returns as much of the model as a bundle can say.

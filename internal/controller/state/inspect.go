@@ -7,7 +7,7 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // UnitInfo returns a unit and the data in its relations.

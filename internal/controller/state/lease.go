@@ -9,7 +9,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const probeTimeout = 10 * time.Second

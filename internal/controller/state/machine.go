@@ -7,9 +7,9 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
-	"github.com/plenum-agents/plenum/internal/constraints"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/constraints"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 var machines = store.NewKind[machineDoc]("machine")

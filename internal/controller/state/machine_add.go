@@ -9,8 +9,8 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
-	"github.com/plenum-agents/plenum/internal/constraints"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/constraints"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Traits returns what the model's provider can do.

@@ -11,10 +11,10 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/agent/provider/providertest"
-	"github.com/plenum-agents/plenum/internal/constraints"
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/constraints"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func look[T any](t *testing.T, c *controllertest.Controller, read func(state.View) (T, error)) T {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 var counters = store.NewKind[int]("counter")

@@ -12,9 +12,9 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const (

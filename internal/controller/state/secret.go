@@ -13,7 +13,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/controller/vault"
-	"github.com/plenum-agents/plenum/internal/secret"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 // This file has what all secrets share. Those of charms are in secret_unit.go, their

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/rpc"
-	"github.com/plenum-agents/plenum/internal/secret"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 // Secrets returns the secrets of a unit, and then those of its application.

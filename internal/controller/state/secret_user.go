@@ -9,9 +9,9 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
-	"github.com/plenum-agents/plenum/internal/secret"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 // findSecret returns any secret by its URI, or one of the operator's by its name or ID.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
-	"github.com/plenum-agents/plenum/internal/constraints"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/constraints"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 var models = store.NewKind[modelDoc]("model")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/charm"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // A unit's storage is a list of IDs in its record. Its uniter makes the directories.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/params"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // defaultMaxWait is how long a forced removal waits for hooks, unless the caller says.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/plenum-agents/plenum/internal/charm"
-	"github.com/plenum-agents/plenum/internal/params"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // takeTrust splits a change of options into what is for the charm, and whether the

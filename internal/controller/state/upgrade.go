@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/params"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // versionDoc is how far one agent has got with its upgrades.

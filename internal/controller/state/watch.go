@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Await calls check now, and whenever what it read has changed, until it is done or fails.

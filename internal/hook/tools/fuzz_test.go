@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/fuzztest"
+	"github.com/plenum-agents/plenum/internal/dev/fuzztest"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/hooktest"
 	"github.com/plenum-agents/plenum/internal/hook/tools"

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/secret"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 // secrets are those of the unit and then of its application, with the hook's own changes.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook"
-	"github.com/plenum-agents/plenum/internal/secret"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 // parseQuery parses a call that names a secret by its first argument, or by --label.

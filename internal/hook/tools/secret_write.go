@@ -13,7 +13,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook"
-	"github.com/plenum-agents/plenum/internal/secret"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 // secretEdit is what secret-add and secret-set are given. Zero fields change nothing.

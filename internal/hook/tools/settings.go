@@ -5,7 +5,7 @@ import (
 	"maps"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/charm/yamldoc"
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/juju/loggo"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/plenum-agents/plenum/internal/files"
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/hook/hooktest"
-	"github.com/plenum-agents/plenum/internal/process"
+	"github.com/plenum-agents/plenum/internal/host/process"
 	"github.com/plenum-agents/plenum/workers/internal/restricted"
 	"github.com/plenum-agents/plenum/workers/internal/workertest"
 )

@@ -1,0 +1,194 @@
+package e2etest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/plenum-agents/plenum/internal/base/wrench"
+)
+
+// Controller is a home directory with a running controller, and the CLI that drives it.
+type Controller struct {
+	t testing.TB
+
+	// Home is $PLENUM_HOME. Scratch is for the test and its hooks.
+	Home, Scratch string
+
+	// Via, if set, is a command through which the programs are run, as in other namespaces.
+	Via []string
+
+	root string
+	seen map[string]int // how many of each unit's hooks the test has looked at
+}
+
+// New returns a home with no controller yet. When the test ends it destroys any
+// controller, and fails the test if that leaves a process or a file behind.
+func New(t testing.TB) *Controller {
+	t.Helper()
+	root, err := os.MkdirTemp("", "plenum-") // t.TempDir is too long for a socket
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := &Controller{t: t, root: root, seen: map[string]int{}, Home: filepath.Join(root, "plenum home"), Scratch: filepath.Join(root, "scratch")}
+	for _, dir := range []string{c.Home, c.Scratch, c.tmp()} {
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Cleanup(c.tearDown)
+	return c
+}
+
+// Bootstrap is New and `plenum bootstrap local`, with any further arguments.
+func Bootstrap(t testing.TB, args ...string) *Controller {
+	t.Helper()
+	c := New(t)
+	c.Run(append([]string{"bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true"}, args...)...)
+	return c
+}
+
+// For returns the same controller, reporting its failures to a subtest.
+func (c *Controller) For(t testing.TB) *Controller {
+	sub := *c
+	sub.t = t
+	return &sub
+}
+
+func (c *Controller) tmp() string { return filepath.Join(c.root, "tmp") }
+
+// Command returns one of the programs, set to run in this home.
+func (c *Controller) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	words := slices.Concat(c.Via, []string{Binary(program)}, args)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Env = c.Env()
+	return cmd
+}
+
+// Env returns the environment of a program that runs in this home.
+func (c *Controller) Env() []string {
+	return append(os.Environ(), "PLENUM_HOME="+c.Home, "TMPDIR="+c.tmp(), wrench.Variable+"=1",
+		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(c.root, "race"))
+}
+
+// Try runs plenum and returns its output. The error has its error output.
+func (c *Controller) Try(args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := c.Command(ctx, "plenum", args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return stdout.String(), fmt.Errorf("plenum %s: %w\n%s", strings.Join(args, " "), err, &stderr)
+	}
+	return stdout.String(), nil
+}
+
+// Run runs plenum, which must succeed, and returns its output.
+func (c *Controller) Run(args ...string) string {
+	c.t.Helper()
+	output, err := c.Try(args...)
+	if err != nil {
+		c.t.Fatalf("%v%s", err, output)
+	}
+	return output
+}
+
+// Refuse runs plenum, which must fail with an error that has the given text.
+func (c *Controller) Refuse(want string, args ...string) {
+	c.t.Helper()
+	output, err := c.Try(args...)
+	if _, stderr, _ := strings.Cut(fmt.Sprint(err), "\n"); err == nil || !strings.Contains(stderr, want) {
+		c.t.Fatalf("plenum %s: want an error with %q, got %v\n%s", strings.Join(args, " "), want, err, output)
+	}
+}
+
+// Wait waits until the model has settled.
+func (c *Controller) Wait() {
+	c.t.Helper()
+	c.Run("wait", "--timeout", patience.String())
+}
+
+// Do is Run and then Wait.
+func (c *Controller) Do(args ...string) {
+	c.t.Helper()
+	c.Run(args...)
+	c.Wait()
+}
+
+// Exec runs a shell command in a unit's hook context, and returns its trimmed output.
+func (c *Controller) Exec(unit, command string) string {
+	c.t.Helper()
+	return strings.TrimSpace(c.Run("exec", "--unit", unit, command))
+}
+
+// JSON runs plenum with --format json, and decodes its output.
+func JSON[T any](c *Controller, args ...string) (value T) {
+	c.t.Helper()
+	output := c.Run(append(args, "--format", "json")...)
+	if err := json.Unmarshal([]byte(output), &value); err != nil {
+		c.t.Fatalf("cannot decode %s: %v", output, err)
+	}
+	return value
+}
+
+func (c *Controller) tearDown() {
+	defer os.RemoveAll(c.root)
+	if c.t.Failed() {
+		c.dump()
+	}
+	controllers, _ := os.ReadDir(filepath.Join(c.Home, "controllers"))
+	for _, entry := range controllers {
+		if _, err := c.Try("destroy-controller", entry.Name(), "--no-prompt", "--destroy-all-models", "--force"); err != nil {
+			c.t.Error(err)
+		}
+	}
+	races, _ := filepath.Glob(filepath.Join(c.root, "race.*"))
+	for _, path := range races {
+		report, _ := os.ReadFile(path)
+		c.t.Errorf("plenumd has a data race:\n%s", report)
+	}
+	for _, dir := range []string{c.Home, c.tmp()} {
+		if left, _ := os.ReadDir(dir); len(left) > 0 {
+			c.t.Errorf("%s still has %v", dir, left)
+		}
+	}
+	if left := c.processes(); len(left) > 0 {
+		c.t.Errorf("processes are still running: %q", left)
+	}
+}
+
+// processes returns the command lines of the processes whose environment is from this home.
+func (c *Controller) processes() (commands []string) {
+	environments, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, path := range environments {
+		if env, _ := os.ReadFile(path); bytes.Contains(env, []byte(c.root+"/")) {
+			command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
+			commands = append(commands, strings.ReplaceAll(string(command), "\x00", " "))
+		}
+	}
+	return commands
+}
+
+// dump shows what the agents had to say.
+func (c *Controller) dump() {
+	for _, args := range [][]string{{"status"}, {"engine", "why"}} {
+		output, err := c.Try(args...)
+		c.t.Logf("plenum %s (%v):\n%s", strings.Join(args, " "), err, output)
+	}
+	_ = filepath.WalkDir(c.Home, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.Name() == "agent.log" || entry.Name() == "parent.log") {
+			text, _ := os.ReadFile(path)
+			c.t.Logf("%s:\n%s", path, text[max(0, len(text)-8<<10):])
+		}
+		return nil
+	})
+}

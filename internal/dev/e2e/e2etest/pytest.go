@@ -1,0 +1,70 @@
+package e2etest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+)
+
+// Pytest returns pytest, set to run in this home with the given arguments. Its Python has
+// the clients of internal/dev/e2e/clients/requirements.txt, and the programs are on its PATH.
+func (c *Controller) Pytest(ctx context.Context, args ...string) *exec.Cmd {
+	c.t.Helper()
+	venv, err := clientsVenv(ctx)
+	c.must(err)
+	words := slices.Concat(c.Via, []string{
+		filepath.Join(venv, "bin", "python"), "-m", "pytest",
+		"--config-file", Source("internal", "dev", "e2e", "clients", "pytest.ini"), "--basetemp", filepath.Join(c.Scratch, "pytest"),
+	}, args)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Env = append(c.Env(), "JUJU_DATA="+c.Home, "PATH="+binDir+":"+os.Getenv("PATH"),
+		"TMPDIR="+c.Scratch, // python-libjuju leaves files there
+		"PYTHONDONTWRITEBYTECODE=", "PYTHONPYCACHEPREFIX="+filepath.Join(venv, "bytecode"))
+	return cmd
+}
+
+// RunPytest runs what Pytest returns, which must pass.
+func (c *Controller) RunPytest(args ...string) {
+	c.t.Helper()
+	output, err := c.Pytest(c.t.Context(), args...).CombinedOutput()
+	if c.t.Logf("%s", output); err != nil {
+		c.t.Fatalf("pytest: %v", err)
+	}
+}
+
+// clientsVenv installs the clients under bin/tools, unless they are there.
+func clientsVenv(ctx context.Context) (dir string, err error) {
+	dir, requirements := Source("bin", "tools", "clients"), Source("internal", "dev", "e2e", "clients", "requirements.txt")
+	wanted, err := os.ReadFile(requirements)
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(dir + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+
+	stamp := filepath.Join(dir, "installed")
+	if installed, _ := os.ReadFile(stamp); bytes.Equal(installed, wanted) {
+		return dir, nil
+	}
+	for _, args := range [][]string{
+		{"python3", "-m", "venv", dir},
+		{filepath.Join(dir, "bin", "pip"), "install", "--quiet", "--no-compile", "--disable-pip-version-check", "--requirement", requirements},
+	} {
+		if output, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput(); err != nil {
+			return "", fmt.Errorf("cannot install the Python clients: %w\n%s", err, output)
+		}
+	}
+	return dir, os.WriteFile(stamp, wanted, 0o644)
+}

@@ -1,0 +1,68 @@
+//go:build real
+
+package lxd_test
+
+import (
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/provider/lxd/lxdtest"
+)
+
+func TestRealOpsCharmUnderSystemd(t *testing.T) {
+	t.Parallel()
+	website := e2etest.Source("docs", "examples", "charms", "website")
+	makeImage := func(dir string) {
+		script := e2etest.Source("internal", "dev", "e2e", "lxd", "testdata", "debian.sh")
+		cmd := exec.CommandContext(t.Context(), "unshare", "--mount", "bash", script, filepath.Join(website, "requirements.txt"))
+		cmd.Dir = dir
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("cannot make the image: %v\n%s", err, output)
+		}
+	}
+	lxdtest.Run(t, func(lxd *lxdtest.Daemon) {
+		lxd.LXC(t, "image", "import", filepath.Join(lxd.Dir, "debian.tar"), "--alias", "debian")
+		s := bootstrap(t, lxd, "debian")
+		s.Run("model-config", "juju-http-proxy="+serveProxy(t, filepath.Join(lxd.Dir, "repository")))
+
+		// The charm's own apt-get is given no proxy, so only apt's config can lead it to nginx.
+		s.Run("deploy", website, "--config", "text=served by nginx")
+		s.Run("wait", "--timeout", "10m")
+		container := s.machine("0").Container
+		const services = "systemctl is-active nginx plenum-machine"
+		s.wantEqual("the services", s.Exec("website/0", services), "active\nactive")
+
+		// Its workload is systemd's, and not the agent's.
+		nginx := s.Exec("website/0", "cat /run/nginx.pid")
+		s.lxc("exec", container, "systemctl", "restart", "plenum-machine")
+		s.wantEqual("nginx's pid", s.Exec("website/0", "cat /run/nginx.pid"), nginx)
+
+		s.lxc("restart", container)
+		s.Do("config", "website", "text=after a reboot")
+		s.wantEqual("the services", s.Exec("website/0", services), "active\nactive")
+		s.Do("expose", "website")
+		s.wantEqual("the page", s.Get("http://"+s.machine("0").Address), "after a reboot\n")
+
+		// This is how an enrolled host loses its agent. What the charm has installed stays.
+		s.lxc("exec", container, "/var/lib/plenum/machine/bin/plenumd", "uninstall", "machine")
+		const left = `find /etc /var/lib -name '*plenum*'; grep -lx plenumd /proc/*/comm; systemctl is-active nginx`
+		s.wantEqual("what is left", s.lxc("exec", container, "--", "sh", "-c", left), "active")
+	}, makeImage)
+}
+
+// serveProxy returns the URL of an HTTP proxy that answers from dir, whatever host is asked for.
+func serveProxy(t *testing.T, dir string) string {
+	listener, err := net.Listen("tcp", net.JoinHostPort(lxdtest.HostAddress, "0"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.FileServer(http.Dir(dir))}}
+	proxy.Start()
+	t.Cleanup(proxy.Close)
+	return proxy.URL
+}

@@ -1,0 +1,116 @@
+//go:build real
+
+package promtest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/juju/loggo"
+	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/internal/dev/e2e/promtest"
+)
+
+func TestRealAlertRules(t *testing.T) {
+	tests := filepath.Join(filepath.Dir(promtest.Rules(t)), "alerts_test.yml")
+	if out, err := exec.CommandContext(t.Context(), "promtool", "test", "rules", tests).CombinedOutput(); err != nil {
+		t.Errorf("promtool: %v\n%s", err, out)
+	}
+}
+
+// program has a store that keeps crashing while broken is closed, dependents that
+// stop or fail with it, and workers that are finished and gated.
+func program(up chan<- struct{}, broken <-chan struct{}) dependency.Manifolds {
+	store := engine.Key[int]("store")
+	idle := func(ctx context.Context, _ int) error { <-ctx.Done(); return nil }
+	fragile := func(ctx context.Context, _ int) error {
+		select {
+		case <-broken:
+			return errors.New("disk full")
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return dependency.Manifolds{
+		"store": engine.Provide(store, engine.Fixed(0), func(ctx context.Context, _ int, ready func(int)) error {
+			ready(0)
+			select {
+			case <-time.After(500 * time.Millisecond): // long enough for the client to fail first
+			case <-ctx.Done():
+			}
+			return fragile(ctx, 0)
+		}),
+		"client": engine.Run(store.Need, fragile),
+		"server": engine.Run(store.Need, idle),
+		"setup":  engine.Run(engine.Fixed(0), func(context.Context, int) error { close(up); return nil }),
+		"gate":   gate.Manifold("gate", nil),
+		"flag":   gate.Flag("flag", "gate"),
+		"job":    engine.Housing{Flags: []string{"flag"}}.Decorate(engine.Run(store.Need, idle)),
+	}
+}
+
+func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
+	dir, up, broken, done := t.TempDir(), make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	go func() {
+		done <- agent.Run(t.Context(), agent.Options{
+			Name:      "demo",
+			Dir:       dir,
+			Logging:   loggo.NewContext(loggo.WARNING),
+			Engine:    func(cfg *engine.Config) { cfg.ErrorDelay, cfg.MaxDelay = 50*time.Millisecond, 200*time.Millisecond },
+			Manifolds: func(agent.Env) dependency.Manifolds { return program(up, broken) },
+		})
+	}()
+	select {
+	case <-up:
+		t.Cleanup(func() {
+			if err := <-done; err != nil {
+				t.Error(err)
+			}
+		})
+	case err := <-done:
+		t.Fatal(err)
+	}
+	info, err := introspect.Find(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	promtest.Lint(t, info.MetricsURL)
+
+	prometheus := promtest.Start(t, fileSD(t, info.MetricsURL))
+	prometheus.Await(`plenum_engine_manifold_starts_total{engine="demo", manifold="server"} == 1`)
+	prometheus.Await(`plenum_engine_manifold_gated{manifold="job"} == 1`)
+	if alerts := prometheus.Query(`ALERTS`); len(alerts) > 0 {
+		t.Fatalf("a healthy program has alerts: %v", alerts)
+	}
+
+	close(broken)
+	prometheus.Await(`ALERTS{alertstate="firing", alertname="PlenumManifoldCrashLooping", engine="demo", manifold="store"}`)
+	prometheus.Await(`plenum_engine_manifold_consecutive_failures{manifold="client"} >= 5`)
+	if others := prometheus.Query(`last_over_time(ALERTS{alertstate="firing", manifold!="store"}[1h])`); len(others) > 0 {
+		t.Errorf("alerts fired for more than the root cause: %v", others)
+	}
+}
+
+func fileSD(t *testing.T, metricsURL string) string {
+	target, err := url.Parse(metricsURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "targets.json")
+	if err := os.WriteFile(path, fmt.Appendf(nil, `[{"targets": [%q]}]`, target.Host), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

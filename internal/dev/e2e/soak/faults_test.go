@@ -1,0 +1,142 @@
+//go:build real
+
+package soak_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/dev/bench/rig"
+	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/host/process"
+)
+
+// faults are what goes wrong. Machine 0 is paused but never killed, so that a leak has time to show.
+type faults struct {
+	t      *testing.T
+	random *rand.Rand
+	home   string
+
+	controller, witness  string // data directories
+	kills, pauses, fills int
+}
+
+func newFaults(t *testing.T, c *e2etest.Controller, random *rand.Rand) *faults {
+	return &faults{t: t, random: random, home: c.Home, controller: c.Agent("controller").DataDir, witness: c.Agent("machine-0").DataDir}
+}
+
+// round makes some kills, with pauses among them and one spell of a full disk.
+func (f *faults) round(ctx context.Context, kills int, spareController bool) {
+	fillAt := f.random.IntN(kills)
+	for i := 0; i < kills && f.linger(ctx, 3*time.Second); {
+		victim := f.controller
+		if spareController || f.random.IntN(4) > 0 {
+			machines, _ := filepath.Glob(filepath.Join(filepath.Dir(f.witness), "machine-*"))
+			victim = pick(f.random, machines)
+		}
+		info, err := introspect.Find(victim)
+		if err != nil {
+			continue // it is down already
+		}
+		agent, err := process.Identify(info.PID)
+		switch {
+		case err != nil:
+		case victim == f.witness || f.random.IntN(8) == 0:
+			f.pause(ctx, agent)
+		default:
+			f.check(agent.Signal(syscall.SIGKILL))
+			if f.kills++; i == fillAt && !spareController {
+				f.fillDisk(ctx)
+			}
+			i++
+		}
+	}
+}
+
+// linger lets a fault, or the calm after it, last for a random time. It reports whether to go on.
+func (f *faults) linger(ctx context.Context, most time.Duration) bool {
+	select {
+	case <-time.After(time.Duration(f.random.Int64N(int64(most)))):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (f *faults) pause(ctx context.Context, agent process.ID) {
+	f.pauses++
+	f.check(agent.Signal(syscall.SIGSTOP))
+	f.linger(ctx, 2*time.Second)
+	f.check(agent.Signal(syscall.SIGCONT))
+}
+
+// fillDisk goes on taking whatever room is freed.
+func (f *faults) fillDisk(ctx context.Context) {
+	f.fills++
+	ballast, err := os.CreateTemp(f.home, "ballast")
+	if f.check(err); err != nil {
+		return
+	}
+	defer func() { f.check(errors.Join(ballast.Close(), os.Remove(ballast.Name()))) }()
+	block := make([]byte, 1<<20)
+	for range 20 {
+		for err = nil; err == nil; {
+			_, err = ballast.Write(block)
+		}
+		if !errors.Is(err, syscall.ENOSPC) {
+			f.check(err)
+		}
+		f.linger(ctx, 600*time.Millisecond)
+	}
+}
+
+func (f *faults) check(err error) {
+	if err != nil {
+		f.t.Error(err)
+	}
+}
+
+// weight is what one agent holds.
+type weight struct{ goroutines, descriptors, bytes float64 }
+
+func (f *faults) weigh() map[string]weight {
+	weights := map[string]weight{}
+	for _, dir := range []string{f.controller, f.witness} {
+		info, err := introspect.Find(dir)
+		if err != nil {
+			f.t.Fatal(err)
+		}
+		var w weight
+		var errs [3]error
+		agent := rig.Agent{Info: info}
+		w.goroutines, errs[0] = agent.Metric(f.t.Context(), "go_goroutines")
+		w.descriptors, errs[1] = agent.Metric(f.t.Context(), "process_open_fds")
+		w.bytes, errs[2] = agent.Live(f.t.Context())
+		f.check(errors.Join(errs[:]...))
+		weights[filepath.Base(dir)] = w
+	}
+	return weights
+}
+
+// wantWeight allows for what is bounded but starts empty, such as histories and buffers.
+func (f *faults) wantWeight(before map[string]weight) {
+	var after map[string]weight
+	persist(f.t, func() error {
+		after = f.weigh()
+		for name, now := range after {
+			if was := before[name]; now.goroutines > was.goroutines+5 || now.descriptors > was.descriptors+2 || now.bytes > was.bytes+4e6 {
+				return fmt.Errorf("%s had %+v, and has %+v", name, was, now)
+			}
+		}
+		return nil
+	})
+	f.t.Logf("goroutines, descriptors and bytes were %v, and are %v", before, after)
+}

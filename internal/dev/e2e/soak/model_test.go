@@ -1,0 +1,195 @@
+//go:build real
+
+package soak_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+)
+
+const (
+	anchor = "anchor" // an application that keeps the first machines, and is never changed
+
+	machines, maxApplications, maxUnits = 3, 5, 3
+
+	// patience is more than the engine's longest backoff, and than etcd takes to drop its history.
+	patience = 7 * time.Minute
+)
+
+var options = []string{"a", "b", "c", "d"}
+
+// application is what the controller has been told, or says, of one.
+type application struct {
+	Units   int
+	Config  map[string]string
+	Related []string // the applications at its endpoint "in"
+}
+
+// model makes changes, and remembers those that took effect.
+type model struct {
+	*e2etest.Controller
+	t      *testing.T
+	random *rand.Rand
+	charm  string
+
+	want    map[string]*application
+	units   map[string][]string // those that are not being removed
+	changes int
+}
+
+func newModel(t *testing.T, c *e2etest.Controller, random *rand.Rand) *model {
+	m := &model{Controller: c, t: t, random: random, want: map[string]*application{}, units: map[string][]string{}}
+	m.charm = c.Charm("soak", "provides: {out: pipe}\nrequires: {in: pipe}\npeers: {ring: ring}", tracingCharm, e2etest.Files{
+		"config.yaml": "options: {a: &option {type: string, default: ''}, b: *option, c: *option, d: *option}",
+	})
+	c.Do("deploy", m.charm, anchor, "-n", strconv.Itoa(machines))
+	return m
+}
+
+func (m *model) names() []string { return slices.Sorted(maps.Keys(m.want)) }
+
+func (m *model) keepChanging(ctx context.Context) {
+	for range time.Tick(300 * time.Millisecond) {
+		if ctx.Err() != nil {
+			return
+		}
+		if m.changes++; len(m.want) < 2 {
+			m.deploy()
+			continue
+		}
+		name := pick(m.random, m.names())
+		switch app, dice := m.want[name], m.random.IntN(20); {
+		case dice < 3 && len(m.want) < maxApplications:
+			m.deploy()
+		case dice == 3:
+			m.remove(name)
+		case dice < 7 && app.Units < maxUnits:
+			m.change(func() { app.Units++ }, append([]string{"add-unit", name}, m.placement()...)...)
+		case dice < 9 && app.Units > 1:
+			m.change(func() { app.Units-- }, "remove-unit", pick(m.random, m.units[name]), "--no-prompt")
+		case dice < 14:
+			m.flipRelation(name, pick(m.random, m.names()))
+		default:
+			key, value := pick(m.random, options), strconv.Itoa(m.changes)
+			m.change(func() { app.Config[key] = value }, "config", name, key+"="+value)
+		}
+	}
+}
+
+// placement is sometimes a new machine.
+func (m *model) placement() []string {
+	if machine := m.random.IntN(machines + 1); machine < machines {
+		return []string{"--to", strconv.Itoa(machine)}
+	}
+	return nil
+}
+
+func (m *model) deploy() {
+	name := fmt.Sprint("app", m.changes)
+	m.change(func() { m.want[name] = &application{Units: 1, Config: map[string]string{}} },
+		append([]string{"deploy", m.charm, name}, m.placement()...)...)
+}
+
+func (m *model) remove(name string) {
+	m.change(func() {
+		delete(m.want, name)
+		for _, app := range m.want {
+			app.Related = slices.DeleteFunc(app.Related, func(other string) bool { return other == name })
+		}
+	}, "remove-application", name, "--no-prompt")
+}
+
+func (m *model) flipRelation(name, other string) {
+	app := m.want[name]
+	if i := slices.Index(app.Related, other); i >= 0 {
+		m.change(func() { app.Related = slices.Delete(app.Related, i, i+1) }, "remove-relation", name+":in", other+":out")
+	} else if other != name {
+		m.change(func() { app.Related = append(app.Related, other) }, "integrate", name+":in", other+":out")
+	}
+}
+
+// change runs a command. One that succeeds must take effect. One that fails may have lost
+// only its answer, so it must take effect wholly or not at all.
+func (m *model) change(apply func(), args ...string) {
+	_, err := m.Try(args...)
+	got := m.read()
+	if err != nil && m.difference(got) == "" {
+		return
+	}
+	apply()
+	if diff := m.difference(got); diff != "" {
+		m.t.Fatalf("after plenum %q (%v), the model differs (-want +got):\n%s", args, err, diff)
+	}
+}
+
+func (m *model) difference(got map[string]*application) string {
+	return cmp.Diff(m.want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare))
+}
+
+// converge waits for the model to settle. A hook that was killed has failed, as any operator would find.
+func (m *model) converge() {
+	persist(m.t, func() error {
+		_, _ = m.Try("resolved", "--all") // wait says if the controller is down
+		_, err := m.Try("wait", "--timeout", "10s")
+		return err
+	})
+}
+
+// verify checks that the controller has every change, and that every unit has seen it.
+func (m *model) verify() {
+	if diff := m.difference(m.read()); diff != "" {
+		m.t.Fatalf("the settled model differs (-want +got):\n%s", diff)
+	}
+	for name, app := range m.want {
+		partners := slices.Concat(app.Related, []string{name})
+		for other, theirs := range m.want {
+			if slices.Contains(theirs.Related, name) {
+				partners = append(partners, other)
+			}
+		}
+		for _, unit := range m.units[name] {
+			want := knowledge{Config: app.Config}
+			for _, other := range partners {
+				want.Members = append(want.Members, slices.DeleteFunc(slices.Clone(m.units[other]), func(u string) bool { return u == unit })...)
+			}
+			if diff := cmp.Diff(want, replay(m.t, m.Scratch, unit).knowledge(), cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
+				m.t.Errorf("what the hooks of %s have seen differs (-want +got):\n%s", unit, diff)
+			}
+		}
+	}
+}
+
+// clear brings the model back to what it was at first.
+func (m *model) clear() {
+	for _, name := range m.names() {
+		m.remove(name)
+	}
+	m.converge()
+	if status := m.Status(); len(status.Applications) != 1 || len(status.Machines) != machines {
+		m.t.Fatalf("the model still has %+v", status)
+	}
+}
+
+func persist(t *testing.T, try func() error) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for range time.Tick(250 * time.Millisecond) {
+		if err := try(); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("after %v: %v", patience, err)
+		}
+	}
+}

@@ -1,0 +1,86 @@
+//go:build real
+
+package soak_test
+
+import (
+	"context"
+	"flag"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+
+	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+)
+
+var (
+	kills = flag.Int("kills", 6, "how many times to kill an agent or the controller")
+	seed  = flag.Uint64("seed", 1, "picks the changes and the faults")
+)
+
+const (
+	killsInARound = 25
+
+	// scratchVariable gives the test, once it is in its namespaces, a directory that is not on the small disk.
+	scratchVariable = "PLENUM_SOAK_SCRATCH"
+
+	// isolate is the first process of the namespaces, so all else ends with it.
+	isolate = `ip link set lo up && mount -t tmpfs -o size=1500m soak "$TMPDIR" && "$@"; exit $?`
+)
+
+func TestMain(m *testing.M) { e2etest.Main(m) }
+
+func TestRealSoak(t *testing.T) {
+	if os.Getenv(scratchVariable) == "" {
+		runInNamespaces(t)
+		return
+	}
+	c := e2etest.New(t)
+	c.Scratch = os.Getenv(scratchVariable)
+	c.Run("bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true")
+	m := newModel(t, c, rand.New(rand.NewPCG(*seed, 0)))
+	f := newFaults(t, c, rand.New(rand.NewPCG(*seed, 1)))
+	before := f.weigh()
+
+	for left := *kills; left > 0 && !t.Failed(); left -= killsInARound {
+		var faults sync.WaitGroup
+		ctx, end := context.WithCancel(t.Context())
+		// A new process has no leaks, so the last controller is given time to get some.
+		spareController := *kills > killsInARound && left <= *kills/5
+		faults.Go(func() {
+			defer end()
+			f.round(ctx, min(left, killsInARound), spareController)
+		})
+		func() {
+			defer faults.Wait()
+			defer end()
+			m.keepChanging(ctx)
+		}()
+		m.converge()
+		m.verify()
+		t.Logf("%d kills, %d pauses and %d full disks; %d changes", f.kills, f.pauses, f.fills, m.changes)
+	}
+
+	m.clear()
+	t.Logf("%d hooks kept their order", checkHooks(t, c.Scratch))
+	f.wantWeight(before)
+}
+
+func runInNamespaces(t *testing.T) {
+	disk, err := os.MkdirTemp("", "soak") // t.TempDir is too long for a socket
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.Remove(disk)
+	cmd := exec.CommandContext(t.Context(), "unshare", append([]string{
+		"--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", isolate, "init",
+	}, os.Args...)...)
+	cmd.Env = append(os.Environ(), "TMPDIR="+disk, scratchVariable+"="+t.TempDir())
+	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
+	if err := cmd.Run(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }

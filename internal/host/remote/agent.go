@@ -1,0 +1,75 @@
+package remote
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/host/service"
+)
+
+// ErrNotInstalled says that a host answers, and does not have the agent.
+var ErrNotInstalled = errors.New("the agent is not installed")
+
+// Agent is an agent that is installed on another host.
+type Agent struct {
+	Host Host
+	Kind service.Agent
+	ID   string // see service.ID; another agent in its place is left alone
+}
+
+// Greeting is the line of JSON that `plenumd pipe` prints before it joins its input
+// and output to the agent's socket. No line at all says that there is no such agent.
+type Greeting struct {
+	Running bool            `json:"running"`
+	Info    introspect.Info `json:"info"`
+}
+
+// dial connects to the agent's introspection socket.
+func (a Agent) dial(ctx context.Context) (net.Conn, introspect.Info, error) {
+	p := startPipe(a.Host, "sh", "-c", `[ ! -e "$0" ] || exec "$0" "$@"`, a.Kind.Binary(), "pipe", string(a.Kind), "--only", a.ID)
+	defer context.AfterFunc(ctx, func() { p.Close() })()
+
+	var greeting Greeting
+	line, err := bufio.NewReader(p).ReadBytes('\n') // the agent says nothing until it is asked
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case err != nil:
+		<-p.done
+		if err = p.err; err == nil {
+			err = fmt.Errorf("%w on %s", ErrNotInstalled, a.Host)
+		}
+	case json.Unmarshal(line, &greeting) != nil:
+		err = fmt.Errorf("the login scripts on %s must print nothing, but print %.100q", a.Host, line)
+	case !greeting.Running:
+		err = introspect.ErrNotRunning
+	default:
+		return p, greeting.Info, nil
+	}
+	p.Close()
+	return nil, introspect.Info{}, err
+}
+
+// Restart ends the agent so that its parent starts another, or starts one that is down.
+func (a Agent) Restart(ctx context.Context) error {
+	_, err := Run(ctx, a.Host, nil, a.Kind.Binary(), "restart", string(a.Kind), "--only", a.ID)
+	return err
+}
+
+// uninstall deletes by itself what a removal left once it had got as far as plenumd.
+const uninstall = `binary=$1 dir=$2 kind=$3 id=$4
+if [ -e "$binary" ]; then exec "$binary" uninstall "$kind" --only "$id"; fi
+if [ -e "$dir/agent.conf" ]; then echo "$binary is missing" >&2; exit 1; fi
+rm -rf "$dir"
+rmdir "${dir%/*}" 2>/dev/null || true`
+
+// Uninstall ends the agent, and deletes its service and its files. One that is gone is no error.
+func (a Agent) Uninstall(ctx context.Context) error {
+	_, err := Run(ctx, a.Host, nil, "sh", "-ec", uninstall, "sh", a.Kind.Binary(), a.Kind.Dir(), string(a.Kind), a.ID)
+	return err
+}

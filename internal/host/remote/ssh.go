@@ -1,0 +1,122 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/plenum-agents/plenum/internal/base/shell"
+)
+
+// SSH is a host that is reached with ssh. What is empty is left to the user's config.
+type SSH struct {
+	User string `json:"user,omitempty" yaml:"user,omitempty"`
+	Host string `json:"host" yaml:"host"`
+	Port string `json:"port,omitempty" yaml:"port,omitempty"`
+	Key  string `json:"key,omitempty" yaml:"key,omitempty"` // the path of a private key
+}
+
+// Neither can be taken for an option, or mean anything to the shell of a ProxyCommand.
+var (
+	userName = regexp.MustCompile(`^\w[\w.@-]*$`)
+	hostName = regexp.MustCompile(`^\w[\w.-]*$`)
+)
+
+// ValidUser reports whether a user's name is safe to give to ssh or su.
+func ValidUser(name string) bool { return userName.MatchString(name) }
+
+// ParseSSH reads [USER@]HOST[:PORT]. An IPv6 address with a port is in brackets.
+func ParseSSH(text string) (SSH, error) {
+	s := SSH{Host: text}
+	at := strings.LastIndex(text, "@")
+	if at >= 0 {
+		s.User, s.Host = text[:at], text[at+1:]
+	}
+	valid := at < 0 || ValidUser(s.User)
+	if host, port, err := net.SplitHostPort(s.Host); err == nil {
+		n, err := strconv.ParseUint(port, 10, 16)
+		s.Host, s.Port, valid = host, port, valid && err == nil && n > 0
+	} else if strings.HasPrefix(s.Host, "[") && strings.HasSuffix(s.Host, "]") {
+		s.Host = s.Host[1 : len(s.Host)-1]
+	}
+	if ip, err := netip.ParseAddr(s.Host); !valid || !hostName.MatchString(s.Host) && (err != nil || ip.Zone() != "") {
+		return SSH{}, fmt.Errorf("invalid host %q: expected [USER@]HOST[:PORT]", text)
+	}
+	return s, nil
+}
+
+// String returns what ParseSSH reads.
+func (s SSH) String() string {
+	text := s.Host
+	if s.Port != "" {
+		text = net.JoinHostPort(s.Host, s.Port)
+	}
+	if s.User != "" {
+		text = s.User + "@" + text
+	}
+	return text
+}
+
+// Options returns the arguments that give ssh or scp all but the host's name.
+func (s SSH) Options() (options []string) {
+	if s.User != "" {
+		options = append(options, "-o", "User="+s.User)
+	}
+	if s.Port != "" {
+		options = append(options, "-o", "Port="+s.Port)
+	}
+	if s.Key != "" {
+		options = append(options, "-i", s.Key)
+	}
+	return options
+}
+
+// Resolve returns the host that the user's config makes of this one, which may be an
+// alias, with its port unless that is the usual.
+func (s SSH) Resolve(ctx context.Context) (resolved SSH, err error) {
+	config, err := exec.CommandContext(ctx, "ssh", append(s.Options(), "-G", "--", s.Host)...).Output()
+	if err != nil {
+		return resolved, fmt.Errorf("cannot read the ssh config for %s: %w", s, err)
+	}
+	for line := range strings.Lines(string(config)) {
+		switch key, value, _ := strings.Cut(strings.TrimSpace(line), " "); {
+		case key == "hostname":
+			resolved.Host = value
+		case key == "port" && value != "22":
+			resolved.Port = value
+		}
+	}
+	return resolved, nil
+}
+
+// becomeRoot keeps SSH_CONNECTION, which sudo would drop.
+const becomeRoot = `[ "$(id -u)" = 0 ] || set -- sudo -n env "SSH_CONNECTION=$SSH_CONNECTION" "$@"; exec "$@"`
+
+func (s SSH) asRoot(ctx context.Context, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, "ssh", append(s.Options(),
+		"-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes", "-o", "LogLevel=ERROR",
+		"-o", "ConnectTimeout=20", "-o", "ServerAliveInterval=15",
+		"--", s.Host, shell.Quote("sh", "-c", becomeRoot, "sh")+" "+shell.Quote(args...),
+	)...)
+}
+
+func (s SSH) explain(exitCode int, said string) error {
+	const sshFailed = 255
+	switch {
+	case exitCode == sshFailed && strings.Contains(said, "IDENTIFICATION HAS CHANGED"):
+		return fmt.Errorf(`%w %s: its host key has changed. If you know why, remove the old one with "ssh-keygen -R"`, ErrUnreachable, s)
+	case exitCode == sshFailed && strings.Contains(said, "Host key verification failed"):
+		return fmt.Errorf("%w %s: its host key is not known. Log in once with ssh to accept it", ErrUnreachable, s)
+	case exitCode == sshFailed:
+		return fmt.Errorf("%w %s: %s", ErrUnreachable, s, said)
+	case strings.Contains(said, "sudo: "):
+		return fmt.Errorf("cannot become root on %s, which takes root or a user who may use sudo with no password: %s", s, said)
+	}
+	return errors.New(said)
+}

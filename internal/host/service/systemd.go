@@ -1,0 +1,113 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
+)
+
+// unitText has KillMode=process so that workloads outlive a restart of the service.
+const unitText = `[Unit]
+Description=Plenum %[1]s agent
+After=network.target
+
+[Service]
+User=root
+ExecStart=%[2]s supervise %[1]s --data-dir %[3]s
+StandardOutput=append:%[4]s
+Restart=on-failure
+RestartSec=1
+KillMode=process
+TimeoutStopSec=90
+
+[Install]
+WantedBy=multi-user.target
+`
+
+func (a Agent) unit() string     { return "plenum-" + string(a) + ".service" }
+func (a Agent) unitFile() string { return filepath.Join("/etc/systemd/system", a.unit()) }
+
+// underSystemd also knows a systemd that has only just begun to boot, as in a new container.
+func underSystemd() bool {
+	program, _ := os.Readlink("/proc/1/exe")
+	return strings.HasPrefix(filepath.Base(program), "systemd")
+}
+
+func (a Agent) hasService() bool {
+	_, err := os.Stat(a.unitFile())
+	return err == nil && underSystemd()
+}
+
+// Start starts the agent's parent, unless it has one: as a service if the host runs
+// systemd, and otherwise in the background.
+func (a Agent) Start(ctx context.Context) error {
+	if !underSystemd() {
+		return supervisor.Start(ctx, a.Dir(), string(a))
+	}
+	text := fmt.Appendf(nil, unitText, a, a.Binary(), a.Dir(), supervisor.OutputFile(a.Dir()))
+	if err := renameio.WriteFile(a.unitFile(), text, 0o644); err != nil {
+		return err
+	}
+	if err := awaitSystemd(ctx); err != nil {
+		return err
+	}
+	return systemctl(ctx, "enable", "--now", a.unit())
+}
+
+// stopService also ends the workloads that an earlier parent left in the service.
+func (a Agent) stopService(ctx context.Context) error {
+	if !a.hasService() {
+		return nil
+	}
+	err := systemctl(ctx, "stop", a.unit())
+	_ = systemctl(ctx, "kill", "--signal=SIGKILL", a.unit()) // it fails if there are none
+	_ = systemctl(ctx, "reset-failed", a.unit())             // and this if systemd has forgotten the unit
+	return err
+}
+
+func (a Agent) deleteService(ctx context.Context) error {
+	if !a.hasService() {
+		return files.Remove(a.unitFile())
+	}
+	if err := systemctl(ctx, "disable", "--no-reload", a.unit()); err != nil {
+		return err
+	}
+	if err := files.Remove(a.unitFile()); err != nil {
+		return err
+	}
+	return systemctl(ctx, "daemon-reload")
+}
+
+// awaitSystemd waits until systemd takes commands.
+func awaitSystemd(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for {
+		err := systemctl(ctx, "show", "--property=Version")
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("systemd does not answer: %w", err)
+		}
+	}
+}
+
+func systemctl(ctx context.Context, args ...string) error {
+	if output, err := exec.CommandContext(ctx, "systemctl", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("systemctl %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(output))
+	}
+	return nil
+}

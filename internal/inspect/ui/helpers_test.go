@@ -1,0 +1,87 @@
+package ui_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/juju/loggo"
+	"github.com/juju/worker/v3"
+	"github.com/juju/worker/v3/dependency"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/inspect/ui"
+	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
+)
+
+// markup is an error text that would show if it were taken for HTML.
+const markup = `</pre></title><img id="injected" src="x"> & "so on"`
+
+// machine is a graph with a unit's nested in it, whose leadership tracker fails.
+func machine() dependency.Manifolds {
+	return dependency.Manifolds{
+		"agent": engine.Value(engine.Key[int]("agent"), 0),
+		"unit": engine.Nested(func(in *engine.In) dependency.Manifolds {
+			in.After("agent")
+			return uitest.Unit(map[string]error{"leadership-tracker": errors.New(markup)})
+		}),
+	}
+}
+
+// socketPath returns a path that, unlike those in t.TempDir, is short enough for a socket.
+func socketPath(t *testing.T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "ui")
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return filepath.Join(dir, "socket")
+}
+
+// startAgent runs a real engine behind a real socket, until stop or the end of the test.
+func startAgent(t *testing.T, socket, name string, manifolds dependency.Manifolds) (e *engine.Engine, stop func()) {
+	t.Helper()
+	cfg := engine.DefaultConfig()
+	cfg.Name, cfg.Logger = name, loggo.NewContext(loggo.CRITICAL).GetLogger("")
+	e, err := engine.New(cfg)
+	must(t, err)
+	must(t, e.InstallAll(manifolds))
+	server, err := introspect.Listen(introspect.Config{Socket: socket})
+	must(t, err)
+	server.Serve(e, prometheus.NewRegistry())
+	stop = sync.OnceFunc(func() { must(t, errors.Join(server.Close(), worker.Stop(e))) })
+	t.Cleanup(stop)
+	return e, stop
+}
+
+// serve runs ui.Serve until stop or the end of the test, and returns the URL that it printed.
+func serve(t *testing.T, socket, engineName string) (url string, stop func()) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	printed, out := io.Pipe()
+	done := make(chan error, 1)
+	go func() {
+		err := ui.Serve(ctx, ui.Source{Agent: introspect.NewClient(socket), Engine: engineName}, "", out)
+		out.CloseWithError(err)
+		done <- err
+	}()
+	stop = sync.OnceFunc(func() { cancel(); must(t, <-done) })
+	t.Cleanup(stop)
+	line, err := bufio.NewReader(printed).ReadString('\n')
+	must(t, err)
+	return strings.TrimSpace(line), stop
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,194 @@
+package ui
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/engine/graph"
+	"github.com/plenum-agents/plenum/internal/inspect/svg"
+)
+
+// historyLength is how many events the page lists.
+const historyLength = 40
+
+var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
+	"colour":      svg.Colour,
+	"stateColour": func(s engine.State) string { return svg.Colour(engine.Status{State: s}) },
+	"clock":       func(t time.Time) string { return t.Format("15:04:05.000") },
+	"date":        func(t time.Time) string { return t.Format(time.DateTime) },
+	"brief":       brief,
+	"json":        indentedJSON,
+	"trimPrefix":  strings.TrimPrefix,
+}).ParseFS(files, "page.html"))
+
+// choice is what the user has chosen to see. It lives in the URL's fragment, so
+// that a reload and the back button work.
+type choice struct {
+	Engine, Manifold string
+	Implied          bool
+}
+
+func parseChoice(query url.Values) choice {
+	return choice{Engine: query.Get("engine"), Manifold: query.Get("manifold"), Implied: query.Has("implied")}
+}
+
+func (c choice) link() string {
+	query := url.Values{"engine": {c.Engine}}
+	if c.Manifold != "" {
+		query.Set("manifold", c.Manifold)
+	}
+	if c.Implied {
+		query.Set("implied", "1")
+	}
+	return "#" + query.Encode()
+}
+
+// page is what the template is given.
+type page struct {
+	choice
+	Root, Shown engine.Snapshot
+	Away        error
+	Gone        string // the engine that was chosen, if it is not running
+	events      []engine.Event
+}
+
+func render(o observation, c choice) (string, error) {
+	p := page{choice: c, Root: o.root, Shown: o.find(c.Engine), Away: o.away}
+	if c.Engine != "" && c.Engine != p.Shown.Name {
+		p.Gone, p.Manifold = c.Engine, ""
+	}
+	p.Engine, p.events = p.Shown.Name, o.events(p.Shown.Name)
+	var html strings.Builder
+	if err := pageTemplate.Execute(&html, p); err != nil {
+		return "", fmt.Errorf("cannot render the page: %w", err)
+	}
+	return html.String(), nil
+}
+
+// Link returns the link to a manifold, or to its engine if manifold is "".
+func (p page) Link(engineName, manifold string) string {
+	return choice{engineName, manifold, p.Implied}.link()
+}
+
+// ImpliedLink returns the link that shows or hides the implied edges.
+func (p page) ImpliedLink() string { return choice{p.Engine, p.Manifold, !p.Implied}.link() }
+
+// Graph returns the picture, in which package svg has escaped all text.
+func (p page) Graph() template.HTML {
+	if p.Implied {
+		return template.HTML(svg.Graph(p.Shown))
+	}
+	return template.HTML(svg.Graph(graph.Reduce(p.Shown)))
+}
+
+// Legend returns the key to the edges.
+func (page) Legend() template.HTML { return template.HTML(svg.Legend()) }
+
+// Timeline returns the shown engine's start-up.
+func (p page) Timeline() timeline { return newTimeline(p.Shown, p.events) }
+
+// History returns the latest events of the chosen manifold, or else of the engine, newest first.
+func (p page) History() (events []engine.Event) {
+	for _, ev := range slices.Backward(p.events) {
+		if len(events) < historyLength && (p.Manifold == "" || ev.Manifold == p.Manifold) {
+			events = append(events, ev)
+		}
+	}
+	return events
+}
+
+// tally is the number of manifolds in one condition.
+type tally struct {
+	Count        int
+	Word, Colour string
+}
+
+// Tallies counts the shown manifolds by condition, commonest first.
+func (p page) Tallies() []tally {
+	byWord := map[string]tally{}
+	for _, m := range p.Shown.Manifolds {
+		word := condition(m)
+		byWord[word] = tally{byWord[word].Count + 1, word, svg.Colour(m)}
+	}
+	return slices.SortedFunc(maps.Values(byWord), func(a, b tally) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Word, b.Word))
+	})
+}
+
+func condition(m engine.Status) string {
+	switch {
+	case m.Stuck:
+		return "stuck"
+	case m.Degraded != "":
+		return "degraded"
+	case m.Gated:
+		return "gated"
+	default:
+		return string(m.State)
+	}
+}
+
+// branch is an engine in the tree.
+type branch struct {
+	Name, Link string
+	Current    bool
+	Up, Total  int
+	Worst      engine.Status
+	Nested     []branch
+}
+
+// Tree returns the root engine, with the others below it.
+func (p page) Tree() branch { return p.branch(p.Root) }
+
+func (p page) branch(snap engine.Snapshot) branch {
+	b := branch{Name: snap.Name, Link: p.Link(snap.Name, ""), Current: snap.Name == p.Engine, Total: len(snap.Manifolds)}
+	b.Worst.State = engine.Started
+	for _, name := range snap.Names() {
+		m := snap.Manifolds[name]
+		if isUp(m.State) {
+			b.Up++
+		}
+		if concern(m) > concern(b.Worst) {
+			b.Worst = m
+		}
+		for _, child := range m.Engines {
+			b.Nested = append(b.Nested, p.branch(child))
+		}
+	}
+	return b
+}
+
+// concern ranks a manifold by how much it needs attention.
+func concern(m engine.Status) int {
+	return slices.Index([]string{"gated", "held", "starting", "missing", "stopping", "degraded", "backoff", "failed", "stuck"}, condition(m))
+}
+
+func isUp(s engine.State) bool { return s == engine.Started || s == engine.Finished }
+
+// brief returns d to three significant digits.
+func brief(d time.Duration) time.Duration {
+	unit := time.Microsecond
+	for d >= 1000*unit && unit < time.Second {
+		unit *= 10
+	}
+	return d.Round(unit)
+}
+
+func indentedJSON(report map[string]any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false) // the template does
+	if err := encoder.Encode(report); err != nil {
+		return "cannot show the report: " + err.Error()
+	}
+	return text.String()
+}

@@ -1,0 +1,212 @@
+package params
+
+import (
+	"github.com/plenum-agents/plenum/internal/wire/constraints"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+)
+
+func application[P, R any](method string) rpc.Method[P, R] {
+	return rpc.Method[P, R]{Facade: "Application", Version: 20, Method: method}
+}
+
+// The Application facade.
+var (
+	Deploy             = application[DeployArgs, Outcomes]("Deploy")
+	GetApplication     = application[ApplicationName, ApplicationConfig]("Get")
+	SetConfigs         = application[ConfigChanges, Outcomes]("SetConfigs")
+	UnsetConfigs       = application[ConfigChanges, Outcomes]("UnsetApplicationsConfig")
+	SetCharm           = application[SetCharmArgs, rpc.None]("SetCharm")
+	AddUnits           = application[AddUnitsArgs, UnitNames]("AddUnits")
+	DestroyUnit        = application[DestroyUnitArgs, Outcomes]("DestroyUnit")
+	DestroyApplication = application[DestroyApplicationArgs, Outcomes]("DestroyApplication")
+	ResolveUnitErrors  = application[ResolveArgs, Outcomes]("ResolveUnitErrors")
+	AddRelation        = application[RelationArgs, RelationEndpoints]("AddRelation")
+	DestroyRelation    = application[RelationArgs, rpc.None]("DestroyRelation")
+	UnitsInfo          = application[Entities, Results[Result[*UnitInfo]]]("UnitsInfo")
+)
+
+// DeployArgs are applications to add.
+type DeployArgs struct {
+	Applications []DeployArg `json:"applications"`
+}
+
+// DeployArg is an application to add.
+type DeployArg struct {
+	Name     string `json:"application"`
+	CharmURL string `json:"charm-url"`
+
+	// Config overrides ConfigYAML, which maps Name to its options.
+	Config     map[string]string `json:"config,omitempty"`
+	ConfigYAML string            `json:"config-yaml,omitempty"`
+
+	Units     int         `json:"num-units"`
+	Placement []Placement `json:"placement,omitempty"`
+
+	// What its new machines are to be.
+	Origin      CharmOrigin       `json:"charm-origin,omitzero"`
+	Constraints constraints.Value `json:"constraints,omitzero"`
+
+	Force bool `json:"Force,omitempty"` // accept any LXD profile
+
+	Storage   map[string]StorageDirective `json:"storage,omitempty"`
+	Resources map[string]string           `json:"resources,omitempty"` // pending IDs, by name
+}
+
+// CharmOrigin says what a charm is to run on.
+type CharmOrigin struct {
+	Base Base `json:"base"`
+}
+
+// MachineScope is the scope of a Placement whose directive is a machine's ID.
+const MachineScope = "#"
+
+// Placement says where a unit goes. Units beyond a list of them get new machines.
+type Placement struct {
+	Scope     string `json:"scope"`
+	Directive string `json:"directive"`
+}
+
+// ApplicationName names an application.
+type ApplicationName struct {
+	Application string `json:"application"`
+}
+
+// ApplicationConfig is an application's options.
+type ApplicationConfig struct {
+	Application string            `json:"application"`
+	Charm       string            `json:"charm"`
+	Base        Base              `json:"base"`
+	Constraints constraints.Value `json:"constraints"`
+	Config      map[string]Option `json:"config"`
+
+	Settings map[string]Option `json:"application-config"` // only Trust
+}
+
+// Trust is set like an option, but is not the charm's.
+const Trust = "trust"
+
+// Option is one option. Its values have the JSON type that Type calls for.
+type Option struct {
+	Type        string `json:"type"`
+	Description string `json:"description"`
+	Source      string `json:"source"` // user, default or unset
+	Value       any    `json:"value,omitempty"`
+	Default     any    `json:"default,omitempty"`
+}
+
+// ConfigChanges are changes to the options of applications.
+type ConfigChanges struct {
+	Args []ConfigChange `json:"Args"`
+}
+
+// ConfigChange sets some options as text and resets others, all at once.
+type ConfigChange struct {
+	Application string            `json:"application"`
+	Set         map[string]string `json:"config,omitempty"`
+	Reset       []string          `json:"options,omitempty"`
+}
+
+// SetCharmArgs moves an application to another uploaded charm.
+type SetCharmArgs struct {
+	Application string            `json:"application"`
+	CharmURL    string            `json:"charm-url"`
+	Config      map[string]string `json:"config-settings,omitempty"`
+	ForceUnits  bool              `json:"force-units"` // also those with a failed hook
+	Force       bool              `json:"force"`       // accept any LXD profile
+
+	Storage   map[string]StorageDirective `json:"storage-constraints,omitempty"`
+	Resources map[string]string           `json:"resource-ids,omitempty"` // pending IDs, by name
+}
+
+// AddUnitsArgs are units to add.
+type AddUnitsArgs struct {
+	Application string      `json:"application"`
+	Units       int         `json:"num-units"`
+	Placement   []Placement `json:"placement,omitempty"`
+}
+
+// UnitNames are the units that were added.
+type UnitNames struct {
+	Units []string `json:"units"`
+}
+
+// DestroyUnitArgs are units to remove.
+type DestroyUnitArgs struct {
+	Units []DestroyUnitArg `json:"units"`
+}
+
+// DestroyUnitArg is a unit to remove. With Force, no more of its hooks are run.
+type DestroyUnitArg struct {
+	Tag    string `json:"unit-tag"`
+	Force  bool   `json:"force"`
+	DryRun bool   `json:"dry-run"` // only check that it exists
+}
+
+// DestroyApplicationArgs are applications to remove.
+type DestroyApplicationArgs struct {
+	Applications []DestroyApplicationArg `json:"applications"`
+}
+
+// DestroyApplicationArg is an application to remove. With Force, no more of its hooks are run.
+type DestroyApplicationArg struct {
+	Tag   string `json:"application-tag"`
+	Force bool   `json:"force"`
+}
+
+// ResolveArgs answers the failed hooks of some units, or of all that have one.
+type ResolveArgs struct {
+	Tags  Entities `json:"tags"`
+	All   bool     `json:"all"`
+	Retry bool     `json:"retry"`
+}
+
+// RelationArgs names a relation by its endpoints, each APP or APP:NAME.
+type RelationArgs struct {
+	Endpoints []string `json:"endpoints"`
+	Via       []string `json:"via-cidrs,omitempty"` // where an offer sees this model's units come from
+	Force     bool     `json:"force,omitempty"`     // remove it without waiting for units to leave
+}
+
+// RelationEndpoints are the endpoints of a new relation, by application.
+type RelationEndpoints struct {
+	Endpoints map[string]Endpoint `json:"endpoints"`
+}
+
+// Endpoint is one side of a relation.
+type Endpoint struct {
+	Name      string `json:"name"`
+	Role      string `json:"role"`
+	Interface string `json:"interface"`
+	Scope     string `json:"scope"`
+}
+
+// UnitInfo is a unit and the data in its relations.
+type UnitInfo struct {
+	Tag             string         `json:"tag"`
+	WorkloadVersion string         `json:"workload-version"`
+	Machine         string         `json:"machine,omitempty"`
+	OpenedPorts     []string       `json:"opened-ports"`
+	PublicAddress   string         `json:"public-address,omitempty"`
+	Charm           string         `json:"charm"`
+	Leader          bool           `json:"leader,omitempty"`
+	Life            string         `json:"life,omitempty"`
+	Relations       []RelationData `json:"relation-data,omitempty"`
+}
+
+// RelationData is what a unit can see of one relation.
+type RelationData struct {
+	ID              int               `json:"relation-id"`
+	Endpoint        string            `json:"endpoint"`
+	RelatedEndpoint string            `json:"related-endpoint"`
+	CrossModel      bool              `json:"cross-model"`
+	ApplicationData map[string]string `json:"ApplicationData"`
+
+	// Units has the other side's units; in a peer relation that includes this one.
+	Units map[string]UnitRelationData `json:"unit-relation-data"`
+}
+
+// UnitRelationData is one unit's bag.
+type UnitRelationData struct {
+	InScope bool              `json:"InScope"`
+	Data    map[string]string `json:"UnitData"`
+}

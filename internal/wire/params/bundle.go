@@ -1,0 +1,29 @@
+package params
+
+import "github.com/plenum-agents/plenum/internal/wire/rpc"
+
+// The Bundle facade.
+var (
+	GetBundleChanges = rpc.Method[BundleArgs, BundleChanges]{Facade: "Bundle", Version: 6, Method: "GetChangesMapArgs"}
+	ExportBundle     = rpc.Method[rpc.None, Result[string]]{Facade: "Bundle", Version: 6, Method: "ExportBundle"}
+)
+
+// BundleArgs is a bundle whose charms have been uploaded, followed by its overlays.
+type BundleArgs struct {
+	Name string `json:"bundleURL"`
+	YAML string `json:"yaml"`
+}
+
+// BundleChanges is a plan for the client to carry out, or all that is wrong with the bundle.
+type BundleChanges struct {
+	Changes []BundleChange `json:"changes"`
+	Errors  []string       `json:"errors,omitempty"`
+}
+
+// BundleChange is one step. Among its Args, "$ID" stands for the result of an earlier one.
+type BundleChange struct {
+	ID       string         `json:"id"`
+	Method   string         `json:"method"`
+	Args     map[string]any `json:"args"`
+	Requires []string       `json:"requires"`
+}

@@ -1,0 +1,82 @@
+package params
+
+import (
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+)
+
+// The ModelConfig facade.
+var (
+	ModelGet   = rpc.Method[rpc.None, ModelConfig]{Facade: "ModelConfig", Version: 3, Method: "ModelGet"}
+	ModelSet   = rpc.Method[ModelConfigChange, rpc.None]{Facade: "ModelConfig", Version: 3, Method: "ModelSet"}
+	ModelUnset = rpc.Method[ModelConfigChange, rpc.None]{Facade: "ModelConfig", Version: 3, Method: "ModelUnset"}
+)
+
+// DestroyController begins to remove every model. It does not wait.
+var DestroyController = rpc.Method[DestroyControllerArgs, rpc.None]{Facade: "Controller", Version: 12, Method: "DestroyController"}
+
+// Wait blocks until the model has settled, has an error, or the time is up.
+var Wait = rpc.Method[WaitArgs, Settlement]{Facade: "Plenum", Version: 1, Method: "Wait"}
+
+// ModelConfig is a model's settings.
+type ModelConfig struct {
+	Config map[string]ModelSetting `json:"config"`
+}
+
+// ModelSetting is one setting. Its value is text or a boolean.
+type ModelSetting struct {
+	Value  any    `json:"value"`
+	Source string `json:"source"` // model or default
+}
+
+// ModelConfigChange sets some settings and resets others, all at once.
+type ModelConfigChange struct {
+	Set   map[string]any `json:"config,omitempty"`
+	Reset []string       `json:"keys,omitempty"`
+}
+
+// ModelSummary names a model.
+type ModelSummary struct {
+	Name string `json:"name"`
+	UUID string `json:"uuid"`
+}
+
+// DestroyControllerArgs says whether models that still hold something may be destroyed.
+type DestroyControllerArgs struct {
+	DestroyModels bool `json:"destroy-models"`
+
+	Force   bool           `json:"force"` // see DestroyModelArg
+	MaxWait *time.Duration `json:"max-wait"`
+}
+
+// WaitArgs bounds a Wait. With no time, it answers at once.
+type WaitArgs struct {
+	Timeout time.Duration `json:"timeout"`
+}
+
+// Settlement is what stands between a model and rest. Both lists are empty if nothing does.
+type Settlement struct {
+	Errors  []Obstacle `json:"errors"`
+	Awaited []Obstacle `json:"awaited"`
+}
+
+// Obstacle is a unit, machine or application that has failed or is behind.
+type Obstacle struct {
+	Entity  string `json:"entity"` // such as "unit app/0"
+	Message string `json:"message"`
+	Stderr  string `json:"stderr,omitempty"` // the last lines of a failed hook
+}
+
+// LogMessage is a message on the websocket at /model/UUID/log. The stream starts
+// with the last "backlog" lines, or with all if "replay" is true, and then follows
+// unless "noTail" is true. Those, and these filters, are query parameters:
+// includeEntity, excludeEntity, includeModule, excludeModule (each may be repeated;
+// entities are tags, and may have a * in them) and level.
+type LogMessage struct {
+	Tag     string    `json:"tag"`
+	Time    time.Time `json:"ts"`
+	Level   string    `json:"sev"`
+	Module  string    `json:"mod"`
+	Message string    `json:"msg"`
+}

@@ -1,0 +1,77 @@
+package params
+
+import (
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+)
+
+// The ModelManager facade, on the controller's own socket.
+var (
+	CreateModel = rpc.Method[CreateModelArgs, ModelInfo]{Facade: "ModelManager", Version: 10, Method: "CreateModel"}
+	ListModels  = rpc.Method[rpc.None, Results[Result[ModelInfo]]]{Facade: "ModelManager", Version: 10, Method: "ListModelSummaries"}
+	GetModels   = rpc.Method[Entities, Results[Result[ModelInfo]]]{Facade: "ModelManager", Version: 10, Method: "ModelInfo"}
+
+	// DestroyModels begins to remove models. It does not wait.
+	DestroyModels = rpc.Method[DestroyModelsArgs, Outcomes]{Facade: "ModelManager", Version: 10, Method: "DestroyModels"}
+)
+
+// WatchRemoval answers once the removal of a model no longer has the given digest.
+var WatchRemoval = rpc.Method[rpc.Box[Entity], rpc.Box[Removal]]{Facade: "Plenum", Version: 1, Method: "WatchRemoval"}
+
+// CreateModelArgs is a model to add. Only its name is needed.
+type CreateModelArgs struct {
+	Name     string         `json:"name"`
+	OwnerTag string         `json:"owner-tag"`
+	CloudTag string         `json:"cloud-tag"`
+	Config   map[string]any `json:"config"`
+}
+
+// ModelInfo describes a model.
+type ModelInfo struct {
+	Name           string       `json:"name"`
+	UUID           string       `json:"uuid"`
+	Type           string       `json:"type"`
+	ControllerUUID string       `json:"controller-uuid"`
+	IsController   bool         `json:"is-controller"`
+	ProviderType   string       `json:"provider-type"`
+	CloudTag       string       `json:"cloud-tag"`
+	OwnerTag       string       `json:"owner-tag"`
+	Life           string       `json:"life"`
+	Status         Status       `json:"status"`
+	Counts         []ModelCount `json:"counts"`
+
+	// Clients decide what they may ask for by JujuVersion, which is that of the API.
+	JujuVersion  string `json:"agent-version"`
+	AgentVersion string `json:"plenum-version"`
+}
+
+// ModelCount says how many machines or units a model has.
+type ModelCount struct {
+	Entity string `json:"entity"`
+	Count  int    `json:"count"`
+}
+
+// DestroyModelsArgs are models to remove.
+type DestroyModelsArgs struct {
+	Models []DestroyModelArg `json:"models"`
+}
+
+// DestroyModelArg is a model to remove.
+type DestroyModelArg struct {
+	Tag            string `json:"model-tag"`
+	DestroyStorage bool   `json:"destroy-storage"`
+
+	// With Force, hooks and agents have MaxWait to finish; nil means a minute.
+	Force   bool           `json:"force"`
+	MaxWait *time.Duration `json:"max-wait"`
+}
+
+// Removal is how far the removal of a model has got.
+type Removal struct {
+	Settlement        // what it waits for
+	Error      string `json:"error"` // the undertaker's last
+
+	Gone       bool     `json:"gone"`
+	LeftBehind []string `json:"left-behind"` // by force
+}
