@@ -8,6 +8,7 @@ import (
 
 	"github.com/juju/names/v4"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
@@ -93,7 +94,7 @@ func directives(counts map[string]int) map[string]params.StorageDirective {
 // upload returns the charm's URL and the pending IDs of the resources. A charm that the
 // model has already is not sent again.
 func (r *bundleRun) upload(ctx context.Context, app string, c bundle.Charm, resources map[string]bundle.Resource) (url string, pending map[string]string, err error) {
-	for _, known := range inOrder(r.charms) {
+	for _, known := range natural.Keys(r.charms) {
 		if c.URL == "" && r.charms[known].SHA256 == c.SHA256 {
 			c.URL = known
 		}

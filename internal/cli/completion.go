@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -119,7 +120,7 @@ func namesOf(ctx context.Context, cmd *cobra.Command, kind, typed string) (names
 	case "AGENT":
 		status := modelStatus(ctx, cmd)
 		names = append([]string{"controller", "model"}, namesInModel(status)["UNIT"]...)
-		for _, id := range inOrder(status.Machines) {
+		for _, id := range natural.Keys(status.Machines) {
 			names = append(names, "machine-"+id)
 		}
 	default:
@@ -145,7 +146,7 @@ func namesOnController(ctx context.Context, kind, typed string) (names []string)
 		return names
 	}
 	models, _ := listModels(ctx, controller)
-	for _, model := range inOrder(models) {
+	for _, model := range natural.Keys(models) {
 		names = append(names, prefix+model)
 	}
 	return names
@@ -165,13 +166,13 @@ func namesInModel(status params.FullStatus) map[string][]string {
 	var units []string
 	for _, app := range status.Applications {
 		for name, unit := range app.Units {
-			units = append(append(units, name), inOrder(unit.Subordinates)...)
+			units = append(append(units, name), natural.Keys(unit.Subordinates)...)
 		}
 	}
-	slices.SortFunc(units, compareNames)
-	apps := inOrder(status.Applications)
+	slices.SortFunc(units, natural.Compare)
+	apps := natural.Keys(status.Applications)
 	return map[string][]string{
 		"APP": apps, "APPLICATION": apps, "UNIT": units,
-		"MACHINE": inOrder(status.Machines), "OFFER": inOrder(status.Offers), "SAAS": inOrder(status.Saas),
+		"MACHINE": natural.Keys(status.Machines), "OFFER": natural.Keys(status.Offers), "SAAS": natural.Keys(status.Saas),
 	}
 }

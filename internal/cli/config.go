@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -50,7 +51,7 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 			option, found = config.Settings[args[0]]
 		}
 		if !found {
-			return fmt.Errorf("option %q not found in %s, which has %q", args[0], app, inOrder(config.Options))
+			return fmt.Errorf("option %q not found in %s, which has %q", args[0], app, natural.Keys(config.Options))
 		}
 		return writeValue(m.out, format, option.Value)
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/service"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -149,7 +150,7 @@ func emptyModels(ctx context.Context, controller *model, opts destroyOptions) er
 			deadline, args.Force = time.Now().Add(forceTimeout), true
 			_, _ = call(ctx, controller, params.DestroyController, args) // awaitRemoval shows what comes of it
 		}
-		for _, name := range inOrder(models) {
+		for _, name := range natural.Keys(models) {
 			last, err := awaitRemoval(ctx, controller, name, models[name], deadline, !forced)
 			switch {
 			case err == nil, forced:

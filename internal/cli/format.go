@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -116,23 +115,6 @@ func writeTables(w io.Writer, tables ...table) error {
 	}
 	_, err := io.WriteString(w, strings.Join(texts, "\n"))
 	return err
-}
-
-// inOrder returns the keys of a map as compareNames orders them.
-func inOrder[V any](byName map[string]V) []string {
-	return slices.SortedFunc(maps.Keys(byName), compareNames)
-}
-
-// compareNames orders names by their text and then by a final number: app/2, app/10.
-func compareNames(a, b string) int {
-	const digits = "0123456789"
-	if order := strings.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)); order != 0 {
-		return order
-	}
-	if len(a) != len(b) {
-		return len(a) - len(b)
-	}
-	return strings.Compare(a, b)
 }
 
 // utcFlag adds --utc to cmd, and returns a function that gives the zone to show times in.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/remote"
 	"github.com/plenum-agents/plenum/internal/host/service"
@@ -92,7 +93,7 @@ func enrolledHosts(ctx context.Context, m *model) (map[string]home.Host, error) 
 // releaseHosts clears the hosts of machines that are gone. An agent does that itself
 // when it hears of its end, but one that was down or removed by force has not.
 func releaseHosts(ctx context.Context, m *model, modelUUID string, hosts map[string]home.Host) error {
-	ids := inOrder(hosts)
+	ids := natural.Keys(hosts)
 	left := make([]error, len(ids))
 	var group errgroup.Group
 	group.SetLimit(8)
@@ -160,7 +161,7 @@ func releaseRemoved(ctx context.Context, m *model, hosts map[string]home.Host) e
 			return err
 		}
 		gone, going := maps.Clone(hosts), []string{}
-		for _, id := range inOrder(hosts) {
+		for _, id := range natural.Keys(hosts) {
 			if machine, found := status.Machines[id]; found {
 				if delete(gone, id); machine.AgentStatus.Life != "" {
 					going = append(going, id)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/remote"
 	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
@@ -44,7 +45,7 @@ func agentProcesses(ctx context.Context, m *model) ([]agentProcess, error) {
 		return nil, err
 	}
 	machines = append(machines, local...)
-	slices.SortFunc(machines, func(a, b agentProcess) int { return compareNames(a.name, b.name) })
+	slices.SortFunc(machines, func(a, b agentProcess) int { return natural.Compare(a.name, b.name) })
 	return append(controllerProcesses(m), machines...), nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -26,14 +27,14 @@ type shownMetric struct {
 
 func (m shownMetric) labelText() string {
 	var pairs []string
-	for _, name := range inOrder(m.Labels) {
+	for _, name := range natural.Keys(m.Labels) {
 		pairs = append(pairs, name+"="+m.Labels[name])
 	}
 	return strings.Join(pairs, ",")
 }
 
 func compareMetrics(a, b shownMetric) int {
-	return cmp.Or(compareNames(a.Unit, b.Unit), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.labelText(), b.labelText()))
+	return cmp.Or(natural.Compare(a.Unit, b.Unit), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.labelText(), b.labelText()))
 }
 
 func metricsCommand() *cobra.Command {

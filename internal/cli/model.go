@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -111,7 +112,7 @@ func (m *model) lookUpOn(ctx context.Context, controller *model) error {
 	}
 	if known[m.name] == "" {
 		return &rpc.Error{Code: rpc.ModelNotFound, Message: fmt.Sprintf("model %q not found on controller %q, which has: %s",
-			m.name, m.controller.Name, strings.Join(inOrder(known), ", "))}
+			m.name, m.controller.Name, strings.Join(natural.Keys(known), ", "))}
 	}
 	m.uuid = known[m.name]
 	return m.home.RecordModel(m.controller.Name, m.name, m.uuid)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -60,7 +61,7 @@ func changeModelConfig(ctx context.Context, m *model, old params.ModelConfig, fl
 		return err
 	}
 	// Any key is allowed, since providers and clients have their own.
-	for _, key := range append(inOrder(set), flags.reset...) {
+	for _, key := range append(natural.Keys(set), flags.reset...) {
 		if _, known := old.Config[key]; !known {
 			m.warn("the model had no setting %q; check its spelling", key)
 		}
@@ -84,7 +85,7 @@ func writeModelConfig(c console, format *format, config params.ModelConfig) erro
 		return writeJSON(c.out, shown)
 	}
 	t := newTable("Attribute", "From", "Value")
-	for _, key := range inOrder(config.Config) {
+	for _, key := range natural.Keys(config.Config) {
 		value := fmt.Sprint(config.Config[key].Value)
 		if value == "" {
 			value = `""`

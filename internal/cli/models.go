@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -99,7 +100,7 @@ func describeModels(ctx context.Context, controller *model) (models []params.Mod
 	for _, item := range list.Results {
 		models = append(models, item.Result)
 	}
-	slices.SortFunc(models, func(a, b params.ModelInfo) int { return compareNames(a.Name, b.Name) })
+	slices.SortFunc(models, func(a, b params.ModelInfo) int { return natural.Compare(a.Name, b.Name) })
 	return models, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -140,9 +141,9 @@ func offersCommand() *cobra.Command {
 func offersTables(shown map[string]shownOffer) []table {
 	offers := newTable("Offer", "Application", "Endpoints", "URL")
 	connections := newTable("Offer", "Endpoint", "Relation id", "Status", "Consuming model", "Ingress subnets")
-	for _, name := range inOrder(shown) {
+	for _, name := range natural.Keys(shown) {
 		offer := shown[name]
-		offers.add(name, offer.Application, strings.Join(inOrder(offer.Endpoints), ","), offer.URL)
+		offers.add(name, offer.Application, strings.Join(natural.Keys(offer.Endpoints), ","), offer.URL)
 		for _, c := range offer.Connections {
 			connections.add(name, c.Endpoint, strconv.Itoa(c.Relation), c.Status.Current, c.ModelUUID, strings.Join(c.Sources, ","))
 		}

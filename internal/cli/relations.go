@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -29,7 +30,7 @@ One APP may be a consumed offer, or the URL of an offer, which is then consumed.
 			return err
 		}
 		var sides []string
-		for _, app := range inOrder(added.Endpoints) {
+		for _, app := range natural.Keys(added.Endpoints) {
 			sides = append(sides, app+":"+added.Endpoints[app].Name)
 		}
 		m.say("Integrated %s.", strings.Join(sides, " and "))

@@ -18,6 +18,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
@@ -110,7 +111,7 @@ func (files resourceFiles) upload(ctx context.Context, m *model, app, charmURL s
 		return nil, nil
 	}
 	args := params.PendingResourcesArgs{Tag: names.NewApplicationTag(app).String(), CharmURL: charmURL}
-	for _, name := range inOrder(files) {
+	for _, name := range natural.Keys(files) {
 		args.Resources = append(args.Resources, params.Resource{Name: name, Type: "file", Origin: "upload"})
 	}
 	pending, err := call(ctx, m, params.AddPendingResources, args)

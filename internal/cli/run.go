@@ -12,6 +12,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -107,7 +108,7 @@ outlasts --wait is killed.`,
 			if err != nil {
 				return err
 			}
-			request.Applications = inOrder(status.Applications)
+			request.Applications = natural.Keys(status.Applications)
 		}
 		request.Commands, request.Timeout = shellLine(args), *flags.wait
 		tasks, err := runTasks(ctx, m, flags, params.Exec, request)

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -94,7 +95,7 @@ func integrate(ctx context.Context, m *model, args params.RelationArgs) (added p
 		return added, err
 	}
 	name := url.Name
-	for _, alias := range inOrder(status.Saas) {
+	for _, alias := range natural.Keys(status.Saas) {
 		if status.Saas[alias].URL == url.String() {
 			name = alias
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
@@ -124,7 +125,7 @@ func secretsCommand() *cobra.Command {
 			m.say("No secrets.")
 		}
 		rows := newTable("ID", "Name", "Owner", "Rotation", "Revision", "Last updated")
-		for _, id := range inOrder(all) {
+		for _, id := range natural.Keys(all) {
 			s := all[id]
 			rows.add(id, cmp.Or(s.Name, s.Label, "-"), s.Owner, cmp.Or(s.Rotation, "never"), strconv.Itoa(s.Revision), formatTime(s.Updated, zone()))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
@@ -86,7 +87,7 @@ func (p agentProcess) startIfDown(ctx context.Context) (started bool, err error)
 
 // startLocalMachines starts those that are down. Machines of other clouds have an init system for that.
 func startLocalMachines(ctx context.Context, out console, c home.Controller) (failures error) {
-	for _, name := range inOrder(c.Models) {
+	for _, name := range natural.Keys(c.Models) {
 		machines, err := localMachines(c, c.Models[name])
 		failures = errors.Join(failures, err)
 		for _, p := range machines {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -61,7 +62,7 @@ func shapeSaas(saas map[string]params.SaasStatus, zone *time.Location) map[strin
 
 func saasTable(full params.FullStatus) table {
 	t := newTable("SAAS", "Status", "URL", "Message")
-	for _, name := range inOrder(full.Saas) {
+	for _, name := range natural.Keys(full.Saas) {
 		s := full.Saas[name]
 		t.add(name, s.Status.Status, s.URL, noted(s.Life, s.Status.Info))
 	}
@@ -70,10 +71,10 @@ func saasTable(full params.FullStatus) table {
 
 func offerTable(full params.FullStatus) table {
 	t := newTable("Offer", "Application", "Connected", "Endpoint", "Interface", "Role")
-	for _, name := range inOrder(full.Offers) {
+	for _, name := range natural.Keys(full.Offers) {
 		o := full.Offers[name]
 		first := []string{name, o.Application, fmt.Sprintf("%d/%d", o.Active, o.Total)}
-		for _, endpoint := range inOrder(o.Endpoints) {
+		for _, endpoint := range natural.Keys(o.Endpoints) {
 			t.add(append(first, endpoint, o.Endpoints[endpoint].Interface, o.Endpoints[endpoint].Role)...)
 			first = []string{"", "", ""}
 		}

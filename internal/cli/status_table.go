@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -51,7 +52,7 @@ func applicationTable(full params.FullStatus) table {
 		}
 	})
 	t := newTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Exposed", "Message")
-	for _, name := range inOrder(full.Applications) {
+	for _, name := range natural.Keys(full.Applications) {
 		app, scale, exposed := full.Applications[name], strconv.Itoa(all[name]), "no"
 		if working[name] != all[name] {
 			scale = fmt.Sprintf("%d/%d", working[name], all[name])
@@ -67,11 +68,11 @@ func applicationTable(full params.FullStatus) table {
 
 // eachUnit visits the units in order, each followed by its subordinates.
 func eachUnit(full params.FullStatus, visit func(name string, unit params.UnitStatus, subordinate bool)) {
-	for _, app := range inOrder(full.Applications) {
+	for _, app := range natural.Keys(full.Applications) {
 		units := full.Applications[app].Units
-		for _, name := range inOrder(units) {
+		for _, name := range natural.Keys(units) {
 			visit(name, units[name], false)
-			for _, sub := range inOrder(units[name].Subordinates) {
+			for _, sub := range natural.Keys(units[name].Subordinates) {
 				visit(sub, units[name].Subordinates[sub], true)
 			}
 		}
@@ -99,7 +100,7 @@ func unitTable(full params.FullStatus) table {
 
 func machineTable(full params.FullStatus) table {
 	t := newTable("Machine", "State", "Address", "Inst id", "Base", "Message")
-	for _, id := range inOrder(full.Machines) {
+	for _, id := range natural.Keys(full.Machines) {
 		m, base := full.Machines[id], ""
 		if m.Base.Name != "" {
 			base = strings.TrimSuffix(m.Base.Name+"@"+m.Base.Channel, "@")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -131,9 +132,9 @@ func TestStatusFilter(t *testing.T) {
 		t.Run(patterns, func(t *testing.T) {
 			full, err := exampleStatus().Filter(strings.Fields(patterns))
 			must(t, err)
-			kept := inOrder(full.Applications)
+			kept := natural.Keys(full.Applications)
 			eachUnit(full, func(name string, _ params.UnitStatus, _ bool) { kept = append(kept, name) })
-			same(t, strings.Join(append(kept, inOrder(full.Machines)...), " "), want)
+			same(t, strings.Join(append(kept, natural.Keys(full.Machines)...), " "), want)
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
@@ -39,7 +40,7 @@ func readStorage(c console, meta charm.Meta, args []string) (map[string]params.S
 	if err := meta.CheckStorage(counts); err != nil {
 		return nil, err
 	}
-	for _, name := range inOrder(meta.Storage) {
+	for _, name := range natural.Keys(meta.Storage) {
 		if location := meta.Storage[name].Location; location != "" {
 			c.warn("storage %q will be under its unit's directory, not at %s; storage-get tells the charm where", name, location)
 		}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
@@ -44,11 +44,6 @@ func (p *planner) readMachine(id string, body yamldoc.Value) *machine {
 		Constraints: readConstraints(body.Get("constraints")),
 		Annotations: p.readTexts(maps.Collect(body.Get("annotations").Fields())),
 	}}
-}
-
-// machineIDs returns the IDs of some machines in the order of their numbers.
-func machineIDs[V any](byID map[string]V) []string {
-	return slices.SortedFunc(maps.Keys(byID), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 }
 
 func (p *planner) readPlacements() {
@@ -129,7 +124,7 @@ func (u *unit) breakCircle(applications int) {
 // findHosts works out which of the model's machines the bundle's are, from the units
 // that are on them, unless the user has said.
 func (p *planner) findHosts() {
-	for _, id := range machineIDs(p.Machines) {
+	for _, id := range natural.Keys(p.Machines) {
 		_, exists := p.Model.Machines[p.Machines[id]]
 		if m := p.machines[id]; m != nil && exists {
 			m.host = Host{ID: p.Machines[id]}
@@ -164,7 +159,7 @@ func (p *planner) planUnits() {
 	for _, u := range missing {
 		needed[u.machine] = true
 	}
-	for _, id := range machineIDs(p.machines) {
+	for _, id := range natural.Keys(p.machines) {
 		m := p.machines[id]
 		if m.host == (Host{}) && needed[m] {
 			m.host = p.addMachine(m.Machine, m.first, m.at)

@@ -1,12 +1,12 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/wire/constraints"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -44,7 +44,7 @@ func (v View) machine(id string) (machineDoc, error) { return find(v, machines, 
 // allMachines returns the machines in the order of their IDs as numbers.
 func (v View) allMachines() []machineDoc {
 	return slices.SortedFunc(values(machines.All(v)), func(a, b machineDoc) int {
-		return cmp.Or(cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
+		return natural.Compare(a.ID, b.ID)
 	})
 }
 

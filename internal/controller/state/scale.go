@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 )
 
 // Scale gives an application a number of living units, which is what it has now if to is
@@ -28,7 +29,7 @@ func (t *Txn) Scale(name string, to *int, by int) error {
 	case wanted > len(alive):
 		_, err = t.AddUnits(name, wanted-len(alive), nil)
 	default:
-		slices.SortStableFunc(alive, func(a, b string) int { return cmp.Compare(len(a), len(b)) }) // they were in order as text
+		slices.SortFunc(alive, natural.Compare)
 		for _, unit := range alive[wanted:] {
 			t.destroyUnit(unit, false)
 		}

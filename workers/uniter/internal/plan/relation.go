@@ -1,11 +1,11 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 )
 
 // Relation is a relation that the unit has entered, as its charm has been told of it.
@@ -24,14 +24,7 @@ type Relation struct {
 }
 
 // MemberNames returns the units that have joined, in order.
-func (r Relation) MemberNames() []string { return inOrder(r.Members) }
-
-// inOrder sorts the units of one application by number.
-func inOrder(units map[string]api.Revision) []string {
-	return slices.SortedFunc(maps.Keys(units), func(a, b string) int {
-		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
-	})
-}
+func (r Relation) MemberNames() []string { return natural.Keys(r.Members) }
 
 func (r Relation) afterHook(h Hook) Relation {
 	members := map[string]api.Revision{}
@@ -145,7 +138,7 @@ func (p planner) relationChange(id int) (Op, bool) {
 	case known.ApplicationData != now.ApplicationData:
 		return hook(RelationChanged, ""), true
 	}
-	for _, unit := range inOrder(now.Members) {
+	for _, unit := range natural.Keys(now.Members) {
 		if _, joined := known.Members[unit]; !joined {
 			return hook(RelationJoined, unit), true
 		}
