@@ -5,18 +5,17 @@
 package yamldoc
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the size of the largest file that Parse accepts.
@@ -32,17 +31,14 @@ const (
 	maxText   = 4 << 20
 )
 
-// Text returns a text file's content as UTF-8, with Unix line ends and without
-// a byte order mark.
+// Text returns a text file's content as UTF-8, with Unix line ends and without a byte order mark.
+// The file must be UTF-8, or UTF-16 with a byte order mark.
 func Text(file string, data []byte) (string, error) {
-	text := string(data)
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		text = fromUTF16(data, binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		text = fromUTF16(data, binary.BigEndian)
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file, err)
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -51,14 +47,6 @@ func Text(file string, data []byte) (string, error) {
 		}
 	}
 	return text, nil
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) string {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 // Parse reads a file of one document. An empty file is a null value. If the

@@ -76,3 +76,25 @@ func TestEverySyntaxErrorHasItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestText(t *testing.T) {
+	for data, want := range map[string]string{
+		"":                              "",
+		"\xff\xfe":                      "",
+		"\ufeffé\r\nb\r":                "é\nb\n",
+		"\xff\xfe\xe9\x00\r\x00\n\x00":  "é\n",
+		"\xfe\xff\x00a\xd8\x3d\xde\x00": "a😀",
+		"a\ncaf\xe9\n":                  "f:2: not UTF-8 text; save the file as UTF-8",
+		"\ufeffa\ncaf\xe9\n":            "f:2: not UTF-8 text; save the file as UTF-8",
+		"a\x00:\x00":                    "f:1: not UTF-8 text; save the file as UTF-8", // UTF-16 with no mark
+		"\xff\xfe\x00\x00a\x00\x00\x00": "f:1: not UTF-8 text; save the file as UTF-8", // UTF-32
+	} {
+		got, err := yamldoc.Text("f", []byte(data))
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", data, got, want)
+		}
+	}
+}
