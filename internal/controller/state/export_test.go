@@ -23,14 +23,14 @@ const (
 
 func TestExportKnowsEveryKind(t *testing.T) {
 	known := strings.Fields(copiedKinds + " " + specialKinds + " " + controllerKinds)
-	for _, kind := range store.Kinds() {
+	for kind := range store.Kinds() {
 		if !slices.Contains(known, kind) {
 			t.Errorf("say here what a migration does with the kind %q. Export copies a model's records as they are: "+
 				"give it a case if they are sealed, or name a file or something else that only this controller has", kind)
 		}
 	}
 	for _, kind := range known {
-		if !slices.Contains(store.Kinds(), kind) {
+		if store.Kinds()[kind] == nil {
 			t.Errorf("there is no kind %q", kind)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -94,14 +95,14 @@ func (w *Writer) cost() (count, size int) {
 // Kind is a set of records of one type, each with an ID.
 type Kind[T any] struct{ name string }
 
-var kinds = map[string]struct{}{}
+var kinds = map[string]reflect.Type{} // by name
 
 // NewKind registers a kind. Call it only to initialise a package variable.
 func NewKind[T any](name string) Kind[T] {
 	if _, taken := kinds[name]; taken || strings.Contains(name, "/") {
 		panic(fmt.Sprintf("store: kind %q is registered twice, or has a slash", name))
 	}
-	kinds[name] = struct{}{}
+	kinds[name] = reflect.TypeFor[T]()
 	return Kind[T]{name: name}
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"slices"
+	"reflect"
 	"strconv"
 	"strings"
 )
@@ -24,8 +24,8 @@ func (r Raw) Key() string { return r.Kind + "/" + r.ID }
 // Name returns the name that the kind is registered under.
 func (k Kind[T]) Name() string { return k.name }
 
-// Kinds returns the names of all kinds, in order.
-func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
+// Kinds returns the type of each kind's records, by the kind's name.
+func Kinds() map[string]reflect.Type { return maps.Clone(kinds) }
 
 // RawFrom yields the partition's records in order, beginning at a key.
 func (r *Reader) RawFrom(key string) iter.Seq[Raw] {
