@@ -51,7 +51,7 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed ## Run the linters and type checkers
 	$(VENV)/bin/ruff format --no-cache --check $(CHARMS) internal/dev/e2e/clients
 	set -e; for src in $(CHARMS)/*/src; do $(VENV)/bin/mypy --config-file $(CHARMS)/mypy.ini --cache-dir $(TOOLS)/mypy-cache $$src; done
 
-bench: ## Measure the speed and memory targets of docs/performance.md
+bench: ## Measure the speed and memory targets of docs/reference/performance.md
 	cd internal/dev/bench/engine && go run .
 	go run ./internal/dev/bench/hook
 	go run ./internal/dev/bench/units

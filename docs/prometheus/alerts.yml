@@ -1,4 +1,4 @@
-# Alerts for any program that runs a Plenum engine; see ../metrics.md.
+# Alerts for any program that runs a Plenum engine; see ../framework/metrics.md.
 #
 # Those on manifolds require plenum_engine_manifold_root_cause, which is 0 for one that
 # is finished, gated on purpose, or down only because another one is.

@@ -3,7 +3,7 @@
 // A charm travels as a zip archive. The client makes one with [Pack], the
 // controller validates it with [ReadArchive], and a unit agent unpacks it with
 // [Deploy]. All three see a charm as the same checked tree of files, so what
-// one accepts the others do. docs/charm-format.md describes the format.
+// one accepts the others do. docs/charms/charm-format.md describes the format.
 package charm
 
 import (

@@ -3,7 +3,7 @@
 //
 // To add a command, write a function that returns it and list that in [New]. One that
 // acts on a model is completed by modelCommand, and talks to the controller with call.
-// "go test ./internal/cli -update" then adds it to docs/commands.md.
+// "go test ./internal/cli -update" then adds it to docs/reference/commands.md.
 package cli
 
 import (

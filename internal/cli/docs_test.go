@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/pflag"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/commands.md")
+var update = flag.Bool("update", false, "rewrite docs/reference/commands.md")
 
 func TestCommandsPage(t *testing.T) {
-	const path = "../../docs/commands.md"
+	const path = "../../docs/reference/commands.md"
 	want := commandsPage(New())
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {

@@ -1,5 +1,5 @@
 // Command daemon keeps short-lived notes, and serves them over HTTP. It shows a
-// program built on Plenum; docs/tutorial.md walks through it.
+// program built on Plenum; docs/framework/tutorial.md walks through it.
 package main
 
 import (

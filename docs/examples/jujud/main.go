@@ -1,5 +1,5 @@
 // Command jujud is plenumd with one more worker in every unit, and a cloud of its own.
-// docs/embedding.md and docs/providers.md walk through it.
+// docs/framework/embedding.md and docs/framework/providers.md walk through it.
 package main
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 )
 
-// TestKnownDifferences pins down the differences that docs/from-dependency-engine.md
+// TestKnownDifferences pins down the differences that docs/framework/from-dependency-engine.md
 // lists, other than those in which the stock engine would hang or crash the test.
 func TestKnownDifferences(t *testing.T) {
 	for name, test := range map[string]struct {

@@ -1,5 +1,5 @@
 // Package bundle turns a bundle and its overlays into the changes that a model needs,
-// and a model back into a bundle. docs/bundles.md describes the format.
+// and a model back into a bundle. docs/charms/bundles.md describes the format.
 //
 // [Plan] merges the documents (merge.go), checks the result against its charms
 // (application.go, relation.go, placement.go), and compares it with the model

@@ -20,9 +20,9 @@ func TestFacadesPage(t *testing.T) {
 	user := names.NewUserTag(state.Admin)
 	table := "| Socket | Facade | Version | Methods |\n|---|---|---|---|\n" +
 		facadeRows("controller", &facade.Session{Tag: user}) + facadeRows("model", &facade.Session{Tag: user, Model: new(state.Model)})
-	page, err := os.ReadFile("../../../docs/libjuju.md")
+	page, err := os.ReadFile("../../../docs/charms/libjuju.md")
 	if err != nil || !strings.Contains(string(page), table+"\n") {
-		t.Errorf("docs/libjuju.md (%v) should have:\n%s", err, table)
+		t.Errorf("docs/charms/libjuju.md (%v) should have:\n%s", err, table)
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package backup is the file that holds a controller's backup: a zip archive, with a
-// manifest that has the SHA-256 of every other entry. docs/backup.md describes it.
+// manifest that has the SHA-256 of every other entry. docs/operate/backup.md describes it.
 package backup
 
 import (

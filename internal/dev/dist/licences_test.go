@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/licences.md")
+var update = flag.Bool("update", false, "rewrite docs/reference/licences.md")
 
 // accepted are the licences that the programs may link, each with a sentence that is only in it.
 var accepted = map[string]string{
@@ -66,7 +66,7 @@ func TestLicencesPage(t *testing.T) {
 		}
 		page += fmt.Sprintf("| %s | %s | %s |\n", d.path, d.version, strings.Join(names, ", "))
 	}
-	const path = "../../../docs/licences.md"
+	const path = "../../../docs/reference/licences.md"
 	if *update {
 		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
 			t.Fatal(err)
@@ -74,6 +74,6 @@ func TestLicencesPage(t *testing.T) {
 	}
 	saved, _ := os.ReadFile(path)
 	if diff := cmp.Diff(string(saved), page); diff != "" {
-		t.Errorf("docs/licences.md is out of date; run this test with -update:\n%s", diff)
+		t.Errorf("docs/reference/licences.md is out of date; run this test with -update:\n%s", diff)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 func TestManualHasEveryMetric(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(e2etest.Source("docs", "metrics.md"))
+	page, err := os.ReadFile(e2etest.Source("docs", "framework", "metrics.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func TestManualHasEveryMetric(t *testing.T) {
 
 	for line := range strings.Lines(scrape()) {
 		if fields := strings.Fields(line); strings.HasPrefix(line, "# TYPE plenum_") && documented[fields[2]] == "" {
-			t.Errorf("docs/metrics.md does not have the %s %s", fields[3], fields[2])
+			t.Errorf("docs/framework/metrics.md does not have the %s %s", fields[3], fields[2])
 		}
 	}
 }

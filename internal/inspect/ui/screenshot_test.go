@@ -29,7 +29,7 @@ var (
 	shotManifold = flag.String("manifold", "uniter", "the manifold to choose")
 )
 
-// TestRealScreenshot takes the picture for the manual; see docs/ui.md.
+// TestRealScreenshot takes the picture for the manual; see docs/contributing/testing.md.
 func TestRealScreenshot(t *testing.T) {
 	socket, settled := *shotSocket, "true"
 	if socket == "" {

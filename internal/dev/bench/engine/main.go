@@ -1,5 +1,5 @@
 // Command engine times Plenum's engine beside the stock dependency.Engine, dskit's
-// modules and bare goroutines, and prints the tables of docs/performance.md.
+// modules and bare goroutines, and prints the tables of docs/reference/performance.md.
 package main
 
 import (

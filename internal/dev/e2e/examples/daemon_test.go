@@ -29,7 +29,7 @@ func TestDaemonSource(t *testing.T) {
 		t.Errorf("the daemon links %s", heavy)
 	}
 
-	wantSamplesFrom(t, "tutorial.md", daemonDir)
+	wantSamplesFrom(t, "framework/tutorial.md", daemonDir)
 }
 
 // TestDaemon follows the tutorial.

@@ -16,11 +16,11 @@ const jujudDir = docsDir + "/examples/jujud"
 
 func TestJujudSource(t *testing.T) {
 	goTool(t, jujudDir, "test", ".")
-	wantSamplesFrom(t, "embedding.md", jujudDir)
-	wantSamplesFrom(t, "providers.md", jujudDir)
+	wantSamplesFrom(t, "framework/embedding.md", jujudDir)
+	wantSamplesFrom(t, "framework/providers.md", jujudDir)
 }
 
-// TestJujud follows docs/embedding.md.
+// TestJujud follows docs/framework/embedding.md.
 func TestJujud(t *testing.T) {
 	jujud := filepath.Join(t.TempDir(), "jujud")
 	goTool(t, jujudDir, "build", "-buildvcs=false", "-o", jujud, ".")

@@ -8,7 +8,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
 )
 
-// testNimbus follows docs/providers.md.
+// testNimbus follows docs/framework/providers.md.
 func testNimbus(t *testing.T, jujud string) {
 	c := e2etest.New(t)
 	dir := filepath.Join(c.Scratch, "nimbus")

@@ -9,9 +9,9 @@ import (
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
 )
 
-// TestEmbeddersUpgradeStep follows docs/upgrading.md.
+// TestEmbeddersUpgradeStep follows docs/operate/upgrading.md.
 func TestEmbeddersUpgradeStep(t *testing.T) {
-	wantSamplesFrom(t, "upgrading.md", jujudDir)
+	wantSamplesFrom(t, "operate/upgrading.md", jujudDir)
 	jujud := filepath.Join(t.TempDir(), "jujud")
 	goTool(t, jujudDir, "build", "-buildvcs=false", "-ldflags=-s", "-o", jujud, ".")
 	c := e2etest.Bootstrap(t)

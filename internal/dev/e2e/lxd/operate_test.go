@@ -35,7 +35,7 @@ func testMetrics(s site) {
 	prometheus.Await(fmt.Sprintf(`plenum_engine_manifold_state{instance="%s:9100", engine="web/0", manifold="uniter", state="started"}`, s.machine("0").Address))
 
 	// The manual's other metrics are checked on a local controller, which lacks these workers.
-	page, err := os.ReadFile(e2etest.Source("docs", "metrics.md"))
+	page, err := os.ReadFile(e2etest.Source("docs", "framework", "metrics.md"))
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -1,0 +1,2 @@
+// Package doclinks has the tests that keep the manual's links and its index true.
+package doclinks
