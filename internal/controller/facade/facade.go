@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/juju/names/v4"
@@ -81,6 +82,8 @@ func (s *Session) Self() string {
 type method struct {
 	roles role
 	call  func(context.Context, *Session, json.RawMessage) (any, error)
+
+	request, reply reflect.Type // for the test that pins their JSON
 }
 
 // table has every method. Each file adds its own in one function.
@@ -105,7 +108,7 @@ var methods = func() table {
 
 // handle adds a method to the table.
 func handle[P, R any](t table, m rpc.Method[P, R], roles role, call func(context.Context, *Session, P) (R, error)) {
-	t[rpc.Name(m)] = method{roles: roles, call: func(ctx context.Context, s *Session, raw json.RawMessage) (any, error) {
+	decodeAndCall := func(ctx context.Context, s *Session, raw json.RawMessage) (any, error) {
 		var params P
 		if len(raw) > 0 {
 			if err := json.Unmarshal(raw, &params); err != nil {
@@ -113,7 +116,10 @@ func handle[P, R any](t table, m rpc.Method[P, R], roles role, call func(context
 			}
 		}
 		return call(ctx, s, params)
-	}}
+	}
+	t[rpc.Name(m)] = method{
+		roles: roles, call: decodeAndCall, request: reflect.TypeFor[P](), reply: reflect.TypeFor[R](),
+	}
 }
 
 // Call calls a method, if the session's caller may.
