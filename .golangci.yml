@@ -66,6 +66,13 @@ linters:
           deny:
             - {pkg: github.com/plenum-agents/plenum/internal/controller, desc: agents reach the controller through agent/api}
             - {pkg: go.etcd.io, desc: only the controller links etcd}
+        no-command-line:
+          files: ["${config-path}/internal/client/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: commands and flags belong in internal/cli}
+            - {pkg: golang.org/x/term, desc: talk to the user through client.Reporter}
+            - {pkg: github.com/plenum-agents/plenum/internal/cli$, desc: it is above client}
+            - {pkg: github.com/plenum-agents/plenum/internal/inspect/enginecmd, desc: it links cobra}
 
 issues:
   max-issues-per-linter: 0

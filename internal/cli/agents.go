@@ -3,20 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/url"
 	"strconv"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
-	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/host/process"
+	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/host/remote"
 )
 
@@ -45,7 +41,7 @@ The format file-sd lists the running ones as targets for Prometheus to scrape.`,
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml", "file-sd")
 	cmd.AddCommand(restartCommand())
-	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
 		agents, err := listAgents(ctx, m)
 		switch {
 		case err != nil:
@@ -70,22 +66,22 @@ The format file-sd lists the running ones as targets for Prometheus to scrape.`,
 	})
 }
 
-func listAgents(ctx context.Context, m *model) (agents []shownAgent, err error) {
-	processes, err := agentProcesses(ctx, m)
-	infos, errs := askAll(processes, func(p agentProcess) (introspect.Info, error) { return p.find(ctx) })
+func listAgents(ctx context.Context, m *session) (agents []shownAgent, err error) {
+	processes, err := hosts.Processes(ctx, m.Session)
+	infos, errs := hosts.Infos(ctx, processes)
 	for i, p := range processes {
-		agent := shownAgent{Name: p.name, Status: "running", PID: infos[i].PID, DataDir: p.dir, MetricsURL: infos[i].MetricsURL}
-		if p.tunnel != nil {
-			agent.Host, agent.MetricsURL = p.tunnel.Agent.Host.String(), seenFromHere(infos[i], p.address)
+		agent := shownAgent{Name: p.Name, Status: "running", PID: infos[i].PID, DataDir: p.Dir, MetricsURL: infos[i].MetricsURL}
+		if p.Tunnel != nil {
+			agent.Host, agent.MetricsURL = p.Tunnel.Agent.Host.String(), seenFromHere(infos[i], p.Address)
 		}
 		switch err := errs[i]; {
 		case errors.Is(err, introspect.ErrNotRunning):
 			agent.Status = "down"
 		case errors.Is(err, remote.ErrNotInstalled):
 			agent.Status = "absent"
-		case err != nil && p.tunnel != nil && ctx.Err() == nil:
+		case err != nil && p.Tunnel != nil && ctx.Err() == nil:
 			agent.Status = "unreachable"
-			m.warn("%v", err)
+			m.Warnf("%v", err)
 		case err != nil:
 			return nil, err
 		}
@@ -138,77 +134,15 @@ A controller or machine that is down, as after the host has rebooted, is started
 		Args: takes(1, 1),
 	}
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "how long to wait")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
-		agent, err := findAgent(ctx, m, args[0])
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
+		agent, err := hosts.FindAgent(ctx, m.Session, args[0])
 		if err != nil {
 			return err
 		}
-		restart := restartProcess
-		if agent.engine != "" {
-			restart = restartEngine
+		if err := agent.Restart(ctx, m.console, *timeout); err != nil {
+			return err
 		}
-		isBack, err := restart(ctx, agent)
-		if err != nil {
-			return fmt.Errorf("cannot restart %s: %w", agent.name, err)
-		}
-
-		progress := m.progress("waiting for " + agent.name)
-		for deadline := time.Now().Add(*timeout); err == nil && !isBack(); {
-			if err = sleep(ctx, 20*time.Millisecond); time.Now().After(deadline) {
-				err = fmt.Errorf("timed out after %v: %s is not back yet", *timeout, agent.name)
-			}
-		}
-		progress.stop()
-		if err == nil {
-			m.say("Restarted %s.", agent.name)
-		}
-		return err
+		m.Infof("Restarted %s.", agent.Name)
+		return nil
 	})
-}
-
-// restartProcess ends an agent, whose parent then starts another.
-func restartProcess(ctx context.Context, agent agentEngine) (isBack func() bool, err error) {
-	answers := func() bool {
-		_, err := agent.host.Snapshot(ctx, "")
-		return err == nil
-	}
-	if agent.host.tunnel != nil {
-		return answers, agent.host.tunnel.Agent.Restart(ctx)
-	}
-	info, err := introspect.Find(agent.host.dir)
-	if errors.Is(err, introspect.ErrNotRunning) {
-		return answers, agent.host.start(ctx)
-	} else if err != nil {
-		return nil, err
-	}
-	old, err := process.Identify(info.PID)
-	if err != nil {
-		return nil, err
-	}
-	return func() bool { return !old.Running() && answers() }, old.Signal(syscall.SIGTERM)
-}
-
-// start gives an agent a parent, unless it has one.
-func (p agentProcess) start(ctx context.Context) error {
-	kind, _, _ := strings.Cut(p.name, "-")
-	_, err := daemonOf(p.dir).run(ctx, nil, "start", kind, "--data-dir", p.dir)
-	return err
-}
-
-// restartEngine bounces the manifold that all others of the engine depend on.
-func restartEngine(ctx context.Context, agent agentEngine) (isBack func() bool, err error) {
-	const root = "agent"
-	client, err := agent.host.client(ctx)
-	if err != nil {
-		return nil, err
-	}
-	before, err := agent.host.Snapshot(ctx, agent.engine)
-	if err != nil {
-		return nil, err
-	}
-	return func() bool {
-		now, err := agent.host.Snapshot(ctx, agent.engine)
-		m := now.Manifolds[root]
-		return err == nil && m.State == engine.Started && m.StartedAt.After(before.Manifolds[root].StartedAt)
-	}, client.Bounce(ctx, agent.engine, root)
 }

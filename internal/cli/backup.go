@@ -5,16 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/plenum-agents/plenum/internal/base/files"
-	"github.com/plenum-agents/plenum/internal/controller/backup"
 )
 
 func createBackupCommand() *cobra.Command {
@@ -30,52 +25,17 @@ It has nothing of the machines and their workloads.`,
 		Args: takes(0, 0),
 	}
 	filename := cmd.Flags().String("filename", "", "the `path` of the new file (default plenum-backup-CONTROLLER-TIME.zip)")
-	return controllerCommand(cmd, func(ctx context.Context, c *model, _ []string) error {
-		path := cmp.Or(*filename, fmt.Sprintf("plenum-backup-%s-%s.zip", c.controller.Name, time.Now().UTC().Format("20060102-150405")))
-		if exists(path) {
+	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
+		path := cmp.Or(*filename, fmt.Sprintf("plenum-backup-%s-%s.zip", c.Controller.Name, time.Now().UTC().Format("20060102-150405")))
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s already exists", path)
 		}
-		progress := c.progress("backing up " + c.controller.Name)
-		err := downloadBackup(ctx, c, path)
-		progress.stop()
+		progress := c.Progress("backing up " + c.Controller.Name)
+		err := c.DownloadBackup(ctx, path)
+		progress.Stop()
 		if err != nil {
-			return fmt.Errorf("cannot back up %q: %w", c.controller.Name, err)
+			return fmt.Errorf("cannot back up %q: %w", c.Controller.Name, err)
 		}
 		return writeText(c.out, path+"\n")
 	})
-}
-
-// downloadBackup gives the file its name only once it is on disk and has been read back.
-func downloadBackup(ctx context.Context, c *model, path string) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".plenum-backup-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
-
-	conn, err := c.connect(ctx)
-	if err != nil {
-		return err
-	}
-	body, err := conn.HTTP(ctx, http.MethodGet, "/backup", nil, nil)
-	if err == nil {
-		defer body.Close()
-		_, err = io.Copy(draft, body)
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the controller broke off; its agent.log says why")
-	}
-	if err := cmp.Or(err, draft.Sync()); err != nil {
-		return err
-	}
-	saved, err := backup.Open(draft.Name())
-	if err != nil {
-		return err
-	}
-	saved.Close()
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	return files.SyncDir(filepath.Dir(path))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -64,7 +65,7 @@ func findBundle(cmd *cobra.Command, args []string) (file string, err error) {
 	return file, err
 }
 
-func (f *bundleFlags) deploy(ctx context.Context, m *model, path string, trust, force bool) error {
+func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust, force bool) error {
 	disk := &bundleDisk{ctx: ctx, console: m.console, force: force, packed: map[string]packedCharm{}}
 	defer disk.close()
 	var files []bundle.File
@@ -75,7 +76,7 @@ func (f *bundleFlags) deploy(ctx context.Context, m *model, path string, trust, 
 		}
 		files = append(files, bundle.File{Name: name, Data: data})
 	}
-	current, err := call(ctx, m, bundle.DescribeModel, rpc.None{})
+	current, err := client.Call(ctx, m, bundle.DescribeModel, rpc.None{})
 	if err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func (f *bundleFlags) deploy(ctx context.Context, m *model, path string, trust, 
 	case err != nil:
 		return fmt.Errorf("cannot deploy the bundle, so nothing was changed:\n%w", err)
 	case len(changes) == 0:
-		m.say("No changes to make: the model has all that the bundle has.")
+		m.Infof("No changes to make: the model has all that the bundle has.")
 		return nil
 	}
 
@@ -107,7 +108,7 @@ func (f *bundleFlags) deploy(ctx context.Context, m *model, path string, trust, 
 		}
 	}
 	if !f.dryRun {
-		m.say("Deployed the bundle, with %s.", count(len(changes), "change"))
+		m.Infof("Deployed the bundle, with %s.", count(len(changes), "change"))
 	}
 	return nil
 }
@@ -129,14 +130,14 @@ func mapMachines(args []string, current bundle.Model) (map[string]string, error)
 	return mapped, nil
 }
 
-func findOffer(ctx context.Context, m *model, url params.OfferURL) ([]charm.Endpoint, error) {
+func findOffer(ctx context.Context, m *session, url params.OfferURL) ([]charm.Endpoint, error) {
 	source, err := offerController(m, url)
 	if err != nil {
 		return nil, err
 	}
-	defer source.disconnect()
+	defer source.Disconnect()
 	return bundle.FindOffer(url, func(filters params.OfferFilters) (params.Results[params.Offer], error) {
-		return call(ctx, source, params.ListOffers, filters)
+		return client.Call(ctx, source, params.ListOffers, filters)
 	})
 }
 

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
@@ -31,8 +29,8 @@ Its charms are named by their URLs, which mean something only in this model. Wit
 	}
 	filename := cmd.Flags().String("filename", "", "write to this `FILE`, not to standard output")
 	dir := cmd.Flags().String("charms", "", "save the charms and resources in this `DIRECTORY`, and name them by path")
-	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
-		current, err := call(ctx, m, bundle.DescribeModel, rpc.None{})
+	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
+		current, err := client.Call(ctx, m, bundle.DescribeModel, rpc.None{})
 		if err == nil && *dir != "" {
 			err = saveFiles(ctx, m, current, *dir, filepath.Dir(*filename))
 		}
@@ -46,7 +44,7 @@ Its charms are named by their URLs, which mean something only in this model. Wit
 		if *filename == "" {
 			_, err = m.out.Write(text)
 		} else if err = os.WriteFile(*filename, text, 0o600); err == nil { // options may hold passwords
-			m.say("Exported the bundle to %s.", *filename)
+			m.Infof("Exported the bundle to %s.", *filename)
 		}
 		return err
 	})
@@ -54,7 +52,7 @@ Its charms are named by their URLs, which mean something only in this model. Wit
 
 // saveFiles downloads the applications' charms and resources into dir, and gives each
 // its path from the bundle's directory.
-func saveFiles(ctx context.Context, m *model, current bundle.Model, dir, bundleDir string) error {
+func saveFiles(ctx context.Context, m *session, current bundle.Model, dir, bundleDir string) error {
 	from, err1 := filepath.Abs(bundleDir)
 	to, err2 := filepath.Abs(dir)
 	relative, err3 := filepath.Rel(from, to)
@@ -68,7 +66,7 @@ func saveFiles(ctx context.Context, m *model, current bundle.Model, dir, bundleD
 		if path = filepath.Join(relative, name); !strings.HasPrefix(path, "../") {
 			path = "./" + path
 		}
-		return path, download(ctx, m, sha256, filepath.Join(dir, name))
+		return path, m.DownloadBlob(ctx, sha256, filepath.Join(dir, name))
 	}
 	for name, app := range current.Applications {
 		var err error
@@ -84,29 +82,4 @@ func saveFiles(ctx context.Context, m *model, current bundle.Model, dir, bundleD
 		current.Applications[name] = app
 	}
 	return nil
-}
-
-func download(ctx context.Context, m *model, sha256, path string) error {
-	conn, err := m.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer m.progress("saving " + path).stop()
-	body, err := conn.HTTP(ctx, http.MethodGet, "/blobs/"+sha256, nil, nil)
-	if err != nil {
-		return fmt.Errorf("cannot download %s: %w", path, err)
-	}
-	defer body.Close()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // it has been renamed, or there is a better error
-	if _, err := io.Copy(file, body); err != nil {
-		return fmt.Errorf("cannot download %s: %w", path, err)
-	}
-	return file.CloseAtomicallyReplace()
 }

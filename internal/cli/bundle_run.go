@@ -10,12 +10,13 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // bundleRun carries out a bundle's plan.
 type bundleRun struct {
-	m        *model
+	m        *session
 	disk     *bundleDisk
 	charms   map[string]bundle.Charm // those in the model, by URL
 	machines map[bundle.Host]string  // the IDs of the new ones
@@ -36,21 +37,21 @@ func (r *bundleRun) apply(ctx context.Context, step bundle.Change) (err error) {
 		if id := r.machine(c.Host); id != "" {
 			args.Placement = []params.Placement{{Scope: params.MachineScope, Directive: id}}
 		}
-		_, err = call(ctx, r.m, params.AddUnits, args)
+		_, err = client.Call(ctx, r.m, params.AddUnits, args)
 	case bundle.Relate:
-		_, err = call(ctx, r.m, params.AddRelation, params.RelationArgs{Endpoints: c.Relation[:]})
+		_, err = client.Call(ctx, r.m, params.AddRelation, params.RelationArgs{Endpoints: c.Relation[:]})
 	case bundle.Consume:
 		err = consume(ctx, r.m, c.URL, c.Name)
 	case bundle.Offer:
 		err = addOffer(ctx, r.m, c.Name, c.Application, c.Endpoints)
 	case bundle.Expose:
-		_, err = call(ctx, r.m, params.Expose, c.Args())
+		_, err = client.Call(ctx, r.m, params.Expose, c.Args())
 	case bundle.Configure:
 		err = r.configure(ctx, c.Application, c.Options)
 	case bundle.Trust:
 		err = r.configure(ctx, c.Application, trusted(nil))
 	case bundle.Constrain:
-		_, err = call(ctx, r.m, params.SetConstraints, params.Constraints{Application: c.Application, Constraints: c.Constraints})
+		_, err = client.Call(ctx, r.m, params.SetConstraints, params.Constraints{Application: c.Application, Constraints: c.Constraints})
 	case bundle.Annotate:
 		err = r.annotate(ctx, c)
 	default:
@@ -72,13 +73,13 @@ func (r *bundleRun) deploy(ctx context.Context, c bundle.Deploy) (err error) {
 	if app.CharmURL, app.Resources, err = r.upload(ctx, c.Name, c.Charm, c.Resources); err != nil {
 		return err
 	}
-	return change(ctx, r.m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}})
+	return client.Change(ctx, r.m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}})
 }
 
 func (r *bundleRun) refresh(ctx context.Context, c bundle.Refresh) (err error) {
 	args := params.SetCharmArgs{Application: c.Application, Storage: directives(c.Storage), Force: r.disk.force}
 	if args.CharmURL, args.Resources, err = r.upload(ctx, c.Application, c.Charm, c.Resources); err == nil {
-		_, err = call(ctx, r.m, params.SetCharm, args)
+		_, err = client.Call(ctx, r.m, params.SetCharm, args)
 	}
 	return err
 }
@@ -120,12 +121,12 @@ func (r *bundleRun) attach(ctx context.Context, c bundle.Attach) error {
 	if err != nil {
 		return err
 	}
-	return file.upload(ctx, r.m, c.Application, "")
+	return r.m.UploadResource(ctx, c.Application, file, "")
 }
 
 func (r *bundleRun) addMachine(ctx context.Context, c bundle.AddMachine) error {
 	machine := params.AddMachineArg{Base: params.ParseBase(c.Base), Constraints: c.Constraints}
-	added, err := call(ctx, r.m, params.AddMachines, params.AddMachinesArgs{Machines: []params.AddMachineArg{machine}})
+	added, err := client.Call(ctx, r.m, params.AddMachines, params.AddMachinesArgs{Machines: []params.AddMachineArg{machine}})
 	for _, result := range added.Machines {
 		r.machines[c.Host], err = result.ID, errors.Join(err, result.Err())
 	}
@@ -133,7 +134,7 @@ func (r *bundleRun) addMachine(ctx context.Context, c bundle.AddMachine) error {
 }
 
 func (r *bundleRun) configure(ctx context.Context, app string, options map[string]string) error {
-	return change(ctx, r.m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: options}}})
+	return client.Change(ctx, r.m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: options}}})
 }
 
 func (r *bundleRun) annotate(ctx context.Context, c bundle.Annotate) error {
@@ -142,5 +143,5 @@ func (r *bundleRun) annotate(ctx context.Context, c bundle.Annotate) error {
 		tag = names.NewMachineTag(r.machine(c.Machine))
 	}
 	notes := params.Annotations{Tag: tag.String(), Annotations: c.Annotations}
-	return change(ctx, r.m, params.SetAnnotations, params.AnnotationsArgs{Annotations: []params.Annotations{notes}})
+	return client.Change(ctx, r.m, params.SetAnnotations, params.AnnotationsArgs{Annotations: []params.Annotations{notes}})
 }

@@ -1,8 +1,11 @@
 // Package cli is the plenum command. It uses the names, flags and JSON shapes of the
 // juju command wherever both have the feature.
 //
-// To add a command, write a function that returns it and list that in [New]. One that
-// acts on a model is completed by modelCommand, and talks to the controller with call.
+// It has only the commands and their output. The API session is in internal/client, and the work on hosts is in
+// internal/client/hosts.
+//
+// To add a command, write a function that returns it and list that function in [New]. A command that
+// acts on a model is wrapped in modelCommand, and talks to the controller with [client.Call].
 // "go test ./internal/cli -update" then adds it to docs/reference/commands.md.
 package cli
 
@@ -144,7 +147,7 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		err = exitError{errors.New("interrupted"), 130}
 	}
-	consoleOf(root).say("ERROR %v", err)
+	consoleOf(root).Infof("ERROR %v", err)
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code
 	}

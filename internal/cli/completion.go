@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -114,7 +115,7 @@ func namesOf(ctx context.Context, cmd *cobra.Command, kind, typed string) (names
 			names, _ = h.ControllerNames()
 		}
 	case "MODEL", "URL":
-		names = namesOnController(ctx, kind, typed)
+		names = namesOnController(ctx, consoleOf(cmd), kind, typed)
 	case "APP", "APPLICATION", "UNIT", "MACHINE", "OFFER", "SAAS":
 		names = namesInModel(modelStatus(ctx, cmd))[kind]
 	case "AGENT":
@@ -130,22 +131,22 @@ func namesOf(ctx context.Context, cmd *cobra.Command, kind, typed string) (names
 }
 
 // namesOnController lists the models or the offers of the controller that has been typed, or of the current one.
-func namesOnController(ctx context.Context, kind, typed string) (names []string) {
-	name, rest := splitModel(typed)
-	controller, err := findController(name)
+func namesOnController(ctx context.Context, c console, kind, typed string) (names []string) {
+	name, rest := client.SplitModel(typed)
+	controller, err := c.findController(name)
 	if err != nil {
 		return nil
 	}
-	defer controller.disconnect()
+	defer controller.Disconnect()
 	prefix := strings.TrimSuffix(typed, rest)
 	if kind == "URL" {
-		offers, _ := call(ctx, controller, params.ListOffers, params.OfferFilters{})
+		offers, _ := client.Call(ctx, controller, params.ListOffers, params.OfferFilters{})
 		for _, offer := range offers.Results {
 			names = append(names, prefix+home.ModelName(offer.URL))
 		}
 		return names
 	}
-	models, _ := listModels(ctx, controller)
+	models, _ := client.ListModels(ctx, controller)
 	for _, model := range natural.Keys(models) {
 		names = append(names, prefix+model)
 	}
@@ -154,10 +155,9 @@ func namesOnController(ctx context.Context, kind, typed string) (names []string)
 
 func modelStatus(ctx context.Context, cmd *cobra.Command) (status params.FullStatus) {
 	name, _ := cmd.Flags().GetString("model") // without the flag it is the current one
-	if m, err := findModel(ctx, name); err == nil {
-		defer m.disconnect()
-		m.console = consoleOf(cmd)
-		status, _ = call(ctx, m, params.GetFullStatus, rpc.None{})
+	if m, err := consoleOf(cmd).findModel(ctx, name); err == nil {
+		defer m.Disconnect()
+		status, _ = client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 	}
 	return status
 }

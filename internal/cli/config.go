@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -29,14 +30,14 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 	var flags settingsFlags
 	flags.addTo(cmd)
 	format := formatFlag(cmd, "yaml", "json")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		app, args := args[0], args[1:]
 		if !flags.isQuery(args) {
 			set, err := flags.toSet(m.console, app, args)
 			if err != nil {
 				return err
 			}
-			return change(ctx, m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: set, Reset: flags.reset}}})
+			return client.Change(ctx, m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: set, Reset: flags.reset}}})
 		}
 
 		config, err := getConfig(ctx, m, app)
@@ -77,9 +78,9 @@ type exactConfig struct {
 	Settings map[string]exactOption `json:"application-config"`
 }
 
-func getConfig(ctx context.Context, m *model, app string) (exactConfig, error) {
+func getConfig(ctx context.Context, m *session, app string) (exactConfig, error) {
 	get := rpc.Method[params.ApplicationName, exactConfig](params.GetApplication)
-	return call(ctx, m, get, params.ApplicationName{Application: app})
+	return client.Call(ctx, m, get, params.ApplicationName{Application: app})
 }
 
 // writeValue writes one setting for a script to read: bare, unless JSON was asked for.

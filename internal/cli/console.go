@@ -15,9 +15,11 @@ import (
 	"golang.org/x/term"
 
 	"github.com/plenum-agents/plenum/internal/base/printable"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/client"
 )
 
-// console is a command's streams. Results go to out, and all else to err.
+// console is a command's streams. Results go to out, and everything else to err. It is a [client.Reporter].
 type console struct {
 	in       io.Reader
 	out, err io.Writer
@@ -67,12 +69,13 @@ func writeText(w io.Writer, text string) error {
 	return err
 }
 
-// say tells the user something that is not the command's result.
-func (c console) say(format string, args ...any) {
+// Infof tells the user something that is not the command's result.
+func (c console) Infof(format string, args ...any) {
 	fmt.Fprintln(c.err, printableText(strings.TrimRight(fmt.Sprintf(format, args...), "\n")))
 }
 
-func (c console) warn(format string, args ...any) { c.say("WARNING "+format, args...) }
+// Warnf is Infof for a warning.
+func (c console) Warnf(format string, args ...any) { c.Infof("WARNING "+format, args...) }
 
 // confirm asks a question, and fails unless the answer is one of those given.
 func (c console) confirm(ctx context.Context, question string, yes ...string) error {
@@ -103,25 +106,28 @@ type progress struct {
 	mu   sync.Mutex
 	text string
 
-	// stop erases the line. It must be called before anything else is written.
-	stop func()
+	cancel  context.CancelFunc
+	drawing sync.WaitGroup
 }
 
-// progress shows nothing for a short wait, or if the error stream is not a terminal.
-func (c console) progress(text string) *progress {
-	p := &progress{text: text, stop: func() {}}
-	width, ok := terminalWidth(c.err)
-	if !ok {
-		return p
-	}
+// Progress shows nothing for a short wait, or if the error stream is not a terminal.
+func (c console) Progress(text string) client.Progress {
 	ctx, cancel := context.WithCancel(context.Background())
-	var drawing sync.WaitGroup
-	drawing.Go(func() { p.draw(ctx, c.err, width) })
-	p.stop = func() { cancel(); drawing.Wait() }
+	p := &progress{text: text, cancel: cancel}
+	if width, ok := terminalWidth(c.err); ok {
+		p.drawing.Go(func() { p.draw(ctx, c.err, width) })
+	}
 	return p
 }
 
-func (p *progress) set(text string) {
+// Stop erases the line.
+func (p *progress) Stop() {
+	p.cancel()
+	p.drawing.Wait()
+}
+
+// Set changes the line's text.
+func (p *progress) Set(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.text = text
@@ -130,7 +136,7 @@ func (p *progress) set(text string) {
 func (p *progress) draw(ctx context.Context, w io.Writer, width int) {
 	const eraseLine = "\r\x1b[K"
 	began := time.Now()
-	if sleep(ctx, 300*time.Millisecond) != nil {
+	if sleep.For(ctx, 300*time.Millisecond) != nil {
 		return
 	}
 	defer fmt.Fprint(w, eraseLine)
@@ -139,15 +145,6 @@ func (p *progress) draw(ctx context.Context, w io.Writer, width int) {
 		line := []rune(fmt.Sprintf("%c %v %s", `|/-\`[frame%4], time.Since(began).Truncate(time.Second), printable.Line(p.text)))
 		p.mu.Unlock()
 		fmt.Fprint(w, eraseLine, string(line[:min(len(line), width-1)]))
-		_ = sleep(ctx, 100*time.Millisecond) // the loop asks ctx
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+		_ = sleep.For(ctx, 100*time.Millisecond) // the loop asks ctx
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/constraints"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -24,7 +25,7 @@ func (f *machineFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.constraints, "constraints", nil, "what new machines must have, as `NAME=VALUE` with spaces between")
 }
 
-func (f *machineFlags) read(ctx context.Context, m *model) (params.Base, constraints.Value, error) {
+func (f *machineFlags) read(ctx context.Context, m *session) (params.Base, constraints.Value, error) {
 	base := params.ParseBase(f.base)
 	if f.base != "" && (base.Name == "" || base.Channel == "") {
 		return base, constraints.Value{}, fmt.Errorf("invalid base %q: expected one such as ubuntu@24.04", f.base)
@@ -34,14 +35,14 @@ func (f *machineFlags) read(ctx context.Context, m *model) (params.Base, constra
 }
 
 // readConstraints parses constraints, and warns of those that the model's provider ignores.
-func readConstraints(ctx context.Context, m *model, texts []string) (constraints.Value, error) {
+func readConstraints(ctx context.Context, m *session, texts []string) (constraints.Value, error) {
 	asked, err := constraints.Parse(texts...)
 	if err != nil || asked.String() == "" {
 		return asked, err
 	}
-	traits, err := call(ctx, m, params.GetTraits, rpc.None{})
+	traits, err := client.Call(ctx, m, params.GetTraits, rpc.None{})
 	if ignored := asked.Among(traits.UnsupportedConstraints); len(ignored) > 0 {
-		m.say("WARNING unsupported constraints, which this model's provider ignores: %s", strings.Join(ignored, ", "))
+		m.Warnf("unsupported constraints, which this model's provider ignores: %s", strings.Join(ignored, ", "))
 	}
 	return asked, err
 }
@@ -54,10 +55,10 @@ func setConstraintsCommand() *cobra.Command {
 are not given; an empty one, such as mem=, hides the model's.`,
 		Example: "  plenum set-constraints db cores=4 mem=8G",
 		Args:    takes(1, many),
-	}, func(ctx context.Context, m *model, args []string) error {
+	}, func(ctx context.Context, m *session, args []string) error {
 		asked, err := readConstraints(ctx, m, args[1:])
 		if err == nil {
-			_, err = call(ctx, m, params.SetConstraints, params.Constraints{Application: args[0], Constraints: asked})
+			_, err = client.Call(ctx, m, params.SetConstraints, params.Constraints{Application: args[0], Constraints: asked})
 		}
 		return err
 	})
@@ -68,10 +69,10 @@ func setModelConstraintsCommand() *cobra.Command {
 		Use:     "set-model-constraints [NAME=VALUE...]",
 		Short:   "Replace the constraints of a model's new machines",
 		Example: "  plenum set-model-constraints mem=2G root-disk=10G",
-	}, func(ctx context.Context, m *model, args []string) error {
+	}, func(ctx context.Context, m *session, args []string) error {
 		asked, err := readConstraints(ctx, m, args)
 		if err == nil {
-			_, err = call(ctx, m, params.SetModelConstraints, params.Constraints{Constraints: asked})
+			_, err = client.Call(ctx, m, params.SetModelConstraints, params.Constraints{Constraints: asked})
 		}
 		return err
 	})
@@ -84,11 +85,11 @@ func constraintsCommand() *cobra.Command {
 		Short:   "Show the constraints of an application's new machines",
 		Example: "  plenum constraints db",
 		Args:    takes(1, 1),
-	}, func(ctx context.Context, m *model, args []string) (none constraints.Value, _ error) {
+	}, func(ctx context.Context, m *session, args []string) (none constraints.Value, _ error) {
 		if err := checkApplicationName(args[0]); err != nil {
 			return none, err
 		}
-		got, err := call(ctx, m, params.GetConstraints, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(args[0]).String()}}})
+		got, err := client.Call(ctx, m, params.GetConstraints, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(args[0]).String()}}})
 		if err != nil {
 			return none, err
 		}
@@ -103,15 +104,15 @@ func modelConstraintsCommand() *cobra.Command {
 		Short:   "Show the constraints of a model's new machines",
 		Example: "  plenum model-constraints --format json",
 		Args:    takes(0, 0),
-	}, func(ctx context.Context, m *model, _ []string) (constraints.Value, error) {
-		got, err := call(ctx, m, params.GetModelConstraints, rpc.None{})
+	}, func(ctx context.Context, m *session, _ []string) (constraints.Value, error) {
+		got, err := client.Call(ctx, m, params.GetModelConstraints, rpc.None{})
 		return got.Constraints, err
 	})
 }
 
-func showsConstraints(cmd *cobra.Command, get func(context.Context, *model, []string) (constraints.Value, error)) *cobra.Command {
+func showsConstraints(cmd *cobra.Command, get func(context.Context, *session, []string) (constraints.Value, error)) *cobra.Command {
 	format := formatFlag(cmd, "constraints", "json", "yaml")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		value, err := get(ctx, m, args)
 		if err != nil {
 			return err

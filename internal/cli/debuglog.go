@@ -10,14 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
 	"github.com/juju/loggo"
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/wire/params"
-	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // logFilter says which messages to ask for.
@@ -57,7 +54,7 @@ log and ends. What gets logged is up to the model's logging-config.`,
 	ms := flags.Bool("ms", false, "show milliseconds")
 	format, zone := formatFlag(cmd, "text", "json"), utcFlag(cmd)
 
-	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
 		query, err := f.query(flags.Changed, isTerminal(m.out))
 		if err != nil {
 			return err
@@ -69,7 +66,7 @@ log and ends. What gets logged is up to the model's logging-config.`,
 		if *ms {
 			layout += ".000"
 		}
-		err = readLog(ctx, m, query, func(message params.LogMessage) error {
+		err = m.ReadLog(ctx, query, func(message params.LogMessage) error {
 			if message.Time = message.Time.In(zone()); format.structured() {
 				return writeJSON(m.out, shownLogMessage(message))
 			}
@@ -138,33 +135,6 @@ func logEntities(entities []string) (tags []string) {
 		}
 	}
 	return tags
-}
-
-func readLog(ctx context.Context, m *model, query url.Values, show func(params.LogMessage) error) error {
-	conn, err := m.connect(ctx)
-	if err != nil {
-		return err
-	}
-	socket, err := conn.Stream(ctx, "/log?"+query.Encode())
-	if err != nil {
-		return fmt.Errorf("cannot read the log: %w", err)
-	}
-	defer socket.CloseNow() //nolint:errcheck // nothing was written
-	socket.SetReadLimit(rpc.MaxMessageSize)
-	for {
-		var message params.LogMessage
-		switch err := wsjson.Read(ctx, socket, &message); {
-		case websocket.CloseStatus(err) == websocket.StatusNormalClosure:
-			return nil
-		case err != nil:
-			return fmt.Errorf("cannot read the log: %w: %w", rpc.ErrConnectionLost, err)
-		case message.Time.IsZero(): // Juju's stream opens with an empty message
-		default:
-			if err := show(message); err != nil {
-				return err
-			}
-		}
-	}
 }
 
 // writeLogLine indents a message's later lines, so that none can pass for another agent's.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -41,7 +42,7 @@ checked first, and then the model gets what it lacks, so deploying again changes
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	var forBundle bundleFlags
 	forBundle.addTo(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if file, err := findBundle(cmd, args); err != nil {
 			return err
 		} else if file != "" {
@@ -99,13 +100,13 @@ checked first, and then the model gets what it lacks, so deploying again changes
 		if app.Resources, err = files.upload(ctx, m, app.Name, app.CharmURL); err != nil {
 			return err
 		}
-		if err := change(ctx, m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}}); err != nil {
+		if err := client.Change(ctx, m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}}); err != nil {
 			return err
 		}
 		if packed.Meta.Subordinate {
-			m.say("Deployed %q from %s. It is a subordinate: integrate it to give it units.", app.Name, app.CharmURL)
+			m.Infof("Deployed %q from %s. It is a subordinate: integrate it to give it units.", app.Name, app.CharmURL)
 		} else {
-			m.say("Deployed %q from %s, with %s.", app.Name, app.CharmURL, count(app.Units, "unit"))
+			m.Infof("Deployed %q from %s, with %s.", app.Name, app.CharmURL, count(app.Units, "unit"))
 		}
 		return nil
 	})
@@ -120,8 +121,8 @@ func checkApplicationName(name string) error {
 
 // checkRoom finds what the controller would refuse only once it had stored the charm. It
 // warns of a base that is not one of the charm's.
-func checkRoom(ctx context.Context, m *model, app params.DeployArg, systems []string) error {
-	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+func checkRoom(ctx context.Context, m *session, app params.DeployArg, systems []string) error {
+	status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 	if err != nil {
 		return err
 	}
@@ -138,7 +139,7 @@ func checkRoom(ctx context.Context, m *model, app params.DeployArg, systems []st
 	}
 	for _, base := range bases {
 		if base.String() != "" && len(systems) > 0 && !slices.Contains(systems, base.String()) {
-			m.say("WARNING the charm was built for %s, and will run on %s", strings.Join(slices.Compact(systems), " or "), base)
+			m.Warnf("the charm was built for %s, and will run on %s", strings.Join(slices.Compact(systems), " or "), base)
 			break
 		}
 	}
@@ -173,7 +174,7 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 	trust := cmd.Flags().Bool("trust", false, `also trust the application; see "plenum trust --help"`)
 	cmd.Flags().Bool("force-base", false, "accepted for Juju's sake: a charm's base never stops a refresh")
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *path == "" {
 			return errors.New("give the new charm with --path; Charmhub is not supported")
 		}
@@ -213,10 +214,10 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		if refresh.Resources, err = files.upload(ctx, m, refresh.Application, refresh.CharmURL); err != nil {
 			return err
 		}
-		if _, err := call(ctx, m, params.SetCharm, refresh); err != nil {
+		if _, err := client.Call(ctx, m, params.SetCharm, refresh); err != nil {
 			return err
 		}
-		m.say("Refreshing %q to %s.", refresh.Application, refresh.CharmURL)
+		m.Infof("Refreshing %q to %s.", refresh.Application, refresh.CharmURL)
 		return nil
 	})
 }

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
+	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -33,7 +34,7 @@ again with --force, which takes over after --max-wait and lists what it has to l
 	noWait := cmd.Flags().Bool("no-wait", false, "with --force, the same as --max-wait 0")
 	timeout := cmd.Flags().Duration("timeout", 30*time.Minute, "how long to wait for the model to go; 0 only begins its removal")
 	noPrompt := noPromptFlag(cmd)
-	return modelArgCommand(cmd, func(ctx context.Context, m, controller *model) error {
+	return modelArgCommand(cmd, func(ctx context.Context, m, controller *session) error {
 		switch {
 		case !arg.Force && (*noWait || cmd.Flags().Changed("max-wait")):
 			return errors.New("--no-wait and --max-wait need --force")
@@ -43,70 +44,24 @@ again with --force, which takes over after --max-wait and lists what it has to l
 			*arg.MaxWait = 0
 		}
 		if !*noPrompt {
-			question := fmt.Sprintf("This destroys the model %q and all that runs in it. To go on, type its name:", m.name)
-			if err := m.confirm(ctx, question, m.name); err != nil {
+			question := fmt.Sprintf("This destroys the model %q and all that runs in it. To go on, type its name:", m.ModelName)
+			if err := m.confirm(ctx, question, m.ModelName); err != nil {
 				return err
 			}
 		}
-		arg.Tag = "model-" + m.uuid
-		err := change(ctx, controller, params.DestroyModels, params.DestroyModelsArgs{Models: []params.DestroyModelArg{arg}})
+		arg.Tag = "model-" + m.ModelUUID
+		err := client.Change(ctx, controller, params.DestroyModels, params.DestroyModelsArgs{Models: []params.DestroyModelArg{arg}})
 		if errors.Is(err, rpc.HasStorage) {
 			return fmt.Errorf("%w; add --destroy-storage", err)
 		} else if err != nil || *timeout == 0 {
 			return err
 		}
-		if _, err := awaitRemoval(ctx, controller, m.name, m.uuid, time.Now().Add(*timeout), !arg.Force); err != nil {
-			return fmt.Errorf("model %q is not gone yet: %w\nThe controller keeps trying; --force goes on regardless", m.name, err)
+		deadline := time.Now().Add(*timeout)
+		_, err = hosts.AwaitModelRemoval(ctx, controller.Session, m.ModelName, m.ModelUUID, deadline, !arg.Force)
+		if err != nil {
+			return fmt.Errorf("model %q is not gone yet: %w\nThe controller keeps trying; --force goes on regardless", m.ModelName, err)
 		}
-		m.say("Model %q is destroyed.", m.name)
+		m.Infof("Model %q is destroyed.", m.ModelName)
 		return nil
 	})
-}
-
-// awaitRemoval waits until a model is gone, and otherwise says why it is not. If
-// impatient, it ends at the first failure. It returns the last that it has heard.
-func awaitRemoval(ctx context.Context, controller *model, name, uuid string, deadline time.Time, impatient bool) (params.Removal, error) {
-	waiting, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	progress := controller.progress("destroying model " + name)
-	defer progress.stop()
-
-	var last rpc.Box[params.Removal]
-	for !last.Value.Gone {
-		next, err := call(waiting, controller, params.WatchRemoval, rpc.Box[params.Entity]{Value: params.Entity{Tag: "model-" + uuid}, Digest: last.Digest})
-		switch {
-		case ctx.Err() != nil:
-			return last.Value, ctx.Err()
-		case err != nil && waiting.Err() != nil:
-			return last.Value, fmt.Errorf("timed out, still waiting for:\n%s", describeObstacles(obstaclesOf(last.Value), "  "))
-		case isOutage(err):
-			next.Value.Awaited = []params.Obstacle{{Entity: "controller", Message: err.Error()}}
-			_ = sleep(waiting, redialDelay) // the next call asks
-		case err != nil:
-			return last.Value, err
-		}
-		last = next
-		obstacles := obstaclesOf(last.Value)
-		if failures := len(obstacles) - len(last.Value.Awaited); impatient && failures > 0 {
-			return last.Value, errors.New(describeObstacles(obstacles[:failures], ""))
-		} else if len(obstacles) > 0 {
-			progress.set(fmt.Sprintf("destroying model %s; %s: %s", name, obstacles[0].Entity, obstacles[0].Message))
-		}
-	}
-	progress.stop()
-	for _, left := range last.Value.LeftBehind {
-		controller.warn("model %q has left behind %s", name, left)
-	}
-	if err := releaseModelHosts(ctx, controller, uuid); err != nil {
-		return last.Value, err
-	}
-	return last.Value, controller.home.ForgetModel(controller.controller.Name, uuid)
-}
-
-// obstaclesOf lists failures first.
-func obstaclesOf(r params.Removal) []params.Obstacle {
-	if r.Error != "" {
-		r.Errors = append(slices.Clip(r.Errors), params.Obstacle{Entity: "undertaker", Message: r.Error})
-	}
-	return slices.Concat(r.Errors, r.Awaited)
 }

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
-	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
 	"github.com/plenum-agents/plenum/internal/inspect/ui"
 )
@@ -17,23 +16,24 @@ import (
 func engineCommand() *cobra.Command {
 	l := &locator{}
 	cmd := enginecmd.New(l, enginecmd.Extras{UI: l.serveUI})
-	l.model = modelFlag(cmd)
+	l.cmd, l.model = cmd, modelFlag(cmd)
 	return cmd
 }
 
 // locator finds agents for the engine commands. It reads no file until it is asked,
 // since --socket needs no model.
 type locator struct {
+	cmd   *cobra.Command
 	model *string
 }
 
-func (l *locator) find(ctx context.Context, name string) (agentEngine, error) {
-	m, err := findModel(ctx, *l.model)
+func (l *locator) find(ctx context.Context, name string) (hosts.Agent, error) {
+	m, err := consoleOf(l.cmd).findModel(ctx, *l.model)
 	if err != nil {
-		return agentEngine{}, err
+		return hosts.Agent{}, err
 	}
-	defer m.disconnect()
-	return findAgent(ctx, m, name)
+	defer m.Disconnect()
+	return hosts.FindAgent(ctx, m.Session, name)
 }
 
 func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, error) {
@@ -41,24 +41,33 @@ func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, er
 	if err != nil {
 		return enginecmd.Target{}, err
 	}
-	return agent.target(ctx)
+	info, err := agent.Process.Info(ctx)
+	return targetOf(agent, info), err
+}
+
+func targetOf(agent hosts.Agent, info introspect.Info) enginecmd.Target {
+	target := enginecmd.Target{Name: agent.Name, Socket: info.Socket, Engine: agent.Engine}
+	if t := agent.Process.Tunnel; t != nil {
+		target.Socket, target.Client = t.Agent.Host.String()+":"+info.Socket, t.Client
+	}
+	return target
 }
 
 // All returns the processes. Their trees have the other engines, under their own names.
 func (l *locator) All(ctx context.Context) (targets []enginecmd.Target, down error) {
-	m, err := findModel(ctx, *l.model)
+	m, err := consoleOf(l.cmd).findModel(ctx, *l.model)
 	if err != nil {
 		return nil, err
 	}
-	defer m.disconnect()
-	processes, err := agentProcesses(ctx, m)
+	defer m.Disconnect()
+	processes, err := hosts.Processes(ctx, m.Session)
 	if err != nil {
 		return nil, err
 	}
-	found, errs := askAll(processes, func(p agentProcess) (enginecmd.Target, error) { return agentEngine{name: p.name, host: p}.target(ctx) })
-	for i, target := range found {
+	infos, errs := hosts.Infos(ctx, processes)
+	for i, p := range processes {
 		if errs[i] == nil {
-			targets = append(targets, target)
+			targets = append(targets, targetOf(hosts.Agent{Name: p.Name, Process: p}, infos[i]))
 		}
 	}
 	return targets, errors.Join(errs...)
@@ -72,23 +81,7 @@ func (l *locator) serveUI(ctx context.Context, target enginecmd.Target, listen s
 		if err != nil {
 			return err
 		}
-		source.Agent = agent.host
+		source.Agent = agent.Process
 	}
 	return ui.Serve(ctx, source, listen, out)
-}
-
-func (p agentProcess) History(ctx context.Context, engineName string) ([]engine.Event, error) {
-	client, err := p.client(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return client.History(ctx, engineName)
-}
-
-func (p agentProcess) Events(ctx context.Context, engineName string) iter.Seq2[engine.Event, error] {
-	client, err := p.client(ctx)
-	if err != nil {
-		return func(yield func(engine.Event, error) bool) { yield(engine.Event{}, err) }
-	}
-	return client.Events(ctx, engineName)
 }

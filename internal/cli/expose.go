@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -25,7 +26,7 @@ those of all endpoints that have none of their own.`,
 	endpoints := endpointsFlag(cmd)
 	cidrs := cmd.Flags().StringSlice("to-cidrs", nil, "the `CIDRs` that may connect, if not any address")
 	spaces := cmd.Flags().StringSlice("to-spaces", nil, "refused, since there are no `spaces`")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if err := refuseEmptyLists(cmd, "endpoints", "to-cidrs"); err != nil {
 			return err
 		}
@@ -36,12 +37,12 @@ those of all endpoints that have none of their own.`,
 		for _, name := range *endpoints {
 			expose.Endpoints[name] = params.ExposedEndpoint{CIDRs: *cidrs, Spaces: *spaces}
 		}
-		if _, err := call(ctx, m, params.Expose, expose); err != nil {
+		if _, err := client.Call(ctx, m, params.Expose, expose); err != nil {
 			return err
 		}
-		traits, err := call(ctx, m, params.GetTraits, rpc.None{})
+		traits, err := client.Call(ctx, m, params.GetTraits, rpc.None{})
 		if err == nil && !traits.Firewall {
-			m.say("WARNING this model's provider has no firewall, so exposing %q opens and closes nothing", args[0])
+			m.Warnf("this model's provider has no firewall, so exposing %q opens and closes nothing", args[0])
 		}
 		return err
 	})
@@ -56,11 +57,11 @@ func unexposeCommand() *cobra.Command {
 		Args: takes(1, 1),
 	}
 	endpoints := endpointsFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if err := refuseEmptyLists(cmd, "endpoints"); err != nil {
 			return err
 		}
-		_, err := call(ctx, m, params.Unexpose, params.UnexposeArgs{Application: args[0], Endpoints: *endpoints})
+		_, err := client.Call(ctx, m, params.Unexpose, params.UnexposeArgs{Application: args[0], Endpoints: *endpoints})
 		return err
 	})
 }

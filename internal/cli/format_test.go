@@ -38,11 +38,6 @@ func TestValuesStayExact(t *testing.T) {
 	same(t, out.String(), "big: 9007199254740993\ntext: \"1.10\"\nword: \"yes\"\n")
 }
 
-func TestObstacles(t *testing.T) {
-	same(t, describeObstacles([]params.Obstacle{{Entity: "unit a/0", Message: `hook failed: "install"`, Stderr: "one\ntwo\n"}}, ""),
-		"unit a/0: hook failed: \"install\"\n  | one\n  | two")
-}
-
 func TestTaskOutput(t *testing.T) {
 	failed := taskOf(params.ActionResult{
 		Action: &params.Action{Tag: "action-2", Receiver: "unit-my-db-0"}, Status: "failed", Message: "disk full",

@@ -11,7 +11,9 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -35,12 +37,16 @@ python3 on the host, and a controller that the host can reach.`,
 	key := cmd.Flags().String("private-key", "", "with ssh:, the `path` of a key to log in with")
 	var flags machineFlags
 	flags.addTo(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		switch host, enrol := strings.CutPrefix(strings.Join(args, ""), "ssh:"); {
 		case enrol && (*number != 1 || flags.base != "" || len(flags.constraints) > 0):
 			return errors.New("a host is what it is: ssh: takes no -n, --base or --constraints")
 		case enrol:
-			return enrolMachine(ctx, m, host, *key)
+			id, err := hosts.Enrol(ctx, m.Session, host, *key)
+			if err == nil {
+				m.Infof("created machine %s", id)
+			}
+			return err
 		case *key != "":
 			return errors.New("--private-key is only for ssh:[USER@]HOST")
 		case len(args) > 0 && isContainer(args[0]):
@@ -55,12 +61,12 @@ python3 on the host, and a controller that the host can reach.`,
 			return err
 		}
 		machines := slices.Repeat([]params.AddMachineArg{{Base: base, Constraints: asked}}, *number)
-		added, err := call(ctx, m, params.AddMachines, params.AddMachinesArgs{Machines: machines})
+		added, err := client.Call(ctx, m, params.AddMachines, params.AddMachinesArgs{Machines: machines})
 		for _, machine := range added.Machines {
 			if machine.Err() != nil {
 				return machine.Err() // the others failed the same way
 			}
-			m.say("created machine %s", machine.ID)
+			m.Infof("created machine %s", machine.ID)
 		}
 		return err
 	})
@@ -85,21 +91,21 @@ For an enrolled host this waits, and then makes sure over SSH that nothing of th
 		Args: takes(1, many),
 	}
 	flags := addRemovalFlags(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tags, err := machineTags(args)
 		if err != nil {
 			return err
 		}
-		hosts, err := enrolledHosts(ctx, m)
+		enrolled, err := hosts.Enrolled(ctx, m.Session)
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(hosts, func(id string, _ home.Host) bool { return !slices.Contains(args, id) })
+		maps.DeleteFunc(enrolled, func(id string, _ home.Host) bool { return !slices.Contains(args, id) })
 		err = remove(ctx, m, flags, tags, params.DestroyMachines, params.DestroyMachinesArgs{Tags: tags, Force: *flags.force})
-		if isOutage(err) {
+		if client.IsOutage(err) {
 			return err
 		}
-		return errors.Join(err, releaseRemoved(ctx, m, hosts))
+		return errors.Join(err, hosts.ReleaseRemoved(ctx, m.Session, enrolled))
 	})
 }
 
@@ -112,7 +118,7 @@ func retryProvisioningCommand() *cobra.Command {
   plenum retry-provisioning --all`,
 	}
 	all := cmd.Flags().Bool("all", false, "retry every machine that is in error")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *all == (len(args) > 0) {
 			return errors.New("either name the machines or give --all")
 		}
@@ -120,7 +126,7 @@ func retryProvisioningCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return change(ctx, m, params.RetryProvisioning, params.RetryProvisioningArgs{Tags: tags, All: *all})
+		return client.Change(ctx, m, params.RetryProvisioning, params.RetryProvisioningArgs{Tags: tags, All: *all})
 	})
 }
 

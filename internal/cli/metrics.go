@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -50,7 +51,7 @@ collect-metrics hook. That runs once the charm has started, and then every 5 min
 	}
 	all := cmd.Flags().Bool("all", false, "show the metrics of every unit")
 	format := formatFlag(cmd, "tabular", "json", "yaml")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *all == (len(args) > 0) {
 			return errors.New("either name units or applications, or give --all")
 		}
@@ -61,7 +62,7 @@ collect-metrics hook. That runs once the charm has started, and then every 5 min
 		case format.structured():
 			return format.write(m.out, shown)
 		case len(shown) == 0:
-			m.say("No metrics have been recorded.")
+			m.Infof("No metrics have been recorded.")
 		}
 		rows := newTable("UNIT", "TIMESTAMP", "METRIC", "VALUE", "LABELS")
 		for _, s := range shown {
@@ -72,7 +73,7 @@ collect-metrics hook. That runs once the charm has started, and then every 5 min
 }
 
 // fetchMetrics returns the metrics of the named units and applications, or of all if none is named.
-func fetchMetrics(ctx context.Context, m *model, targets []string) ([]shownMetric, error) {
+func fetchMetrics(ctx context.Context, m *session, targets []string) ([]shownMetric, error) {
 	var tags params.Entities
 	for _, name := range targets {
 		tag, err := unitOrApplicationTag(name)
@@ -81,7 +82,7 @@ func fetchMetrics(ctx context.Context, m *model, targets []string) ([]shownMetri
 		}
 		tags.Entities = append(tags.Entities, params.Entity{Tag: tag})
 	}
-	found, err := call(ctx, m, params.GetMetrics, tags)
+	found, err := client.Call(ctx, m, params.GetMetrics, tags)
 	shown := []shownMetric{}
 	for _, result := range found.Results {
 		err = errors.Join(err, result.Err())
@@ -107,13 +108,13 @@ and "plenum wait" waits for that.`,
 		Args: takes(2, 2),
 	}
 	info := cmd.Flags().String("info", "", "a `text` for the hook, which has it as JUJU_METER_INFO")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tag, err := unitOrApplicationTag(args[0])
 		if err != nil {
 			return err
 		}
 		status := params.MeterStatus{Tag: tag, Code: strings.ToUpper(args[1]), Info: *info}
-		return change(ctx, m, params.SetMeterStatus, params.MeterStatuses{Statuses: []params.MeterStatus{status}})
+		return client.Change(ctx, m, params.SetMeterStatus, params.MeterStatuses{Statuses: []params.MeterStatus{status}})
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -50,84 +52,83 @@ name. If this command is interrupted the migration goes on; run it again to foll
 		} else if *timeout <= 0 {
 			return errors.New("--timeout must be positive")
 		}
-		m, err := findModel(ctx, args[0])
+		m, err := consoleOf(cmd).findModel(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		target, err := findController(args[1])
+		target, err := m.findController(args[1])
 		if err != nil {
 			return err
 		}
-		m.console = consoleOf(cmd)
-		to := target.controller
+		to := target.Controller
 		err = migrate(ctx, m, params.MigrateArgs{
-			ModelUUID: m.uuid, Password: to.Password, Timeout: *timeout, DryRun: *dryRun,
+			ModelUUID: m.ModelUUID, Password: to.Password, Timeout: *timeout, DryRun: *dryRun,
 			Target: api.Controller{UUID: to.UUID, Name: to.Name, Addresses: to.Addresses, CACert: to.CACert},
 		})
 		if err != nil {
-			return fmt.Errorf("cannot migrate %q to %q: %w", m.name, to.Name, m.withRemedy(ctx, err))
+			return fmt.Errorf("cannot migrate %q to %q: %w", m.ModelName, to.Name, m.withAdvice(ctx, err))
 		}
 		return nil
 	}
 	return cmd
 }
 
-func migrate(ctx context.Context, m *model, args params.MigrateArgs) error {
-	source := m.controllerAPI()
-	defer source.disconnect()
+func migrate(ctx context.Context, m *session, args params.MigrateArgs) error {
+	source := m.controllerSession()
+	defer source.Disconnect()
 	id, err := startMigration(ctx, source, args)
 	if err != nil {
 		return err
 	}
 	if args.DryRun {
-		m.say("Model %q can move to %q.", m.name, args.Target.Name)
+		m.Infof("Model %q can move to %q.", m.ModelName, args.Target.Name)
 		return nil
 	}
-	last, err := followMigration(ctx, source, m.uuid, id)
+	last, err := followMigration(ctx, source, m.ModelUUID, id)
 	if err != nil {
 		return err
 	}
 	if last.Leftover {
-		m.warn("%q has yet to discard its copy; %q will keep asking it to", args.Target.Name, m.controller.Name)
+		m.Warnf("%q has yet to discard its copy; %q will keep asking it to", args.Target.Name, m.Controller.Name)
 	}
 	if last.Failure != "" {
-		m.say("Model %q goes on at %q.", m.name, m.controller.Name)
+		m.Infof("Model %q goes on at %q.", m.ModelName, m.Controller.Name)
 		return errors.New("aborted " + last.Failure)
 	}
-	m.say("Model %q is now on %q.", m.name, args.Target.Name)
+	m.Infof("Model %q is now on %q.", m.ModelName, args.Target.Name)
 	return recordMove(m, args.Target.Name)
 }
 
 // startMigration waits for the hooks that are running.
-func startMigration(ctx context.Context, source *model, args params.MigrateArgs) (id int, err error) {
+func startMigration(ctx context.Context, source *session, args params.MigrateArgs) (id int, err error) {
 	const retryDelay = 250 * time.Millisecond
-	progress := source.progress("checking both controllers")
-	defer progress.stop()
+	progress := source.Progress("checking both controllers")
+	defer progress.Stop()
 	for deadline := time.Now().Add(args.Timeout); ; {
-		started, err := call(ctx, source, params.Migrate, args)
+		started, err := client.Call(ctx, source, params.Migrate, args)
 		if !errors.Is(err, rpc.TryAgain) || time.Now().After(deadline) {
 			return started.Value, err
 		}
-		progress.set("waiting for " + err.Error())
-		_ = sleep(ctx, retryDelay) // the next call asks ctx
+		progress.Set("waiting for " + err.Error())
+		_ = sleep.For(ctx, retryDelay) // the next call asks ctx
 	}
 }
 
 // followMigration shows a migration until it has ended. It outlasts a restart of the source.
-func followMigration(ctx context.Context, source *model, uuid string, id int) (shown params.MigrationProgress, err error) {
+func followMigration(ctx context.Context, source *session, uuid string, id int) (shown params.MigrationProgress, err error) {
 	for digest := ""; ; {
-		progress := source.progress("migrating")
+		progress := source.Progress("migrating")
 		if err != nil {
-			progress.set("waiting for the controller: " + err.Error())
-			_ = sleep(ctx, redialDelay) // the next call asks ctx
+			progress.Set("waiting for the controller: " + err.Error())
+			_ = sleep.For(ctx, client.RetryDelay) // the next call asks ctx
 		} else if len(shown.Awaited) > 0 {
-			progress.set("waiting for " + strings.Join(shown.Awaited, ", "))
+			progress.Set("waiting for " + strings.Join(shown.Awaited, ", "))
 		}
 		var next rpc.Box[params.MigrationProgress]
-		next, err = call(ctx, source, params.WatchMigration, rpc.Box[string]{Value: uuid, Digest: digest})
-		progress.stop()
+		next, err = client.Call(ctx, source, params.WatchMigration, rpc.Box[string]{Value: uuid, Digest: digest})
+		progress.Stop()
 		switch {
-		case isOutage(err):
+		case client.IsOutage(err):
 			continue
 		case err != nil:
 			return shown, err
@@ -148,37 +149,18 @@ func showProgress(c console, before, now params.MigrationProgress) {
 	}
 	for _, warning := range now.Warnings {
 		if !slices.Contains(before.Warnings, warning) {
-			c.warn("%s", warning)
+			c.Warnf("%s", warning)
 		}
 	}
 }
 
 // recordMove keeps the model the current one, if it was. Its old name leads to the redirect.
-func recordMove(m *model, target string) error {
-	if err := m.home.RecordModel(target, m.name, m.uuid); err != nil {
+func recordMove(m *session, target string) error {
+	if err := m.Home.RecordModel(target, m.ModelName, m.ModelUUID); err != nil {
 		return err
 	}
-	if current, err := m.home.Controller(""); err == nil && current.Name == m.controller.Name && current.CurrentModel == m.name {
-		return m.home.Switch(target, m.name)
+	if current, err := m.Home.Controller(""); err == nil && current.Name == m.Controller.Name && current.CurrentModel == m.ModelName {
+		return m.Home.Switch(target, m.ModelName)
 	}
 	return nil
-}
-
-// followRedirects logs in where the model has gone, if the client has a login for that controller.
-func (m *model) followRedirects(ctx context.Context, err error) (conn *rpc.Client, _ error) {
-	const most = 10
-	for range most {
-		redirect, moved := errors.AsType[*rpc.Redirect](err)
-		if !moved {
-			break
-		}
-		target, unknown := m.home.ControllerWithUUID(redirect.UUID)
-		if unknown != nil {
-			return nil, fmt.Errorf("%w, for which this client has no login", redirect)
-		}
-		m.say("Model %q has moved from %q to %q.", m.name, m.controller.Name, target.Name)
-		m.controller = target
-		conn, err = m.dial(ctx)
-	}
-	return conn, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -26,8 +27,8 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 	var flags settingsFlags
 	flags.addTo(cmd)
 	format := formatFlag(cmd, "tabular", "json", "yaml")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
-		config, err := call(ctx, m, params.ModelGet, rpc.None{})
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
+		config, err := client.Call(ctx, m, params.ModelGet, rpc.None{})
 		switch {
 		case err != nil:
 			return err
@@ -38,7 +39,7 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 		}
 		setting, found := config.Config[args[0]]
 		if !found {
-			return fmt.Errorf("setting %q not found in model %s", args[0], m.name)
+			return fmt.Errorf("setting %q not found in model %s", args[0], m.ModelName)
 		}
 		value, err := json.Marshal(setting.Value)
 		if err != nil {
@@ -48,8 +49,8 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 	})
 }
 
-func changeModelConfig(ctx context.Context, m *model, old params.ModelConfig, flags settingsFlags, pairs []string) error {
-	set, err := flags.toSet(m.console, m.name, pairs)
+func changeModelConfig(ctx context.Context, m *session, old params.ModelConfig, flags settingsFlags, pairs []string) error {
+	set, err := flags.toSet(m.console, m.ModelName, pairs)
 	if err != nil {
 		return err
 	}
@@ -57,13 +58,13 @@ func changeModelConfig(ctx context.Context, m *model, old params.ModelConfig, fl
 	for key, value := range set {
 		edit.Set[key] = value
 	}
-	if _, err := call(ctx, m, params.ModelSet, edit); err != nil {
+	if _, err := client.Call(ctx, m, params.ModelSet, edit); err != nil {
 		return err
 	}
 	// Any key is allowed, since providers and clients have their own.
 	for _, key := range append(natural.Keys(set), flags.reset...) {
 		if _, known := old.Config[key]; !known {
-			m.warn("the model had no setting %q; check its spelling", key)
+			m.Warnf("the model had no setting %q; check its spelling", key)
 		}
 	}
 	return nil

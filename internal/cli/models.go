@@ -12,25 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
-
-// controllerCommand completes cmd as one that takes -c and acts on that controller.
-func controllerCommand(cmd *cobra.Command, run func(ctx context.Context, controller *model, args []string) error) *cobra.Command {
-	name := cmd.Flags().StringP("controller", "c", "", "the `CONTROLLER` to act on, if not the current one")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := findController(*name)
-		if err != nil {
-			return err
-		}
-		defer c.disconnect()
-		c.console = consoleOf(cmd)
-		return c.withRemedy(cmd.Context(), run(cmd.Context(), c, args))
-	}
-	return cmd
-}
 
 func addModelCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -45,7 +31,7 @@ It starts with the settings that were given to bootstrap, and those of --config.
 	}
 	config := configFlag(cmd)
 	noSwitch := cmd.Flags().Bool("no-switch", false, "keep the current model")
-	return controllerCommand(cmd, func(ctx context.Context, c *model, args []string) error {
+	return controllerCommand(cmd, func(ctx context.Context, c *session, args []string) error {
 		request := params.CreateModelArgs{Name: args[0], Config: map[string]any{}}
 		if len(args) > 1 {
 			request.CloudTag = "cloud-" + args[1]
@@ -57,15 +43,15 @@ It starts with the settings that were given to bootstrap, and those of --config.
 		for key, value := range settings {
 			request.Config[key] = value
 		}
-		info, err := call(ctx, c, params.CreateModel, request)
+		info, err := client.Call(ctx, c, params.CreateModel, request)
 		if err != nil {
 			return err
 		}
-		c.say("Added model %q on the cloud %s.", info.Name, info.ProviderType)
-		if err := c.home.RecordModel(c.controller.Name, info.Name, info.UUID); err != nil || *noSwitch {
+		c.Infof("Added model %q on the cloud %s.", info.Name, info.ProviderType)
+		if err := c.Home.RecordModel(c.Controller.Name, info.Name, info.UUID); err != nil || *noSwitch {
 			return err
 		}
-		return c.home.Switch(c.controller.Name, info.Name)
+		return c.Home.Switch(c.Controller.Name, info.Name)
 	})
 }
 
@@ -95,8 +81,8 @@ func shapeModel(m params.ModelInfo, controller string) shownModelInfo {
 }
 
 // describeModels returns a controller's models in order of name.
-func describeModels(ctx context.Context, controller *model) (models []params.ModelInfo, err error) {
-	list, err := call(ctx, controller, params.ListModels, rpc.None{})
+func describeModels(ctx context.Context, controller *session) (models []params.ModelInfo, err error) {
+	list, err := client.Call(ctx, controller, params.ListModels, rpc.None{})
 	for _, item := range list.Results {
 		models = append(models, item.Result)
 	}
@@ -114,7 +100,7 @@ func modelsCommand() *cobra.Command {
 		Args:    takes(0, 0),
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml")
-	return controllerCommand(cmd, func(ctx context.Context, c *model, _ []string) error {
+	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
 		models, err := describeModels(ctx, c)
 		if err != nil {
 			return err
@@ -125,8 +111,8 @@ func modelsCommand() *cobra.Command {
 		}{Models: []shownModelInfo{}}
 		t := newTable("Model", "Cloud", "Status", "Machines", "Units", "Message")
 		for _, m := range models {
-			shown.Models = append(shown.Models, shapeModel(m, c.controller.Name))
-			if m.Name == c.controller.CurrentModel {
+			shown.Models = append(shown.Models, shapeModel(m, c.Controller.Name))
+			if m.Name == c.Controller.CurrentModel {
 				shown.Current = m.Name
 				m.Name += "*"
 			}
@@ -143,28 +129,6 @@ func modelsCommand() *cobra.Command {
 	})
 }
 
-// modelArgCommand is modelCommand for one that may also name its model as its argument.
-// It gets the controller's API too.
-func modelArgCommand(cmd *cobra.Command, run func(ctx context.Context, m, controller *model) error) *cobra.Command {
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return nil
-		}
-		if args[0] == "" || strings.HasSuffix(args[0], ":") {
-			return fmt.Errorf("%q names no model", args[0])
-		}
-		return cmd.Flags().Set("model", args[0])
-	}
-	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
-		controller := m.controllerAPI()
-		defer controller.disconnect()
-		if err := m.lookUpOn(ctx, controller); err != nil {
-			return err
-		}
-		return run(ctx, m, controller)
-	})
-}
-
 func showModelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "show-model [[CONTROLLER:]MODEL]",
@@ -173,11 +137,11 @@ func showModelCommand() *cobra.Command {
 		Args:    takes(0, 1),
 	}
 	format := formatFlag(cmd, "yaml", "json")
-	return modelArgCommand(cmd, func(ctx context.Context, m, controller *model) error {
-		found, err := call(ctx, controller, params.GetModels, params.Entities{Entities: []params.Entity{{Tag: "model-" + m.uuid}}})
+	return modelArgCommand(cmd, func(ctx context.Context, m, controller *session) error {
+		found, err := client.Call(ctx, controller, params.GetModels, params.Entities{Entities: []params.Entity{{Tag: "model-" + m.ModelUUID}}})
 		shown := map[string]shownModelInfo{}
 		for _, item := range found.Results {
-			shown[m.name], err = shapeModel(item.Result, m.controller.Name), item.Err()
+			shown[m.ModelName], err = shapeModel(item.Result, m.Controller.Name), item.Err()
 		}
 		if err != nil {
 			return err
@@ -197,16 +161,16 @@ A name alone is a controller's, if one has it, and otherwise a model's on the cu
 		Args:    takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				if err := switchTo(cmd.Context(), args[0]); err != nil {
+				if err := switchTo(cmd.Context(), consoleOf(cmd), args[0]); err != nil {
 					return err
 				}
 			}
-			c, err := findController("")
+			c, err := consoleOf(cmd).findController("")
 			if err != nil {
 				return err
 			}
-			current := c.controller.Name
-			if model := c.controller.CurrentModel; model != "" {
+			current := c.Controller.Name
+			if model := c.Controller.CurrentModel; model != "" {
 				current += ":" + home.Admin + "/" + model
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), current)
@@ -215,13 +179,13 @@ A name alone is a controller's, if one has it, and otherwise a model's on the cu
 	}
 }
 
-func switchTo(ctx context.Context, name string) error {
-	c, err := findController(strings.TrimSuffix(name, ":"))
+func switchTo(ctx context.Context, c console, name string) error {
+	target, err := c.findController(strings.TrimSuffix(name, ":"))
 	if errors.Is(err, home.ErrNotFound) && !strings.HasSuffix(name, ":") {
-		c, err = findModel(ctx, name)
+		target, err = c.findModel(ctx, name)
 	}
 	if err != nil {
 		return err
 	}
-	return c.home.Switch(c.controller.Name, c.name)
+	return target.Home.Switch(target.Controller.Name, target.ModelName)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -35,7 +36,7 @@ under the same name adds them to the offer.`,
 			return fmt.Errorf("name the endpoints to offer, as in %s:ENDPOINT", app)
 		}
 		flag := cmd.Flag("model").Value
-		onController, model := splitModel(flag.String())
+		onController, model := client.SplitModel(flag.String())
 		if before, after, dotted := strings.Cut(app, "."); dotted {
 			model, app = before, after
 		}
@@ -44,7 +45,7 @@ under the same name adds them to the offer.`,
 		}
 		return flag.Set(model)
 	}
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		name := app
 		if len(args) > 1 {
 			name = args[1]
@@ -52,27 +53,19 @@ under the same name adds them to the offer.`,
 		if err := addOffer(ctx, m, name, app, strings.Split(endpoints, ",")); err != nil {
 			return err
 		}
-		m.say("Offered %s:%s at %s.", app, endpoints, params.OfferURL{Model: m.name, Name: name})
+		m.Infof("Offered %s:%s at %s.", app, endpoints, params.OfferURL{Model: m.ModelName, Name: name})
 		return nil
 	})
 }
 
-// splitModel reads [CONTROLLER:]MODEL.
-func splitModel(fullName string) (controller, name string) {
-	if controller, name, qualified := strings.Cut(fullName, ":"); qualified {
-		return controller, name
-	}
-	return "", fullName
-}
-
-func addOffer(ctx context.Context, m *model, name, app string, endpoints []string) error {
-	offer := params.OfferArg{ModelTag: names.NewModelTag(m.uuid).String(), Application: app, Name: name, Endpoints: map[string]string{}}
+func addOffer(ctx context.Context, m *session, name, app string, endpoints []string) error {
+	offer := params.OfferArg{ModelTag: names.NewModelTag(m.ModelUUID).String(), Application: app, Name: name, Endpoints: map[string]string{}}
 	for _, endpoint := range endpoints {
 		offer.Endpoints[endpoint] = endpoint
 	}
-	controller := m.controllerAPI()
-	defer controller.disconnect()
-	return change(ctx, controller, params.AddOffers, params.OfferArgs{Offers: []params.OfferArg{offer}})
+	controller := m.controllerSession()
+	defer controller.Disconnect()
+	return client.Change(ctx, controller, params.AddOffers, params.OfferArgs{Offers: []params.OfferArg{offer}})
 }
 
 // shownOffer is the shape of "juju offers --format json".
@@ -104,10 +97,10 @@ func offersCommand() *cobra.Command {
   plenum offers db -m shared --format json`,
 	}
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, wanted []string) error {
-		controller := m.controllerAPI()
-		defer controller.disconnect()
-		list, err := call(ctx, controller, params.ListOffers, params.OfferFilters{Filters: []params.OfferFilter{{Model: m.name}}})
+	return modelCommand(cmd, func(ctx context.Context, m *session, wanted []string) error {
+		controller := m.controllerSession()
+		defer controller.Disconnect()
+		list, err := client.Call(ctx, controller, params.ListOffers, params.OfferFilters{Filters: []params.OfferFilter{{Model: m.ModelName}}})
 		if err != nil {
 			return err
 		}
@@ -117,7 +110,7 @@ func offersCommand() *cobra.Command {
 				continue
 			}
 			shape := shownOffer{
-				Application: offer.Application, Store: m.controller.Name, Charm: offer.CharmURL, URL: offer.URL,
+				Application: offer.Application, Store: m.Controller.Name, Charm: offer.CharmURL, URL: offer.URL,
 				Endpoints: shapeEndpoints(slices.Values(offer.Endpoints)),
 			}
 			for _, c := range offer.Connections {
@@ -132,7 +125,7 @@ func offersCommand() *cobra.Command {
 			return format.write(m.out, shown)
 		}
 		if len(shown) == 0 {
-			m.say("No offers to show in model %q.", m.name)
+			m.Infof("No offers to show in model %q.", m.ModelName)
 		}
 		return writeTables(m.out, offersTables(shown)...)
 	})
@@ -164,11 +157,11 @@ An offer that other models have relations to needs --force, which breaks them.`,
 	}
 	flags := removalFlags{force: cmd.Flags().Bool("force", false, "break the relations to the offer"), noPrompt: noPromptFlag(cmd)}
 	cmd.Flags().BoolVarP(flags.noPrompt, "yes", "y", false, "the same as --no-prompt")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		doomed := params.DestroyOffersArgs{Force: *flags.force}
 		for _, arg := range args {
 			if !isOfferURL(arg) {
-				arg = m.name + "." + arg
+				arg = m.ModelName + "." + arg
 			}
 			url, err := params.ParseOfferURL(arg)
 			if err != nil {
@@ -177,14 +170,14 @@ An offer that other models have relations to needs --force, which breaks them.`,
 			if url.Endpoint != "" {
 				return fmt.Errorf("cannot remove one endpoint of an offer: give %s", url)
 			}
-			if url.Controller != "" && url.Controller != m.controller.Name {
-				return fmt.Errorf("the offer %s is not on the controller %q; add -m %s:%s", url, m.controller.Name, url.Controller, url.Model)
+			if url.Controller != "" && url.Controller != m.Controller.Name {
+				return fmt.Errorf("the offer %s is not on the controller %q; add -m %s:%s", url, m.Controller.Name, url.Controller, url.Model)
 			}
 			doomed.URLs = append(doomed.URLs, url.String())
 		}
-		controller := m.controllerAPI()
-		defer controller.disconnect()
-		controller.name = m.name // for the question
+		controller := m.controllerSession()
+		defer controller.Disconnect()
+		controller.ModelName = m.ModelName // for the question
 		return remove(ctx, controller, flags, doomed.URLs, params.DestroyOffers, doomed)
 	})
 }

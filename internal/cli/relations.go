@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -24,7 +25,7 @@ One APP may be a consumed offer, or the URL of an offer, which is then consumed.
 		Args: takes(2, 2),
 	}
 	via := cmd.Flags().StringSlice("via", nil, "the `CIDRs` that an offer sees this model's units come from, if not their own addresses")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		added, err := integrate(ctx, m, params.RelationArgs{Endpoints: args, Via: *via})
 		if err != nil {
 			return err
@@ -33,7 +34,7 @@ One APP may be a consumed offer, or the URL of an offer, which is then consumed.
 		for _, app := range natural.Keys(added.Endpoints) {
 			sides = append(sides, app+":"+added.Endpoints[app].Name)
 		}
-		m.say("Integrated %s.", strings.Join(sides, " and "))
+		m.Infof("Integrated %s.", strings.Join(sides, " and "))
 		return nil
 	})
 }
@@ -47,8 +48,8 @@ func removeRelationCommand() *cobra.Command {
 		Args:    takes(2, 2),
 	}
 	force := cmd.Flags().Bool("force", false, "do not wait for its units to leave it, as for one that is in error")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
-		_, err := call(ctx, m, params.DestroyRelation, params.RelationArgs{Endpoints: args, Force: *force})
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
+		_, err := client.Call(ctx, m, params.DestroyRelation, params.RelationArgs{Endpoints: args, Force: *force})
 		return err
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -24,7 +25,7 @@ once they are gone.`,
 		Args: takes(1, many),
 	}
 	flags := addRemovalFlags(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		var doomed params.DestroyApplicationArgs
 		for _, name := range args {
 			if err := checkApplicationName(name); err != nil {
@@ -46,7 +47,7 @@ func removeUnitCommand() *cobra.Command {
 		Args: takes(1, many),
 	}
 	flags := addRemovalFlags(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tags, err := unitTags(args)
 		if err != nil {
 			return err
@@ -73,16 +74,16 @@ func noPromptFlag(cmd *cobra.Command) *bool {
 }
 
 // remove asks a user at a terminal first, and then says how each named thing fared.
-func remove[P any](ctx context.Context, m *model, flags removalFlags, named []string, method rpc.Method[P, params.Outcomes], args P) error {
+func remove[P any](ctx context.Context, m *session, flags removalFlags, named []string, method rpc.Method[P, params.Outcomes], args P) error {
 	if !*flags.noPrompt && isTerminal(m.in) {
-		if err := m.confirm(ctx, fmt.Sprintf("Remove %s from model %q? [y/N]", strings.Join(named, ", "), m.name), "y", "yes"); err != nil {
+		if err := m.confirm(ctx, fmt.Sprintf("Remove %s from model %q? [y/N]", strings.Join(named, ", "), m.ModelName), "y", "yes"); err != nil {
 			return err
 		}
 	}
-	outcomes, err := call(ctx, m, method, args)
+	outcomes, err := client.Call(ctx, m, method, args)
 	for i, outcome := range outcomes.Results[:min(len(outcomes.Results), len(named))] {
 		if outcome.Err() == nil {
-			m.say("Removing %s.", named[i])
+			m.Infof("Removing %s.", named[i])
 		}
 		err = errors.Join(err, outcome.Err())
 	}

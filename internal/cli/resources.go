@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha512"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -20,23 +17,21 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// resourceFile is a file that has been read once, so it is known to be readable.
-type resourceFile struct{ name, path, sha384 string }
-
 // readResource reads the file of a NAME=FILE argument.
-func readResource(arg string) (resourceFile, error) {
+func readResource(arg string) (client.ResourceFile, error) {
 	name, path, _ := strings.Cut(arg, "=")
 	if name == "" || path == "" {
-		return resourceFile{}, fmt.Errorf("expected a resource as NAME=FILE, got %q", arg)
+		return client.ResourceFile{}, fmt.Errorf("expected a resource as NAME=FILE, got %q", arg)
 	}
 	sum, err := hashFile(path)
 	if err != nil {
-		return resourceFile{}, fmt.Errorf("cannot read the file for resource %q: %w", name, err)
+		return client.ResourceFile{}, fmt.Errorf("cannot read the file for resource %q: %w", name, err)
 	}
-	return resourceFile{name, path, sum}, nil
+	return client.ResourceFile{Name: name, Path: path, SHA384: sum}, nil
 }
 
 // openRegular refuses what could block, or never end.
@@ -58,29 +53,8 @@ func hashFile(path string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
-// upload gives the file to an application, at once unless it has a pending ID.
-func (r resourceFile) upload(ctx context.Context, m *model, app, pendingID string) error {
-	conn, err := m.connect(ctx)
-	if err != nil {
-		return err
-	}
-	file, err := os.Open(r.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	defer m.progress("uploading " + r.path).stop()
-	path := fmt.Sprintf("/applications/%s/resources/%s?pendingid=%s", app, url.PathEscape(r.name), url.QueryEscape(pendingID))
-	header := http.Header{"Content-Type": {"application/octet-stream"}, params.ResourceHashHeader: {r.sha384}}
-	body, err := conn.HTTP(ctx, http.MethodPut, path, header, file)
-	if err != nil {
-		return fmt.Errorf("cannot upload resource %q: %w", r.name, err)
-	}
-	return body.Close()
-}
-
 // resourceFiles are the files that go with a deploy or a refresh.
-type resourceFiles map[string]resourceFile
+type resourceFiles map[string]client.ResourceFile
 
 // resourceFlag adds --resource to cmd, for readResources.
 func resourceFlag(cmd *cobra.Command) *[]string {
@@ -94,19 +68,19 @@ func readResources(meta charm.Meta, args []string) (resourceFiles, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := meta.CheckResource(file.name); err != nil {
+		if err := meta.CheckResource(file.Name); err != nil {
 			return nil, err
 		}
-		if _, twice := files[file.name]; twice {
-			return nil, fmt.Errorf("resource %q is given twice", file.name)
+		if _, twice := files[file.Name]; twice {
+			return nil, fmt.Errorf("resource %q is given twice", file.Name)
 		}
-		files[file.name] = file
+		files[file.Name] = file
 	}
 	return files, nil
 }
 
 // upload returns the pending ID of each file, by name.
-func (files resourceFiles) upload(ctx context.Context, m *model, app, charmURL string) (map[string]string, error) {
+func (files resourceFiles) upload(ctx context.Context, m *session, app, charmURL string) (map[string]string, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
@@ -114,11 +88,11 @@ func (files resourceFiles) upload(ctx context.Context, m *model, app, charmURL s
 	for _, name := range natural.Keys(files) {
 		args.Resources = append(args.Resources, params.Resource{Name: name, Type: "file", Origin: "upload"})
 	}
-	pending, err := call(ctx, m, params.AddPendingResources, args)
+	pending, err := client.Call(ctx, m, params.AddPendingResources, args)
 	ids := map[string]string{}
 	for i, id := range pending.IDs {
 		name := args.Resources[i].Name
-		if err := files[name].upload(ctx, m, app, id); err != nil {
+		if err := m.UploadResource(ctx, app, files[name], id); err != nil {
 			return nil, err
 		}
 		ids[name] = id
@@ -134,20 +108,23 @@ func attachResourceCommand() *cobra.Command {
 already, its units run upgrade-charm and config-changed.`,
 		Example: "  plenum attach-resource web site=./site.tar.gz",
 		Args:    takes(2, 2),
-	}, func(ctx context.Context, m *model, args []string) error {
-		file, err := readResource(args[1])
-		if err := cmp.Or(checkApplicationName(args[0]), err); err != nil {
+	}, func(ctx context.Context, m *session, args []string) error {
+		if err := checkApplicationName(args[0]); err != nil {
 			return err
 		}
-		return file.upload(ctx, m, args[0], "")
+		file, err := readResource(args[1])
+		if err != nil {
+			return err
+		}
+		return m.UploadResource(ctx, args[0], file, "")
 	})
 }
 
-func listResources(ctx context.Context, m *model, app string) (resources []params.Resource, err error) {
+func listResources(ctx context.Context, m *session, app string) (resources []params.Resource, err error) {
 	if err := checkApplicationName(app); err != nil {
 		return nil, err
 	}
-	list, err := call(ctx, m, params.ListResources, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(app).String()}}})
+	list, err := client.Call(ctx, m, params.ListResources, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(app).String()}}})
 	for _, item := range list.Results {
 		resources, err = item.Resources, errors.Join(err, item.Err())
 	}
@@ -178,7 +155,7 @@ func resourcesCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		resources, err := listResources(ctx, m, args[0])
 		if err != nil {
 			return err
@@ -199,7 +176,7 @@ func resourcesCommand() *cobra.Command {
 			return format.write(m.out, map[string][]shownResource{"resources": shown})
 		}
 		if len(shown) == 0 {
-			m.say("The charm of %q declares no resources.", args[0])
+			m.Infof("The charm of %q declares no resources.", args[0])
 		}
 		return writeTables(m.out, rows)
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -34,7 +35,7 @@ An action goes on after --wait has run out.`,
 	file := cmd.Flags().String("params", "", "`path` of a YAML file of parameters, or - for the input")
 	asStrings := cmd.Flags().Bool("string-args", false, "take each VALUE as a string")
 	flags := addTaskFlags(cmd, time.Minute)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		receivers, args, err := cutReceivers(args)
 		if err != nil {
 			return err
@@ -99,12 +100,12 @@ outlasts --wait is killed.`,
 	cmd.Flags().StringSliceVar(&request.Machines, "machine", nil, "the `machines` to run on")
 	all := cmd.Flags().Bool("all", false, "run on every unit of the model")
 	flags := addTaskFlags(cmd, 5*time.Minute)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *all == (len(request.Units)+len(request.Applications)+len(request.Machines) > 0) {
 			return errors.New("say where to run it: give --unit, --application or --machine, or else --all")
 		}
 		if *all {
-			status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+			status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 			if err != nil {
 				return err
 			}

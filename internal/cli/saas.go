@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -27,7 +28,7 @@ knows; the two controllers then talk to each other directly.`,
 		Example: `  plenum consume shared.db
   plenum consume prod:admin/shared.db main-db`,
 		Args: takes(1, 2),
-	}, func(ctx context.Context, m *model, args []string) error {
+	}, func(ctx context.Context, m *session, args []string) error {
 		url, err := params.ParseOfferURL(args[0])
 		if err != nil {
 			return err
@@ -42,7 +43,7 @@ knows; the two controllers then talk to each other directly.`,
 		if err := consume(ctx, m, url, name); err != nil {
 			return err
 		}
-		m.say("Added %s as %q.", url, name)
+		m.Infof("Added %s as %q.", url, name)
 		return nil
 	})
 }
@@ -51,17 +52,17 @@ knows; the two controllers then talk to each other directly.`,
 func isOfferURL(arg string) bool { return strings.Contains(arg, ".") }
 
 // offerController returns the API of an offer's controller. The caller must disconnect it.
-func offerController(m *model, url params.OfferURL) (*model, error) {
-	return findController(cmp.Or(url.Controller, m.controller.Name))
+func offerController(m *session, url params.OfferURL) (*session, error) {
+	return m.findController(cmp.Or(url.Controller, m.Controller.Name))
 }
 
-func consume(ctx context.Context, m *model, url params.OfferURL, name string) error {
+func consume(ctx context.Context, m *session, url params.OfferURL, name string) error {
 	source, err := offerController(m, url)
 	if err != nil {
 		return err
 	}
-	defer source.disconnect()
-	details, err := call(ctx, source, params.GetConsumeDetails, params.ConsumeDetailsArgs{Offers: params.OfferURLs{URLs: []string{url.String()}}})
+	defer source.Disconnect()
+	details, err := client.Call(ctx, source, params.GetConsumeDetails, params.ConsumeDetailsArgs{Offers: params.OfferURLs{URLs: []string{url.String()}}})
 	if err == nil && len(details.Results) != 1 {
 		err = errors.New("its controller gave no answer")
 	}
@@ -73,15 +74,15 @@ func consume(ctx context.Context, m *model, url params.OfferURL, name string) er
 	}
 	arg := params.ConsumeArg{OfferDetails: details.Results[0].Offer, OfferAccess: details.Results[0].OfferAccess, Alias: name}
 	arg.URL = url.String()
-	return change(ctx, m, params.Consume, params.ConsumeArgs{Args: []params.ConsumeArg{arg}})
+	return client.Change(ctx, m, params.Consume, params.ConsumeArgs{Args: []params.ConsumeArg{arg}})
 }
 
 // integrate adds a relation. An endpoint that is an offer's URL is consumed first, and
 // given up again if the relation is refused.
-func integrate(ctx context.Context, m *model, args params.RelationArgs) (added params.RelationEndpoints, err error) {
+func integrate(ctx context.Context, m *session, args params.RelationArgs) (added params.RelationEndpoints, err error) {
 	i := slices.IndexFunc(args.Endpoints, isOfferURL)
 	if i < 0 {
-		return call(ctx, m, params.AddRelation, args)
+		return client.Call(ctx, m, params.AddRelation, args)
 	}
 	url, err := params.ParseOfferURL(args.Endpoints[i])
 	if err != nil {
@@ -90,7 +91,7 @@ func integrate(ctx context.Context, m *model, args params.RelationArgs) (added p
 	if isOfferURL(args.Endpoints[1-i]) {
 		return added, errors.New("one of the two must be an application of this model")
 	}
-	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+	status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 	if err != nil {
 		return added, err
 	}
@@ -104,9 +105,9 @@ func integrate(ctx context.Context, m *model, args params.RelationArgs) (added p
 		return added, err
 	}
 	args.Endpoints[i] = strings.TrimSuffix(name+":"+url.Endpoint, ":")
-	added, err = call(ctx, m, params.AddRelation, args)
+	added, err = client.Call(ctx, m, params.AddRelation, args)
 	if _, had := status.Saas[name]; err != nil && !had {
-		err = errors.Join(err, change(ctx, m, params.DestroySaas, doomedSaas(true, name)))
+		err = errors.Join(err, client.Change(ctx, m, params.DestroySaas, doomedSaas(true, name)))
 	}
 	return added, err
 }
@@ -128,7 +129,7 @@ func removeSaasCommand() *cobra.Command {
 		Args: takes(1, many),
 	}
 	flags := removalFlags{force: cmd.Flags().Bool("force", false, "do not tell the offer's model, as when its controller is gone"), noPrompt: noPromptFlag(cmd)}
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		for _, name := range args {
 			if err := checkApplicationName(name); err != nil {
 				return err

@@ -32,7 +32,7 @@ For LXD and local machines the only options that count are -r and -p.`,
 		Args: takes(2, many),
 	}
 	unchecked := hostKeyFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		options, operands := splitOptions(args, valuedSCPOptions)
 		c, err := parseCopy(operands)
 		if err != nil {

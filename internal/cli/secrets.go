@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 	"github.com/plenum-agents/plenum/internal/wire/secret"
@@ -60,7 +61,7 @@ set an option of the type secret to the URI.
 		Args: namesSecret(1, many),
 	}
 	read := secretFlags(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		arg, err := read(m.console, args[0], args[1:])
 		if err != nil {
 			return err
@@ -68,7 +69,7 @@ set an option of the type secret to the URI.
 		if len(arg.Content.Data) == 0 {
 			return errors.New("give the secret's content as KEY=VALUE, or with --file")
 		}
-		added, err := call(ctx, m, params.CreateSecrets, params.SecretArgs[params.SecretArg]{Args: []params.SecretArg{arg}})
+		added, err := client.Call(ctx, m, params.CreateSecrets, params.SecretArgs[params.SecretArg]{Args: []params.SecretArg{arg}})
 		for _, item := range added.Results {
 			if err = item.Err(); err == nil {
 				_, err = fmt.Fprintln(m.out, item.Result)
@@ -93,7 +94,7 @@ has read the secret runs secret-changed.
 	read := secretFlags(cmd)
 	name := cmd.Flags().String("name", "", "a new `name` for the secret")
 	prune := cmd.Flags().Bool("auto-prune", false, "from now on, remove each old revision once no unit tracks it")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) (err error) {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) (err error) {
 		var arg params.UpdateSecretArg
 		arg.URI, arg.ExistingLabel = secretRef(args[0])
 		if arg.SecretArg, err = read(m.console, *name, args[1:]); err != nil {
@@ -104,7 +105,7 @@ has read the secret runs secret-changed.
 		} else if len(arg.Content.Data) == 0 && cmp.Or(arg.Label, arg.Description) == "" {
 			return errors.New("nothing to change: give new content, --name, --info or --auto-prune")
 		}
-		return change(ctx, m, params.UpdateSecrets, params.SecretArgs[params.UpdateSecretArg]{Args: []params.UpdateSecretArg{arg}})
+		return client.Change(ctx, m, params.UpdateSecrets, params.SecretArgs[params.UpdateSecretArg]{Args: []params.UpdateSecretArg{arg}})
 	})
 }
 
@@ -117,12 +118,12 @@ func removeSecretCommand() *cobra.Command {
 		Args: namesSecret(1, 1),
 	}
 	revision := cmd.Flags().Int("revision", 0, "remove only the revision with this `number`")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		var arg params.RemoveSecretArg
 		if arg.URI, arg.Label = secretRef(args[0]); cmd.Flags().Changed("revision") {
 			arg.Revisions = []int{*revision}
 		}
-		return change(ctx, m, params.RemoveSecrets, params.SecretArgs[params.RemoveSecretArg]{Args: []params.RemoveSecretArg{arg}})
+		return client.Change(ctx, m, params.RemoveSecrets, params.SecretArgs[params.RemoveSecretArg]{Args: []params.RemoveSecretArg{arg}})
 	})
 }
 
@@ -140,9 +141,9 @@ func secretAccessCommand(name, short string, method rpc.Method[params.SecretAcce
 		Short:   short,
 		Example: "  plenum " + name + " db-login web,worker",
 		Args:    namesSecret(2, 2),
-	}, func(ctx context.Context, m *model, args []string) error {
+	}, func(ctx context.Context, m *session, args []string) error {
 		arg := params.SecretAccessArg{Applications: strings.Split(args[1], ",")}
 		arg.URI, arg.Label = secretRef(args[0])
-		return change(ctx, m, method, arg)
+		return client.Change(ctx, m, method, arg)
 	})
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
@@ -66,8 +67,8 @@ type shownRevision struct {
 }
 
 // listSecrets returns secrets by ID.
-func listSecrets(ctx context.Context, m *model, args params.ListSecretsArgs, revisions bool, f *format) (map[string]shownSecret, error) {
-	list, err := call(ctx, m, params.ListSecrets, args)
+func listSecrets(ctx context.Context, m *session, args params.ListSecretsArgs, revisions bool, f *format) (map[string]shownSecret, error) {
+	list, err := client.Call(ctx, m, params.ListSecrets, args)
 	byID := map[string]shownSecret{}
 	for _, s := range list.Results {
 		if s.Value != nil && s.Value.Err() != nil {
@@ -114,7 +115,7 @@ func secretsCommand() *cobra.Command {
 	}
 	owner := cmd.Flags().String("owner", "", "list only those of this application or unit, by `name` or tag")
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, _ []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
 		all, err := listSecrets(ctx, m, params.ListSecretsArgs{Filter: params.SecretFilter{OwnerTag: ownerTag(m, *owner)}}, false, format)
 		switch {
 		case err != nil:
@@ -122,7 +123,7 @@ func secretsCommand() *cobra.Command {
 		case format.structured():
 			return format.write(m.out, all)
 		case len(all) == 0:
-			m.say("No secrets.")
+			m.Infof("No secrets.")
 		}
 		rows := newTable("ID", "Name", "Owner", "Rotation", "Revision", "Last updated")
 		for _, id := range natural.Keys(all) {
@@ -135,13 +136,13 @@ func secretsCommand() *cobra.Command {
 
 var ownerKinds = []string{names.ModelTagKind, names.ApplicationTagKind, names.UnitTagKind}
 
-func ownerTag(m *model, owner string) string {
+func ownerTag(m *session, owner string) string {
 	// A name such as user-db is also a tag, but not that of an owner.
 	switch tag, _ := names.ParseTag(owner); {
 	case owner == "" || (tag != nil && slices.Contains(ownerKinds, tag.Kind())):
 		return owner
 	case owner == modelOwner:
-		return names.NewModelTag(m.uuid).String()
+		return names.NewModelTag(m.ModelUUID).String()
 	case names.IsValidUnit(owner):
 		return names.NewUnitTag(owner).String()
 	}
@@ -161,7 +162,7 @@ func showSecretCommand() *cobra.Command {
 	cmd.Flags().IntVar(&query.Filter.Revision, "revision", 0, "with --reveal, the `number` of the revision, if not the latest")
 	revisions := cmd.Flags().Bool("revisions", false, "list the revisions")
 	format := formatFlag(cmd, "yaml", "json")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if query.Filter.Revision != 0 && !query.Reveal {
 			return errors.New("--revision picks the content to show, so it needs --reveal")
 		}

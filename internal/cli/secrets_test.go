@@ -31,6 +31,6 @@ func TestOwnerByNameOrTag(t *testing.T) {
 		"user-db":        "application-user-db",
 		"cloud-init":     "application-cloud-init",
 	} {
-		same(t, ownerTag(&model{}, owner), want)
+		same(t, ownerTag(&session{}, owner), want)
 	}
 }

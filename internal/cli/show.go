@@ -11,6 +11,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -27,12 +28,12 @@ func showUnitCommand() *cobra.Command {
 	cmd.Flags().StringVar(&filter.endpoint, "endpoint", "", "show only the relations of the endpoint with this `name`")
 	cmd.Flags().StringVar(&filter.unit, "related-unit", "", "show only this related `unit`")
 	cmd.Flags().BoolVar(&filter.appOnly, "app", false, "show only the applications' data")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tags, err := unitTags(args)
 		if err != nil {
 			return err
 		}
-		infos, err := call(ctx, m, params.UnitsInfo, tags)
+		infos, err := client.Call(ctx, m, params.UnitsInfo, tags)
 		shown := map[string]shownUnitInfo{}
 		for _, item := range infos.Results {
 			if err = errors.Join(err, item.Err()); item.Result != nil {
@@ -129,7 +130,7 @@ instance) and juju-machine (its agent).`,
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
 	kind := cmd.Flags().String("type", "", "show only the statuses of this `type`")
 	size := cmd.Flags().IntP("lines", "n", 20, "how many to show; 0 is all that are kept")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tag := entityTag(args[0])
 		if tag == nil {
 			return fmt.Errorf("%q is not the name of a unit, an application or a machine", args[0])
@@ -138,7 +139,7 @@ instance) and juju-machine (its agent).`,
 			return errors.New("-n cannot be negative")
 		}
 		request := params.HistoryRequest{Tag: tag.String(), Kind: *kind, Filter: params.HistoryFilter{Size: *size}}
-		histories, err := call(ctx, m, params.StatusHistory, params.HistoryRequests{Requests: []params.HistoryRequest{request}})
+		histories, err := client.Call(ctx, m, params.StatusHistory, params.HistoryRequests{Requests: []params.HistoryRequest{request}})
 		var past []params.Status
 		for _, h := range histories.Results {
 			past, err = h.History.Statuses, cmp.Or(err, h.Err())
@@ -179,7 +180,7 @@ func writeStatusLog(c console, format *format, past []params.Status, zone *time.
 		return format.write(c.out, entries)
 	}
 	if len(past) == 0 {
-		c.say("No status has been set.")
+		c.Infof("No status has been set.")
 	}
 	return writeTables(c.out, t)
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
+	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/host/remote"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -41,7 +43,7 @@ directory. Those two need no SSH options: they ignore them, and refuse to forwar
 		Args: takes(1, many),
 	}
 	unchecked := hostKeyFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		to, err := findLogin(ctx, m, args[0], *unchecked)
 		if err != nil {
 			return err
@@ -108,7 +110,7 @@ type login struct {
 	options []string    // for OpenSSH
 }
 
-func findLogin(ctx context.Context, m *model, target string, unchecked bool) (to login, err error) {
+func findLogin(ctx context.Context, m *session, target string, unchecked bool) (to login, err error) {
 	if at := strings.LastIndex(target, "@"); at >= 0 {
 		if to.user, target = target[:at], target[at+1:]; !remote.ValidUser(to.user) {
 			return to, fmt.Errorf("invalid user name %q", to.user)
@@ -117,14 +119,14 @@ func findLogin(ctx context.Context, m *model, target string, unchecked bool) (to
 	if target, err = machineOf(ctx, m, target); err != nil {
 		return to, err
 	}
-	agent, err := findAgent(ctx, m, target)
+	agent, err := hosts.FindAgent(ctx, m.Session, target)
 	if err != nil {
 		return to, err
 	}
-	if to.dir = agent.host.dir; agent.host.tunnel == nil {
+	if to.dir = agent.Process.Dir; agent.Process.Tunnel == nil {
 		return to, nil
 	}
-	to.host = agent.host.tunnel.Agent.Host
+	to.host = agent.Process.Tunnel.Agent.Host
 	if host, ok := to.host.(remote.SSH); ok {
 		host.User = cmp.Or(to.user, host.User)
 		if to.options = host.Options(); unchecked {
@@ -136,7 +138,7 @@ func findLogin(ctx context.Context, m *model, target string, unchecked bool) (to
 
 // machineOf returns a unit's machine, if the controller can say. Otherwise it
 // returns the target, which findAgent then asks the machines for.
-func machineOf(ctx context.Context, m *model, target string) (string, error) {
+func machineOf(ctx context.Context, m *session, target string) (string, error) {
 	app, wantsLeader := strings.CutSuffix(target, "/leader")
 	switch {
 	case target == "controller", names.IsValidMachine(target):
@@ -144,8 +146,8 @@ func machineOf(ctx context.Context, m *model, target string) (string, error) {
 	case !wantsLeader && !names.IsValidUnit(target):
 		return "", fmt.Errorf("invalid target %q: expected a machine such as 0, a unit such as app/0 or app/leader, or controller", target)
 	}
-	status, err := call(ctx, m, params.GetFullStatus, rpc.None{})
-	if isOutage(err) && !wantsLeader {
+	status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
+	if client.IsOutage(err) && !wantsLeader {
 		return target, nil
 	} else if err != nil {
 		return "", err

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -34,13 +36,13 @@ With names, only those are shown, with what they run on and what runs on them.`,
 	period := cmd.Flags().Duration("watch", 0, "show it again at this `interval`, until interrupted")
 	cmd.Flags().Lookup("watch").NoOptDefVal = "1s"
 
-	return modelCommand(cmd, func(ctx context.Context, m *model, patterns []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, patterns []string) error {
 		watching := cmd.Flags().Changed("watch")
 		if watching {
 			patterns = takeInterval(patterns, period)
 		}
 		show := func(w io.Writer) error {
-			full, err := call(ctx, m, params.GetFullStatus, rpc.None{})
+			full, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 			if err != nil {
 				return err
 			}
@@ -48,9 +50,9 @@ With names, only those are shown, with what they run on and what runs on them.`,
 				return err
 			}
 			if format.structured() {
-				return format.write(w, shapeStatus(full, m.controller.Name, zone()))
+				return format.write(w, shapeStatus(full, m.Controller.Name, zone()))
 			}
-			return statusTables{controller: m.controller.Name, zone: zone(), relations: relations, filtered: len(patterns) > 0}.write(w, full)
+			return statusTables{controller: m.Controller.Name, zone: zone(), relations: relations, filtered: len(patterns) > 0}.write(w, full)
 		}
 		if watching {
 			return watch(ctx, m.console, *period, show)
@@ -84,7 +86,7 @@ func watch(ctx context.Context, c console, period time.Duration, show func(io.Wr
 			frame.WriteString(clearScreen)
 		}
 		err := show(&frame)
-		if err != nil && !isOutage(err) && ctx.Err() == nil {
+		if err != nil && !client.IsOutage(err) && ctx.Err() == nil {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -94,9 +96,9 @@ func watch(ctx context.Context, c console, period time.Duration, show func(io.Wr
 			return err
 		}
 		if err != nil {
-			c.warn("%v", err)
+			c.Warnf("%v", err)
 		}
-		_ = sleep(ctx, period) // the loop asks ctx
+		_ = sleep.For(ctx, period) // the loop asks ctx
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func readStorage(c console, meta charm.Meta, args []string) (map[string]params.S
 	}
 	for _, name := range natural.Keys(meta.Storage) {
 		if location := meta.Storage[name].Location; location != "" {
-			c.warn("storage %q will be under its unit's directory, not at %s; storage-get tells the charm where", name, location)
+			c.Warnf("storage %q will be under its unit's directory, not at %s; storage-get tells the charm where", name, location)
 		}
 	}
 	return directives, nil

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/printable"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -97,11 +99,11 @@ func addTaskFlags(cmd *cobra.Command, wait time.Duration) taskFlags {
 
 // runTasks queues an operation and returns those of its tasks that end in time. The error
 // tells of each task that failed or did not end.
-func runTasks[P any](ctx context.Context, m *model, flags taskFlags, enqueue rpc.Method[P, params.Operation], args P) (ended []task, err error) {
+func runTasks[P any](ctx context.Context, m *session, flags taskFlags, enqueue rpc.Method[P, params.Operation], args P) (ended []task, err error) {
 	if *flags.wait <= 0 {
 		return nil, errors.New("--wait must be positive")
 	}
-	operation, err := call(ctx, m, enqueue, args)
+	operation, err := client.Call(ctx, m, enqueue, args)
 	for _, queued := range operation.Actions {
 		err = errors.Join(err, queued.Err())
 	}
@@ -116,13 +118,14 @@ func runTasks[P any](ctx context.Context, m *model, flags taskFlags, enqueue rpc
 	defer cancel()
 	w := &taskWaiter{model: m, zone: flags.zone(), named: len(operation.Actions) > 1}
 	errs := make([]error, len(operation.Actions))
-	w.progress = m.progress("waiting for " + count(len(errs), "task"))
+	w.progressText = "waiting for " + count(len(errs), "task")
+	w.progress = m.Progress(w.progressText)
 	var waiting sync.WaitGroup
 	for i := range operation.Actions {
 		waiting.Go(func() { errs[i] = w.await(ctx, &operation.Actions[i]) })
 	}
 	waiting.Wait()
-	w.progress.stop()
+	w.progress.Stop()
 
 	for i, result := range operation.Actions {
 		if t := taskOf(result, w.zone); errs[i] == nil {
@@ -136,20 +139,21 @@ func runTasks[P any](ctx context.Context, m *model, flags taskFlags, enqueue rpc
 
 // taskWaiter follows several tasks at once, and shows their logs as they come.
 type taskWaiter struct {
-	model *model
+	model *session
 	zone  *time.Location
 	named bool // whether a line of a log says whose it is
 
-	mu       sync.Mutex // held while writing to the console
-	progress *progress
+	mu           sync.Mutex // held while writing to the console
+	progress     client.Progress
+	progressText string
 }
 
 // await keeps result up to date until the task has ended, also through a controller's restart.
 func (w *taskWaiter) await(ctx context.Context, result *params.ActionResult) error {
 	for seen := 0; ; {
-		latest, err := call(ctx, w.model, params.AwaitAction, params.AwaitActionArgs{Tag: result.Action.Tag, Seen: seen})
-		if isOutage(err) {
-			if err = sleep(ctx, redialDelay); err == nil {
+		latest, err := client.Call(ctx, w.model, params.AwaitAction, params.AwaitActionArgs{Tag: result.Action.Tag, Seen: seen})
+		if client.IsOutage(err) {
+			if err = sleep.For(ctx, client.RetryDelay); err == nil {
 				continue
 			}
 		}
@@ -172,9 +176,9 @@ func (w *taskWaiter) show(unit string, line params.ActionMessage) {
 	if w.named {
 		line.Message = unit + ": " + line.Message
 	}
-	w.progress.stop()
-	w.model.say("%s %s", line.Time.In(w.zone).Format(time.TimeOnly), line.Message)
-	w.progress = w.model.progress(w.progress.text)
+	w.progress.Stop()
+	w.model.Infof("%s %s", line.Time.In(w.zone).Format(time.TimeOnly), line.Message)
+	w.progress = w.model.Progress(w.progressText)
 }
 
 func writeTasks(c console, format *format, tasks []task) error {

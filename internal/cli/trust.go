@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -23,9 +24,9 @@ here it is only a record, for the bundles and clients that ask for it.`,
 	}
 	remove := cmd.Flags().Bool("remove", false, "stop trusting it")
 	cmd.Flags().String("scope", "", "accepted for Juju's sake, where it is for Kubernetes")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		set := map[string]string{params.Trust: strconv.FormatBool(!*remove)}
-		return change(ctx, m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: args[0], Set: set}}})
+		return client.Change(ctx, m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: args[0], Set: set}}})
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -53,7 +54,7 @@ func addUnitCommand() *cobra.Command {
 	}
 	var units unitFlags
 	units.addTo(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if units.count < 1 {
 			return errors.New("-n must be at least 1")
 		}
@@ -61,9 +62,9 @@ func addUnitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		added, err := call(ctx, m, params.AddUnits, params.AddUnitsArgs{Application: args[0], Units: units.count, Placement: placement})
+		added, err := client.Call(ctx, m, params.AddUnits, params.AddUnitsArgs{Application: args[0], Units: units.count, Placement: placement})
 		if err == nil {
-			m.say("Added %s.", strings.Join(added.Units, ", "))
+			m.Infof("Added %s.", strings.Join(added.Units, ", "))
 		}
 		return err
 	})
@@ -90,7 +91,7 @@ func resolvedCommand() *cobra.Command {
 	}
 	all := cmd.Flags().Bool("all", false, "resolve every unit that is in error")
 	noRetry := cmd.Flags().Bool("no-retry", false, "go on as if the hook had succeeded")
-	return modelCommand(cmd, func(ctx context.Context, m *model, args []string) error {
+	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *all == (len(args) > 0) {
 			return errors.New("either name the units or give --all")
 		}
@@ -98,6 +99,6 @@ func resolvedCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return change(ctx, m, params.ResolveUnitErrors, params.ResolveArgs{Tags: tags, All: *all, Retry: !*noRetry})
+		return client.Change(ctx, m, params.ResolveUnitErrors, params.ResolveArgs{Tags: tags, All: *all, Retry: !*noRetry})
 	})
 }

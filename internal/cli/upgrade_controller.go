@@ -2,21 +2,13 @@ package cli
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/client"
+	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -40,127 +32,63 @@ cannot start is rolled back. After a failure, running this again tries again.`,
 	opts := upgradeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		c, err := findController(*name)
+		c, err := consoleOf(cmd).findController(*name)
 		if err != nil {
 			return err
 		}
-		defer c.disconnect()
-		c.console = consoleOf(cmd)
-		build, err := findBuild(ctx, *binary)
+		defer c.Disconnect()
+		build, err := hosts.FindBuild(ctx, *binary)
 		if err != nil {
 			return err
 		}
 		if err := upgradeController(ctx, c, build, *opts); err != nil || opts.dryRun {
-			return c.withRemedy(ctx, err)
+			return c.withAdvice(ctx, err)
 		}
-		own, err := findModel(ctx, c.controller.Name+":controller")
+		own, err := c.findModel(ctx, c.Controller.Name+":controller")
 		if err != nil {
 			return err
 		}
-		defer own.disconnect()
-		own.console = c.console
+		defer own.Disconnect()
 		return upgradeModel(ctx, own, *opts)
 	}
 	return cmd
 }
 
-func upgradeController(ctx context.Context, c *model, b build, opts upgradeOptions) error {
+func upgradeController(ctx context.Context, c *session, b hosts.Build, opts upgradeOptions) error {
 	// A dry run comes first, so that nothing is uploaded only to be refused.
-	args := params.UpgradeControllerArgs{Version: b.version, DryRun: true}
-	for _, arch := range binaries.Architectures(filepath.Dir(b.daemon)) {
+	args := params.UpgradeControllerArgs{Version: b.Version, DryRun: true}
+	for _, arch := range b.Architectures() {
 		args.Binaries = append(args.Binaries, binaries.Set{Arch: arch, Files: map[string]binaries.File{}})
 	}
-	upgrade, err := call(ctx, c, params.UpgradeController, args)
+	upgrade, err := client.Call(ctx, c, params.UpgradeController, args)
 	switch {
 	case err != nil:
 		return err
-	case upgrade.State == params.UpgradeDone && upgrade.Version == b.version:
-		c.say("Controller %q already runs version %s. A new build needs a later version.", c.controller.Name, b.version)
+	case upgrade.State == params.UpgradeDone && upgrade.Version == b.Version:
+		c.Infof("Controller %q already runs version %s. A new build needs a later version.", c.Controller.Name, b.Version)
 		return nil
 	case opts.dryRun:
-		c.say("Controller %q can be upgraded to %s.", c.controller.Name, b.version)
+		c.Infof("Controller %q can be upgraded to %s.", c.Controller.Name, b.Version)
 		return nil
 	}
 
 	for _, set := range args.Binaries {
 		for _, program := range binaries.Programs {
-			if set.Files[program], err = uploadProgram(ctx, c, b.path(set.Arch, program)); err != nil {
+			if set.Files[program], err = c.UploadBinary(ctx, b.Path(set.Arch, program)); err != nil {
 				return fmt.Errorf("cannot upload %s for %s: %w", program, set.Arch, err)
 			}
 		}
 	}
 	args.DryRun = false
-	if upgrade, err = call(ctx, c, params.UpgradeController, args); errors.Is(err, rpc.ErrConnectionLost) {
+	if upgrade, err = client.Call(ctx, c, params.UpgradeController, args); errors.Is(err, rpc.ErrConnectionLost) {
 		// It may restart before it has answered.
-		upgrade = params.Upgrade{Version: b.version, State: params.UpgradeRunning, Awaited: unanswered(err)}
+		upgrade = params.Upgrade{Version: b.Version, State: params.UpgradeRunning, Awaited: client.ControllerObstacle(err)}
 	} else if err != nil {
 		return err
 	}
-	if err := awaitUpgrade(ctx, c, params.ControllerUpgrade, upgrade, opts.timeout); err != nil {
+	if err := c.AwaitUpgrade(ctx, params.ControllerUpgrade, upgrade, opts.timeout); err != nil {
 		return err
 	}
-	c.say("Controller %q runs version %s.", c.controller.Name, b.version)
+	c.Infof("Controller %q runs version %s.", c.Controller.Name, b.Version)
 	return nil
-}
-
-// build is a plenumd on this host, and the programs that go with it.
-type build struct{ version, daemon, hook string }
-
-func findBuild(ctx context.Context, given string) (build, error) {
-	d, err := findDaemon(given)
-	if err != nil {
-		return build{}, err
-	}
-	output, err := d.run(ctx, nil, "--version")
-	if err != nil {
-		return build{}, fmt.Errorf("cannot ask %s for its version: %w", d, err)
-	}
-	version, isDaemon := strings.CutPrefix(strings.TrimSpace(string(output)), "plenumd version ")
-	if !isDaemon {
-		return build{}, fmt.Errorf("%s is not a plenumd: it answered %.100q", d, output)
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return build{}, err
-	}
-	// An embedder's plenumd has no plenum-hook beside it.
-	for _, dir := range []string{filepath.Dir(string(d)), filepath.Dir(self), ""} {
-		if hook, err := exec.LookPath(filepath.Join(dir, binaries.Hook)); err == nil {
-			return build{version: version, daemon: string(d), hook: hook}, nil
-		}
-	}
-	return build{}, fmt.Errorf("cannot find %s beside %s, beside this command or on PATH", binaries.Hook, d)
-}
-
-func (b build) path(arch, program string) string {
-	switch {
-	case arch != runtime.GOARCH:
-		return filepath.Join(binaries.Dir(filepath.Dir(b.daemon), arch), program)
-	case program == binaries.Hook:
-		return b.hook
-	}
-	return b.daemon
-}
-
-func uploadProgram(ctx context.Context, c *model, path string) (stored binaries.File, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return stored, err
-	}
-	defer file.Close()
-	conn, err := c.connect(ctx)
-	if err != nil {
-		return stored, err
-	}
-	defer c.progress("uploading " + path).stop()
-	hash := sha256.New()
-	body, err := conn.HTTP(ctx, http.MethodPost, "/binaries", nil, io.TeeReader(file, hash))
-	if err != nil {
-		return stored, err
-	}
-	defer body.Close()
-	if err = json.NewDecoder(body).Decode(&stored); err == nil && stored.SHA256 != hex.EncodeToString(hash.Sum(nil)) {
-		err = fmt.Errorf("what the controller has stored is not %s", path)
-	}
-	return stored, err
 }

@@ -76,7 +76,7 @@ type Controller struct {
 	CurrentModel string
 
 	// These are set by enable-ha: the nodes, and the api-address of any on this host.
-	Grown        []Node
+	HANodes      []Node
 	LocalAddress string
 }
 
@@ -118,7 +118,7 @@ func (h Home) Controller(name string) (Controller, error) {
 	account, models := f.accounts.ByName[name], f.models.ByName[name]
 	c := Controller{
 		Name: name, Cloud: record.Cloud, LocalDir: record.LocalDir, LXDDir: record.LXDDir, Host: record.Host,
-		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert, Grown: record.Nodes, LocalAddress: record.LocalAddress,
+		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert, HANodes: record.Nodes, LocalAddress: record.LocalAddress,
 		User: account.User, Password: account.Password,
 		Models: map[string]string{}, CurrentModel: ModelName(models.Current),
 	}
@@ -164,7 +164,7 @@ func (h Home) Save(c Controller, makeCurrent bool) error {
 		record := f.controllers.ByName[c.Name]
 		record.Cloud, record.LocalDir, record.LXDDir, record.Host = c.Cloud, c.LocalDir, c.LXDDir, c.Host
 		record.UUID, record.Addresses, record.CACert = c.UUID, c.Addresses, c.CACert
-		record.Nodes, record.LocalAddress = c.Grown, c.LocalAddress
+		record.Nodes, record.LocalAddress = c.HANodes, c.LocalAddress
 		f.controllers.ByName[c.Name] = record
 		if makeCurrent || f.controllers.Current == "" {
 			f.controllers.Current = c.Name

@@ -23,8 +23,8 @@ func (n Node) IsRemote() bool { return n.Host.Host != "" }
 
 // Nodes returns those that this client has made. There is at least one.
 func (c Controller) Nodes() []Node {
-	if len(c.Grown) > 0 {
-		return c.Grown
+	if len(c.HANodes) > 0 {
+		return c.HANodes
 	}
 	first := Node{ID: firstNode, Host: c.Host}
 	if c.IsRemote() && len(c.Addresses) > 0 {
@@ -41,11 +41,11 @@ func (h Home) NodeDir(name, id string) string {
 	return h.path("nodes", name, id)
 }
 
-// RecordNodes saves a controller's Grown, LocalAddress and Addresses, and nothing else.
+// RecordNodes saves a controller's HANodes, LocalAddress and Addresses, and nothing else.
 func (h Home) RecordNodes(c Controller) error {
 	return h.update(func(f *files) error {
 		if record, found := f.controllers.ByName[c.Name]; found {
-			record.Nodes, record.LocalAddress, record.Addresses = c.Grown, c.LocalAddress, c.Addresses
+			record.Nodes, record.LocalAddress, record.Addresses = c.HANodes, c.LocalAddress, c.Addresses
 			f.controllers.ByName[c.Name] = record
 		}
 		return nil

@@ -88,8 +88,8 @@ func parseFacts(resolved remote.SSH, output string) (Facts, error) {
 	return f, nil
 }
 
-// Refuse returns an error if the host has any of the given agents.
-func (f Facts) Refuse(agents ...service.Agent) error {
+// CheckAbsent returns an error if the host has any of the given agents.
+func (f Facts) CheckAbsent(agents ...service.Agent) error {
 	for _, a := range agents {
 		if slices.Contains(f.Agents, a) {
 			return a.ErrPresent()

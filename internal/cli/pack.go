@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 
 	"github.com/plenum-agents/plenum/internal/charm"
-	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // packedCharm is a valid charm, as an archive in a file that has no name.
@@ -28,7 +25,7 @@ func packCharm(ctx context.Context, c console, path string) (packedCharm, error)
 	if err != nil {
 		return packedCharm{}, fmt.Errorf("cannot pack the charm: %w", err)
 	}
-	defer c.progress("packing " + path).stop()
+	defer c.Progress("packing " + path).Stop()
 	declared, err := charm.Pack(ctx, path, archive)
 	if err != nil {
 		return packedCharm{}, errors.Join(err, archive.Close())
@@ -48,21 +45,6 @@ func (p packedCharm) options(c console, app string, args []string) (map[string]s
 }
 
 // upload returns the charm's URL in the model.
-func (p packedCharm) upload(ctx context.Context, m *model) (string, error) {
-	conn, err := m.connect(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer m.progress("uploading " + p.Meta.Name).stop()
-	header := http.Header{"Content-Type": {"application/zip"}}
-	body, err := conn.HTTP(ctx, http.MethodPost, "/charms", header, io.NewSectionReader(p.archive, 0, charm.MaxArchiveSize))
-	var uploaded params.CharmUpload
-	if err == nil {
-		defer body.Close()
-		err = json.NewDecoder(body).Decode(&uploaded)
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot upload the charm: %w", err)
-	}
-	return uploaded.URL, nil
+func (p packedCharm) upload(ctx context.Context, m *session) (string, error) {
+	return m.UploadCharm(ctx, p.Meta.Name, io.NewSectionReader(p.archive, 0, charm.MaxArchiveSize))
 }

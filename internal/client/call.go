@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+)
+
+// RetryDelay is the pause between attempts to reach a controller, and between polls.
+const RetryDelay = 100 * time.Millisecond
+
+// Connector is a [Session], or a type that embeds one.
+type Connector interface {
+	Connect(ctx context.Context) (*rpc.Client, error)
+}
+
+// Call calls an API method once.
+func Call[P, R any](ctx context.Context, c Connector, method rpc.Method[P, R], args P) (result R, err error) {
+	conn, err := c.Connect(ctx)
+	if err != nil {
+		return result, err
+	}
+	return method.Call(ctx, conn, args)
+}
+
+// Change calls a bulk method that returns only an error for each item, and joins those errors.
+func Change[P any](ctx context.Context, c Connector, method rpc.Method[P, params.Outcomes], args P) error {
+	outcomes, err := Call(ctx, c, method, args)
+	for _, outcome := range outcomes.Results {
+		err = errors.Join(err, outcome.Err())
+	}
+	return err
+}
+
+// CallWithRetry is [Call] for a method that is safe to repeat. It retries through an outage of up to a minute.
+func CallWithRetry[P, R any](ctx context.Context, c Connector, method rpc.Method[P, R], args P) (R, error) {
+	deadline := time.Now().Add(time.Minute)
+	for {
+		result, err := Call(ctx, c, method, args)
+		if !IsOutage(err) || time.Now().After(deadline) {
+			return result, err
+		}
+		if sleep.For(ctx, RetryDelay) != nil {
+			return result, err
+		}
+	}
+}
+
+// unreachableError is a failure to connect, after which another attempt may succeed.
+type unreachableError struct{ error }
+
+// IsOutage reports whether err means only that the controller is down or restarting.
+func IsOutage(err error) bool {
+	_, unreachable := errors.AsType[unreachableError](err)
+	return unreachable || errors.Is(err, rpc.ErrConnectionLost) || errors.Is(err, rpc.TryAgain)
+}
+
+// ListModels returns the UUIDs of a controller's models, by name.
+func ListModels(ctx context.Context, controller Connector) (map[string]string, error) {
+	list, err := Call(ctx, controller, params.ListModels, rpc.None{})
+	uuids := map[string]string{}
+	for _, item := range list.Results {
+		uuids[item.Result.Name] = item.Result.UUID
+	}
+	return uuids, err
+}

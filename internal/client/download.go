@@ -1,0 +1,113 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+	"github.com/google/renameio/v2"
+
+	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/controller/backup"
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+)
+
+// DownloadBackup saves a backup of the controller. The file appears at path only after it has been synced and verified.
+func (s *Session) DownloadBackup(ctx context.Context, path string) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), ".plenum-backup-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	defer temp.Close()
+
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	body, err := conn.HTTP(ctx, http.MethodGet, "/backup", nil, nil)
+	if err == nil {
+		defer body.Close()
+		_, err = io.Copy(temp, body)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the controller broke off; its agent.log says why")
+	}
+	if err != nil {
+		return err
+	}
+	if err := temp.Sync(); err != nil {
+		return err
+	}
+	saved, err := backup.Open(temp.Name())
+	if err != nil {
+		return err
+	}
+	saved.Close()
+	if err := os.Rename(temp.Name(), path); err != nil {
+		return err
+	}
+	return files.SyncDir(filepath.Dir(path))
+}
+
+// DownloadBlob saves the model's charm or resource that has the given hash.
+func (s *Session) DownloadBlob(ctx context.Context, sha256, path string) error {
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Report.Progress("saving " + path).Stop()
+	body, err := conn.HTTP(ctx, http.MethodGet, "/blobs/"+sha256, nil, nil)
+	if err != nil {
+		return fmt.Errorf("cannot download %s: %w", path, err)
+	}
+	defer body.Close()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // it has been renamed, or there is a better error
+	if _, err := io.Copy(file, body); err != nil {
+		return fmt.Errorf("cannot download %s: %w", path, err)
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+// ReadLog calls show with each message of the model's log that matches the query, until the stream ends.
+func (s *Session) ReadLog(ctx context.Context, query url.Values, show func(params.LogMessage) error) error {
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	socket, err := conn.Stream(ctx, "/log?"+query.Encode())
+	if err != nil {
+		return fmt.Errorf("cannot read the log: %w", err)
+	}
+	defer socket.CloseNow() //nolint:errcheck // nothing was written
+	socket.SetReadLimit(rpc.MaxMessageSize)
+	for {
+		var message params.LogMessage
+		switch err := wsjson.Read(ctx, socket, &message); {
+		case websocket.CloseStatus(err) == websocket.StatusNormalClosure:
+			return nil
+		case err != nil:
+			return fmt.Errorf("cannot read the log: %w: %w", rpc.ErrConnectionLost, err)
+		case message.Time.IsZero(): // Juju's stream opens with an empty message
+		default:
+			if err := show(message); err != nil {
+				return err
+			}
+		}
+	}
+}

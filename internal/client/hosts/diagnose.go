@@ -1,0 +1,51 @@
+package hosts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/client"
+	"github.com/plenum-agents/plenum/internal/client/home"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+)
+
+// Diagnose asks the hosts of a controller that does not answer what is wrong. It returns advice for the user, or "".
+func Diagnose(ctx context.Context, s *client.Session) string {
+	c, nodes := s.Controller, controllerProcesses(s)
+	_, errs := Infos(ctx, nodes)
+	if len(nodes) == 1 {
+		return diagnoseSingleNode(c, errs[0])
+	}
+	var missing []string
+	for i, err := range errs {
+		if err != nil {
+			missing = append(missing, nodes[i].Name)
+		}
+	}
+	if len(missing) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(`not running or not reachable: %s. To start what is down, run "plenum start-controller %s"`,
+		strings.Join(missing, ", "), c.Name)
+}
+
+// diagnoseSingleNode explains the error from looking for the node's process.
+func diagnoseSingleNode(c home.Controller, err error) string {
+	switch {
+	case errors.Is(err, introspect.ErrNotRunning) && !c.IsRemote():
+		return fmt.Sprintf(`if it stays down, run "plenum start-controller %s"`, c.Name)
+	case errors.Is(err, introspect.ErrNotRunning):
+		return `if it stays down, run "plenum agents restart controller"`
+	case errors.Is(err, remote.ErrNotInstalled):
+		return fmt.Sprintf(`%s answers, but is not bootstrapped; forget it with "plenum destroy-controller %s"`,
+			c.Host, c.Name)
+	case errors.Is(err, remote.ErrUnreachable):
+		return errors.Unwrap(err).Error()
+	case err == nil && c.IsRemote():
+		return "it runs on its host, so a firewall may be in the way"
+	}
+	return ""
+}
