@@ -44,25 +44,25 @@ type ActionMessage struct {
 
 // StartAction records that an action is about to run, so that it never runs again.
 func (c UnitClient) StartAction(ctx context.Context, id string) error {
-	return c.call(ctx, "Unit.StartAction", id)
+	return send(ctx, c.Conn, unitStartAction, id)
 }
 
 // LogAction adds a line to a running action's log.
 func (c UnitClient) LogAction(ctx context.Context, message ActionMessage) error {
-	return c.call(ctx, "Unit.LogAction", message)
+	return send(ctx, c.Conn, unitLogAction, message)
 }
 
 // WatchCommands follows the shell commands that the machine has yet to finish, in order.
 func (c MachineClient) WatchCommands(ctx context.Context) iter.Seq2[[]Action, error] {
-	return watch[[]Action](ctx, c.Conn, "Machine.WatchCommands")
+	return watch(ctx, c.Conn, machineWatchCommands)
 }
 
 // StartCommand records that a command is about to run, so that it never runs again.
 func (c MachineClient) StartCommand(ctx context.Context, id string) error {
-	return c.call(ctx, "Machine.StartCommand", id)
+	return send(ctx, c.Conn, machineStartCommand, id)
 }
 
 // EndCommand records how a command has ended.
 func (c MachineClient) EndCommand(ctx context.Context, result ActionResult) error {
-	return c.call(ctx, "Machine.EndCommand", result)
+	return send(ctx, c.Conn, machineEndCommand, result)
 }

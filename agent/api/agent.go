@@ -10,22 +10,22 @@ import (
 
 // SetPassword replaces the agent's password.
 func (c *Conn) SetPassword(ctx context.Context, password string) error {
-	return c.call(ctx, "Agent.SetPassword", password)
+	return send(ctx, c, agentSetPassword, password)
 }
 
 // SetVersion records which version the agent runs.
 func (c *Conn) SetVersion(ctx context.Context, version string) error {
-	return c.call(ctx, "Agent.SetVersion", version)
+	return send(ctx, c, agentSetVersion, version)
 }
 
 // SetAgentStatus sets the status of the agent itself.
 func (c *Conn) SetAgentStatus(ctx context.Context, status Status) error {
-	return c.call(ctx, "Agent.SetStatus", status)
+	return send(ctx, c, agentSetStatus, status)
 }
 
 // SetHandled reports how far one of the agent's reconcilers has got.
 func (c *Conn) SetHandled(ctx context.Context, handled Handled) error {
-	return c.call(ctx, "Agent.SetHandled", handled)
+	return send(ctx, c, agentSetHandled, handled)
 }
 
 // Model is what every agent knows of its model.
@@ -54,12 +54,12 @@ type Proxy struct {
 
 // WatchModel follows the model's settings.
 func (c *Conn) WatchModel(ctx context.Context) iter.Seq2[Model, error] {
-	return watch[Model](ctx, c, "Agent.WatchModel")
+	return watch(ctx, c, agentWatchModel)
 }
 
 // WatchAddresses follows the controller's API addresses.
 func (c *Conn) WatchAddresses(ctx context.Context) iter.Seq2[[]string, error] {
-	return watch[[]string](ctx, c, "Agent.WatchAddresses")
+	return watch(ctx, c, agentWatchAddresses)
 }
 
 // LogRecord is one line of an agent's log.
@@ -72,5 +72,5 @@ type LogRecord struct {
 
 // SendLogs adds records to the model's log.
 func (c *Conn) SendLogs(ctx context.Context, records []LogRecord) error {
-	return c.call(ctx, "Agent.SendLogs", records)
+	return send(ctx, c, agentSendLogs, records)
 }

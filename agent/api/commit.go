@@ -80,10 +80,10 @@ type Commit struct {
 
 // Progress returns what the uniter last committed.
 func (c UnitClient) Progress(ctx context.Context) (Progress, error) {
-	return get[Progress](ctx, c.Conn, "Unit.Progress", nil)
+	return get(ctx, c.Conn, unitProgress)
 }
 
 // Commit applies a step. If the changes are refused, the error is ErrNotValid or ErrNotLeader.
 func (c UnitClient) Commit(ctx context.Context, commit Commit) error {
-	return c.call(ctx, "Unit.Commit", commit)
+	return send(ctx, c.Conn, unitCommit, commit)
 }

@@ -26,7 +26,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"strings"
 
 	"github.com/juju/names/v4"
 
@@ -97,31 +96,18 @@ func (c *Conn) Err() error { return c.client.Err() }
 // Report is part of dependency.Reporter.
 func (c *Conn) Report() map[string]any { return map[string]any{"address": c.client.Address()} }
 
-func methodName(method string) rpc.Name {
-	facade, method, _ := strings.Cut(method, ".")
-	return rpc.Name{Facade: facade, Version: 1, Method: method}
+// get calls a method that takes no argument.
+func get[R any](ctx context.Context, c *Conn, method rpc.AgentCall[none, R]) (R, error) {
+	return method.Call(ctx, c.client, none{})
 }
 
-func get[R any](ctx context.Context, c *Conn, method string, arg any) (R, error) {
-	var result rpc.Box[R]
-	err := c.client.Call(ctx, methodName(method), rpc.Box[any]{Value: arg}, &result)
-	return result.Value, err
-}
-
-func (c *Conn) call(ctx context.Context, method string, arg any) error {
-	_, err := get[rpc.None](ctx, c, method, arg)
+// send calls a method that has no result.
+func send[P any](ctx context.Context, c *Conn, method rpc.AgentCall[P, none], arg P) error {
+	_, err := method.Call(ctx, c.client, arg)
 	return err
 }
 
-func watch[T any](ctx context.Context, c *Conn, method string) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for digest := ""; ; {
-			var next rpc.Box[T]
-			err := c.client.Call(ctx, methodName(method), rpc.Box[rpc.None]{Digest: digest}, &next)
-			if !yield(next.Value, err) || err != nil {
-				return
-			}
-			digest = next.Digest
-		}
-	}
+// watch follows a method that takes no argument.
+func watch[R any](ctx context.Context, c *Conn, method rpc.AgentWatch[none, R]) iter.Seq2[R, error] {
+	return method.Watch(ctx, c.client, none{})
 }

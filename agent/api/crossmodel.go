@@ -5,8 +5,6 @@ import (
 	"iter"
 
 	"github.com/juju/names/v4"
-
-	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Link ties a model to one offer of another model that it consumes.
@@ -84,41 +82,32 @@ func (c *Conn) Links() LinksClient { return LinksClient{c} }
 
 // Watch follows the links that have not ended.
 func (c LinksClient) Watch(ctx context.Context) iter.Seq2[[]Link, error] {
-	return watch[[]Link](ctx, c.conn, "Links.Watch")
+	return watch(ctx, c.conn, linksWatch)
 }
 
 // WatchSide follows what the model shows over a link.
 func (c LinksClient) WatchSide(ctx context.Context, link string) iter.Seq2[Side, error] {
-	method := rpc.Method[rpc.Box[string], rpc.Box[Side]](methodName("Links.WatchSide"))
-	return func(yield func(Side, error) bool) {
-		for seen := (rpc.Box[string]{Value: link}); ; {
-			next, err := method.Call(ctx, c.conn.client, seen)
-			if !yield(next.Value, err) || err != nil {
-				return
-			}
-			seen.Digest = next.Digest
-		}
-	}
+	return linksWatchSide.Watch(ctx, c.conn.client, link)
 }
 
 // Receive gives the model what an offer shows it.
 func (c LinksClient) Receive(ctx context.Context, side Side) error {
-	return c.conn.call(ctx, "Links.Receive", side)
+	return send(ctx, c.conn, linksReceive, side)
 }
 
 // Fail shows why a link is down, until the next Receive.
 func (c LinksClient) Fail(ctx context.Context, failure Failure) error {
-	return c.conn.call(ctx, "Links.Fail", failure)
+	return send(ctx, c.conn, linksFail, failure)
 }
 
 // Move records where a link now leads.
 func (c LinksClient) Move(ctx context.Context, move LinkMove) error {
-	return c.conn.call(ctx, "Links.Move", move)
+	return send(ctx, c.conn, linksMove, move)
 }
 
 // End records that nothing is at the other end of a link, and breaks its relations.
 func (c LinksClient) End(ctx context.Context, link string) error {
-	return c.conn.call(ctx, "Links.End", link)
+	return send(ctx, c.conn, linksEnd, link)
 }
 
 // OfferClient has the only calls that a consumer can make in an offer's model. They
@@ -130,15 +119,15 @@ func (c *Conn) Offer() OfferClient { return OfferClient{c} }
 
 // WatchSide follows what the offer shows the consumer.
 func (c OfferClient) WatchSide(ctx context.Context) iter.Seq2[Side, error] {
-	return watch[Side](ctx, c.Conn, "Offer.WatchSide")
+	return watch(ctx, c.Conn, offerWatchSide)
 }
 
 // WatchAddresses follows the API addresses of the offer's controller.
 func (c OfferClient) WatchAddresses(ctx context.Context) iter.Seq2[[]string, error] {
-	return watch[[]string](ctx, c.Conn, "Offer.WatchAddresses")
+	return watch(ctx, c.Conn, offerWatchAddresses)
 }
 
 // Receive gives the offer what the consumer shows it.
 func (c OfferClient) Receive(ctx context.Context, side Side) error {
-	return c.call(ctx, "Offer.Receive", side)
+	return send(ctx, c.Conn, offerReceive, side)
 }

@@ -25,15 +25,15 @@ type IngressResult struct {
 
 // WatchIngress follows what may reach the model's machines.
 func (c ProvisionerClient) WatchIngress(ctx context.Context) iter.Seq2[Ingress, error] {
-	return watch[Ingress](ctx, c.Conn, "Provisioner.WatchIngress")
+	return watch(ctx, c.Conn, provisionerWatchIngress)
 }
 
 // Ingress reads what may reach the model's machines.
 func (c ProvisionerClient) Ingress(ctx context.Context) (Ingress, error) {
-	return get[Ingress](ctx, c.Conn, "Provisioner.Ingress", nil)
+	return get(ctx, c.Conn, provisionerIngress)
 }
 
 // SetIngressResult shows the failures of a pass, in place of earlier ones, and marks its revision as handled.
 func (c ProvisionerClient) SetIngressResult(ctx context.Context, result IngressResult) error {
-	return c.call(ctx, "Provisioner.SetIngressResult", result)
+	return send(ctx, c.Conn, provisionerSetIngressResult, result)
 }

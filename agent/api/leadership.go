@@ -8,20 +8,20 @@ import (
 // ClaimLeadership takes or renews the application's lease for the given time, if
 // no other unit holds it, and reports whether it did.
 func (c UnitClient) ClaimLeadership(ctx context.Context, duration time.Duration) (bool, error) {
-	return get[bool](ctx, c.Conn, "Unit.ClaimLeadership", duration)
+	return unitClaimLeadership.Call(ctx, c.client, duration)
 }
 
 // AwaitVacancy blocks until a claim by this unit could succeed.
 func (c UnitClient) AwaitVacancy(ctx context.Context) error {
-	return c.call(ctx, "Unit.AwaitVacancy", nil)
+	return send(ctx, c.Conn, unitAwaitVacancy, none{})
 }
 
 // LeaderSettings returns what the application's leaders have set.
 func (c UnitClient) LeaderSettings(ctx context.Context) (Settings, error) {
-	return get[Settings](ctx, c.Conn, "Unit.LeaderSettings", nil)
+	return get(ctx, c.Conn, unitLeaderSettings)
 }
 
 // EditLeaderSettings changes them at once. It is for the leader.
 func (c UnitClient) EditLeaderSettings(ctx context.Context, edit Edit) error {
-	return c.call(ctx, "Unit.EditLeaderSettings", edit)
+	return send(ctx, c.Conn, unitEditLeaderSettings, edit)
 }

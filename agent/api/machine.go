@@ -22,17 +22,17 @@ type Machine struct {
 
 // Watch follows the machine.
 func (c MachineClient) Watch(ctx context.Context) iter.Seq2[Machine, error] {
-	return watch[Machine](ctx, c.Conn, "Machine.Watch")
+	return watch(ctx, c.Conn, machineWatch)
 }
 
 // Read returns the machine's wanted state.
 func (c MachineClient) Read(ctx context.Context) (Machine, error) {
-	return get[Machine](ctx, c.Conn, "Machine.Read", nil)
+	return get(ctx, c.Conn, machineRead)
 }
 
 // EnsureDead says that the agent of a dying machine is done.
 func (c MachineClient) EnsureDead(ctx context.Context) error {
-	return c.call(ctx, "Machine.EnsureDead", nil)
+	return send(ctx, c.Conn, machineEnsureDead, none{})
 }
 
 // Credentials are the first password of a machine or a unit.
@@ -49,20 +49,20 @@ type Failure struct {
 
 // UnpreparedUnits returns those of the machine's units that have no password yet.
 func (c MachineClient) UnpreparedUnits(ctx context.Context) ([]string, error) {
-	return get[[]string](ctx, c.Conn, "Machine.UnpreparedUnits", nil)
+	return get(ctx, c.Conn, machineUnpreparedUnits)
 }
 
 // PrepareUnit sets the first password of one of the machine's units.
 func (c MachineClient) PrepareUnit(ctx context.Context, unit Credentials) error {
-	return c.call(ctx, "Machine.PrepareUnit", unit)
+	return send(ctx, c.Conn, machinePrepareUnit, unit)
 }
 
 // FailUnit puts one of the machine's units in error, until its agent says otherwise.
 func (c MachineClient) FailUnit(ctx context.Context, failure Failure) error {
-	return c.call(ctx, "Machine.FailUnit", failure)
+	return send(ctx, c.Conn, machineFailUnit, failure)
 }
 
 // RemoveUnit removes a dead unit of the machine from the model.
 func (c MachineClient) RemoveUnit(ctx context.Context, name string) error {
-	return c.call(ctx, "Machine.RemoveUnit", name)
+	return send(ctx, c.Conn, machineRemoveUnit, name)
 }

@@ -48,7 +48,7 @@ func (m Metric) Validate() error {
 // SendMetrics records a batch of the unit's metrics. Sending one again is harmless.
 // If the batch is refused, the error is ErrNotValid.
 func (c UnitClient) SendMetrics(ctx context.Context, batch []Metric) error {
-	return c.call(ctx, "Unit.SendMetrics", batch)
+	return send(ctx, c.Conn, unitSendMetrics, batch)
 }
 
 // MeterCode is the one-word part of a MeterStatus.
@@ -81,11 +81,11 @@ const ByMetering Reconciler = "meter-status"
 
 // WatchMeter follows the unit's meter.
 func (c UnitClient) WatchMeter(ctx context.Context) iter.Seq2[Meter, error] {
-	return watch[Meter](ctx, c.Conn, "Unit.WatchMeter")
+	return watch(ctx, c.Conn, unitWatchMeter)
 }
 
 // AwaitStarted blocks until the unit is alive and its uniter has no hook left to
 // run, which shows that its charm has started.
 func (c UnitClient) AwaitStarted(ctx context.Context) error {
-	return c.call(ctx, "Unit.AwaitStarted", nil)
+	return send(ctx, c.Conn, unitAwaitStarted, none{})
 }

@@ -59,7 +59,7 @@ type Migration struct {
 
 // WatchMigration follows the model's migration.
 func (c *Conn) WatchMigration(ctx context.Context) iter.Seq2[Migration, error] {
-	return watch[Migration](ctx, c, "Agent.WatchMigration")
+	return watch(ctx, c, agentWatchMigration)
 }
 
 // MigrationReport says that an agent has done its part in a phase, or why it could not.
@@ -71,5 +71,5 @@ type MigrationReport struct {
 
 // ReportMigration tells the controller of the agent's part in a phase.
 func (c *Conn) ReportMigration(ctx context.Context, report MigrationReport) error {
-	return c.call(ctx, "Agent.ReportMigration", report)
+	return send(ctx, c, agentReportMigration, report)
 }

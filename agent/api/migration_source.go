@@ -38,7 +38,7 @@ type Candidate struct {
 
 // Plan reads the model's latest migration.
 func (c SourceClient) Plan(ctx context.Context) (MigrationPlan, error) {
-	return get[MigrationPlan](ctx, c.Conn, "MigrationSource.Plan", nil)
+	return get(ctx, c.Conn, migrationSourcePlan)
 }
 
 // Reports is what the agents have said in the current phase. It names them as people do.
@@ -49,27 +49,27 @@ type Reports struct {
 
 // WatchReports follows the agents' reports.
 func (c SourceClient) WatchReports(ctx context.Context) iter.Seq2[Reports, error] {
-	return watch[Reports](ctx, c.Conn, "MigrationSource.WatchReports")
+	return watch(ctx, c.Conn, migrationSourceWatchReports)
 }
 
 // SetPhase moves the migration on. DONE replaces the model with a redirect.
 func (c SourceClient) SetPhase(ctx context.Context, phase Phase) error {
-	return c.call(ctx, "MigrationSource.SetPhase", phase)
+	return send(ctx, c.Conn, migrationSourceSetPhase, phase)
 }
 
 // Abort moves the migration to ABORT, unless it has passed the commit point.
 func (c SourceClient) Abort(ctx context.Context, reason string) error {
-	return c.call(ctx, "MigrationSource.Abort", reason)
+	return send(ctx, c.Conn, migrationSourceAbort, reason)
 }
 
 // Warn tells the user of trouble that does not abort the migration.
 func (c SourceClient) Warn(ctx context.Context, warning string) error {
-	return c.call(ctx, "MigrationSource.Warn", warning)
+	return send(ctx, c.Conn, migrationSourceWarn, warning)
 }
 
 // ForgetTarget records that the target has nothing left of an aborted migration.
 func (c SourceClient) ForgetTarget(ctx context.Context, id int) error {
-	return c.call(ctx, "MigrationSource.ForgetTarget", id)
+	return send(ctx, c.Conn, migrationSourceForgetTarget, id)
 }
 
 // Batch is some of a model's records. Secrets in it are not encrypted.
@@ -93,7 +93,7 @@ type Record struct {
 
 // Export reads a batch of a frozen model's records. The first is from "".
 func (c SourceClient) Export(ctx context.Context, from string) (Batch, error) {
-	return get[Batch](ctx, c.Conn, "MigrationSource.Export", from)
+	return migrationSourceExport.Call(ctx, c.client, from)
 }
 
 // OpenLog downloads the model's log.

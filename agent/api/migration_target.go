@@ -46,12 +46,12 @@ func (c *TargetClient) Close() { c.conn.Close() }
 
 // Check returns why the controller would not take a model, and changes nothing.
 func (c *TargetClient) Check(ctx context.Context, model Candidate) error {
-	return c.conn.call(ctx, "MigrationTarget.Check", model)
+	return send(ctx, c.conn, migrationTargetCheck, model)
 }
 
 // Begin reserves the model's name, and drops whatever an earlier try has left.
 func (c *TargetClient) Begin(ctx context.Context, model Candidate) error {
-	return c.conn.call(ctx, "MigrationTarget.Begin", ForArrival[Candidate]{c.arrival, model})
+	return send(ctx, c.conn, migrationTargetBegin, ForArrival[Candidate]{c.arrival, model})
 }
 
 // PutBlob uploads a charm or resource.
@@ -61,22 +61,22 @@ func (c *TargetClient) PutBlob(ctx context.Context, sha256 string, content io.Re
 
 // Import stores a batch of records. After the last, the model's agents can log in.
 func (c *TargetClient) Import(ctx context.Context, batch Batch) error {
-	return c.conn.call(ctx, "MigrationTarget.Import", ForArrival[Batch]{c.arrival, batch})
+	return send(ctx, c.conn, migrationTargetImport, ForArrival[Batch]{c.arrival, batch})
 }
 
 // Discard drops the import, if it is there and has not been activated.
 func (c *TargetClient) Discard(ctx context.Context) error {
-	return c.conn.call(ctx, "MigrationTarget.Discard", c.arrival)
+	return send(ctx, c.conn, migrationTargetDiscard, c.arrival)
 }
 
 // Activate makes the model the controller's own. It may be repeated.
 func (c *TargetClient) Activate(ctx context.Context) error {
-	return c.conn.call(ctx, "MigrationTarget.Activate", c.arrival)
+	return send(ctx, c.conn, migrationTargetActivate, c.arrival)
 }
 
 // AwaitAgents waits for the model's agents to connect, and names those that have not in time.
 func (c *TargetClient) AwaitAgents(ctx context.Context, timeout time.Duration) (absent []string, err error) {
-	return get[[]string](ctx, c.conn, "MigrationTarget.AwaitAgents", ForArrival[time.Duration]{c.arrival, timeout})
+	return migrationTargetAwaitAgents.Call(ctx, c.conn.client, ForArrival[time.Duration]{c.arrival, timeout})
 }
 
 // PutLog uploads the model's log, to go before all that it has logged since. It may be repeated.

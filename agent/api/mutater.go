@@ -41,11 +41,11 @@ type ProfileResult struct {
 // WatchProfiles follows the machines that take profiles. It leaves out those that are
 // dead, enrolled, virtual or still without an instance.
 func (c ProvisionerClient) WatchProfiles(ctx context.Context) iter.Seq2[[]MachineProfiles, error] {
-	return watch[[]MachineProfiles](ctx, c.Conn, "Provisioner.WatchProfiles")
+	return watch(ctx, c.Conn, provisionerWatchProfiles)
 }
 
 // SetProfileResult sets a machine's modification status. Profiles that are applied are
 // recorded, which lets their charms' hooks run.
 func (c ProvisionerClient) SetProfileResult(ctx context.Context, result ProfileResult) error {
-	return c.call(ctx, "Provisioner.SetProfileResult", result)
+	return send(ctx, c.Conn, provisionerSetProfileResult, result)
 }

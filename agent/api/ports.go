@@ -39,5 +39,5 @@ type OpenedPort struct {
 
 // MachinePorts returns the opened ports of each unit on this unit's machine.
 func (c UnitClient) MachinePorts(ctx context.Context) (map[string][]OpenedPort, error) {
-	return get[map[string][]OpenedPort](ctx, c.Conn, "Unit.MachinePorts", nil)
+	return get(ctx, c.Conn, unitMachinePorts)
 }

@@ -15,12 +15,12 @@ func (c *Conn) Provisioner() ProvisionerClient { return ProvisionerClient{c} }
 
 // WatchProvider follows the config of the model's provider.
 func (c ProvisionerClient) WatchProvider(ctx context.Context) iter.Seq2[provider.Config, error] {
-	return watch[provider.Config](ctx, c.Conn, "Provisioner.WatchProvider")
+	return watch(ctx, c.Conn, provisionerWatchProvider)
 }
 
 // Provider reads the config of the model's provider.
 func (c ProvisionerClient) Provider(ctx context.Context) (provider.Config, error) {
-	return get[provider.Config](ctx, c.Conn, "Provisioner.Provider", nil)
+	return get(ctx, c.Conn, provisionerProvider)
 }
 
 // Machines is the wanted state of all of a model's machines.
@@ -60,36 +60,36 @@ type MachineFailure struct {
 
 // WatchMachines follows the model's machines.
 func (c ProvisionerClient) WatchMachines(ctx context.Context) iter.Seq2[Machines, error] {
-	return watch[Machines](ctx, c.Conn, "Provisioner.WatchMachines")
+	return watch(ctx, c.Conn, provisionerWatchMachines)
 }
 
 // Machines reads the model's machines.
 func (c ProvisionerClient) Machines(ctx context.Context) (Machines, error) {
-	return get[Machines](ctx, c.Conn, "Provisioner.Machines", nil)
+	return get(ctx, c.Conn, provisionerMachines)
 }
 
 // PrepareMachine sets the first password of a machine that has no instance yet.
 func (c ProvisionerClient) PrepareMachine(ctx context.Context, machine Credentials) error {
-	return c.call(ctx, "Provisioner.PrepareMachine", machine)
+	return send(ctx, c.Conn, provisionerPrepareMachine, machine)
 }
 
 // SetInstance records a machine's instance, which lets its agent log in, or what has
 // changed about it.
 func (c ProvisionerClient) SetInstance(ctx context.Context, instance provider.Instance) error {
-	return c.call(ctx, "Provisioner.SetInstance", instance)
+	return send(ctx, c.Conn, provisionerSetInstance, instance)
 }
 
 // ForgetInstance says that a machine's instance has vanished, so that it needs another.
 func (c ProvisionerClient) ForgetInstance(ctx context.Context, instance provider.Instance) error {
-	return c.call(ctx, "Provisioner.ForgetInstance", instance)
+	return send(ctx, c.Conn, provisionerForgetInstance, instance)
 }
 
 // FailMachine shows why a machine's instance could not be started or stopped.
 func (c ProvisionerClient) FailMachine(ctx context.Context, failure MachineFailure) error {
-	return c.call(ctx, "Provisioner.FailMachine", failure)
+	return send(ctx, c.Conn, provisionerFailMachine, failure)
 }
 
 // RemoveMachine removes a dead machine from the model.
 func (c ProvisionerClient) RemoveMachine(ctx context.Context, id string) error {
-	return c.call(ctx, "Provisioner.RemoveMachine", id)
+	return send(ctx, c.Conn, provisionerRemoveMachine, id)
 }

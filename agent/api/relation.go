@@ -37,5 +37,5 @@ type RelationEdit struct {
 // RelationData reads a bag. It returns ErrNotFound if the relation is gone, and
 // ErrUnauthorized if the bag is not this unit's to read.
 func (c UnitClient) RelationData(ctx context.Context, bag Bag) (Settings, error) {
-	return get[Settings](ctx, c.Conn, "Unit.RelationData", bag)
+	return unitRelationData.Call(ctx, c.client, bag)
 }

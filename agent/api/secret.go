@@ -96,10 +96,10 @@ type SecretQuery struct {
 // ReadSecret returns a secret's content. It returns ErrNotFound if there is no such
 // secret, and ErrUnauthorized if it is not this unit's to read.
 func (c UnitClient) ReadSecret(ctx context.Context, query SecretQuery) (SecretContent, error) {
-	return get[SecretContent](ctx, c.Conn, "Unit.ReadSecret", query)
+	return unitReadSecret.Call(ctx, c.client, query)
 }
 
 // Secrets returns the secrets of the unit, and then those of its application.
 func (c UnitClient) Secrets(ctx context.Context) ([]Secret, error) {
-	return get[[]Secret](ctx, c.Conn, "Unit.Secrets", nil)
+	return get(ctx, c.Conn, unitSecrets)
 }

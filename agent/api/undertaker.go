@@ -26,26 +26,26 @@ type Teardown struct {
 
 // WatchTeardown follows the model's life.
 func (c UndertakerClient) WatchTeardown(ctx context.Context) iter.Seq2[Teardown, error] {
-	return watch[Teardown](ctx, c.Conn, "Undertaker.WatchTeardown")
+	return watch(ctx, c.Conn, undertakerWatchTeardown)
 }
 
 // Teardown reads the model's life.
 func (c UndertakerClient) Teardown(ctx context.Context) (Teardown, error) {
-	return get[Teardown](ctx, c.Conn, "Undertaker.Teardown", nil)
+	return get(ctx, c.Conn, undertakerTeardown)
 }
 
 // Dismantle begins to remove all that a dying model holds, and makes the model dead
 // once nothing is left to wait for. With force that is at once.
 func (c UndertakerClient) Dismantle(ctx context.Context, force bool) error {
-	return c.call(ctx, "Undertaker.Dismantle", force)
+	return send(ctx, c.Conn, undertakerDismantle, force)
 }
 
 // FailTeardown shows in the model's status why its removal does not get on.
 func (c UndertakerClient) FailTeardown(ctx context.Context, message string) error {
-	return c.call(ctx, "Undertaker.FailTeardown", message)
+	return send(ctx, c.Conn, undertakerFailTeardown, message)
 }
 
 // RemoveModel deletes a dead model. The controller keeps the list of what is left behind.
 func (c UndertakerClient) RemoveModel(ctx context.Context, leftBehind []string) error {
-	return c.call(ctx, "Undertaker.RemoveModel", leftBehind)
+	return send(ctx, c.Conn, undertakerRemoveModel, leftBehind)
 }

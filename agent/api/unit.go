@@ -82,32 +82,32 @@ const (
 
 // Watch yields the unit's revision, which changes whenever [UnitClient.Read] would.
 func (c UnitClient) Watch(ctx context.Context) iter.Seq2[Revision, error] {
-	return watch[Revision](ctx, c.Conn, "Unit.Watch")
+	return watch(ctx, c.Conn, unitWatch)
 }
 
 // Read returns the unit's wanted state.
 func (c UnitClient) Read(ctx context.Context) (Unit, error) {
-	return get[Unit](ctx, c.Conn, "Unit.Read", nil)
+	return get(ctx, c.Conn, unitRead)
 }
 
 // EnsureDead says that the agent of a dying unit is done.
 func (c UnitClient) EnsureDead(ctx context.Context) error {
-	return c.call(ctx, "Unit.EnsureDead", nil)
+	return send(ctx, c.Conn, unitEnsureDead, none{})
 }
 
 // SetWorkloadStatus sets the unit's status.
 func (c UnitClient) SetWorkloadStatus(ctx context.Context, status Status) error {
-	return c.call(ctx, "Unit.SetWorkloadStatus", status)
+	return send(ctx, c.Conn, unitSetWorkloadStatus, status)
 }
 
 // WorkloadStatus returns the unit's status.
 func (c UnitClient) WorkloadStatus(ctx context.Context) (Status, error) {
-	return get[Status](ctx, c.Conn, "Unit.WorkloadStatus", nil)
+	return get(ctx, c.Conn, unitWorkloadStatus)
 }
 
 // SetWorkloadVersion records the version of the software that the unit runs.
 func (c UnitClient) SetWorkloadVersion(ctx context.Context, version string) error {
-	return c.call(ctx, "Unit.SetWorkloadVersion", version)
+	return send(ctx, c.Conn, unitSetWorkloadVersion, version)
 }
 
 // ApplicationStatus is the status of an application and of each of its units.
@@ -118,17 +118,17 @@ type ApplicationStatus struct {
 
 // SetApplicationStatus sets the application's status. It is for the leader.
 func (c UnitClient) SetApplicationStatus(ctx context.Context, status Status) error {
-	return c.call(ctx, "Unit.SetApplicationStatus", status)
+	return send(ctx, c.Conn, unitSetApplicationStatus, status)
 }
 
 // ApplicationStatus returns the application's status. It is for the leader.
 func (c UnitClient) ApplicationStatus(ctx context.Context) (ApplicationStatus, error) {
-	return get[ApplicationStatus](ctx, c.Conn, "Unit.ApplicationStatus", nil)
+	return get(ctx, c.Conn, unitApplicationStatus)
 }
 
 // CharmState returns what the charm has stored for this unit.
 func (c UnitClient) CharmState(ctx context.Context) (Settings, error) {
-	return get[Settings](ctx, c.Conn, "Unit.CharmState", nil)
+	return get(ctx, c.Conn, unitCharmState)
 }
 
 // GoalState is the units that an application and its relations will have once the
@@ -142,5 +142,5 @@ type GoalState struct {
 
 // GoalState returns the application's goal state.
 func (c UnitClient) GoalState(ctx context.Context) (GoalState, error) {
-	return get[GoalState](ctx, c.Conn, "Unit.GoalState", nil)
+	return get(ctx, c.Conn, unitGoalState)
 }

@@ -26,12 +26,12 @@ type UpgradeReport struct {
 
 // WatchUpgrade follows the version that the agent should run.
 func (c *Conn) WatchUpgrade(ctx context.Context) iter.Seq2[Upgrade, error] {
-	return watch[Upgrade](ctx, c, "Agent.WatchUpgrade")
+	return watch(ctx, c, agentWatchUpgrade)
 }
 
 // ReportUpgrade records how the agent's upgrade has ended.
 func (c *Conn) ReportUpgrade(ctx context.Context, report UpgradeReport) error {
-	return c.call(ctx, "Agent.ReportUpgrade", report)
+	return send(ctx, c, agentReportUpgrade, report)
 }
 
 // FetchBinaries downloads a version's plenumd and plenum-hook for this host into dir, and

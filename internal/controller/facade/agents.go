@@ -3,10 +3,10 @@ package facade
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/wire/agentrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -14,81 +14,74 @@ import (
 // These are the methods behind package api.
 
 func addAgent(t table) {
-	f := agentFacade{t, "Agent", anyAgent}
-	watch(f, "WatchModel", func(v state.View, _ string) (api.Model, error) { return v.Model(), nil })
-	watch(f, "WatchMigration", func(v state.View, _ string) (api.Migration, error) { return v.Migration(), nil })
-	handle(t, methodOf[rpc.None, []string](f, "WatchAddresses"), f.roles, watchAddresses)
-	do(f, "SendLogs", sendLogs)
-	write(f, "SetHandled", (*state.Txn).SetHandled)
+	agentWatch(t, agentrpc.AgentWatchModel, anyAgent, ofModelNoError(state.View.Model))
+	agentWatch(t, agentrpc.AgentWatchMigration, anyAgent, ofModelNoError(state.View.Migration))
+	handle(t, agentrpc.AgentWatchAddresses.Boxed(), anyAgent, watchAddresses)
+	handleBoxedNoResult(t, agentrpc.AgentSendLogs, anyAgent, sendLogs)
+	agentWrite(t, agentrpc.AgentSetHandled, anyAgent, (*state.Txn).SetHandled)
 
-	f.roles = machineAgent | unitAgent
-	write(f, "SetStatus", (*state.Txn).SetAgentStatus)
+	agentWrite(t, agentrpc.AgentSetStatus, machineAgent|unitAgent, (*state.Txn).SetAgentStatus)
 	// An agent has to be able to log in and report while its model is frozen.
-	writeEvenIfFrozen(f, "SetPassword", (*state.Txn).SetPassword)
-	writeEvenIfFrozen(f, "SetVersion", (*state.Txn).SetVersion)
-	writeEvenIfFrozen(f, "ReportMigration", (*state.Txn).ReportMigration)
+	agentWriteEvenIfFrozen(t, agentrpc.AgentSetPassword, machineAgent|unitAgent, (*state.Txn).SetPassword)
+	agentWriteEvenIfFrozen(t, agentrpc.AgentSetVersion, machineAgent|unitAgent, (*state.Txn).SetVersion)
+	agentWriteEvenIfFrozen(t, agentrpc.AgentReportMigration, machineAgent|unitAgent, (*state.Txn).ReportMigration)
 }
 
 func addMachine(t table) {
-	f := agentFacade{t, "Machine", machineAgent}
-	watch(f, "Watch", state.View.Machine)
-	read(f, "Read", state.View.Machine)
-	write(f, "EnsureDead", noArg((*state.Txn).EnsureMachineDead))
-	read(f, "UnpreparedUnits", state.View.UnpreparedUnits)
-	write(f, "PrepareUnit", (*state.Txn).PrepareUnit)
-	write(f, "FailUnit", (*state.Txn).FailUnit)
-	write(f, "RemoveUnit", (*state.Txn).RemoveUnit)
-	watch(f, "WatchCommands", state.View.Commands)
-	write(f, "StartCommand", (*state.Txn).StartAction)
-	write(f, "EndCommand", (*state.Txn).EndCommand)
+	agentWatch(t, agentrpc.MachineWatch, machineAgent, state.View.Machine)
+	agentRead(t, agentrpc.MachineRead, machineAgent, state.View.Machine)
+	agentWrite(t, agentrpc.MachineEnsureDead, machineAgent, noArg((*state.Txn).EnsureMachineDead))
+	agentRead(t, agentrpc.MachineUnpreparedUnits, machineAgent, state.View.UnpreparedUnits)
+	agentWrite(t, agentrpc.MachinePrepareUnit, machineAgent, (*state.Txn).PrepareUnit)
+	agentWrite(t, agentrpc.MachineFailUnit, machineAgent, (*state.Txn).FailUnit)
+	agentWrite(t, agentrpc.MachineRemoveUnit, machineAgent, (*state.Txn).RemoveUnit)
+	agentWatch(t, agentrpc.MachineWatchCommands, machineAgent, state.View.Commands)
+	agentWrite(t, agentrpc.MachineStartCommand, machineAgent, (*state.Txn).StartAction)
+	agentWrite(t, agentrpc.MachineEndCommand, machineAgent, (*state.Txn).EndCommand)
 }
 
 func addProvisioner(t table) {
-	f := agentFacade{t, "Provisioner", modelAgent}
-	watch(f, "WatchProvider", ofModel(state.View.ProviderConfig))
-	read(f, "Provider", ofModel(state.View.ProviderConfig))
-	watch(f, "WatchMachines", ofModel(state.View.Machines))
-	read(f, "Machines", ofModel(state.View.Machines))
-	write(f, "PrepareMachine", noSelf((*state.Txn).PrepareMachine))
-	write(f, "SetInstance", noSelf((*state.Txn).SetInstance))
-	write(f, "ForgetInstance", noSelf((*state.Txn).ForgetInstance))
-	write(f, "FailMachine", noSelf((*state.Txn).FailMachine))
-	write(f, "RemoveMachine", noSelf((*state.Txn).RemoveMachine))
+	agentWatch(t, agentrpc.ProvisionerWatchProvider, modelAgent, ofModel(state.View.ProviderConfig))
+	agentRead(t, agentrpc.ProvisionerProvider, modelAgent, ofModel(state.View.ProviderConfig))
+	agentWatch(t, agentrpc.ProvisionerWatchMachines, modelAgent, ofModel(state.View.Machines))
+	agentRead(t, agentrpc.ProvisionerMachines, modelAgent, ofModel(state.View.Machines))
+	agentWrite(t, agentrpc.ProvisionerPrepareMachine, modelAgent, noSelf((*state.Txn).PrepareMachine))
+	agentWrite(t, agentrpc.ProvisionerSetInstance, modelAgent, noSelf((*state.Txn).SetInstance))
+	agentWrite(t, agentrpc.ProvisionerForgetInstance, modelAgent, noSelf((*state.Txn).ForgetInstance))
+	agentWrite(t, agentrpc.ProvisionerFailMachine, modelAgent, noSelf((*state.Txn).FailMachine))
+	agentWrite(t, agentrpc.ProvisionerRemoveMachine, modelAgent, noSelf((*state.Txn).RemoveMachine))
 
-	watch(f, "WatchIngress", ofModel(state.View.Ingress))
-	read(f, "Ingress", ofModel(state.View.Ingress))
-	write(f, "SetIngressResult", noSelf((*state.Txn).SetIngressResult))
+	agentWatch(t, agentrpc.ProvisionerWatchIngress, modelAgent, ofModel(state.View.Ingress))
+	agentRead(t, agentrpc.ProvisionerIngress, modelAgent, ofModel(state.View.Ingress))
+	agentWrite(t, agentrpc.ProvisionerSetIngressResult, modelAgent, noSelf((*state.Txn).SetIngressResult))
 
-	watch(f, "WatchProfiles", ofModel(state.View.MachineProfiles))
-	write(f, "SetProfileResult", noSelf((*state.Txn).SetProfileResult))
+	agentWatch(t, agentrpc.ProvisionerWatchProfiles, modelAgent, ofModel(state.View.MachineProfiles))
+	agentWrite(t, agentrpc.ProvisionerSetProfileResult, modelAgent, noSelf((*state.Txn).SetProfileResult))
 }
 
 func addUnit(t table) {
-	f := agentFacade{t, "Unit", unitAgent}
-	watch(f, "Watch", state.View.UnitRevision)
-	read(f, "Read", state.View.Unit)
-	read(f, "Progress", state.View.Progress)
-	write(f, "Commit", (*state.Txn).Commit)
-	write(f, "EnsureDead", noArg((*state.Txn).EnsureUnitDead))
+	agentWatch(t, agentrpc.UnitWatch, unitAgent, state.View.UnitRevision)
+	agentRead(t, agentrpc.UnitRead, unitAgent, state.View.Unit)
+	agentRead(t, agentrpc.UnitProgress, unitAgent, state.View.Progress)
+	agentWrite(t, agentrpc.UnitCommit, unitAgent, (*state.Txn).Commit)
+	agentWrite(t, agentrpc.UnitEnsureDead, unitAgent, noArg((*state.Txn).EnsureUnitDead))
 
-	read(f, "WorkloadStatus", state.View.WorkloadStatus)
-	write(f, "SetWorkloadStatus", (*state.Txn).SetWorkloadStatus)
-	write(f, "SetWorkloadVersion", (*state.Txn).SetWorkloadVersion)
-	read(f, "ApplicationStatus", state.View.ApplicationStatus)
-	write(f, "SetApplicationStatus", (*state.Txn).SetApplicationStatus)
-	read(f, "CharmState", state.View.CharmState)
-	read(f, "GoalState", state.View.GoalState)
-	read(f, "MachinePorts", state.View.MachinePorts)
-	lookUp(f, "RelationData", state.View.RelationData)
-	write(f, "StartAction", (*state.Txn).StartAction)
-	write(f, "LogAction", (*state.Txn).LogAction)
+	agentRead(t, agentrpc.UnitWorkloadStatus, unitAgent, state.View.WorkloadStatus)
+	agentWrite(t, agentrpc.UnitSetWorkloadStatus, unitAgent, (*state.Txn).SetWorkloadStatus)
+	agentWrite(t, agentrpc.UnitSetWorkloadVersion, unitAgent, (*state.Txn).SetWorkloadVersion)
+	agentRead(t, agentrpc.UnitApplicationStatus, unitAgent, state.View.ApplicationStatus)
+	agentWrite(t, agentrpc.UnitSetApplicationStatus, unitAgent, (*state.Txn).SetApplicationStatus)
+	agentRead(t, agentrpc.UnitCharmState, unitAgent, state.View.CharmState)
+	agentRead(t, agentrpc.UnitGoalState, unitAgent, state.View.GoalState)
+	agentRead(t, agentrpc.UnitMachinePorts, unitAgent, state.View.MachinePorts)
+	agentReadWithArg(t, agentrpc.UnitRelationData, unitAgent, state.View.RelationData)
+	agentWrite(t, agentrpc.UnitStartAction, unitAgent, (*state.Txn).StartAction)
+	agentWrite(t, agentrpc.UnitLogAction, unitAgent, (*state.Txn).LogAction)
 
-	read(f, "LeaderSettings", state.View.LeaderSettings)
-	write(f, "EditLeaderSettings", (*state.Txn).EditLeaderSettings)
-	ask(f, "ClaimLeadership", func(ctx context.Context, s *Session, duration time.Duration) (bool, error) {
-		return change(ctx, s, func(t *state.Txn) (bool, error) { return t.ClaimLeadership(s.Self(), duration) })
-	})
-	do(f, "AwaitVacancy", func(ctx context.Context, s *Session, _ rpc.None) error {
+	agentRead(t, agentrpc.UnitLeaderSettings, unitAgent, state.View.LeaderSettings)
+	agentWrite(t, agentrpc.UnitEditLeaderSettings, unitAgent, (*state.Txn).EditLeaderSettings)
+	agentWriteWithResult(t, agentrpc.UnitClaimLeadership, unitAgent, (*state.Txn).ClaimLeadership)
+	handleBoxedNoResult(t, agentrpc.UnitAwaitVacancy, unitAgent, func(ctx context.Context, s *Session, _ rpc.None) error {
 		return s.Model.PollVacancy(ctx, s.Self())
 	})
 }

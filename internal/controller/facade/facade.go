@@ -106,8 +106,14 @@ var methods = func() table {
 	return t
 }()
 
-// handle adds a method to the table.
-func handle[P, R any](t table, m rpc.Method[P, R], roles role, call func(context.Context, *Session, P) (R, error)) {
+// A handler answers one call. Its caller's role has already been checked.
+type (
+	handler[P, R any]      = func(context.Context, *Session, P) (R, error)
+	handlerNoResult[P any] = func(context.Context, *Session, P) error
+)
+
+// handle adds a method that the given roles may call. All the other ways to add a method are built on it.
+func handle[P, R any](t table, m rpc.Method[P, R], roles role, call handler[P, R]) {
 	decodeAndCall := func(ctx context.Context, s *Session, raw json.RawMessage) (any, error) {
 		var params P
 		if len(raw) > 0 {

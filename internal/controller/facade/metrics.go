@@ -7,6 +7,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/wire/agentrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -15,10 +16,9 @@ func addMetrics(t table) {
 	view(t, params.GetMetrics, getMetrics)
 	changeEach(t, params.SetMeterStatus, func(args params.MeterStatuses) []params.MeterStatus { return args.Statuses }, setMeterStatus)
 
-	f := agentFacade{t, "Unit", unitAgent}
-	write(f, "SendMetrics", (*state.Txn).AddMetrics)
-	watch(f, "WatchMeter", state.View.Meter)
-	do(f, "AwaitStarted", func(ctx context.Context, s *Session, _ rpc.None) error {
+	agentWrite(t, agentrpc.UnitSendMetrics, unitAgent, (*state.Txn).AddMetrics)
+	agentWatch(t, agentrpc.UnitWatchMeter, unitAgent, state.View.Meter)
+	handleBoxedNoResult(t, agentrpc.UnitAwaitStarted, unitAgent, func(ctx context.Context, s *Session, _ rpc.None) error {
 		return s.Model.Poll(ctx, func(v state.View) (bool, error) { return v.Started(s.Self()) })
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/wire/agentrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -20,33 +21,31 @@ func addMigration(t table) {
 		return s.State.WatchMigrationProgress(ctx, seen.Value, seen.Digest)
 	})
 
-	source := agentFacade{t, "MigrationSource", modelAgent}
-	ask(source, "Plan", func(_ context.Context, s *Session, _ rpc.None) (api.MigrationPlan, error) {
+	handleBoxed(t, agentrpc.MigrationSourcePlan, modelAgent, func(_ context.Context, s *Session, _ rpc.None) (api.MigrationPlan, error) {
 		return s.Model.MigrationPlan()
 	})
-	ask(source, "Export", func(_ context.Context, s *Session, from string) (api.Batch, error) { return s.Model.Export(from) })
-	watch(source, "WatchReports", func(v state.View, _ string) (api.Reports, error) { return v.Reports(), nil })
-	do(source, "SetPhase", setPhase)
-	writeEvenIfFrozen(source, "Abort", noSelf((*state.Txn).AbortMigration))
-	writeEvenIfFrozen(source, "Warn", noSelf((*state.Txn).WarnOfMigration))
-	writeEvenIfFrozen(source, "ForgetTarget", noSelf((*state.Txn).ForgetTarget))
+	handleBoxed(t, agentrpc.MigrationSourceExport, modelAgent, func(_ context.Context, s *Session, from string) (api.Batch, error) { return s.Model.Export(from) })
+	agentWatch(t, agentrpc.MigrationSourceWatchReports, modelAgent, ofModelNoError(state.View.Reports))
+	handleBoxedNoResult(t, agentrpc.MigrationSourceSetPhase, modelAgent, setPhase)
+	agentWriteEvenIfFrozen(t, agentrpc.MigrationSourceAbort, modelAgent, noSelf((*state.Txn).AbortMigration))
+	agentWriteEvenIfFrozen(t, agentrpc.MigrationSourceWarn, modelAgent, noSelf((*state.Txn).WarnOfMigration))
+	agentWriteEvenIfFrozen(t, agentrpc.MigrationSourceForgetTarget, modelAgent, noSelf((*state.Txn).ForgetTarget))
 
-	target := agentFacade{t, "MigrationTarget", controllerUser}
-	do(target, "Check", func(ctx context.Context, s *Session, model api.Candidate) error {
+	handleBoxedNoResult(t, agentrpc.MigrationTargetCheck, controllerUser, func(ctx context.Context, s *Session, model api.Candidate) error {
 		return s.State.CheckCandidate(ctx, model)
 	})
-	do(target, "Begin", wrenched("begin", func(ctx context.Context, s *Session, arg api.ForArrival[api.Candidate]) error {
+	handleBoxedNoResult(t, agentrpc.MigrationTargetBegin, controllerUser, wrenched("begin", func(ctx context.Context, s *Session, arg api.ForArrival[api.Candidate]) error {
 		if err := s.State.BeginImport(ctx, arg.Arrival, arg.Value); err != nil {
 			return err
 		}
 		return s.Logs.Remove(arg.Value.Provider.ModelUUID) // what a crash may have left of an earlier stay
 	}))
-	do(target, "Import", wrenched("import", func(ctx context.Context, s *Session, arg api.ForArrival[api.Batch]) error {
+	handleBoxedNoResult(t, agentrpc.MigrationTargetImport, controllerUser, wrenched("import", func(ctx context.Context, s *Session, arg api.ForArrival[api.Batch]) error {
 		return s.State.Import(ctx, arg.Arrival, arg.Value)
 	}))
-	do(target, "Discard", wrenched("discard", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.DiscardImport(ctx, a) }))
-	do(target, "Activate", wrenched("activate", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.Activate(ctx, a) }))
-	ask(target, "AwaitAgents", awaitAgents)
+	handleBoxedNoResult(t, agentrpc.MigrationTargetDiscard, controllerUser, wrenched("discard", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.DiscardImport(ctx, a) }))
+	handleBoxedNoResult(t, agentrpc.MigrationTargetActivate, controllerUser, wrenched("activate", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.Activate(ctx, a) }))
+	handleBoxed(t, agentrpc.MigrationTargetAwaitAgents, controllerUser, awaitAgents)
 }
 
 // wrenched puts a point of the wrench on either side of a call.

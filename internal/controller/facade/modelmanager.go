@@ -12,6 +12,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/wire/agentrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -26,13 +27,12 @@ func addModelManager(t table) {
 }
 
 func addUndertaker(t table) {
-	f := agentFacade{t, "Undertaker", modelAgent}
 	teardown := func(v state.View, _ string) (api.Teardown, error) { return v.Teardown() }
-	watch(f, "WatchTeardown", teardown)
-	read(f, "Teardown", teardown)
-	write(f, "FailTeardown", noSelf((*state.Txn).FailTeardown))
-	do(f, "Dismantle", dismantle)
-	do(f, "RemoveModel", func(ctx context.Context, s *Session, leftBehind []string) error {
+	agentWatch(t, agentrpc.UndertakerWatchTeardown, modelAgent, teardown)
+	agentRead(t, agentrpc.UndertakerTeardown, modelAgent, teardown)
+	agentWrite(t, agentrpc.UndertakerFailTeardown, modelAgent, noSelf((*state.Txn).FailTeardown))
+	handleBoxedNoResult(t, agentrpc.UndertakerDismantle, modelAgent, dismantle)
+	handleBoxedNoResult(t, agentrpc.UndertakerRemoveModel, modelAgent, func(ctx context.Context, s *Session, leftBehind []string) error {
 		if err := s.Model.Remove(ctx, leftBehind); err != nil {
 			return err
 		}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/wire/agentrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -21,11 +21,9 @@ func addSecrets(t table) {
 		return params.Results[params.Secret]{Results: listed}, err
 	})
 
-	f := agentFacade{t, "Unit", unitAgent}
-	read(f, "Secrets", state.View.Secrets)
-	ask(f, "ReadSecret", func(ctx context.Context, s *Session, query api.SecretQuery) (api.SecretContent, error) {
-		return change(ctx, s, func(t *state.Txn) (api.SecretContent, error) { return t.ReadSecret(s.Self(), query) })
-	})
+	agentRead(t, agentrpc.UnitSecrets, unitAgent, state.View.Secrets)
+	// A read can write: it records which revision the unit tracks.
+	agentWriteWithResult(t, agentrpc.UnitReadSecret, unitAgent, (*state.Txn).ReadSecret)
 }
 
 func secretArgs[T any](args params.SecretArgs[T]) []T { return args.Args }

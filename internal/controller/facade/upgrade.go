@@ -5,17 +5,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/version"
+	"github.com/plenum-agents/plenum/internal/wire/agentrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func addUpgrades(t table) {
-	f := agentFacade{t, "Agent", machineAgent | unitAgent}
-	watch(f, "WatchUpgrade", func(v state.View, _ string) (api.Upgrade, error) { return v.WantedVersion(), nil })
-	writeEvenIfFrozen(f, "ReportUpgrade", (*state.Txn).ReportUpgrade)
+	agentWatch(t, agentrpc.AgentWatchUpgrade, machineAgent|unitAgent, ofModelNoError(state.View.WantedVersion))
+	agentWriteEvenIfFrozen(t, agentrpc.AgentReportUpgrade, machineAgent|unitAgent, (*state.Txn).ReportUpgrade)
 
 	handle(t, params.UpgradeController, controllerUser, upgradeController)
 	handle(t, params.ControllerUpgrade, controllerUser|modelUser, func(_ context.Context, s *Session, _ rpc.None) (params.Upgrade, error) {
