@@ -16,28 +16,32 @@ import (
 )
 
 func addAction(t table) {
-	handle(t, params.EnqueueOperation, modelUser, func(ctx context.Context, s *Session, args params.Actions) (params.Operation, error) {
-		op, err := change(ctx, s, func(t *state.Txn) (params.Operation, error) { return enqueueActions(t, args) })
-		if errors.Is(err, rpc.NotFound) { // clients look for this one in the first item
-			return params.Operation{Actions: []params.ActionResult{{Outcome: params.OutcomeOf(err)}}}, nil
-		}
-		return op, err
-	})
-	changeOnce(t, params.Exec, enqueueCommand)
-	view(t, params.GetActions, func(v state.View, args params.Entities) (params.Results[params.ActionResult], error) {
-		return results(args.Entities, func(entity params.Entity) params.ActionResult {
-			result, err := v.Action(actionID(entity.Tag))
-			result.Outcome = params.OutcomeOf(err)
-			return result
-		}), nil
-	})
+	handle(t, params.EnqueueOperation, modelUser, runActions)
+	userWrite(t, params.Exec, enqueueCommand)
+	userRead(t, params.GetActions, getActions)
 	handle(t, params.AwaitAction, modelUser, awaitAction)
+}
+
+func getActions(v state.View, args params.Entities) (params.Results[params.ActionResult], error) {
+	return resultsOf(args.Entities, func(entity params.Entity) params.ActionResult {
+		result, err := v.Action(actionID(entity.Tag))
+		result.Outcome = params.OutcomeOf(err)
+		return result
+	}), nil
+}
+
+func runActions(ctx context.Context, s *Session, args params.Actions) (params.Operation, error) {
+	op, err := writeWithResult(ctx, s, func(t *state.Txn) (params.Operation, error) { return enqueueActions(t, args) })
+	if errors.Is(err, rpc.NotFound) { // clients look for this error in the first item
+		return params.Operation{Actions: []params.ActionResult{{Outcome: params.OutcomeOf(err)}}}, nil
+	}
+	return op, err
 }
 
 func actionID(tag string) string { return strings.TrimPrefix(tag, "action-") }
 
-// operation queues an action for each item, all or none.
-func operation[I any](t *state.Txn, items []I, enqueue func(I) (id string, err error)) (params.Operation, error) {
+// enqueueOperation queues an action for each item with enqueue, which returns its ID. If one fails, none is queued.
+func enqueueOperation[I any](t *state.Txn, items []I, enqueue func(I) (string, error)) (params.Operation, error) {
 	if len(items) == 0 {
 		return params.Operation{}, fmt.Errorf("%w: there are no units to run on", rpc.BadRequest)
 	}
@@ -57,7 +61,7 @@ func operation[I any](t *state.Txn, items []I, enqueue func(I) (id string, err e
 }
 
 func enqueueActions(t *state.Txn, args params.Actions) (params.Operation, error) {
-	return operation(t, args.Actions, func(a params.Action) (string, error) {
+	return enqueueOperation(t, args.Actions, func(a params.Action) (string, error) {
 		if tag, err := names.ParseUnitTag(a.Receiver); err == nil {
 			a.Receiver = tag.Id()
 		}
@@ -94,7 +98,7 @@ func enqueueCommand(t *state.Txn, args params.ExecArgs) (params.Operation, error
 		args.Timeout *= time.Second
 	}
 	slices.Sort(receivers)
-	return operation(t, slices.Compact(receivers), func(receiver string) (string, error) {
+	return enqueueOperation(t, slices.Compact(receivers), func(receiver string) (string, error) {
 		return t.EnqueueCommand(receiver, args.Commands, args.Timeout)
 	})
 }

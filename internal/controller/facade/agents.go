@@ -11,7 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// These are the methods behind package api.
+// These are the methods that package api calls.
 
 func addAgent(t table) {
 	agentWatch(t, agentrpc.AgentWatchModel, anyAgent, ofModelNoError(state.View.Model))
@@ -81,25 +81,29 @@ func addUnit(t table) {
 	agentRead(t, agentrpc.UnitLeaderSettings, unitAgent, state.View.LeaderSettings)
 	agentWrite(t, agentrpc.UnitEditLeaderSettings, unitAgent, (*state.Txn).EditLeaderSettings)
 	agentWriteWithResult(t, agentrpc.UnitClaimLeadership, unitAgent, (*state.Txn).ClaimLeadership)
-	handleBoxedNoResult(t, agentrpc.UnitAwaitVacancy, unitAgent, func(ctx context.Context, s *Session, _ rpc.None) error {
-		return s.Model.PollVacancy(ctx, s.Self())
-	})
+	handleBoxedNoResult(t, agentrpc.UnitAwaitVacancy, unitAgent, awaitVacancy)
+}
+
+func awaitVacancy(ctx context.Context, s *Session, _ rpc.None) error {
+	return s.Model.PollVacancy(ctx, s.Self())
 }
 
 func watchAddresses(ctx context.Context, s *Session, seen rpc.Box[rpc.None]) (rpc.Box[[]string], error) {
 	return s.State.WatchAddresses(ctx, seen.Digest)
 }
 
-// sendLogs files records under the caller's own tag, whatever they say.
+// sendLogs stores records under the caller's own tag, so that no agent can log as another.
 func sendLogs(_ context.Context, s *Session, records []api.LogRecord) error {
 	messages := make([]params.LogMessage, len(records))
 	for i, r := range records {
-		messages[i] = params.LogMessage{Tag: s.Tag.String(), Time: r.Time, Level: r.Level, Module: r.Module, Message: r.Message}
+		messages[i] = params.LogMessage{
+			Tag: s.Tag.String(), Time: r.Time, Level: r.Level, Module: r.Module, Message: r.Message,
+		}
 	}
 	if err := s.Node.Log(s.Model.UUID, messages); err != nil {
 		return err
 	}
-	// If the model has just been removed, this has made its log again.
+	// If the model has just been removed, the write above has recreated its log.
 	if _, err := s.State.Model(s.Model.UUID); errors.Is(err, rpc.ModelNotFound) {
 		return s.Logs.Remove(s.Model.UUID)
 	}

@@ -11,19 +11,20 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const (
-	// maxWatchers bounds what one connection holds. Some clients never stop a watcher, so
-	// beyond it the oldest is stopped; a client that still uses that one opens another.
+	// maxWatchers limits the watchers of one connection. Some clients never stop a watcher, so the oldest is stopped to
+	// make room. A client that was still using it opens another.
 	maxWatchers = 128
 
-	// lookRatio is how many times as long as a look at the model took a watcher rests after
-	// it, so that watching a large, busy model does not take a whole processor.
-	lookRatio = 4
+	// After taking a snapshot, a watcher rests for restRatio times as long as the snapshot took, so that watching a
+	// large, busy model does not use a whole processor.
+	restRatio = 4
 )
 
 var errWatcherStopped = &rpc.Error{Code: "stopped", Message: "watcher was stopped"}
@@ -46,13 +47,13 @@ func watcherID(ctx context.Context) int {
 	return id
 }
 
-// watchers are the AllWatchers of one connection, and go with it.
+// watchers are the AllWatchers of one connection. They end when the connection does.
 type watchers struct {
 	mu   sync.Mutex
 	last int
 	byID map[int]*watcher
 
-	// replies is held, shared, by each call whose reply must come before its deltas.
+	// replies is read-locked by each call whose reply must reach the client before the deltas that it causes.
 	replies sync.RWMutex
 }
 
@@ -81,8 +82,8 @@ func (ws *watchers) get(id int) *watcher {
 	return ws.byID[id]
 }
 
-// holdBack keeps deltas from the client until a call has been answered, which ends its context.
-func (ws *watchers) holdBack(call context.Context) {
+// delayDeltasUntilReply holds back all deltas until a call has been answered, which ends the call's context.
+func (ws *watchers) delayDeltasUntilReply(call context.Context) {
 	ws.replies.RLock()
 	context.AfterFunc(call, ws.replies.RUnlock)
 }
@@ -92,9 +93,9 @@ func nextDeltas(ctx context.Context, s *Session, _ rpc.None) (next params.Deltas
 	if w == nil {
 		return next, errWatcherStopped
 	}
-	w.turn.Lock()
-	defer w.turn.Unlock()
-	waiting, cancel := until(ctx, w.stopped)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	waiting, cancel := cancelOnClose(ctx, w.stopped)
 	defer cancel()
 	next.Deltas, err = w.next(waiting, s)
 	if err != nil && waiting.Err() != nil {
@@ -105,16 +106,16 @@ func nextDeltas(ctx context.Context, s *Session, _ rpc.None) (next params.Deltas
 	return next, err
 }
 
-// watcher knows what its client has been told.
+// watcher remembers what its client has been sent.
 type watcher struct {
-	stopped chan struct{}
-	turn    sync.Mutex // for all below
-	told    picture
-	rested  time.Time
+	stopped   chan struct{}
+	mu        sync.Mutex // guards the fields below, and is held for a whole Next call
+	sent      snapshot
+	restUntil time.Time
 }
 
-// picture is a model at one moment.
-type picture struct {
+// snapshot is a model at one moment.
+type snapshot struct {
 	entities []entity
 	cursor   state.ActionCursor
 }
@@ -130,66 +131,65 @@ type entity struct {
 }
 
 func (w *watcher) next(ctx context.Context, s *Session) (deltas []params.Delta, err error) {
-	select {
-	case <-time.After(time.Until(w.rested)):
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := sleep.For(ctx, time.Until(w.restUntil)); err != nil {
+		return nil, err
 	}
 
 	err = s.Model.Await(ctx, func(v state.View) (done bool, err error) {
 		began := time.Now()
-		now, err := draw(v, s.watchPresence(v), w.told.cursor)
+		now, err := takeSnapshot(v, s.watchPresence(v), w.sent.cursor)
 		if err != nil {
 			return false, err
 		}
-		deltas = w.told.diff(now)
-		w.told, w.rested = now, time.Now().Add(lookRatio*time.Since(began))
+		deltas = w.sent.diff(now)
+		w.sent, w.restUntil = now, time.Now().Add(restRatio*time.Since(began))
 		return len(deltas) > 0, nil
 	})
 	if errors.Is(err, rpc.ModelNotFound) {
-		return w.last(ctx)
+		return w.finalDeltas(ctx)
 	}
 	return deltas, err
 }
 
-// last empties a model that is gone, and then has no more to say. An error, or the removal
-// of the model's own entity, would raise an exception in a task that the client's user cannot catch.
-func (w *watcher) last(ctx context.Context) ([]params.Delta, error) {
-	if len(w.told.entities) == 0 {
+// finalDeltas reports that a removed model is dead and that all its entities are gone. Later calls block. Returning an
+// error, or removing the model's own entity, would raise an exception in a client task that the user cannot catch.
+func (w *watcher) finalDeltas(ctx context.Context) ([]params.Delta, error) {
+	if len(w.sent.entities) == 0 {
 		return nil, rpc.ModelNotFound
 	}
-	model := w.told.entities[0]
+	model := w.sent.entities[0]
 	var dead params.ModelDelta
-	_ = json.Unmarshal(model.data, &dead) // draw encoded it
+	_ = json.Unmarshal(model.data, &dead) // takeSnapshot encoded it
 	dead.Life, dead.Status = string(api.Dead), params.DeltaStatus{Current: "destroyed"}
 	model.data, _ = json.Marshal(dead)
-	end := picture{entities: []entity{model}}
-	deltas := w.told.diff(end)
-	if w.told = end; len(deltas) == 0 {
+	end := snapshot{entities: []entity{model}}
+	deltas := w.sent.diff(end)
+	w.sent = end
+	if len(deltas) == 0 {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
 	return deltas, nil
 }
 
-func draw(v state.View, connected state.Presence, cursor state.ActionCursor) (p picture, err error) {
+func takeSnapshot(v state.View, connected state.Presence, cursor state.ActionCursor) (p snapshot, err error) {
 	actions, cursor := v.ActionEntities(cursor)
 	p.cursor = cursor
 	for _, e := range append(v.Entities(connected), actions...) {
-		drawn := entity{entityKey: entityKey{e.Kind, e.ID}, before: e.Before}
+		encoded := entity{entityKey: entityKey{e.Kind, e.ID}, before: e.Before}
 		if unit, ok := e.Value.(params.UnitDelta); ok {
-			drawn.agent = unit.AgentStatus
+			encoded.agent = unit.AgentStatus
 		}
-		if drawn.data, err = json.Marshal(e.Value); err != nil {
+		if encoded.data, err = json.Marshal(e.Value); err != nil {
 			return p, err
 		}
-		p.entities = append(p.entities, drawn)
+		p.entities = append(p.entities, encoded)
 	}
 	return p, nil
 }
 
-// diff returns what turns one picture into the next: removals in reverse order, and then changes.
-func (p picture) diff(next picture) []params.Delta {
+// diff returns the deltas that turn p into next: removals in reverse order, and then changes.
+func (p snapshot) diff(next snapshot) []params.Delta {
 	old := make(map[entityKey]entity, len(p.entities))
 	for _, e := range p.entities {
 		old[e.entityKey] = e
@@ -199,7 +199,7 @@ func (p picture) diff(next picture) []params.Delta {
 		was := old[e.entityKey]
 		delete(old, e.entityKey)
 		if e.before != nil && was.agent.Since.Before(e.before.AgentStatus.Since) {
-			data, _ := json.Marshal(e.before) // as its successor has just been
+			data, _ := json.Marshal(e.before) // a value of the same type has just been encoded
 			changes = append(changes, params.Delta{Kind: e.kind, Entity: data})
 		}
 		if !bytes.Equal(was.data, e.data) {
@@ -207,15 +207,15 @@ func (p picture) diff(next picture) []params.Delta {
 		}
 	}
 	for _, e := range slices.Backward(p.entities) {
-		if _, gone := old[e.entityKey]; gone && e.kind != "action" { // which only drop out of the picture
+		if _, gone := old[e.entityKey]; gone && e.kind != "action" { // an action is never reported as removed
 			removals = append(removals, params.Delta{Kind: e.kind, Removed: true, Entity: e.data})
 		}
 	}
 	return append(removals, changes...)
 }
 
-// until returns a context that also ends when done is closed.
-func until(ctx context.Context, done <-chan struct{}) (context.Context, context.CancelFunc) {
+// cancelOnClose returns a context that also ends when done is closed.
+func cancelOnClose(ctx context.Context, done <-chan struct{}) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		select {

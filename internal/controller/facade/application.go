@@ -15,59 +15,27 @@ import (
 )
 
 func addApplication(t table) {
-	changeEach(t, params.Deploy, func(a params.DeployArgs) []params.DeployArg { return a.Applications }, deploy)
-	changeEach(t, params.SetConfigs, configChanges, changeConfig)
-	changeEach(t, params.UnsetConfigs, configChanges, changeConfig)
-	changeEach(t, params.DestroyUnit, func(a params.DestroyUnitArgs) []params.DestroyUnitArg { return a.Units }, destroyUnit)
+	userWriteEach(t, params.Deploy, func(a params.DeployArgs) []params.DeployArg { return a.Applications }, deploy)
+	userWriteEach(t, params.SetConfigs, configChanges, changeConfig)
+	userWriteEach(t, params.UnsetConfigs, configChanges, changeConfig)
+	userWriteEach(t, params.DestroyUnit,
+		func(a params.DestroyUnitArgs) []params.DestroyUnitArg { return a.Units }, destroyUnit)
 	handle(t, params.DestroyApplication, modelUser, destroyApplications)
-	changeOnce(t, params.AddUnits, addUnits)
-	changeOnce(t, params.SetCharm, func(t *state.Txn, a params.SetCharmArgs) (rpc.None, error) { return rpc.None{}, t.SetCharm(a) })
-	changeOnce(t, params.AddRelation, func(t *state.Txn, a params.RelationArgs) (params.RelationEndpoints, error) {
+	userWrite(t, params.AddUnits, addUnits)
+	userWrite(t, params.SetCharm, func(t *state.Txn, a params.SetCharmArgs) (rpc.None, error) {
+		return rpc.None{}, t.SetCharm(a)
+	})
+	userWrite(t, params.AddRelation, func(t *state.Txn, a params.RelationArgs) (params.RelationEndpoints, error) {
 		return t.AddRelation(a.Endpoints, a.Via...)
 	})
-	changeOnce(t, params.DestroyRelation, func(t *state.Txn, a params.RelationArgs) (rpc.None, error) {
+	userWrite(t, params.DestroyRelation, func(t *state.Txn, a params.RelationArgs) (rpc.None, error) {
 		return rpc.None{}, t.DestroyRelation(a.Endpoints, a.Force)
 	})
 	handle(t, params.ResolveUnitErrors, modelUser, resolve)
-	view(t, params.GetApplication, func(v state.View, a params.ApplicationName) (params.ApplicationConfig, error) {
+	userRead(t, params.GetApplication, func(v state.View, a params.ApplicationName) (params.ApplicationConfig, error) {
 		return v.Config(a.Application)
 	})
-	view(t, params.UnitsInfo, unitsInfo)
-}
-
-// view adds a method of the user's that only reads the model.
-func view[P, R any](t table, m rpc.Method[P, R], get func(state.View, P) (R, error)) {
-	handle(t, m, modelUser, func(_ context.Context, s *Session, args P) (R, error) {
-		return state.Read(s.Model, func(v state.View) (R, error) { return get(v, args) })
-	})
-}
-
-// changeOnce adds a method of the user's that is one change.
-func changeOnce[P, R any](t table, m rpc.Method[P, R], edit func(*state.Txn, P) (R, error)) {
-	handle(t, m, modelUser, func(ctx context.Context, s *Session, args P) (R, error) {
-		return change(ctx, s, func(t *state.Txn) (R, error) { return edit(t, args) })
-	})
-}
-
-// changeEach adds a method of the user's that is a change for each of its items.
-func changeEach[P, I any](t table, m rpc.Method[P, params.Outcomes], items func(P) []I, edit func(*state.Txn, I) error) {
-	handle(t, m, modelUser, func(ctx context.Context, s *Session, args P) (params.Outcomes, error) {
-		return each(ctx, s, items(args), edit), nil
-	})
-}
-
-func each[I any](ctx context.Context, s *Session, items []I, edit func(*state.Txn, I) error) params.Outcomes {
-	return results(items, func(item I) params.Outcome {
-		return params.OutcomeOf(s.Model.Change(ctx, func(t *state.Txn) error { return edit(t, item) }))
-	})
-}
-
-func results[I, R any](items []I, answer func(I) R) params.Results[R] {
-	answers := make([]R, len(items))
-	for i, item := range items {
-		answers[i] = answer(item)
-	}
-	return params.Results[R]{Results: answers}
+	userRead(t, params.UnitsInfo, unitsInfo)
 }
 
 func deploy(t *state.Txn, arg params.DeployArg) error {
@@ -86,7 +54,8 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 	maps.Copy(config, arg.Config)
 	return t.Deploy(state.Deployment{
 		Name: arg.Name, Charm: arg.CharmURL, Config: config, Units: arg.Units, Machines: machines,
-		Storage: arg.Storage, Resources: arg.Resources, Base: arg.Origin.Base.String(), Constraints: arg.Constraints, Force: arg.Force,
+		Storage: arg.Storage, Resources: arg.Resources,
+		Base: arg.Origin.Base.String(), Constraints: arg.Constraints, Force: arg.Force,
 	})
 }
 
@@ -104,7 +73,8 @@ func machinesOf(placement []params.Placement) (ids []string, err error) {
 			return nil, errContainers
 		}
 		if p.Scope != params.MachineScope {
-			return nil, fmt.Errorf("the placement %s:%s is %w: give a machine's ID", p.Scope, p.Directive, rpc.NotSupported)
+			return nil, fmt.Errorf("the placement %s:%s is %w: give a machine's ID",
+				p.Scope, p.Directive, rpc.NotSupported)
 		}
 		ids = append(ids, p.Directive)
 	}
@@ -130,7 +100,7 @@ func destroyUnit(t *state.Txn, arg params.DestroyUnitArg) error {
 }
 
 func destroyApplications(ctx context.Context, s *Session, args params.DestroyApplicationArgs) (params.Outcomes, error) {
-	return results(args.Applications, func(arg params.DestroyApplicationArg) params.Outcome {
+	return resultsOf(args.Applications, func(arg params.DestroyApplicationArg) params.Outcome {
 		tag, err := names.ParseApplicationTag(arg.Tag)
 		if err == nil {
 			err = s.Model.DestroyApplication(ctx, tag.Id(), arg.Force)
@@ -150,7 +120,7 @@ func resolve(ctx context.Context, s *Session, args params.ResolveArgs) (params.O
 			return nil
 		})
 	}
-	return each(ctx, s, args.Tags.Entities, func(t *state.Txn, entity params.Entity) error {
+	return writeEach(ctx, s, args.Tags.Entities, func(t *state.Txn, entity params.Entity) error {
 		tag, err := names.ParseUnitTag(entity.Tag)
 		if err != nil {
 			return err
@@ -160,7 +130,7 @@ func resolve(ctx context.Context, s *Session, args params.ResolveArgs) (params.O
 }
 
 func unitsInfo(v state.View, args params.Entities) (params.Results[params.Result[*params.UnitInfo]], error) {
-	return results(args.Entities, func(entity params.Entity) (result params.Result[*params.UnitInfo]) {
+	return resultsOf(args.Entities, func(entity params.Entity) (result params.Result[*params.UnitInfo]) {
 		tag, err := names.ParseUnitTag(entity.Tag)
 		if err == nil {
 			result.Result, err = v.UnitInfo(tag.Id())

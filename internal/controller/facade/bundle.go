@@ -14,11 +14,13 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// defaultSeries is for a machine that has no base: the client cannot add one without.
+// defaultSeries is for a machine that has no base, because python-libjuju cannot add a machine without a series.
 const defaultSeries = "noble"
 
 func addBundle(t table) {
-	handle(t, bundle.DescribeModel, modelUser, func(_ context.Context, s *Session, _ rpc.None) (bundle.Model, error) { return s.Model.Describe() })
+	handle(t, bundle.DescribeModel, modelUser, func(_ context.Context, s *Session, _ rpc.None) (bundle.Model, error) {
+		return s.Model.Describe()
+	})
 	handle(t, params.ExportBundle, modelUser, exportBundle)
 	handle(t, params.GetBundleChanges, modelUser, bundleChanges)
 }
@@ -43,12 +45,14 @@ func bundleChanges(ctx context.Context, s *Session, args params.BundleArgs) (par
 		return plan.BundleChanges, err
 	}
 	changes, err := bundle.Plan([]bundle.File{{Name: cmp.Or(args.Name, "bundle"), Data: []byte(args.YAML)}}, bundle.Env{
-		Model: model, Trust: true, // the client checks that, and trusts by its own flag
+		Model: model, Trust: true, // the client checks trust itself, against its own flag
 		Offer: func(url params.OfferURL) ([]charm.Endpoint, error) {
 			if url.Controller != "" {
 				return nil, nil // only the client knows controllers by name
 			}
-			return bundle.FindOffer(url, func(f params.OfferFilters) (params.Results[params.Offer], error) { return listOffers(ctx, s, f) })
+			return bundle.FindOffer(url, func(f params.OfferFilters) (params.Results[params.Offer], error) {
+				return listOffers(ctx, s, f)
+			})
 		},
 	})
 	if err != nil {
@@ -63,18 +67,20 @@ func bundleChanges(ctx context.Context, s *Session, args params.BundleArgs) (par
 	return plan.BundleChanges, nil
 }
 
-// clientPlan is a plan in the words of python-libjuju.
+// clientPlan is a bundle's plan in the form that python-libjuju carries out.
 type clientPlan struct {
 	params.BundleChanges
-	machines map[bundle.Host]string // the placeholders of the new ones
-	units    map[string]int         // how many the client knows of each application
+	machines map[bundle.Host]string // the placeholder of each new machine
+	units    map[string]int         // the number of units that each application already has
 }
 
 type arguments = map[string]any
 
-// add makes each change require the one before, since the client goes by that alone.
+// add appends a change that requires the previous change, because the client orders changes by that alone.
 func (p *clientPlan) add(method string, args arguments) (placeholder string) {
-	change := params.BundleChange{ID: fmt.Sprintf("%s-%d", method, len(p.Changes)), Method: method, Args: args, Requires: []string{}}
+	change := params.BundleChange{
+		ID: fmt.Sprintf("%s-%d", method, len(p.Changes)), Method: method, Args: args, Requires: []string{},
+	}
 	if n := len(p.Changes); n > 0 {
 		change.Requires = append(change.Requires, p.Changes[n-1].ID)
 	}
@@ -82,7 +88,7 @@ func (p *clientPlan) add(method string, args arguments) (placeholder string) {
 	return "$" + change.ID
 }
 
-// translate drops the changes to an application that exists: the client has no words for them.
+// translate adds a change to the plan. It drops changes to an existing application, which the client cannot carry out.
 func (p *clientPlan) translate(change bundle.Change) {
 	switch c := change.(type) {
 	case bundle.Deploy:
@@ -99,7 +105,9 @@ func (p *clientPlan) translate(change bundle.Change) {
 		if c.Base != "" && series == "" {
 			p.Errors = append(p.Errors, fmt.Sprintf("cannot %s: the client knows no series for that base", c))
 		}
-		p.machines[c.Host] = p.add("addMachines", arguments{"series": cmp.Or(series, defaultSeries), "constraints": c.Constraints.String()})
+		p.machines[c.Host] = p.add("addMachines", arguments{
+			"series": cmp.Or(series, defaultSeries), "constraints": c.Constraints.String(),
+		})
 	case bundle.AddUnit:
 		// The client skips one change for each unit that exists.
 		for ; p.units[c.Application] > 0; p.units[c.Application]-- {

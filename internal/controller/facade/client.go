@@ -12,24 +12,26 @@ import (
 )
 
 func addClient(t table) {
-	handle(t, params.Ping, controllerUser|modelUser|anyAgent|consumer, func(context.Context, *Session, rpc.None) (rpc.None, error) {
-		return rpc.None{}, nil
-	})
-	handle(t, params.GetFilteredStatus, modelUser, func(_ context.Context, s *Session, args params.StatusPatterns) (params.FullStatus, error) {
-		status, err := state.Read(s.Model, func(v state.View) (params.FullStatus, error) {
-			return s.withControllerUpgrade(v.FullStatus(s.connected))
-		})
-		if err != nil {
-			return status, err
-		}
-		return status.Filter(args.Patterns)
-	})
-	view(t, params.StatusHistory, statusHistory)
+	handle(t, params.Ping, controllerUser|modelUser|anyAgent|consumer, ping)
+	handle(t, params.GetFilteredStatus, modelUser, fullStatus)
+	userRead(t, params.StatusHistory, statusHistory)
 	handle(t, params.Wait, modelUser, wait)
 }
 
+func ping(context.Context, *Session, rpc.None) (rpc.None, error) { return rpc.None{}, nil }
+
+func fullStatus(_ context.Context, s *Session, args params.StatusPatterns) (params.FullStatus, error) {
+	status, err := state.Read(s.Model, func(v state.View) (params.FullStatus, error) {
+		return s.withControllerUpgrade(v.FullStatus(s.connected))
+	})
+	if err != nil {
+		return status, err
+	}
+	return status.Filter(args.Patterns)
+}
+
 func statusHistory(v state.View, args params.HistoryRequests) (params.Results[params.History], error) {
-	return results(args.Requests, func(request params.HistoryRequest) (result params.History) {
+	return resultsOf(args.Requests, func(request params.HistoryRequest) (result params.History) {
 		tag, err := names.ParseTag(request.Tag)
 		if err == nil {
 			result.History.Statuses, err = v.History(tag, request.Kind, request.Filter.Size)

@@ -15,13 +15,14 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// goArchitectures has Go's names for those of Juju's clients, where they differ.
+// goArchitectures maps Juju's name for an architecture to Go's, where they differ.
 var goArchitectures = map[string]string{"armhf": "arm", "i386": "386", "ppc64el": "ppc64le"}
 
-func provisioningScript(ctx context.Context, s *Session, args params.ProvisioningScriptArgs) (script params.Script, err error) {
+func provisioningScript(ctx context.Context, s *Session, args params.ProvisioningScriptArgs) (params.Script, error) {
+	var script params.Script
 	var model api.Model
 	password := rand.Text()
-	arch, err := change(ctx, s, func(t *state.Txn) (string, error) {
+	arch, err := writeWithResult(ctx, s, func(t *state.Txn) (string, error) {
 		model = t.Model()
 		hardware, err := t.PrepareHost(api.Credentials{Name: args.Machine, Password: password})
 		return cmp.Or(goArchitectures[hardware.Arch], hardware.Arch, runtime.GOARCH), err

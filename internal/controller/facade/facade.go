@@ -1,5 +1,3 @@
-// Package facade is the table of API methods: who may call each, and how it maps
-// to the state layer, which has the rules.
 package facade
 
 import (
@@ -17,6 +15,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
@@ -28,7 +27,7 @@ type Backend struct {
 	CACert string
 
 	FindBinaries func(ctx context.Context, version, arch string) (binaries.Set, error)
-	Upgraded     gate.Waiter // the controller's steps gate; nil is open
+	Upgraded     gate.Waiter // opens once the controller's upgrade steps have run; nil counts as open
 }
 
 // Session is a caller who has logged in.
@@ -45,8 +44,8 @@ type role uint8
 
 const (
 	controllerUser role = 1 << iota // the user, on the controller's socket
-	modelUser                       // the user, on a model's
-	modelAgent
+	modelUser                       // the user, on a model's socket
+	modelAgent                      // the workers that a controller runs for a model
 	machineAgent
 	unitAgent
 	consumer // another model, which may use one offer
@@ -86,7 +85,7 @@ type method struct {
 	request, reply reflect.Type // for the test that pins their JSON
 }
 
-// table has every method. Each file adds its own in one function.
+// table holds every method. Each file adds its methods with a function named add….
 type table map[rpc.Name]method
 
 var methods = func() table {
@@ -115,21 +114,21 @@ type (
 // handle adds a method that the given roles may call. All the other ways to add a method are built on it.
 func handle[P, R any](t table, m rpc.Method[P, R], roles role, call handler[P, R]) {
 	decodeAndCall := func(ctx context.Context, s *Session, raw json.RawMessage) (any, error) {
-		var params P
+		var args P
 		if len(raw) > 0 {
-			if err := json.Unmarshal(raw, &params); err != nil {
+			if err := json.Unmarshal(raw, &args); err != nil {
 				return nil, fmt.Errorf("%w: cannot decode the parameters of %v: %w", rpc.BadRequest, rpc.Name(m), err)
 			}
 		}
-		return call(ctx, s, params)
+		return call(ctx, s, args)
 	}
 	t[rpc.Name(m)] = method{
 		roles: roles, call: decodeAndCall, request: reflect.TypeFor[P](), reply: reflect.TypeFor[R](),
 	}
 }
 
-// Call calls a method, if the session's caller may.
-func (s *Session) Call(ctx context.Context, name rpc.Name, params json.RawMessage) (any, error) {
+// Call calls a method, if the caller's role allows it.
+func (s *Session) Call(ctx context.Context, name rpc.Name, args json.RawMessage) (any, error) {
 	m, known := methods[name]
 	switch {
 	case !known:
@@ -137,17 +136,18 @@ func (s *Session) Call(ctx context.Context, name rpc.Name, params json.RawMessag
 	case m.roles&s.role() == 0:
 		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 	}
-	if err := s.checkServed(name); err != nil {
+	if err := s.checkServedWhileUpgrading(name); err != nil {
 		return nil, err
 	}
-	if name.Method == "DestroyMachineWithParams" { // python-libjuju looks for the machine's removal only once it has the reply
-		s.watchers.holdBack(ctx)
+	if name == rpc.Name(params.DestroyMachines) {
+		// python-libjuju starts to watch for the machine's removal only once it has the reply.
+		s.watchers.delayDeltasUntilReply(ctx)
 	}
-	return m.call(ctx, s, params)
+	return m.call(ctx, s, args)
 }
 
-// Facades lists the facades that the session's caller may use. It leaves out the CLI's
-// own, of which python-libjuju would warn at every login.
+// Facades lists the facades that the caller may use. It leaves out Plenum, the CLI's own facade, because python-libjuju
+// would warn about an unknown facade at every login.
 func (s *Session) Facades() (facades []rpc.Facade) {
 	versions := map[string][]int{}
 	for name, m := range methods {
@@ -164,8 +164,8 @@ func (s *Session) Facades() (facades []rpc.Facade) {
 // Methods returns the name of every method.
 func Methods() []rpc.Name { return slices.Collect(maps.Keys(methods)) }
 
-// change commits a change that has a result.
-func change[R any](ctx context.Context, s *Session, edit func(*state.Txn) (R, error)) (result R, err error) {
+// writeWithResult commits a change to the session's model, and returns the result of edit.
+func writeWithResult[R any](ctx context.Context, s *Session, edit func(*state.Txn) (R, error)) (result R, err error) {
 	err = s.Model.Change(ctx, func(t *state.Txn) (err error) {
 		result, err = edit(t)
 		return err

@@ -19,17 +19,21 @@ func addLibjuju(t table) {
 	handle(t, params.ListClouds, controllerUser, clouds)
 	handle(t, params.GetClouds, controllerUser, getClouds)
 
-	view(t, params.GetCharmOrigin, func(v state.View, args params.ApplicationName) (params.CharmURLOrigin, error) {
+	userRead(t, params.GetCharmOrigin, func(v state.View, args params.ApplicationName) (params.CharmURLOrigin, error) {
 		return v.CharmOrigin(args.Application)
 	})
-	view(t, params.GetCharmActions, charmActions)
-	view(t, params.FindActions, findActions)
-	changeEach(t, params.Scale, func(args params.ScaleArgs) []params.ScaleArg { return args.Applications }, scale)
-	view(t, params.GetAnnotations, getAnnotations)
-	changeEach(t, params.SetAnnotations, func(args params.AnnotationsArgs) []params.Annotations { return args.Annotations }, annotate)
-	handle(t, params.ResolveCharms, modelUser, func(context.Context, *Session, rpc.None) (none rpc.None, _ error) {
-		return none, fmt.Errorf("deploying from Charmhub is %w: give the path of a charm, starting with / or ./", rpc.NotSupported)
-	})
+	userRead(t, params.GetCharmActions, charmActions)
+	userRead(t, params.FindActions, findActions)
+	userWriteEach(t, params.Scale, func(args params.ScaleArgs) []params.ScaleArg { return args.Applications }, scale)
+	userRead(t, params.GetAnnotations, getAnnotations)
+	userWriteEach(t, params.SetAnnotations,
+		func(args params.AnnotationsArgs) []params.Annotations { return args.Annotations }, annotate)
+	handle(t, params.ResolveCharms, modelUser, refuseCharmhub)
+}
+
+func refuseCharmhub(context.Context, *Session, rpc.None) (rpc.None, error) {
+	return rpc.None{}, fmt.Errorf("deploying from Charmhub is %w: give the path of a charm, starting with / or ./",
+		rpc.NotSupported)
 }
 
 func allModels(ctx context.Context, s *Session, none rpc.None) (all params.UserModels, err error) {
@@ -42,30 +46,32 @@ func allModels(ctx context.Context, s *Session, none rpc.None) (all params.UserM
 
 func apiInfo(_ context.Context, s *Session, args params.Entities) (params.Results[params.APIInfo], error) {
 	addresses, err := s.State.Addresses()
-	return results(args.Entities, func(entity params.Entity) params.APIInfo {
+	return resultsOf(args.Entities, func(entity params.Entity) params.APIInfo {
 		_, err := s.modelOf(entity.Tag)
 		return params.APIInfo{Addresses: addresses, CACert: s.CACert, Outcome: params.OutcomeOf(err)}
 	}), err
 }
 
-// clouds has the controller's one cloud, which needs no credential.
+// clouds returns the controller's only cloud, which needs no credential.
 func clouds(ctx context.Context, s *Session, _ rpc.None) (params.Clouds, error) {
 	name, err := s.State.Cloud(ctx)
-	return params.Clouds{Clouds: map[string]params.Cloud{"cloud-" + name: {Type: name, AuthTypes: []string{"empty"}}}}, err
+	cloud := params.Cloud{Type: name, AuthTypes: []string{"empty"}}
+	return params.Clouds{Clouds: map[string]params.Cloud{"cloud-" + name: cloud}}, err
 }
 
 func getClouds(ctx context.Context, s *Session, args params.Entities) (params.Results[params.CloudResult], error) {
 	known, err := clouds(ctx, s, rpc.None{})
-	return results(args.Entities, func(entity params.Entity) params.CloudResult {
+	return resultsOf(args.Entities, func(entity params.Entity) params.CloudResult {
 		if cloud, found := known.Clouds[entity.Tag]; found {
 			return params.CloudResult{Cloud: cloud}
 		}
-		return params.CloudResult{Outcome: params.OutcomeOf(fmt.Errorf("cloud %q %w", strings.TrimPrefix(entity.Tag, "cloud-"), rpc.NotFound))}
+		err := fmt.Errorf("cloud %q %w", strings.TrimPrefix(entity.Tag, "cloud-"), rpc.NotFound)
+		return params.CloudResult{Outcome: params.OutcomeOf(err)}
 	}), err
 }
 
 func charmActions(v state.View, args params.Entities) (params.Results[params.CharmActions], error) {
-	return results(args.Entities, func(entity params.Entity) (result params.CharmActions) {
+	return resultsOf(args.Entities, func(entity params.Entity) (result params.CharmActions) {
 		tag, err := names.ParseApplicationTag(entity.Tag)
 		if err == nil {
 			result.Actions, err = v.CharmActions(tag.Id())
@@ -101,7 +107,7 @@ func scale(t *state.Txn, arg params.ScaleArg) error {
 }
 
 func getAnnotations(v state.View, args params.Entities) (params.Results[params.Annotations], error) {
-	return results(args.Entities, func(entity params.Entity) (result params.Annotations) {
+	return resultsOf(args.Entities, func(entity params.Entity) (result params.Annotations) {
 		tag, err := names.ParseTag(entity.Tag)
 		if err == nil {
 			result.Annotations, err = v.Annotations(tag)

@@ -9,8 +9,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// addLinks adds what the remote-relations worker calls: Links in its own model, and
-// Offer in the other, where it has logged in as the one link that it may use.
+// addLinks adds the methods that the remote-relations worker calls: the Links facade in its own model, and the Offer
+// facade in the offer's model, where its login is limited to one link.
 func addLinks(t table) {
 	agentWatch(t, agentrpc.LinksWatch, modelAgent, ofModelNoError(state.View.Links))
 	handle(t, agentrpc.LinksWatchSide.Boxed(), modelAgent, watchConsumerSide)
@@ -25,5 +25,7 @@ func addLinks(t table) {
 }
 
 func watchConsumerSide(ctx context.Context, s *Session, link rpc.Box[string]) (rpc.Box[api.Side], error) {
-	return state.Watch(ctx, s.Model, link.Digest, func(v state.View) (api.Side, error) { return v.ConsumerSide(link.Value) })
+	return state.Watch(ctx, s.Model, link.Digest, func(v state.View) (api.Side, error) {
+		return v.ConsumerSide(link.Value)
+	})
 }

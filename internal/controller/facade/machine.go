@@ -14,34 +14,34 @@ import (
 
 func addMachineManager(t table) {
 	handle(t, params.AddMachines, modelUser, addMachines)
-	handle(t, params.DestroyMachines, modelUser, func(ctx context.Context, s *Session, args params.DestroyMachinesArgs) (params.Outcomes, error) {
-		return eachMachine(ctx, s, args.Tags, func(t *state.Txn, id string) error { return t.DestroyMachine(id, args.Force) }), nil
-	})
+	handle(t, params.DestroyMachines, modelUser, destroyMachines)
 	handle(t, params.ProvisioningScript, modelUser, provisioningScript)
 	handle(t, params.RetryProvisioning, modelUser, retryProvisioning)
-	handle(t, params.GetTraits, modelUser, func(_ context.Context, s *Session, _ rpc.None) (provider.Traits, error) { return s.Model.Traits() })
+	handle(t, params.GetTraits, modelUser, func(_ context.Context, s *Session, _ rpc.None) (provider.Traits, error) {
+		return s.Model.Traits()
+	})
 
-	view(t, params.GetModelConstraints, func(v state.View, _ rpc.None) (params.Constraints, error) {
+	userRead(t, params.GetModelConstraints, func(v state.View, _ rpc.None) (params.Constraints, error) {
 		return params.Constraints{Constraints: v.ModelConstraints()}, nil
 	})
-	changeOnce(t, params.SetModelConstraints, func(t *state.Txn, args params.Constraints) (rpc.None, error) {
+	userWrite(t, params.SetModelConstraints, func(t *state.Txn, args params.Constraints) (rpc.None, error) {
 		t.SetModelConstraints(args.Constraints)
 		return rpc.None{}, nil
 	})
-	view(t, params.GetConstraints, getConstraints)
-	changeOnce(t, params.SetConstraints, func(t *state.Txn, args params.Constraints) (rpc.None, error) {
+	userRead(t, params.GetConstraints, getConstraints)
+	userWrite(t, params.SetConstraints, func(t *state.Txn, args params.Constraints) (rpc.None, error) {
 		return rpc.None{}, t.SetConstraints(args.Application, args.Constraints)
 	})
 
-	changeOnce(t, params.Expose, expose)
-	changeOnce(t, params.Unexpose, func(t *state.Txn, args params.UnexposeArgs) (rpc.None, error) {
+	userWrite(t, params.Expose, expose)
+	userWrite(t, params.Unexpose, func(t *state.Txn, args params.UnexposeArgs) (rpc.None, error) {
 		return rpc.None{}, t.Unexpose(args.Application, args.Endpoints)
 	})
 }
 
 func addMachines(ctx context.Context, s *Session, args params.AddMachinesArgs) (params.AddedMachines, error) {
-	added := results(args.Machines, func(arg params.AddMachineArg) params.AddedMachine {
-		id, err := change(ctx, s, func(t *state.Txn) (string, error) { return addOneMachine(t, arg) })
+	added := resultsOf(args.Machines, func(arg params.AddMachineArg) params.AddedMachine {
+		id, err := writeWithResult(ctx, s, func(t *state.Txn) (string, error) { return addOneMachine(t, arg) })
 		if err != nil {
 			return params.AddedMachine{Outcome: params.OutcomeOf(err)}
 		}
@@ -72,8 +72,10 @@ var errContainers = fmt.Errorf("containers inside machines are %w", rpc.NotSuppo
 
 func isContainerScope(scope string) bool { return scope == "lxd" || scope == "kvm" }
 
-func eachMachine(ctx context.Context, s *Session, tags []string, edit func(t *state.Txn, id string) error) params.Outcomes {
-	return each(ctx, s, tags, func(t *state.Txn, text string) error {
+func writeEachMachine(
+	ctx context.Context, s *Session, tags []string, edit func(t *state.Txn, id string) error,
+) params.Outcomes {
+	return writeEach(ctx, s, tags, func(t *state.Txn, text string) error {
 		tag, err := names.ParseMachineTag(text)
 		if err != nil {
 			return err
@@ -82,15 +84,21 @@ func eachMachine(ctx context.Context, s *Session, tags []string, edit func(t *st
 	})
 }
 
+func destroyMachines(ctx context.Context, s *Session, args params.DestroyMachinesArgs) (params.Outcomes, error) {
+	return writeEachMachine(ctx, s, args.Tags, func(t *state.Txn, id string) error {
+		return t.DestroyMachine(id, args.Force)
+	}), nil
+}
+
 func retryProvisioning(ctx context.Context, s *Session, args params.RetryProvisioningArgs) (params.Outcomes, error) {
 	if !args.All {
-		return eachMachine(ctx, s, args.Tags, (*state.Txn).RetryProvisioning), nil
+		return writeEachMachine(ctx, s, args.Tags, (*state.Txn).RetryProvisioning), nil
 	}
 	return params.Outcomes{Results: []params.Outcome{}}, s.Model.Change(ctx, (*state.Txn).RetryAllProvisioning)
 }
 
 func getConstraints(v state.View, args params.Entities) (params.Results[params.ConstraintsResult], error) {
-	return results(args.Entities, func(entity params.Entity) (result params.ConstraintsResult) {
+	return resultsOf(args.Entities, func(entity params.Entity) (result params.ConstraintsResult) {
 		tag, err := names.ParseApplicationTag(entity.Tag)
 		if err == nil {
 			result.Constraints, err = v.Constraints(tag.Id())

@@ -13,21 +13,24 @@ import (
 )
 
 func addMetrics(t table) {
-	view(t, params.GetMetrics, getMetrics)
-	changeEach(t, params.SetMeterStatus, func(args params.MeterStatuses) []params.MeterStatus { return args.Statuses }, setMeterStatus)
+	userRead(t, params.GetMetrics, getMetrics)
+	userWriteEach(t, params.SetMeterStatus,
+		func(args params.MeterStatuses) []params.MeterStatus { return args.Statuses }, setMeterStatus)
 
 	agentWrite(t, agentrpc.UnitSendMetrics, unitAgent, (*state.Txn).AddMetrics)
 	agentWatch(t, agentrpc.UnitWatchMeter, unitAgent, state.View.Meter)
-	handleBoxedNoResult(t, agentrpc.UnitAwaitStarted, unitAgent, func(ctx context.Context, s *Session, _ rpc.None) error {
-		return s.Model.Poll(ctx, func(v state.View) (bool, error) { return v.Started(s.Self()) })
-	})
+	handleBoxedNoResult(t, agentrpc.UnitAwaitStarted, unitAgent, awaitStarted)
+}
+
+func awaitStarted(ctx context.Context, s *Session, _ rpc.None) error {
+	return s.Model.Poll(ctx, func(v state.View) (bool, error) { return v.Started(s.Self()) })
 }
 
 func getMetrics(v state.View, args params.Entities) (params.Results[params.EntityMetrics], error) {
 	if len(args.Entities) == 0 {
 		args.Entities = []params.Entity{{Tag: names.NewModelTag(v.Model().UUID).String()}}
 	}
-	return results(args.Entities, func(entity params.Entity) (result params.EntityMetrics) {
+	return resultsOf(args.Entities, func(entity params.Entity) (result params.EntityMetrics) {
 		tag, err := names.ParseTag(entity.Tag)
 		if err == nil {
 			result.Metrics, err = v.Metrics(tag)

@@ -17,39 +17,63 @@ import (
 
 func addMigration(t table) {
 	handle(t, params.Migrate, controllerUser, migrate)
-	handle(t, params.WatchMigration, controllerUser, func(ctx context.Context, s *Session, seen rpc.Box[string]) (rpc.Box[params.MigrationProgress], error) {
-		return s.State.WatchMigrationProgress(ctx, seen.Value, seen.Digest)
-	})
+	handle(t, params.WatchMigration, controllerUser, watchMigration)
 
-	handleBoxed(t, agentrpc.MigrationSourcePlan, modelAgent, func(_ context.Context, s *Session, _ rpc.None) (api.MigrationPlan, error) {
-		return s.Model.MigrationPlan()
-	})
-	handleBoxed(t, agentrpc.MigrationSourceExport, modelAgent, func(_ context.Context, s *Session, from string) (api.Batch, error) { return s.Model.Export(from) })
+	handleBoxed(t, agentrpc.MigrationSourcePlan, modelAgent, migrationPlan)
+	handleBoxed(t, agentrpc.MigrationSourceExport, modelAgent, exportBatch)
 	agentWatch(t, agentrpc.MigrationSourceWatchReports, modelAgent, ofModelNoError(state.View.Reports))
 	handleBoxedNoResult(t, agentrpc.MigrationSourceSetPhase, modelAgent, setPhase)
 	agentWriteEvenIfFrozen(t, agentrpc.MigrationSourceAbort, modelAgent, noSelf((*state.Txn).AbortMigration))
 	agentWriteEvenIfFrozen(t, agentrpc.MigrationSourceWarn, modelAgent, noSelf((*state.Txn).WarnOfMigration))
 	agentWriteEvenIfFrozen(t, agentrpc.MigrationSourceForgetTarget, modelAgent, noSelf((*state.Txn).ForgetTarget))
 
-	handleBoxedNoResult(t, agentrpc.MigrationTargetCheck, controllerUser, func(ctx context.Context, s *Session, model api.Candidate) error {
-		return s.State.CheckCandidate(ctx, model)
-	})
-	handleBoxedNoResult(t, agentrpc.MigrationTargetBegin, controllerUser, wrenched("begin", func(ctx context.Context, s *Session, arg api.ForArrival[api.Candidate]) error {
-		if err := s.State.BeginImport(ctx, arg.Arrival, arg.Value); err != nil {
-			return err
-		}
-		return s.Logs.Remove(arg.Value.Provider.ModelUUID) // what a crash may have left of an earlier stay
-	}))
-	handleBoxedNoResult(t, agentrpc.MigrationTargetImport, controllerUser, wrenched("import", func(ctx context.Context, s *Session, arg api.ForArrival[api.Batch]) error {
-		return s.State.Import(ctx, arg.Arrival, arg.Value)
-	}))
-	handleBoxedNoResult(t, agentrpc.MigrationTargetDiscard, controllerUser, wrenched("discard", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.DiscardImport(ctx, a) }))
-	handleBoxedNoResult(t, agentrpc.MigrationTargetActivate, controllerUser, wrenched("activate", func(ctx context.Context, s *Session, a api.Arrival) error { return s.State.Activate(ctx, a) }))
+	handleBoxedNoResult(t, agentrpc.MigrationTargetCheck, controllerUser, checkCandidate)
+	handleBoxedNoResult(t, agentrpc.MigrationTargetBegin, controllerUser, withWrench("begin", beginImport))
+	handleBoxedNoResult(t, agentrpc.MigrationTargetImport, controllerUser, withWrench("import", importBatch))
+	handleBoxedNoResult(t, agentrpc.MigrationTargetDiscard, controllerUser, withWrench("discard", discardImport))
+	handleBoxedNoResult(t, agentrpc.MigrationTargetActivate, controllerUser, withWrench("activate", activateImport))
 	handleBoxed(t, agentrpc.MigrationTargetAwaitAgents, controllerUser, awaitAgents)
 }
 
-// wrenched puts a point of the wrench on either side of a call.
-func wrenched[P any](point string, call func(context.Context, *Session, P) error) func(context.Context, *Session, P) error {
+func watchMigration(
+	ctx context.Context, s *Session, seen rpc.Box[string],
+) (rpc.Box[params.MigrationProgress], error) {
+	return s.State.WatchMigrationProgress(ctx, seen.Value, seen.Digest)
+}
+
+func migrationPlan(_ context.Context, s *Session, _ rpc.None) (api.MigrationPlan, error) {
+	return s.Model.MigrationPlan()
+}
+
+func exportBatch(_ context.Context, s *Session, from string) (api.Batch, error) {
+	return s.Model.Export(from)
+}
+
+func checkCandidate(ctx context.Context, s *Session, model api.Candidate) error {
+	return s.State.CheckCandidate(ctx, model)
+}
+
+func beginImport(ctx context.Context, s *Session, arg api.ForArrival[api.Candidate]) error {
+	if err := s.State.BeginImport(ctx, arg.Arrival, arg.Value); err != nil {
+		return err
+	}
+	return s.Logs.Remove(arg.Value.Provider.ModelUUID) // a crash may have left the log of an earlier import
+}
+
+func importBatch(ctx context.Context, s *Session, arg api.ForArrival[api.Batch]) error {
+	return s.State.Import(ctx, arg.Arrival, arg.Value)
+}
+
+func discardImport(ctx context.Context, s *Session, a api.Arrival) error {
+	return s.State.DiscardImport(ctx, a)
+}
+
+func activateImport(ctx context.Context, s *Session, a api.Arrival) error {
+	return s.State.Activate(ctx, a)
+}
+
+// withWrench lets a test inject a fault just before a call, or just after it. See package wrench.
+func withWrench[P any](point string, call handlerNoResult[P]) handlerNoResult[P] {
 	return func(ctx context.Context, s *Session, arg P) error {
 		if err := wrench.At(ctx, "migration-before-"+point); err != nil {
 			return err
@@ -62,14 +86,14 @@ func wrenched[P any](point string, call func(context.Context, *Session, P) error
 }
 
 func migrate(ctx context.Context, s *Session, args params.MigrateArgs) (id rpc.Box[int], err error) {
-	if err := s.checkTarget(args); err != nil {
+	if err := s.validateMigrateArgs(args); err != nil {
 		return id, err
 	}
 	m, err := s.State.Model(args.ModelUUID)
 	if err != nil {
 		return id, err
 	}
-	s = s.in(m)
+	s = s.forModel(m)
 	var candidate api.Candidate
 	id.Value, err = state.Read(m, func(v state.View) (underWay int, _ error) {
 		if now := v.Migration(); now.Phase.LockedDown() && now.Target.UUID == args.Target.UUID && !args.DryRun {
@@ -81,14 +105,14 @@ func migrate(ctx context.Context, s *Session, args params.MigrateArgs) (id rpc.B
 	if err != nil || id.Value != 0 {
 		return id, err
 	}
-	if err := askTarget(ctx, args, candidate); err != nil {
-		// Not wrapped: the target's codes would be taken for this controller's.
+	if err := checkWithTarget(ctx, args, candidate); err != nil {
+		// The error is not wrapped, because the client would take the target's error code for this controller's.
 		return id, &rpc.Error{Code: rpc.NotValid, Message: fmt.Sprintf("controller %q: %v", args.Target.Name, err)}
 	}
 	if args.DryRun {
 		return id, nil
 	}
-	id.Value, err = change(ctx, s, func(t *state.Txn) (int, error) {
+	id.Value, err = writeWithResult(ctx, s, func(t *state.Txn) (int, error) {
 		if err := errors.Join(t.CheckMovable(s.connected), t.CheckNoHook()); err != nil {
 			return 0, err
 		}
@@ -97,7 +121,7 @@ func migrate(ctx context.Context, s *Session, args params.MigrateArgs) (id rpc.B
 	return id, err
 }
 
-func (s *Session) checkTarget(args params.MigrateArgs) error {
+func (s *Session) validateMigrateArgs(args params.MigrateArgs) error {
 	for _, address := range args.Target.Addresses {
 		if _, _, err := net.SplitHostPort(address); err != nil {
 			return fmt.Errorf("%w: %w", rpc.BadRequest, err)
@@ -114,7 +138,7 @@ func (s *Session) checkTarget(args params.MigrateArgs) error {
 	return nil
 }
 
-func askTarget(ctx context.Context, args params.MigrateArgs, candidate api.Candidate) error {
+func checkWithTarget(ctx context.Context, args params.MigrateArgs, candidate api.Candidate) error {
 	target, err := api.DialTarget(ctx, args.Target, args.Password, api.Arrival{})
 	if err != nil {
 		return err
@@ -133,13 +157,13 @@ func setPhase(ctx context.Context, s *Session, phase api.Phase) error {
 	return s.Logs.Remove(s.Model.UUID)
 }
 
-// awaitAgents has nobody to wait for if the model has already gone again.
+// awaitAgents returns the agents that have not connected in time. There are none if the model has already left again.
 func awaitAgents(ctx context.Context, s *Session, arg api.ForArrival[time.Duration]) (absent []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, arg.Value)
 	defer cancel()
 	m, err := s.State.Model(arg.ModelUUID)
 	if err == nil {
-		s := s.in(m)
+		s := s.forModel(m)
 		err = m.Await(ctx, func(v state.View) (bool, error) {
 			absent = v.Absent(s.watchPresence(v))
 			return len(absent) == 0, nil

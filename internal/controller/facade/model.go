@@ -9,16 +9,16 @@ import (
 )
 
 func addModel(t table) {
-	view(t, params.ModelGet, func(v state.View, _ rpc.None) (params.ModelConfig, error) { return v.Settings() })
-	changeOnce(t, params.ModelSet, changeSettings)
-	changeOnce(t, params.ModelUnset, changeSettings)
+	userRead(t, params.ModelGet, func(v state.View, _ rpc.None) (params.ModelConfig, error) { return v.Settings() })
+	userWrite(t, params.ModelSet, changeSettings)
+	userWrite(t, params.ModelUnset, changeSettings)
 }
 
 func changeSettings(t *state.Txn, args params.ModelConfigChange) (rpc.None, error) {
 	return rpc.None{}, t.ChangeSettings(settingsText(args.Set), args.Reset)
 }
 
-// settingsText keeps text as it is, and any other value as its JSON.
+// settingsText converts settings to text. A string is kept as it is, and any other value becomes its JSON.
 func settingsText(settings map[string]any) map[string]string {
 	set := map[string]string{}
 	for key, value := range settings {

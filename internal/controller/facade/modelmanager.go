@@ -32,19 +32,21 @@ func addUndertaker(t table) {
 	agentRead(t, agentrpc.UndertakerTeardown, modelAgent, teardown)
 	agentWrite(t, agentrpc.UndertakerFailTeardown, modelAgent, noSelf((*state.Txn).FailTeardown))
 	handleBoxedNoResult(t, agentrpc.UndertakerDismantle, modelAgent, dismantle)
-	handleBoxedNoResult(t, agentrpc.UndertakerRemoveModel, modelAgent, func(ctx context.Context, s *Session, leftBehind []string) error {
-		if err := s.Model.Remove(ctx, leftBehind); err != nil {
-			return err
-		}
-		return s.Logs.Remove(s.Model.UUID)
-	})
+	handleBoxedNoResult(t, agentrpc.UndertakerRemoveModel, modelAgent, removeModel)
 }
 
-// hostGrace is how long force gives the connected agent of an enrolled host to hear of its end.
+func removeModel(ctx context.Context, s *Session, leftBehind []string) error {
+	if err := s.Model.Remove(ctx, leftBehind); err != nil {
+		return err
+	}
+	return s.Logs.Remove(s.Model.UUID)
+}
+
+// hostGrace is how long a forced removal waits for the agents of enrolled hosts to learn that their machines are dead.
 const hostGrace = 5 * time.Second
 
-// dismantle holds the undertaker back until enrolled hosts have hung up. No cloud removes
-// their agents, and once the model is gone they could not learn that they are to go too.
+// dismantle replies only once the agents of enrolled hosts have disconnected, or hostGrace has passed. No cloud removes
+// those agents, and once the model is gone they cannot learn that they should uninstall themselves.
 func dismantle(ctx context.Context, s *Session, force bool) error {
 	hosts, err := s.Model.Dismantle(ctx, force, s.connected)
 	if err != nil {
@@ -52,25 +54,25 @@ func dismantle(ctx context.Context, s *Session, force bool) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, hostGrace)
 	defer cancel()
-	_ = s.Model.Await(ctx, func(v state.View) (bool, error) { // force goes ahead without them
+	_ = s.Model.Await(ctx, func(v state.View) (bool, error) { // on a timeout, the removal goes ahead anyway
 		return !slices.ContainsFunc(hosts, s.watchPresence(v)), nil
 	})
 	return nil
 }
 
-// in returns the session as it would be on a model's socket.
-func (s *Session) in(m *state.Model) *Session {
+// forModel returns the session as it would be on a model's socket.
+func (s *Session) forModel(m *state.Model) *Session {
 	return &Session{Backend: s.Backend, Tag: s.Tag, Model: m}
 }
 
 func (s *Session) modelOf(tag string) (*state.Model, error) {
 	parsed, err := names.ParseModelTag(tag)
 	if err != nil {
-		// A client that cannot find a model's name sends that in place of its UUID.
+		// A client that cannot find a model by name sends the name in place of the UUID.
 		return nil, fmt.Errorf("%w: %q", rpc.ModelNotFound, strings.TrimPrefix(tag, "model-"))
 	}
 	m, err := s.State.Model(parsed.Id())
-	if errors.Is(err, rpc.ModelNotFound) { // which is all that other clients hear of a removal's end
+	if errors.Is(err, rpc.ModelNotFound) { // other clients learn how a removal ended only from this error
 		if left, _ := s.State.LeftBehind(parsed.Id()); len(left) > 0 {
 			err = fmt.Errorf("%w; it has left behind %s", err, strings.Join(left, "; "))
 		}
@@ -88,24 +90,25 @@ func (s *Session) modelInfo() (params.ModelInfo, error) {
 
 func createModel(ctx context.Context, s *Session, args params.CreateModelArgs) (info params.ModelInfo, err error) {
 	if args.OwnerTag != "" && args.OwnerTag != s.Tag.String() {
-		return info, fmt.Errorf("user %q %w: there is only %s", strings.TrimPrefix(args.OwnerTag, "user-"), rpc.NotFound, s.Tag.Id())
+		return info, fmt.Errorf("user %q %w: there is only %s",
+			strings.TrimPrefix(args.OwnerTag, "user-"), rpc.NotFound, s.Tag.Id())
 	}
 	m, err := s.State.AddModel(ctx, args.Name, strings.TrimPrefix(args.CloudTag, "cloud-"), settingsText(args.Config))
 	if err != nil {
 		return info, err
 	}
-	return s.in(m).modelInfo()
+	return s.forModel(m).modelInfo()
 }
 
 type modelInfos = params.Results[params.Result[params.ModelInfo]]
 
-// eachModel leaves out a model that goes meanwhile.
+// eachModel calls visit for each model, and skips any model that is removed meanwhile.
 func eachModel(ctx context.Context, s *Session, visit func(*Session) error) error {
 	models, err := s.State.Models(ctx)
 	for _, summary := range models {
 		m, err := s.State.Model(summary.UUID)
 		if err == nil {
-			err = visit(s.in(m))
+			err = visit(s.forModel(m))
 		}
 		if err != nil && !errors.Is(err, rpc.ModelNotFound) {
 			return err
@@ -127,32 +130,36 @@ func listModels(ctx context.Context, s *Session, _ rpc.None) (modelInfos, error)
 }
 
 func getModels(_ context.Context, s *Session, args params.Entities) (modelInfos, error) {
-	return results(args.Entities, func(entity params.Entity) (result params.Result[params.ModelInfo]) {
+	return resultsOf(args.Entities, func(entity params.Entity) (result params.Result[params.ModelInfo]) {
 		m, err := s.modelOf(entity.Tag)
 		if err == nil {
-			result.Result, err = s.in(m).modelInfo()
+			result.Result, err = s.forModel(m).modelInfo()
 		}
 		result.Outcome = params.OutcomeOf(err)
 		return result
 	}), nil
 }
 
+var errControllerModel = &rpc.Error{
+	Code: rpc.NotValid, Message: "cannot destroy the controller's own model: destroy the controller instead",
+}
+
 func destroyModels(ctx context.Context, s *Session, args params.DestroyModelsArgs) (params.Outcomes, error) {
-	return results(args.Models, func(arg params.DestroyModelArg) params.Outcome {
+	return resultsOf(args.Models, func(arg params.DestroyModelArg) params.Outcome {
 		m, err := s.modelOf(arg.Tag)
 		if err != nil {
 			return params.OutcomeOf(err)
 		}
 		return params.OutcomeOf(m.Change(ctx, func(t *state.Txn) error {
 			if t.Model().Name == state.ControllerModel {
-				return &rpc.Error{Code: rpc.NotValid, Message: "the controller's own model goes only with the controller"}
+				return errControllerModel
 			}
 			return t.DestroyModel(arg)
 		}))
 	}), nil
 }
 
-// destroyController looks at every model before it destroys any.
+// destroyController checks every model before it destroys any.
 func destroyController(ctx context.Context, s *Session, args params.DestroyControllerArgs) (none rpc.None, err error) {
 	if err := s.State.CheckNoMigration(); err != nil {
 		return none, err
@@ -175,11 +182,14 @@ func destroyController(ctx context.Context, s *Session, args params.DestroyContr
 	})
 }
 
-func watchRemoval(ctx context.Context, s *Session, seen rpc.Box[params.Entity]) (box rpc.Box[params.Removal], err error) {
+func watchRemoval(ctx context.Context, s *Session, seen rpc.Box[params.Entity]) (rpc.Box[params.Removal], error) {
+	var box rpc.Box[params.Removal]
 	m, err := s.modelOf(seen.Value.Tag)
 	if err == nil {
-		s := s.in(m)
-		box, err = state.Watch(ctx, m, seen.Digest, func(v state.View) (params.Removal, error) { return v.Removal(s.watchPresence(v)), nil })
+		s := s.forModel(m)
+		box, err = state.Watch(ctx, m, seen.Digest, func(v state.View) (params.Removal, error) {
+			return v.Removal(s.watchPresence(v)), nil
+		})
 	}
 	if errors.Is(err, rpc.ModelNotFound) {
 		box.Value.Gone = true

@@ -12,29 +12,39 @@ import (
 )
 
 func addNodes(t table) {
-	handle(t, params.ListNodes, controllerUser|modelUser, func(ctx context.Context, s *Session, _ rpc.None) (params.Nodes, error) {
-		nodes, err := s.State.ListNodes(ctx)
-		return params.Nodes{Nodes: nodes}, err
-	})
-	handle(t, params.InviteNode, controllerUser, func(ctx context.Context, s *Session, args params.InviteArgs) (params.Invitation, error) {
-		if err := publishEarlierBinaries(ctx, s); err != nil {
-			return params.Invitation{}, err
-		}
-		return s.Node.Invite(ctx, args)
-	})
-	handle(t, params.AdmitNode, controllerUser, func(ctx context.Context, s *Session, a params.Applicant) (params.Admission, error) {
-		return s.Node.AdmitNode(ctx, a)
-	})
-	handle(t, params.PromoteNode, controllerUser, func(ctx context.Context, s *Session, id rpc.Box[string]) (rpc.None, error) {
-		return rpc.None{}, s.Node.Promote(ctx, id.Value)
-	})
-	handle(t, params.RemoveNode, controllerUser, func(ctx context.Context, s *Session, id rpc.Box[string]) (rpc.None, error) {
-		return rpc.None{}, s.State.RemoveNode(ctx, id.Value)
-	})
+	handle(t, params.ListNodes, controllerUser|modelUser, listNodes)
+	handle(t, params.InviteNode, controllerUser, inviteNode)
+	handle(t, params.AdmitNode, controllerUser, admitNode)
+	handle(t, params.PromoteNode, controllerUser, promoteNode)
+	handle(t, params.RemoveNode, controllerUser, removeNode)
 }
 
-// publishEarlierBinaries puts those of the models that have not been upgraded in the blob
-// store. A new node is installed with only the controller's version.
+func listNodes(ctx context.Context, s *Session, _ rpc.None) (params.Nodes, error) {
+	nodes, err := s.State.ListNodes(ctx)
+	return params.Nodes{Nodes: nodes}, err
+}
+
+func inviteNode(ctx context.Context, s *Session, args params.InviteArgs) (params.Invitation, error) {
+	if err := publishEarlierBinaries(ctx, s); err != nil {
+		return params.Invitation{}, err
+	}
+	return s.Node.Invite(ctx, args)
+}
+
+func admitNode(ctx context.Context, s *Session, a params.Applicant) (params.Admission, error) {
+	return s.Node.AdmitNode(ctx, a)
+}
+
+func promoteNode(ctx context.Context, s *Session, id rpc.Box[string]) (rpc.None, error) {
+	return rpc.None{}, s.Node.Promote(ctx, id.Value)
+}
+
+func removeNode(ctx context.Context, s *Session, id rpc.Box[string]) (rpc.None, error) {
+	return rpc.None{}, s.State.RemoveNode(ctx, id.Value)
+}
+
+// publishEarlierBinaries stores, as blobs, the agent binaries of models that have not been upgraded. A new node needs
+// them, because it is installed with only the controller's version.
 func publishEarlierBinaries(ctx context.Context, s *Session) error {
 	models, err := s.State.Models(ctx)
 	for _, summary := range models {

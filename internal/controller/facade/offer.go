@@ -13,19 +13,24 @@ import (
 )
 
 func addOffers(t table) {
-	handle(t, params.AddOffers, controllerUser, func(ctx context.Context, s *Session, args params.OfferArgs) (params.Outcomes, error) {
-		return results(args.Offers, func(arg params.OfferArg) params.Outcome { return params.OutcomeOf(addOffer(ctx, s, arg)) }), nil
-	})
+	handle(t, params.AddOffers, controllerUser, createOffers)
 	handle(t, params.ListOffers, controllerUser, listOffers)
 	handle(t, params.DestroyOffers, controllerUser, destroyOffers)
 	handle(t, params.GetConsumeDetails, controllerUser, consumeDetails)
 
-	changeEach(t, params.Consume, func(a params.ConsumeArgs) []params.ConsumeArg { return a.Args }, (*state.Txn).Consume)
-	changeEach(t, params.DestroySaas,
+	userWriteEach(t, params.Consume,
+		func(a params.ConsumeArgs) []params.ConsumeArg { return a.Args }, (*state.Txn).Consume)
+	userWriteEach(t, params.DestroySaas,
 		func(a params.DestroyApplicationArgs) []params.DestroyApplicationArg { return a.Applications }, destroySaas)
 }
 
-func addOffer(ctx context.Context, s *Session, arg params.OfferArg) error {
+func createOffers(ctx context.Context, s *Session, args params.OfferArgs) (params.Outcomes, error) {
+	return resultsOf(args.Offers, func(arg params.OfferArg) params.Outcome {
+		return params.OutcomeOf(createOffer(ctx, s, arg))
+	}), nil
+}
+
+func createOffer(ctx context.Context, s *Session, arg params.OfferArg) error {
 	var endpoints []string
 	for alias, name := range arg.Endpoints {
 		if alias != name {
@@ -50,7 +55,8 @@ func listOffers(ctx context.Context, s *Session, args params.OfferFilters) (para
 		return list, err
 	}
 	for _, filter := range args.Filters {
-		if filter.Model != "" && !slices.ContainsFunc(models, func(m params.ModelSummary) bool { return m.Name == filter.Model }) {
+		named := func(m params.ModelSummary) bool { return m.Name == filter.Model }
+		if filter.Model != "" && !slices.ContainsFunc(models, named) {
 			return list, fmt.Errorf("model %q %w", filter.Model, rpc.NotFound)
 		}
 	}
@@ -58,7 +64,7 @@ func listOffers(ctx context.Context, s *Session, args params.OfferFilters) (para
 	for _, summary := range models {
 		m, err := s.State.Model(summary.UUID)
 		if err != nil {
-			continue // it has just gone
+			continue // the model has just been removed
 		}
 		offers, err := state.Read(m, func(v state.View) ([]params.Offer, error) { return v.Offers(), nil })
 		if err != nil {
@@ -66,7 +72,8 @@ func listOffers(ctx context.Context, s *Session, args params.OfferFilters) (para
 		}
 		for _, offer := range offers {
 			if slices.ContainsFunc(args.Filters, func(f params.OfferFilter) bool {
-				return allows(f.Model, summary.Name) && allows(f.Name, offer.Name) && allows(f.Application, offer.Application)
+				return allows(f.Model, summary.Name) && allows(f.Name, offer.Name) &&
+					allows(f.Application, offer.Application)
 			}) {
 				list.Results = append(list.Results, offer)
 			}
@@ -97,12 +104,16 @@ func changeOffer(ctx context.Context, s *Session, text string, edit func(t *stat
 }
 
 func destroyOffers(ctx context.Context, s *Session, args params.DestroyOffersArgs) (params.Outcomes, error) {
-	return results(args.URLs, func(url string) params.Outcome {
-		return params.OutcomeOf(changeOffer(ctx, s, url, func(t *state.Txn, offer string) error { return t.DestroyOffer(offer, args.Force) }))
+	return resultsOf(args.URLs, func(url string) params.Outcome {
+		return params.OutcomeOf(changeOffer(ctx, s, url, func(t *state.Txn, offer string) error {
+			return t.DestroyOffer(offer, args.Force)
+		}))
 	}), nil
 }
 
-func consumeDetails(ctx context.Context, s *Session, args params.ConsumeDetailsArgs) (none params.Results[params.ConsumeDetails], err error) {
+func consumeDetails(
+	ctx context.Context, s *Session, args params.ConsumeDetailsArgs,
+) (none params.Results[params.ConsumeDetails], err error) {
 	uuid, err := s.State.UUID()
 	if err != nil {
 		return none, err
@@ -111,8 +122,10 @@ func consumeDetails(ctx context.Context, s *Session, args params.ConsumeDetailsA
 	if err != nil {
 		return none, err
 	}
-	controller := params.ExternalController{Tag: names.NewControllerTag(uuid).String(), Addresses: addresses, CACert: s.CACert}
-	return results(args.Offers.URLs, func(url string) (details params.ConsumeDetails) {
+	controller := params.ExternalController{
+		Tag: names.NewControllerTag(uuid).String(), Addresses: addresses, CACert: s.CACert,
+	}
+	return resultsOf(args.Offers.URLs, func(url string) (details params.ConsumeDetails) {
 		err := changeOffer(ctx, s, url, func(t *state.Txn, offer string) (err error) {
 			details.Offer, details.Macaroon, err = t.AddConsumer(offer)
 			return err

@@ -12,7 +12,8 @@ func (s *Session) Join() (leave func()) {
 
 func (s *Session) connected(agent string) bool { return s.Node.Connected(s.Model.UUID, agent) }
 
-// watchPresence is for a check that must be made again whenever an agent comes or goes.
+// watchPresence returns a test of whether an agent is connected. It also makes the wait or watch that owns v run again
+// whenever an agent connects or disconnects.
 func (s *Session) watchPresence(v state.View) state.Presence {
 	v.WakeOn(s.Node.NextPresence())
 	return s.connected

@@ -8,8 +8,8 @@ import (
 )
 
 func addResources(t table) {
-	changeOnce(t, params.AddPendingResources, addPendingResources)
-	view(t, params.ListResources, listResources)
+	userWrite(t, params.AddPendingResources, addPendingResources)
+	userRead(t, params.ListResources, listResources)
 }
 
 func addPendingResources(t *state.Txn, args params.PendingResourcesArgs) (pending params.PendingResources, err error) {
@@ -26,7 +26,7 @@ func addPendingResources(t *state.Txn, args params.PendingResourcesArgs) (pendin
 }
 
 func listResources(v state.View, args params.Entities) (params.Results[params.ApplicationResources], error) {
-	return results(args.Entities, func(entity params.Entity) (result params.ApplicationResources) {
+	return resultsOf(args.Entities, func(entity params.Entity) (result params.ApplicationResources) {
 		tag, err := names.ParseApplicationTag(entity.Tag)
 		if err == nil {
 			result.Resources, err = v.Resources(tag.Id())

@@ -17,11 +17,13 @@ func addUpgrades(t table) {
 	agentWriteEvenIfFrozen(t, agentrpc.AgentReportUpgrade, machineAgent|unitAgent, (*state.Txn).ReportUpgrade)
 
 	handle(t, params.UpgradeController, controllerUser, upgradeController)
-	handle(t, params.ControllerUpgrade, controllerUser|modelUser, func(_ context.Context, s *Session, _ rpc.None) (params.Upgrade, error) {
-		return s.State.Upgrade()
-	})
-	changeOnce(t, params.UpgradeModel, upgradeModel)
-	view(t, params.ModelUpgrade, func(v state.View, _ rpc.None) (params.Upgrade, error) { return v.Upgrade(), nil })
+	handle(t, params.ControllerUpgrade, controllerUser|modelUser, controllerUpgrade)
+	userWrite(t, params.UpgradeModel, upgradeModel)
+	userRead(t, params.ModelUpgrade, func(v state.View, _ rpc.None) (params.Upgrade, error) { return v.Upgrade(), nil })
+}
+
+func controllerUpgrade(_ context.Context, s *Session, _ rpc.None) (params.Upgrade, error) {
+	return s.State.Upgrade()
 }
 
 func upgradeController(ctx context.Context, s *Session, args params.UpgradeControllerArgs) (params.Upgrade, error) {
@@ -39,11 +41,12 @@ func upgradeModel(t *state.Txn, args params.UpgradeModelArgs) (params.Upgrade, e
 	return t.Upgrade(), err
 }
 
-// servedWhileUpgrading is what an operator needs to see an upgrade through. Nothing else
-// may touch the store until the controller's steps have run.
+// servedWhileUpgrading lists the methods that an operator needs to follow or retry an upgrade. No other method may
+// touch the store until the controller's upgrade steps have run.
 var servedWhileUpgrading = []rpc.Name{
 	rpc.Name(params.Ping), rpc.Name(params.ListModels), rpc.Name(params.GetFullStatus),
-	rpc.Name(params.UpgradeController), rpc.Name(params.ControllerUpgrade), rpc.Name(params.ModelUpgrade), rpc.Name(params.ListNodes),
+	rpc.Name(params.UpgradeController), rpc.Name(params.ControllerUpgrade), rpc.Name(params.ModelUpgrade),
+	rpc.Name(params.ListNodes),
 }
 
 // CheckUpgraded returns an error while the controller has upgrade steps to run.
@@ -51,10 +54,12 @@ func (b Backend) CheckUpgraded() error {
 	if b.Upgraded == nil || b.Upgraded.IsUnlocked() {
 		return nil
 	}
-	return &rpc.Error{Code: rpc.TryAgain, Message: fmt.Sprintf(`the controller's upgrade to %s has not finished; see "plenum show-upgrade"`, version.Current)}
+	message := fmt.Sprintf(`the controller's upgrade to %s has not finished; see "plenum show-upgrade"`,
+		version.Current)
+	return &rpc.Error{Code: rpc.TryAgain, Message: message}
 }
 
-func (s *Session) checkServed(name rpc.Name) error {
+func (s *Session) checkServedWhileUpgrading(name rpc.Name) error {
 	if slices.Contains(servedWhileUpgrading, name) {
 		return nil
 	}

@@ -16,7 +16,9 @@ func agentRead[R any](t table, m rpc.AgentCall[rpc.None, R], roles role, get fun
 }
 
 // agentReadWithArg adds a method that only reads the model.
-func agentReadWithArg[P, R any](t table, m rpc.AgentCall[P, R], roles role, get func(state.View, string, P) (R, error)) {
+func agentReadWithArg[P, R any](
+	t table, m rpc.AgentCall[P, R], roles role, get func(state.View, string, P) (R, error),
+) {
 	handleBoxed(t, m, roles, func(_ context.Context, s *Session, arg P) (R, error) {
 		return state.Read(s.Model, func(v state.View) (R, error) { return get(v, s.Self(), arg) })
 	})
@@ -51,7 +53,7 @@ func agentWriteWithResult[P, R any](
 	t table, m rpc.AgentCall[P, R], roles role, edit func(*state.Txn, string, P) (R, error),
 ) {
 	handleBoxed(t, m, roles, func(ctx context.Context, s *Session, arg P) (R, error) {
-		return change(ctx, s, func(t *state.Txn) (R, error) { return edit(t, s.Self(), arg) })
+		return writeWithResult(ctx, s, func(t *state.Txn) (R, error) { return edit(t, s.Self(), arg) })
 	})
 }
 
