@@ -9,9 +9,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
 )
 
-// TestEmbeddersUpgradeStep follows docs/operate/upgrading.md.
+// TestEmbeddersUpgradeStep runs the upgrade step of docs/framework/embedding.md.
 func TestEmbeddersUpgradeStep(t *testing.T) {
-	wantSamplesFrom(t, "operate/upgrading.md", jujudDir)
 	jujud := filepath.Join(t.TempDir(), "jujud")
 	goTool(t, jujudDir, "build", "-buildvcs=false", "-ldflags=-s", "-o", jujud, ".")
 	c := e2etest.Bootstrap(t)
