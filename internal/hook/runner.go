@@ -39,6 +39,9 @@ type Runner struct {
 	Unit     string
 	CharmDir string
 
+	// ToolNames are the tools on every job's PATH, whether or not the job's toolbox has them.
+	ToolNames []string
+
 	// ToolsDir is where the runner keeps a link to Binary for each tool.
 	ToolsDir string
 
@@ -86,12 +89,12 @@ func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
 	if err != nil || argv == nil {
 		return Result{Missing: err == nil}, err
 	}
-	if err := linkTools(r.ToolsDir, r.Binary); err != nil {
+	if err := r.linkTools(); err != nil {
 		return Result{}, err
 	}
 
 	// The tools outlive ctx, so that a script blocked in one is killed before it can go on.
-	tools, err := serve(context.WithoutCancel(ctx), job.Tools)
+	tools, err := serve(context.WithoutCancel(ctx), job.Tools, r.ToolNames)
 	if err != nil {
 		return Result{}, err
 	}

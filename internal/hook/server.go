@@ -25,17 +25,18 @@ const maxID = 256
 type server struct {
 	address, id string
 	tools       Toolbox
+	known       []string // the names of all tools, including those that the job may not use
 
 	turn   sync.Mutex // held for a call; every call ends when the server is stopped
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
 }
 
-func serve(ctx context.Context, tools Toolbox) (*server, error) {
+func serve(ctx context.Context, tools Toolbox, known []string) (*server, error) {
 	if tools == nil {
 		tools = Tools{}
 	}
-	s := &server{address: "@plenum-hook-" + rand.Text(), id: rand.Text(), tools: tools}
+	s := &server{address: "@plenum-hook-" + rand.Text(), id: rand.Text(), tools: tools, known: known}
 	listener, err := net.Listen("unix", s.address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve hook tools: %w", err)
@@ -113,7 +114,7 @@ func (s *server) invoke(ctx context.Context, call *Call) (err error) {
 		return ctx.Err()
 	case tool != nil:
 		return tool(ctx, call)
-	case slices.Contains(toolNames, call.Name):
+	case slices.Contains(s.known, call.Name):
 		return fmt.Errorf("%s is not available in this context", call.Name)
 	default:
 		return Usagef("%q is not a hook tool", call.Name)

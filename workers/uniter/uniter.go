@@ -24,6 +24,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/host/process"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 	"github.com/plenum-agents/plenum/workers/retrystrategy"
@@ -76,7 +77,10 @@ func Run(ctx context.Context, cfg Config) error {
 		Config: cfg, name: cfg.Agent.Config().Tag.Id(), logger: cfg.Logging.GetLogger("plenum.worker.uniter"),
 		metrics: newMetrics(cfg.Registerer), statusUpdatedAt: time.Now(),
 	}
-	u.runner = &hook.Runner{Unit: u.name, CharmDir: u.path("charm"), ToolsDir: u.path("tools"), Binary: cfg.HookBinary, Logging: cfg.Logging}
+	u.runner = &hook.Runner{
+		Unit: u.name, CharmDir: u.path("charm"), Logging: cfg.Logging,
+		ToolNames: tools.Names(), ToolsDir: u.path("tools"), Binary: cfg.HookBinary,
+	}
 	engine.SetReport(ctx, func() map[string]any { return map[string]any{"machine-lock": cfg.MachineLock.Report()} })
 
 	err := u.recover(ctx)

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/hook/tools"
 )
 
 var binary string
@@ -36,7 +37,7 @@ func Runner(t testing.TB, files map[string]string) *hook.Runner {
 	t.Helper()
 	r := &hook.Runner{
 		Unit: "app/0", CharmDir: t.TempDir(), ToolsDir: filepath.Join(t.TempDir(), "tools"),
-		Binary: binary, Logging: loggo.NewContext(loggo.TRACE),
+		ToolNames: tools.Names(), Binary: binary, Logging: loggo.NewContext(loggo.TRACE),
 	}
 	for name, content := range files {
 		path := filepath.Join(r.CharmDir, name)

@@ -64,13 +64,6 @@ func nest(pairs []hook.Pair) map[string]any {
 	return root
 }
 
-func (c *Context) inAction(tool hook.Tool) hook.Tool {
-	if c.cfg.Action == nil {
-		return refuse("not running an action")
-	}
-	return tool
-}
-
 func (c *Context) actionGet(_ context.Context, call *hook.Call) error {
 	args, err := call.Parse("[KEY[.KEY]]")
 	if err != nil {

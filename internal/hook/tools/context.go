@@ -4,7 +4,7 @@
 // held back, and shown to its later reads, for the uniter to commit as
 // [Context.Changes] if the hook succeeds.
 //
-// To add a tool, write a method with the shape of [hook.Tool] and list it in [NewContext].
+// To add a tool, write a method with the shape of [hook.Tool] and add it to the table in table.go.
 package tools
 
 import (
@@ -72,9 +72,8 @@ type Config struct {
 // Context is the [hook.Toolbox] of one hook or action. Of the methods that say
 // what the charm did, only RebootNow may be called while it runs.
 type Context struct {
-	cfg   Config
-	tools hook.Tools
-	log   *hook.Log
+	cfg Config
+	log *hook.Log
 
 	// These are read from the controller when first needed.
 	bags           map[api.Bag]*draft
@@ -94,65 +93,20 @@ type Context struct {
 
 // NewContext returns the context for one run of a hook or action.
 func NewContext(cfg Config) *Context {
-	c := &Context{cfg: cfg, log: hook.NewLog(cfg.Logging, cfg.Unit.Name), bags: map[api.Bag]*draft{}, rebootNow: make(chan struct{})}
-	c.tools = hook.Tools{
-		"action-fail":             c.inAction(c.actionFail),
-		"action-get":              c.inAction(c.actionGet),
-		"action-log":              c.inAction(c.actionLog),
-		"action-set":              c.inAction(c.actionSet),
-		"add-metric":              refuse("cannot record metric: metrics not allowed in this context"),
-		"application-version-set": c.applicationVersionSet,
-		"close-port":              c.closePort,
-		"config-get":              c.configGet,
-		"credential-get":          refuse("credential-get is not supported: Plenum's providers have no cloud credentials"),
-		"goal-state":              c.goalState,
-		"is-leader":               c.isLeader,
-		"juju-log":                c.log.Tool,
-		"juju-reboot":             c.jujuReboot,
-		"leader-get":              c.leaderGet,
-		"leader-set":              c.leaderSet,
-		"network-get":             c.networkGet,
-		"open-port":               c.openPort,
-		"opened-ports":            c.openedPorts,
-		"relation-get":            c.relationGet,
-		"relation-ids":            c.relationIDs,
-		"relation-list":           c.relationList,
-		"relation-model-get":      c.relationModelGet,
-		"relation-set":            c.relationSet,
-		"resource-get":            c.resourceGet,
-		"secret-add":              c.secretAdd,
-		"secret-get":              c.secretGet,
-		"secret-grant":            c.secretGrant,
-		"secret-ids":              c.secretIDs,
-		"secret-info-get":         c.secretInfoGet,
-		"secret-remove":           c.secretRemove,
-		"secret-revoke":           c.secretRevoke,
-		"secret-set":              c.secretSet,
-		"state-delete":            c.stateDelete,
-		"state-get":               c.stateGet,
-		"state-set":               c.stateSet,
-		"status-get":              c.statusGet,
-		"status-set":              c.statusSetTool,
-		"storage-add":             c.storageAdd,
-		"storage-get":             c.storageGet,
-		"storage-list":            c.storageList,
-		"unit-get":                c.unitGet,
+	return &Context{
+		cfg: cfg, log: hook.NewLog(cfg.Logging, cfg.Unit.Name), bags: map[api.Bag]*draft{},
+		rebootNow: make(chan struct{}),
 	}
-	return c
-}
-
-func refuse(reason string) hook.Tool {
-	return func(context.Context, *hook.Call) error { return errors.New(reason) }
 }
 
 // Tool is part of [hook.Toolbox].
 func (c *Context) Tool(name string) hook.Tool {
-	tool := c.tools[name]
+	tool := table[name]
 	if tool == nil {
 		return nil
 	}
 	return func(ctx context.Context, call *hook.Call) error {
-		err := tool(ctx, call)
+		err := tool(c, ctx, call)
 		switch {
 		case errors.Is(err, api.ErrConnectionLost):
 			c.interrupted = true

@@ -16,6 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
@@ -55,14 +56,14 @@ func (h Hook) Recover(ctx context.Context) error {
 }
 
 // Run runs the hook, if the charm has it, with juju-log and the given tools.
-func (h Hook) Run(ctx context.Context, tools hook.Tools, env ...string) error {
+func (h Hook) Run(ctx context.Context, allowed hook.Tools, env ...string) error {
 	cfg := h.Agent.Config()
 	runner := hook.Runner{
 		Unit: cfg.Tag.Id(), CharmDir: h.CharmDir(), ToolsDir: filepath.Join(h.Agent.Dir(), "tools"),
-		Binary: h.Binary, Logging: h.Logging,
+		ToolNames: tools.Names(), Binary: h.Binary, Logging: h.Logging,
 	}
 	toolbox := hook.Tools{"juju-log": hook.NewLog(h.Logging, runner.Unit).Tool}
-	maps.Copy(toolbox, tools)
+	maps.Copy(toolbox, allowed)
 
 	limited := ctx
 	if h.Timeout > 0 {

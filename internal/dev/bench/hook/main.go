@@ -56,7 +56,7 @@ func runAsHook(calls uint) error {
 	}
 	logging := loggo.NewContext(loggo.WARNING)
 	runner := hook.Runner{
-		Unit: "bench/0", CharmDir: dir, Logging: logging,
+		Unit: "bench/0", CharmDir: dir, Logging: logging, ToolNames: tools.Names(),
 		ToolsDir: filepath.Join(dir, "tools"), Binary: filepath.Join(dir, "plenum-hook"),
 	}
 	result, err := runner.Run(context.Background(), hook.Job{
