@@ -121,9 +121,6 @@ func (t *Txn) enqueue(receiver string, action api.Action) string {
 	action.ID = strconv.Itoa(n)
 	actions.Put(t, action.ID, actionDoc{Action: action, Receiver: receiver, Enqueued: t.now})
 	t.setQueue(receiver, append(t.queue(receiver), action.ID))
-	if isUnit(receiver) {
-		t.stamp(agentScope(receiver))
-	}
 	for _, old := range []int{n - keptActions, n - keptActions - 1} { // the number before may have been an operation's
 		if id := strconv.Itoa(old); actions.Value(t, id).Result != nil {
 			actions.Delete(t, id)
@@ -143,7 +140,7 @@ func (v View) queue(receiver string) []string {
 
 func (t *Txn) setQueue(receiver string, ids []string) {
 	if isUnit(receiver) {
-		units.Edit(t, receiver, func(u *unitDoc) { u.Actions = ids })
+		t.editUnit(receiver, func(u *unitDoc) { u.Actions = ids })
 	} else {
 		machines.Edit(t, receiver, func(m *machineDoc) { m.Actions = ids })
 	}
@@ -167,6 +164,9 @@ func (t *Txn) editAction(self, id string, edit func(*actionDoc)) error {
 
 // StartAction records that an agent is about to run an action.
 func (t *Txn) StartAction(self, id string) error {
+	if isUnit(self) {
+		t.stamp(agentScope(self))
+	}
 	return t.editAction(self, id, func(a *actionDoc) { a.Started, a.StartedAt = true, t.now })
 }
 

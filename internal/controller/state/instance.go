@@ -52,12 +52,15 @@ func (t *Txn) SetInstance(instance provider.Instance) error {
 	if err != nil && m.Instance.ID != instance.ID {
 		return err
 	}
-	before := m.address()
+	before := m
 	m.Instance, m.TakesProfiles = instance, t.traits().Profiles && !instance.Virtual
 	machines.Put(t, m.ID, m)
 	t.stampFirewall()
 	for _, unit := range m.Units {
-		t.moveAddress(unit, before, m.address())
+		if m.address() != before.address() || m.TakesProfiles != before.TakesProfiles {
+			t.stamp(agentScope(unit))
+		}
+		t.moveAddress(unit, before.address(), m.address())
 	}
 
 	status := api.Status{Code: api.StatusRunning}
@@ -87,7 +90,7 @@ func (t *Txn) moveAddress(unit, from, to string) {
 	if from == to {
 		return
 	}
-	t.stamp(agentScope(unit))
+	t.stampSources(applicationOf(unit))
 	old := addressSettings(from)
 	for _, r := range t.relationsOf(applications.Value(t, applicationOf(unit))) {
 		id := bagID(r.ID, unit)
@@ -121,12 +124,14 @@ func (t *Txn) ForgetInstance(instance provider.Instance) error {
 	t.putStatus(machineAgentStatus, m.ID, api.Status{Code: api.StatusPending})
 	t.removeStatus(m.ID, modificationStatus)
 	t.stamp(machinesScope, agentScope(m.ID))
+	t.stampFirewall()
 	if m.Life == api.Dying {
 		t.retireMachine(m)
 	}
 	t.failActions(m.ID, why)
 	for _, name := range m.Units {
 		t.resetUnit(name, why)
+		t.stampSources(applicationOf(name))
 	}
 	for _, name := range m.Units {
 		if units.Value(t, name).Life != api.Alive {

@@ -83,6 +83,7 @@ func (t *Txn) setMachineLife(m machineDoc, life api.Life) {
 	t.newAttempt(m)
 	t.stamp(agentScope(m.ID))
 	if life == api.Dead {
+		t.stampFirewall()
 		t.failActions(m.ID, "the machine was removed")
 	}
 }

@@ -51,6 +51,11 @@ func (t *Txn) AddOffer(name, application string, endpoints []string) error {
 	}
 	offer.Endpoints = slices.Compact(slices.Sorted(slices.Values(append(offer.Endpoints, endpoints...))))
 	offers.Put(t, name, offer)
+	for link, consumer := range consumers.All(t) {
+		if consumer.Offer == name {
+			t.stampLink(link)
+		}
+	}
 	return nil
 }
 

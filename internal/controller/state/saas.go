@@ -151,8 +151,11 @@ func (v View) untoldOffers() (left []string) {
 }
 
 func (t *Txn) destroySaas(doc saasDoc, force bool) {
-	doc.Life = api.Dying
-	saases.Put(t, doc.Name, doc)
+	if doc.Life == api.Alive {
+		doc.Life = api.Dying
+		saases.Put(t, doc.Name, doc)
+		t.stampLink(doc.Link.Name)
+	}
 	for _, r := range t.linkedRelations(doc.Link.Name) {
 		t.destroyRelation(r.relationDoc)
 	}
@@ -222,6 +225,15 @@ func (v View) sourcesOf(r linked) []string {
 		}
 	}
 	return sources
+}
+
+// stampSources is for a change to the addresses of an application's units, which its offers must let in.
+func (t *Txn) stampSources(app string) {
+	for _, doc := range t.relationsOf(applications.Value(t, app)) {
+		if r, ok := doc.linked(); ok && !doc.isConsumers() {
+			t.stampLink(r.remote.Remote.Link)
+		}
+	}
 }
 
 // ReceiveFromOffer makes the remote halves of a link's relations what the offer says that they are.

@@ -104,10 +104,16 @@ func (t *Txn) addUnit(app, machine, principal string) string {
 	t.putStatus(unitAgentStatus, name, api.Status{Code: api.StatusAllocating})
 	t.putStatus(workloadStatus, name, api.Status{Code: api.StatusWaiting, Message: "waiting for machine"})
 	t.stamp(agentScope(name), agentScope(machine))
-	if leader := leaders.Value(t, app).Unit; units.Value(t, leader).Life == api.Dying {
-		t.stamp(agentScope(leader)) // it now has someone to hand over to
-	}
+	t.stampSources(app)
+	t.stampDyingLeader(app)
 	return name
+}
+
+// stampDyingLeader is for a change to which units are alive, since a dying leader resigns only if one is.
+func (t *Txn) stampDyingLeader(app string) {
+	if leader := leaders.Value(t, app).Unit; units.Value(t, leader).Life == api.Dying {
+		t.stamp(agentScope(leader))
+	}
 }
 
 // DestroyUnit begins to remove a unit. With force it is removed at once, with no
@@ -132,6 +138,7 @@ func (t *Txn) destroyUnit(name string, force bool) {
 	if u.Life == api.Alive {
 		t.editUnit(name, func(u *unitDoc) { u.Life = api.Dying })
 		t.stamp(agentScope(u.Machine))
+		t.stampDyingLeader(applicationOf(name))
 		t.departRelations(name)
 	}
 	for _, subordinate := range u.Subordinates {
@@ -185,6 +192,7 @@ func (t *Txn) removeUnit(u unitDoc) {
 	progress.Delete(t, u.Name)
 	charmStates.Delete(t, u.Name)
 	t.releaseSecrets(u.Name)
+	t.stampSources(applicationOf(u.Name))
 	t.removeMetrics(u.Name)
 	t.removeAgent(u.Name)
 	t.removeStatus(u.Name, workloadStatus, unitAgentStatus)

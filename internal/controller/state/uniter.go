@@ -90,14 +90,12 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	default:
 		return fmt.Errorf("commit %d of unit %s does not follow commit %d", c.Progress.Sequence, self, last.Sequence)
 	}
-	units.Edit(t, self, func(u *unitDoc) {
-		if c.Resolved == u.Resolved || !c.Progress.Failed {
-			u.Resolved = ""
-		}
-		if c.Charm != "" {
-			u.Charm = c.Charm
-		}
-	})
+	if resolved := units.Value(t, self).Resolved; resolved != "" && (c.Resolved == resolved || !c.Progress.Failed) {
+		t.editUnit(self, func(u *unitDoc) { u.Resolved = "" })
+	}
+	if c.Charm != "" {
+		units.Edit(t, self, func(u *unitDoc) { u.Charm = c.Charm })
+	}
 
 	if err := t.applyChanges(self, c.Changes); err != nil {
 		return err

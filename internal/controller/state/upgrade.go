@@ -115,6 +115,7 @@ func (t *Txn) BeginUpgrade(to string) error {
 	}
 	if latest := t.Upgrade(); latest.Version != to || latest.State == params.UpgradeFailed {
 		models.Edit(t, only, func(m *modelDoc) { m.AgentVersion, m.UpgradeAttempt = to, m.UpgradeAttempt+1 })
+		t.stamp(modelScope)
 	}
 	return nil
 }
