@@ -15,6 +15,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
@@ -56,6 +57,9 @@ func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller
 	storeConfig := store.Config{Dir: cfg.Dir.path("store"), Logger: cfg.Logger, Peering: peering, Quota: int64(quota) << 20, Conversions: state.Conversions}
 	err = store.Run(ctx, storeConfig, func(s *store.Store) error {
 		c := state.NewController(s, cfg.Providers, cfg.Dir.path("secrets.key"))
+		if wrench.Enabled() {
+			c.CheckStamps()
+		}
 		if err := cfg.Dir.seed(ctx, c); err != nil {
 			return err
 		}

@@ -38,6 +38,9 @@ func Init(dataDir string) {
 	}
 }
 
+// Enabled reports whether the agent is under test.
+func Enabled() bool { return faults.Load() != nil }
+
 // Dir returns the directory of an agent's faults.
 func Dir(dataDir string) string { return filepath.Join(dataDir, "wrench") }
 

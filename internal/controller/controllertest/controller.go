@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -66,6 +67,7 @@ func On(t testing.TB, p provider.Provider) *Controller {
 
 	logger := loggo.NewContext(loggo.WARNING).GetLogger("controller")
 	c.State, _ = start(t, controller.RunState, controller.StateConfig{Dir: dir, Providers: providers, Logger: logger})
+	c.State.CheckStamps()
 	c.api = &server{cfg: apiserver.Config{Agent: c.Agent, CertFile: dir.CertFile(), State: c.State, Logger: logger}}
 	c.api.cfg.Binaries = filepath.Join(string(dir), "bin")
 	blobs, _ := start(t, controller.RunBlobs, dir)
@@ -74,6 +76,23 @@ func On(t testing.TB, p provider.Provider) *Controller {
 	start(t, cluster.Attend, c.api.cfg.Node)
 	c.StartAPI()
 	return c.In("default")
+}
+
+// For returns the same controller for a subtest.
+func (c *Controller) For(t testing.TB) *Controller {
+	other := *c
+	other.t = t
+	return &other
+}
+
+// NewModel is For with a new, empty Model.
+func (c *Controller) NewModel(t testing.TB) *Controller {
+	t.Helper()
+	other := c.For(t)
+	var err error
+	other.Model, err = c.State.AddModel(t.Context(), "m"+strings.ToLower(rand.Text()), "", nil)
+	other.must(err)
+	return other
 }
 
 // In returns the same controller with another Model: "controller" or "default".

@@ -8,26 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/juju/loggo"
-
 	"github.com/plenum-agents/plenum/internal/charm"
-	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
-	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func TestUnusedBlobsAreForgotten(t *testing.T) {
-	done := errors.New("done")
-	err := store.Run(t.Context(), store.Config{Dir: t.TempDir(), Logger: loggo.NewContext(loggo.ERROR).GetLogger("store")}, func(s *store.Store) error {
-		return errors.Join(checkUnusedBlobs(t.Context(), t, NewController(s, nil, "")), done)
-	})
-	if err.Error() != done.Error() {
-		t.Fatal(err)
-	}
+	withModel(t, func(m *Model) error { return checkUnusedBlobs(t.Context(), t, m.controller) })
 }
 
-func checkUnusedBlobs(ctx context.Context, t *testing.T, c *Controller) error {
-	err := c.Initialise(ctx, Seed{Version: "0.0.2", Models: []params.ModelSummary{{Name: "default", UUID: "uuid"}}})
+func checkUnusedBlobs(ctx context.Context, t *testing.T, c *Controller) (err error) {
 	for _, version := range []string{"0.0.1", "0.0.2"} {
 		err = errors.Join(err, c.PublishBinaries(ctx, binaries.Set{Version: version, Files: map[string]binaries.File{"plenumd": {SHA256: version}}}))
 	}

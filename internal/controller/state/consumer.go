@@ -73,6 +73,10 @@ func (v View) OfferSide(link string) (api.Side, error) {
 	if v.frozen() { // which sends the consumer to log in again, and so to where the model has gone
 		return api.Side{}, fmt.Errorf("the offer's model is %w while it migrates", rpc.Frozen)
 	}
+	return v.offerSide(link)
+}
+
+func (v View) offerSide(link string) (api.Side, error) {
 	consumer, err := v.consumer(link)
 	if err != nil {
 		return api.Side{}, err

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller/store"
@@ -35,6 +36,8 @@ type Controller struct {
 	providers provider.Registry
 	admin     adminCache
 	vault     *vault.Vault
+
+	checksStamps atomic.Bool
 }
 
 // NewController returns the state in a store. The key to its secrets is in keyFile.

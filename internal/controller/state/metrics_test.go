@@ -1,42 +1,23 @@
 package state
 
 import (
-	"context"
 	"errors"
 	"strconv"
 	"testing"
 	"time"
 
-	"github.com/juju/loggo"
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent/api"
-	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 func TestMetricRecords(t *testing.T) {
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	cfg := store.Config{Dir: t.TempDir(), Logger: loggo.NewContext(loggo.ERROR).GetLogger("store")}
-	err := store.Run(ctx, cfg, func(s *store.Store) error {
-		defer stop()
-		c := NewController(s, nil, "")
-		if err := c.Initialise(ctx, Seed{Models: []params.ModelSummary{{Name: "default", UUID: "uuid"}}}); err != nil {
-			return err
-		}
-		err := c.model("uuid").Change(ctx, func(txn *Txn) error {
+	withModel(t, func(m *Model) error {
+		return m.Change(t.Context(), func(txn *Txn) error {
 			checkMetricRecords(t, txn, txn.addUnit("app", "0", ""))
 			return nil
 		})
-		if err != nil {
-			t.Error(err)
-		}
-		return nil
 	})
-	if err != nil && !errors.Is(err, context.Canceled) {
-		t.Fatal(err)
-	}
 }
 
 func checkMetricRecords(t *testing.T, txn *Txn, unit string) {

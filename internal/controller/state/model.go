@@ -58,7 +58,11 @@ func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) e
 		if m.lease != "" && m.lease != modelLeases.Value(r, only).Token {
 			return fmt.Errorf("%w: the model's workers now run elsewhere", rpc.LeaseLost)
 		}
-		return edit(&Txn{View: View{r}, Writer: w, controller: m.controller, now: time.Now().UTC()})
+		t := &Txn{View: View{r}, Writer: w, controller: m.controller, now: time.Now().UTC()}
+		if err := edit(t); err != nil || !m.controller.checksStamps.Load() {
+			return err
+		}
+		return t.checkStamps()
 	})
 	if errors.Is(err, store.ErrTooLarge) {
 		return invalid("%v", err) // so that a hook with such writes fails, and is not committed again and again

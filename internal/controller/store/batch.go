@@ -42,7 +42,7 @@ func (b *batch) draft(edit func(*Reader, *Writer) error) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{r: r, revision: last + 1, written: map[string]struct{}{}}
+	w := &Writer{r: r, before: b.records, revision: last + 1, written: map[string]struct{}{}}
 	err = edit(r, w)
 	for _, read := range append(w.consulted, r) {
 		head, _ := read.records.Get(record{key: read.prefix + headName})

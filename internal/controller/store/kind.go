@@ -48,6 +48,7 @@ func (r *Reader) touch(key string) {
 // Writer collects the writes of one change. They show at once through its Reader.
 type Writer struct {
 	r         *Reader
+	before    *records // as they were when the change began
 	revision  int64
 	written   map[string]struct{}
 	dropped   []string // the prefixes that are deleted whole
@@ -62,6 +63,9 @@ func (w *Writer) writer() *Writer { return w }
 // Revision returns the number that this change will have in its partition. Unlike
 // etcd's own revisions, these stay true when a partition moves to another store.
 func (w *Writer) Revision() int64 { return w.revision }
+
+// Before reads the partition as it was when this change began.
+func (w *Writer) Before() *Reader { return &Reader{prefix: w.r.prefix, records: w.before} }
 
 // Create writes, as part of this change, the first records of a partition that nobody
 // else knows of yet.

@@ -87,7 +87,11 @@ func (p *Partition) commit() {
 	p.open = nil
 	defer close(b.ended)
 
-	succeeded, err := p.store.commit(b.conditions(), b.operations()...)
+	var succeeded bool
+	err := p.store.intercepted(func() (err error) {
+		succeeded, err = p.store.commit(b.conditions(), b.operations()...)
+		return err
+	})
 	b.overtaken, b.err = !succeeded && err == nil, err
 	if p.losses++; !b.overtaken {
 		p.losses = 0

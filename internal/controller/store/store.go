@@ -67,6 +67,7 @@ type Store struct {
 	// reign ends when etcd elects another leader, and with it any hope of an answer from the last.
 	reign atomic.Pointer[context.Context]
 
+	interceptor atomic.Pointer[Interceptor]
 	conversions []Conversion
 	partitions  sync.Map // prefix to *Partition
 }
@@ -119,6 +120,19 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 
 // Stop ends Run with an error.
 func (s *Store) Stop(cause error) { s.end(cause) }
+
+// Interceptor runs in place of a partition's commit. It may fail before or after it calls commit.
+type Interceptor func(commit func() error) error
+
+// Intercept lets a test place a fault at any write. A nil interceptor removes the last one.
+func (s *Store) Intercept(i Interceptor) { s.interceptor.Store(&i) }
+
+func (s *Store) intercepted(commit func() error) error {
+	if i := s.interceptor.Load(); i != nil && *i != nil {
+		return (*i)(commit)
+	}
+	return commit()
+}
 
 func etcdConfig(cfg Config) *embed.Config {
 	c := embed.NewConfig()
