@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 // retryDelay paces the wait for another process: a blocking flock cannot be cancelled.
@@ -78,11 +80,9 @@ func lockPath(ctx context.Context, path string, blocked func()) (*lockFile, erro
 			return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 		}
 		blocked()
-		select {
-		case <-ctx.Done():
+		if err := sleep.For(ctx, retryDelay); err != nil {
 			file.Close()
-			return nil, ctx.Err()
-		case <-time.After(retryDelay):
+			return nil, err
 		}
 	}
 }

@@ -72,7 +72,8 @@ func metric(name, help string) *prometheus.Desc {
 }
 
 var (
-	heldNow      = metric("held_seconds", "How long this process has held the machine lock for its present holder, or 0.")
+	heldNow = metric("held_seconds",
+		"How long this process has held the machine lock for its present holder, or 0.")
 	waitersNow   = metric("waiters", "Workers of this process that are waiting for the machine lock.")
 	acquisitions = metric("acquisitions_total", "Times that this process has acquired the machine lock.")
 	waitTotal    = metric("wait_seconds_total", "Time waited for the machine lock, counted when it is acquired.")

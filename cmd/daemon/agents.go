@@ -60,7 +60,8 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	}
 	return run(cmd.Context(), a, a.Config().Tag.String(), func(env agent.Env) dependency.Manifolds {
 		return o.Machine(machine.ManifoldsConfig{
-			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps, HookBinary: hook, UnitManifolds: o.Unit,
+			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps,
+			HookBinary: hook, UnitManifolds: o.Unit,
 			AptConfig: aptConfig,
 		})
 	})
@@ -110,7 +111,9 @@ func run(ctx context.Context, a *agent.Agent, name string, graph func(agent.Env)
 	if err := wrench.At(ctx, "start-"+version.Current); err != nil {
 		return err
 	}
-	return agent.Run(ctx, agent.Options{Name: name, Dir: a.Dir(), MetricsAddress: saved.MetricsAddress, Logging: logging, Manifolds: graph})
+	return agent.Run(ctx, agent.Options{
+		Name: name, Dir: a.Dir(), MetricsAddress: saved.MetricsAddress, Logging: logging, Manifolds: graph,
+	})
 }
 
 // logSource returns a buffer of all that is logged from now on.

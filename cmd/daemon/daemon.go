@@ -91,7 +91,8 @@ func (o Options) validate() error {
 	for _, step := range o.UpgradeSteps {
 		switch {
 		case step.Version != "" && !version.Valid(step.Version):
-			return fmt.Errorf("the upgrade step %q has the version %q, which is not of the form 1.2.3", step.Description, step.Version)
+			return fmt.Errorf("the upgrade step %q has the version %q, which is not of the form 1.2.3",
+				step.Description, step.Version)
 		case step.Run == nil:
 			return fmt.Errorf("the upgrade step %q has no Run", step.Description)
 		}

@@ -16,7 +16,8 @@ import (
 func engineCommand() *cobra.Command {
 	var l locator
 	cmd := enginecmd.New(&l, enginecmd.Extras{})
-	cmd.PersistentFlags().StringVar(&l.dir, "data-dir", "", "the agent's data directory (default: the one that this program is installed in)")
+	cmd.PersistentFlags().StringVar(&l.dir, "data-dir", "",
+		"the agent's data directory (default: the one that this program is installed in)")
 	return cmd
 }
 

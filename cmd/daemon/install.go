@@ -33,7 +33,8 @@ func onHost(name, short string, run func(*cobra.Command, service.Agent) error) *
 // hostCommands are those that work on the agents in service.Root.
 func (o Options) hostCommands() []*cobra.Command {
 	return []*cobra.Command{
-		onHost("install", "Install an agent as a service, from the agent.conf or bootstrap request on standard input", o.installAgent),
+		onHost("install", "Install an agent as a service, from the agent.conf or bootstrap request on standard input",
+			o.installAgent),
 		onAgent("uninstall", "End an installed agent, and delete its service and its files", o.uninstallAgent),
 		onAgent("restart", "Restart an installed agent, or start one that is down", restart),
 		onAgent("pipe", "Join standard input and output to an installed agent's socket, for `plenum engine`", pipe),

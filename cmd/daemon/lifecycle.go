@@ -19,6 +19,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/host/service"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
@@ -109,7 +110,9 @@ func launch(ctx context.Context, out io.Writer, dir string, made params.Bootstra
 	if err := start(ctx, dir, names.ControllerAgentTagKind); err != nil {
 		return err
 	}
-	target := rpc.Target{Addresses: made.Addresses, CACert: made.CACert, Tag: names.NewUserTag("admin").String(), Password: password}
+	target := rpc.Target{
+		Addresses: made.Addresses, CACert: made.CACert, Tag: names.NewUserTag("admin").String(), Password: password,
+	}
 	if err := awaitController(ctx, dir, target); err != nil {
 		return err
 	}
@@ -129,9 +132,7 @@ func awaitController(ctx context.Context, dir string, target rpc.Target) error {
 		if output := strings.TrimSpace(supervisor.Output(dir)); strings.Contains(output, supervisor.RestartNotice) {
 			return fmt.Errorf("the controller does not start:\n%s", output)
 		}
-		select {
-		case <-time.After(5 * time.Millisecond):
-		case <-ctx.Done():
+		if sleep.For(ctx, 5*time.Millisecond) != nil {
 			return fmt.Errorf("the controller did not answer: %w%s", err, rootCauses(dir))
 		}
 	}
@@ -180,7 +181,9 @@ func (o Options) remove(ctx context.Context, dir string, withClouds bool) error 
 			return nil
 		}
 		quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
-		return controller.DestroyClouds(ctx, controller.StateConfig{Dir: controller.Dir(dir), Providers: o.Providers, Logger: quiet})
+		return controller.DestroyClouds(ctx, controller.StateConfig{
+			Dir: controller.Dir(dir), Providers: o.Providers, Logger: quiet,
+		})
 	}
 	if a, ok := service.In(dir); ok {
 		return a.Uninstall(ctx, destroyClouds)

@@ -22,7 +22,9 @@ import (
 
 func (o Options) checkBackupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "check-backup FILE", Short: "Fail unless a backup is whole, and this plenumd can restore it", Args: cobra.ExactArgs(1),
+		Use:   "check-backup FILE",
+		Short: "Fail unless a backup is whole, and this plenumd can restore it",
+		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			from, err := o.openBackup(args[0])
 			if err == nil {
@@ -51,7 +53,9 @@ func (o Options) openBackup(path string) (*backup.Archive, error) {
 }
 
 // restore makes the controller beside dir, and touches dir only once that is whole.
-func (o Options) restore(ctx context.Context, dir string, request params.Bootstrap) (made params.Bootstrapped, err error) {
+func (o Options) restore(
+	ctx context.Context, dir string, request params.Bootstrap,
+) (made params.Bootstrapped, err error) {
 	from, err := o.openBackup(request.Backup)
 	if err != nil {
 		return made, err

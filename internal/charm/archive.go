@@ -83,7 +83,8 @@ func archiveEntry(f *zip.File) (string, entry, error) {
 	name := f.Name
 	e := entry{mode: f.Mode(), size: int64(f.UncompressedSize64), open: f.Open}
 	if madeOnWindows := f.CreatorVersion>>8 == 0; madeOnWindows {
-		if name = strings.ReplaceAll(name, `\`, "/"); strings.HasSuffix(name, "/") {
+		name = strings.ReplaceAll(name, `\`, "/")
+		if strings.HasSuffix(name, "/") {
 			e.mode = modeDir
 		}
 	}
@@ -102,7 +103,8 @@ type indexReader struct {
 }
 
 func (r *indexReader) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left -= int64(len(p)); r.left < 0 {
+	r.left -= int64(len(p))
+	if r.left < 0 {
 		return 0, errTooManyEntries
 	}
 	return r.r.ReadAt(p, offset)
@@ -149,7 +151,8 @@ func (w *archiveWriter) Write(p []byte) (int, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
-	if w.left -= int64(len(p)); w.left < 0 {
+	w.left -= int64(len(p))
+	if w.left < 0 {
 		return 0, errArchiveTooLarge
 	}
 	return w.w.Write(p)

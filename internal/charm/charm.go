@@ -76,7 +76,8 @@ func readCharm(t tree) (*Charm, error) {
 		if err != nil {
 			return nil, err
 		}
-		if file.parse(doc); doc.Err() != nil {
+		file.parse(doc)
+		if doc.Err() != nil {
 			return nil, doc.Err()
 		}
 	}

@@ -59,7 +59,8 @@ func (c Config) Check(values map[string]string) (map[string]string, error) {
 		checked[name] = text
 	}
 	if unknown != nil {
-		errs = append(errs, fmt.Errorf("unknown option %s: config.yaml defines %s", strings.Join(unknown, ", "), listKeys(c)))
+		errs = append(errs, fmt.Errorf("unknown option %s: config.yaml defines %s",
+			strings.Join(unknown, ", "), listKeys(c)))
 	}
 	if errs != nil {
 		return nil, errors.Join(errs...)

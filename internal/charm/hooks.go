@@ -39,11 +39,13 @@ func checkInterpreters(t tree) error {
 		}
 		line, _, _ := bytes.Cut(head, []byte("\n"))
 		if bytes.HasPrefix(line, []byte("#!")) && bytes.Contains(line, []byte("\r")) {
-			return fmt.Errorf("%s:1: a script with Windows (CRLF) line ends cannot run; save it with Unix (LF) line ends", name)
+			return fmt.Errorf("%s:1: a script with Windows (CRLF) line ends cannot run; "+
+				"save it with Unix (LF) line ends", name)
 		}
 		for _, mark := range []string{"\ufeff", "\xff\xfe", "\xfe\xff"} {
 			if bytes.HasPrefix(line, []byte(mark)) {
-				return fmt.Errorf("%s:1: a script that starts with a byte order mark cannot run; save it as UTF-8 without one", name)
+				return fmt.Errorf("%s:1: a script that starts with a byte order mark cannot run; "+
+					"save it as UTF-8 without one", name)
 			}
 		}
 	}

@@ -42,7 +42,8 @@ func readIgnore(root *os.Root, skips []string) (ignoreRules, error) {
 		return nil, err
 	}
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if strings.HasSuffix(line, `\`) {

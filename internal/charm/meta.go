@@ -189,7 +189,8 @@ func (m *Meta) parseEndpoints(doc yamldoc.Value) {
 func parseEndpoint(name string, role Role, v yamldoc.Value) Endpoint {
 	e := Endpoint{Name: name, Role: role, Scope: ScopeGlobal}
 	if !v.IsMap() {
-		if e.Interface = v.Text(); e.Interface == "" {
+		e.Interface = v.Text()
+		if e.Interface == "" {
 			v.Failf("an interface is required")
 		}
 		return e

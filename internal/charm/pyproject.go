@@ -131,7 +131,8 @@ func (p *pyproject) requirements(extras, groups []string, pins map[string]string
 			continue
 		}
 		if _, locked := pins[packageName(name)]; !locked {
-			return nil, fmt.Errorf(`%q has no single version in poetry.lock; run "poetry lock", or use requirements.txt`, name)
+			return nil, fmt.Errorf(`%q has no single version in poetry.lock; `+
+				`run "poetry lock", or use requirements.txt`, name)
 		}
 		ownSource[packageName(name)] = table["source"] != nil
 		requirements = append(requirements, poetryRequirement(name, table))

@@ -39,7 +39,10 @@ func addPython(t tree, p part) error {
 		return fmt.Errorf("%s takes back %q, which is where the dependencies are installed", ignoreFile, pydeps.LinkName)
 	}
 	deps := dependencies{tree: t, inputs: map[string]bool{}}
-	if err := cmp.Or(deps.collect(p), p.Err()); err != nil {
+	if err := deps.collect(p); err != nil {
+		return err
+	}
+	if err := p.Err(); err != nil {
 		return err
 	}
 	deps.Inputs = slices.Sorted(maps.Keys(deps.inputs))
@@ -49,7 +52,8 @@ func addPython(t tree, p part) error {
 	}
 	t[pydeps.SpecFile] = textEntry(modeFile, string(spec)+"\n")
 	if !t.has("dispatch") {
-		t["dispatch"] = textEntry(modeExecutable, fmt.Sprintf(dispatchScript, strings.ReplaceAll(entrypoint, "'", `'\''`)))
+		script := fmt.Sprintf(dispatchScript, strings.ReplaceAll(entrypoint, "'", `'\''`))
+		t["dispatch"] = textEntry(modeExecutable, script)
 	}
 	return nil
 }
@@ -131,14 +135,18 @@ func (d *dependencies) addLibraryNeeds() error {
 
 var (
 	pipComment = regexp.MustCompile(`(^|\s)#.*`)
-	pipOption  = regexp.MustCompile(`^(-[rcfe]|--requirement|--constraint|--find-links|--editable)[\s=]*["']?(.*?)["']?$`)
+	pipOption  = regexp.MustCompile(
+		`^(-[rcfe]|--requirement|--constraint|--find-links|--editable)[\s=]*["']?(.*?)["']?$`)
 	// localPackage matches a requirement that is a relative path, in its group.
-	localPackage = regexp.MustCompile(`^(?:[^@]*@\s*file:|file:)?(\.[^\s;\[]*|[\w.+-]+(?:/[^\s;\[]*|\.whl|\.tar\.gz|\.zip))(?:[\s;\[]|$)`)
+	localPackage = regexp.MustCompile(`^(?:[^@]*@\s*file:|file:)?` +
+		`(\.[^\s;\[]*|[\w.+-]+(?:/[^\s;\[]*|\.whl|\.tar\.gz|\.zip))` +
+		`(?:[\s;\[]|$)`)
 )
 
 // scanFile records a requirements file as an input, with all that it refers to.
 func (d *dependencies) scanFile(name string) error {
-	if name = path.Clean(name); d.inputs[name] {
+	name = path.Clean(name)
+	if d.inputs[name] {
 		return nil
 	}
 	text, err := d.tree.readText(name)

@@ -33,7 +33,8 @@ func (m Meta) CheckStorage(counts map[string]int) error {
 		}
 		switch {
 		case count < s.CountMin:
-			return fmt.Errorf("cannot give a unit %d of storage %q: the charm needs at least %d", count, name, s.CountMin)
+			return fmt.Errorf("cannot give a unit %d of storage %q: the charm needs at least %d",
+				count, name, s.CountMin)
 		case count > s.Limit():
 			return fmt.Errorf("cannot give a unit %d of storage %q: it can have at most %d", count, name, s.Limit())
 		case s.Shared:

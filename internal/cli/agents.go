@@ -70,7 +70,9 @@ func listAgents(ctx context.Context, m *session) (agents []shownAgent, err error
 	processes, err := hosts.Processes(ctx, m.Session)
 	infos, errs := hosts.Infos(ctx, processes)
 	for i, p := range processes {
-		agent := shownAgent{Name: p.Name, Status: "running", PID: infos[i].PID, DataDir: p.Dir, MetricsURL: infos[i].MetricsURL}
+		agent := shownAgent{
+			Name: p.Name, Status: "running", PID: infos[i].PID, DataDir: p.Dir, MetricsURL: infos[i].MetricsURL,
+		}
 		if p.Tunnel != nil {
 			agent.Host, agent.MetricsURL = p.Tunnel.Agent.Host.String(), seenFromHere(infos[i], p.Address)
 		}

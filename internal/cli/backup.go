@@ -24,9 +24,11 @@ It has nothing of the machines and their workloads.`,
   plenum create-backup -c prod --filename prod.zip`,
 		Args: takes(0, 0),
 	}
-	filename := cmd.Flags().String("filename", "", "the `path` of the new file (default plenum-backup-CONTROLLER-TIME.zip)")
+	filename := cmd.Flags().String("filename", "",
+		"the `path` of the new file (default plenum-backup-CONTROLLER-TIME.zip)")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
-		path := cmp.Or(*filename, fmt.Sprintf("plenum-backup-%s-%s.zip", c.Controller.Name, time.Now().UTC().Format("20060102-150405")))
+		now := time.Now().UTC().Format("20060102-150405")
+		path := cmp.Or(*filename, fmt.Sprintf("plenum-backup-%s-%s.zip", c.Controller.Name, now))
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s already exists", path)
 		}

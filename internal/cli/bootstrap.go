@@ -9,6 +9,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/client/hosts"
 )
 
+const agentBinaryHelp = "`path` of the plenumd to run; the default is beside this command, or else on PATH"
+
 func bootstrapCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bootstrap CLOUD [NAME]",
@@ -40,7 +42,7 @@ machines are enrolled with "add-machine ssh:".
 		Args: takes(1, 2),
 	}
 	config := configFlag(cmd)
-	binary := cmd.Flags().String("agent-binary", "", "`path` of the plenumd to run; the default is beside this command, or else on PATH")
+	binary := cmd.Flags().String("agent-binary", "", agentBinaryHelp)
 	noSwitch := cmd.Flags().Bool("no-switch", false, "keep the current controller, if there is one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, c := cmd.Context(), consoleOf(cmd)

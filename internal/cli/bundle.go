@@ -37,7 +37,8 @@ var (
 
 func (f *bundleFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.overlays, "overlay", nil, "a `FILE` to merge into the bundle; may be repeated")
-	cmd.Flags().StringSliceVar(&f.machines, "map-machines", nil, "use the model's machines for the bundle's: `existing` for those with the same IDs, or BUNDLE-ID=MODEL-ID")
+	cmd.Flags().StringSliceVar(&f.machines, "map-machines", nil,
+		"use the model's machines for the bundle's: `existing` for those with the same IDs, or BUNDLE-ID=MODEL-ID")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what a bundle would change, and change nothing")
 }
 
@@ -80,7 +81,10 @@ func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust
 	if err != nil {
 		return err
 	}
-	env := bundle.Env{Model: current, Disk: disk, Trust: trust, Offer: func(url params.OfferURL) ([]charm.Endpoint, error) { return findOffer(ctx, m, url) }}
+	env := bundle.Env{
+		Model: current, Disk: disk, Trust: trust,
+		Offer: func(url params.OfferURL) ([]charm.Endpoint, error) { return findOffer(ctx, m, url) },
+	}
 	if env.Machines, err = mapMachines(f.machines, current); err != nil {
 		return err
 	}
@@ -164,7 +168,8 @@ func (d *bundleDisk) Charm(path string) (c bundle.Charm, err error) {
 		d.packed[path] = packed
 	}
 	sum, err := sha256Of(io.NewSectionReader(packed.archive, 0, charm.MaxArchiveSize))
-	return bundle.Charm{Charm: *packed.Charm, Path: path, SHA256: sum}, errors.Join(err, checkProfile(packed.LXDProfile, d.force))
+	found := bundle.Charm{Charm: *packed.Charm, Path: path, SHA256: sum}
+	return found, errors.Join(err, checkProfile(packed.LXDProfile, d.force))
 }
 
 func (d *bundleDisk) Resource(path string) (bundle.Resource, error) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -53,24 +52,32 @@ Its charms are named by their URLs, which mean something only in this model. Wit
 // saveFiles downloads the applications' charms and resources into dir, and gives each
 // its path from the bundle's directory.
 func saveFiles(ctx context.Context, m *session, current bundle.Model, dir, bundleDir string) error {
-	from, err1 := filepath.Abs(bundleDir)
-	to, err2 := filepath.Abs(dir)
-	relative, err3 := filepath.Rel(from, to)
-	if err := cmp.Or(err1, err2, err3); err != nil {
+	from, err := filepath.Abs(bundleDir)
+	if err != nil {
+		return err
+	}
+	to, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	relative, err := filepath.Rel(from, to)
+	if err != nil {
 		return err
 	}
 	save := func(sha256, name string) (path string, err error) {
 		if !filepath.IsLocal(name) {
 			return "", fmt.Errorf("cannot save a file as %q", name)
 		}
-		if path = filepath.Join(relative, name); !strings.HasPrefix(path, "../") {
+		path = filepath.Join(relative, name)
+		if !strings.HasPrefix(path, "../") {
 			path = "./" + path
 		}
 		return path, m.DownloadBlob(ctx, sha256, filepath.Join(dir, name))
 	}
 	for name, app := range current.Applications {
 		var err error
-		if app.Charm.Path, err = save(app.Charm.SHA256, strings.TrimPrefix(app.Charm.URL, "local:")+".charm"); err != nil {
+		archive := strings.TrimPrefix(app.Charm.URL, "local:") + ".charm"
+		if app.Charm.Path, err = save(app.Charm.SHA256, archive); err != nil {
 			return err
 		}
 		for resource, file := range app.Resources {

@@ -51,7 +51,8 @@ func (r *bundleRun) apply(ctx context.Context, step bundle.Change) (err error) {
 	case bundle.Trust:
 		err = r.configure(ctx, c.Application, trusted(nil))
 	case bundle.Constrain:
-		_, err = client.Call(ctx, r.m, params.SetConstraints, params.Constraints{Application: c.Application, Constraints: c.Constraints})
+		args := params.Constraints{Application: c.Application, Constraints: c.Constraints}
+		_, err = client.Call(ctx, r.m, params.SetConstraints, args)
 	case bundle.Annotate:
 		err = r.annotate(ctx, c)
 	default:
@@ -94,7 +95,9 @@ func directives(counts map[string]int) map[string]params.StorageDirective {
 
 // upload returns the charm's URL and the pending IDs of the resources. A charm that the
 // model has already is not sent again.
-func (r *bundleRun) upload(ctx context.Context, app string, c bundle.Charm, resources map[string]bundle.Resource) (url string, pending map[string]string, err error) {
+func (r *bundleRun) upload(
+	ctx context.Context, app string, c bundle.Charm, resources map[string]bundle.Resource,
+) (url string, pending map[string]string, err error) {
 	for _, known := range natural.Keys(r.charms) {
 		if c.URL == "" && r.charms[known].SHA256 == c.SHA256 {
 			c.URL = known
@@ -126,7 +129,8 @@ func (r *bundleRun) attach(ctx context.Context, c bundle.Attach) error {
 
 func (r *bundleRun) addMachine(ctx context.Context, c bundle.AddMachine) error {
 	machine := params.AddMachineArg{Base: params.ParseBase(c.Base), Constraints: c.Constraints}
-	added, err := client.Call(ctx, r.m, params.AddMachines, params.AddMachinesArgs{Machines: []params.AddMachineArg{machine}})
+	args := params.AddMachinesArgs{Machines: []params.AddMachineArg{machine}}
+	added, err := client.Call(ctx, r.m, params.AddMachines, args)
 	for _, result := range added.Machines {
 		r.machines[c.Host], err = result.ID, errors.Join(err, result.Err())
 	}
@@ -134,7 +138,8 @@ func (r *bundleRun) addMachine(ctx context.Context, c bundle.AddMachine) error {
 }
 
 func (r *bundleRun) configure(ctx context.Context, app string, options map[string]string) error {
-	return client.Change(ctx, r.m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: options}}})
+	args := params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: options}}}
+	return client.Change(ctx, r.m, params.SetConfigs, args)
 }
 
 func (r *bundleRun) annotate(ctx context.Context, c bundle.Annotate) error {
@@ -143,5 +148,6 @@ func (r *bundleRun) annotate(ctx context.Context, c bundle.Annotate) error {
 		tag = names.NewMachineTag(r.machine(c.Machine))
 	}
 	notes := params.Annotations{Tag: tag.String(), Annotations: c.Annotations}
-	return client.Change(ctx, r.m, params.SetAnnotations, params.AnnotationsArgs{Annotations: []params.Annotations{notes}})
+	args := params.AnnotationsArgs{Annotations: []params.Annotations{notes}}
+	return client.Change(ctx, r.m, params.SetAnnotations, args)
 }

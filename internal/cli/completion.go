@@ -89,7 +89,8 @@ func addCompletions(cmd *cobra.Command) {
 func completeWords(words []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (found []string, _ cobra.ShellCompDirective) {
 		at := len(args)
-		if repeated := slices.IndexFunc(words, func(w string) bool { return strings.Contains(w, "...") }); repeated >= 0 {
+		isRepeated := func(w string) bool { return strings.Contains(w, "...") }
+		if repeated := slices.IndexFunc(words, isRepeated); repeated >= 0 {
 			at = min(at, repeated)
 		}
 		if at >= len(words) {
@@ -173,6 +174,7 @@ func namesInModel(status params.FullStatus) map[string][]string {
 	apps := natural.Keys(status.Applications)
 	return map[string][]string{
 		"APP": apps, "APPLICATION": apps, "UNIT": units,
-		"MACHINE": natural.Keys(status.Machines), "OFFER": natural.Keys(status.Offers), "SAAS": natural.Keys(status.Saas),
+		"MACHINE": natural.Keys(status.Machines), "OFFER": natural.Keys(status.Offers),
+		"SAAS": natural.Keys(status.Saas),
 	}
 }

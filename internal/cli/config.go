@@ -37,7 +37,9 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 			if err != nil {
 				return err
 			}
-			return client.Change(ctx, m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: app, Set: set, Reset: flags.reset}}})
+			return client.Change(ctx, m, params.SetConfigs, params.ConfigChanges{
+				Args: []params.ConfigChange{{Application: app, Set: set, Reset: flags.reset}},
+			})
 		}
 
 		config, err := getConfig(ctx, m, app)

@@ -142,7 +142,8 @@ func (p *progress) draw(ctx context.Context, w io.Writer, width int) {
 	defer fmt.Fprint(w, eraseLine)
 	for frame := 0; ctx.Err() == nil; frame++ {
 		p.mu.Lock()
-		line := []rune(fmt.Sprintf("%c %v %s", `|/-\`[frame%4], time.Since(began).Truncate(time.Second), printable.Line(p.text)))
+		elapsed := time.Since(began).Truncate(time.Second)
+		line := []rune(fmt.Sprintf("%c %v %s", `|/-\`[frame%4], elapsed, printable.Line(p.text)))
 		p.mu.Unlock()
 		fmt.Fprint(w, eraseLine, string(line[:min(len(line), width-1)]))
 		_ = sleep.For(ctx, 100*time.Millisecond) // the loop asks ctx

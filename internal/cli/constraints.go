@@ -22,7 +22,8 @@ type machineFlags struct {
 
 func (f *machineFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.base, "base", "", "the operating `system` of new machines, such as ubuntu@24.04")
-	cmd.Flags().StringArrayVar(&f.constraints, "constraints", nil, "what new machines must have, as `NAME=VALUE` with spaces between")
+	cmd.Flags().StringArrayVar(&f.constraints, "constraints", nil,
+		"what new machines must have, as `NAME=VALUE` with spaces between")
 }
 
 func (f *machineFlags) read(ctx context.Context, m *session) (params.Base, constraints.Value, error) {
@@ -58,7 +59,8 @@ are not given; an empty one, such as mem=, hides the model's.`,
 	}, func(ctx context.Context, m *session, args []string) error {
 		asked, err := readConstraints(ctx, m, args[1:])
 		if err == nil {
-			_, err = client.Call(ctx, m, params.SetConstraints, params.Constraints{Application: args[0], Constraints: asked})
+			request := params.Constraints{Application: args[0], Constraints: asked}
+			_, err = client.Call(ctx, m, params.SetConstraints, request)
 		}
 		return err
 	})
@@ -89,7 +91,8 @@ func constraintsCommand() *cobra.Command {
 		if err := checkApplicationName(args[0]); err != nil {
 			return none, err
 		}
-		got, err := client.Call(ctx, m, params.GetConstraints, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(args[0]).String()}}})
+		apps := params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(args[0]).String()}}}
+		got, err := client.Call(ctx, m, params.GetConstraints, apps)
 		if err != nil {
 			return none, err
 		}
@@ -110,7 +113,9 @@ func modelConstraintsCommand() *cobra.Command {
 	})
 }
 
-func showsConstraints(cmd *cobra.Command, get func(context.Context, *session, []string) (constraints.Value, error)) *cobra.Command {
+func showsConstraints(
+	cmd *cobra.Command, get func(context.Context, *session, []string) (constraints.Value, error),
+) *cobra.Command {
 	format := formatFlag(cmd, "constraints", "json", "yaml")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		value, err := get(ctx, m, args)

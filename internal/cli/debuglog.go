@@ -40,8 +40,10 @@ log and ends. What gets logged is up to the model's logging-config.`,
 	}
 	var f logFilter
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&f.include, "include", "i", nil, "show only these units, applications or machines; `names` may have a *")
-	flags.StringSliceVarP(&f.exclude, "exclude", "x", nil, "leave out the units, applications or machines with these `names`")
+	flags.StringSliceVarP(&f.include, "include", "i", nil,
+		"show only these units, applications or machines; `names` may have a *")
+	flags.StringSliceVarP(&f.exclude, "exclude", "x", nil,
+		"leave out the units, applications or machines with these `names`")
 	flags.StringSliceVar(&f.includeModule, "include-module", nil, "show only these logging `modules`")
 	flags.StringSliceVar(&f.excludeModule, "exclude-module", nil, "leave out these logging `modules`")
 	flags.StringVarP(&f.level, "level", "l", "", "the lowest `level` to show: TRACE, DEBUG, INFO, WARNING or ERROR")
@@ -67,7 +69,8 @@ log and ends. What gets logged is up to the model's logging-config.`,
 			layout += ".000"
 		}
 		err = m.ReadLog(ctx, query, func(message params.LogMessage) error {
-			if message.Time = message.Time.In(zone()); format.structured() {
+			message.Time = message.Time.In(zone())
+			if format.structured() {
 				return writeJSON(m.out, shownLogMessage(message))
 			}
 			return writeLogLine(m.out, message, layout)
@@ -139,7 +142,8 @@ func logEntities(entities []string) (tags []string) {
 
 // writeLogLine indents a message's later lines, so that none can pass for another agent's.
 func writeLogLine(w io.Writer, m params.LogMessage, timeLayout string) error {
-	line := fmt.Sprintf("%s: %s %s %s %s", m.Tag, m.Time.Format(timeLayout), m.Level, m.Module, strings.TrimRight(m.Message, "\n"))
+	line := fmt.Sprintf("%s: %s %s %s %s",
+		m.Tag, m.Time.Format(timeLayout), m.Level, m.Module, strings.TrimRight(m.Message, "\n"))
 	_, err := fmt.Fprintln(w, strings.ReplaceAll(printableText(line), "\n", "\n  "))
 	return err
 }

@@ -100,7 +100,8 @@ checked first, and then the model gets what it lacks, so deploying again changes
 		if app.Resources, err = files.upload(ctx, m, app.Name, app.CharmURL); err != nil {
 			return err
 		}
-		if err := client.Change(ctx, m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}}); err != nil {
+		request := params.DeployArgs{Applications: []params.DeployArg{app}}
+		if err := client.Change(ctx, m, params.Deploy, request); err != nil {
 			return err
 		}
 		if packed.Meta.Subordinate {
@@ -114,7 +115,8 @@ checked first, and then the model gets what it lacks, so deploying again changes
 
 func checkApplicationName(name string) error {
 	if !names.IsValidApplication(name) {
-		return fmt.Errorf("invalid application name %q: use lower-case letters, digits and hyphens, with a letter first and in each part", name)
+		return fmt.Errorf("invalid application name %q: use lower-case letters, digits and hyphens, "+
+			"with a letter first and in each part", name)
 	}
 	return nil
 }
@@ -127,7 +129,8 @@ func checkRoom(ctx context.Context, m *session, app params.DeployArg, systems []
 		return err
 	}
 	if _, taken := status.Applications[app.Name]; taken {
-		return fmt.Errorf(`cannot add application %q: application already exists; give another NAME, or use "plenum refresh"`, app.Name)
+		return fmt.Errorf(`cannot add application %q: application already exists; `+
+			`give another NAME, or use "plenum refresh"`, app.Name)
 	}
 	bases := []params.Base{app.Origin.Base}
 	for _, p := range app.Placement {
@@ -139,7 +142,8 @@ func checkRoom(ctx context.Context, m *session, app params.DeployArg, systems []
 	}
 	for _, base := range bases {
 		if base.String() != "" && len(systems) > 0 && !slices.Contains(systems, base.String()) {
-			m.Warnf("the charm was built for %s, and will run on %s", strings.Join(slices.Compact(systems), " or "), base)
+			m.Warnf("the charm was built for %s, and will run on %s",
+				strings.Join(slices.Compact(systems), " or "), base)
 			break
 		}
 	}
@@ -189,7 +193,8 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		}
 		defer packed.close()
 		if packed.Meta.Name != current.Charm {
-			return fmt.Errorf("cannot refresh %q: it runs the charm %q, and %s is %q", refresh.Application, current.Charm, *path, packed.Meta.Name)
+			return fmt.Errorf("cannot refresh %q: it runs the charm %q, and %s is %q",
+				refresh.Application, current.Charm, *path, packed.Meta.Name)
 		}
 		if err := checkProfile(packed.LXDProfile, *force); err != nil {
 			return err

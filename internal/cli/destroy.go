@@ -23,7 +23,8 @@ cannot delete what it has made is an error; with --force, what it keeps is liste
 		Args:    takes(1, 1),
 	}
 	var opts hosts.DestroyOptions
-	cmd.Flags().BoolVar(&opts.AllModels, "destroy-all-models", false, "go ahead although models have applications or machines")
+	cmd.Flags().BoolVar(&opts.AllModels, "destroy-all-models", false,
+		"go ahead although models have applications or machines")
 	cmd.Flags().BoolVar(&opts.Force, "force", false, "do not wait for hooks, and go on although a cloud fails")
 	cmd.Flags().DurationVar(&opts.Timeout, "timeout", time.Minute, "how long to wait for hooks")
 	cmd.Flags().Bool("destroy-storage", false, "accepted for Juju's sake: storage always goes with its machine")

@@ -28,11 +28,13 @@ again with --force, which takes over after --max-wait and lists what it has to l
 		Args: takes(1, 1),
 	}
 	var arg params.DestroyModelArg
-	cmd.Flags().BoolVar(&arg.DestroyStorage, "destroy-storage", false, "go ahead although units have storage, which is deleted")
+	cmd.Flags().BoolVar(&arg.DestroyStorage, "destroy-storage", false,
+		"go ahead although units have storage, which is deleted")
 	cmd.Flags().BoolVar(&arg.Force, "force", false, "go on although hooks, agents or the cloud fail")
 	arg.MaxWait = cmd.Flags().Duration("max-wait", 10*time.Second, "with --force, how long hooks have to finish")
 	noWait := cmd.Flags().Bool("no-wait", false, "with --force, the same as --max-wait 0")
-	timeout := cmd.Flags().Duration("timeout", 30*time.Minute, "how long to wait for the model to go; 0 only begins its removal")
+	timeout := cmd.Flags().Duration("timeout", 30*time.Minute,
+		"how long to wait for the model to go; 0 only begins its removal")
 	noPrompt := noPromptFlag(cmd)
 	return modelArgCommand(cmd, func(ctx context.Context, m, controller *session) error {
 		switch {
@@ -50,7 +52,8 @@ again with --force, which takes over after --max-wait and lists what it has to l
 			}
 		}
 		arg.Tag = "model-" + m.ModelUUID
-		err := client.Change(ctx, controller, params.DestroyModels, params.DestroyModelsArgs{Models: []params.DestroyModelArg{arg}})
+		request := params.DestroyModelsArgs{Models: []params.DestroyModelArg{arg}}
+		err := client.Change(ctx, controller, params.DestroyModels, request)
 		if errors.Is(err, rpc.HasStorage) {
 			return fmt.Errorf("%w; add --destroy-storage", err)
 		} else if err != nil || *timeout == 0 {

@@ -24,10 +24,12 @@ If the command fails or is interrupted, run it again.`,
 		Args: takes(0, 0),
 	}
 	var opts hosts.HAOptions
-	cmd.Flags().IntVarP(&opts.Size, "num-nodes", "n", 0, "how many nodes to have: 3 or 5 (default 3, unless there are more)")
+	cmd.Flags().IntVarP(&opts.Size, "num-nodes", "n", 0,
+		"how many nodes to have: 3 or 5 (default 3, unless there are more)")
 	cmd.Flags().StringSliceVar(&opts.To, "to", nil, "a `[USER@]HOST[:PORT]` for each new node")
 	cmd.Flags().StringSliceVar(&opts.Replace, "replace", nil, "the number of a `NODE` that is lost")
-	cmd.Flags().StringVar(&opts.AgentBinary, "agent-binary", "", "`path` of the plenumd to run; the default is that of a node on this host, or else as for bootstrap")
+	cmd.Flags().StringVar(&opts.AgentBinary, "agent-binary", "",
+		"`path` of the plenumd to run; the default is that of a node on this host, or else as for bootstrap")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
 		return hosts.EnableHA(ctx, c.Session, opts)
 	})

@@ -101,7 +101,8 @@ For an enrolled host this waits, and then makes sure over SSH that nothing of th
 			return err
 		}
 		maps.DeleteFunc(enrolled, func(id string, _ home.Host) bool { return !slices.Contains(args, id) })
-		err = remove(ctx, m, flags, tags, params.DestroyMachines, params.DestroyMachinesArgs{Tags: tags, Force: *flags.force})
+		request := params.DestroyMachinesArgs{Tags: tags, Force: *flags.force}
+		err = remove(ctx, m, flags, tags, params.DestroyMachines, request)
 		if client.IsOutage(err) {
 			return err
 		}

@@ -35,7 +35,8 @@ func (m shownMetric) labelText() string {
 }
 
 func compareMetrics(a, b shownMetric) int {
-	return cmp.Or(natural.Compare(a.Unit, b.Unit), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.labelText(), b.labelText()))
+	return cmp.Or(natural.Compare(a.Unit, b.Unit), cmp.Compare(a.Metric, b.Metric),
+		cmp.Compare(a.labelText(), b.labelText()))
 }
 
 func metricsCommand() *cobra.Command {
@@ -87,7 +88,9 @@ func fetchMetrics(ctx context.Context, m *session, targets []string) ([]shownMet
 	for _, result := range found.Results {
 		err = errors.Join(err, result.Err())
 		for _, r := range result.Metrics {
-			shown = append(shown, shownMetric{Unit: r.Unit, Timestamp: r.Time.UTC(), Metric: r.Key, Value: r.Value, Labels: r.Labels})
+			shown = append(shown, shownMetric{
+				Unit: r.Unit, Timestamp: r.Time.UTC(), Metric: r.Key, Value: r.Value, Labels: r.Labels,
+			})
 		}
 	}
 	slices.SortFunc(shown, compareMetrics)
@@ -114,7 +117,8 @@ and "plenum wait" waits for that.`,
 			return err
 		}
 		status := params.MeterStatus{Tag: tag, Code: strings.ToUpper(args[1]), Info: *info}
-		return client.Change(ctx, m, params.SetMeterStatus, params.MeterStatuses{Statuses: []params.MeterStatus{status}})
+		request := params.MeterStatuses{Statuses: []params.MeterStatus{status}}
+		return client.Change(ctx, m, params.SetMeterStatus, request)
 	})
 }
 

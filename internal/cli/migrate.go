@@ -44,7 +44,8 @@ name. If this command is interrupted the migration goes on; run it again to foll
 		Args: takes(2, 2),
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "only check that the model could move")
-	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait for running hooks, and for the agents in each phase")
+	timeout := cmd.Flags().Duration("timeout", 5*time.Minute,
+		"how long to wait for running hooks, and for the agents in each phase")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if args[0] == "" || args[1] == "" {
@@ -115,7 +116,9 @@ func startMigration(ctx context.Context, source *session, args params.MigrateArg
 }
 
 // followMigration shows a migration until it has ended. It outlasts a restart of the source.
-func followMigration(ctx context.Context, source *session, uuid string, id int) (shown params.MigrationProgress, err error) {
+func followMigration(
+	ctx context.Context, source *session, uuid string, id int,
+) (shown params.MigrationProgress, err error) {
 	for digest := ""; ; {
 		progress := source.Progress("migrating")
 		if err != nil {
@@ -159,7 +162,8 @@ func recordMove(m *session, target string) error {
 	if err := m.Home.RecordModel(target, m.ModelName, m.ModelUUID); err != nil {
 		return err
 	}
-	if current, err := m.Home.Controller(""); err == nil && current.Name == m.Controller.Name && current.CurrentModel == m.ModelName {
+	current, err := m.Home.Controller("")
+	if err == nil && current.Name == m.Controller.Name && current.CurrentModel == m.ModelName {
 		return m.Home.Switch(target, m.ModelName)
 	}
 	return nil

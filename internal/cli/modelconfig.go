@@ -49,7 +49,9 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 	})
 }
 
-func changeModelConfig(ctx context.Context, m *session, old params.ModelConfig, flags settingsFlags, pairs []string) error {
+func changeModelConfig(
+	ctx context.Context, m *session, old params.ModelConfig, flags settingsFlags, pairs []string,
+) error {
 	set, err := flags.toSet(m.console, m.ModelName, pairs)
 	if err != nil {
 		return err

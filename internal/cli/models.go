@@ -76,7 +76,8 @@ func shapeModel(m params.ModelInfo, controller string) shownModelInfo {
 	return shownModelInfo{
 		Name: home.Admin + "/" + m.Name, ShortName: m.Name, UUID: m.UUID, ModelType: m.Type,
 		ControllerUUID: m.ControllerUUID, ControllerName: controller, IsController: m.IsController, Owner: home.Admin,
-		Cloud: m.ProviderType, Type: m.ProviderType, Life: m.Life, Status: shapeState(m.Status, time.Local), AgentVersion: m.AgentVersion,
+		Cloud: m.ProviderType, Type: m.ProviderType, Life: m.Life,
+		Status: shapeState(m.Status, time.Local), AgentVersion: m.AgentVersion,
 	}
 }
 
@@ -120,7 +121,8 @@ func modelsCommand() *cobra.Command {
 			for _, count := range m.Counts {
 				counts[count.Entity] = count.Count
 			}
-			t.add(m.Name, m.ProviderType, m.Status.Status, strconv.Itoa(counts["machines"]), strconv.Itoa(counts["units"]), m.Status.Info)
+			t.add(m.Name, m.ProviderType, m.Status.Status,
+				strconv.Itoa(counts["machines"]), strconv.Itoa(counts["units"]), m.Status.Info)
 		}
 		if format.structured() {
 			return format.write(c.out, shown)
@@ -138,7 +140,8 @@ func showModelCommand() *cobra.Command {
 	}
 	format := formatFlag(cmd, "yaml", "json")
 	return modelArgCommand(cmd, func(ctx context.Context, m, controller *session) error {
-		found, err := client.Call(ctx, controller, params.GetModels, params.Entities{Entities: []params.Entity{{Tag: "model-" + m.ModelUUID}}})
+		request := params.Entities{Entities: []params.Entity{{Tag: "model-" + m.ModelUUID}}}
+		found, err := client.Call(ctx, controller, params.GetModels, request)
 		shown := map[string]shownModelInfo{}
 		for _, item := range found.Results {
 			shown[m.ModelName], err = shapeModel(item.Result, m.Controller.Name), item.Err()

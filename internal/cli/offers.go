@@ -40,7 +40,8 @@ under the same name adds them to the offer.`,
 		if before, after, dotted := strings.Cut(app, "."); dotted {
 			model, app = before, after
 		}
-		if onController = cmp.Or(*controller, onController); onController != "" {
+		onController = cmp.Or(*controller, onController)
+		if onController != "" {
 			model = onController + ":" + model
 		}
 		return flag.Set(model)
@@ -59,7 +60,10 @@ under the same name adds them to the offer.`,
 }
 
 func addOffer(ctx context.Context, m *session, name, app string, endpoints []string) error {
-	offer := params.OfferArg{ModelTag: names.NewModelTag(m.ModelUUID).String(), Application: app, Name: name, Endpoints: map[string]string{}}
+	offer := params.OfferArg{
+		ModelTag: names.NewModelTag(m.ModelUUID).String(), Application: app, Name: name,
+		Endpoints: map[string]string{},
+	}
 	for _, endpoint := range endpoints {
 		offer.Endpoints[endpoint] = endpoint
 	}
@@ -100,7 +104,8 @@ func offersCommand() *cobra.Command {
 	return modelCommand(cmd, func(ctx context.Context, m *session, wanted []string) error {
 		controller := m.controllerSession()
 		defer controller.Disconnect()
-		list, err := client.Call(ctx, controller, params.ListOffers, params.OfferFilters{Filters: []params.OfferFilter{{Model: m.ModelName}}})
+		filters := params.OfferFilters{Filters: []params.OfferFilter{{Model: m.ModelName}}}
+		list, err := client.Call(ctx, controller, params.ListOffers, filters)
 		if err != nil {
 			return err
 		}
@@ -138,7 +143,8 @@ func offersTables(shown map[string]shownOffer) []table {
 		offer := shown[name]
 		offers.add(name, offer.Application, strings.Join(natural.Keys(offer.Endpoints), ","), offer.URL)
 		for _, c := range offer.Connections {
-			connections.add(name, c.Endpoint, strconv.Itoa(c.Relation), c.Status.Current, c.ModelUUID, strings.Join(c.Sources, ","))
+			connections.add(name, c.Endpoint, strconv.Itoa(c.Relation), c.Status.Current,
+				c.ModelUUID, strings.Join(c.Sources, ","))
 		}
 	}
 	return []table{offers, connections}
@@ -155,7 +161,10 @@ An offer that other models have relations to needs --force, which breaks them.`,
   plenum remove-offer admin/shared.db --force --no-prompt`,
 		Args: takes(1, many),
 	}
-	flags := removalFlags{force: cmd.Flags().Bool("force", false, "break the relations to the offer"), noPrompt: noPromptFlag(cmd)}
+	flags := removalFlags{
+		force:    cmd.Flags().Bool("force", false, "break the relations to the offer"),
+		noPrompt: noPromptFlag(cmd),
+	}
 	cmd.Flags().BoolVarP(flags.noPrompt, "yes", "y", false, "the same as --no-prompt")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		doomed := params.DestroyOffersArgs{Force: *flags.force}
@@ -171,7 +180,8 @@ An offer that other models have relations to needs --force, which breaks them.`,
 				return fmt.Errorf("cannot remove one endpoint of an offer: give %s", url)
 			}
 			if url.Controller != "" && url.Controller != m.Controller.Name {
-				return fmt.Errorf("the offer %s is not on the controller %q; add -m %s:%s", url, m.Controller.Name, url.Controller, url.Model)
+				return fmt.Errorf("the offer %s is not on the controller %q; add -m %s:%s",
+					url, m.Controller.Name, url.Controller, url.Model)
 			}
 			doomed.URLs = append(doomed.URLs, url.String())
 		}

@@ -24,7 +24,8 @@ One APP may be a consumed offer, or the URL of an offer, which is then consumed.
   plenum integrate web admin/shared.db`,
 		Args: takes(2, 2),
 	}
-	via := cmd.Flags().StringSlice("via", nil, "the `CIDRs` that an offer sees this model's units come from, if not their own addresses")
+	via := cmd.Flags().StringSlice("via", nil,
+		"the `CIDRs` that an offer sees this model's units come from, if not their own addresses")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		added, err := integrate(ctx, m, params.RelationArgs{Endpoints: args, Via: *via})
 		if err != nil {

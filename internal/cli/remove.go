@@ -31,7 +31,9 @@ once they are gone.`,
 			if err := checkApplicationName(name); err != nil {
 				return err
 			}
-			doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{Tag: names.NewApplicationTag(name).String(), Force: *flags.force})
+			doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{
+				Tag: names.NewApplicationTag(name).String(), Force: *flags.force,
+			})
 		}
 		return remove(ctx, m, flags, args, params.DestroyApplication, doomed)
 	})
@@ -74,9 +76,12 @@ func noPromptFlag(cmd *cobra.Command) *bool {
 }
 
 // remove asks a user at a terminal first, and then says how each named thing fared.
-func remove[P any](ctx context.Context, m *session, flags removalFlags, named []string, method rpc.Method[P, params.Outcomes], args P) error {
+func remove[P any](
+	ctx context.Context, m *session, flags removalFlags, named []string, method rpc.Method[P, params.Outcomes], args P,
+) error {
 	if !*flags.noPrompt && isTerminal(m.in) {
-		if err := m.confirm(ctx, fmt.Sprintf("Remove %s from model %q? [y/N]", strings.Join(named, ", "), m.ModelName), "y", "yes"); err != nil {
+		question := fmt.Sprintf("Remove %s from model %q? [y/N]", strings.Join(named, ", "), m.ModelName)
+		if err := m.confirm(ctx, question, "y", "yes"); err != nil {
 			return err
 		}
 	}

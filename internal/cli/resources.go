@@ -58,7 +58,8 @@ type resourceFiles map[string]client.ResourceFile
 
 // resourceFlag adds --resource to cmd, for readResources.
 func resourceFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("resource", nil, "`NAME=FILE`: the file for one of the charm's resources; may be repeated")
+	return cmd.Flags().StringArray("resource", nil,
+		"`NAME=FILE`: the file for one of the charm's resources; may be repeated")
 }
 
 func readResources(meta charm.Meta, args []string) (resourceFiles, error) {
@@ -124,7 +125,8 @@ func listResources(ctx context.Context, m *session, app string) (resources []par
 	if err := checkApplicationName(app); err != nil {
 		return nil, err
 	}
-	list, err := client.Call(ctx, m, params.ListResources, params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(app).String()}}})
+	apps := params.Entities{Entities: []params.Entity{{Tag: names.NewApplicationTag(app).String()}}}
+	list, err := client.Call(ctx, m, params.ListResources, apps)
 	for _, item := range list.Results {
 		resources, err = item.Resources, errors.Join(err, item.Err())
 	}
@@ -163,8 +165,10 @@ func resourcesCommand() *cobra.Command {
 		shown, rows := []shownResource{}, newTable("Resource", "File", "Bytes", "Uploaded")
 		for _, r := range resources {
 			shown = append(shown, shownResource{
-				ID: r.ID, Application: r.Application, Name: r.Name, Type: r.Type, Path: r.Path, Description: r.Description,
-				Fingerprint: hex.EncodeToString(r.Fingerprint), Size: r.Size, Origin: r.Origin, Used: !r.Uploaded.IsZero(), Uploaded: r.Uploaded,
+				ID: r.ID, Application: r.Application, Name: r.Name, Type: r.Type, Path: r.Path,
+				Description: r.Description,
+				Fingerprint: hex.EncodeToString(r.Fingerprint), Size: r.Size, Origin: r.Origin,
+				Used: !r.Uploaded.IsZero(), Uploaded: r.Uploaded,
 			})
 			if r.Uploaded.IsZero() {
 				rows.add(r.Name, r.Path, "-", "never")

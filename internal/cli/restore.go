@@ -24,9 +24,11 @@ it takes. The default is this client's name for the lost one, or else the curren
 		Args: takes(1, 2),
 	}
 	var opts hosts.RestoreOptions
-	cmd.Flags().StringVar(&opts.AgentBinary, "agent-binary", "", "`path` of the plenumd to run; the default is beside this command, or else on PATH")
-	cmd.Flags().StringVar(&opts.To, "to", "", "for the manual cloud, the `[USER@]HOST` to install it on, if not where NAME was")
-	cmd.Flags().BoolVar(&opts.Replace, "replace", false, "stop the controller if it runs, and discard the data that it still has")
+	cmd.Flags().StringVar(&opts.AgentBinary, "agent-binary", "", agentBinaryHelp)
+	cmd.Flags().StringVar(&opts.To, "to", "",
+		"for the manual cloud, the `[USER@]HOST` to install it on, if not where NAME was")
+	cmd.Flags().BoolVar(&opts.Replace, "replace", false,
+		"stop the controller if it runs, and discard the data that it still has")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts.File = args[0]
 		if len(args) > 1 {

@@ -50,7 +50,8 @@ An action goes on after --wait has run out.`,
 		}
 		var actions params.Actions
 		for _, receiver := range receivers {
-			actions.Actions = append(actions.Actions, params.Action{Receiver: receiver, Name: args[0], Parameters: encoded})
+			action := params.Action{Receiver: receiver, Name: args[0], Parameters: encoded}
+			actions.Actions = append(actions.Actions, action)
 		}
 		tasks, err := runTasks(ctx, m, flags, params.EnqueueOperation, actions)
 		if errors.Is(err, rpc.NotFound) {
@@ -96,7 +97,8 @@ outlasts --wait is killed.`,
 	}
 	var request params.ExecArgs
 	cmd.Flags().StringSliceVarP(&request.Units, "unit", "u", nil, "the `units` to run on; APP/leader is one")
-	cmd.Flags().StringSliceVarP(&request.Applications, "application", "a", nil, "run on all units of these `applications`")
+	cmd.Flags().StringSliceVarP(&request.Applications, "application", "a", nil,
+		"run on all units of these `applications`")
 	cmd.Flags().StringSliceVar(&request.Machines, "machine", nil, "the `machines` to run on")
 	all := cmd.Flags().Bool("all", false, "run on every unit of the model")
 	flags := addTaskFlags(cmd, 5*time.Minute)

@@ -62,7 +62,8 @@ func consume(ctx context.Context, m *session, url params.OfferURL, name string) 
 		return err
 	}
 	defer source.Disconnect()
-	details, err := client.Call(ctx, source, params.GetConsumeDetails, params.ConsumeDetailsArgs{Offers: params.OfferURLs{URLs: []string{url.String()}}})
+	request := params.ConsumeDetailsArgs{Offers: params.OfferURLs{URLs: []string{url.String()}}}
+	details, err := client.Call(ctx, source, params.GetConsumeDetails, request)
 	if err == nil && len(details.Results) != 1 {
 		err = errors.New("its controller gave no answer")
 	}
@@ -72,7 +73,9 @@ func consume(ctx context.Context, m *session, url params.OfferURL, name string) 
 	if err != nil {
 		return fmt.Errorf("cannot consume %s: %w", url, err)
 	}
-	arg := params.ConsumeArg{OfferDetails: details.Results[0].Offer, OfferAccess: details.Results[0].OfferAccess, Alias: name}
+	arg := params.ConsumeArg{
+		OfferDetails: details.Results[0].Offer, OfferAccess: details.Results[0].OfferAccess, Alias: name,
+	}
 	arg.URL = url.String()
 	return client.Change(ctx, m, params.Consume, params.ConsumeArgs{Args: []params.ConsumeArg{arg}})
 }
@@ -114,7 +117,9 @@ func integrate(ctx context.Context, m *session, args params.RelationArgs) (added
 
 func doomedSaas(force bool, saas ...string) (doomed params.DestroyApplicationArgs) {
 	for _, name := range saas {
-		doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{Tag: names.NewApplicationTag(name).String(), Force: force})
+		doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{
+			Tag: names.NewApplicationTag(name).String(), Force: force,
+		})
 	}
 	return doomed
 }
@@ -128,7 +133,10 @@ func removeSaasCommand() *cobra.Command {
   plenum remove-saas db --force`,
 		Args: takes(1, many),
 	}
-	flags := removalFlags{force: cmd.Flags().Bool("force", false, "do not tell the offer's model, as when its controller is gone"), noPrompt: noPromptFlag(cmd)}
+	flags := removalFlags{
+		force:    cmd.Flags().Bool("force", false, "do not tell the offer's model, as when its controller is gone"),
+		noPrompt: noPromptFlag(cmd),
+	}
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		for _, name := range args {
 			if err := checkApplicationName(name); err != nil {

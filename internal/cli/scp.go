@@ -78,7 +78,8 @@ func parseCopy(operands []string) (c copying, err error) {
 	for i, operand := range operands {
 		target, path, isRemote := cutTarget(operand)
 		if isDestination := i == len(operands)-1; isRemote != (isDestination == c.upload) {
-			return c, errors.New("either all sources or the destination must be on a machine, as in 0:/tmp/file, but not both")
+			return c, errors.New("either all sources or the destination must be on a machine, " +
+				"as in 0:/tmp/file, but not both")
 		}
 		if isRemote && c.target != "" && c.target != target {
 			return c, fmt.Errorf("cannot copy from both %s and %s at once", c.target, target)

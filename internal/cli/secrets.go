@@ -69,7 +69,8 @@ set an option of the type secret to the URI.
 		if len(arg.Content.Data) == 0 {
 			return errors.New("give the secret's content as KEY=VALUE, or with --file")
 		}
-		added, err := client.Call(ctx, m, params.CreateSecrets, params.SecretArgs[params.SecretArg]{Args: []params.SecretArg{arg}})
+		request := params.SecretArgs[params.SecretArg]{Args: []params.SecretArg{arg}}
+		added, err := client.Call(ctx, m, params.CreateSecrets, request)
 		for _, item := range added.Results {
 			if err = item.Err(); err == nil {
 				_, err = fmt.Fprintln(m.out, item.Result)
@@ -105,7 +106,8 @@ has read the secret runs secret-changed.
 		} else if len(arg.Content.Data) == 0 && cmp.Or(arg.Label, arg.Description) == "" {
 			return errors.New("nothing to change: give new content, --name, --info or --auto-prune")
 		}
-		return client.Change(ctx, m, params.UpdateSecrets, params.SecretArgs[params.UpdateSecretArg]{Args: []params.UpdateSecretArg{arg}})
+		request := params.SecretArgs[params.UpdateSecretArg]{Args: []params.UpdateSecretArg{arg}}
+		return client.Change(ctx, m, params.UpdateSecrets, request)
 	})
 }
 
@@ -120,10 +122,12 @@ func removeSecretCommand() *cobra.Command {
 	revision := cmd.Flags().Int("revision", 0, "remove only the revision with this `number`")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		var arg params.RemoveSecretArg
-		if arg.URI, arg.Label = secretRef(args[0]); cmd.Flags().Changed("revision") {
+		arg.URI, arg.Label = secretRef(args[0])
+		if cmd.Flags().Changed("revision") {
 			arg.Revisions = []int{*revision}
 		}
-		return client.Change(ctx, m, params.RemoveSecrets, params.SecretArgs[params.RemoveSecretArg]{Args: []params.RemoveSecretArg{arg}})
+		request := params.SecretArgs[params.RemoveSecretArg]{Args: []params.RemoveSecretArg{arg}}
+		return client.Change(ctx, m, params.RemoveSecrets, request)
 	})
 }
 
@@ -135,7 +139,9 @@ func revokeSecretCommand() *cobra.Command {
 	return secretAccessCommand("revoke-secret", "Stop applications from reading a secret", params.RevokeSecret)
 }
 
-func secretAccessCommand(name, short string, method rpc.Method[params.SecretAccessArg, params.Outcomes]) *cobra.Command {
+func secretAccessCommand(
+	name, short string, method rpc.Method[params.SecretAccessArg, params.Outcomes],
+) *cobra.Command {
 	return modelCommand(&cobra.Command{
 		Use:     name + " NAME|URI APP[,APP...]",
 		Short:   short,

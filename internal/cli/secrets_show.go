@@ -67,7 +67,9 @@ type shownRevision struct {
 }
 
 // listSecrets returns secrets by ID.
-func listSecrets(ctx context.Context, m *session, args params.ListSecretsArgs, revisions bool, f *format) (map[string]shownSecret, error) {
+func listSecrets(
+	ctx context.Context, m *session, args params.ListSecretsArgs, revisions bool, f *format,
+) (map[string]shownSecret, error) {
 	list, err := client.Call(ctx, m, params.ListSecrets, args)
 	byID := map[string]shownSecret{}
 	for _, s := range list.Results {
@@ -83,7 +85,8 @@ func listSecrets(ctx context.Context, m *session, args params.ListSecretsArgs, r
 }
 
 func showSecret(s params.Secret, f *format) shownSecret {
-	second := func(t time.Time) time.Time { return t.Truncate(time.Second) } // Python before 3.11 cannot read nanoseconds
+	// Python before 3.11 cannot parse nanoseconds.
+	second := func(t time.Time) time.Time { return t.Truncate(time.Second) }
 	shown := shownSecret{
 		Revision: s.LatestRevision, Owner: modelOwner, Name: s.Label, Description: s.Description, Rotation: s.Rotation,
 		Rotates: second(s.Rotates), Expires: second(s.Expires), Created: second(s.Created), Updated: second(s.Updated),
@@ -95,7 +98,9 @@ func showSecret(s params.Secret, f *format) shownSecret {
 		shown.Access = append(shown.Access, shownAccess(access))
 	}
 	for _, r := range s.Revisions {
-		shown.Revisions = append(shown.Revisions, shownRevision{r.Revision, r.Backend, second(r.Created), second(r.Updated), second(r.Expires)})
+		shown.Revisions = append(shown.Revisions, shownRevision{
+			r.Revision, r.Backend, second(r.Created), second(r.Updated), second(r.Expires),
+		})
 	}
 	if s.Value != nil {
 		encoded, _ := json.Marshal(s.Value.Data) // it has just been decoded
@@ -116,7 +121,8 @@ func secretsCommand() *cobra.Command {
 	owner := cmd.Flags().String("owner", "", "list only those of this application or unit, by `name` or tag")
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
-		all, err := listSecrets(ctx, m, params.ListSecretsArgs{Filter: params.SecretFilter{OwnerTag: ownerTag(m, *owner)}}, false, format)
+		query := params.ListSecretsArgs{Filter: params.SecretFilter{OwnerTag: ownerTag(m, *owner)}}
+		all, err := listSecrets(ctx, m, query, false, format)
 		switch {
 		case err != nil:
 			return err
@@ -128,7 +134,8 @@ func secretsCommand() *cobra.Command {
 		rows := newTable("ID", "Name", "Owner", "Rotation", "Revision", "Last updated")
 		for _, id := range natural.Keys(all) {
 			s := all[id]
-			rows.add(id, cmp.Or(s.Name, s.Label, "-"), s.Owner, cmp.Or(s.Rotation, "never"), strconv.Itoa(s.Revision), formatTime(s.Updated, zone()))
+			rows.add(id, cmp.Or(s.Name, s.Label, "-"), s.Owner, cmp.Or(s.Rotation, "never"),
+				strconv.Itoa(s.Revision), formatTime(s.Updated, zone()))
 		}
 		return writeTables(m.out, rows)
 	})
@@ -159,7 +166,8 @@ func showSecretCommand() *cobra.Command {
 	}
 	var query params.ListSecretsArgs
 	cmd.Flags().BoolVar(&query.Reveal, "reveal", false, "show the content")
-	cmd.Flags().IntVar(&query.Filter.Revision, "revision", 0, "with --reveal, the `number` of the revision, if not the latest")
+	cmd.Flags().IntVar(&query.Filter.Revision, "revision", 0,
+		"with --reveal, the `number` of the revision, if not the latest")
 	revisions := cmd.Flags().Bool("revisions", false, "list the revisions")
 	format := formatFlag(cmd, "yaml", "json")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {

@@ -15,7 +15,8 @@ import (
 
 // configFlag adds --config to cmd, for readSettings.
 func configFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("config", nil, "a `setting`: KEY=VALUE, KEY=@FILE, or a YAML file of them; may be repeated")
+	return cmd.Flags().StringArray("config", nil,
+		"a `setting`: KEY=VALUE, KEY=@FILE, or a YAML file of them; may be repeated")
 }
 
 // readSettings reads arguments that are each KEY=VALUE, KEY=@FILE or the path of a YAML

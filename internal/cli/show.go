@@ -36,7 +36,8 @@ func showUnitCommand() *cobra.Command {
 		infos, err := client.Call(ctx, m, params.UnitsInfo, tags)
 		shown := map[string]shownUnitInfo{}
 		for _, item := range infos.Results {
-			if err = errors.Join(err, item.Err()); item.Result != nil {
+			err = errors.Join(err, item.Err())
+			if item.Result != nil {
 				name := idOf(item.Result.Tag)
 				shown[name] = shapeUnitInfo(name, item.Result, filter)
 			}
@@ -89,7 +90,8 @@ type shownBag struct {
 
 func shapeUnitInfo(self string, info *params.UnitInfo, filter relationFilter) shownUnitInfo {
 	shown := shownUnitInfo{
-		WorkloadVersion: info.WorkloadVersion, Machine: info.Machine, OpenedPorts: append([]string{}, info.OpenedPorts...),
+		WorkloadVersion: info.WorkloadVersion, Machine: info.Machine,
+		OpenedPorts:   append([]string{}, info.OpenedPorts...),
 		PublicAddress: info.PublicAddress, Charm: info.Charm, Leader: info.Leader, Life: info.Life,
 	}
 	for _, r := range info.Relations {
@@ -139,7 +141,8 @@ instance) and juju-machine (its agent).`,
 			return errors.New("-n cannot be negative")
 		}
 		request := params.HistoryRequest{Tag: tag.String(), Kind: *kind, Filter: params.HistoryFilter{Size: *size}}
-		histories, err := client.Call(ctx, m, params.StatusHistory, params.HistoryRequests{Requests: []params.HistoryRequest{request}})
+		requests := params.HistoryRequests{Requests: []params.HistoryRequest{request}}
+		histories, err := client.Call(ctx, m, params.StatusHistory, requests)
 		var past []params.Status
 		for _, h := range histories.Results {
 			past, err = h.History.Statuses, cmp.Or(err, h.Err())

@@ -112,7 +112,8 @@ type login struct {
 
 func findLogin(ctx context.Context, m *session, target string, unchecked bool) (to login, err error) {
 	if at := strings.LastIndex(target, "@"); at >= 0 {
-		if to.user, target = target[:at], target[at+1:]; !remote.ValidUser(to.user) {
+		to.user, target = target[:at], target[at+1:]
+		if !remote.ValidUser(to.user) {
 			return to, fmt.Errorf("invalid user name %q", to.user)
 		}
 	}
@@ -123,13 +124,15 @@ func findLogin(ctx context.Context, m *session, target string, unchecked bool) (
 	if err != nil {
 		return to, err
 	}
-	if to.dir = agent.Process.Dir; agent.Process.Tunnel == nil {
+	to.dir = agent.Process.Dir
+	if agent.Process.Tunnel == nil {
 		return to, nil
 	}
 	to.host = agent.Process.Tunnel.Agent.Host
 	if host, ok := to.host.(remote.SSH); ok {
 		host.User = cmp.Or(to.user, host.User)
-		if to.options = host.Options(); unchecked {
+		to.options = host.Options()
+		if unchecked {
 			to.options = append(to.options, "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null")
 		}
 	}
@@ -144,7 +147,8 @@ func machineOf(ctx context.Context, m *session, target string) (string, error) {
 	case target == "controller", names.IsValidMachine(target):
 		return target, nil
 	case !wantsLeader && !names.IsValidUnit(target):
-		return "", fmt.Errorf("invalid target %q: expected a machine such as 0, a unit such as app/0 or app/leader, or controller", target)
+		return "", fmt.Errorf("invalid target %q: expected a machine such as 0, "+
+			"a unit such as app/0 or app/leader, or controller", target)
 	}
 	status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 	if client.IsOutage(err) && !wantsLeader {

@@ -52,7 +52,10 @@ With names, only those are shown, with what they run on and what runs on them.`,
 			if format.structured() {
 				return format.write(w, shapeStatus(full, m.Controller.Name, zone()))
 			}
-			return statusTables{controller: m.Controller.Name, zone: zone(), relations: relations, filtered: len(patterns) > 0}.write(w, full)
+			tables := statusTables{
+				controller: m.Controller.Name, zone: zone(), relations: relations, filtered: len(patterns) > 0,
+			}
+			return tables.write(w, full)
 		}
 		if watching {
 			return watch(ctx, m.console, *period, show)

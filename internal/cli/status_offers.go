@@ -44,7 +44,8 @@ func shapeOffers(offers map[string]params.OfferStatus) map[string]shownOfferStat
 	shown := map[string]shownOfferStatus{}
 	for name, o := range offers {
 		shown[name] = shownOfferStatus{
-			Application: o.Application, Charm: o.Charm, Total: o.Total, Active: o.Active, Endpoints: shapeEndpoints(maps.Values(o.Endpoints)),
+			Application: o.Application, Charm: o.Charm, Total: o.Total, Active: o.Active,
+			Endpoints: shapeEndpoints(maps.Values(o.Endpoints)),
 		}
 	}
 	return shown
@@ -54,7 +55,8 @@ func shapeSaas(saas map[string]params.SaasStatus, zone *time.Location) map[strin
 	shown := map[string]shownSaas{}
 	for name, s := range saas {
 		shown[name] = shownSaas{
-			URL: s.URL, Endpoints: shapeEndpoints(slices.Values(s.Endpoints)), Life: s.Life, Status: shapeState(s.Status, zone), Relations: s.Relations,
+			URL: s.URL, Endpoints: shapeEndpoints(slices.Values(s.Endpoints)), Life: s.Life,
+			Status: shapeState(s.Status, zone), Relations: s.Relations,
 		}
 	}
 	return shown

@@ -104,13 +104,15 @@ func shapeStatus(full params.FullStatus, controller string, zone *time.Location)
 		shown.Machines[id] = shownMachine{
 			Agent: shapeState(m.AgentStatus, zone), Instance: shapeState(m.InstanceStatus, zone),
 			Hostname: m.Hostname, DNSName: m.DNSName, Addresses: m.Addresses, InstanceID: m.InstanceID, Base: m.Base,
-			Constraints: m.Constraints, Hardware: m.Hardware, Modification: shapeState(m.Modification, zone), Profiles: m.Profiles,
+			Constraints: m.Constraints, Hardware: m.Hardware,
+			Modification: shapeState(m.Modification, zone), Profiles: m.Profiles,
 		}
 	}
 	relations := shapeRelations(full.Relations)
 	for name, app := range full.Applications {
 		shown.Applications[name] = shownApplication{
-			Charm: app.Charm, CharmOrigin: "local", CharmName: charmName(app), CharmRevision: app.CharmRevision, CharmVersion: app.CharmVersion,
+			Charm: app.Charm, CharmOrigin: "local", CharmName: charmName(app),
+			CharmRevision: app.CharmRevision, CharmVersion: app.CharmVersion,
 			Base: app.Base, Exposed: app.Exposed, ExposedEndpoints: app.ExposedEndpoints,
 			Life: app.Life, Status: shapeState(app.Status, zone), Version: app.WorkloadVersion,
 			Relations: relations[name], SubordinateTo: app.SubordinateTo, Units: shapeUnits(app.Units, zone),
@@ -120,7 +122,9 @@ func shapeStatus(full params.FullStatus, controller string, zone *time.Location)
 }
 
 func shapeState(s params.Status, zone *time.Location) shownState {
-	return shownState{Current: s.Status, Message: s.Info, Since: formatTime(s.Since, zone), Version: s.Version, Life: s.Life}
+	return shownState{
+		Current: s.Status, Message: s.Info, Since: formatTime(s.Since, zone), Version: s.Version, Life: s.Life,
+	}
 }
 
 func shapeUnits(units map[string]params.UnitStatus, zone *time.Location) map[string]shownUnit {
@@ -128,7 +132,8 @@ func shapeUnits(units map[string]params.UnitStatus, zone *time.Location) map[str
 	for name, u := range units {
 		shown[name] = shownUnit{
 			Workload: shapeState(u.WorkloadStatus, zone), Agent: shapeState(u.AgentStatus, zone),
-			Leader: u.Leader, UpgradingFrom: u.Charm, Machine: u.Machine, OpenPorts: u.OpenedPorts, PublicAddress: u.PublicAddress,
+			Leader: u.Leader, UpgradingFrom: u.Charm, Machine: u.Machine,
+			OpenPorts: u.OpenedPorts, PublicAddress: u.PublicAddress,
 			Subordinates: shapeUnits(u.Subordinates, zone),
 		}
 	}

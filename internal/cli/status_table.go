@@ -27,7 +27,9 @@ func (s statusTables) write(w io.Writer, full params.FullStatus) error {
 	if note := full.Model.Status.Info; note != "" {
 		model[0], model[1] = append(model[0], "Notes"), append(model[1], note)
 	}
-	tables := []table{model, saasTable(full), applicationTable(full), unitTable(full), machineTable(full), offerTable(full)}
+	tables := []table{
+		model, saasTable(full), applicationTable(full), unitTable(full), machineTable(full), offerTable(full),
+	}
 	if s.relations {
 		tables = append(tables, relationTable(full))
 	}
@@ -60,7 +62,8 @@ func applicationTable(full params.FullStatus) table {
 		if app.Exposed {
 			exposed = "yes"
 		}
-		t.add(name, app.WorkloadVersion, app.Status.Status, scale, charmName(app), strconv.Itoa(app.CharmRevision), exposed,
+		t.add(name, app.WorkloadVersion, app.Status.Status, scale,
+			charmName(app), strconv.Itoa(app.CharmRevision), exposed,
 			noted(app.Life, app.Status.Info))
 	}
 	return t
@@ -92,7 +95,8 @@ func unitTable(full params.FullStatus) table {
 		if u.AgentStatus.Status == "executing" {
 			message = noted(strings.TrimSuffix(strings.TrimPrefix(u.AgentStatus.Info, "running "), " hook"), message)
 		}
-		t.add(name, u.WorkloadStatus.Status, u.AgentStatus.Status, u.Machine, u.PublicAddress, strings.Join(u.OpenedPorts, ","),
+		t.add(name, u.WorkloadStatus.Status, u.AgentStatus.Status, u.Machine,
+			u.PublicAddress, strings.Join(u.OpenedPorts, ","),
 			noted(u.AgentStatus.Life, message))
 	})
 	return t
@@ -112,7 +116,8 @@ func machineTable(full params.FullStatus) table {
 		case m.Modification.Status == "error":
 			state = m.Modification
 		}
-		t.add(id, state.Status, m.DNSName, cmp.Or(m.InstanceID, "pending"), base, noted(m.AgentStatus.Life, cmp.Or(state.Info, m.InstanceStatus.Info)))
+		message := noted(m.AgentStatus.Life, cmp.Or(state.Info, m.InstanceStatus.Info))
+		t.add(id, state.Status, m.DNSName, cmp.Or(m.InstanceID, "pending"), base, message)
 	}
 	return t
 }
@@ -133,7 +138,8 @@ func relationTable(full params.FullStatus) table {
 		if r.Status.Status != "joined" {
 			message = strings.TrimSpace(r.Status.Status + " " + message)
 		}
-		t.add(provider.Application+":"+provider.Name, requirer.Application+":"+requirer.Name, r.Interface, kind, message)
+		t.add(provider.Application+":"+provider.Name, requirer.Application+":"+requirer.Name,
+			r.Interface, kind, message)
 	}
 	slices.SortFunc(t[1:], slices.Compare)
 	return t

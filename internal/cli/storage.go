@@ -12,7 +12,8 @@ import (
 
 // storageFlag adds --storage to cmd, for readStorage.
 func storageFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("storage", nil, "`NAME=COUNT`: how many directories of a storage each unit gets; may be repeated")
+	return cmd.Flags().StringArray("storage", nil,
+		"`NAME=COUNT`: how many directories of a storage each unit gets; may be repeated")
 }
 
 // destroysStorage adds --destroy-storage to a command that removes units.
@@ -42,7 +43,8 @@ func readStorage(c console, meta charm.Meta, args []string) (map[string]params.S
 	}
 	for _, name := range natural.Keys(meta.Storage) {
 		if location := meta.Storage[name].Location; location != "" {
-			c.Warnf("storage %q will be under its unit's directory, not at %s; storage-get tells the charm where", name, location)
+			c.Warnf("storage %q will be under its unit's directory, not at %s; storage-get tells the charm where",
+				name, location)
 		}
 	}
 	return directives, nil

@@ -55,7 +55,8 @@ func taskOf(r params.ActionResult, zone *time.Location) task {
 	for _, line := range r.Log {
 		t.Log = append(t.Log, line.Time.In(zone).Format(layout)+" "+line.Message)
 	}
-	for event, at := range map[string]time.Time{"enqueued": r.Enqueued, "started": r.Started, "completed": r.Completed} {
+	events := map[string]time.Time{"enqueued": r.Enqueued, "started": r.Started, "completed": r.Completed}
+	for event, at := range events {
 		if !at.IsZero() {
 			t.Timing[event] = at.In(zone).Format(layout)
 		}
@@ -79,7 +80,8 @@ func (t task) failure() error {
 	if t.Status == "completed" && t.returnCode == 0 {
 		return nil
 	}
-	return errors.New(strings.TrimSuffix(fmt.Sprintf("task failed on %s: %s", t.receiver(), strings.Join(why, "; ")), ": "))
+	text := fmt.Sprintf("task failed on %s: %s", t.receiver(), strings.Join(why, "; "))
+	return errors.New(strings.TrimSuffix(text, ": "))
 }
 
 // taskFlags are those that run and exec share.
@@ -99,7 +101,9 @@ func addTaskFlags(cmd *cobra.Command, wait time.Duration) taskFlags {
 
 // runTasks queues an operation and returns those of its tasks that end in time. The error
 // tells of each task that failed or did not end.
-func runTasks[P any](ctx context.Context, m *session, flags taskFlags, enqueue rpc.Method[P, params.Operation], args P) (ended []task, err error) {
+func runTasks[P any](
+	ctx context.Context, m *session, flags taskFlags, enqueue rpc.Method[P, params.Operation], args P,
+) (ended []task, err error) {
 	if *flags.wait <= 0 {
 		return nil, errors.New("--wait must be positive")
 	}
@@ -151,7 +155,8 @@ type taskWaiter struct {
 // await keeps result up to date until the task has ended, also through a controller's restart.
 func (w *taskWaiter) await(ctx context.Context, result *params.ActionResult) error {
 	for seen := 0; ; {
-		latest, err := client.Call(ctx, w.model, params.AwaitAction, params.AwaitActionArgs{Tag: result.Action.Tag, Seen: seen})
+		args := params.AwaitActionArgs{Tag: result.Action.Tag, Seen: seen}
+		latest, err := client.Call(ctx, w.model, params.AwaitAction, args)
 		if client.IsOutage(err) {
 			if err = sleep.For(ctx, client.RetryDelay); err == nil {
 				continue

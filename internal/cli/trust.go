@@ -26,7 +26,8 @@ here it is only a record, for the bundles and clients that ask for it.`,
 	cmd.Flags().String("scope", "", "accepted for Juju's sake, where it is for Kubernetes")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		set := map[string]string{params.Trust: strconv.FormatBool(!*remove)}
-		return client.Change(ctx, m, params.SetConfigs, params.ConfigChanges{Args: []params.ConfigChange{{Application: args[0], Set: set}}})
+		request := params.ConfigChanges{Args: []params.ConfigChange{{Application: args[0], Set: set}}}
+		return client.Change(ctx, m, params.SetConfigs, request)
 	})
 }
 

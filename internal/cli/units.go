@@ -36,7 +36,8 @@ func (f *unitFlags) placement() (placement []params.Placement, err error) {
 		case isContainer(to):
 			return nil, fmt.Errorf("cannot place a unit on %q: containers inside machines are not supported", to)
 		case !names.IsValidMachine(to):
-			return nil, fmt.Errorf("cannot place a unit on %q: --to takes the numbers of existing machines, such as 0", to)
+			return nil, fmt.Errorf("cannot place a unit on %q: "+
+				"--to takes the numbers of existing machines, such as 0", to)
 		}
 		placement = append(placement, params.Placement{Scope: params.MachineScope, Directive: to})
 	}
@@ -62,7 +63,8 @@ func addUnitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		added, err := client.Call(ctx, m, params.AddUnits, params.AddUnitsArgs{Application: args[0], Units: units.count, Placement: placement})
+		request := params.AddUnitsArgs{Application: args[0], Units: units.count, Placement: placement}
+		added, err := client.Call(ctx, m, params.AddUnits, request)
 		if err == nil {
 			m.Infof("Added %s.", strings.Join(added.Units, ", "))
 		}
@@ -99,6 +101,7 @@ func resolvedCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return client.Change(ctx, m, params.ResolveUnitErrors, params.ResolveArgs{Tags: tags, All: *all, Retry: !*noRetry})
+		request := params.ResolveArgs{Tags: tags, All: *all, Retry: !*noRetry}
+		return client.Change(ctx, m, params.ResolveUnitErrors, request)
 	})
 }

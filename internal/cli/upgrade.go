@@ -43,7 +43,9 @@ running this again makes the agents that failed try again.`,
 		Args:    takes(0, 0),
 	}
 	opts := upgradeFlags(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error { return upgradeModel(ctx, m, *opts) })
+	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
+		return upgradeModel(ctx, m, *opts)
+	})
 }
 
 func upgradeModel(ctx context.Context, m *session, opts upgradeOptions) error {
@@ -88,7 +90,9 @@ failed, and name the agents that have failed or are behind.`,
 		if format.structured() {
 			return format.write(m.out, shown)
 		}
-		return writeText(m.out, describeUpgrade("Controller "+m.Controller.Name, shown.Controller)+describeUpgrade("Model "+m.ModelName, shown.Model))
+		text := describeUpgrade("Controller "+m.Controller.Name, shown.Controller) +
+			describeUpgrade("Model "+m.ModelName, shown.Model)
+		return writeText(m.out, text)
 	})
 }
 

@@ -28,7 +28,7 @@ cannot start is rolled back. After a failure, running this again tries again.`,
 		Args: takes(0, 0),
 	}
 	name := cmd.Flags().StringP("controller", "c", "", "the `CONTROLLER` to act on, if not the current one")
-	binary := cmd.Flags().String("agent-binary", "", "`path` of the plenumd to run; the default is beside this command, or else on PATH")
+	binary := cmd.Flags().String("agent-binary", "", agentBinaryHelp)
 	opts := upgradeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
@@ -65,7 +65,8 @@ func upgradeController(ctx context.Context, c *session, b hosts.Build, opts upgr
 	case err != nil:
 		return err
 	case upgrade.State == params.UpgradeDone && upgrade.Version == b.Version:
-		c.Infof("Controller %q already runs version %s. A new build needs a later version.", c.Controller.Name, b.Version)
+		c.Infof("Controller %q already runs version %s. A new build needs a later version.",
+			c.Controller.Name, b.Version)
 		return nil
 	case opts.dryRun:
 		c.Infof("Controller %q can be upgraded to %s.", c.Controller.Name, b.Version)
@@ -82,7 +83,9 @@ func upgradeController(ctx context.Context, c *session, b hosts.Build, opts upgr
 	args.DryRun = false
 	if upgrade, err = client.Call(ctx, c, params.UpgradeController, args); errors.Is(err, rpc.ErrConnectionLost) {
 		// It may restart before it has answered.
-		upgrade = params.Upgrade{Version: b.Version, State: params.UpgradeRunning, Awaited: client.ControllerObstacle(err)}
+		upgrade = params.Upgrade{
+			Version: b.Version, State: params.UpgradeRunning, Awaited: client.ControllerObstacle(err),
+		}
 	} else if err != nil {
 		return err
 	}

@@ -80,7 +80,8 @@ func (s Suite) testProfiles(t *testing.T) {
 	m := s.newModel(t)
 	cloud := ability[provider.Profiles](m)
 	revision := func(n int) provider.Profile {
-		return provider.Profile{Name: cloud.ProfileName("web", n), Config: map[string]string{"environment.REVISION": strconv.Itoa(n)}}
+		config := map[string]string{"environment.REVISION": strconv.Itoa(n)}
+		return provider.Profile{Name: cloud.ProfileName("web", n), Config: config}
 	}
 	if name := revision(1).Name; name == revision(2).Name || name == cloud.ProfileName("db", 1) {
 		t.Fatalf("different charms share the profile name %q", name)

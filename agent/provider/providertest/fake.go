@@ -96,7 +96,8 @@ func (f *Fake) Calls(pattern Call) []Call {
 }
 
 func (c Call) fits(pattern Call) bool {
-	return (pattern.Method == "" || pattern.Method == c.Method) && (pattern.Machine == "" || pattern.Machine == c.Machine)
+	return (pattern.Method == "" || pattern.Method == c.Method) &&
+		(pattern.Machine == "" || pattern.Machine == c.Machine)
 }
 
 // do makes a call: it logs it, and runs effect under the lock, between its hooks.

@@ -50,8 +50,10 @@ func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (
 		instance = provider.Instance{
 			ID: id, Machine: params.Machine, Hostname: id, Base: cmp.Or(params.Base, "ubuntu@24.04"),
 			Addresses: []string{netip.AddrFrom4([4]byte{127, 0, byte(1 + n/250), byte(1 + n%250)}).String()},
-			Hardware:  provider.Hardware{Arch: cmp.Or(asked.Arch, runtime.GOARCH), Cores: asked.Cores, Mem: asked.Mem, RootDisk: asked.RootDisk},
-			Virtual:   asked.VirtType == "virtual-machine",
+			Hardware: provider.Hardware{
+				Arch: cmp.Or(asked.Arch, runtime.GOARCH), Cores: asked.Cores, Mem: asked.Mem, RootDisk: asked.RootDisk,
+			},
+			Virtual: asked.VirtType == "virtual-machine",
 		}
 		c.fake.put(Instance{Instance: instance, Model: c.model, Params: params, Profiles: c.withRequired(nil)})
 		return nil

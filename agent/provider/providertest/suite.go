@@ -128,7 +128,9 @@ func (s Suite) newModel(t *testing.T) model {
 	rand.Read(id[:])
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
 	uuid := fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
-	m := s.open(t, provider.Config{Type: "conformance", ModelUUID: uuid, ModelName: "conformance", Settings: s.Settings})
+	m := s.open(t, provider.Config{
+		Type: "conformance", ModelUUID: uuid, ModelName: "conformance", Settings: s.Settings,
+	})
 	t.Cleanup(func() { m.must("Destroy", m.Destroy(context.WithoutCancel(t.Context()))) })
 	return m
 }
@@ -193,8 +195,10 @@ func (m model) start(n int) []provider.Instance {
 	}
 	m.must("StartInstance", group.Wait())
 	for i, instance := range instances {
-		if instance.ID == "" || instance.Machine != params[i].Machine || instance.State != "" || len(instance.Addresses) == 0 {
-			m.t.Fatalf("machine %d got %+v, which should have an ID, that machine, an address and no state", i, instance)
+		if instance.ID == "" || instance.Machine != params[i].Machine ||
+			instance.State != "" || len(instance.Addresses) == 0 {
+			m.t.Fatalf("machine %d got %+v, which should have an ID, that machine, an address and no state",
+				i, instance)
 		}
 		_, err := netip.ParseAddr(instance.Addresses[0])
 		m.must("the instance's address", err)

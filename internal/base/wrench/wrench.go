@@ -19,6 +19,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 // Variable is the environment variable that enables the wrench.
@@ -69,10 +71,8 @@ func At(ctx context.Context, point string) error {
 		default:
 			return fmt.Errorf("%s says %q, and not hold, fail or crash", path, fault)
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep.For(ctx, pollInterval); err != nil {
+			return err
 		}
 	}
 }

@@ -7,7 +7,10 @@ import (
 )
 
 // olderBooleans are those of YAML 1.1.
-var olderBooleans = map[string]string{"y": "true", "yes": "true", "on": "true", "n": "false", "no": "false", "off": "false"}
+var olderBooleans = map[string]string{
+	"y": "true", "yes": "true", "on": "true",
+	"n": "false", "no": "false", "off": "false",
+}
 
 // Parameters is Data as Juju reads an action's parameters: a bare word such as yes is a boolean.
 func (v Value) Parameters() any {

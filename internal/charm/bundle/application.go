@@ -47,14 +47,17 @@ func (p *planner) readApplication(name string, e *entry) *application {
 	}
 	a.Charm = p.readCharm(e)
 	if old, exists := p.Model.Applications[name]; exists && a.hasCharm() && old.Charm.Meta.Name != a.Charm.Meta.Name {
-		e.field("charm").Failf("the model's application of this name runs the charm %q, and this is %q", old.Charm.Meta.Name, a.Charm.Meta.Name)
+		e.field("charm").Failf("the model's application of this name runs the charm %q, and this is %q",
+			old.Charm.Meta.Name, a.Charm.Meta.Name)
 	}
-	if a.Base = readBase(e.field("base")); a.Base == "" {
+	a.Base = readBase(e.field("base"))
+	if a.Base == "" {
 		a.Base = readBase(p.draft.base)
 	}
 	a.Constraints = readConstraints(e.field("constraints"))
 	a.Annotations = p.readTexts(e.maps["annotations"])
-	if a.Trust = e.field("trust").Bool(); a.Trust && !p.Trust {
+	a.Trust = e.field("trust").Bool()
+	if a.Trust && !p.Trust {
 		e.field("trust").Failf("the application asks to be trusted; deploy with --trust to agree")
 	}
 	p.readUnits(a)
@@ -100,7 +103,8 @@ func (p *planner) readCharm(e *entry) Charm {
 	case !strings.HasPrefix(ref, ".") && !filepath.IsAbs(ref):
 		v.Failf("Charmhub is not supported: give the path of a charm, starting with . or /, in place of %q", ref)
 	case p.Disk == nil:
-		v.Failf("the client did not upload %q: it must exist, and be named in the bundle rather than in an overlay", ref)
+		v.Failf("the client did not upload %q: "+
+			"it must exist, and be named in the bundle rather than in an overlay", ref)
 	default:
 		read, err := p.Disk.Charm(pathIn(v, ref))
 		if err == nil {
@@ -149,7 +153,8 @@ func (p *planner) readText(v yamldoc.Value) (text string, ok bool) {
 		return "", false // which has been said
 	}
 	data, err := p.Disk.Include(pathIn(v, path))
-	switch p.included += len(data); {
+	p.included += len(data)
+	switch {
 	case err != nil:
 		v.Failf("cannot include the file: %v", err)
 	case p.included > maxIncluded:
@@ -233,7 +238,12 @@ func (p *planner) readUnits(a *application) {
 	}
 	p.units += count
 	if a.Charm.Meta.Subordinate {
-		for key, given := range map[string]bool{"num_units": count > 0, "to": a.field("to").Texts() != nil, "constraints": a.Constraints.String() != ""} {
+		machineKeys := map[string]bool{
+			"num_units":   count > 0,
+			"to":          a.field("to").Texts() != nil,
+			"constraints": a.Constraints.String() != "",
+		}
+		for key, given := range machineKeys {
 			if given {
 				a.field(key).Failf("not for a subordinate, which gets a unit beside each of its principal's")
 			}
@@ -289,7 +299,8 @@ func (a *application) readExposure() {
 			}
 			cidrs = append(cidrs, prefix.Masked().String())
 		}
-		if a.Exposed[endpoint] = asSet(cidrs); cidrs == nil {
+		a.Exposed[endpoint] = asSet(cidrs)
+		if cidrs == nil {
 			a.Exposed[endpoint] = everywhere
 		}
 	}

@@ -130,7 +130,8 @@ func (c Offer) String() string {
 func (c Expose) String() string {
 	var parts []string
 	for _, endpoint := range inOrder(c.Sources) {
-		parts = append(parts, strings.TrimSuffix(c.Application+":"+endpoint, ":")+" to "+strings.Join(c.Sources[endpoint], ","))
+		subject := strings.TrimSuffix(c.Application+":"+endpoint, ":")
+		parts = append(parts, subject+" to "+strings.Join(c.Sources[endpoint], ","))
 	}
 	return "expose " + strings.Join(parts, " and ")
 }
@@ -145,7 +146,8 @@ func (c Expose) Args() params.ExposeArgs {
 }
 
 func (c Annotate) String() string {
-	return fmt.Sprintf("annotate %s: %s", cmp.Or(c.Application, c.Machine.String()), strings.Join(inOrder(c.Annotations), ", "))
+	keys := strings.Join(inOrder(c.Annotations), ", ")
+	return fmt.Sprintf("annotate %s: %s", cmp.Or(c.Application, c.Machine.String()), keys)
 }
 
 func (c Refresh) String() string { return fmt.Sprintf("refresh %s from %s", c.Application, c.Charm) }

@@ -76,8 +76,12 @@ func Export(m Model) ([]byte, error) {
 	}
 	var x exporter
 	base := exportedDocument{
-		Saas: map[string]exportedSaas{}, Applications: map[string]exportedApplication{}, Machines: map[string]exportedMachine{},
-		Relations: slices.SortedFunc(slices.Values(m.Relations), func(a, b Relation) int { return slices.Compare(a[:], b[:]) }),
+		Saas:         map[string]exportedSaas{},
+		Applications: map[string]exportedApplication{},
+		Machines:     map[string]exportedMachine{},
+		Relations: slices.SortedFunc(slices.Values(m.Relations), func(a, b Relation) int {
+			return slices.Compare(a[:], b[:])
+		}),
 	}
 	overlay := exportedDocument{Applications: map[string]exportedApplication{}}
 	for name, s := range m.Saas {
@@ -100,8 +104,10 @@ func Export(m Model) ([]byte, error) {
 	if err == nil && len(overlay.Applications) > 0 {
 		err = encoder.Encode(overlay)
 	}
-	err = cmp.Or(x.err, err, encoder.Close())
-	return out.Bytes(), err
+	if err == nil {
+		err = encoder.Close()
+	}
+	return out.Bytes(), cmp.Or(x.err, err)
 }
 
 // exporter keeps the first error.
@@ -109,7 +115,8 @@ type exporter struct{ err error }
 
 func (x *exporter) text(key, value string) text {
 	if strings.HasPrefix(value, includeFile) || strings.HasPrefix(value, includeBase64) {
-		x.err = cmp.Or(x.err, fmt.Errorf("cannot export %q: a bundle would take its value for the name of a file to include", key))
+		x.err = cmp.Or(x.err,
+			fmt.Errorf("cannot export %q: a bundle would take its value for the name of a file to include", key))
 	}
 	return text(value)
 }

@@ -25,8 +25,12 @@ type entry struct {
 
 // An overlay replaces a plain field, and merges a map by key.
 var (
-	plainFields = []string{"base", "channel", "charm", "constraints", "expose", "num_units", "plan", "revision", "to", "trust"}
-	mapFields   = []string{"annotations", "bindings", "devices", "exposed-endpoints", "offers", "options", "resources", "storage"}
+	plainFields = []string{
+		"base", "channel", "charm", "constraints", "expose", "num_units", "plan", "revision", "to", "trust",
+	}
+	mapFields = []string{
+		"annotations", "bindings", "devices", "exposed-endpoints", "offers", "options", "resources", "storage",
+	}
 
 	overlayOnly = []string{"exposed-endpoints", "offers"}
 
@@ -60,7 +64,8 @@ func (d *draft) apply(document yamldoc.Value, overlay bool) {
 			}
 		case "saas":
 			for name, v := range section.Fields() {
-				if d.saas[name] = v; overlay && v.IsNull() {
+				d.saas[name] = v
+				if overlay && v.IsNull() {
 					delete(d.saas, name)
 					d.unrelate(name)
 				}
@@ -106,7 +111,8 @@ func (d *draft) applyApplication(name string, body yamldoc.Value, overlay bool) 
 		case slices.Contains(mapFields, key):
 			e.mergeMap(key, v)
 		default:
-			v.Failf("unknown key: expected one of %s", strings.Join(slices.Sorted(slices.Values(slices.Concat(plainFields, mapFields))), ", "))
+			known := slices.Sorted(slices.Values(slices.Concat(plainFields, mapFields)))
+			v.Failf("unknown key: expected one of %s", strings.Join(known, ", "))
 		}
 	}
 }
@@ -116,7 +122,8 @@ func (e *entry) mergeMap(field string, v yamldoc.Value) {
 		e.maps[field] = map[string]yamldoc.Value{}
 	}
 	for key, value := range v.Fields() {
-		if e.maps[field][key] = value; value.IsNull() {
+		e.maps[field][key] = value
+		if value.IsNull() {
 			delete(e.maps[field], key)
 		}
 	}

@@ -76,7 +76,8 @@ type Relation [2]string
 
 // bases has the base of each Ubuntu release that Juju's clients know by its series.
 var bases = map[string]string{
-	"xenial": "ubuntu@16.04", "bionic": "ubuntu@18.04", "focal": "ubuntu@20.04", "jammy": "ubuntu@22.04", "noble": "ubuntu@24.04",
+	"xenial": "ubuntu@16.04", "bionic": "ubuntu@18.04", "focal": "ubuntu@20.04",
+	"jammy": "ubuntu@22.04", "noble": "ubuntu@24.04",
 }
 
 // Series returns the code name of a base, or "" if clients know of none.

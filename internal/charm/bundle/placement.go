@@ -83,7 +83,8 @@ func (p *planner) place(u *unit, target string, next map[string]int) {
 	other := p.applications[name]
 	switch index, err := strconv.Atoi(number); {
 	case target == "new":
-	case strings.HasPrefix(target, "lxd:"), strings.HasPrefix(target, "kvm:"), other == nil && (target == "lxd" || target == "kvm"):
+	case strings.HasPrefix(target, "lxd:"), strings.HasPrefix(target, "kvm:"),
+		other == nil && (target == "lxd" || target == "kvm"):
 		v.Failf("%q: containers on a machine are not supported; place the unit on the machine itself", target)
 	case p.machines[target] != nil:
 		u.machine = p.machines[target]
@@ -113,7 +114,8 @@ func (u *unit) breakCircle(applications int) {
 			return
 		}
 		if other.application == u.application {
-			u.application.field("to").Failf("the placement goes round in a circle, through %s", u.beside.application.name)
+			u.application.field("to").Failf("the placement goes round in a circle, through %s",
+				u.beside.application.name)
 			u.beside = nil
 			return
 		}
@@ -164,7 +166,8 @@ func (p *planner) planUnits() {
 		if m.host == (Host{}) && needed[m] {
 			m.host = p.addMachine(m.Machine, m.first, m.at)
 		}
-		if notes := changedNotes(m.Annotations, p.Model.Machines[m.host.ID].Annotations); len(notes) > 0 && m.host != (Host{}) {
+		notes := changedNotes(m.Annotations, p.Model.Machines[m.host.ID].Annotations)
+		if len(notes) > 0 && m.host != (Host{}) {
 			p.add(Annotate{Machine: m.host, Annotations: notes})
 		}
 	}
@@ -191,7 +194,8 @@ func (p *planner) hostOf(u *unit) Host {
 
 func (p *planner) checkCanStart(at yamldoc.Value) {
 	if p.Model.Manual {
-		at.Failf(`this model's provider cannot start machines: enrol hosts, place each unit with "to", and deploy with --map-machines`)
+		at.Failf(`this model's provider cannot start machines: ` +
+			`enrol hosts, place each unit with "to", and deploy with --map-machines`)
 	}
 }
 

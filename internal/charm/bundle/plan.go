@@ -58,12 +58,15 @@ func (p *planner) planUpdate(name string, wanted, old Application) {
 // planAccess adds what a new application and an old one get in the same way.
 func (p *planner) planAccess(name string, wanted, old Application) {
 	exposed := maps.Clone(wanted.Exposed)
-	maps.DeleteFunc(exposed, func(endpoint string, cidrs []string) bool { return slices.Equal(cidrs, old.Exposed[endpoint]) })
+	maps.DeleteFunc(exposed, func(endpoint string, cidrs []string) bool {
+		return slices.Equal(cidrs, old.Exposed[endpoint])
+	})
 	if len(exposed) > 0 {
 		p.add(Expose{Application: name, Sources: exposed})
 	}
 	for _, offer := range inOrder(wanted.Offers) {
-		if slices.ContainsFunc(wanted.Offers[offer], func(e string) bool { return !slices.Contains(old.Offers[offer], e) }) {
+		isNew := func(e string) bool { return !slices.Contains(old.Offers[offer], e) }
+		if slices.ContainsFunc(wanted.Offers[offer], isNew) {
 			p.add(Offer{Name: offer, Application: name, Endpoints: wanted.Offers[offer]})
 		}
 	}

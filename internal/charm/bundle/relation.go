@@ -38,14 +38,17 @@ func (p *planner) readSaas(name string, body yamldoc.Value) (s saas) {
 	default:
 		s.endpoints, err = p.Offer(url)
 	}
-	if s.url = url; err != nil {
+	s.url = url
+	if err != nil {
 		v.Failf("%v", err)
 	}
 	return s
 }
 
 // FindOffer is Env.Offer for one who can list the offers of the URL's controller.
-func FindOffer(url params.OfferURL, list func(params.OfferFilters) (params.Results[params.Offer], error)) (endpoints []charm.Endpoint, err error) {
+func FindOffer(
+	url params.OfferURL, list func(params.OfferFilters) (params.Results[params.Offer], error),
+) (endpoints []charm.Endpoint, err error) {
 	found, err := list(params.OfferFilters{Filters: []params.OfferFilter{{Model: url.Model, Name: url.Name}}})
 	if err != nil {
 		return nil, fmt.Errorf("cannot look up %s: %w", url, err)
@@ -54,7 +57,9 @@ func FindOffer(url params.OfferURL, list func(params.OfferFilters) (params.Resul
 		return nil, fmt.Errorf("there is no offer at %s", url)
 	}
 	for _, e := range found.Results[0].Endpoints {
-		endpoints = append(endpoints, charm.Endpoint{Name: e.Name, Role: charm.Role(e.Role), Interface: e.Interface, Scope: charm.ScopeGlobal})
+		endpoints = append(endpoints, charm.Endpoint{
+			Name: e.Name, Role: charm.Role(e.Role), Interface: e.Interface, Scope: charm.ScopeGlobal,
+		})
 	}
 	return endpoints, nil
 }
@@ -65,10 +70,12 @@ func (a *application) readOffers() {
 		offer := a.maps["offers"][name]
 		allowOnly(offer, "endpoints", "acl")
 		if !names.IsValidApplication(name) {
-			offer.Failf("invalid name: use lower-case letters, digits and hyphens, with a letter first and in each part")
+			offer.Failf("invalid name: use lower-case letters, digits and hyphens, " +
+				"with a letter first and in each part")
 		}
 		v := offer.Get("endpoints")
-		if a.Offers[name] = asSet(v.Texts()); a.Offers[name] == nil {
+		a.Offers[name] = asSet(v.Texts())
+		if a.Offers[name] == nil {
 			v.Failf("an offer needs at least one endpoint")
 		}
 		for _, endpoint := range a.Offers[name] {
@@ -138,7 +145,8 @@ func (p *planner) readRelations() {
 			continue
 		}
 		for i, endpoint := range r {
-			if uses[endpoint]++; limits[i] > 0 && uses[endpoint] > limits[i] {
+			uses[endpoint]++
+			if limits[i] > 0 && uses[endpoint] > limits[i] {
 				v.Failf("%s has reached its limit of %d relations", endpoint, limits[i])
 			}
 		}
@@ -171,16 +179,20 @@ func (p *planner) inferRelation(v yamldoc.Value) (r Relation, limits [2]int, err
 	pairs := fittingPairs(sides)
 	var meanings []Relation
 	for _, pair := range pairs {
-		meanings = append(meanings, Relation{applicationOf(r[0]) + ":" + pair[0].Name, applicationOf(r[1]) + ":" + pair[1].Name})
+		meanings = append(meanings, Relation{
+			applicationOf(r[0]) + ":" + pair[0].Name, applicationOf(r[1]) + ":" + pair[1].Name,
+		})
 	}
 	switch {
 	case len(pairs) == 0:
-		return r, limits, fmt.Errorf("%s and %s have no endpoints that fit: one must provide an interface that the other requires", r[0], r[1])
+		return r, limits, fmt.Errorf("%s and %s have no endpoints that fit: "+
+			"one must provide an interface that the other requires", r[0], r[1])
 	case len(pairs) > 1:
 		return r, limits, fmt.Errorf("it is ambiguous, and could be any of %v", meanings)
 	case pairs[0][0].Scope != charm.ScopeContainer && pairs[0][1].Scope != charm.ScopeContainer:
 	case first == nil || second == nil || !first.Charm.Meta.Subordinate && !second.Charm.Meta.Subordinate:
-		return r, limits, fmt.Errorf("%v has container scope, so it needs a subordinate and its principal in this model", meanings[0])
+		return r, limits, fmt.Errorf("%v has container scope, "+
+			"so it needs a subordinate and its principal in this model", meanings[0])
 	}
 	return meanings[0], [2]int{pairs[0][0].Limit, pairs[0][1].Limit}, nil
 }
@@ -195,7 +207,8 @@ func fittingPairs(sides [2][]charm.Endpoint) [][2]charm.Endpoint {
 				provider, requirer = b, a
 			}
 			switch {
-			case a.Interface != b.Interface || provider.Role != charm.RoleProvider || requirer.Role != charm.RoleRequirer:
+			case a.Interface != b.Interface ||
+				provider.Role != charm.RoleProvider || requirer.Role != charm.RoleRequirer:
 			case provider.Name == charm.JujuInfo:
 				implicit = append(implicit, [2]charm.Endpoint{a, b})
 			default:

@@ -40,7 +40,8 @@ func aptInstallPip(ctx context.Context, cfg Config) error {
 	// It is left to finish, since a dpkg that is killed blocks every later use of apt.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), aptTimeout)
 	defer cancel()
-	if _, err := run(ctx, "/", env, "apt-get", "-qq", "-oDPkg::Lock::Timeout=300", "install", "--no-install-recommends", "python3-pip"); err != nil {
+	args := []string{"-qq", "-oDPkg::Lock::Timeout=300", "install", "--no-install-recommends", "python3-pip"}
+	if _, err := run(ctx, "/", env, "apt-get", args...); err != nil {
 		return fmt.Errorf("apt-get install python3-pip failed: %w", err)
 	}
 	return nil

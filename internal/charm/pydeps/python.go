@@ -37,7 +37,8 @@ func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", command, stamp(command), os.Getenv("PYENV_VERSION")))
 	memo := filepath.Join(cacheDir, fmt.Sprintf("python-%x.json", key[:8]))
-	if data, err := os.ReadFile(memo); err == nil && json.Unmarshal(data, &python) == nil && python.Stamp == stamp(python.Executable) {
+	cached, err := os.ReadFile(memo)
+	if err == nil && json.Unmarshal(cached, &python) == nil && python.Stamp == stamp(python.Executable) {
 		return python, nil
 	}
 
@@ -71,8 +72,12 @@ func stamp(path string) string {
 // runPip installs spec into the directory target.
 func runPip(ctx context.Context, cfg Config, spec Spec, python interpreter, target string) error {
 	// With "-m pip", a module in the charm could stand in for pip or its imports.
-	const pip = `import runpy, sys; sys.path = [p for p in sys.path if p]; runpy.run_module("pip", run_name="__main__", alter_sys=True)`
-	args := []string{"-c", pip, "install", "--target=" + target, "--compile", "--no-user", "--no-input", "--disable-pip-version-check"}
+	const pip = `import runpy, sys; sys.path = [p for p in sys.path if p]; ` +
+		`runpy.run_module("pip", run_name="__main__", alter_sys=True)`
+	args := []string{
+		"-c", pip, "install", "--target=" + target,
+		"--compile", "--no-user", "--no-input", "--disable-pip-version-check",
+	}
 	for _, file := range spec.RequirementFiles {
 		args = append(args, "--requirement="+file)
 	}

@@ -91,7 +91,8 @@ func (h Home) update(edit func(*files) error) error {
 	if err := edit(&f); err != nil {
 		return err
 	}
-	if err := errors.Join(f.accounts.write(h.path("accounts.yaml")), f.models.write(h.path("models.yaml"))); err != nil {
+	err = errors.Join(f.accounts.write(h.path("accounts.yaml")), f.models.write(h.path("models.yaml")))
+	if err != nil {
 		return err
 	}
 	return f.controllers.write(h.path("controllers.yaml"))

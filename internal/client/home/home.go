@@ -89,7 +89,8 @@ var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}$`)
 // CheckName refuses a name that no controller can have.
 func CheckName(name string) error {
 	if !validName.MatchString(name) {
-		return fmt.Errorf("invalid controller name %q: use up to 64 letters, digits, dots, hyphens and underscores, with a letter or digit first", name)
+		return fmt.Errorf("invalid controller name %q: use up to 64 letters, digits, "+
+			"dots, hyphens and underscores, with a letter or digit first", name)
 	}
 	return nil
 }
@@ -110,7 +111,8 @@ func (h Home) Controller(name string) (Controller, error) {
 	case name == "" && known == "":
 		return Controller{}, errors.New(`there is no controller: start one with "plenum bootstrap local"`)
 	case name == "":
-		return Controller{}, fmt.Errorf("there is no current controller: give -m CONTROLLER:MODEL, with one of %s", known)
+		return Controller{}, fmt.Errorf("there is no current controller: "+
+			"give -m CONTROLLER:MODEL, with one of %s", known)
 	default:
 		return Controller{}, fmt.Errorf("controller %q %w (known: %s)", name, ErrNotFound, cmp.Or(known, "none"))
 	}
@@ -118,7 +120,8 @@ func (h Home) Controller(name string) (Controller, error) {
 	account, models := f.accounts.ByName[name], f.models.ByName[name]
 	c := Controller{
 		Name: name, Cloud: record.Cloud, LocalDir: record.LocalDir, LXDDir: record.LXDDir, Host: record.Host,
-		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert, HANodes: record.Nodes, LocalAddress: record.LocalAddress,
+		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert,
+		HANodes: record.Nodes, LocalAddress: record.LocalAddress,
 		User: account.User, Password: account.Password,
 		Models: map[string]string{}, CurrentModel: ModelName(models.Current),
 	}
@@ -151,7 +154,8 @@ func (h Home) Reserve(c Controller) error {
 	return h.update(func(f *files) error {
 		_, recorded := f.controllers.ByName[c.Name]
 		if _, err := os.Lstat(h.DataDir(c.Name)); recorded || err == nil {
-			return fmt.Errorf(`controller %q already exists: choose another name, or run "plenum destroy-controller %s"`, c.Name, c.Name)
+			return fmt.Errorf(`controller %q already exists: `+
+				`choose another name, or run "plenum destroy-controller %s"`, c.Name, c.Name)
 		}
 		f.controllers.ByName[c.Name] = controllerRecord{Cloud: c.Cloud, LocalDir: c.LocalDir}
 		return nil

@@ -31,7 +31,8 @@ func (h Home) ForgetModel(controller, uuid string) error {
 			if record.UUID != uuid {
 				continue
 			}
-			if delete(models.ByName, name); ModelName(models.Current) == ModelName(name) {
+			delete(models.ByName, name)
+			if ModelName(models.Current) == ModelName(name) {
 				models.Current = ""
 			}
 		}
@@ -41,7 +42,8 @@ func (h Home) ForgetModel(controller, uuid string) error {
 // Switch makes a controller current, and one of its models unless that is "".
 func (h Home) Switch(controller, model string) error {
 	return h.editModels(controller, func(f *files, models *modelsRecord) {
-		if f.controllers.Current = controller; model != "" {
+		f.controllers.Current = controller
+		if model != "" {
 			models.Current = Admin + "/" + model
 		}
 	})

@@ -44,7 +44,8 @@ func findDaemon(given string) (daemon, error) {
 			return daemon(path), nil
 		}
 	}
-	return "", fmt.Errorf("cannot find plenumd in %s or on PATH: install it, or give --agent-binary", filepath.Dir(self))
+	return "", fmt.Errorf("cannot find plenumd in %s or on PATH: install it, or give --agent-binary",
+		filepath.Dir(self))
 }
 
 // run returns the daemon's output. If the daemon fails, the error is its error output.

@@ -71,7 +71,8 @@ func (f File) write(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o755), renameio.WithTempDir(filepath.Dir(path)))
+	file, err := renameio.NewPendingFile(path,
+		renameio.WithStaticPermissions(0o755), renameio.WithTempDir(filepath.Dir(path)))
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,8 @@ func Keep(bin string) error {
 			return err
 		}
 		for _, program := range Programs {
-			if err := os.Link(filepath.Join(Dir(bin, arch), program), filepath.Join(Dir(draft, arch), program)); err != nil {
+			from, to := filepath.Join(Dir(bin, arch), program), filepath.Join(Dir(draft, arch), program)
+			if err := os.Link(from, to); err != nil {
 				return err
 			}
 		}

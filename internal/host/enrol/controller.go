@@ -37,10 +37,14 @@ func (p Programs) layout(arch string) (map[string]string, error) {
 	dir := filepath.Dir(p.Daemon)
 	byArch := map[string]Programs{runtime.GOARCH: p}
 	for _, other := range binaries.OtherArchitectures(dir) {
-		byArch[other] = Programs{Daemon: filepath.Join(binaries.Dir(dir, other), binaries.Daemon), Hook: filepath.Join(binaries.Dir(dir, other), binaries.Hook)}
+		byArch[other] = Programs{
+			Daemon: filepath.Join(binaries.Dir(dir, other), binaries.Daemon),
+			Hook:   filepath.Join(binaries.Dir(dir, other), binaries.Hook),
+		}
 	}
 	if _, found := byArch[arch]; !found {
-		return nil, fmt.Errorf("there are no agent binaries for the host's architecture, %s: build plenumd and plenum-hook with GOARCH=%[1]s into %s",
+		return nil, fmt.Errorf("there are no agent binaries for the host's architecture, %s: "+
+			"build plenumd and plenum-hook with GOARCH=%[1]s into %s",
 			arch, binaries.Dir(dir, arch))
 	}
 	files := map[string]string{}
@@ -59,7 +63,9 @@ func (p Programs) layout(arch string) (map[string]string, error) {
 
 // Controller sends a host the programs, and bootstraps there. The request and the
 // answer are those of `plenumd bootstrap`. A failure leaves nothing on the host.
-func Controller(ctx context.Context, host remote.SSH, arch string, programs Programs, request []byte) (answer []byte, err error) {
+func Controller(
+	ctx context.Context, host remote.SSH, arch string, programs Programs, request []byte,
+) (answer []byte, err error) {
 	files, err := programs.layout(arch)
 	if err != nil {
 		return nil, err

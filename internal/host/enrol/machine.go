@@ -45,7 +45,8 @@ func Script(config agent.Config, set binaries.Set) (string, error) {
 	} {
 		fmt.Fprintf(&body, "%s=%s\n", variable[0], shell.Quote(variable[1]))
 	}
-	fmt.Fprintf(&body, "printf %%s %s >agent.conf\nset -- %s\n\n", shell.Quote(string(text)), shell.Quote(config.APIAddresses...))
+	fmt.Fprintf(&body, "printf %%s %s >agent.conf\nset -- %s\n\n",
+		shell.Quote(string(text)), shell.Quote(config.APIAddresses...))
 
 	// In braces, none of it runs until all has arrived.
 	return "#!/bin/sh\n{\n" + staged(body.String()+machineScript) + "} </dev/null\n", nil

@@ -43,12 +43,14 @@ done`
 
 // architectures has Go's names for those of uname, where they differ.
 var architectures = map[string]string{
-	"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "armv7l": "arm", "armv8l": "arm", "loongarch64": "loong64",
+	"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386",
+	"armv7l": "arm", "armv8l": "arm", "loongarch64": "loong64",
 }
 
 // Probe asks a host about itself, as root.
 func Probe(ctx context.Context, host remote.SSH) (Facts, error) {
-	output, err := remote.Run(ctx, host, nil, "sh", "-c", probe, "sh", service.Root, agent.ConfigFile, service.RemovalMark)
+	output, err := remote.Run(ctx, host, nil, "sh", "-c", probe, "sh",
+		service.Root, agent.ConfigFile, service.RemovalMark)
 	if err != nil {
 		return Facts{}, err
 	}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 // pollPeriod paces the waits for processes that are not our children.
@@ -111,10 +113,8 @@ func until(ctx context.Context, try func() (bool, error)) error {
 		if done, err := try(); done || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pollPeriod):
+		if err := sleep.For(ctx, pollPeriod); err != nil {
+			return err
 		}
 	}
 }

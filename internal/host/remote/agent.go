@@ -31,7 +31,8 @@ type Greeting struct {
 
 // dial connects to the agent's introspection socket.
 func (a Agent) dial(ctx context.Context) (net.Conn, introspect.Info, error) {
-	p := startPipe(a.Host, "sh", "-c", `[ ! -e "$0" ] || exec "$0" "$@"`, a.Kind.Binary(), "pipe", string(a.Kind), "--only", a.ID)
+	p := startPipe(a.Host, "sh", "-c", `[ ! -e "$0" ] || exec "$0" "$@"`,
+		a.Kind.Binary(), "pipe", string(a.Kind), "--only", a.ID)
 	defer context.AfterFunc(ctx, func() { p.Close() })()
 
 	var greeting Greeting

@@ -28,7 +28,8 @@ type Container struct {
 
 func (l LXD) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "lxc", append([]string{"--force-local"}, args...)...)
-	if cmd.Env = os.Environ(); l != "" {
+	cmd.Env = os.Environ()
+	if l != "" {
 		cmd.Env = append(cmd.Env, "LXD_DIR="+string(l), "LXD_SOCKET=")
 	}
 	return cmd

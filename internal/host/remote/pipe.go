@@ -31,7 +31,8 @@ func startPipe(h Host, args ...string) *pipe {
 		var feeding sync.WaitGroup
 		defer feeding.Wait()
 		defer far.Close()
-		if p.err = cmd.Start(); p.err == nil {
+		p.err = cmd.Start()
+		if p.err == nil {
 			feeding.Go(func() { _, _ = io.Copy(input, far) })
 			p.err = cmd.Wait()
 		}

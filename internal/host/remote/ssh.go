@@ -110,7 +110,8 @@ func (s SSH) explain(exitCode int, said string) error {
 	const sshFailed = 255
 	switch {
 	case exitCode == sshFailed && strings.Contains(said, "IDENTIFICATION HAS CHANGED"):
-		return fmt.Errorf(`%w %s: its host key has changed. If you know why, remove the old one with "ssh-keygen -R"`, ErrUnreachable, s)
+		return fmt.Errorf(`%w %s: its host key has changed. `+
+			`If you know why, remove the old one with "ssh-keygen -R"`, ErrUnreachable, s)
 	case exitCode == sshFailed && strings.Contains(said, "Host key verification failed"):
 		return fmt.Errorf("%w %s: its host key is not known. Log in once with ssh to accept it", ErrUnreachable, s)
 	case exitCode == sshFailed:

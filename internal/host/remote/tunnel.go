@@ -27,14 +27,15 @@ type Tunnel struct {
 // NewTunnel returns a tunnel that has yet to connect.
 func NewTunnel(a Agent) *Tunnel {
 	t := &Tunnel{Agent: a, spare: make(chan net.Conn, 1)}
-	t.Client = introspect.NewClientOver(&http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		select {
 		case conn := <-t.spare:
 			return conn, nil
 		default:
 			return t.dial(ctx)
 		}
-	}})
+	}
+	t.Client = introspect.NewClientOver(&http.Transport{DialContext: dial})
 	return t
 }
 
@@ -56,7 +57,8 @@ func (t *Tunnel) Find(ctx context.Context) (introspect.Info, error) {
 }
 
 func (t *Tunnel) dial(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, DialTimeout, fmt.Errorf("%w %s: no answer within %v", ErrUnreachable, t.Agent.Host, DialTimeout))
+	timedOut := fmt.Errorf("%w %s: no answer within %v", ErrUnreachable, t.Agent.Host, DialTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, DialTimeout, timedOut)
 	defer cancel()
 	conn, info, err := t.Agent.dial(ctx)
 	if err == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
 
@@ -97,9 +98,7 @@ func awaitSystemd(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
+		if sleep.For(ctx, 20*time.Millisecond) != nil {
 			return fmt.Errorf("systemd does not answer: %w", err)
 		}
 	}

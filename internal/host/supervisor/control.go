@@ -16,6 +16,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
@@ -99,11 +100,7 @@ func awaitParent(ctx context.Context, dir string, pid int) error {
 		} else if ended {
 			return fmt.Errorf("the agent's parent has ended at once, saying %q; is the disk full?", lastLine(Output(dir)))
 		}
-		select {
-		case <-time.After(2 * time.Millisecond):
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
+		err = sleep.For(ctx, 2*time.Millisecond)
 	}
 	return err
 }
@@ -164,10 +161,9 @@ func endParent(ctx context.Context, dir string, lock *flock.Flock) error {
 		if locked, err := lock.TryLock(); locked || err != nil {
 			return err
 		}
-		select { // a new parent has the lock, and is about to record itself
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
+		// A new parent has the lock, and is about to record its identity.
+		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

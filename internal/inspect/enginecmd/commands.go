@@ -79,7 +79,8 @@ One that is backing off, or has been given up on, is tried again at once.`,
 		if s.manifold == "" {
 			return errors.New("name the manifold to bounce")
 		}
-		if err := s.ask(ctx, func(ctx context.Context) error { return s.client.Bounce(ctx, s.Engine, s.manifold) }); err != nil {
+		bounce := func(ctx context.Context) error { return s.client.Bounce(ctx, s.Engine, s.manifold) }
+		if err := s.ask(ctx, bounce); err != nil {
 			return err
 		}
 		_, err := fmt.Fprintf(out, "Bounced %s.\n", s.manifold)

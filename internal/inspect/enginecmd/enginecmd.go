@@ -66,7 +66,8 @@ With --socket in its place, these commands reach any program built on package ag
 	}
 	cmd.PersistentFlags().StringVar(&f.socket, "socket", "", "`path` of an agent's socket, in place of AGENT")
 	cmd.PersistentFlags().StringVar(&f.engine, "engine", "", "`name` of a nested engine to look into")
-	cmd.AddCommand(reportCommand(f), graphCommand(f), whyCommand(f), eventsCommand(f), stacksCommand(f), bounceCommand(f))
+	cmd.AddCommand(reportCommand(f), graphCommand(f), whyCommand(f),
+		eventsCommand(f), stacksCommand(f), bounceCommand(f))
 	if extras.UI != nil {
 		cmd.AddCommand(uiCommand(f, extras))
 	}

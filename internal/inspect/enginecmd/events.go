@@ -87,6 +87,7 @@ func (p *eventPrinter) print(ev engine.Event) error {
 	if ev.Missed > 0 {
 		gap = fmt.Sprintf("(%d events were missed)\n", ev.Missed)
 	}
-	_, err := fmt.Fprintf(p.out, "%s%s %s\n", gap, ev.Time.Local().Format("2006-01-02 15:04:05.000"), printable.Line(ev.Engine+": "+ev.String()))
+	stamp := ev.Time.Local().Format("2006-01-02 15:04:05.000")
+	_, err := fmt.Fprintf(p.out, "%s%s %s\n", gap, stamp, printable.Line(ev.Engine+": "+ev.String()))
 	return err
 }

@@ -59,7 +59,8 @@ func (p *picture) paste(other *picture, x, y float64) {
 func (p *picture) document(margin float64, background string) string {
 	var c canvas
 	width, height := math.Ceil(p.width+2*margin), math.Ceil(p.height+2*margin)
-	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%v" height="%v" viewBox="%v %v %[1]v %[2]v" font-family="%[5]s">`,
+	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%v" height="%v" `+
+		`viewBox="%v %v %[1]v %[2]v" font-family="%[5]s">`,
 		width, height, -margin, -margin, fonts)
 	c.printf(`<rect x="%v" y="%[1]v" width="%v" height="%v" fill="%s"/>`, -margin, width, height, background)
 	return c.String() + p.String() + "</svg>\n"
@@ -91,7 +92,8 @@ func runeWidth(r rune) float64 {
 // fit returns the length of the longest start of text that fits in width.
 func fit(text string, size, width float64) int {
 	for i, r := range text {
-		if width -= runeWidth(r) * size; width < -0.01 {
+		width -= runeWidth(r) * size
+		if width < -0.01 {
 			return i
 		}
 	}

@@ -52,7 +52,8 @@ func (p *picture) arrow(s stroke, path string, tipX, tipY float64) {
 	if s.hollow {
 		fill = paper
 	}
-	p.printf(`<path d="%s" fill="none" stroke="%s" stroke-width="%v" stroke-dasharray="%s"/>`, path, s.colour, s.width, s.dashes)
+	p.printf(`<path d="%s" fill="none" stroke="%s" stroke-width="%v" stroke-dasharray="%s"/>`,
+		path, s.colour, s.width, s.dashes)
 	p.printf(`<path d="M%v %v%s" fill="%s" stroke="%s" stroke-linejoin="round"/>`, tipX, tipY, s.head, fill, s.colour)
 }
 
@@ -72,7 +73,8 @@ func (p *picture) box(snap engine.Snapshot, box *cell, icon string) {
 		box.name, string(m.State), m.StartCount, box.x, box.y)
 	p.printf(`<title>%s</title>`, tooltip)
 	rect := func(class string, shift float64) {
-		p.printf(`<rect class="%s" x="%v" y="%v" width="%v" height="%v" rx="8" fill="%s" stroke="%s" stroke-dasharray="%s"/>`,
+		p.printf(`<rect class="%s" x="%v" y="%v" width="%v" height="%v" rx="8" `+
+			`fill="%s" stroke="%s" stroke-dasharray="%s"/>`,
 			class, shift, shift-box.height/2, box.width, box.height, tone.fill, tone.border, dashes)
 	}
 	if len(m.Engines) > 0 {

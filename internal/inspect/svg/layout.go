@@ -89,7 +89,8 @@ func (l *layout) assignColumns() {
 		}
 		seen[box] = true
 		for _, input := range inputs[box] {
-			if visit(input); done[input] { // else it is a cycle
+			visit(input)
+			if done[input] { // else it is a cycle
 				box.column = max(box.column, input.column+1)
 				users[input] = append(users[input], box)
 			}

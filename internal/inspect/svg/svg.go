@@ -59,7 +59,8 @@ func drawTree(snap engine.Snapshot, host string) *picture {
 	for _, name := range snap.Names() {
 		for _, child := range snap.Manifolds[name].Engines {
 			top := p.height + 1.5*margin
-			p.printf(`<path d="M%v %vV%vq0 10 10 10H%v" fill="none" stroke="%s" stroke-width="2"/>`, stemX, stemTop, top, indent-8, rule)
+			p.printf(`<path d="M%v %vV%vq0 10 10 10H%v" fill="none" stroke="%s" stroke-width="2"/>`,
+				stemX, stemTop, top, indent-8, rule)
 			p.paste(drawTree(child, name), indent, top)
 		}
 	}
@@ -76,7 +77,8 @@ func drawHeading(snap engine.Snapshot, host string) *picture {
 	}
 	about := strings.Join(facts, " · ")
 	p := &picture{width: 1.1*textWidth(snap.Name, headingSize) + 12 + textWidth(about, smallSize), height: 20}
-	p.printf(`<text y="15" font-size="%v" font-weight="600" fill="%s">%s<tspan dx="12" font-size="%v" font-weight="400" fill="%s">%s</tspan></text>`,
+	p.printf(`<text y="15" font-size="%v" font-weight="600" fill="%s">%s`+
+		`<tspan dx="12" font-size="%v" font-weight="400" fill="%s">%s</tspan></text>`,
 		headingSize, ink, snap.Name, smallSize, muted, about)
 	return p
 }
@@ -110,7 +112,8 @@ func drawNotes(snap engine.Snapshot, width float64) *picture {
 
 func notes(m engine.Status) (notes []string) {
 	if m.LastError != "" {
-		notes = append(notes, fmt.Sprintf("last failed at %s: %s", m.LastErrorAt.Format(time.DateTime), firstLine(m.LastError)))
+		at := m.LastErrorAt.Format(time.DateTime)
+		notes = append(notes, fmt.Sprintf("last failed at %s: %s", at, firstLine(m.LastError)))
 	}
 	if !m.NextAttempt.IsZero() {
 		notes = append(notes, "has its next attempt at "+m.NextAttempt.Format(time.DateTime))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 const (
@@ -90,10 +91,19 @@ func (w *watcher) serveLive(rw http.ResponseWriter, r *http.Request) {
 			return
 		}
 		line, _ := json.Marshal(html) // a string cannot fail
-		if _, err := fmt.Fprintf(rw, "data: %s\n\n", line); err != nil || http.NewResponseController(rw).Flush() != nil {
+		if _, err := fmt.Fprintf(rw, "data: %s\n\n", line); err != nil {
 			return
 		}
-		if !wait(ctx, burstWindow, nil) || !wait(ctx, refreshEvery-burstWindow, changed) {
+		if err := http.NewResponseController(rw).Flush(); err != nil {
+			return
+		}
+		if sleep.For(ctx, burstWindow) != nil {
+			return
+		}
+		select {
+		case <-changed:
+		case <-time.After(refreshEvery - burstWindow):
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -115,19 +125,8 @@ func (w *watcher) follow(ctx context.Context, changed chan<- struct{}) {
 			signal()
 		}
 		signal()
-		if !wait(ctx, refreshEvery, nil) {
+		if sleep.For(ctx, refreshEvery) != nil {
 			return
 		}
 	}
-}
-
-// wait returns true after d or a signal, and false if ctx ends first.
-func wait(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-signal:
-	case <-time.After(d):
-	}
-	return true
 }

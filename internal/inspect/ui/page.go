@@ -149,7 +149,9 @@ type branch struct {
 func (p page) Tree() branch { return p.branch(p.Root) }
 
 func (p page) branch(snap engine.Snapshot) branch {
-	b := branch{Name: snap.Name, Link: p.Link(snap.Name, ""), Current: snap.Name == p.Engine, Total: len(snap.Manifolds)}
+	b := branch{
+		Name: snap.Name, Link: p.Link(snap.Name, ""), Current: snap.Name == p.Engine, Total: len(snap.Manifolds),
+	}
 	b.Worst.State = engine.Started
 	for _, name := range snap.Names() {
 		m := snap.Manifolds[name]
@@ -168,7 +170,8 @@ func (p page) branch(snap engine.Snapshot) branch {
 
 // concern ranks a manifold by how much it needs attention.
 func concern(m engine.Status) int {
-	return slices.Index([]string{"gated", "held", "starting", "missing", "stopping", "degraded", "backoff", "failed", "stuck"}, condition(m))
+	ranking := []string{"gated", "held", "starting", "missing", "stopping", "degraded", "backoff", "failed", "stuck"}
+	return slices.Index(ranking, condition(m))
 }
 
 func isUp(s engine.State) bool { return s == engine.Started || s == engine.Finished }

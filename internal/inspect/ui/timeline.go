@@ -89,7 +89,8 @@ func findArrivals(snap engine.Snapshot, events []engine.Event) (arrivals []engin
 			attempts[name]++
 		}
 		if isUp(ev.State) && (was[name] == engine.Starting || was[name] == engine.Parked) {
-			if arrivals = append(arrivals, ev); !arrived[name] {
+			arrivals = append(arrivals, ev)
+			if !arrived[name] {
 				arrived[name], end = true, len(arrivals)
 			}
 		}

@@ -56,8 +56,10 @@ func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 // Traits is part of provider.Provider.
 func (Provider) Traits() provider.Traits {
 	return provider.Traits{
-		SharesHost:             true,
-		UnsupportedConstraints: []string{"cores", "cpu-power", "instance-type", "mem", "root-disk", "tags", "virt-type"},
+		SharesHost: true,
+		UnsupportedConstraints: []string{
+			"cores", "cpu-power", "instance-type", "mem", "root-disk", "tags", "virt-type",
+		},
 	}
 }
 
@@ -109,7 +111,8 @@ func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (
 	); err != nil {
 		return instance, err
 	}
-	output, err := exec.CommandContext(ctx, filepath.Join(params.Binaries, "plenumd"), "start", "machine", "--data-dir", dir).CombinedOutput()
+	plenumd := filepath.Join(params.Binaries, "plenumd")
+	output, err := exec.CommandContext(ctx, plenumd, "start", "machine", "--data-dir", dir).CombinedOutput()
 	if err != nil {
 		return instance, fmt.Errorf("cannot start the agent: %w: %s", err, bytes.TrimSpace(output))
 	}

@@ -75,9 +75,11 @@ type unreachableError struct {
 func (e unreachableError) Error() string {
 	switch {
 	case errors.Is(e.cause, fs.ErrNotExist):
-		return fmt.Sprintf("cannot find LXD at %s: install and start it, or bootstrap with LXD_DIR set to where its socket is", e.socket)
+		return fmt.Sprintf("cannot find LXD at %s: install and start it, "+
+			"or bootstrap with LXD_DIR set to where its socket is", e.socket)
 	case errors.Is(e.cause, fs.ErrPermission):
-		return fmt.Sprintf(`no permission to use LXD at %s: join its group with "sudo usermod -aG lxd $USER", and log in again`, e.socket)
+		return fmt.Sprintf(`no permission to use LXD at %s: `+
+			`join its group with "sudo usermod -aG lxd $USER", and log in again`, e.socket)
 	}
 	return fmt.Sprintf("LXD does not answer, so check that its daemon is running: %v", e.cause)
 }

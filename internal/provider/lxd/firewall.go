@@ -66,7 +66,9 @@ func (c *cloud) SetRules(ctx context.Context, machine string, rules []provider.R
 		}
 		err = c.exclusively(ctx, func() error {
 			return c.editIngress(lxd, func(ingress []api.NetworkACLRule) []api.NetworkACLRule {
-				others := slices.DeleteFunc(ingress, func(r api.NetworkACLRule) bool { return r.Description == rulePrefix+machine })
+				others := slices.DeleteFunc(ingress, func(r api.NetworkACLRule) bool {
+					return r.Description == rulePrefix+machine
+				})
 				return union(others, wanted)
 			})
 		})
@@ -89,7 +91,8 @@ func (c *cloud) editIngress(lxd client.InstanceServer, edit func([]api.NetworkAC
 			return err
 		}
 		edited := acl.Writable()
-		if edited.Ingress = edit(slices.Clone(acl.Ingress)); slices.Equal(edited.Ingress, acl.Ingress) {
+		edited.Ingress = edit(slices.Clone(acl.Ingress))
+		if slices.Equal(edited.Ingress, acl.Ingress) {
 			return nil
 		}
 		return lxd.UpdateNetworkACL(c.name, edited, etag)
@@ -109,7 +112,10 @@ func union(rules, more []api.NetworkACLRule) []api.NetworkACLRule {
 // toACL returns a rule as LXD stores it. One that nothing could match is kept, but disabled:
 // that is one for a container with no address, or from IPv6, which the bridge does not have.
 func toACL(rule provider.Rule, machine, address string) api.NetworkACLRule {
-	stored := api.NetworkACLRule{Description: rulePrefix + machine, Action: "allow", State: "disabled", Source: rule.Source, Protocol: rule.Protocol}
+	stored := api.NetworkACLRule{
+		Description: rulePrefix + machine, Action: "allow", State: "disabled",
+		Source: rule.Source, Protocol: rule.Protocol,
+	}
 	ipv6 := strings.Contains(rule.Source, ":")
 	if address != "" && !ipv6 {
 		stored.State, stored.Destination = "enabled", address

@@ -25,9 +25,12 @@ func (c *cloud) imageSource(lxd client.InstanceServer, base string) (api.Instanc
 	case !notFound(err):
 		return api.InstanceSource{Type: api.SourceTypeImage, Fingerprint: fingerprint}, err
 	case c.image == "" && isUbuntu:
-		return api.InstanceSource{Type: api.SourceTypeImage, Server: ubuntuImages, Protocol: "simplestreams", Mode: "pull", Alias: release}, nil
+		return api.InstanceSource{
+			Type: api.SourceTypeImage, Server: ubuntuImages, Protocol: "simplestreams", Mode: "pull", Alias: release,
+		}, nil
 	}
-	return api.InstanceSource{}, fmt.Errorf(`LXD has no image %q: add it with "lxc image copy REMOTE:IMAGE local: --alias ALIAS", `+
+	return api.InstanceSource{}, fmt.Errorf(`LXD has no image %q: `+
+		`add it with "lxc image copy REMOTE:IMAGE local: --alias ALIAS", `+
 		`or set %s to one from "lxc image list"`, name, imageSetting)
 }
 

@@ -95,7 +95,8 @@ var goArch = map[string]string{"x86_64": "amd64", "aarch64": "arm64", "i686": "3
 
 func describe(container api.Instance, address string) provider.Instance {
 	instance := provider.Instance{
-		ID: container.Name, Machine: container.Config[machineTag], Hostname: container.Name, Base: baseOf(container.Config),
+		ID: container.Name, Machine: container.Config[machineTag], Hostname: container.Name,
+		Base:    baseOf(container.Config),
 		Virtual: container.Type == string(api.InstanceTypeVM),
 		Hardware: provider.Hardware{
 			Arch: container.Architecture, Mem: mebibytes(container.ExpandedConfig["limits.memory"]),

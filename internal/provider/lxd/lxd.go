@@ -101,7 +101,8 @@ func open(cfg provider.Config) (*cloud, error) {
 	}
 	return &cloud{
 		uuid: cfg.ModelUUID, dir: dir, name: "plenum-" + id, bridge: "plm" + id,
-		image: cfg.Settings[imageSetting], metricsAddress: cfg.Settings[metricsSetting], shared: semaphore.NewWeighted(1),
+		image: cfg.Settings[imageSetting], metricsAddress: cfg.Settings[metricsSetting],
+		shared: semaphore.NewWeighted(1),
 	}, nil
 }
 

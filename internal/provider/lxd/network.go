@@ -73,10 +73,13 @@ func (c *cloud) ensureBridge(lxd client.InstanceServer) (netip.Prefix, error) {
 	if err != nil {
 		return host, err
 	}
-	return host, lxd.CreateNetwork(api.NetworksPost{Name: c.bridge, Type: "bridge", NetworkPut: api.NetworkPut{Config: map[string]string{
+	network := api.NetworksPost{Name: c.bridge, Type: "bridge"}
+	network.Config = map[string]string{
 		modelTag: c.uuid, "ipv4.address": host.String(), "ipv4.nat": "true", "ipv6.address": "none",
-		"security.acls": c.name, "security.acls.default.ingress.action": "reject", "security.acls.default.egress.action": "allow",
-	}}})
+		"security.acls":                        c.name,
+		"security.acls.default.ingress.action": "reject", "security.acls.default.egress.action": "allow",
+	}
+	return host, lxd.CreateNetwork(network)
 }
 
 // pickSubnet returns the first address of a private /24 that no route leads to. LXD can
@@ -86,7 +89,8 @@ func pickSubnet(uuid string, routes []netip.Prefix) (netip.Prefix, error) {
 	for _, private := range []struct{ first, second, span int }{{10, 0, 256}, {172, 16, 16}, {192, 168, 1}} {
 		for i := range 256 * private.span {
 			n := int(binary.BigEndian.Uint16(sum[:])) + i
-			host := netip.PrefixFrom(netip.AddrFrom4([4]byte{byte(private.first), byte(private.second + n/256%private.span), byte(n), 1}), 24)
+			address := [4]byte{byte(private.first), byte(private.second + n/256%private.span), byte(n), 1}
+			host := netip.PrefixFrom(netip.AddrFrom4(address), 24)
 			if !slices.ContainsFunc(routes, host.Overlaps) {
 				return host, nil
 			}
@@ -101,7 +105,9 @@ func parseRoutes(table string) (routes []netip.Prefix) {
 	for line := range strings.Lines(table) {
 		var skip string
 		var destination, mask uint32
-		if _, err := fmt.Sscanf(line, "%s %x %s %s %s %s %s %x", &skip, &destination, &skip, &skip, &skip, &skip, &skip, &mask); err != nil {
+		_, err := fmt.Sscanf(line, "%s %x %s %s %s %s %s %x",
+			&skip, &destination, &skip, &skip, &skip, &skip, &skip, &mask)
+		if err != nil {
 			continue // the heading
 		}
 		if length := bits.OnesCount32(mask); length >= 8 {

@@ -42,7 +42,9 @@ func (c *cloud) SetProfiles(ctx context.Context, id string, profiles []provider.
 	})
 }
 
-func (c *cloud) applyProfiles(ctx context.Context, lxd client.InstanceServer, id string, profiles []provider.Profile) error {
+func (c *cloud) applyProfiles(
+	ctx context.Context, lxd client.InstanceServer, id string, profiles []provider.Profile,
+) error {
 	names := c.RequiredProfiles()
 	for _, profile := range profiles {
 		c.wanted.add(profile.Name, 1)
@@ -112,7 +114,9 @@ func (c *cloud) pruneProfiles(ctx context.Context, lxd client.InstanceServer) er
 		// A call that stops wanting a profile from now on has given it to a container,
 		// which the list may be too old to show.
 		wanted := c.wanted.snapshot()
-		return c.deleteProfiles(lxd, func(p api.Profile) bool { return p.Name != c.name && len(p.UsedBy) == 0 && wanted[p.Name] == 0 })
+		return c.deleteProfiles(lxd, func(p api.Profile) bool {
+			return p.Name != c.name && len(p.UsedBy) == 0 && wanted[p.Name] == 0
+		})
 	})
 }
 
@@ -144,7 +148,8 @@ func (c *counter) add(name string, n int) {
 	if c.counts == nil {
 		c.counts = map[string]int{}
 	}
-	if c.counts[name] += n; c.counts[name] == 0 {
+	c.counts[name] += n
+	if c.counts[name] == 0 {
 		delete(c.counts, name)
 	}
 }

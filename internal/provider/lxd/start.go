@@ -28,7 +28,9 @@ const (
 	addressTimeout = 3 * time.Minute
 )
 
-func (c *cloud) StartInstance(ctx context.Context, params provider.StartParams) (instance provider.Instance, err error) {
+func (c *cloud) StartInstance(
+	ctx context.Context, params provider.StartParams,
+) (instance provider.Instance, err error) {
 	if err := checkConstraints(params.Constraints); err != nil {
 		return instance, err
 	}
@@ -80,7 +82,9 @@ func checkConstraints(asked provider.Constraints) error {
 
 // request describes a machine's container to LXD.
 func (c *cloud) request(lxd client.InstanceServer, params provider.StartParams) (request api.InstancesPost, err error) {
-	request.Name, request.Type, request.Profiles = c.containerName(params.Machine), api.InstanceTypeContainer, c.RequiredProfiles()
+	request.Name = c.containerName(params.Machine)
+	request.Type = api.InstanceTypeContainer
+	request.Profiles = c.RequiredProfiles()
 	request.Config = map[string]string{modelTag: c.uuid, machineTag: params.Machine}
 	asked := params.Constraints
 	if asked.Cores > 0 {
@@ -177,7 +181,8 @@ func pushBinaries(lxd client.InstanceServer, name, from string) error {
 		if err != nil {
 			return err
 		}
-		err = lxd.CreateInstanceFile(name, dataDir+"/bin/"+program, client.InstanceFileArgs{Type: "file", Mode: 0o755, Content: file})
+		args := client.InstanceFileArgs{Type: "file", Mode: 0o755, Content: file}
+		err = lxd.CreateInstanceFile(name, dataDir+"/bin/"+program, args)
 		_ = file.Close() // the request may have closed it
 		if err != nil {
 			return err

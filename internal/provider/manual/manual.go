@@ -31,5 +31,6 @@ func (cloud) StopInstance(context.Context, string) error             { return ni
 func (cloud) Destroy(context.Context) error                          { return nil }
 
 func (cloud) StartInstance(context.Context, provider.StartParams) (provider.Instance, error) {
-	return provider.Instance{}, errors.New("the manual provider cannot start instances: enrol a host with add-machine ssh:[USER@]HOST")
+	return provider.Instance{}, errors.New("the manual provider cannot start instances: " +
+		"enrol a host with add-machine ssh:[USER@]HOST")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/plenum-agents/plenum/flags"
 	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 const (
@@ -30,7 +31,9 @@ func Unit(faults map[string]error) dependency.Manifolds {
 		checkGate.Name():     gate.Manifold(checkGate, gate.NewLock()),
 		"upgrade-steps-flag": gate.Flag("upgrade-steps-flag", stepsGate),
 		"upgrade-check-flag": gate.Flag("upgrade-check-flag", checkGate),
-		migration.Name():     engine.Housing{Flags: []string{"upgrade-steps-flag", "upgrade-check-flag"}}.Decorate(fortress.Manifold(migration)),
+		migration.Name(): engine.Housing{
+			Flags: []string{"upgrade-steps-flag", "upgrade-check-flag"},
+		}.Decorate(fortress.Manifold(migration)),
 		"migration-inactive-flag": flags.Manifold("migration-inactive-flag",
 			func(in *engine.In) bool { in.After("api-caller"); return true },
 			func(_ context.Context, value bool, set func(bool)) error { set(value); return nil }),
@@ -67,8 +70,10 @@ var housedWorkers = []standIn{
 	{"uniter", 36, []string{"agent", "api-caller", "leadership-tracker", "hook-retry-strategy"},
 		func(in *engine.In) job { return guards(charmDir.Opens(in)) }},
 	{"metric-spool", 4, []string{"agent"}, nil},
-	{"metric-collect", 5, []string{"agent", "metric-spool"}, func(in *engine.In) job { charmDir.Awaits(in); return nil }},
-	{"meter-status", 11, []string{"agent"}, func(in *engine.In) job { engine.Key[string]("api-caller").Maybe(in); return nil }},
+	{"metric-collect", 5, []string{"agent", "metric-spool"},
+		func(in *engine.In) job { charmDir.Awaits(in); return nil }},
+	{"meter-status", 11, []string{"agent"},
+		func(in *engine.In) job { engine.Key[string]("api-caller").Maybe(in); return nil }},
 	{"metric-sender", 6, []string{"agent", "api-caller", "metric-spool"}, nil},
 }
 
@@ -101,11 +106,11 @@ func (w standIn) manifold(fault error) dependency.Manifold {
 			return fault
 		}
 		engine.SetReport(ctx, func() map[string]any { return map[string]any{"stands-in-for": w.name} })
-		if !pause(ctx, w.millis*time.Millisecond) {
-			return ctx.Err()
+		if err := sleep.For(ctx, w.millis*time.Millisecond); err != nil {
+			return err
 		}
 		ready(w.name)
-		if do != nil && pause(ctx, 2*time.Millisecond) {
+		if do != nil && sleep.For(ctx, 2*time.Millisecond) == nil {
 			if err := do(); err != nil {
 				return err
 			}
@@ -113,13 +118,4 @@ func (w standIn) manifold(fault error) dependency.Manifold {
 		<-ctx.Done()
 		return nil
 	})
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

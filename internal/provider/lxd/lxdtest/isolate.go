@@ -78,7 +78,8 @@ func Isolate(ctx context.Context, output io.Writer, args []string, prepare ...fu
 	}
 
 	cmd := exec.CommandContext(ctx, "unshare", append([]string{
-		"--net", "--mount", "--pid", "--cgroup", "--fork", "--kill-child", "--mount-proc", "bash", "-c", initScript, "init", self,
+		"--net", "--mount", "--pid", "--cgroup", "--fork", "--kill-child", "--mount-proc",
+		"bash", "-c", initScript, "init", self,
 	}, args...)...)
 	cmd.Env = append(os.Environ(), dirVariable+"="+dir, "LXD_DIR="+dir+"/lxd", "LXD_CONF="+dir+"/lxc", "LXD_SOCKET=")
 	cmd.Stdout, cmd.Stderr = output, output
