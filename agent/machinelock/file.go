@@ -87,12 +87,12 @@ func lockPath(ctx context.Context, path string, blocked func()) (*lockFile, erro
 	}
 }
 
-// announce records the holder. The record only explains a wait, so a full disk
-// is no reason to refuse the lock.
+// announce writes the holder to the lock file. The record only explains a wait, so errors
+// such as a full disk are ignored.
 func (f *lockFile) announce(h *holder) {
 	record, _ := json.Marshal(h)
 	_, _ = f.WriteAt(record, 0)
-	_ = f.Truncate(int64(len(record))) // a holder that was killed leaves its own behind
+	_ = f.Truncate(int64(len(record))) // a killed holder may have left a longer record
 }
 
 func (f *lockFile) close() {

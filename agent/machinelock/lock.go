@@ -1,9 +1,9 @@
 // Package machinelock lets one worker at a time act on a machine, so that two
 // hooks never run apt at once.
 //
-// The lock is a flock(2) on a file, so it holds between processes and dies with
-// its holder. In one process, callers queue in order of arrival and hand the lock
-// on without delay. A process that waits for another goes before that one's queue.
+// The lock is a flock(2) on a file, so it works between processes and is released if its holder dies.
+// Within a process, callers queue in order of arrival and pass the lock on without delay. A waiting
+// process goes ahead of the rest of the holding process's queue.
 package machinelock
 
 import (
@@ -73,7 +73,7 @@ func (l *Lock) Acquire(ctx context.Context, request Request) (release func(), er
 	})
 	return sync.OnceFunc(func() {
 		duration := time.Since(held.Since)
-		l.log(c, held.Since.Sub(c.asked), duration) // under the lock, so processes take turns at it
+		l.log(c, held.Since.Sub(c.asked), duration) // under the lock, so that processes do not write at once
 		file.close()
 		l.update(func() {
 			l.totals.held += duration

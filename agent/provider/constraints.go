@@ -1,6 +1,6 @@
 package provider
 
-// Constraints are what an operator asks of an instance. What is not asked is zero.
+// Constraints are what an operator requires of an instance. A zero field requires nothing.
 type Constraints struct {
 	Arch         string   `json:"arch,omitempty"` // as Go names it, such as "amd64"
 	Cores        uint64   `json:"cores,omitempty"`

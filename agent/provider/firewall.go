@@ -2,16 +2,16 @@ package provider
 
 import "context"
 
-// Firewall is a [Cloud] that can limit what reaches its instances from outside. All
-// is shut until a rule opens it. Rules that others made are neither listed nor changed.
+// Firewall is a [Cloud] that can limit what reaches its instances from outside. Every port is closed
+// until a rule opens it. Rules that others made are neither listed nor changed.
 type Firewall interface {
 	// Rules returns the rules that SetRules has made, by machine ID, in any order. A rule
 	// that no longer fits its instance, such as one for an address that the instance
 	// has lost, is returned with an empty Source, so that the caller replaces it.
 	Rules(ctx context.Context) (map[string][]Rule, error)
 
-	// SetRules replaces a machine's rules. With no rules it closes all that was
-	// open, and works also when the machine's instance is gone.
+	// SetRules replaces a machine's rules. With no rules it closes all the machine's ports, and
+	// must succeed even if the instance is gone.
 	SetRules(ctx context.Context, machine string, rules []Rule) error
 }
 

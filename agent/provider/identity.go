@@ -2,11 +2,10 @@ package provider
 
 import "context"
 
-// Identified is a [Cloud] for which the same config may mean another cloud on another host,
-// as the path of a socket does. Of a controller's nodes, only those that find the identity
-// that the first one found may run a model's workers. Any other Cloud is taken to be the
-// same from everywhere.
+// Identified is a [Cloud] whose config may lead to a different cloud on a different host, as a socket's
+// path does. A controller node may run a model's workers only if it finds the same identity as the first
+// node did. Any other Cloud is assumed to be the same from every host.
 type Identified interface {
-	// Identity asks the cloud for something that no other has, and that does not change.
+	// Identity returns a value that is unique to the cloud and never changes.
 	Identity(ctx context.Context) (string, error)
 }

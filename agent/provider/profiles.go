@@ -13,8 +13,8 @@ type Profiles interface {
 	// InstanceProfiles names the profiles that an instance has now.
 	InstanceProfiles(ctx context.Context, id string) ([]string, error)
 
-	// SetProfiles gives an instance the required profiles and these, and no others. It
-	// makes those that do not exist, and deletes charm profiles that nothing uses.
+	// SetProfiles gives an instance exactly the required profiles and the given ones. It creates the
+	// profiles that do not exist, and deletes charm profiles that nothing uses.
 	SetProfiles(ctx context.Context, id string, profiles []Profile) error
 }
 

@@ -28,11 +28,10 @@ type Provider interface {
 // The zero value is a cloud that starts instances of any size, apart from the
 // controller's host, and does nothing more.
 type Traits struct {
-	// Manual says that it cannot start or stop instances: its machines are enrolled.
+	// Manual means that the provider cannot start or stop instances: its machines are enrolled.
 	Manual bool
 
-	// SharesHost says that its machines are the controller's own host, whose system
-	// files must be left alone.
+	// SharesHost means that the machines run on the controller's own host, whose system files must be left alone.
 	SharesHost bool
 
 	// Bridged says that its instances reach the controller's host over a bridge, so the
@@ -40,10 +39,10 @@ type Traits struct {
 	// address on that bridge, by adding the line "controller-host: IP" to its config.
 	Bridged bool
 
-	// Firewall and Profiles say that its clouds implement the interfaces of those names.
+	// Firewall and Profiles mean that the provider's clouds implement the interfaces of those names.
 	Firewall, Profiles bool
 
-	// UnsupportedConstraints are those that it ignores, such as "cpu-power".
+	// UnsupportedConstraints are the constraints that the provider ignores, such as "cpu-power".
 	UnsupportedConstraints []string
 }
 
@@ -59,16 +58,15 @@ type Config struct {
 
 // Cloud is one model's instances. Calls for different machines may overlap.
 type Cloud interface {
-	// Instances returns all of the model's instances, and no others. If it cannot
-	// be sure of that it returns an error, since the caller stops instances on
-	// the strength of this list.
+	// Instances returns all of the model's instances, and no others. If the list might be wrong it
+	// must return an error, since the caller stops instances based on it.
 	Instances(ctx context.Context) ([]Instance, error)
 
 	// StartInstance makes an instance for a machine and starts the agent on it.
 	// Whatever a failed call leaves behind must be listed by Instances.
 	StartInstance(ctx context.Context, params StartParams) (Instance, error)
 
-	// StopInstance ends an instance and deletes it. One that is gone is no error.
+	// StopInstance stops an instance and deletes it. It succeeds if the instance is already gone.
 	StopInstance(ctx context.Context, id string) error
 
 	// Destroy deletes all that the provider has made for the model.
@@ -121,7 +119,7 @@ type Instance struct {
 	Virtual bool `json:"virtual,omitempty"`
 }
 
-// Hardware is what an instance has. What is not known is zero.
+// Hardware describes an instance. A zero field is unknown.
 type Hardware struct {
 	Arch     string `json:"arch,omitempty"` // as Go names it, such as "amd64"
 	Cores    uint64 `json:"cores,omitempty"`

@@ -29,7 +29,7 @@ func (r Registry) Open(ctx context.Context, cfg Config) (Cloud, error) {
 	return p.Open(ctx, cfg)
 }
 
-// Traits returns those of the named provider, and zero for one that is not there.
+// Traits returns the named provider's traits, or the zero value if there is no such provider.
 func (r Registry) Traits(name string) Traits {
 	if p := r[name]; p != nil {
 		return p.Traits()

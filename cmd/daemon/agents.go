@@ -28,8 +28,8 @@ import (
 	"github.com/plenum-agents/plenum/workers/logsender"
 )
 
-// gcPercent is half of Go's default. An agent's heap is mostly at rest, so collecting it
-// costs little, and its memory is taken from the workloads.
+// gcPercent is half of Go's default. An agent allocates little, so collecting more often is
+// cheap, and it leaves more memory for the workloads.
 const gcPercent = 50
 
 func (o Options) runController(cmd *cobra.Command, dir string) error {
@@ -116,14 +116,14 @@ func run(ctx context.Context, a *agent.Agent, name string, graph func(agent.Env)
 	})
 }
 
-// logSource returns a buffer of all that is logged from now on.
+// logSource returns a buffer that receives everything logged from now on.
 func logSource(env agent.Env) *logsender.Buffer {
 	source := &logsender.Buffer{}
-	_ = env.Logging.AddWriter("controller", source) // the name is free
+	_ = env.Logging.AddWriter("controller", source) // fails only if the name is taken
 	return source
 }
 
-// declaredGraphs makes each graph with nothing to run it.
+// declaredGraphs returns a function for each graph that builds it without an agent, for `plenumd graph`.
 func (o Options) declaredGraphs() map[string]func() dependency.Manifolds {
 	registry := prometheus.NewRegistry()
 	env := agent.Env{

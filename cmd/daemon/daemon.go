@@ -41,9 +41,9 @@ type Options struct {
 	// UpgradeSteps are run by each controller, machine and unit agent that is behind their version.
 	UpgradeSteps []upgradesteps.Step
 
-	// Each of these, if set, makes a graph in place of its package's Manifolds, which
-	// it will usually call and then edit. It is called for every agent of its kind.
-	// For `plenumd graph` it is called too, with a config that has no Agent.
+	// Each of these, if set, builds a graph in place of its package's Manifolds. It will usually
+	// call that function and edit the result. It is called for every agent of its kind, and also
+	// by `plenumd graph`, with a config that has no Agent.
 	Controller func(controller.ManifoldsConfig) dependency.Manifolds
 	Model      func(model.ManifoldsConfig) dependency.Manifolds
 	Machine    func(machine.ManifoldsConfig) dependency.Manifolds
@@ -83,7 +83,7 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// validate finds at the first run what would otherwise wait for an upgrade.
+// validate checks the options at every start, so that a mistake shows before an upgrade depends on them.
 func (o Options) validate() error {
 	if !version.Valid(o.Version) {
 		return fmt.Errorf("the version %q is not of the form 1.2.3", o.Version)
@@ -125,7 +125,7 @@ func (o Options) command() *cobra.Command {
 func inDataDir(name, short string, run func(cmd *cobra.Command, dir string) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " --data-dir DIR", Short: short, Args: cobra.NoArgs, DisableFlagsInUseLine: true}
 	dir := cmd.Flags().String("data-dir", "", "the agent's data directory")
-	_ = cmd.MarkFlagRequired("data-dir") // it has just been added
+	_ = cmd.MarkFlagRequired("data-dir") // fails only for an unknown flag
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		abs, err := filepath.Abs(*dir)
 		if err != nil {

@@ -23,14 +23,14 @@ func onHost(name, short string, run func(*cobra.Command, service.Agent) error) *
 			if os.Geteuid() != 0 {
 				return fmt.Errorf("only root can run %s", cmd.CommandPath())
 			}
-			// A connection that breaks must not end this half way.
+			// A broken SSH connection must not stop the command halfway.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 			return run(cmd, service.Agent(args[0]))
 		},
 	}
 }
 
-// hostCommands are those that work on the agents in service.Root.
+// hostCommands returns the commands that work on the agents in service.Root.
 func (o Options) hostCommands() []*cobra.Command {
 	return []*cobra.Command{
 		onHost("install", "Install an agent as a service, from the agent.conf or bootstrap request on standard input",

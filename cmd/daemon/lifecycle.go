@@ -32,7 +32,7 @@ const (
 	destroyTimeout   = 5 * time.Minute
 )
 
-// install gives the data directory of an agent of the given kind its programs.
+// install checks that dir belongs to an agent of the given kind, and copies the programs there.
 func install(dir, kind string) error {
 	if _, err := open(dir, kind); err != nil {
 		return err
@@ -58,7 +58,7 @@ func supervise(ctx context.Context, dir, kind string) error {
 	if a, ok := service.In(dir); ok {
 		cfg.Dead = func() error { return a.UninstallSelf(ctx) }
 		if a.Removing() {
-			return cfg.Dead() // a reboot cut it short
+			return cfg.Dead() // a reboot interrupted the removal
 		}
 	}
 	if err := install(dir, kind); err != nil {
@@ -94,7 +94,7 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 		made, err = controller.Dir(dir).Create(request, o.Providers)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return err // and it is not ours to clear away
+		return err // the directory is someone else's, so it stays
 	}
 	if err == nil {
 		err = launch(ctx, cmd.OutOrStdout(), dir, made, request.AdminPassword)
@@ -119,7 +119,7 @@ func launch(ctx context.Context, out io.Writer, dir string, made params.Bootstra
 	return json.NewEncoder(out).Encode(made)
 }
 
-// awaitController waits until a new controller takes a login, or has shown that it will not.
+// awaitController waits until a new controller accepts a login, crashes, or runs out of time.
 func awaitController(ctx context.Context, dir string, target rpc.Target) error {
 	ctx, cancel := context.WithTimeout(ctx, bootstrapTimeout)
 	defer cancel()
@@ -165,7 +165,7 @@ func (o Options) destroy(cmd *cobra.Command, dir string, lastNode bool) error {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	a, err := agent.Open(dir) // which also keeps this from deleting a directory that is not an agent's
+	a, err := agent.Open(dir) // also guards against deleting a directory that is not an agent's
 	if err != nil {
 		return err
 	}

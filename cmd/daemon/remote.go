@@ -16,8 +16,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/service"
 )
 
-// onAgent is onHost for a command that a client runs from afar. With --only it
-// does nothing to an agent that has since taken the place of the one that was meant.
+// onAgent is onHost for a command that a client runs over SSH or lxc. With --only, the
+// command does nothing if the installed agent has another ID.
 func onAgent(name, short string, run func(*cobra.Command, service.Agent) error) *cobra.Command {
 	var only string
 	cmd := onHost(name, short, func(cmd *cobra.Command, a service.Agent) error {
@@ -55,7 +55,7 @@ func pipe(cmd *cobra.Command, a service.Agent) error {
 		_, _ = io.Copy(conn, cmd.InOrStdin())
 		conn.Close()
 	}()
-	_, _ = io.Copy(cmd.OutOrStdout(), conn) // however it ends, the client sees that
+	_, _ = io.Copy(cmd.OutOrStdout(), conn) // the client sees any error as a closed connection
 	return nil
 }
 

@@ -52,7 +52,7 @@ func (o Options) openBackup(path string) (*backup.Archive, error) {
 	return nil, err
 }
 
-// restore makes the controller beside dir, and touches dir only once that is whole.
+// restore builds the controller in a directory beside dir, and replaces dir only when that is complete.
 func (o Options) restore(
 	ctx context.Context, dir string, request params.Bootstrap,
 ) (made params.Bootstrapped, err error) {
@@ -74,7 +74,7 @@ func (o Options) restore(
 	if err := controller.Dir(draft).Restore(ctx, from, request.AdminPassword); err != nil {
 		return made, err
 	}
-	if _, down := introspect.Find(dir); down != nil { // or else the port is about to be free
+	if _, down := introspect.Find(dir); down != nil { // a running controller is about to free its port
 		if err := controller.Dir(draft).CheckPort(); err != nil {
 			return made, err
 		}
@@ -88,8 +88,8 @@ func (o Options) restore(
 	return from.Controller, files.SyncDir(parent)
 }
 
-// discard ends a controller and deletes its data. Unlike remove, it leaves the machines,
-// which are the reason for a restore.
+// discard stops a controller and deletes its data. Unlike remove, it keeps the machines, for
+// the restored controller to take over.
 func discard(ctx context.Context, dir string) error {
 	if a, ok := service.In(dir); ok && a.Present() {
 		return a.Uninstall(ctx, nil)

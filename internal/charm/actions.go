@@ -151,7 +151,7 @@ func parseProperties(v yamldoc.Value) map[string]any {
 	return properties
 }
 
-// parseSchema turns YAML, written to draft 4 as Juju has it, into a draft 7 schema.
+// parseSchema converts a schema in YAML from draft 4, which Juju uses, to draft 7.
 func parseSchema(v yamldoc.Value) map[string]any {
 	schema := map[string]any{}
 	kind := v.Get("type").Data()

@@ -48,7 +48,7 @@ func archiveTree(r io.ReaderAt, size int64) (tree, error) {
 	switch {
 	case errors.Is(err, errTooManyEntries):
 		return nil, err
-	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // the tree names the entry
+	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // tree.add reports that, with the entry's name
 		return nil, fmt.Errorf("not a charm archive: %w", err)
 	case len(archive.File) > maxEntries:
 		return nil, errTooManyEntries
@@ -96,7 +96,7 @@ func archiveEntry(f *zip.File) (string, entry, error) {
 	return name, e, err
 }
 
-// indexReader fails once more than an index's worth has been read.
+// indexReader fails once more than left bytes have been read, which limits the size of an archive's index.
 type indexReader struct {
 	r    io.ReaderAt
 	left int64

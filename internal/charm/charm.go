@@ -140,8 +140,8 @@ func required(v yamldoc.Value) string {
 	return v.Text()
 }
 
-// put makes its map on first use. Empty maps stay nil, as they are after a trip
-// through JSON.
+// put sets a key, and creates the map on first use. An empty map so stays nil, as it is
+// after a round trip through JSON.
 func put[M ~map[string]V, V any](m *M, key string, value V) {
 	if *m == nil {
 		*m = M{}

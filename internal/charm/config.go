@@ -128,7 +128,7 @@ func (o Option) canonical(text string) (string, error) {
 	case TypeInt, TypeFloat, TypeBoolean:
 		return "", fmt.Errorf("expected %s, got %.80q", o.Type, text)
 	case TypeSecret:
-		// What was given may be the secret itself, so it is not repeated.
+		// The user may have given the secret itself, so the error does not quote it.
 		return "", errors.New("expected the URI of a secret, as printed by add-secret")
 	default:
 		return "", errors.New("expected UTF-8 text; encode binary data as base64")

@@ -101,8 +101,8 @@ func removeStale(root *os.Root, t tree) error {
 	dirs := map[string]bool{".": true}
 	for line := range strings.Lines(string(list)) {
 		name, wasDir := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "/")
-		// Where the charm has put something else in a directory's place, that
-		// and all behind it are the charm's own.
+		// If the charm has replaced a directory with something else, that entry and everything below
+		// it belong to the charm.
 		if !dirs[path.Dir(name)] || wasDir && !isDir(root, name) {
 			continue
 		}
@@ -113,8 +113,8 @@ func removeStale(root *os.Root, t tree) error {
 			stale = append(stale, name)
 		}
 	}
-	// Python takes a source file of the same size and second for unchanged,
-	// which a quick refresh would otherwise run into.
+	// Python treats a source file as unchanged if its size and its time to the second are the
+	// same, so after a quick refresh it could run stale bytecode.
 	for dir := range dirs {
 		if cache := path.Join(dir, "__pycache__"); isDir(root, cache) {
 			if err := root.RemoveAll(cache); err != nil {
@@ -131,8 +131,8 @@ func removeStale(root *os.Root, t tree) error {
 	return nil
 }
 
-// unpack creates one entry. What is in its way is removed and never written to:
-// it may be a link, or a program that is running.
+// unpack creates one entry. An existing file is removed and never overwritten, because it
+// may be a link or a running program.
 func unpack(root *os.Root, name string, e entry) error {
 	err := create(root, name, e)
 	if !errors.Is(err, fs.ErrExist) {

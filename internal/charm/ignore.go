@@ -15,7 +15,7 @@ import (
 
 const ignoreFile = ".jujuignore"
 
-// standardSkips are left out of every charm, unless .jujuignore takes them back.
+// standardSkips are left out of every charm, unless .jujuignore includes them again with "!".
 var standardSkips = []string{".git", ".svn", ".hg", ".bzr", ".tox", "/build/", ignoreFile}
 
 // ignoreRules are patterns in the syntax of .gitignore.
@@ -27,7 +27,7 @@ type ignoreRule struct {
 	dirOnly bool // the line ended with "/"
 }
 
-// readIgnore returns the rules of skips, followed by those of the charm.
+// readIgnore returns the rules in skips, followed by the rules in the charm's .jujuignore.
 func readIgnore(root *os.Root, skips []string) (ignoreRules, error) {
 	var rules ignoreRules
 	for _, line := range skips {

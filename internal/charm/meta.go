@@ -136,7 +136,7 @@ func refuseKubernetes(doc yamldoc.Value) {
 	}
 }
 
-// needsKubernetes reports whether an "assumes" expression cannot hold without it.
+// needsKubernetes reports whether an "assumes" expression can be true only on Kubernetes.
 func needsKubernetes(v yamldoc.Value) bool {
 	if !v.IsMap() {
 		return strings.HasPrefix(v.Text(), "k8s-api")

@@ -89,8 +89,8 @@ var (
 	}
 )
 
-// splitProject returns the content of the files that charmcraft.yaml stands for.
-// Each is parsed here first, so that an error names the line that the author wrote.
+// splitProject returns the content of the files that are generated from charmcraft.yaml. Each is
+// parsed here first, so that an error names the line that the author wrote.
 func splitProject(t tree, doc yamldoc.Value) map[string]any {
 	files := map[string]any{}
 	meta := map[string]yamldoc.Value{}
@@ -186,7 +186,7 @@ type part struct {
 	plugin string
 }
 
-// charmPart finds that part, and refuses the parts that would have to be built.
+// charmPart returns the part with the charm's Python code, and rejects any part that needs a real build.
 func charmPart(doc yamldoc.Value) part {
 	parts := doc.Get("parts")
 	found := part{parts.Get("charm"), "charm"}

@@ -145,7 +145,7 @@ func (p *pyproject) requirements(extras, groups []string, pins map[string]string
 	return requirements, nil
 }
 
-// poetryRequirement leaves the version to the lock file.
+// poetryRequirement returns a Poetry dependency as a requirement with no version, which the lock file supplies.
 func poetryRequirement(name string, table map[string]any) string {
 	if extras, ok := table["extras"].([]any); ok {
 		name += strings.ReplaceAll(fmt.Sprint(extras), " ", ",")
@@ -156,8 +156,8 @@ func poetryRequirement(name string, table map[string]any) string {
 	return name
 }
 
-// readPins returns a constraint for each package that the lock file fixes. One
-// that is locked at several versions, for several Pythons, is left to pip.
+// readPins returns a constraint for each package in the lock file. A package that is locked
+// at several versions, for several Pythons, is left to pip.
 func readPins(t tree) (map[string]string, error) {
 	var lock lockFile
 	for _, name := range []string{"uv.lock", "poetry.lock"} {

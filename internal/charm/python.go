@@ -93,7 +93,7 @@ func (d *dependencies) collect(p part) error {
 		}
 	}
 	if p.plugin == "charm" && !d.hashed && !p.Get("charm-strict-dependencies").Bool() {
-		if err := d.addLibraryNeeds(); err != nil {
+		if err := d.addLibraryDeps(); err != nil {
 			return err
 		}
 	}
@@ -108,12 +108,12 @@ func (d *dependencies) collect(p part) error {
 }
 
 var (
-	libraryNeeds = regexp.MustCompile(`(?m)^PYDEPS\b[^=\n]*=\s*[\[(]((?:[\s,]|#.*|"[^"]*"|'[^']*')*)[\])]`)
+	libraryDeps  = regexp.MustCompile(`(?m)^PYDEPS\b[^=\n]*=\s*[\[(]((?:[\s,]|#.*|"[^"]*"|'[^']*')*)[\])]`)
 	pythonString = regexp.MustCompile(`#.*|"([^"]*)"|'([^']*)'`)
 )
 
-// addLibraryNeeds adds the packages that charm libraries list in PYDEPS.
-func (d *dependencies) addLibraryNeeds() error {
+// addLibraryDeps adds the packages that charm libraries list in PYDEPS.
+func (d *dependencies) addLibraryDeps() error {
 	for _, name := range d.tree.names() {
 		if isLibrary, _ := path.Match("lib/charms/*/v*/*.py", name); !isLibrary {
 			continue
@@ -122,7 +122,7 @@ func (d *dependencies) addLibraryNeeds() error {
 		if err != nil {
 			return err
 		}
-		for _, list := range libraryNeeds.FindAllStringSubmatch(string(code), 1) {
+		for _, list := range libraryDeps.FindAllStringSubmatch(string(code), 1) {
 			for _, item := range pythonString.FindAllStringSubmatch(list[1], -1) {
 				if requirement := item[1] + item[2]; requirement != "" {
 					d.Requirements = append(d.Requirements, requirement)
@@ -137,7 +137,7 @@ var (
 	pipComment = regexp.MustCompile(`(^|\s)#.*`)
 	pipOption  = regexp.MustCompile(
 		`^(-[rcfe]|--requirement|--constraint|--find-links|--editable)[\s=]*["']?(.*?)["']?$`)
-	// localPackage matches a requirement that is a relative path, in its group.
+	// localPackage matches a requirement that is a relative path, and captures the path.
 	localPackage = regexp.MustCompile(`^(?:[^@]*@\s*file:|file:)?` +
 		`(\.[^\s;\[]*|[\w.+-]+(?:/[^\s;\[]*|\.whl|\.tar\.gz|\.zip))` +
 		`(?:[\s;\[]|$)`)

@@ -17,8 +17,8 @@ func (s Storage) Limit() int {
 	return min(s.CountMax, maxStorage)
 }
 
-// CheckStorage refuses storage that a unit cannot be given. Counts has the number of
-// instances that the operator asks for; where it has none, the charm's least is meant.
+// CheckStorage rejects storage that a unit cannot be given. Counts has the number of instances that
+// the operator asks for. Storage that it leaves out gets the charm's minimum.
 func (m Meta) CheckStorage(counts map[string]int) error {
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		if _, declared := m.Storage[name]; !declared {

@@ -118,16 +118,16 @@ func checkName(name string) error {
 	case len(name) > maxPathSize || slices.ContainsFunc(elements, func(s string) bool { return len(s) > maxNameSize }):
 		return fmt.Errorf("has a name longer than the limit of %d bytes, or %d for one part", maxPathSize, maxNameSize)
 	case path.IsAbs(name) || slices.Contains(elements, ".."):
-		return errLeaves
+		return errOutsideCharm
 	case strings.ContainsFunc(name, unicode.IsControl):
 		return errors.New("has a control character in its name")
 	}
 	return nil
 }
 
-var errLeaves = errors.New("leaves the charm")
+var errOutsideCharm = errors.New("leaves the charm")
 
-// finish checks what only the whole tree can show, and makes hooks executable.
+// finish checks the total size and the links, which needs the whole tree. It also makes hooks executable.
 func (t tree) finish() error {
 	var total int64
 	for _, name := range t.names() {
@@ -165,7 +165,7 @@ func (t tree) resolve(name string) (string, error) {
 		case steps > maxLinkSteps:
 			return "", errors.New("is part of a loop, or of too long a chain of links")
 		case next == ".." || path.IsAbs(e.target):
-			return "", errLeaves
+			return "", errOutsideCharm
 		case e.mode == modeLink:
 			rest = append(strings.Split(e.target, "/"), rest...)
 		default:

@@ -19,7 +19,7 @@ import (
 type shownAgent struct {
 	Name       string `json:"name"`
 	Status     string `json:"status"`         // running, down, unreachable or absent
-	Host       string `json:"host,omitempty"` // if not this one
+	Host       string `json:"host,omitempty"` // empty for this host
 	PID        int    `json:"pid,omitempty"`
 	DataDir    string `json:"data-dir"`
 	MetricsURL string `json:"metrics-url,omitempty"`
@@ -74,7 +74,7 @@ func listAgents(ctx context.Context, m *session) (agents []shownAgent, err error
 			Name: p.Name, Status: "running", PID: infos[i].PID, DataDir: p.Dir, MetricsURL: infos[i].MetricsURL,
 		}
 		if p.Tunnel != nil {
-			agent.Host, agent.MetricsURL = p.Tunnel.Agent.Host.String(), seenFromHere(infos[i], p.Address)
+			agent.Host, agent.MetricsURL = p.Tunnel.Agent.Host.String(), reachableMetricsURL(infos[i], p.Address)
 		}
 		switch err := errs[i]; {
 		case errors.Is(err, introspect.ErrNotRunning):
@@ -92,9 +92,9 @@ func listAgents(ctx context.Context, m *session) (agents []shownAgent, err error
 	return agents, err
 }
 
-// seenFromHere returns the metrics URL of an agent on the host with the given address,
-// or "" if that is served only to the host itself.
-func seenFromHere(info introspect.Info, address string) string {
+// reachableMetricsURL returns the URL at which this host can scrape an agent on the host with the
+// given address. It returns "" if the agent serves metrics only on loopback.
+func reachableMetricsURL(info introspect.Info, address string) string {
 	u, err := url.Parse(info.MetricsURL)
 	switch {
 	case err != nil:

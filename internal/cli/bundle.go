@@ -24,7 +24,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// bundleFlags are those of deploy that only a bundle takes.
+// bundleFlags are the flags of deploy that apply only to a bundle.
 type bundleFlags struct {
 	overlays, machines []string
 	dryRun             bool
@@ -42,8 +42,8 @@ func (f *bundleFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what a bundle would change, and change nothing")
 }
 
-// findBundle returns the bundle's file that deploy's arguments name, or "" for a charm.
-// It refuses what was given for the other of the two.
+// findBundle returns the bundle file that deploy's arguments name, or "" if they name a charm. It
+// rejects a bundle's flags with a charm, and a charm's flags with a bundle.
 func findBundle(cmd *cobra.Command, args []string) (file string, err error) {
 	isFile := func(path string) bool { info, err := os.Stat(path); return err == nil && !info.IsDir() }
 	switch path := args[0]; {
@@ -145,7 +145,7 @@ func findOffer(ctx context.Context, m *session, url params.OfferURL) ([]charm.En
 	})
 }
 
-// bundleDisk reads the files of one deploy, and packs each charm once.
+// bundleDisk is the [bundle.Disk] for one deploy. It packs each charm only once.
 type bundleDisk struct {
 	ctx context.Context
 	console
@@ -184,7 +184,7 @@ func (d *bundleDisk) Resource(path string) (bundle.Resource, error) {
 
 func (d *bundleDisk) Include(path string) ([]byte, error) { return readSmall(openRegular(path)) }
 
-// readSmall reads and closes a file that has just been opened.
+// readSmall takes the results of opening a file. It reads the file, up to the size limit for YAML, and closes it.
 func readSmall(file *os.File, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err

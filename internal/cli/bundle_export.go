@@ -49,8 +49,8 @@ Its charms are named by their URLs, which mean something only in this model. Wit
 	})
 }
 
-// saveFiles downloads the applications' charms and resources into dir, and gives each
-// its path from the bundle's directory.
+// saveFiles downloads the applications' charms and resources into dir. It sets each one's
+// Path in current, relative to the bundle's directory.
 func saveFiles(ctx context.Context, m *session, current bundle.Model, dir, bundleDir string) error {
 	from, err := filepath.Abs(bundleDir)
 	if err != nil {

@@ -18,8 +18,8 @@ import (
 type bundleRun struct {
 	m        *session
 	disk     *bundleDisk
-	charms   map[string]bundle.Charm // those in the model, by URL
-	machines map[bundle.Host]string  // the IDs of the new ones
+	charms   map[string]bundle.Charm // the model's charms, by URL
+	machines map[bundle.Host]string  // the IDs of the machines added so far
 }
 
 func (r *bundleRun) apply(ctx context.Context, step bundle.Change) (err error) {
@@ -49,7 +49,7 @@ func (r *bundleRun) apply(ctx context.Context, step bundle.Change) (err error) {
 	case bundle.Configure:
 		err = r.configure(ctx, c.Application, c.Options)
 	case bundle.Trust:
-		err = r.configure(ctx, c.Application, trusted(nil))
+		err = r.configure(ctx, c.Application, withTrust(nil))
 	case bundle.Constrain:
 		args := params.Constraints{Application: c.Application, Constraints: c.Constraints}
 		_, err = client.Call(ctx, r.m, params.SetConstraints, args)
@@ -69,7 +69,7 @@ func (r *bundleRun) deploy(ctx context.Context, c bundle.Deploy) (err error) {
 		Origin: params.CharmOrigin{Base: params.ParseBase(c.Base)}, Constraints: c.Constraints,
 	}
 	if c.Trust {
-		app.Config = trusted(app.Config)
+		app.Config = withTrust(app.Config)
 	}
 	if app.CharmURL, app.Resources, err = r.upload(ctx, c.Name, c.Charm, c.Resources); err != nil {
 		return err

@@ -154,13 +154,13 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	return 1
 }
 
-// exitError is an error with an exit code of its own.
+// exitError is an error that sets the exit code.
 type exitError struct {
 	error
 	code int
 }
 
-// many is the most arguments of a command that takes any number.
+// many is the maximum to give to takes for a command that accepts any number of arguments.
 const many = -1
 
 // takes checks the number of a command's arguments.

@@ -44,7 +44,8 @@ models, applications, units, machines and offers. For bash it needs the package 
 	}
 }
 
-// plainUsage has the arguments of the commands whose usage lines do not say what they name.
+// plainUsage replaces the usage line, for completion, of commands whose placeholders do not
+// say what kind of name they take.
 var plainUsage = map[string]string{
 	"consume":            "URL",
 	"destroy-controller": "CONTROLLER",
@@ -63,8 +64,8 @@ var (
 	placeholder = regexp.MustCompile(`[A-Z]+`)
 )
 
-// addCompletions completes each argument and flag by the word that stands for it in the
-// help, so a new command needs nothing more.
+// addCompletions completes each argument and flag according to its placeholder in the help,
+// such as APP, so a new command needs no completion code.
 func addCompletions(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		addCompletions(sub)
@@ -75,7 +76,7 @@ func addCompletions(cmd *cobra.Command) {
 		if f, isFormat := flag.Value.(*format); isFormat {
 			complete = cobra.FixedCompletions(f.allowed, cobra.ShellCompDirectiveNoFileComp)
 		}
-		_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // it fails for a flag that has one
+		_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // fails only if the flag already has a completion
 	})
 	if !cmd.HasSubCommands() && cmd.ValidArgs == nil {
 		words := strings.Fields(cmd.Use)[1:]
@@ -108,7 +109,8 @@ func completeWords(words []string) cobra.CompletionFunc {
 	}
 }
 
-// namesOf returns the names of one kind, or none if they cannot be had: a shell has no place for an error.
+// namesOf returns the names that fit a placeholder, and whether it knows the placeholder. It
+// ignores errors, because a shell has nowhere to show them.
 func namesOf(ctx context.Context, cmd *cobra.Command, kind, typed string) (names []string, known bool) {
 	switch kind {
 	case "CONTROLLER":
@@ -131,7 +133,7 @@ func namesOf(ctx context.Context, cmd *cobra.Command, kind, typed string) (names
 	return names, true
 }
 
-// namesOnController lists the models or the offers of the controller that has been typed, or of the current one.
+// namesOnController lists the models or offers of the controller that the user has typed, or else of the current one.
 func namesOnController(ctx context.Context, c console, kind, typed string) (names []string) {
 	name, rest := client.SplitModel(typed)
 	controller, err := c.findController(name)
@@ -155,7 +157,7 @@ func namesOnController(ctx context.Context, c console, kind, typed string) (name
 }
 
 func modelStatus(ctx context.Context, cmd *cobra.Command) (status params.FullStatus) {
-	name, _ := cmd.Flags().GetString("model") // without the flag it is the current one
+	name, _ := cmd.Flags().GetString("model") // a command without the flag uses the current model
 	if m, err := consoleOf(cmd).findModel(ctx, name); err == nil {
 		defer m.Disconnect()
 		status, _ = client.Call(ctx, m, params.GetFullStatus, rpc.None{})

@@ -67,7 +67,7 @@ type shownConfig struct {
 	Settings          map[string]exactOption `json:"settings"`
 }
 
-// exactOption keeps its values as they came, since a float64 cannot hold every integer.
+// exactOption keeps an option's values as raw JSON, since a float64 cannot hold every integer.
 type exactOption struct {
 	params.Option
 	Value   json.RawMessage `json:"value,omitempty"`
@@ -85,12 +85,12 @@ func getConfig(ctx context.Context, m *session, app string) (exactConfig, error)
 	return client.Call(ctx, m, get, params.ApplicationName{Application: app})
 }
 
-// writeValue writes one setting for a script to read: bare, unless JSON was asked for.
+// writeValue writes one setting for a script to read: unquoted, unless the format is JSON.
 func writeValue(w io.Writer, format *format, value json.RawMessage) error {
 	if format.name == "json" {
 		return writeJSON(w, value)
 	}
 	text := string(value)
-	_ = json.Unmarshal(value, &text) // what is not a string stays as JSON has it
+	_ = json.Unmarshal(value, &text) // a value that is not a string stays as JSON
 	return writeText(w, strings.TrimSuffix(text, "\n")+"\n")
 }

@@ -60,7 +60,8 @@ func printableText(text string) string {
 	}
 }
 
-// writeText writes text from a charm: exactly to a pipe or a file, and safely to a terminal.
+// writeText writes text that a charm may control. On a terminal it escapes control
+// characters; elsewhere it changes nothing.
 func writeText(w io.Writer, text string) error {
 	if isTerminal(w) {
 		text = printableText(text)
@@ -146,6 +147,6 @@ func (p *progress) draw(ctx context.Context, w io.Writer, width int) {
 		line := []rune(fmt.Sprintf("%c %v %s", `|/-\`[frame%4], elapsed, printable.Line(p.text)))
 		p.mu.Unlock()
 		fmt.Fprint(w, eraseLine, string(line[:min(len(line), width-1)]))
-		_ = sleep.For(ctx, 100*time.Millisecond) // the loop asks ctx
+		_ = sleep.For(ctx, 100*time.Millisecond) // the loop checks ctx
 	}
 }

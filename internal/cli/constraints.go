@@ -14,7 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// machineFlags say what new machines are to be.
+// machineFlags set the base and constraints of new machines.
 type machineFlags struct {
 	base        string
 	constraints []string

@@ -76,7 +76,7 @@ log and ends. What gets logged is up to the model's logging-config.`,
 			return writeLogLine(m.out, message, layout)
 		})
 		if ctx.Err() != nil && !query.Has("noTail") {
-			return nil // that is how following ends
+			return nil // an interrupt is the normal way to stop following
 		}
 		return err
 	})
@@ -123,16 +123,16 @@ func (f logFilter) query(given func(flag string) bool, terminal bool) (url.Value
 	return query, nil
 }
 
-// logEntities turns names into the patterns of tags that the log has.
+// logEntities turns the names of units, applications and machines into patterns that match their tags in the log.
 func logEntities(entities []string) (tags []string) {
 	for _, name := range entities {
 		switch tag := entityTag(name); {
 		case strings.Contains(name, "/"):
 			tags = append(tags, "unit-"+strings.ReplaceAll(name, "/", "-"))
-		case tag == nil: // a tag or a pattern already
+		case tag == nil: // already a tag or a pattern
 			tags = append(tags, name)
 		case tag.Kind() == names.ApplicationTagKind:
-			tags = append(tags, "unit-"+name+"-[0-9]*") // and not the units of NAME-db
+			tags = append(tags, "unit-"+name+"-[0-9]*") // the digit leaves out the units of NAME-db
 		default:
 			tags = append(tags, tag.String())
 		}
@@ -140,7 +140,7 @@ func logEntities(entities []string) (tags []string) {
 	return tags
 }
 
-// writeLogLine indents a message's later lines, so that none can pass for another agent's.
+// writeLogLine writes a message. It indents all lines but the first, so that none can pass for another agent's message.
 func writeLogLine(w io.Writer, m params.LogMessage, timeLayout string) error {
 	line := fmt.Sprintf("%s: %s %s %s %s",
 		m.Tag, m.Time.Format(timeLayout), m.Level, m.Module, strings.TrimRight(m.Message, "\n"))

@@ -75,7 +75,7 @@ checked first, and then the model gets what it lacks, so deploying again changes
 			return err
 		}
 		if *trust {
-			app.Config = trusted(app.Config)
+			app.Config = withTrust(app.Config)
 		}
 		if app.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
 			return err
@@ -90,7 +90,7 @@ checked first, and then the model gets what it lacks, so deploying again changes
 		if app.Origin.Base, app.Constraints, err = machines.read(ctx, m); err != nil {
 			return err
 		}
-		if err := checkRoom(ctx, m, app, packed.Manifest.Systems()); err != nil {
+		if err := precheckDeploy(ctx, m, app, packed.Manifest.Systems()); err != nil {
 			return err
 		}
 
@@ -121,9 +121,9 @@ func checkApplicationName(name string) error {
 	return nil
 }
 
-// checkRoom finds what the controller would refuse only once it had stored the charm. It
-// warns of a base that is not one of the charm's.
-func checkRoom(ctx context.Context, m *session, app params.DeployArg, systems []string) error {
+// precheckDeploy catches the mistakes that the controller would reject only after it had stored the
+// charm. It also warns if the charm was not built for the machines' base.
+func precheckDeploy(ctx context.Context, m *session, app params.DeployArg, systems []string) error {
 	status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 	if err != nil {
 		return err
@@ -203,7 +203,7 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 			return err
 		}
 		if *trust {
-			refresh.Config = trusted(refresh.Config)
+			refresh.Config = withTrust(refresh.Config)
 		}
 		if refresh.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
 			return err

@@ -53,7 +53,7 @@ func targetOf(agent hosts.Agent, info introspect.Info) enginecmd.Target {
 	return target
 }
 
-// All returns the processes. Their trees have the other engines, under their own names.
+// All returns each process's root engine. The other engines are nested in those.
 func (l *locator) All(ctx context.Context) (targets []enginecmd.Target, down error) {
 	m, err := consoleOf(l.cmd).findModel(ctx, *l.model)
 	if err != nil {

@@ -70,7 +70,8 @@ func endpointsFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringSlice("endpoints", nil, "the `endpoints` to act on, if not all")
 }
 
-// refuseEmptyLists keeps a script's unset variable from meaning "all" or "anyone".
+// refuseEmptyLists rejects a flag that is given but empty, so that a script's unset variable
+// cannot mean "all" or "anyone".
 func refuseEmptyLists(cmd *cobra.Command, flags ...string) error {
 	for _, name := range flags {
 		if items, _ := cmd.Flags().GetStringSlice(name); cmd.Flags().Changed(name) && len(items) == 0 {

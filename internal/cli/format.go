@@ -41,7 +41,7 @@ func (f *format) Set(name string) error {
 	return nil
 }
 
-// structured reports whether the format is one that write knows.
+// structured reports whether the format is JSON or YAML, which write handles.
 func (f *format) structured() bool { return f.name == "json" || f.name == "yaml" }
 
 // write writes a value as JSON or YAML, in both cases by its JSON tags.
@@ -105,7 +105,7 @@ func (t table) String() string {
 	return trimmed.String()
 }
 
-// writeTables writes those of the tables that have rows.
+// writeTables writes the tables that have rows, and skips the others.
 func writeTables(w io.Writer, tables ...table) error {
 	var texts []string
 	for _, t := range tables {

@@ -17,7 +17,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// maxMachinesAtOnce catches a slip of the finger before it starts thousands of instances.
+// maxMachinesAtOnce keeps a typo from starting thousands of instances.
 const maxMachinesAtOnce = 1000
 
 func addMachineCommand() *cobra.Command {

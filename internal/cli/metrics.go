@@ -94,7 +94,7 @@ func fetchMetrics(ctx context.Context, m *session, targets []string) ([]shownMet
 		}
 	}
 	slices.SortFunc(shown, compareMetrics)
-	// A unit may have been named beside its application.
+	// A unit appears twice if both it and its application were named.
 	return slices.CompactFunc(shown, func(a, b shownMetric) bool { return compareMetrics(a, b) == 0 }), err
 }
 

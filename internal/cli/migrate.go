@@ -17,7 +17,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// phaseMeanings is what the user is told of each phase.
+// phaseMeanings has the text shown for each phase.
 var phaseMeanings = map[api.Phase]string{
 	api.PhaseQuiesce:     "the agents stop their workers",
 	api.PhaseImport:      "the model is copied to the target",
@@ -100,7 +100,7 @@ func migrate(ctx context.Context, m *session, args params.MigrateArgs) error {
 	return recordMove(m, args.Target.Name)
 }
 
-// startMigration waits for the hooks that are running.
+// startMigration asks the source to migrate a model, and retries while hooks are still running.
 func startMigration(ctx context.Context, source *session, args params.MigrateArgs) (id int, err error) {
 	const retryDelay = 250 * time.Millisecond
 	progress := source.Progress("checking both controllers")
@@ -111,11 +111,11 @@ func startMigration(ctx context.Context, source *session, args params.MigrateArg
 			return started.Value, err
 		}
 		progress.Set("waiting for " + err.Error())
-		_ = sleep.For(ctx, retryDelay) // the next call asks ctx
+		_ = sleep.For(ctx, retryDelay) // the next call fails if ctx has ended
 	}
 }
 
-// followMigration shows a migration until it has ended. It outlasts a restart of the source.
+// followMigration shows a migration's phases until it ends, even if the source restarts meanwhile.
 func followMigration(
 	ctx context.Context, source *session, uuid string, id int,
 ) (shown params.MigrationProgress, err error) {
@@ -123,7 +123,7 @@ func followMigration(
 		progress := source.Progress("migrating")
 		if err != nil {
 			progress.Set("waiting for the controller: " + err.Error())
-			_ = sleep.For(ctx, client.RetryDelay) // the next call asks ctx
+			_ = sleep.For(ctx, client.RetryDelay) // the next call fails if ctx has ended
 		} else if len(shown.Awaited) > 0 {
 			progress.Set("waiting for " + strings.Join(shown.Awaited, ", "))
 		}
@@ -157,7 +157,8 @@ func showProgress(c console, before, now params.MigrationProgress) {
 	}
 }
 
-// recordMove keeps the model the current one, if it was. Its old name leads to the redirect.
+// recordMove records the model under its new controller, and switches there if the model was
+// current. The old record stays, and leads to the redirect.
 func recordMove(m *session, target string) error {
 	if err := m.Home.RecordModel(target, m.ModelName, m.ModelUUID); err != nil {
 		return err

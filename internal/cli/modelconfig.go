@@ -76,7 +76,7 @@ func writeModelConfig(c console, format *format, config params.ModelConfig) erro
 	switch format.name {
 	case "yaml":
 		return writeYAML(c.out, config.Config)
-	case "json": // where Juju capitalises the keys
+	case "json": // Juju capitalises the keys in JSON only
 		type setting struct {
 			Value  any
 			Source string

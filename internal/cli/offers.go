@@ -167,7 +167,7 @@ An offer that other models have relations to needs --force, which breaks them.`,
 	}
 	cmd.Flags().BoolVarP(flags.noPrompt, "yes", "y", false, "the same as --no-prompt")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		doomed := params.DestroyOffersArgs{Force: *flags.force}
+		request := params.DestroyOffersArgs{Force: *flags.force}
 		for _, arg := range args {
 			if !isOfferURL(arg) {
 				arg = m.ModelName + "." + arg
@@ -183,11 +183,11 @@ An offer that other models have relations to needs --force, which breaks them.`,
 				return fmt.Errorf("the offer %s is not on the controller %q; add -m %s:%s",
 					url, m.Controller.Name, url.Controller, url.Model)
 			}
-			doomed.URLs = append(doomed.URLs, url.String())
+			request.URLs = append(request.URLs, url.String())
 		}
 		controller := m.controllerSession()
 		defer controller.Disconnect()
-		controller.ModelName = m.ModelName // for the question
-		return remove(ctx, controller, flags, doomed.URLs, params.DestroyOffers, doomed)
+		controller.ModelName = m.ModelName // the confirmation prompt names the model
+		return remove(ctx, controller, flags, request.URLs, params.DestroyOffers, request)
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/charm"
 )
 
-// packedCharm is a valid charm, as an archive in a file that has no name.
+// packedCharm is a validated charm, and its archive in an unlinked temporary file.
 type packedCharm struct {
 	*charm.Charm
 	archive *os.File
@@ -20,7 +20,7 @@ type packedCharm struct {
 func packCharm(ctx context.Context, c console, path string) (packedCharm, error) {
 	archive, err := os.CreateTemp("", "plenum-charm-")
 	if err == nil {
-		err = os.Remove(archive.Name()) // so that it goes however this process ends
+		err = os.Remove(archive.Name()) // so that nothing is left, however this process ends
 	}
 	if err != nil {
 		return packedCharm{}, fmt.Errorf("cannot pack the charm: %w", err)
@@ -44,7 +44,7 @@ func (p packedCharm) options(c console, app string, args []string) (map[string]s
 	return p.Config.Check(values)
 }
 
-// upload returns the charm's URL in the model.
+// upload adds the charm to the model, and returns its URL there.
 func (p packedCharm) upload(ctx context.Context, m *session) (string, error) {
 	return m.UploadCharm(ctx, p.Meta.Name, io.NewSectionReader(p.archive, 0, charm.MaxArchiveSize))
 }

@@ -26,16 +26,16 @@ once they are gone.`,
 	}
 	flags := addRemovalFlags(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		var doomed params.DestroyApplicationArgs
+		var request params.DestroyApplicationArgs
 		for _, name := range args {
 			if err := checkApplicationName(name); err != nil {
 				return err
 			}
-			doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{
+			request.Applications = append(request.Applications, params.DestroyApplicationArg{
 				Tag: names.NewApplicationTag(name).String(), Force: *flags.force,
 			})
 		}
-		return remove(ctx, m, flags, args, params.DestroyApplication, doomed)
+		return remove(ctx, m, flags, args, params.DestroyApplication, request)
 	})
 }
 
@@ -54,11 +54,11 @@ func removeUnitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var doomed params.DestroyUnitArgs
+		var request params.DestroyUnitArgs
 		for _, unit := range tags.Entities {
-			doomed.Units = append(doomed.Units, params.DestroyUnitArg{Tag: unit.Tag, Force: *flags.force})
+			request.Units = append(request.Units, params.DestroyUnitArg{Tag: unit.Tag, Force: *flags.force})
 		}
-		return remove(ctx, m, flags, args, params.DestroyUnit, doomed)
+		return remove(ctx, m, flags, args, params.DestroyUnit, request)
 	})
 }
 
@@ -75,7 +75,8 @@ func noPromptFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("no-prompt", false, "do not ask for confirmation")
 }
 
-// remove asks a user at a terminal first, and then says how each named thing fared.
+// remove calls a method that removes the named things, and reports the outcome for each. At
+// a terminal it asks for confirmation first.
 func remove[P any](
 	ctx context.Context, m *session, flags removalFlags, named []string, method rpc.Method[P, params.Outcomes], args P,
 ) error {

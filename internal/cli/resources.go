@@ -34,7 +34,7 @@ func readResource(arg string) (client.ResourceFile, error) {
 	return client.ResourceFile{Name: name, Path: path, SHA384: sum}, nil
 }
 
-// openRegular refuses what could block, or never end.
+// openRegular opens only a regular file. A pipe or a device could block, or never end.
 func openRegular(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
@@ -80,7 +80,7 @@ func readResources(meta charm.Meta, args []string) (resourceFiles, error) {
 	return files, nil
 }
 
-// upload returns the pending ID of each file, by name.
+// upload sends the files as pending resources, and returns their pending IDs by name.
 func (files resourceFiles) upload(ctx context.Context, m *session, app, charmURL string) (map[string]string, error) {
 	if len(files) == 0 {
 		return nil, nil

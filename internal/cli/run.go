@@ -55,13 +55,13 @@ An action goes on after --wait has run out.`,
 		}
 		tasks, err := runTasks(ctx, m, flags, params.EnqueueOperation, actions)
 		if errors.Is(err, rpc.NotFound) {
-			return fmt.Errorf("%w (not found)", err) // as Juju says it, and jubilant expects
+			return fmt.Errorf("%w (not found)", err) // Juju's wording, which jubilant matches
 		}
 		return errors.Join(writeTasks(m.console, flags.format, tasks), err)
 	})
 }
 
-// cutReceivers takes the units from the front of run's arguments. An action's name follows.
+// cutReceivers splits run's arguments into the units, and the rest, which starts with the action's name.
 func cutReceivers(args []string) (receivers, rest []string, err error) {
 	for i, arg := range args {
 		switch app, isLeader := strings.CutSuffix(arg, "/leader"); {

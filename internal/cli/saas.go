@@ -48,10 +48,10 @@ knows; the two controllers then talk to each other directly.`,
 	})
 }
 
-// isOfferURL goes by the dot, which the name of an application never has.
+// isOfferURL tells an offer's URL from an application's name, which never has a dot.
 func isOfferURL(arg string) bool { return strings.Contains(arg, ".") }
 
-// offerController returns the API of an offer's controller. The caller must disconnect it.
+// offerController returns a session with an offer's controller. The caller must disconnect it.
 func offerController(m *session, url params.OfferURL) (*session, error) {
 	return m.findController(cmp.Or(url.Controller, m.Controller.Name))
 }
@@ -80,8 +80,8 @@ func consume(ctx context.Context, m *session, url params.OfferURL, name string) 
 	return client.Change(ctx, m, params.Consume, params.ConsumeArgs{Args: []params.ConsumeArg{arg}})
 }
 
-// integrate adds a relation. An endpoint that is an offer's URL is consumed first, and
-// given up again if the relation is refused.
+// integrate adds a relation. If an endpoint is an offer's URL, it consumes the offer first,
+// and removes the new saas again if the relation is refused.
 func integrate(ctx context.Context, m *session, args params.RelationArgs) (added params.RelationEndpoints, err error) {
 	i := slices.IndexFunc(args.Endpoints, isOfferURL)
 	if i < 0 {
@@ -110,18 +110,18 @@ func integrate(ctx context.Context, m *session, args params.RelationArgs) (added
 	args.Endpoints[i] = strings.TrimSuffix(name+":"+url.Endpoint, ":")
 	added, err = client.Call(ctx, m, params.AddRelation, args)
 	if _, had := status.Saas[name]; err != nil && !had {
-		err = errors.Join(err, client.Change(ctx, m, params.DestroySaas, doomedSaas(true, name)))
+		err = errors.Join(err, client.Change(ctx, m, params.DestroySaas, destroySaasArgs(true, name)))
 	}
 	return added, err
 }
 
-func doomedSaas(force bool, saas ...string) (doomed params.DestroyApplicationArgs) {
+func destroySaasArgs(force bool, saas ...string) (request params.DestroyApplicationArgs) {
 	for _, name := range saas {
-		doomed.Applications = append(doomed.Applications, params.DestroyApplicationArg{
+		request.Applications = append(request.Applications, params.DestroyApplicationArg{
 			Tag: names.NewApplicationTag(name).String(), Force: force,
 		})
 	}
-	return doomed
+	return request
 }
 
 func removeSaasCommand() *cobra.Command {
@@ -143,6 +143,6 @@ func removeSaasCommand() *cobra.Command {
 				return err
 			}
 		}
-		return remove(ctx, m, flags, args, params.DestroySaas, doomedSaas(*flags.force, args...))
+		return remove(ctx, m, flags, args, params.DestroySaas, destroySaasArgs(*flags.force, args...))
 	})
 }

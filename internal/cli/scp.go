@@ -14,8 +14,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/remote"
 )
 
-// valuedSCPOptions are those that take a value.
-const valuedSCPOptions = "cDFiJloPSX"
+// scpOptionsWithValue are the letters of scp's options that take a value.
+const scpOptionsWithValue = "cDFiJloPSX"
 
 func scpCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -33,7 +33,7 @@ For LXD and local machines the only options that count are -r and -p.`,
 	}
 	unchecked := hostKeyFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		options, operands := splitOptions(args, valuedSCPOptions)
+		options, operands := splitOptions(args, scpOptionsWithValue)
 		c, err := parseCopy(operands)
 		if err != nil {
 			return err
@@ -45,7 +45,7 @@ For LXD and local machines the only options that count are -r and -p.`,
 		switch host := to.host.(type) {
 		case remote.SSH:
 			c.editRemote(func(path string) string { return "[" + host.Host + "]:" + path })
-			return become(exec.Command("scp", slices.Concat(options, to.options, []string{"--"}, c.paths)...))
+			return execInPlace(exec.Command("scp", slices.Concat(options, to.options, []string{"--"}, c.paths)...))
 		case remote.Container:
 			last := len(c.paths) - 1
 			if c.upload {
@@ -59,18 +59,18 @@ For LXD and local machines the only options that count are -r and -p.`,
 			}
 			return to.dir + "/" + path
 		})
-		return become(exec.Command("cp", slices.Concat(cpOptions(options), []string{"--"}, c.paths)...))
+		return execInPlace(exec.Command("cp", slices.Concat(cpOptions(options), []string{"--"}, c.paths)...))
 	})
 }
 
-// copying is what scp is asked to do.
-type copying struct {
+// copyRequest is the parsed arguments of scp.
+type copyRequest struct {
 	target string
 	upload bool
 	paths  []string // the sources and then the destination, without the target
 }
 
-func parseCopy(operands []string) (c copying, err error) {
+func parseCopy(operands []string) (c copyRequest, err error) {
 	if len(operands) < 2 {
 		return c, errors.New("expected a source and a destination")
 	}
@@ -91,7 +91,7 @@ func parseCopy(operands []string) (c copying, err error) {
 	return c, nil
 }
 
-// cutTarget reads TARGET:PATH. A file here with a colon in its name is written ./NAME.
+// cutTarget parses TARGET:PATH. A local file with a colon in its name must be written ./NAME.
 func cutTarget(operand string) (target, path string, found bool) {
 	target, path, found = strings.Cut(operand, ":")
 	if !found || target == "" || target[0] == '.' || target[0] == '/' || strings.Count(target, "/") > 1 {
@@ -100,7 +100,7 @@ func cutTarget(operand string) (target, path string, found bool) {
 	return target, path, true
 }
 
-func (c copying) editRemote(edit func(path string) string) {
+func (c copyRequest) editRemote(edit func(path string) string) {
 	for i, path := range c.paths {
 		if isDestination := i == len(c.paths)-1; isDestination == c.upload {
 			c.paths[i] = edit(path)
@@ -108,11 +108,11 @@ func (c copying) editRemote(edit func(path string) string) {
 	}
 }
 
-// cpOptions returns those of scp's options that cp has too.
+// cpOptions returns the scp options that cp also has.
 func cpOptions(options []string) (kept []string) {
 	for _, letter := range []string{"p", "r"} {
 		if slices.ContainsFunc(options, func(o string) bool {
-			return strings.HasPrefix(o, "-") && strings.Contains(o, letter) && !strings.ContainsAny(o, valuedSCPOptions)
+			return strings.HasPrefix(o, "-") && strings.Contains(o, letter) && !strings.ContainsAny(o, scpOptionsWithValue)
 		}) {
 			kept = append(kept, "-"+letter)
 		}

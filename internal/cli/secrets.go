@@ -29,7 +29,7 @@ func secretFlags(cmd *cobra.Command) func(c console, name string, values []strin
 	}
 }
 
-// secretRef returns a URI or else a name, as the API takes them.
+// secretRef returns arg as either a URI or a name, since the API has a field for each.
 func secretRef(arg string) (uri, name string) {
 	if secret.IsURI(arg) {
 		return arg, ""
@@ -37,9 +37,9 @@ func secretRef(arg string) (uri, name string) {
 	return "", arg
 }
 
-// namesSecret checks the arguments of a command whose first is a secret. It quotes
-// none, as a value may have been put in the wrong place.
-func namesSecret(least, most int) cobra.PositionalArgs {
+// secretArgs is takes for a command whose first argument names a secret. Its error does not
+// quote that argument, which may be a misplaced secret value.
+func secretArgs(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && (args[0] == "" || strings.Contains(args[0], "=")) {
 			return fmt.Errorf("the first argument must name the secret; usage: %s", cmd.UseLine())
@@ -58,7 +58,7 @@ set an option of the type secret to the URI.
 ` + secretContentHelp,
 		Example: `  plenum add-secret db-login user=admin password#file=./password.txt
   plenum add-secret tls --file tls.yaml`,
-		Args: namesSecret(1, many),
+		Args: secretArgs(1, many),
 	}
 	read := secretFlags(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -90,7 +90,7 @@ has read the secret runs secret-changed.
 ` + secretContentHelp,
 		Example: `  plenum update-secret db-login user=admin password#file=./new.txt --auto-prune
   plenum update-secret db-login --name main-login`,
-		Args: namesSecret(1, many),
+		Args: secretArgs(1, many),
 	}
 	read := secretFlags(cmd)
 	name := cmd.Flags().String("name", "", "a new `name` for the secret")
@@ -117,7 +117,7 @@ func removeSecretCommand() *cobra.Command {
 		Short: "Remove a secret, or one of its revisions",
 		Example: `  plenum remove-secret db-login
   plenum remove-secret db-login --revision 1`,
-		Args: namesSecret(1, 1),
+		Args: secretArgs(1, 1),
 	}
 	revision := cmd.Flags().Int("revision", 0, "remove only the revision with this `number`")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -146,7 +146,7 @@ func secretAccessCommand(
 		Use:     name + " NAME|URI APP[,APP...]",
 		Short:   short,
 		Example: "  plenum " + name + " db-login web,worker",
-		Args:    namesSecret(2, 2),
+		Args:    secretArgs(2, 2),
 	}, func(ctx context.Context, m *session, args []string) error {
 		arg := params.SecretAccessArg{Applications: strings.Split(args[1], ",")}
 		arg.URI, arg.Label = secretRef(args[0])

@@ -103,7 +103,7 @@ func showSecret(s params.Secret, f *format) shownSecret {
 		})
 	}
 	if s.Value != nil {
-		encoded, _ := json.Marshal(s.Value.Data) // it has just been decoded
+		encoded, _ := json.Marshal(s.Value.Data) // cannot fail: the data came from JSON
 		shown.Checksum, shown.Content = fmt.Sprintf("%x", sha256.Sum256(encoded)), shownContent(s.Value.Data, f)
 	}
 	return shown
@@ -144,7 +144,7 @@ func secretsCommand() *cobra.Command {
 var ownerKinds = []string{names.ModelTagKind, names.ApplicationTagKind, names.UnitTagKind}
 
 func ownerTag(m *session, owner string) string {
-	// A name such as user-db is also a tag, but not that of an owner.
+	// An application name such as user-db also parses as a tag, but not as an owner's tag.
 	switch tag, _ := names.ParseTag(owner); {
 	case owner == "" || (tag != nil && slices.Contains(ownerKinds, tag.Kind())):
 		return owner
@@ -162,7 +162,7 @@ func showSecretCommand() *cobra.Command {
 		Short: "Show a secret, and with --reveal its content",
 		Example: `  plenum show-secret db-login --revisions
   plenum show-secret db-login --reveal --revision 1`,
-		Args: namesSecret(1, 1),
+		Args: secretArgs(1, 1),
 	}
 	var query params.ListSecretsArgs
 	cmd.Flags().BoolVar(&query.Reveal, "reveal", false, "show the content")

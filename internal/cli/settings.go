@@ -66,7 +66,7 @@ func (c console) mergeSettings(section string, files, pairs []string) (map[strin
 	return settings, nil
 }
 
-// maxFileSize bounds a file that a command reads whole. It is more than one change can hold.
+// maxFileSize limits a file that a command reads into memory. It is more than the controller accepts in one change.
 const maxFileSize = 16 << 20
 
 // readFile reads a file, or the command's input for "-".
@@ -87,7 +87,7 @@ func (c console) readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// settingsFlags are those that config and model-config share.
+// settingsFlags are the flags that config and model-config share.
 type settingsFlags struct {
 	files, reset []string
 }

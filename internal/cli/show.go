@@ -74,16 +74,16 @@ type shownUnitInfo struct {
 }
 
 type shownRelationData struct {
-	ID              int                 `json:"relation-id"`
-	Endpoint        string              `json:"endpoint"`
-	RelatedEndpoint string              `json:"related-endpoint"`
-	CrossModel      bool                `json:"cross-model,omitempty"`
-	ApplicationData map[string]string   `json:"application-data"`
-	LocalUnit       *shownBag           `json:"local-unit,omitempty"`
-	RelatedUnits    map[string]shownBag `json:"related-units,omitempty"`
+	ID              int                     `json:"relation-id"`
+	Endpoint        string                  `json:"endpoint"`
+	RelatedEndpoint string                  `json:"related-endpoint"`
+	CrossModel      bool                    `json:"cross-model,omitempty"`
+	ApplicationData map[string]string       `json:"application-data"`
+	LocalUnit       *shownDatabag           `json:"local-unit,omitempty"`
+	RelatedUnits    map[string]shownDatabag `json:"related-units,omitempty"`
 }
 
-type shownBag struct {
+type shownDatabag struct {
 	InScope bool              `json:"in-scope"`
 	Data    map[string]string `json:"data"`
 }
@@ -101,10 +101,10 @@ func shapeUnitInfo(self string, info *params.UnitInfo, filter relationFilter) sh
 		}
 		data := shownRelationData{
 			ID: r.ID, Endpoint: r.Endpoint, RelatedEndpoint: r.RelatedEndpoint, CrossModel: r.CrossModel,
-			ApplicationData: r.ApplicationData, RelatedUnits: map[string]shownBag{},
+			ApplicationData: r.ApplicationData, RelatedUnits: map[string]shownDatabag{},
 		}
 		for name, unit := range r.Units {
-			switch bag := shownBag(unit); {
+			switch bag := shownDatabag(unit); {
 			case filter.appOnly:
 			case name == self:
 				data.LocalUnit = &bag

@@ -23,8 +23,8 @@ import (
 const loginHelp = `TARGET is a machine such as 0, a unit such as app/0 or app/leader, or controller.
 No controller is needed, except to find a leader.`
 
-// valuedSSHOptions are those that take a value.
-const valuedSSHOptions = "BbcDEeFIiJLlmOoPpQRSWw"
+// sshOptionsWithValue are the letters of ssh's options that take a value.
+const sshOptionsWithValue = "BbcDEeFIiJLlmOoPpQRSWw"
 
 func sshCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -48,9 +48,9 @@ directory. Those two need no SSH options: they ignore them, and refuse to forwar
 		if err != nil {
 			return err
 		}
-		options, words := splitOptions(args[1:], valuedSSHOptions)
+		options, words := splitOptions(args[1:], sshOptionsWithValue)
 		if host, ok := to.host.(remote.SSH); ok {
-			return become(exec.Command("ssh", slices.Concat(options, to.options, []string{"--", host.Host}, words)...))
+			return execInPlace(exec.Command("ssh", slices.Concat(options, to.options, []string{"--", host.Host}, words)...))
 		}
 		for _, option := range options {
 			if len(option) > 1 && option[0] == '-' && strings.Contains("DLRWw", option[1:2]) {
@@ -62,24 +62,25 @@ directory. Those two need no SSH options: they ignore them, and refuse to forwar
 			script = strings.Join(words, " ") // as ssh does
 		}
 		if container, ok := to.host.(remote.Container); ok && to.user != "" {
-			return become(container.Command(ctx, "su", "-l", "-c", script, "--", to.user))
+			return execInPlace(container.Command(ctx, "su", "-l", "-c", script, "--", to.user))
 		} else if ok {
-			return become(container.Command(ctx, "sh", "-c", script))
+			return execInPlace(container.Command(ctx, "sh", "-c", script))
 		}
 		if err := os.Chdir(to.dir); err != nil {
 			return err
 		}
-		return become(exec.Command("sh", "-c", script))
+		return execInPlace(exec.Command("sh", "-c", script))
 	})
 }
 
-// hostKeyFlag also leaves what follows the first argument to OpenSSH.
+// hostKeyFlag adds --no-host-key-checks. It also stops flag parsing at the first argument,
+// so that later options go to OpenSSH.
 func hostKeyFlag(cmd *cobra.Command) *bool {
 	cmd.Flags().SetInterspersed(false)
 	return cmd.Flags().Bool("no-host-key-checks", false, "accept any host key, which lets an impostor in")
 }
 
-// splitOptions parts OpenSSH's options from what follows. Those in valued take a value.
+// splitOptions separates OpenSSH's options from the arguments after them. The letters in valued take a value.
 func splitOptions(args []string, valued string) (options, rest []string) {
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
@@ -94,8 +95,8 @@ func splitOptions(args []string, valued string) (options, rest []string) {
 	return args, nil
 }
 
-// become replaces this process with the command, which so gets the terminal and all signals.
-func become(cmd *exec.Cmd) error {
+// execInPlace replaces this process with the command, so that the command gets the terminal and all signals.
+func execInPlace(cmd *exec.Cmd) error {
 	if cmd.Err != nil {
 		return cmd.Err
 	}
@@ -104,9 +105,9 @@ func become(cmd *exec.Cmd) error {
 
 // login is where ssh or scp goes.
 type login struct {
-	host    remote.Host // nil for this one
-	dir     string      // the agent's
-	user    string      // if one was asked for
+	host    remote.Host // nil for this host
+	dir     string      // the agent's data directory
+	user    string      // from USER@TARGET, or empty
 	options []string    // for OpenSSH
 }
 
@@ -139,8 +140,8 @@ func findLogin(ctx context.Context, m *session, target string, unchecked bool) (
 	return to, nil
 }
 
-// machineOf returns a unit's machine, if the controller can say. Otherwise it
-// returns the target, which findAgent then asks the machines for.
+// machineOf returns the machine of a unit. If the controller is down it returns the target
+// unchanged, and [hosts.FindAgent] then asks each machine for the unit.
 func machineOf(ctx context.Context, m *session, target string) (string, error) {
 	app, wantsLeader := strings.CutSuffix(target, "/leader")
 	switch {

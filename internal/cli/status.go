@@ -77,7 +77,7 @@ func takeInterval(args []string, interval *time.Duration) (rest []string) {
 	})
 }
 
-// watch shows something again and again until ctx ends, also through a controller's outage.
+// watch calls show at each period until ctx ends. An outage of the controller is only a warning.
 func watch(ctx context.Context, c console, period time.Duration, show func(io.Writer) error) error {
 	if period <= 0 {
 		return errors.New("the interval of --watch must be positive")
@@ -101,7 +101,7 @@ func watch(ctx context.Context, c console, period time.Duration, show func(io.Wr
 		if err != nil {
 			c.Warnf("%v", err)
 		}
-		_ = sleep.For(ctx, period) // the loop asks ctx
+		_ = sleep.For(ctx, period) // the loop checks ctx
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func saasTable(full params.FullStatus) table {
 	t := newTable("SAAS", "Status", "URL", "Message")
 	for _, name := range natural.Keys(full.Saas) {
 		s := full.Saas[name]
-		t.add(name, s.Status.Status, s.URL, noted(s.Life, s.Status.Info))
+		t.add(name, s.Status.Status, s.URL, withNote(s.Life, s.Status.Info))
 	}
 	return t
 }

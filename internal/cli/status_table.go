@@ -13,7 +13,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// statusTables says how to show a status to a person.
+// statusTables has the options for showing a status as tables.
 type statusTables struct {
 	controller string
 	zone       *time.Location
@@ -45,7 +45,7 @@ func (s statusTables) write(w io.Writer, full params.FullStatus) error {
 }
 
 func applicationTable(full params.FullStatus) table {
-	// Scale is the units whose agents are at work, out of all.
+	// Scale shows how many units have a running agent, out of all units.
 	working, all := map[string]int{}, map[string]int{}
 	eachUnit(full, func(name string, unit params.UnitStatus, _ bool) {
 		all[applicationOf(name)]++
@@ -64,7 +64,7 @@ func applicationTable(full params.FullStatus) table {
 		}
 		t.add(name, app.WorkloadVersion, app.Status.Status, scale,
 			charmName(app), strconv.Itoa(app.CharmRevision), exposed,
-			noted(app.Life, app.Status.Info))
+			withNote(app.Life, app.Status.Info))
 	}
 	return t
 }
@@ -93,11 +93,11 @@ func unitTable(full params.FullStatus) table {
 		}
 		message := u.WorkloadStatus.Info
 		if u.AgentStatus.Status == "executing" {
-			message = noted(strings.TrimSuffix(strings.TrimPrefix(u.AgentStatus.Info, "running "), " hook"), message)
+			message = withNote(strings.TrimSuffix(strings.TrimPrefix(u.AgentStatus.Info, "running "), " hook"), message)
 		}
 		t.add(name, u.WorkloadStatus.Status, u.AgentStatus.Status, u.Machine,
 			u.PublicAddress, strings.Join(u.OpenedPorts, ","),
-			noted(u.AgentStatus.Life, message))
+			withNote(u.AgentStatus.Life, message))
 	})
 	return t
 }
@@ -116,7 +116,7 @@ func machineTable(full params.FullStatus) table {
 		case m.Modification.Status == "error":
 			state = m.Modification
 		}
-		message := noted(m.AgentStatus.Life, cmp.Or(state.Info, m.InstanceStatus.Info))
+		message := withNote(m.AgentStatus.Life, cmp.Or(state.Info, m.InstanceStatus.Info))
 		t.add(id, state.Status, m.DNSName, cmp.Or(m.InstanceID, "pending"), base, message)
 	}
 	return t
@@ -145,8 +145,8 @@ func relationTable(full params.FullStatus) table {
 	return t
 }
 
-// noted puts a note, if there is one, in brackets before a message.
-func noted(note, message string) string {
+// withNote puts a note, if there is one, in brackets before a message.
+func withNote(note, message string) string {
 	if note == "" {
 		return message
 	}

@@ -68,7 +68,7 @@ func (t task) receiver() string { return cmp.Or(t.Unit, "machine "+t.Machine) }
 
 func hasEnded(status string) bool { return status != "" && status != "pending" && status != "running" }
 
-// failure says how a task that has ended went wrong, if it did.
+// failure returns why a finished task failed, or nil if it succeeded.
 func (t task) failure() error {
 	var why []string
 	if t.Message != "" {
@@ -84,7 +84,7 @@ func (t task) failure() error {
 	return errors.New(strings.TrimSuffix(text, ": "))
 }
 
-// taskFlags are those that run and exec share.
+// taskFlags are the flags that run and exec share.
 type taskFlags struct {
 	wait   *time.Duration
 	format *format
@@ -99,8 +99,8 @@ func addTaskFlags(cmd *cobra.Command, wait time.Duration) taskFlags {
 	}
 }
 
-// runTasks queues an operation and returns those of its tasks that end in time. The error
-// tells of each task that failed or did not end.
+// runTasks queues an operation and returns the tasks that end in time. The error names each
+// task that failed or did not end.
 func runTasks[P any](
 	ctx context.Context, m *session, flags taskFlags, enqueue rpc.Method[P, params.Operation], args P,
 ) (ended []task, err error) {
@@ -145,14 +145,14 @@ func runTasks[P any](
 type taskWaiter struct {
 	model *session
 	zone  *time.Location
-	named bool // whether a line of a log says whose it is
+	named bool // whether each log line starts with its unit's name
 
 	mu           sync.Mutex // held while writing to the console
 	progress     client.Progress
 	progressText string
 }
 
-// await keeps result up to date until the task has ended, also through a controller's restart.
+// await updates result until the task has ended, even if the controller restarts meanwhile.
 func (w *taskWaiter) await(ctx context.Context, result *params.ActionResult) error {
 	for seen := 0; ; {
 		args := params.AwaitActionArgs{Tag: result.Action.Tag, Seen: seen}
@@ -215,7 +215,7 @@ func writeTasks(c console, format *format, tasks []task) error {
 	return nil
 }
 
-// endLine makes sure that what follows the text starts a line.
+// endLine adds a final newline to text that lacks one.
 func endLine(text string) string {
 	if text == "" || strings.HasSuffix(text, "\n") {
 		return text

@@ -31,8 +31,8 @@ here it is only a record, for the bundles and clients that ask for it.`,
 	})
 }
 
-// trusted returns a new application's options with trust among them.
-func trusted(options map[string]string) map[string]string {
+// withTrust returns a copy of an application's options that also sets trust.
+func withTrust(options map[string]string) map[string]string {
 	all := map[string]string{params.Trust: "true"}
 	maps.Copy(all, options)
 	return all

@@ -8,8 +8,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// jujuFlags has the flags of Juju's that its users and their scripts bring along, and why
-// a command of ours may lack each.
+// jujuFlags has Juju flags that users and scripts are likely to pass, each with the reason why Plenum lacks it.
 var jujuFlags = map[string]string{
 	"attach-storage":        "storage goes with its unit",
 	"bind":                  "there are no spaces",
@@ -26,7 +25,7 @@ var jujuFlags = map[string]string{
 	"storage-pool":          "storage is a directory on its unit's machine",
 }
 
-// explainFlag adds to the error for a flag that a command does not take.
+// explainFlag improves the error for a flag that a command does not take.
 func explainFlag(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && jujuFlags[unknown.GetSpecifiedName()] != "" {
 		name := unknown.GetSpecifiedName()

@@ -82,7 +82,7 @@ func upgradeController(ctx context.Context, c *session, b hosts.Build, opts upgr
 	}
 	args.DryRun = false
 	if upgrade, err = client.Call(ctx, c, params.UpgradeController, args); errors.Is(err, rpc.ErrConnectionLost) {
-		// It may restart before it has answered.
+		// The controller may restart before it has answered.
 		upgrade = params.Upgrade{
 			Version: b.Version, State: params.UpgradeRunning, Awaited: client.ControllerObstacle(err),
 		}

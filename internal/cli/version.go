@@ -11,7 +11,7 @@ import (
 )
 
 type shownVersion struct {
-	Juju   string `json:"version"` // Juju's clients choose what to do by it
+	Juju   string `json:"version"` // Juju's clients pick their behaviour by this
 	Plenum string `json:"plenum-version"`
 	Commit string `json:"git-commit,omitempty"`
 	Go     string `json:"go-version,omitempty"`

@@ -72,7 +72,7 @@ func (f *Fake) Before(pattern Call, run Hook) (remove func()) {
 	return f.add(&hook{pattern: pattern, run: run})
 }
 
-// After is like Before, but the call has had its effect: a failure is a lost answer.
+// After is like Before, but the hook runs after the call has had its effect. A failure so simulates a lost reply.
 func (f *Fake) After(pattern Call, run Hook) (remove func()) {
 	return f.add(&hook{pattern: pattern, run: run, after: true})
 }
@@ -100,7 +100,7 @@ func (c Call) fits(pattern Call) bool {
 		(pattern.Machine == "" || pattern.Machine == c.Machine)
 }
 
-// do makes a call: it logs it, and runs effect under the lock, between its hooks.
+// do records a call, and runs its Before hooks, then effect under the lock, then its After hooks.
 func (f *Fake) do(ctx context.Context, call Call, effect func() error) error {
 	f.mu.Lock()
 	f.calls = append(f.calls, call)
@@ -148,8 +148,8 @@ func (f *Fake) sorted() (instances []Instance) {
 	return instances
 }
 
-// Put adds an instance, or replaces the one with its ID. It makes strays, foreign
-// instances, and drift in addresses, state or profiles.
+// Put adds an instance, or replaces the one with its ID. Use it to simulate stray or foreign
+// instances, and changes of address, state or profiles.
 func (f *Fake) Put(instance Instance) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

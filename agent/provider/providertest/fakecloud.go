@@ -37,10 +37,10 @@ func (c cloud) Instances(ctx context.Context) ([]provider.Instance, error) {
 		}
 		return nil
 	})
-	return answer(instances, err)
+	return resultOrZero(instances, err)
 }
 
-// StartInstance gives each instance a new ID, so that a caller who starts one twice is found out.
+// StartInstance gives each instance a new ID, so that a test notices a machine that is started twice.
 func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (provider.Instance, error) {
 	var instance provider.Instance
 	err := c.fake.do(ctx, Call{Method: "StartInstance", Machine: params.Machine}, func() error {
@@ -58,7 +58,7 @@ func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (
 		c.fake.put(Instance{Instance: instance, Model: c.model, Params: params, Profiles: c.withRequired(nil)})
 		return nil
 	})
-	return answer(instance, err)
+	return resultOrZero(instance, err)
 }
 
 func (c cloud) StopInstance(ctx context.Context, id string) error {
@@ -87,7 +87,7 @@ func (c cloud) Rules(ctx context.Context) (map[string][]provider.Rule, error) {
 		}
 		return nil
 	})
-	return answer(rules, err)
+	return resultOrZero(rules, err)
 }
 
 func (c cloud) SetRules(ctx context.Context, machine string, rules []provider.Rule) error {
@@ -112,7 +112,7 @@ func (c cloud) InstanceProfiles(ctx context.Context, id string) ([]string, error
 		}
 		return err
 	})
-	return answer(names, err)
+	return resultOrZero(names, err)
 }
 
 func (c cloud) SetProfiles(ctx context.Context, id string, profiles []provider.Profile) error {
@@ -133,7 +133,7 @@ func (c cloud) withRequired(profiles []provider.Profile) (all []provider.Profile
 	return append(all, profiles...)
 }
 
-// find needs the lock.
+// find returns one of the model's instances. The caller must hold the lock.
 func (c cloud) find(id string) (Instance, error) {
 	if instance, found := c.fake.instances[id]; found && instance.Model == c.model {
 		return instance, nil
@@ -148,8 +148,8 @@ func (c cloud) about(method, id string) Call {
 	return Call{Method: method, Machine: c.fake.instances[id].Machine}
 }
 
-// answer keeps a failed call from telling what it did.
-func answer[T any](value T, err error) (T, error) {
+// resultOrZero returns the zero value with an error, so that a failed call reveals nothing of its effect.
+func resultOrZero[T any](value T, err error) (T, error) {
 	if err != nil {
 		return *new(T), err
 	}

@@ -121,7 +121,7 @@ type model struct {
 	config provider.Config
 }
 
-// newModel opens a new model. All have one name, which must not make them clash.
+// newModel opens a new model. All models have the same name, which must not make them clash.
 func (s Suite) newModel(t *testing.T) model {
 	t.Helper()
 	var id [16]byte

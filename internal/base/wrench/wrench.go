@@ -28,7 +28,8 @@ const Variable = "PLENUM_WRENCH"
 
 const pollInterval = 20 * time.Millisecond
 
-// faults is their directory, or nil while the wrench is off. Like a crash, it is the whole process's.
+// faults is the directory of the fault files, or nil while the wrench is off. It is global
+// because a crash affects the whole process.
 var faults atomic.Pointer[string]
 
 // Init enables the wrench for the agent in dataDir, if the environment asks for it.
@@ -78,7 +79,7 @@ func At(ctx context.Context, point string) error {
 }
 
 func crash(path string) {
-	_ = os.Remove(path) // or else it crashes again, which shows
+	_ = os.Remove(path) // if this fails, the next start crashes too, which a test notices
 	self, _ := os.FindProcess(os.Getpid())
 	_ = self.Kill()
 	select {}

@@ -6,8 +6,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// olderBooleans are those of YAML 1.1.
-var olderBooleans = map[string]string{
+// yaml11Booleans are the words that YAML 1.1 reads as booleans.
+var yaml11Booleans = map[string]string{
 	"y": "true", "yes": "true", "on": "true",
 	"n": "false", "no": "false", "off": "false",
 }
@@ -21,7 +21,7 @@ func (v Value) Parameters() any {
 }
 
 func retag(n *yaml.Node) {
-	if boolean, ok := olderBooleans[strings.ToLower(n.Value)]; ok && n.Style == 0 {
+	if boolean, ok := yaml11Booleans[strings.ToLower(n.Value)]; ok && n.Style == 0 {
 		n.Tag, n.Value = "!!bool", boolean
 	}
 	for i, child := range n.Content {

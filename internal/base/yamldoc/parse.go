@@ -21,7 +21,7 @@ import (
 // MaxSize is the size of the largest file that Parse accepts.
 const MaxSize = 1 << 20
 
-// maxFailures is how many errors are kept of one file.
+// maxFailures is the number of errors that are kept for one file.
 const maxFailures = 100
 
 // Limits on a document once its aliases are expanded.
@@ -104,7 +104,7 @@ type document struct {
 	file         string
 	err          error // the first error
 	failures     []failure
-	values, text int // spent so far on expanding
+	values, text int // the values and bytes that expansion has produced so far
 }
 
 type failure struct {
@@ -155,7 +155,7 @@ func (d *document) expand(n *yaml.Node, depth int) *yaml.Node {
 	return &out
 }
 
-// merge checks a mapping's keys and replaces its "<<" keys by what they name.
+// merge checks a mapping's keys, and replaces each "<<" key with the pairs that it merges in.
 func (d *document) merge(pairs []*yaml.Node) []*yaml.Node {
 	var out, sources []*yaml.Node
 	lines := map[string]int{}

@@ -8,8 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Strings reads a JSON or YAML map of keys to text, in which null is "". Its values may be
-// secret, so no error quotes one, and may be large, so it is not held to MaxSize.
+// Strings reads a JSON or YAML map of keys to text, in which null is "". The values may be secret, so
+// errors never quote them. They may also be large, so MaxSize does not apply.
 func Strings(file string, data []byte) (map[string]string, error) {
 	// JSON comes first, because YAML refuses the surrogate pairs that Python writes.
 	var values map[string]string

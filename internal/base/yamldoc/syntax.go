@@ -7,18 +7,18 @@ import (
 	"strings"
 )
 
-// noBreakSpace comes with text that is copied from a web page. To YAML it is a letter.
+// noBreakSpace is common in text copied from a web page. YAML treats it as a letter.
 const noBreakSpace = "\u00a0"
 
 var (
-	located       = regexp.MustCompile(`^line (\d+): (.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	control       = regexp.MustCompile(`[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x{84}\x{86}-\x{9f}\x{fffe}\x{ffff}]`)
-	falseSpace    = regexp.MustCompile(`(?m)(:|^ *-?)` + noBreakSpace)
+	located               = regexp.MustCompile(`^line (\d+): (.*)`)
+	unknownAnchor         = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	control               = regexp.MustCompile(`[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x{84}\x{86}-\x{9f}\x{fffe}\x{ffff}]`)
+	misplacedNoBreakSpace = regexp.MustCompile(`(?m)(:|^ *-?)` + noBreakSpace)
 )
 
-// syntaxError puts the parser's error in the form of ours. It finds the line where the
-// parser gives none, and quotes nothing of the file, which may be secret.
+// syntaxError rewrites the parser's error as FILE:LINE: CAUSE. It finds the line if the
+// parser gives none, and never quotes the file, which may be secret.
 func syntaxError(file, text string, err error) error {
 	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")
 	if match := located.FindStringSubmatch(cause); match != nil {
@@ -30,7 +30,7 @@ func syntaxError(file, text string, err error) error {
 		line, cause = lineAt(strings.Index(text, "*"+match[1])), "an alias of an unknown anchor; a value that starts with * must be quoted"
 	} else if at := control.FindStringIndex(text); at != nil && strings.HasPrefix(cause, "control characters") {
 		line = lineAt(at[0])
-	} else if at := falseSpace.FindStringIndex(text); at != nil && lineAt(at[0]) <= line {
+	} else if at := misplacedNoBreakSpace.FindStringIndex(text); at != nil && lineAt(at[0]) <= line {
 		line, cause = lineAt(at[0]), "a no-break space is no space to YAML; type a plain one"
 	} else if strings.HasSuffix(cause, "cannot start any token") {
 		cause += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"

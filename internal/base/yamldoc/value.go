@@ -10,9 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Value is a place in a document. A missing or null value reads as the zero
-// value of any kind. Reading a value as the wrong kind does too, and records an
-// error; so a reader takes all that it needs and then checks Err once.
+// Value is a node in a document, with its location. A missing or null value reads as the zero
+// value of any kind. A value of the wrong kind does too, and also records an error. So a
+// caller reads all that it needs, and then checks Err once.
 type Value struct {
 	doc  *document
 	node *yaml.Node // nil if missing
@@ -88,7 +88,7 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 		}
 		for pair := range slices.Chunk(v.node.Content, 2) {
 			key := pair[0]
-			// The path is cut short, so that a long key costs nothing per child.
+			// The key is truncated, so that a long one is not copied into every child's path.
 			path := fmt.Sprintf("%s%.64s", v.prefix("."), key.Value)
 			if !yield(key.Value, Value{v.doc, pair[1], path, key.Line}) {
 				return

@@ -28,7 +28,7 @@ var (
 	everywhere  = []string{"0.0.0.0/0", "::/0"}
 )
 
-// application is one of the bundle's, checked.
+// application is a validated application of the bundle.
 type application struct {
 	Application
 	*entry
@@ -36,7 +36,7 @@ type application struct {
 	units []*unit
 }
 
-// hasCharm is false if the charm could not be read, and nothing can be checked against it.
+// hasCharm reports whether the charm could be read. If not, nothing can be checked against it.
 func (a *application) hasCharm() bool { return a.Charm.SHA256 != "" }
 
 func (p *planner) readApplication(name string, e *entry) *application {
@@ -81,7 +81,7 @@ func (p *planner) checkName(name string, at yamldoc.Value) {
 	}
 }
 
-// pathIn returns a path that a value gives, which is relative to the value's own file.
+// pathIn resolves a path relative to the file that v is in.
 func pathIn(v yamldoc.Value, path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -150,7 +150,7 @@ func (p *planner) readText(v yamldoc.Value) (text string, ok bool) {
 		return "", false
 	}
 	if p.included > maxIncluded {
-		return "", false // which has been said
+		return "", false // the limit has been reported already
 	}
 	data, err := p.Disk.Include(pathIn(v, path))
 	p.included += len(data)
@@ -171,7 +171,7 @@ func (p *planner) readText(v yamldoc.Value) (text string, ok bool) {
 
 func (p *planner) readTexts(values map[string]yamldoc.Value) map[string]string {
 	texts := map[string]string{}
-	for _, key := range inOrder(values) {
+	for _, key := range sortedKeys(values) {
 		if text, ok := p.readText(values[key]); ok {
 			texts[key] = text
 		}
@@ -182,7 +182,7 @@ func (p *planner) readTexts(values map[string]yamldoc.Value) map[string]string {
 func (p *planner) readOptions(a *application) {
 	given := p.readTexts(a.maps["options"])
 	a.Options = map[string]string{}
-	for _, key := range inOrder(given) {
+	for _, key := range sortedKeys(given) {
 		checked, err := a.Charm.Config.Check(map[string]string{key: given[key]})
 		if err != nil {
 			a.maps["options"][key].Failf("%s", strings.TrimPrefix(err.Error(), "option "+strconv.Quote(key)+": "))
@@ -191,10 +191,10 @@ func (p *planner) readOptions(a *application) {
 	}
 }
 
-// readResources leaves them to a client that does its own uploads.
+// readResources checks the resources. Without a Disk it reads no files, because the client uploads them itself.
 func (p *planner) readResources(a *application) {
 	a.Resources = map[string]Resource{}
-	for _, name := range inOrder(a.maps["resources"]) {
+	for _, name := range sortedKeys(a.maps["resources"]) {
 		v := a.maps["resources"][name]
 		err := a.Charm.Meta.CheckResource(name)
 		if _, notNumber := strconv.Atoi(v.Text()); err == nil && notNumber == nil {
@@ -210,7 +210,7 @@ func (p *planner) readResources(a *application) {
 
 func (a *application) readStorage() {
 	a.Storage = map[string]int{}
-	for _, name := range inOrder(a.maps["storage"]) {
+	for _, name := range sortedKeys(a.maps["storage"]) {
 		v := a.maps["storage"][name]
 		_, directive, err := params.ParseStorage(name + "=" + v.Text())
 		if err == nil {
@@ -231,7 +231,7 @@ func (p *planner) readUnits(a *application) {
 	switch {
 	case !v.IsNull() && (err != nil || count < 0):
 		v.Failf("expected a number of units, got %q", v.Text())
-		count = len(a.field("to").Texts()) // so that this is the only complaint
+		count = len(a.field("to").Texts()) // avoids a second error about "to"
 	case count > maxUnits-p.units:
 		v.Failf("a bundle can have at most %d units", maxUnits)
 		count = len(a.field("to").Texts())
@@ -259,10 +259,10 @@ func (a *application) refuseUnsupported() {
 	if v := a.field("plan"); v.Text() != "" {
 		v.Failf("metering plans are not supported")
 	}
-	for _, name := range inOrder(a.maps["devices"]) {
+	for _, name := range sortedKeys(a.maps["devices"]) {
 		a.maps["devices"][name].Failf("devices are not supported")
 	}
-	for _, endpoint := range inOrder(a.maps["bindings"]) {
+	for _, endpoint := range sortedKeys(a.maps["bindings"]) {
 		v := a.maps["bindings"][endpoint]
 		if space := v.Text(); space != "" && space != "alpha" {
 			v.Failf("spaces are not supported, so the only one is alpha")
@@ -271,7 +271,7 @@ func (a *application) refuseUnsupported() {
 	}
 }
 
-// checkBinding takes the empty name for all endpoints.
+// checkBinding checks that the charm has the named endpoint. The empty name means all endpoints.
 func (a *application) checkBinding(name string, at yamldoc.Value) {
 	_, found := a.Charm.Meta.Endpoint(name)
 	if a.hasCharm() && name != "" && !found && !slices.Contains(a.Charm.Meta.ExtraBindings, name) {
@@ -284,7 +284,7 @@ func (a *application) readExposure() {
 	if a.field("expose").Bool() {
 		a.Exposed[""] = everywhere
 	}
-	for _, endpoint := range inOrder(a.maps["exposed-endpoints"]) {
+	for _, endpoint := range sortedKeys(a.maps["exposed-endpoints"]) {
 		v := a.maps["exposed-endpoints"][endpoint]
 		a.checkBinding(endpoint, v)
 		allowOnly(v, "expose-to-cidrs", "expose-to-spaces")

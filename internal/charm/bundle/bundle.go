@@ -18,7 +18,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// Limits on one bundle, so that a slip of the finger does not make a plan of millions.
+// Limits on one bundle, so that a typo cannot produce a plan with millions of steps.
 const (
 	maxUnits     = 10_000
 	maxRelations = 2_000
@@ -45,13 +45,13 @@ type Env struct {
 	// Disk is nil on a controller, which reads no file for a client.
 	Disk Disk
 
-	// Offer returns the endpoints of an offer, or none if they cannot be known from here.
+	// Offer returns the endpoints of an offer, or none if the caller cannot look them up.
 	Offer func(params.OfferURL) ([]charm.Endpoint, error)
 
 	// Trust is the user's consent to "trust: true".
 	Trust bool
 
-	// Machines has the model's machines that stand for some of the bundle's, by the bundle's ID.
+	// Machines maps some of the bundle's machine IDs to existing machines of the model.
 	Machines map[string]string
 }
 
@@ -73,7 +73,7 @@ func Plan(files []File, env Env) ([]Change, error) {
 		}
 	}
 	if errs != nil {
-		return nil, errors.Join(errs...) // anything else would be a guess
+		return nil, errors.Join(errs...) // further errors would be guesses
 	}
 
 	p := planner{Env: env, draft: merge(documents)}
@@ -88,7 +88,7 @@ func Plan(files []File, env Env) ([]Change, error) {
 	return p.changes, nil
 }
 
-// planner records each problem on the value that has it, and carries on.
+// planner records each problem on the value that has it, and continues, so that all problems are reported.
 type planner struct {
 	Env
 	draft draft
@@ -98,7 +98,7 @@ type planner struct {
 	saas         map[string]saas
 	relations    []Relation
 
-	units, included int // so far
+	units, included int // the units and included bytes so far
 
 	changes     []Change
 	newMachines int
@@ -112,10 +112,10 @@ func (p *planner) check() {
 	for id, v := range p.draft.machines.Fields() {
 		p.machines[id] = p.readMachine(id, v)
 	}
-	for _, name := range inOrder(p.draft.applications) {
+	for _, name := range sortedKeys(p.draft.applications) {
 		p.applications[name] = p.readApplication(name, p.draft.applications[name])
 	}
-	for _, name := range inOrder(p.draft.saas) {
+	for _, name := range sortedKeys(p.draft.saas) {
 		p.saas[name] = p.readSaas(name, p.draft.saas[name])
 	}
 	p.checkOffers()
@@ -123,4 +123,4 @@ func (p *planner) check() {
 	p.readPlacements()
 }
 
-func inOrder[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }
+func sortedKeys[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }

@@ -13,8 +13,7 @@ import (
 // user, and never has an option's value, which may be a secret.
 type Change interface{ fmt.Stringer }
 
-// Host is one of the model's machines, or one that the plan adds. The zero value
-// leaves it to the controller to make one.
+// Host is an existing machine, or one that the plan adds. The zero value lets the controller add a machine.
 type Host struct {
 	ID  string
 	New int // from 1
@@ -75,14 +74,14 @@ type (
 
 // The changes to an application that the model had already.
 type (
-	// Refresh moves it to another charm.
+	// Refresh moves an application to another charm.
 	Refresh struct {
 		Application string
 		Charm       Charm
 		Resources   map[string]Resource
 		Storage     map[string]int
 	}
-	// Attach gives it another file for a resource.
+	// Attach gives an application a new file for a resource.
 	Attach struct {
 		Application, Name string
 		Resource          Resource
@@ -92,12 +91,12 @@ type (
 		Application string
 		Options     map[string]string
 	}
-	// Constrain replaces its constraints.
+	// Constrain replaces an application's constraints.
 	Constrain struct {
 		Application string
 		Constraints constraints.Value
 	}
-	// Trust trusts it.
+	// Trust marks an application as trusted.
 	Trust struct{ Application string }
 )
 
@@ -129,7 +128,7 @@ func (c Offer) String() string {
 
 func (c Expose) String() string {
 	var parts []string
-	for _, endpoint := range inOrder(c.Sources) {
+	for _, endpoint := range sortedKeys(c.Sources) {
 		subject := strings.TrimSuffix(c.Application+":"+endpoint, ":")
 		parts = append(parts, subject+" to "+strings.Join(c.Sources[endpoint], ","))
 	}
@@ -146,7 +145,7 @@ func (c Expose) Args() params.ExposeArgs {
 }
 
 func (c Annotate) String() string {
-	keys := strings.Join(inOrder(c.Annotations), ", ")
+	keys := strings.Join(sortedKeys(c.Annotations), ", ")
 	return fmt.Sprintf("annotate %s: %s", cmp.Or(c.Application, c.Machine.String()), keys)
 }
 
@@ -157,7 +156,7 @@ func (c Attach) String() string {
 }
 
 func (c Configure) String() string {
-	return fmt.Sprintf("set options of %s: %s", c.Application, strings.Join(inOrder(c.Options), ", "))
+	return fmt.Sprintf("set options of %s: %s", c.Application, strings.Join(sortedKeys(c.Options), ", "))
 }
 
 func (c Constrain) String() string {

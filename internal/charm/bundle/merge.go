@@ -34,8 +34,8 @@ var (
 
 	overlayOnly = []string{"exposed-endpoints", "offers"}
 
-	// notes are for people and other tools. "variables" is the usual place for anchors.
-	notes = []string{"comment", "description", "docs", "issues", "name", "source", "tags", "variables", "website"}
+	// informationalSections are ignored: they are for people and other tools. Anchors usually go in "variables".
+	informationalSections = []string{"comment", "description", "docs", "issues", "name", "source", "tags", "variables", "website"}
 )
 
 func merge(documents []yamldoc.Value) draft {
@@ -51,7 +51,7 @@ func merge(documents []yamldoc.Value) draft {
 }
 
 func (d *draft) apply(document yamldoc.Value, overlay bool) {
-	// Relations come last, so that those of this document outlast its removals.
+	// Relations are added last, so that this document's removals do not delete its own relations.
 	defer func() { d.relations = append(d.relations, document.Get("relations").Items()...) }()
 	if base := baseIn(document, "default-base"); !base.IsNull() && base.Text() != "" {
 		d.base = base
@@ -78,7 +78,7 @@ func (d *draft) apply(document yamldoc.Value, overlay bool) {
 		case "bundle":
 			section.Failf("Kubernetes bundles are not supported")
 		default:
-			if !slices.Contains(notes, key) && !strings.HasPrefix(key, "x-") {
+			if !slices.Contains(informationalSections, key) && !strings.HasPrefix(key, "x-") {
 				section.Failf("unknown section: expected applications, machines, relations, saas or default-base")
 			}
 		}

@@ -9,7 +9,7 @@ import (
 // DescribeModel asks a controller for a Model.
 var DescribeModel = rpc.Method[rpc.None, Model]{Facade: "Plenum", Version: 1, Method: "DescribeModel"}
 
-// Model is as much of a model as a bundle can say. It leaves out what is being removed.
+// Model is the part of a model's state that a bundle can describe. It leaves out what is being removed.
 type Model struct {
 	Charms       map[string]Charm       `json:"charms"` // all that were uploaded, by URL
 	Applications map[string]Application `json:"applications"`
@@ -57,7 +57,7 @@ type Application struct {
 	Units []string `json:"units"`
 }
 
-// Machine is what is asked of a machine.
+// Machine is the base, constraints and annotations that were requested for a machine.
 type Machine struct {
 	Base        string            `json:"base"`
 	Constraints constraints.Value `json:"constraints"`
@@ -70,8 +70,8 @@ type Saas struct {
 	Endpoints []charm.Endpoint `json:"endpoints"`
 }
 
-// Relation is two endpoints, each APP:NAME. Only that of an offer whose endpoints are
-// unknown, and the one across from it, may be a bare APP.
+// Relation is two endpoints, each APP:NAME. If one side is an offer whose endpoints are
+// unknown, either side may be a bare APP.
 type Relation [2]string
 
 // bases has the base of each Ubuntu release that Juju's clients know by its series.

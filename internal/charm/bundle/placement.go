@@ -13,7 +13,7 @@ import (
 
 var machineID = regexp.MustCompile(`^(0|[1-9][0-9]{0,8})$`)
 
-// machine is one of the bundle's, checked.
+// machine is a validated machine of the bundle.
 type machine struct {
 	Machine
 	at    yamldoc.Value
@@ -21,8 +21,8 @@ type machine struct {
 	host  Host
 }
 
-// unit is one that the bundle wants. It goes on a machine, beside another unit, or
-// with neither on a new machine of its own.
+// unit is a unit that the bundle asks for. It goes on machine, or beside another unit. If
+// neither is set, it gets a new machine.
 type unit struct {
 	application *application
 	index       int
@@ -48,7 +48,7 @@ func (p *planner) readMachine(id string, body yamldoc.Value) *machine {
 
 func (p *planner) readPlacements() {
 	named := map[string]bool{}
-	for _, name := range inOrder(p.applications) {
+	for _, name := range sortedKeys(p.applications) {
 		a := p.applications[name]
 		v := a.field("to")
 		to := v.Texts()
@@ -70,9 +70,9 @@ func (p *planner) readPlacements() {
 			m.at.Failf(`no "to" names this machine`)
 		}
 	}
-	for _, name := range inOrder(p.applications) {
+	for _, name := range sortedKeys(p.applications) {
 		for _, u := range p.applications[name].units {
-			u.breakCircle(len(p.applications))
+			u.breakCycle(len(p.applications))
 		}
 	}
 }
@@ -106,8 +106,8 @@ func (p *planner) place(u *unit, target string, next map[string]int) {
 	}
 }
 
-// breakCircle refuses a unit whose place comes down to itself, by way of any unit of its application.
-func (u *unit) breakCircle(applications int) {
+// breakCycle rejects a placement that leads back to the unit's own application, and removes it.
+func (u *unit) breakCycle(applications int) {
 	other := u.beside
 	for range applications {
 		if other == nil {
@@ -123,8 +123,8 @@ func (u *unit) breakCircle(applications int) {
 	}
 }
 
-// findHosts works out which of the model's machines the bundle's are, from the units
-// that are on them, unless the user has said.
+// findHosts matches the bundle's machines to the model's. The user's mapping comes first.
+// The other machines are matched by the units that are on them.
 func (p *planner) findHosts() {
 	for _, id := range natural.Keys(p.Machines) {
 		_, exists := p.Model.Machines[p.Machines[id]]
@@ -138,7 +138,7 @@ func (p *planner) findHosts() {
 	for _, m := range p.machines {
 		taken[m.host] = true
 	}
-	for _, name := range inOrder(p.applications) {
+	for _, name := range sortedKeys(p.applications) {
 		existing := p.Model.Applications[name].Units
 		for i, u := range p.applications[name].units[:min(len(existing), len(p.applications[name].units))] {
 			u.host = Host{ID: existing[i]}
@@ -153,7 +153,7 @@ func (p *planner) findHosts() {
 func (p *planner) planUnits() {
 	p.findHosts()
 	var missing []*unit
-	for _, name := range inOrder(p.applications) {
+	for _, name := range sortedKeys(p.applications) {
 		units := p.applications[name].units
 		missing = append(missing, units[min(len(units), len(p.Model.Applications[name].Units)):]...)
 	}
@@ -166,7 +166,7 @@ func (p *planner) planUnits() {
 		if m.host == (Host{}) && needed[m] {
 			m.host = p.addMachine(m.Machine, m.first, m.at)
 		}
-		notes := changedNotes(m.Annotations, p.Model.Machines[m.host.ID].Annotations)
+		notes := changedAnnotations(m.Annotations, p.Model.Machines[m.host.ID].Annotations)
 		if len(notes) > 0 && m.host != (Host{}) {
 			p.add(Annotate{Machine: m.host, Annotations: notes})
 		}
@@ -184,7 +184,7 @@ func (p *planner) hostOf(u *unit) Host {
 		u.host = u.machine.host
 	case u.beside != nil:
 		u.host = p.hostOf(u.beside)
-	case u.shared: // it would get a machine anyway, but the others need a name for it
+	case u.shared: // the machine is added explicitly, so that the other units can refer to it
 		u.host = p.addMachine(Machine{Constraints: a.Constraints}, a, a.at)
 	default:
 		p.checkCanStart(a.at)

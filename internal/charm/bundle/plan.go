@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// plan only adds and changes: what the model has beyond the bundle stays.
+// plan lists the changes. It only adds and updates: whatever the model has beyond the bundle stays.
 func (p *planner) plan() {
-	for _, name := range inOrder(p.saas) {
+	for _, name := range sortedKeys(p.saas) {
 		if _, consumed := p.Model.Saas[name]; !consumed {
 			p.add(Consume{Name: name, URL: p.saas[name].url})
 		}
 	}
-	for _, name := range inOrder(p.applications) {
+	for _, name := range sortedKeys(p.applications) {
 		wanted := p.applications[name].Application
 		old, exists := p.Model.Applications[name]
 		if exists {
@@ -40,7 +40,7 @@ func (p *planner) planUpdate(name string, wanted, old Application) {
 		maps.DeleteFunc(storage, func(name string, _ int) bool { _, had := old.Charm.Meta.Storage[name]; return had })
 		p.add(Refresh{Application: name, Charm: wanted.Charm, Resources: resources, Storage: storage})
 	} else {
-		for _, resource := range inOrder(resources) {
+		for _, resource := range sortedKeys(resources) {
 			p.add(Attach{Application: name, Name: resource, Resource: resources[resource]})
 		}
 	}
@@ -55,7 +55,7 @@ func (p *planner) planUpdate(name string, wanted, old Application) {
 	}
 }
 
-// planAccess adds what a new application and an old one get in the same way.
+// planAccess plans exposure, offers and annotations, which work the same for new and existing applications.
 func (p *planner) planAccess(name string, wanted, old Application) {
 	exposed := maps.Clone(wanted.Exposed)
 	maps.DeleteFunc(exposed, func(endpoint string, cidrs []string) bool {
@@ -64,13 +64,13 @@ func (p *planner) planAccess(name string, wanted, old Application) {
 	if len(exposed) > 0 {
 		p.add(Expose{Application: name, Sources: exposed})
 	}
-	for _, offer := range inOrder(wanted.Offers) {
+	for _, offer := range sortedKeys(wanted.Offers) {
 		isNew := func(e string) bool { return !slices.Contains(old.Offers[offer], e) }
 		if slices.ContainsFunc(wanted.Offers[offer], isNew) {
 			p.add(Offer{Name: offer, Application: name, Endpoints: wanted.Offers[offer]})
 		}
 	}
-	if notes := changedNotes(wanted.Annotations, old.Annotations); len(notes) > 0 {
+	if notes := changedAnnotations(wanted.Annotations, old.Annotations); len(notes) > 0 {
 		p.add(Annotate{Application: name, Annotations: notes})
 	}
 }
@@ -85,8 +85,8 @@ func changed(wanted, old map[string]string) map[string]string {
 	return differing
 }
 
-// changedNotes is changed for annotations, where an empty one is the same as none.
-func changedNotes(wanted, old map[string]string) map[string]string {
+// changedAnnotations is like changed, but an empty annotation is the same as none.
+func changedAnnotations(wanted, old map[string]string) map[string]string {
 	differing := maps.Clone(wanted)
 	maps.DeleteFunc(differing, func(key, value string) bool { return old[key] == value })
 	return differing

@@ -12,7 +12,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// saas is one of the bundle's, checked.
+// saas is a validated consumed offer of the bundle.
 type saas struct {
 	url       params.OfferURL
 	endpoints []charm.Endpoint // none if they are unknown
@@ -45,7 +45,7 @@ func (p *planner) readSaas(name string, body yamldoc.Value) (s saas) {
 	return s
 }
 
-// FindOffer is Env.Offer for one who can list the offers of the URL's controller.
+// FindOffer implements Env.Offer, given a function that lists the offers of the URL's controller.
 func FindOffer(
 	url params.OfferURL, list func(params.OfferFilters) (params.Results[params.Offer], error),
 ) (endpoints []charm.Endpoint, err error) {
@@ -66,7 +66,7 @@ func FindOffer(
 
 func (a *application) readOffers() {
 	a.Offers = map[string][]string{}
-	for _, name := range inOrder(a.maps["offers"]) {
+	for _, name := range sortedKeys(a.maps["offers"]) {
 		offer := a.maps["offers"][name]
 		allowOnly(offer, "endpoints", "acl")
 		if !names.IsValidApplication(name) {
@@ -91,7 +91,7 @@ func (a *application) readOffers() {
 	}
 }
 
-// checkOffers lets no two applications have an offer of one name.
+// checkOffers rejects an offer name that two applications use.
 func (p *planner) checkOffers() {
 	owners := map[string]string{}
 	for name, app := range p.Model.Applications {
@@ -99,7 +99,7 @@ func (p *planner) checkOffers() {
 			owners[offer] = name
 		}
 	}
-	for _, name := range inOrder(p.applications) {
+	for _, name := range sortedKeys(p.applications) {
 		for offer := range p.applications[name].Offers {
 			if owner, taken := owners[offer]; taken && owner != name {
 				p.applications[name].maps["offers"][offer].Failf("application offer already exists, for %q", owner)
@@ -114,7 +114,7 @@ func applicationOf(spec string) string {
 	return name
 }
 
-// covers reports whether r, whose endpoints may be bare, can mean other.
+// covers reports whether r, whose sides may be bare application names, matches other.
 func (r Relation) covers(other Relation) bool {
 	means := func(spec, endpoint string) bool { return spec == endpoint || spec == applicationOf(endpoint) }
 	return means(r[0], other[0]) && means(r[1], other[1]) || means(r[0], other[1]) && means(r[1], other[0])
@@ -176,7 +176,7 @@ func (p *planner) inferRelation(v yamldoc.Value) (r Relation, limits [2]int, err
 		return r, limits, nil
 	}
 
-	pairs := fittingPairs(sides)
+	pairs := matchingPairs(sides)
 	var meanings []Relation
 	for _, pair := range pairs {
 		meanings = append(meanings, Relation{
@@ -197,8 +197,8 @@ func (p *planner) inferRelation(v yamldoc.Value) (r Relation, limits [2]int, err
 	return meanings[0], [2]int{pairs[0][0].Limit, pairs[0][1].Limit}, nil
 }
 
-// fittingPairs takes the endpoint that every charm has only as a last resort.
-func fittingPairs(sides [2][]charm.Endpoint) [][2]charm.Endpoint {
+// matchingPairs returns the pairs of endpoints that can be related. It uses juju-info only if no other pair matches.
+func matchingPairs(sides [2][]charm.Endpoint) [][2]charm.Endpoint {
 	var declared, implicit [][2]charm.Endpoint
 	for _, a := range sides[0] {
 		for _, b := range sides[1] {
@@ -222,7 +222,7 @@ func fittingPairs(sides [2][]charm.Endpoint) [][2]charm.Endpoint {
 	return declared
 }
 
-// endpoints returns those that APP or APP:NAME can mean, or none if they are unknown.
+// endpoints returns the endpoints that APP or APP:NAME can mean, or none if they are unknown.
 func (p *planner) endpoints(spec string) (all []charm.Endpoint, err error) {
 	name, endpoint, named := strings.Cut(spec, ":")
 	if s, consumed := p.saas[name]; consumed {

@@ -37,7 +37,7 @@ func aptInstallPip(ctx context.Context, cfg Config) error {
 	if _, err := run(ctx, "/", env, "apt-get", "-qq", "update"); err != nil {
 		return fmt.Errorf("apt-get update failed: %w", err)
 	}
-	// It is left to finish, since a dpkg that is killed blocks every later use of apt.
+	// The installation is not cancelled with ctx, since a killed dpkg blocks every later use of apt.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), aptTimeout)
 	defer cancel()
 	args := []string{"-qq", "-oDPkg::Lock::Timeout=300", "install", "--no-install-recommends", "python3-pip"}

@@ -101,7 +101,7 @@ func install(ctx context.Context, cfg Config, spec Spec) (err error) {
 	return link(entry, filepath.Join(cfg.CharmDir, LinkName))
 }
 
-// digest sums up all that decides what an entry holds.
+// digest hashes everything that determines a cache entry's content.
 func (s Spec) digest(charmDir string, python interpreter) ([]byte, error) {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q %q", python.Executable, s)
@@ -130,8 +130,8 @@ func build(ctx context.Context, cfg Config, spec Spec, python interpreter, entry
 		return nil
 	}
 
-	// Only a build that crashed leaves a work directory. Its pip may still be
-	// writing there, so each build has a name of its own and tidies as it can.
+	// Only a build that crashed leaves a work directory. Its pip may still be writing there, so
+	// removing it may fail, and each build uses a subdirectory of its own.
 	work := entry + ".work"
 	_ = os.RemoveAll(work)
 	defer os.RemoveAll(work)

@@ -20,15 +20,14 @@ import (
 type interpreter struct {
 	Executable string `json:"executable"`
 	Tag        string `json:"tag"`   // version and architecture, as in cpython-312-linux-x86_64
-	Stamp      string `json:"stamp"` // of the executable, when it was asked
+	Stamp      string `json:"stamp"` // of the executable, when it was probed
 }
 
 const probeScript = `import json, sys, sysconfig
 tag = sys.implementation.cache_tag + sys.abiflags + "-" + sysconfig.get_platform()
 print(json.dumps({"executable": sys.executable, "tag": tag}))`
 
-// findPython asks python3 what it is, and remembers the answer in the cache for
-// as long as neither it nor the real interpreter changes.
+// findPython probes python3, and caches the answer until that command or the real interpreter changes.
 func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
 	var python interpreter
 	command, err := exec.LookPath("python3")
@@ -61,7 +60,7 @@ func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
 
 // stamp changes when the file that path leads to is replaced or removed.
 func stamp(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path) // empty on an error, which Stat refuses
+	resolved, _ := filepath.EvalSymlinks(path) // empty on an error, and then Stat fails
 	info, err := os.Stat(resolved)
 	if err != nil {
 		return "missing"

@@ -15,7 +15,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/remote"
 )
 
-// unknownKeys are those that other clients wrote. They are written back as they were.
+// unknownKeys are the keys that other clients wrote. They are written back unchanged.
 type unknownKeys map[string]yaml.Node
 
 // file is the shape of all three files: a record for each controller.
@@ -112,7 +112,7 @@ func (f *file[Record]) read(path string) error {
 	return nil
 }
 
-// write removes the file if it would say nothing.
+// write saves the file, or removes it if it would be empty.
 func (f *file[Record]) write(path string) error {
 	if len(f.ByName)+len(f.Rest) == 0 {
 		return removeFile(path)
@@ -126,7 +126,7 @@ func (f *file[Record]) write(path string) error {
 	return writeFile(path, data.Bytes())
 }
 
-// writeFile spares the disk a sync if the file is as it should be, as two of three mostly are.
+// writeFile skips the write and its sync if the file is unchanged, as two of the three files usually are.
 func writeFile(path string, data []byte) error {
 	if info, err := os.Stat(path); err == nil && info.Mode() == 0o600 {
 		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {

@@ -57,7 +57,7 @@ func (h Home) publicKey() string { return h.path("ssh", "juju_id_rsa.pub") }
 
 const noKey = "# python-libjuju reads this file to add a model. Plenum installs no keys.\n"
 
-// Controller is all that the client knows of a controller.
+// Controller is everything that the client knows about a controller.
 type Controller struct {
 	Name     string
 	Cloud    string
@@ -75,7 +75,7 @@ type Controller struct {
 	Models       map[string]string // UUIDs, by names without an owner
 	CurrentModel string
 
-	// These are set by enable-ha: the nodes, and the api-address of any on this host.
+	// These are set by enable-ha: all the nodes, and the api-address of the nodes on this host.
 	HANodes      []Node
 	LocalAddress string
 }
@@ -131,7 +131,7 @@ func (h Home) Controller(name string) (Controller, error) {
 	return c, nil
 }
 
-// ControllerWithUUID is Controller for a name that only another client knows.
+// ControllerWithUUID returns the controller that has the given UUID, whatever this client calls it.
 func (h Home) ControllerWithUUID(uuid string) (Controller, error) {
 	f, err := h.read()
 	if err != nil {
@@ -145,8 +145,8 @@ func (h Home) ControllerWithUUID(uuid string) (Controller, error) {
 	return Controller{}, fmt.Errorf("controller %s %w", uuid, ErrNotFound)
 }
 
-// Reserve records a controller that is about to be made, so that no other takes its
-// name, and so that it can be destroyed however far its bootstrap gets.
+// Reserve records a controller that is about to be created, so that no other takes its name,
+// and so that it can be destroyed however far its bootstrap gets.
 func (h Home) Reserve(c Controller) error {
 	if err := CheckName(c.Name); err != nil {
 		return err
@@ -211,8 +211,8 @@ func (h Home) Remove(name string) error {
 		if err := removeFile(h.cookies(name)); err != nil {
 			return err
 		}
-		lastJar := syscall.Rmdir(h.path("cookies")) == nil // each goes only if it is empty
-		if key, _ := os.ReadFile(h.publicKey()); lastJar && string(key) == noKey {
+		wasLast := syscall.Rmdir(h.path("cookies")) == nil // Rmdir fails unless the directory is empty
+		if key, _ := os.ReadFile(h.publicKey()); wasLast && string(key) == noKey {
 			_ = os.Remove(h.publicKey())
 			_ = syscall.Rmdir(h.path("ssh"))
 		}

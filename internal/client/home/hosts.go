@@ -12,13 +12,13 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/remote"
 )
 
-// Host is how to reach an enrolled machine with no controller to ask.
+// Host says how to reach an enrolled machine without asking the controller.
 type Host struct {
 	SSH     remote.SSH `json:"ssh"`
 	Address string     `json:"address"`
 }
 
-// The records are the model's and not its controller's, so they outlast a migration.
+// hostFile is keyed by the model and not by its controller, so that the records stay valid after a migration.
 func (h Home) hostFile(modelUUID, machine string) string {
 	return h.path("hosts", modelUUID, machine+".json")
 }
@@ -50,10 +50,10 @@ func (h Home) RecordHost(modelUUID, machine string, host Host) error {
 	return disk.WriteJSON(path, host)
 }
 
-// ForgetHost removes such a record.
+// ForgetHost removes the record of an enrolled machine.
 func (h Home) ForgetHost(modelUUID, machine string) error {
 	err := removeFile(h.hostFile(modelUUID, machine))
-	_ = syscall.Rmdir(h.path("hosts", modelUUID)) // each goes only if it is empty
+	_ = syscall.Rmdir(h.path("hosts", modelUUID)) // Rmdir fails unless the directory is empty
 	_ = syscall.Rmdir(h.path("hosts"))
 	return err
 }

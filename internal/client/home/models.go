@@ -23,8 +23,8 @@ func (h Home) RecordModel(controller, model, uuid string) error {
 	})
 }
 
-// ForgetModel removes the record of the model with the given UUID. If that was the
-// current one, there is then none.
+// ForgetModel removes the record of the model with the given UUID. If that model was
+// current, no model is current afterwards.
 func (h Home) ForgetModel(controller, uuid string) error {
 	return h.editModels(controller, func(_ *files, models *modelsRecord) {
 		for name, record := range models.ByName {
@@ -39,7 +39,7 @@ func (h Home) ForgetModel(controller, uuid string) error {
 	})
 }
 
-// Switch makes a controller current, and one of its models unless that is "".
+// Switch makes a controller current. Unless model is "", it also makes that model current.
 func (h Home) Switch(controller, model string) error {
 	return h.editModels(controller, func(f *files, models *modelsRecord) {
 		f.controllers.Current = controller
@@ -49,7 +49,7 @@ func (h Home) Switch(controller, model string) error {
 	})
 }
 
-// editModels does nothing for a controller that has been removed meanwhile.
+// editModels edits a controller's models. It does nothing if the controller has been removed meanwhile.
 func (h Home) editModels(controller string, edit func(*files, *modelsRecord)) error {
 	return h.update(func(f *files) error {
 		if _, found := f.controllers.ByName[controller]; !found {

@@ -13,7 +13,7 @@ const firstNode = "0"
 type Node struct {
 	ID string `yaml:"id"`
 
-	// These are set for one on another host.
+	// These are set for a node on another host.
 	Host    remote.SSH `yaml:"ssh,omitempty"`
 	Address string     `yaml:"address,omitempty"`
 }
@@ -21,7 +21,7 @@ type Node struct {
 // IsRemote reports whether the node runs on another host.
 func (n Node) IsRemote() bool { return n.Host.Host != "" }
 
-// Nodes returns those that this client has made. There is at least one.
+// Nodes returns the nodes that this client has created. There is at least one.
 func (c Controller) Nodes() []Node {
 	if len(c.HANodes) > 0 {
 		return c.HANodes

@@ -36,7 +36,7 @@ type File struct {
 
 const archPrefix = "linux_"
 
-// Dir returns where a directory of binaries has those for an architecture.
+// Dir returns the directory, at or below dir, that has the binaries for an architecture.
 func Dir(dir, arch string) string {
 	if arch == runtime.GOARCH {
 		return dir
@@ -44,7 +44,7 @@ func Dir(dir, arch string) string {
 	return filepath.Join(dir, archPrefix+arch)
 }
 
-// OtherArchitectures returns those that dir has a plenumd for, apart from the host's.
+// OtherArchitectures returns the architectures that dir has a plenumd for, apart from the host's.
 func OtherArchitectures(dir string) (archs []string) {
 	entries, _ := os.ReadDir(dir) // a directory that cannot be listed has none to offer
 	for _, entry := range entries {
@@ -56,7 +56,7 @@ func OtherArchitectures(dir string) (archs []string) {
 	return archs
 }
 
-// Architectures is OtherArchitectures after the host's own.
+// Architectures returns the host's architecture, followed by [OtherArchitectures].
 func Architectures(dir string) []string {
 	return append([]string{runtime.GOARCH}, OtherArchitectures(dir)...)
 }

@@ -21,7 +21,7 @@ import (
 // ModelVersion stands for the version that the connection's model runs.
 const ModelVersion = "model"
 
-// ErrCorrupt says that what arrived is not what the controller has recorded.
+// ErrCorrupt means that a download does not have the checksum that the controller recorded.
 var ErrCorrupt = errors.New("the download is corrupt")
 
 // Client is a connection to a model, as the user or an agent. An *rpc.Client is one.
@@ -53,7 +53,7 @@ func path(version, arch string) string {
 	return "/binaries/" + url.PathEscape(version) + "/" + url.PathEscape(arch)
 }
 
-// Write is Download from any source.
+// Write is like [Download], but reads each program from open.
 func (s Set) Write(dir string, open func(program string) (io.ReadCloser, error)) error {
 	for _, program := range Programs {
 		content, err := open(program)

@@ -11,8 +11,8 @@ import (
 // version. The argument bin is the directory that the agent is started from.
 func VersionDir(bin, version string) string { return filepath.Join(bin, "..", "versions", version) }
 
-// Find returns a controller's directory of binaries for a version. If it has none, it
-// returns that of the running version and false.
+// Find returns a controller's directory of binaries for a version. If the controller lacks that
+// version, Find returns the running version's directory and false.
 func Find(bin, wanted string) (dir string, exact bool) {
 	for _, v := range []string{wanted, version.Current} {
 		if _, err := os.Stat(filepath.Join(VersionDir(bin, v), Daemon)); err == nil && version.Valid(v) {
@@ -22,7 +22,8 @@ func Find(bin, wanted string) (dir string, exact bool) {
 	return bin, wanted == version.Current
 }
 
-// Keep lets Find return the running version's binaries after those in bin have been replaced.
+// Keep hard-links the running version's binaries into their VersionDir, so that Find still
+// returns them after an upgrade has replaced those in bin.
 func Keep(bin string) error {
 	kept := VersionDir(bin, version.Current)
 	if _, err := os.Stat(kept); err == nil {

@@ -21,18 +21,18 @@ const controllerScript = `tar -xmo -f -
 ./plenumd install controller <request
 `
 
-// Programs are the paths of a plenumd and a plenum-hook for the client's architecture.
-// Those for others are beside that plenumd.
+// Programs are the paths of a plenumd and a plenum-hook for the client's architecture. The
+// programs for other architectures are in directories beside that plenumd.
 type Programs struct {
 	Daemon, Hook string
-	// Backup, if set, is sent with them. The request knows it as BackupName.
+	// Backup, if set, is a file to send with the programs. The request must refer to it as BackupName.
 	Backup string
 }
 
 // BackupName is the path of a backup on the host that it has been sent to.
 const BackupName = "backup.zip"
 
-// layout returns the files for a controller of the given architecture, by their names there.
+// layout returns the local files to send to a controller of the given architecture, keyed by their paths on its host.
 func (p Programs) layout(arch string) (map[string]string, error) {
 	dir := filepath.Dir(p.Daemon)
 	byArch := map[string]Programs{runtime.GOARCH: p}

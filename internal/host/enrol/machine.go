@@ -27,8 +27,8 @@ func staged(body string) string {
 	return "set -eu\nroot=" + shell.Quote(service.Root) + "\n" + stageScript + "\n" + body
 }
 
-// Script returns a shell script that, run as root, makes its host the machine of an
-// agent.conf. It downloads the programs from the controller, with the agent's login.
+// Script returns a shell script that, run as root, installs a machine agent with the given config. The
+// script downloads the programs from the controller, with the agent's login.
 func Script(config agent.Config, set binaries.Set) (string, error) {
 	text, err := config.Marshal()
 	if err != nil {
@@ -48,11 +48,11 @@ func Script(config agent.Config, set binaries.Set) (string, error) {
 	fmt.Fprintf(&body, "printf %%s %s >agent.conf\nset -- %s\n\n",
 		shell.Quote(string(text)), shell.Quote(config.APIAddresses...))
 
-	// In braces, none of it runs until all has arrived.
+	// The braces keep the shell from running any of the script until all of it has arrived.
 	return "#!/bin/sh\n{\n" + staged(body.String()+machineScript) + "} </dev/null\n", nil
 }
 
-// Machine runs on a host what Script has returned.
+// Machine runs the result of [Script] on a host.
 func Machine(ctx context.Context, host remote.SSH, script string) error {
 	_, err := remote.Run(ctx, host, strings.NewReader(script), "sh", "-s")
 	return err

@@ -16,18 +16,18 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/service"
 )
 
-// Facts are what a host says of itself.
+// Facts describe a host.
 type Facts struct {
 	Resolved remote.SSH // where the client reaches it
-	Address  string     // its own end of the connection
+	Address  string     // the host's end of the SSH connection
 	Base     string     // such as "ubuntu@24.04"
 	Hardware provider.Hardware
 
-	// Agents are those that are installed on it.
+	// Agents are the agents that are installed on the host.
 	Agents []service.Agent
 }
 
-// probe changes nothing on the host.
+// probe is the script that gathers the facts. It changes nothing on the host.
 const probe = `root=$1 config=$2 mark=$3
 echo "system=$(uname -s)"
 echo "arch=$(uname -m)"
@@ -41,7 +41,7 @@ for file in /etc/os-release /usr/lib/os-release; do
 	[ ! -e $file ] || { . $file; echo "base=${ID:-linux}@${VERSION_ID:-${VERSION_CODENAME:-rolling}}"; break; }
 done`
 
-// architectures has Go's names for those of uname, where they differ.
+// architectures maps uname's architecture names to Go's, where they differ.
 var architectures = map[string]string{
 	"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386",
 	"armv7l": "arm", "armv8l": "arm", "loongarch64": "loong64",
@@ -62,28 +62,28 @@ func Probe(ctx context.Context, host remote.SSH) (Facts, error) {
 }
 
 func parseFacts(resolved remote.SSH, output string) (Facts, error) {
-	said := map[string]string{}
+	values := map[string]string{}
 	for line := range strings.Lines(output) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		said[key] = value
+		values[key] = value
 	}
-	if said["system"] != "Linux" {
+	if values["system"] != "Linux" {
 		return Facts{}, fmt.Errorf("agents need Linux, but %s answers %.100q", resolved, output)
 	}
-	f := Facts{Resolved: resolved, Address: resolved.Host, Base: said["base"]}
-	f.Hardware.Arch = cmp.Or(architectures[said["arch"]], said["arch"])
-	f.Hardware.Cores, _ = strconv.ParseUint(said["cores"], 10, 64) // what is not known is zero
-	kib, _ := strconv.ParseUint(said["mem"], 10, 64)
+	f := Facts{Resolved: resolved, Address: resolved.Host, Base: values["base"]}
+	f.Hardware.Arch = cmp.Or(architectures[values["arch"]], values["arch"])
+	f.Hardware.Cores, _ = strconv.ParseUint(values["cores"], 10, 64) // what is not known is zero
+	kib, _ := strconv.ParseUint(values["mem"], 10, 64)
 	f.Hardware.Mem = kib / 1024
 
-	// Through a tunnel, the host's end is one that others cannot reach.
-	if ends := strings.Fields(said["connection"]); len(ends) == 4 {
+	// Through a tunnel the host's end is a loopback address, which other hosts cannot reach.
+	if ends := strings.Fields(values["connection"]); len(ends) == 4 {
 		if ip, err := netip.ParseAddr(ends[2]); err == nil && ip.IsGlobalUnicast() {
 			f.Address = ip.String()
 		}
 	}
 	for _, a := range []service.Agent{service.Controller, service.Machine} {
-		if said[string(a)] != "" {
+		if values[string(a)] != "" {
 			f.Agents = append(f.Agents, a)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package process knows Linux processes by an identity that, unlike a pid, is never reused.
+// Package process identifies Linux processes in a way that, unlike a pid, is never reused.
 package process
 
 import (
@@ -72,7 +72,7 @@ func (id ID) KillGroup(ctx context.Context) error {
 	if now, err := Identify(id.PID); id.PID <= 1 || id.Boot != Boot() || (err == nil && now != id) {
 		return nil
 	}
-	// All at once, or a script could see its child die and go on. If this fails, killAll says why.
+	// Kill the group in one call, or a script could see its child die and continue. If this fails, killAll reports why.
 	_ = syscall.Kill(-id.PID, syscall.SIGKILL)
 	return killAll(ctx, func(_ map[int]stat, s stat) bool { return s.group == id.PID })
 }
@@ -80,7 +80,7 @@ func (id ID) KillGroup(ctx context.Context) error {
 // KillDescendants kills every process below id, and waits until none is left.
 func (id ID) KillDescendants(ctx context.Context) error {
 	return killAll(ctx, func(all map[int]stat, s stat) bool {
-		for range all { // the bound guards against a loop in a table read over time
+		for range all { // bounded, since a table that is not read atomically may have a cycle
 			parent, ok := all[s.parent]
 			if !ok || parent.ID == id {
 				return ok
@@ -91,7 +91,7 @@ func (id ID) KillDescendants(ctx context.Context) error {
 	})
 }
 
-// killAll goes round until nothing matches, since a victim may fork as it is found.
+// killAll kills the matching processes, and repeats until none is left, since one may fork before it is killed.
 func killAll(ctx context.Context, match func(all map[int]stat, s stat) bool) error {
 	return until(ctx, func() (bool, error) {
 		all, err := readAll()

@@ -19,11 +19,11 @@ var ErrNotInstalled = errors.New("the agent is not installed")
 type Agent struct {
 	Host Host
 	Kind service.Agent
-	ID   string // see service.ID; another agent in its place is left alone
+	ID   string // an agent with another ID is left alone
 }
 
-// Greeting is the line of JSON that `plenumd pipe` prints before it joins its input
-// and output to the agent's socket. No line at all says that there is no such agent.
+// Greeting is the line of JSON that `plenumd pipe` prints before it connects its input and output to
+// the agent's socket. If it prints nothing, the agent is not installed.
 type Greeting struct {
 	Running bool            `json:"running"`
 	Info    introspect.Info `json:"info"`
@@ -36,7 +36,7 @@ func (a Agent) dial(ctx context.Context) (net.Conn, introspect.Info, error) {
 	defer context.AfterFunc(ctx, func() { p.Close() })()
 
 	var greeting Greeting
-	line, err := bufio.NewReader(p).ReadBytes('\n') // the agent says nothing until it is asked
+	line, err := bufio.NewReader(p).ReadBytes('\n') // nothing follows this line until the first request
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
@@ -62,14 +62,15 @@ func (a Agent) Restart(ctx context.Context) error {
 	return err
 }
 
-// uninstall deletes by itself what a removal left once it had got as far as plenumd.
+// uninstall runs `plenumd uninstall`. If an interrupted removal has already deleted plenumd
+// and agent.conf, the script deletes the rest itself.
 const uninstall = `binary=$1 dir=$2 kind=$3 id=$4
 if [ -e "$binary" ]; then exec "$binary" uninstall "$kind" --only "$id"; fi
 if [ -e "$dir/agent.conf" ]; then echo "$binary is missing" >&2; exit 1; fi
 rm -rf "$dir"
 rmdir "${dir%/*}" 2>/dev/null || true`
 
-// Uninstall ends the agent, and deletes its service and its files. One that is gone is no error.
+// Uninstall stops the agent, and deletes its service and its files. It succeeds if the agent is already gone.
 func (a Agent) Uninstall(ctx context.Context) error {
 	_, err := Run(ctx, a.Host, nil, "sh", "-ec", uninstall, "sh", a.Kind.Binary(), a.Kind.Dir(), string(a.Kind), a.ID)
 	return err

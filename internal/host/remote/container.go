@@ -39,7 +39,7 @@ func (l LXD) run(ctx context.Context, args ...string) ([]byte, error) {
 	return outputOf(l.command(ctx, args...))
 }
 
-// outputOf runs a command on this host. If it fails, the error is what it said.
+// outputOf runs a command on this host. If the command fails, the error is its error output.
 func outputOf(cmd *exec.Cmd) ([]byte, error) {
 	output, err := cmd.Output()
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran {
@@ -48,7 +48,7 @@ func outputOf(cmd *exec.Cmd) ([]byte, error) {
 	return output, err
 }
 
-// Containers returns those of a model.
+// Containers returns a model's containers.
 func (l LXD) Containers(ctx context.Context, modelUUID string) (containers []Container, err error) {
 	var list []struct {
 		Name   string
@@ -91,9 +91,9 @@ func (c Container) asRoot(ctx context.Context, args ...string) *exec.Cmd {
 	return c.Command(ctx, args...)
 }
 
-func (c Container) explain(_ int, said string) error {
-	if why, fromLXC := strings.CutPrefix(said, "Error: "); fromLXC {
+func (c Container) explain(_ int, message string) error {
+	if why, fromLXC := strings.CutPrefix(message, "Error: "); fromLXC {
 		return fmt.Errorf("%w %s: %s", ErrUnreachable, c, why)
 	}
-	return errors.New(said)
+	return errors.New(message)
 }

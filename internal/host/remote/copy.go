@@ -11,10 +11,10 @@ import (
 	"strings"
 )
 
-// lxc has rules of its own for where a copy goes. So that those of cp apply, as they do
-// to scp, it copies to a temporary directory, and cp takes over from there.
+// lxc file has its own rules for where a copy goes. To follow the rules of cp and scp instead, Push
+// and Pull copy to a temporary directory with lxc, and from there with cp.
 
-// Push is cp, with its options, from this host to the container.
+// Push copies files from this host to the container. The options are those of cp.
 func (c Container) Push(ctx context.Context, options, sources []string, destination string) error {
 	output, err := Run(ctx, c, nil, "mktemp", "-d")
 	if err != nil {
@@ -37,7 +37,7 @@ func (c Container) Push(ctx context.Context, options, sources []string, destinat
 	return err
 }
 
-// Pull is cp, with its options, from the container to this host.
+// Pull copies files from the container to this host. The options are those of cp.
 func (c Container) Pull(ctx context.Context, options, sources []string, destination string) error {
 	stage, err := os.MkdirTemp("", "plenum-scp-")
 	if err != nil {

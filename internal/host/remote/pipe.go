@@ -25,7 +25,7 @@ func startPipe(h Host, args ...string) *pipe {
 	var stderr bytes.Buffer
 	cmd := h.asRoot(ctx, args...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = far, &stderr, waitDelay
-	input, _ := cmd.StdinPipe() // it fails only for want of descriptors, as Run then does
+	input, _ := cmd.StdinPipe() // fails only if there are no free descriptors, and then Start fails too
 	go func() {
 		defer close(p.done)
 		var feeding sync.WaitGroup

@@ -13,22 +13,21 @@ import (
 	"time"
 )
 
-// ErrUnreachable is in the error of a command that could not be started on its host.
+// ErrUnreachable is wrapped by the error for a command that could not be started on its host.
 var ErrUnreachable = errors.New("cannot reach")
 
 // Host is an [SSH] or a [Container].
 type Host interface {
 	fmt.Stringer
 
-	// asRoot returns the command that runs the given one there.
+	// asRoot returns a local command that runs args on the host as root.
 	asRoot(ctx context.Context, args ...string) *exec.Cmd
 
-	// explain returns the error for such a command that has failed, having said something.
-	explain(exitCode int, said string) error
+	// explain turns the exit code and error output of a failed asRoot command into an error.
+	explain(exitCode int, message string) error
 }
 
-// Run runs a command on a host as root, and returns its output. If it fails, the
-// error is what it said.
+// Run runs a command on a host as root, and returns its output. If the command fails, the error is its error output.
 func Run(ctx context.Context, h Host, input io.Reader, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := h.asRoot(ctx, args...)
@@ -40,8 +39,8 @@ func Run(ctx context.Context, h Host, input io.Reader, args ...string) ([]byte, 
 	return output, failure(h, err, &stderr)
 }
 
-// waitDelay ends the wait for an output that something else has kept open, such as
-// the master of a shared SSH connection.
+// waitDelay limits the wait for an output that another process keeps open, such as the
+// master of a shared SSH connection.
 const waitDelay = time.Second
 
 func failure(h Host, err error, stderr *bytes.Buffer) error {
@@ -52,9 +51,9 @@ func failure(h Host, err error, stderr *bytes.Buffer) error {
 	if !ran {
 		return fmt.Errorf("%w %s: %w", ErrUnreachable, h, err)
 	}
-	said := strings.TrimPrefix(strings.TrimSpace(strings.ReplaceAll(stderr.String(), "\r", "")), "ERROR ")
-	if said == "" {
-		said = exit.Error()
+	message := strings.TrimPrefix(strings.TrimSpace(strings.ReplaceAll(stderr.String(), "\r", "")), "ERROR ")
+	if message == "" {
+		message = exit.Error()
 	}
-	return h.explain(exit.ExitCode(), said)
+	return h.explain(exit.ExitCode(), message)
 }

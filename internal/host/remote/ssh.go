@@ -14,7 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/shell"
 )
 
-// SSH is a host that is reached with ssh. What is empty is left to the user's config.
+// SSH is a host that is reached with ssh. An empty field is left to the user's SSH config.
 type SSH struct {
 	User string `json:"user,omitempty" yaml:"user,omitempty"`
 	Host string `json:"host" yaml:"host"`
@@ -22,7 +22,7 @@ type SSH struct {
 	Key  string `json:"key,omitempty" yaml:"key,omitempty"` // the path of a private key
 }
 
-// Neither can be taken for an option, or mean anything to the shell of a ProxyCommand.
+// A name that matches cannot be taken for an option, and has no special meaning to the shell of a ProxyCommand.
 var (
 	userName = regexp.MustCompile(`^\w[\w.@-]*$`)
 	hostName = regexp.MustCompile(`^\w[\w.-]*$`)
@@ -51,7 +51,7 @@ func ParseSSH(text string) (SSH, error) {
 	return s, nil
 }
 
-// String returns what ParseSSH reads.
+// String returns the host in the form that ParseSSH reads.
 func (s SSH) String() string {
 	text := s.Host
 	if s.Port != "" {
@@ -63,7 +63,7 @@ func (s SSH) String() string {
 	return text
 }
 
-// Options returns the arguments that give ssh or scp all but the host's name.
+// Options returns the arguments that give ssh or scp the user, port and key.
 func (s SSH) Options() (options []string) {
 	if s.User != "" {
 		options = append(options, "-o", "User="+s.User)
@@ -77,8 +77,8 @@ func (s SSH) Options() (options []string) {
 	return options
 }
 
-// Resolve returns the host that the user's config makes of this one, which may be an
-// alias, with its port unless that is the usual.
+// Resolve applies the user's SSH config, in which s may be an alias. It returns the real
+// host name, and the port unless that is 22.
 func (s SSH) Resolve(ctx context.Context) (resolved SSH, err error) {
 	config, err := exec.CommandContext(ctx, "ssh", append(s.Options(), "-G", "--", s.Host)...).Output()
 	if err != nil {
@@ -106,18 +106,18 @@ func (s SSH) asRoot(ctx context.Context, args ...string) *exec.Cmd {
 	)...)
 }
 
-func (s SSH) explain(exitCode int, said string) error {
+func (s SSH) explain(exitCode int, message string) error {
 	const sshFailed = 255
 	switch {
-	case exitCode == sshFailed && strings.Contains(said, "IDENTIFICATION HAS CHANGED"):
+	case exitCode == sshFailed && strings.Contains(message, "IDENTIFICATION HAS CHANGED"):
 		return fmt.Errorf(`%w %s: its host key has changed. `+
 			`If you know why, remove the old one with "ssh-keygen -R"`, ErrUnreachable, s)
-	case exitCode == sshFailed && strings.Contains(said, "Host key verification failed"):
+	case exitCode == sshFailed && strings.Contains(message, "Host key verification failed"):
 		return fmt.Errorf("%w %s: its host key is not known. Log in once with ssh to accept it", ErrUnreachable, s)
 	case exitCode == sshFailed:
-		return fmt.Errorf("%w %s: %s", ErrUnreachable, s, said)
-	case strings.Contains(said, "sudo: "):
-		return fmt.Errorf("cannot become root on %s, which takes root or a user who may use sudo with no password: %s", s, said)
+		return fmt.Errorf("%w %s: %s", ErrUnreachable, s, message)
+	case strings.Contains(message, "sudo: "):
+		return fmt.Errorf("cannot become root on %s, which takes root or a user who may use sudo with no password: %s", s, message)
 	}
-	return errors.New(said)
+	return errors.New(message)
 }

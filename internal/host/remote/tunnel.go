@@ -11,7 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/introspect"
 )
 
-// DialTimeout is how long a host has to let us in.
+// DialTimeout limits one login to a host.
 const DialTimeout = 30 * time.Second
 
 // Tunnel is a client of an agent on another host. Since a login is slow it keeps its
@@ -20,7 +20,7 @@ type Tunnel struct {
 	Agent  Agent
 	Client *introspect.Client
 
-	spare chan net.Conn // the one that Find has made
+	spare chan net.Conn // the connection that Find made, until Client takes it
 	info  atomic.Pointer[introspect.Info]
 }
 
@@ -39,8 +39,8 @@ func NewTunnel(a Agent) *Tunnel {
 	return t
 }
 
-// Find returns what the agent said of itself at the latest connection, and makes one if
-// need be. The error may be ErrUnreachable, ErrNotInstalled or introspect.ErrNotRunning.
+// Find returns the agent's details from the latest connection, and connects if there has been none. The
+// error may be ErrUnreachable, ErrNotInstalled or introspect.ErrNotRunning.
 func (t *Tunnel) Find(ctx context.Context) (introspect.Info, error) {
 	if t.info.Load() == nil {
 		conn, err := t.dial(ctx)

@@ -1,9 +1,8 @@
-// Package service puts an agent on a host of its own, as a service, and takes it off
-// again. A host has at most one agent of each kind, in a fixed place.
+// Package service installs an agent on a host as a service, and uninstalls it. A host has at
+// most one agent of each kind, in a fixed place.
 //
-// Either may be cut short at any point. A directory counts as an agent only while it
-// has an agent.conf and no mark of removal. Anything less is remains, which the next
-// installation clears away.
+// Both operations may be interrupted at any point. A directory counts as an agent only while it has an agent.conf
+// and no RemovalMark. Anything else is a leftover, which the next installation deletes.
 package service
 
 import (
@@ -53,10 +52,10 @@ func In(dir string) (Agent, bool) {
 // Dir returns the agent's data directory.
 func (a Agent) Dir() string { return filepath.Join(Root, string(a)) }
 
-// Binary returns the path of its plenumd.
+// Binary returns the path of the agent's plenumd.
 func (a Agent) Binary() string { return supervisor.Binary(a.Dir(), "plenumd") }
 
-// ID tells the agent with the given config from any that is later installed in its place.
+// ID distinguishes the agent with the given config from any that is later installed in its place.
 // It stays the same when a machine's model moves to another controller.
 func ID(config agent.Config) string {
 	if config.ModelUUID == "" {
@@ -79,7 +78,7 @@ func (a Agent) Removing() bool { return a.has(RemovalMark) }
 // Present reports whether the host has the agent.
 func (a Agent) Present() bool { return a.has(agent.ConfigFile) && !a.Removing() }
 
-// ErrPresent is the refusal to install the agent a second time.
+// ErrPresent returns the error for installing the agent a second time.
 func (a Agent) ErrPresent() error {
 	return fmt.Errorf(`the host is already provisioned: it has a %s agent. If that is no longer in use, run there: %s`, a, a.UninstallCommand())
 }
@@ -87,8 +86,8 @@ func (a Agent) ErrPresent() error {
 // UninstallCommand is what an operator runs on the host to remove the agent.
 func (a Agent) UninstallCommand() string { return fmt.Sprintf("sudo %s uninstall %s", a.Binary(), a) }
 
-// Install clears away any remains, and calls create to fill the data directory and start
-// the agent. It refuses a host that has the agent.
+// Install deletes any leftovers, and calls create to fill the data directory and start the
+// agent. It fails if the host has the agent already.
 func (a Agent) Install(ctx context.Context, create func() error) error {
 	if err := os.MkdirAll(Root, 0o755); err != nil {
 		return err
@@ -136,7 +135,7 @@ func InstallMachine(ctx context.Context, config []byte) error {
 	})
 }
 
-// checkConfig finds what would keep an agent from ever starting, which nobody would be told of.
+// checkConfig catches a config with which the agent could never start. Such an agent could not report the problem.
 func checkConfig(dir string) error {
 	a, err := agent.Open(dir)
 	if err != nil || a.Config().MetricsAddress == "" {
@@ -149,8 +148,8 @@ func checkConfig(dir string) error {
 	return listener.Close()
 }
 
-// Uninstall ends the agent and its workloads, calls last if it is set, and deletes the
-// service and the files. It goes as far as it can, and the error tells what is left.
+// Uninstall stops the agent and its workloads, calls last if it is set, and deletes the service and the
+// files. It continues after a failure where it can, and the error says what is left.
 func (a Agent) Uninstall(ctx context.Context, last func() error) error {
 	defer removeRoot()
 	return a.remove(ctx, last)
@@ -179,7 +178,7 @@ func (a Agent) UninstallSelf(ctx context.Context) error {
 	return errors.Join(a.mark(), introspect.Cleanup(a.Dir()), a.detach(ctx), files.RemoveAll(a.Dir()))
 }
 
-// mark is needed since an agent that still runs may write its agent.conf again.
+// mark creates the RemovalMark. Deleting agent.conf is not enough, since a running agent may write it again.
 func (a Agent) mark() error {
 	if err := os.WriteFile(filepath.Join(a.Dir(), RemovalMark), nil, 0o600); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -187,7 +186,7 @@ func (a Agent) mark() error {
 	return nil
 }
 
-// detach deletes agent.conf, which must not outlast the mark, and all outside the data directory.
+// detach deletes agent.conf, which must go before the mark does, and everything outside the data directory.
 func (a Agent) detach(ctx context.Context) error {
 	err := errors.Join(files.Remove(filepath.Join(a.Dir(), agent.ConfigFile)), a.deleteService(ctx))
 	if a == Machine {
@@ -196,4 +195,4 @@ func (a Agent) detach(ctx context.Context) error {
 	return err
 }
 
-func removeRoot() { _ = syscall.Rmdir(Root) } // it goes only if it is empty
+func removeRoot() { _ = syscall.Rmdir(Root) } // fails unless the directory is empty

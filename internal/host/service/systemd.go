@@ -38,7 +38,7 @@ WantedBy=multi-user.target
 func (a Agent) unit() string     { return "plenum-" + string(a) + ".service" }
 func (a Agent) unitFile() string { return filepath.Join("/etc/systemd/system", a.unit()) }
 
-// underSystemd also knows a systemd that has only just begun to boot, as in a new container.
+// underSystemd reports whether process 1 is systemd, even one that has only begun to boot, as in a new container.
 func underSystemd() bool {
 	program, _ := os.Readlink("/proc/1/exe")
 	return strings.HasPrefix(filepath.Base(program), "systemd")
@@ -65,14 +65,14 @@ func (a Agent) Start(ctx context.Context) error {
 	return systemctl(ctx, "enable", "--now", a.unit())
 }
 
-// stopService also ends the workloads that an earlier parent left in the service.
+// stopService stops the service, and kills any workloads that an earlier parent left in it.
 func (a Agent) stopService(ctx context.Context) error {
 	if !a.hasService() {
 		return nil
 	}
 	err := systemctl(ctx, "stop", a.unit())
 	_ = systemctl(ctx, "kill", "--signal=SIGKILL", a.unit()) // it fails if there are none
-	_ = systemctl(ctx, "reset-failed", a.unit())             // and this if systemd has forgotten the unit
+	_ = systemctl(ctx, "reset-failed", a.unit())             // it fails if systemd has forgotten the unit
 	return err
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/binaries"
 )
 
-// InstallOtherArchitectures gives a controller those of the programs beside the running
-// one that are for other hosts, unless it has them already.
+// InstallOtherArchitectures copies the programs for other architectures from beside the running
+// program to a controller's data directory. It skips any that are there already.
 func InstallOtherArchitectures(dir string) error {
 	self, err := os.Executable()
 	if err != nil {

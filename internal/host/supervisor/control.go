@@ -23,7 +23,7 @@ import (
 // Binaries returns the directory of an agent's own copies of the programs.
 func Binaries(dir string) string { return filepath.Join(dir, "bin") }
 
-// Binary returns the path of one of them.
+// Binary returns the path of one of an agent's programs.
 func Binary(dir, name string) string { return filepath.Join(Binaries(dir), name) }
 
 // Install gives a data directory the running program as its plenumd, and the
@@ -40,7 +40,8 @@ func Install(dir string) error {
 	if err := os.MkdirAll(Binaries(dir), 0o755); err != nil {
 		return err
 	}
-	// Another agent's copies never change, so they can be shared. A build's may be overwritten.
+	// Another agent's copies never change, so they can be hard-linked. A build's files may be
+	// overwritten, so they are copied.
 	_, notInBin := os.Stat(filepath.Join(filepath.Dir(self), "..", lockFile))
 	_, notInVersions := os.Stat(filepath.Join(filepath.Dir(self), "..", "..", lockFile))
 	shared := notInBin == nil || notInVersions == nil
@@ -70,8 +71,8 @@ func FindHook() (string, error) {
 	return "", fmt.Errorf("cannot find plenum-hook beside %s or on PATH", self)
 }
 
-// Start starts a parent in the background, unless the agent has one. It returns once the
-// parent has recorded itself, since nothing would start again one that fails before that.
+// Start starts a parent in the background, unless the agent has one. It waits until the parent has
+// recorded its identity, because nothing restarts a parent that fails before then.
 func Start(ctx context.Context, dir, kind string) error {
 	if id, _, err := Parent(dir); err != nil || id.Running() {
 		return err
@@ -115,7 +116,7 @@ func Parent(dir string) (id process.ID, found bool, err error) {
 	return files.ReadJSON[process.ID](filepath.Join(dir, identityFile))
 }
 
-// OutputFile returns where a parent's output belongs.
+// OutputFile returns the file that a parent's output goes to.
 func OutputFile(dir string) string { return filepath.Join(dir, logFile) }
 
 // Output returns what a parent and its agent have printed.
@@ -124,8 +125,8 @@ func Output(dir string) string {
 	return string(text)
 }
 
-// Remove ends an agent, its parent and any workloads, calls last if it is set, and
-// then deletes the data directory. A directory that is gone is no error.
+// Remove stops an agent, its parent and any workloads, calls last if it is set, and then deletes
+// the data directory. It succeeds if the directory is already gone.
 func Remove(ctx context.Context, dir string, last func() error) error {
 	// While we hold the lock, a parent that is only now starting gives up.
 	lock := flock.New(filepath.Join(dir, lockFile))

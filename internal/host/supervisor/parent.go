@@ -50,17 +50,17 @@ type Config struct {
 	Dir  string
 	Kind string // the plenumd command that runs it
 
-	// Workloads says that all the processes below the agent end when it is removed.
-	// That is so for a machine. It is not for a controller, whose machines may outlive it.
+	// Workloads makes removal kill all the processes below the agent. It is set for a machine,
+	// but not for a controller, whose machines may outlive it.
 	Workloads bool
 
-	// Dead, if set, is called last when the agent has ended for good of its own accord.
+	// Dead, if set, is called last if the agent exits with [agent.ExitTerminate].
 	Dead func() error
 
 	trialTime time.Duration
 }
 
-// Run is the parent. It returns when it is told to, or the agent ends for good.
+// Run is the body of the parent process. It returns on a signal, or when the agent exits with [agent.ExitTerminate].
 func Run(cfg Config) error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, removeSignal)
@@ -79,7 +79,7 @@ func Run(cfg Config) error {
 		err = files.WriteJSON(filepath.Join(cfg.Dir, identityFile), self)
 	}
 	if err == nil && cfg.Workloads {
-		// Orphans then become our children, so no workload can get out from under us.
+		// Orphans then become this process's children, so that no workload can escape it.
 		err = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	}
 	if err != nil {
@@ -107,7 +107,7 @@ type parent struct {
 	delay   time.Duration
 	dead    bool // the agent has ended for good
 
-	probation probation
+	trying trialState
 }
 
 func (p *parent) supervise() (removed bool) {
@@ -131,7 +131,7 @@ func (p *parent) supervise() (removed bool) {
 			} else if ended {
 				restart = time.After(p.delayAfter(status))
 			}
-		case <-p.probation.overdue:
+		case <-p.trying.overdue:
 			p.endOverdueTrial()
 		case sig := <-p.signals:
 			return p.stop(sig == removeSignal)
@@ -154,7 +154,7 @@ func (p *parent) start() (err error) {
 	return nil
 }
 
-// reap collects every child that has ended, and reports on the agent if it is one.
+// reap collects every child that has ended. If the agent is among them, it returns the agent's status.
 func (p *parent) reap() (agentStatus syscall.WaitStatus, ended bool) {
 	for {
 		var status syscall.WaitStatus
@@ -192,14 +192,14 @@ func describe(status syscall.WaitStatus) string {
 	return fmt.Sprintf("exited with status %d", status.ExitStatus())
 }
 
-// stop ends the agent, and reports whether it is being removed, which may be asked meanwhile.
+// stop stops the agent, and reports whether it is being removed. A second signal may turn a stop into a removal.
 func (p *parent) stop(remove bool) bool {
 	grace := stopGrace
 	if remove {
 		grace = removeGrace
 	}
 	if p.agent != 0 {
-		_ = syscall.Kill(p.agent, syscall.SIGTERM) // until it is reaped the pid is its own
+		_ = syscall.Kill(p.agent, syscall.SIGTERM) // the pid cannot be reused before the agent is reaped
 	}
 	for overdue := time.After(grace); p.agent != 0; {
 		select {

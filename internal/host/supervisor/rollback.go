@@ -12,15 +12,16 @@ import (
 )
 
 const (
-	// trialStarts is more than one, so that a stray kill is not held against a new version.
+	// trialStarts is how often a new version is started before it is rolled back. It is more
+	// than one, so that an unrelated kill does not cause a rollback.
 	trialStarts = 3
 
 	// trialTime is how long a new version has to reach its controller.
 	trialTime = 5 * time.Minute
 )
 
-// probation is what a parent knows of the agent that it has started on trial.
-type probation struct {
+// trialState is what a parent knows about the new version that it is trying.
+type trialState struct {
 	trial   Trial
 	starts  int
 	hung    bool
@@ -35,49 +36,49 @@ func (p *parent) binary() string {
 		log.Print(err)
 	}
 	if !trial.open(p.Dir) {
-		p.probation = probation{}
+		p.trying = trialState{}
 		return Binary(p.Dir, binaries.Daemon)
 	}
-	if trial != p.probation.trial {
-		p.probation = probation{trial: trial}
+	if trial != p.trying.trial {
+		p.trying = trialState{trial: trial}
 	}
-	p.probation.starts++
-	p.probation.output, p.probation.overdue = len(Output(p.Dir)), time.After(p.trialTime)
+	p.trying.starts++
+	p.trying.output, p.trying.overdue = len(Output(p.Dir)), time.After(p.trialTime)
 	return filepath.Join(binaries.VersionDir(Binaries(p.Dir), trial.Version), binaries.Daemon)
 }
 
 // onTrial reports whether the agent that was last started is on trial, and has not confirmed.
 func (p *parent) onTrial() bool {
-	trial, _ := LastTrial(p.Dir) // binary tells of one that cannot be read
-	return trial == p.probation.trial && trial.open(p.Dir)
+	trial, _ := LastTrial(p.Dir) // p.binary logs a record that cannot be read
+	return trial == p.trying.trial && trial.open(p.Dir)
 }
 
-// endOverdueTrial kills an agent that hangs. It is rolled back only once it is dead, since
-// until then it might yet confirm.
+// endOverdueTrial kills a new version that hangs. The rollback comes only after the agent
+// has died, since until then it might still confirm.
 func (p *parent) endOverdueTrial() {
 	if p.agent != 0 && p.onTrial() {
-		p.probation.hung = true
-		_ = syscall.Kill(p.agent, syscall.SIGKILL) // until it is reaped the pid is its own
+		p.trying.hung = true
+		_ = syscall.Kill(p.agent, syscall.SIGKILL) // the pid cannot be reused before the agent is reaped
 	}
 }
 
-// failTrial counts a start that has come to nothing, and rolls back after the last. It
-// reports whether the next start can be at once.
+// failTrial handles a failed start of a new version, and rolls back after the last one
+// allowed. It reports whether the agent can be started again at once.
 func (p *parent) failTrial(how string) bool {
 	if !p.onTrial() {
 		return false
 	}
-	trial := p.probation.trial
-	if p.probation.hung {
+	trial := p.trying.trial
+	if p.trying.hung {
 		how = fmt.Sprintf("did not reach its controller within %v", p.trialTime)
-	} else if p.probation.starts < trialStarts {
+	} else if p.trying.starts < trialStarts {
 		log.Printf("version %s %s; trying it again", trial.Version, how)
 		return true
 	}
 	trial.Failure = "the new plenumd " + how
 	output := Output(p.Dir)
-	if said, _, _ := strings.Cut(strings.TrimSpace(output[min(p.probation.output, len(output)):]), "\n"); said != "" {
-		trial.Failure += fmt.Sprintf(": %.500s", said)
+	if line, _, _ := strings.Cut(strings.TrimSpace(output[min(p.trying.output, len(output)):]), "\n"); line != "" {
+		trial.Failure += fmt.Sprintf(": %.500s", line)
 	}
 	if err := trial.save(p.Dir); err != nil {
 		log.Printf("cannot roll back version %s: %v", trial.Version, err)

@@ -16,10 +16,9 @@ import (
 	"github.com/plenum-agents/plenum/internal/version"
 )
 
-// An upgrade begins as a trial. The agent puts the new binaries in versions/VERSION,
-// records the trial and exits, and its parent starts them from there. Until the new
-// agent confirms that it works bin/ is untouched, so whatever starts the parent, even
-// after a reboot, starts a good one. To roll back is only to record the failure.
+// An upgrade begins as a trial. The agent puts the new binaries in versions/VERSION, records the trial and exits, and
+// its parent starts them from there. bin/ is untouched until the new agent confirms that it works, so the parent always
+// starts from a good binary, even after a reboot. A rollback therefore only has to record the failure.
 
 const trialFile = "upgrade.json"
 
@@ -35,7 +34,7 @@ type Trial struct {
 
 // Supervised reports whether this process is the agent that the parent in dir runs.
 func Supervised(dir string) bool {
-	parent, _, _ := Parent(dir) // one that cannot be read is nobody's
+	parent, _, _ := Parent(dir) // an unreadable record matches no process
 	return parent.PID == os.Getppid() && parent.Running()
 }
 
@@ -45,8 +44,8 @@ func LastTrial(dir string) (Trial, error) {
 	return trial, err
 }
 
-// BeginTrial has fetch fill a directory with binaries, and makes them those that the parent
-// starts next. If that fails, nothing has changed.
+// BeginTrial calls fetch to fill a directory with binaries, and has the parent start those
+// next. A failure changes nothing.
 func BeginTrial(dir string, trial Trial, fetch func(dir string) error) error {
 	staged := binaries.VersionDir(Binaries(dir), trial.Version)
 	err := os.RemoveAll(staged)
@@ -84,7 +83,7 @@ func (t Trial) open(dir string) bool {
 // confirming keeps a slow ConfirmTrial from deleting the record of the next trial.
 var confirming sync.Mutex
 
-// ConfirmTrial makes the running version the agent's for good, if it is on trial.
+// ConfirmTrial makes the running version permanent, if it is on trial.
 func ConfirmTrial(dir, running string) error {
 	confirming.Lock()
 	defer confirming.Unlock()
@@ -92,7 +91,7 @@ func ConfirmTrial(dir, running string) error {
 	if err != nil || trial.Version != running || trial.Failure != "" {
 		return err
 	}
-	// The first link is the switch, since a plenumd uses the plenum-hook beside its real path.
+	// The first link switches versions, since a plenumd uses the plenum-hook beside its real path.
 	for _, program := range []string{binaries.Daemon, binaries.Hook} {
 		if err := renameio.Symlink(trial.link(program), Binary(dir, program)); err != nil {
 			return fmt.Errorf("cannot switch to version %s: %w", running, err)

@@ -52,7 +52,7 @@ func stacksCommand(f *finder) *cobra.Command {
 		Example: "  plenum engine stacks app/0 uniter",
 	}, func(ctx context.Context, out io.Writer, s subject) error {
 		var stacks string
-		err := s.ask(ctx, func(ctx context.Context) (err error) {
+		err := s.withTimeout(ctx, func(ctx context.Context) (err error) {
 			stacks, err = s.client.Stacks(ctx, s.Engine, s.manifold)
 			return err
 		})
@@ -80,7 +80,7 @@ One that is backing off, or has been given up on, is tried again at once.`,
 			return errors.New("name the manifold to bounce")
 		}
 		bounce := func(ctx context.Context) error { return s.client.Bounce(ctx, s.Engine, s.manifold) }
-		if err := s.ask(ctx, bounce); err != nil {
+		if err := s.withTimeout(ctx, bounce); err != nil {
 			return err
 		}
 		_, err := fmt.Fprintf(out, "Bounced %s.\n", s.manifold)

@@ -19,8 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/inspect/explain"
 )
 
-// answerTimeout is how long an agent has to answer. One that is frozen accepts
-// connections and never does.
+// answerTimeout is how long an agent has to answer. A frozen agent accepts connections but never answers.
 const answerTimeout = 10 * time.Second
 
 // Target is an engine that can be reached.
@@ -37,14 +36,14 @@ type Target struct {
 type Locator interface {
 	Locate(ctx context.Context, agent string) (Target, error)
 
-	// All returns every agent. It may return those that it found together with an
-	// error that names those that are down.
+	// All returns every agent. If some are down, it may return the others together with an error
+	// that names the missing ones.
 	All(ctx context.Context) ([]Target, error)
 }
 
 // Extras are the features that only some binaries link. Each is offered if it is set.
 type Extras struct {
-	// UI serves the live page on the address listen until ctx ends, and says where on out.
+	// UI serves the live page on the address listen until ctx ends, and prints its URL to out.
 	UI func(ctx context.Context, target Target, listen string, out io.Writer) error
 }
 
@@ -114,7 +113,7 @@ func (f *finder) find(ctx context.Context, args []string) (subject, error) {
 	return s, nil
 }
 
-// command completes cmd as one that takes AGENT [MANIFOLD].
+// command has cmd take AGENT [MANIFOLD], and call run with that subject.
 func (f *finder) command(cmd *cobra.Command, run func(context.Context, io.Writer, subject) error) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(2)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -127,8 +126,8 @@ func (f *finder) command(cmd *cobra.Command, run func(context.Context, io.Writer
 	return cmd
 }
 
-// ask bounds a call to the agent, and names the agent in its error.
-func (s subject) ask(ctx context.Context, call func(context.Context) error) error {
+// withTimeout makes a call to the agent with a time limit, and names the agent in its error.
+func (s subject) withTimeout(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("no answer within %v", answerTimeout))
 	defer cancel()
 	if err := call(ctx); err != nil {
@@ -139,7 +138,7 @@ func (s subject) ask(ctx context.Context, call func(context.Context) error) erro
 
 // snapshot returns the engine's state, and checks that it has the manifold.
 func (s subject) snapshot(ctx context.Context) (snap engine.Snapshot, err error) {
-	err = s.ask(ctx, func(ctx context.Context) error {
+	err = s.withTimeout(ctx, func(ctx context.Context) error {
 		if snap, err = s.client.Snapshot(ctx, s.Engine); err != nil || s.manifold == "" {
 			return err
 		}

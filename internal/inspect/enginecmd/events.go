@@ -44,7 +44,7 @@ type eventPrinter struct {
 
 func (p *eventPrinter) replay(ctx context.Context, s subject) error {
 	var events []engine.Event
-	err := s.ask(ctx, func(ctx context.Context) (err error) {
+	err := s.withTimeout(ctx, func(ctx context.Context) (err error) {
 		events, err = s.client.History(ctx, s.Engine)
 		return err
 	})
@@ -62,7 +62,7 @@ func (p *eventPrinter) replay(ctx context.Context, s subject) error {
 func (p *eventPrinter) follow(ctx context.Context, s subject) error {
 	for ev, err := range s.client.Events(ctx, s.Engine) {
 		if ctx.Err() != nil {
-			return nil // being interrupted is how following ends
+			return nil // an interrupt is the normal way to stop following
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)

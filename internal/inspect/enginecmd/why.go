@@ -50,7 +50,7 @@ agents, and fail if any of them cannot be asked.`,
 		}
 		causes, err := allCauses(cmd.Context(), f)
 		if err != nil && len(causes) == 0 && *format == "text" {
-			return err // rather than say that all is well
+			return err // an empty list would claim that all is well
 		}
 		return errors.Join(writeCauses(cmd.OutOrStdout(), causes, *format), err)
 	}

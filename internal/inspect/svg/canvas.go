@@ -89,7 +89,7 @@ func runeWidth(r rune) float64 {
 	}
 }
 
-// fit returns the length of the longest start of text that fits in width.
+// fit returns the length of the longest prefix of text that fits in width.
 func fit(text string, size, width float64) int {
 	for i, r := range text {
 		width -= runeWidth(r) * size

@@ -90,7 +90,7 @@ func (l *layout) assignColumns() {
 		seen[box] = true
 		for _, input := range inputs[box] {
 			visit(input)
-			if done[input] { // else it is a cycle
+			if done[input] { // the input is not done only in a cycle
 				box.column = max(box.column, input.column+1)
 				users[input] = append(users[input], box)
 			}

@@ -100,8 +100,8 @@ func relax(column []*cell, straighten bool) {
 	}
 }
 
-// pull returns where a cell's edges would have it, and how strongly. To straighten,
-// an edge that is nearly level pulls hardest, until it is quite level.
+// pull returns the position that a cell's edges pull it towards, and the strength of the pull. With
+// straighten, a nearly level edge pulls hardest, so that it becomes exactly level.
 func (c *cell) pull(straighten bool) (y, weight float64) {
 	weight = 1e-6 // a cell with no edges drifts to the middle
 	for _, other := range slices.Concat(c.left, c.right) {

@@ -87,7 +87,7 @@ const (
 	gateIcon     = "M-6 -6h2v12h-2zM4 -6h2v12h-2zM-4 -4.2h8v1.6h-8zM-4 2.6h8v1.6h-8zM-4 1.4l6.4 -4h1.6v1.2l-6.4 4h-1.6z"
 )
 
-// icons tells what each manifold is from how the others use it.
+// icons picks each manifold's icon from how the other manifolds use it.
 func icons(edges []edge) map[*cell]string {
 	icons := map[*cell]string{}
 	for _, e := range edges {

@@ -14,8 +14,8 @@ const (
 	maxTries = 32
 )
 
-// untangle orders each column so that few edges cross. Sweeps find only a local
-// best, so it tries them from several shuffles, which are the same every time.
+// untangle orders each column so that few edges cross. Sweeps find only a local minimum, so
+// it starts them from several shuffles, with a fixed seed.
 func (l *layout) untangle() {
 	shuffle := rand.New(rand.NewPCG(1, 1)).Shuffle
 	best, fewest := l.order(), l.crossings()
@@ -61,7 +61,7 @@ func (l *layout) sweep(rightwards bool) {
 	}
 	for _, column := range columns {
 		for i := 1; i < len(column); i++ {
-			for j := i; j > 0 && tangle(column[j], column[j-1]) < tangle(column[j-1], column[j]); j-- {
+			for j := i; j > 0 && pairCrossings(column[j], column[j-1]) < pairCrossings(column[j-1], column[j]); j-- {
 				column[j], column[j-1] = column[j-1], column[j]
 			}
 		}
@@ -86,8 +86,8 @@ func number(column []*cell) {
 	}
 }
 
-// tangle counts the crossings between the edges of two cells of a column.
-func tangle(upper, lower *cell) int {
+// pairCrossings counts the crossings between the edges of two cells of a column.
+func pairCrossings(upper, lower *cell) int {
 	return inversions(upper.left, lower.left) + inversions(upper.right, lower.right)
 }
 

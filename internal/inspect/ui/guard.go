@@ -41,7 +41,7 @@ func refusal(r *http.Request, token string) string {
 	given, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
 	switch {
-	// Any name but ours may have been rebound to loopback. Any port may be a tunnel's.
+	// Any other host name may come from DNS rebinding. The port is not checked, since it may be a tunnel's.
 	case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 		return "the host is not a loopback address"
 	case origin != "" && origin != "http://"+r.Host, site != "" && site != "none" && site != "same-origin":

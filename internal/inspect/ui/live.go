@@ -20,10 +20,10 @@ const (
 	answerTimeout = 5 * time.Second
 )
 
-var errSilent = fmt.Errorf("the agent did not answer within %v", answerTimeout)
+var errNoAnswer = fmt.Errorf("the agent did not answer within %v", answerTimeout)
 
-// watcher asks an agent for its state. It remembers the last answer, so that one
-// can still look into an agent that has gone.
+// watcher asks an agent for its state. It keeps the last answer, so that the page still
+// shows an agent that has stopped.
 type watcher struct {
 	Source
 
@@ -35,7 +35,7 @@ type watcher struct {
 type observation struct {
 	root    engine.Snapshot
 	history []engine.Event
-	away    error // if set, the rest is from before it went
+	away    error // if set, the other fields are from the agent's last answer
 }
 
 // find returns the named engine, or the root if there is none.
@@ -53,10 +53,10 @@ func (o observation) events(name string) []engine.Event {
 	return slices.DeleteFunc(slices.Clone(o.history), func(ev engine.Event) bool { return ev.Engine != name })
 }
 
-// observe gets the tree, and the history of the engine that is shown: its own
-// reaches further back than the root's, which all engines share.
+// observe fetches the tree of engines, and the history of the engine that is shown. That engine's own
+// history reaches further back than the root's, which all engines share.
 func (w *watcher) observe(ctx context.Context, shown string) observation {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errNoAnswer)
 	defer cancel()
 	var o observation
 	var err error
@@ -73,7 +73,7 @@ func (w *watcher) observe(ctx context.Context, shown string) observation {
 	return observation{w.last.root, w.last.history, cmp.Or(context.Cause(ctx), err)}
 }
 
-// serveLive streams the page as server-sent events, anew after each change.
+// serveLive sends the whole page as a server-sent event after each change.
 func (w *watcher) serveLive(rw http.ResponseWriter, r *http.Request) {
 	var following sync.WaitGroup
 	defer following.Wait()
@@ -109,7 +109,7 @@ func (w *watcher) serveLive(rw http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// follow signals each of the agent's events, and the end of them, until ctx ends.
+// follow signals changed for each of the agent's events, and when the stream breaks, until ctx ends.
 func (w *watcher) follow(ctx context.Context, changed chan<- struct{}) {
 	signal := func() {
 		select {
@@ -120,7 +120,7 @@ func (w *watcher) follow(ctx context.Context, changed chan<- struct{}) {
 	for {
 		for _, err := range w.Agent.Events(ctx, w.Engine) {
 			if err != nil {
-				break // observe will meet it too, and tell the user
+				break // observe gets the same error, and shows it
 			}
 			signal()
 		}

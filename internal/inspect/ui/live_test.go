@@ -20,8 +20,8 @@ func (frozen) Snapshot(ctx context.Context, _ string) (engine.Snapshot, error) {
 func TestAFrozenAgentIsAway(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watcher{Source: Source{Agent: frozen{}}, last: observation{root: engine.Snapshot{Name: "before"}}}
-		if o := w.observe(t.Context(), ""); !errors.Is(o.away, errSilent) || o.root.Name != "before" {
-			t.Errorf("got %+v, want the last snapshot and %q", o, errSilent)
+		if o := w.observe(t.Context(), ""); !errors.Is(o.away, errNoAnswer) || o.root.Name != "before" {
+			t.Errorf("got %+v, want the last snapshot and %q", o, errNoAnswer)
 		}
 	})
 }

@@ -158,7 +158,7 @@ func (p page) branch(snap engine.Snapshot) branch {
 		if isUp(m.State) {
 			b.Up++
 		}
-		if concern(m) > concern(b.Worst) {
+		if severity(m) > severity(b.Worst) {
 			b.Worst = m
 		}
 		for _, child := range m.Engines {
@@ -168,8 +168,8 @@ func (p page) branch(snap engine.Snapshot) branch {
 	return b
 }
 
-// concern ranks a manifold by how much it needs attention.
-func concern(m engine.Status) int {
+// severity ranks a manifold by how much it needs attention.
+func severity(m engine.Status) int {
 	ranking := []string{"gated", "held", "starting", "missing", "stopping", "degraded", "backoff", "failed", "stuck"}
 	return slices.Index(ranking, condition(m))
 }
@@ -189,7 +189,7 @@ func indentedJSON(report map[string]any) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false) // the template does
+	encoder.SetEscapeHTML(false) // the template escapes it
 	if err := encoder.Encode(report); err != nil {
 		return "cannot show the report: " + err.Error()
 	}

@@ -77,9 +77,8 @@ func (r *row) enter(s span) {
 	r.Spans = append(r.Spans, s)
 }
 
-// findArrivals returns the events in which a manifold came up, as far as the last
-// that was its first. They are forgotten if the snapshot counts more starts than
-// the events can account for.
+// findArrivals returns the events in which a manifold came up, ending with the last one in which a manifold came up for
+// the first time. The start-up is forgotten if the snapshot counts more starts than the events do.
 func findArrivals(snap engine.Snapshot, events []engine.Event) (arrivals []engine.Event, forgotten bool) {
 	was, attempts, arrived := map[string]engine.State{}, map[string]int{}, map[string]bool{}
 	end := 0
@@ -102,8 +101,8 @@ func findArrivals(snap engine.Snapshot, events []engine.Event) (arrivals []engin
 	return arrivals[:end], forgotten
 }
 
-// criticalPath walks back from the last arrival, each time to the latest of those
-// that it had to wait for.
+// criticalPath walks back from the last arrival. Each step goes to the latest arrival that
+// the manifold had to wait for.
 func criticalPath(snap engine.Snapshot, arrivals []engine.Event) (path []engine.Event) {
 	var awaited []string
 	for _, ev := range slices.Backward(arrivals) {
@@ -120,7 +119,8 @@ func waitsFor(snap engine.Snapshot, name string) []string {
 	m := snap.Manifolds[name]
 	names := slices.Clone(m.Inputs)
 	for input, use := range m.Uses {
-		// A worker that awaits a gate starts without it. A flag does too, but then again when it opens.
+		// A worker that awaits a gate starts before the gate opens. So does a flag, but it starts
+		// again when the gate opens.
 		if use != engine.UseOccupy && (use != engine.UseAwait || m.Flag == nil) {
 			continue
 		}

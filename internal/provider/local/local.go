@@ -91,8 +91,8 @@ func (c cloud) instance(machine string) provider.Instance {
 	}
 }
 
-// address gives each machine a loopback address of its own, so that two units can
-// serve on the same port. The model's UUID picks where in 127.0.0.0/8 they begin.
+// address gives each machine its own loopback address, so that two units can serve on the
+// same port. The model's UUID picks the range within 127.0.0.0/8.
 func (c cloud) address(machine string) netip.Addr {
 	n, _ := strconv.Atoi(machine)
 	sum := sha256.Sum256([]byte(c.uuid))

@@ -29,8 +29,8 @@ func (c *cloud) socket() string {
 	return filepath.Join(cmp.Or(c.dir, os.Getenv("LXD_DIR"), usual), "unix.socket")
 }
 
-// call gives do a client whose connections close when ctx ends or do returns. Each
-// call has its own, since a client has one context and leaves some requests out of it.
+// call runs do with a new client, whose connections close when ctx ends or do returns. Clients are not
+// shared, since a client has a single context and does not apply it to all requests.
 func (c *cloud) call(ctx context.Context, do func(client.InstanceServer) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -56,7 +56,7 @@ func (c *cloud) call(ctx context.Context, do func(client.InstanceServer) error) 
 		return fmt.Errorf("LXD did not finish: %w", ctx.Err())
 	}
 	if unreachable, ok := errors.AsType[unreachableError](err); ok {
-		return unreachable // without the URL that was asked for
+		return unreachable // drops the request's URL from the message
 	}
 	return err
 }
@@ -96,8 +96,8 @@ func await(ctx context.Context) func(client.Operation, error) error {
 
 func notFound(err error) bool { return api.StatusErrorCheck(err, http.StatusNotFound) }
 
-// retryChanged calls edit again for as long as someone else has changed what it read.
-func retryChanged(edit func() error) error {
+// retryOnConflict repeats edit for as long as it fails because someone else changed what it read.
+func retryOnConflict(edit func() error) error {
 	for {
 		if err := edit(); !api.StatusErrorCheck(err, http.StatusPreconditionFailed) {
 			return err

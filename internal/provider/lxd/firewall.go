@@ -59,7 +59,7 @@ func (c *cloud) SetRules(ctx context.Context, machine string, rules []provider.R
 		}
 		var wanted []api.NetworkACLRule
 		for _, rule := range rules {
-			if rule.Source == "" { // to LXD that is every source
+			if rule.Source == "" { // LXD would allow every source
 				return fmt.Errorf("a rule for machine %s has no source", machine)
 			}
 			wanted = append(wanted, toACL(rule, machine, address))
@@ -85,7 +85,7 @@ func (c *cloud) addRules(lxd client.InstanceServer, rules []api.NetworkACLRule) 
 
 // editIngress writes the ACL only if edit has changed it.
 func (c *cloud) editIngress(lxd client.InstanceServer, edit func([]api.NetworkACLRule) []api.NetworkACLRule) error {
-	return retryChanged(func() error {
+	return retryOnConflict(func() error {
 		acl, etag, err := c.acl(lxd)
 		if err != nil {
 			return err
@@ -99,7 +99,7 @@ func (c *cloud) editIngress(lxd client.InstanceServer, edit func([]api.NetworkAC
 	})
 }
 
-// union is needed since LXD refuses an ACL that has a rule twice.
+// union appends the rules that are not there yet. LXD rejects an ACL that has a rule twice.
 func union(rules, more []api.NetworkACLRule) []api.NetworkACLRule {
 	for _, rule := range more {
 		if !slices.Contains(rules, rule) {
@@ -109,8 +109,8 @@ func union(rules, more []api.NetworkACLRule) []api.NetworkACLRule {
 	return rules
 }
 
-// toACL returns a rule as LXD stores it. One that nothing could match is kept, but disabled:
-// that is one for a container with no address, or from IPv6, which the bridge does not have.
+// toACL returns a rule as LXD stores it. A rule that nothing could match is stored as disabled: either
+// the container has no address, or the source is IPv6, which the bridge lacks.
 func toACL(rule provider.Rule, machine, address string) api.NetworkACLRule {
 	stored := api.NetworkACLRule{
 		Description: rulePrefix + machine, Action: "allow", State: "disabled",
@@ -133,7 +133,7 @@ func toACL(rule provider.Rule, machine, address string) api.NetworkACLRule {
 	return stored
 }
 
-// fromACL undoes toACL. Of a rule that someone has edited it returns what it can.
+// fromACL is the inverse of toACL. For a rule that someone has edited, it returns the parts that it can parse.
 func fromACL(stored api.NetworkACLRule) provider.Rule {
 	rule := provider.Rule{Protocol: strings.TrimRight(stored.Protocol, "46"), Source: stored.Source}
 	from, to, _ := strings.Cut(stored.DestinationPort, "-")

@@ -16,8 +16,8 @@ const (
 	ubuntuImages = "https://cloud-images.ubuntu.com/releases"
 )
 
-// imageSource returns the image for a base. That is the one that the model's setting names,
-// else one that has the base as its alias, else Ubuntu's, which LXD downloads once.
+// imageSource returns the image for a base. In order, it tries the model's image setting, an image with the
+// base as its alias, and Ubuntu's image server, from which LXD downloads once.
 func (c *cloud) imageSource(lxd client.InstanceServer, base string) (api.InstanceSource, error) {
 	name := cmp.Or(c.image, base, defaultBase)
 	fingerprint, err := findImage(lxd, name)

@@ -21,8 +21,8 @@ const parallelism = 8
 
 func (c *cloud) containerName(machine string) string { return c.name + "-" + machine }
 
-// containers returns those that have the model's tag. The tag that a container gets
-// from the model's profile does not count: anyone may borrow a profile.
+// containers returns the containers that have the model's tag. A tag inherited from the
+// model's profile does not count, since anyone may use that profile.
 func (c *cloud) containers(lxd client.InstanceServer) ([]api.Instance, error) {
 	all, err := lxd.GetInstances(api.InstanceTypeAny)
 	return slices.DeleteFunc(all, func(i api.Instance) bool { return !c.owns(i.Config) }), err
@@ -37,7 +37,7 @@ func (c *cloud) container(lxd client.InstanceServer, name string) (*api.Instance
 	return container, etag, err
 }
 
-// foreignError is the refusal to touch something that lacks the model's tag.
+// foreignError means that an object lacks the model's tag, and so must not be changed.
 type foreignError struct{ kind, name string }
 
 func (e foreignError) Error() string {

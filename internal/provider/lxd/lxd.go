@@ -1,9 +1,8 @@
 // Package lxd is the provider whose machines are containers of the LXD on the
 // controller's host.
 //
-// A model has a bridge, an ACL and a profile, which are made with its first container.
-// All are named after the model's UUID and tagged with it. Only what has the tag is
-// ever changed or deleted.
+// A model has a bridge, an ACL and a profile, which are created with its first container. All are named after the
+// model's UUID and tagged with it. The provider changes or deletes only objects that have the tag.
 package lxd
 
 import (
@@ -82,13 +81,13 @@ type cloud struct {
 	uuid string
 	dir  string
 
-	// name is that of the model's profile and ACL, and begins those of its containers
-	// and charm profiles. The bridge's is shorter, since a device's has at most 15 bytes.
+	// name is the name of the model's profile and ACL, and the prefix for its containers and charm profiles.
+	// The bridge has a shorter name, since a device's name is at most 15 bytes.
 	name, bridge string
 
 	image, metricsAddress string
 
-	// shared is held to change what the model's machines have in common.
+	// shared is the lock for changing what the model's machines share: the bridge, the ACL and the profiles.
 	shared *semaphore.Weighted
 	// wanted counts, for each charm profile, the calls that are about to use it.
 	wanted counter

@@ -29,7 +29,7 @@ func (c *cloud) prepare(lxd client.InstanceServer) (netip.Addr, error) {
 	if err != nil {
 		return netip.Addr{}, fmt.Errorf("cannot make the model's bridge: %w", err)
 	}
-	if err := c.addRules(lxd, c.standingRules(host)); err != nil {
+	if err := c.addRules(lxd, c.baseRules(host)); err != nil {
 		return netip.Addr{}, fmt.Errorf("cannot change the model's ACL: %w", err)
 	}
 	if err := c.ensureModelProfile(lxd); err != nil {
@@ -82,8 +82,8 @@ func (c *cloud) ensureBridge(lxd client.InstanceServer) (netip.Prefix, error) {
 	return host, lxd.CreateNetwork(network)
 }
 
-// pickSubnet returns the first address of a private /24 that no route leads to. LXD can
-// pick one too, but takes seconds over it, since it probes for neighbours.
+// pickSubnet returns the first address of a private /24 that no route leads to. LXD can pick
+// one too, but takes seconds, since it probes for neighbours.
 func pickSubnet(uuid string, routes []netip.Prefix) (netip.Prefix, error) {
 	sum := sha256.Sum256([]byte(uuid))
 	for _, private := range []struct{ first, second, span int }{{10, 0, 256}, {172, 16, 16}, {192, 168, 1}} {
@@ -118,9 +118,9 @@ func parseRoutes(table string) (routes []netip.Prefix) {
 	return routes
 }
 
-// standingRules are those that need no expose.
-func (c *cloud) standingRules(host netip.Prefix) []api.NetworkACLRule {
-	// Traffic within a bridge meets its ACL where br_netfilter is on, as it is with Docker.
+// baseRules are the rules that apply whether or not anything is exposed.
+func (c *cloud) baseRules(host netip.Prefix) []api.NetworkACLRule {
+	// The ACL also filters traffic within the bridge if br_netfilter is on, as it is with Docker.
 	last := host.Addr().As4()
 	last[3] = 254
 	rules := []api.NetworkACLRule{{

@@ -35,7 +35,7 @@ func (c *cloud) InstanceProfiles(ctx context.Context, id string) (names []string
 func (c *cloud) SetProfiles(ctx context.Context, id string, profiles []provider.Profile) error {
 	return c.call(ctx, func(lxd client.InstanceServer) error {
 		if err := c.applyProfiles(ctx, lxd, id, profiles); err != nil {
-			_ = c.pruneProfiles(ctx, lxd) // one that the container refused; the next call tries again
+			_ = c.pruneProfiles(ctx, lxd) // deletes a profile that was refused; the next call tries again
 			return err
 		}
 		return c.pruneProfiles(ctx, lxd)
@@ -54,7 +54,7 @@ func (c *cloud) applyProfiles(
 		}
 		names = append(names, profile.Name)
 	}
-	return retryChanged(func() error {
+	return retryOnConflict(func() error {
 		container, etag, err := c.container(lxd, id)
 		if err != nil || slices.Equal(container.Profiles, names) {
 			return err
@@ -64,7 +64,7 @@ func (c *cloud) applyProfiles(
 	})
 }
 
-// putProfile makes a profile, or mends it if it differs.
+// putProfile creates a profile, or updates it if it differs.
 func (c *cloud) putProfile(lxd client.InstanceServer, profile provider.Profile) error {
 	want := api.ProfilePut{Description: profile.Description, Config: map[string]string{}, Devices: profile.Devices}
 	maps.Copy(want.Config, profile.Config)
@@ -111,8 +111,8 @@ func (c *cloud) ensureModelProfile(lxd client.InstanceServer) error {
 // pruneProfiles deletes the charm profiles that nothing uses, or is about to.
 func (c *cloud) pruneProfiles(ctx context.Context, lxd client.InstanceServer) error {
 	return c.exclusively(ctx, func() error {
-		// A call that stops wanting a profile from now on has given it to a container,
-		// which the list may be too old to show.
+		// Take the counts before the list. A call may give a profile to a container and release its
+		// count in between, and the list may then be too old to show that use.
 		wanted := c.wanted.snapshot()
 		return c.deleteProfiles(lxd, func(p api.Profile) bool {
 			return p.Name != c.name && len(p.UsedBy) == 0 && wanted[p.Name] == 0
@@ -120,14 +120,14 @@ func (c *cloud) pruneProfiles(ctx context.Context, lxd client.InstanceServer) er
 	})
 }
 
-// deleteProfiles deletes those of the model's profiles that doomed picks.
-func (c *cloud) deleteProfiles(lxd client.InstanceServer, doomed func(api.Profile) bool) error {
+// deleteProfiles deletes the model's profiles for which shouldDelete returns true.
+func (c *cloud) deleteProfiles(lxd client.InstanceServer, shouldDelete func(api.Profile) bool) error {
 	profiles, err := lxd.GetProfiles()
 	if err != nil {
 		return err
 	}
 	for _, profile := range profiles {
-		if c.owns(profile.Config) && doomed(profile) {
+		if c.owns(profile.Config) && shouldDelete(profile) {
 			if err := lxd.DeleteProfile(profile.Name); err != nil && !notFound(err) {
 				return fmt.Errorf("cannot delete the profile %s: %w", profile.Name, err)
 			}

@@ -191,7 +191,7 @@ func pushBinaries(lxd client.InstanceServer, name, from string) error {
 	return nil
 }
 
-// run runs a command in a container as root. If that fails, the error has what it printed.
+// run runs a command in a container as root. If the command fails, the error has its error output.
 func run(ctx context.Context, lxd client.InstanceServer, name string, input []byte, command ...string) error {
 	var stderr bytes.Buffer
 	drained := make(chan bool)

@@ -23,7 +23,7 @@ func (Provider) Traits() provider.Traits {
 // Open is part of provider.Provider.
 func (Provider) Open(context.Context, provider.Config) (provider.Cloud, error) { return cloud{}, nil }
 
-// cloud is empty, since enrolled hosts are not its to list or to stop.
+// cloud has no instances: the provider does not list or stop enrolled hosts.
 type cloud struct{}
 
 func (cloud) Instances(context.Context) ([]provider.Instance, error) { return nil, nil }
