@@ -15,6 +15,10 @@ RACE := $(if $(shell command -v "$$(go env CC)"),-race)
 # All else is static, as the programs are, and so shares one set of compiled packages.
 build lint test-real bench soak fuzz: export CGO_ENABLED = 0
 
+# The seed of the tests' random choices is the commit, unless SEED or this variable is set.
+test test-real soak: export PLENUM_TEST_SEED ?= $(or $(SEED),$(shell git rev-parse HEAD))
+PRINT_SEED = @echo "To repeat this run's random choices: make $@ SEED=$$PLENUM_TEST_SEED"
+
 .PHONY: help build dist fuzz demo test test-real lint bench soak
 
 help: ## List the targets
@@ -31,10 +35,12 @@ demo: build ## Deploy a charm, kill the controller and watch all recover
 	@PATH="$(CURDIR)/bin:$$PATH" bash docs/examples/demo.sh
 
 test: ## Run the tests that need only Go
+	$(PRINT_SEED)
 	go test $(RACE) -vet=off -count=1 -timeout 20m ./...
 
 test-real: ## Install LXD, sshd, Prometheus, Chromium and Python, and test against them (Debian, as root)
 	bash .ci/install-real
+	$(PRINT_SEED)
 	go test -tags real -run '^TestReal' -vet=off -p 3 -count=1 -timeout 20m $$(git grep -l '^func TestReal' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|')
 
 FUZZTIME ?= 30s
@@ -60,7 +66,8 @@ bench: ## Measure the speed and memory targets of docs/reference/performance.md
 	go run ./internal/dev/bench/scale
 
 soak: ## Change a model while its agents are killed 500 times (as root; KILLS and SEED)
-	go test -tags real -count=1 -v -timeout 90m ./internal/dev/e2e/soak -kills $(or $(KILLS),500) -seed $(or $(SEED),1)
+	$(PRINT_SEED)
+	go test -tags real -count=1 -v -timeout 90m ./internal/dev/e2e/soak -kills $(or $(KILLS),500)
 
 $(GOLANGCI_LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -172,7 +172,7 @@ func TestBrokenFiles(t *testing.T) {
 // can be stored and used.
 func FuzzRead(f *testing.F) {
 	for name, content := range fullCharm {
-		for _, input := range fuzztest.Inputs(100, content) {
+		for _, input := range fuzztest.Inputs(f, 100, content) {
 			f.Add(name, input)
 		}
 	}

@@ -2,13 +2,13 @@ package bundle_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/plenum-agents/plenum/internal/dev/fuzztest"
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 )
 
 var located = regexp.MustCompile(`^bundle\.yaml(:\d+)?: `)
@@ -41,7 +41,7 @@ func FuzzPlan(f *testing.F) {
 }
 
 func TestDamagedBundles(t *testing.T) {
-	d, random := newDisk(t), rand.New(rand.NewPCG(7, 1))
+	d, random := newDisk(t), seed.Rand(t)
 	words := regexp.MustCompile(`[\w./@=-]+|\s+|.`).FindAllString(site, -1)
 	spare := append(slices.Clone(words), "null", "''", "[]", "{}", "*a", "&a ", "-1", "1e9", "\x00", "\t", "<<", "!!binary ")
 	tryMany(t, 1000, func() bool {
@@ -54,7 +54,7 @@ func TestDamagedBundles(t *testing.T) {
 }
 
 func TestRandomPlacements(t *testing.T) {
-	d, random := newDisk(t), rand.New(rand.NewPCG(7, 2))
+	d, random := newDisk(t), seed.Rand(t)
 	targets := strings.Fields("new new 0 0 1 a b c a b c a/0 b/1 c/0 c/2 a/-1 b/ /0 lxd:0 a/0/1 00")
 	tryMany(t, 1000, func() bool {
 		text := "machines: {0: , 1: }\napplications:\n  z: {charm: ./db, num_units: 2, to: [0, 1]}\n"

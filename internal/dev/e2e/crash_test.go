@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
@@ -72,7 +72,7 @@ func TestAgentKilledAtAnyPoint(t *testing.T) {
 	// The kills are spread over the time that a step takes here.
 	began := time.Now()
 	c.Do("config", "app", "step=1")
-	span, random := time.Since(began), rand.New(rand.NewPCG(1, 2))
+	span, random := time.Since(began), seed.Rand(t)
 
 	const steps = 12
 	want := "0,1,"

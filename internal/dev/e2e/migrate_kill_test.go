@@ -3,17 +3,14 @@ package e2e_test
 import (
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 )
 
-var (
-	migrationKills = flag.Int("migration-kills", 4, "how many cases of the migration's kill matrix to run; 0 is all")
-	migrationSeed  = flag.Uint64("migration-seed", 1, "picks those cases, and their order")
-)
+var migrationKills = flag.Int("migration-kills", 4, "how many cases of the migration's kill matrix to run; 0 is all")
 
 type party string
 
@@ -52,7 +49,7 @@ func killMatrix() (cases []killCase) {
 func TestMigrationSurvivesKills(t *testing.T) {
 	t.Parallel()
 	cases := killMatrix()
-	rand.New(rand.NewPCG(*migrationSeed, 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+	seed.Rand(t).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
 	if *migrationKills > 0 {
 		cases = cases[:min(len(cases), *migrationKills)]
 	}

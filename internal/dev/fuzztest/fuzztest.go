@@ -1,10 +1,11 @@
-// Package fuzztest gives a fuzz test many inputs in an ordinary run of go test, the same each time.
+// Package fuzztest gives a fuzz test many inputs in an ordinary run of go test. Package seed chooses them.
 package fuzztest
 
 import (
-	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 )
 
 // awkward is text that parsers tend to get wrong.
@@ -15,14 +16,15 @@ var awkward = []string{
 
 // Seed adds the examples to f, and then count inputs made by editing them.
 func Seed(f *testing.F, count int, examples ...string) {
-	for _, input := range Inputs(count, examples...) {
+	for _, input := range Inputs(f, count, examples...) {
 		f.Add(input)
 	}
 }
 
-// Inputs returns what Seed adds.
-func Inputs(count int, examples ...string) []string {
-	r := rand.New(rand.NewPCG(1, 2))
+// Inputs returns the examples, and then count inputs made by editing them.
+func Inputs(t testing.TB, count int, examples ...string) []string {
+	t.Helper()
+	r := seed.Rand(t)
 	pick := func(from []string) string { return from[r.IntN(len(from))] }
 	span := func(text string) (from, to int) {
 		from = r.IntN(len(text) + 1)

@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 )
 
 // randomGraph has n manifolds, each with up to the given number of earlier ones as inputs.
-func randomGraph(seed uint64, n, inputs int) engine.Snapshot {
-	random := rand.New(rand.NewPCG(seed, 0))
+func randomGraph(random *rand.Rand, n, inputs int) engine.Snapshot {
 	names := random.Perm(n)
 	snap := engine.Snapshot{Manifolds: map[string]engine.Status{}}
 	for i, name := range names {
@@ -26,30 +26,32 @@ func randomGraph(seed uint64, n, inputs int) engine.Snapshot {
 // Edges run only through their own lanes and the gaps between columns, so if no
 // two cells overlap, no edge crosses a box.
 func TestNothingOverlaps(t *testing.T) {
-	for seed := range uint64(30) {
-		l := newLayout(randomGraph(seed, 1+int(seed), 3))
+	random := seed.Rand(t)
+	for graph := range 30 {
+		l := newLayout(randomGraph(random, 1+graph, 3))
 		for _, column := range l.columns {
 			for i, c := range column {
 				if c.y-c.height/2 < 0 || c.y+c.height/2 > l.height || c.x+c.width > l.width {
-					t.Errorf("seed %d: %q is outside the picture", seed, c.name)
+					t.Errorf("graph %d: %q is outside the picture", graph, c.name)
 				}
 				if i > 0 && c.y-column[i-1].y < spacing(column[i-1], c)-1 {
-					t.Errorf("seed %d: %q overlaps %q", seed, c.name, column[i-1].name)
+					t.Errorf("graph %d: %q overlaps %q", graph, c.name, column[i-1].name)
 				}
 			}
 		}
 		for _, e := range l.edges {
 			if e.last().column != e.to.column-1 || e.last().x+e.last().width >= e.to.x {
-				t.Errorf("seed %d: the edge from %q does not arrive at %q from the column before", seed, e.from.name, e.to.name)
+				t.Errorf("graph %d: the edge from %q does not arrive at %q from the column before", graph, e.from.name, e.to.name)
 			}
 		}
 	}
 }
 
 func TestTreesHaveNoCrossings(t *testing.T) {
-	for seed := range uint64(30) {
-		if n := newLayout(randomGraph(seed, 30, 1)).crossings(); n != 0 {
-			t.Errorf("seed %d: %d crossings", seed, n)
+	random := seed.Rand(t)
+	for graph := range 30 {
+		if n := newLayout(randomGraph(random, 30, 1)).crossings(); n != 0 {
+			t.Errorf("graph %d: %d crossings", graph, n)
 		}
 	}
 }
@@ -64,7 +66,7 @@ func TestCrossingsAreCounted(t *testing.T) {
 
 func BenchmarkGraph(b *testing.B) {
 	for _, n := range []int{25, 1000} {
-		snap := randomGraph(1, n, 3)
+		snap := randomGraph(rand.New(rand.NewPCG(1, 0)), n, 3)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
 				Graph(snap)

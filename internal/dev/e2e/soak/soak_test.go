@@ -12,12 +12,10 @@ import (
 	"testing"
 
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 )
 
-var (
-	kills = flag.Int("kills", 6, "how many times to kill an agent or the controller")
-	seed  = flag.Uint64("seed", 1, "picks the changes and the faults")
-)
+var kills = flag.Int("kills", 6, "how many times to kill an agent or the controller")
 
 const (
 	killsInARound = 25
@@ -39,8 +37,10 @@ func TestRealSoak(t *testing.T) {
 	c := e2etest.New(t)
 	c.Scratch = os.Getenv(scratchVariable)
 	c.Run("bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true")
-	m := newModel(t, c, rand.New(rand.NewPCG(*seed, 0)))
-	f := newFaults(t, c, rand.New(rand.NewPCG(*seed, 1)))
+	random := seed.Rand(t)
+	forFaults := rand.New(rand.NewPCG(random.Uint64(), 0)) // they run in another goroutine
+	m := newModel(t, c, random)
+	f := newFaults(t, c, forFaults)
 	before := f.weigh()
 
 	for left := *kills; left > 0 && !t.Failed(); left -= killsInARound {

@@ -11,12 +11,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
 func TestMain(m *testing.M) {
-	// Defaults, which the command line may override.
-	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "1000"), flag.Set("rapid.nofailfile", "true")
+	seed.SetUpRapid(1000)
 	_ = flag.Set("rapid.steps", "80")
 	m.Run()
 }
