@@ -1,3 +1,6 @@
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+
 GOLANGCI_LINT_VERSION := v2.15.0
 
 # Tools stay out of go.mod. They are installed here, on first use.
@@ -6,8 +9,15 @@ GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 VENV := $(TOOLS)/python
 CHARMS := docs/examples/charms
 
-# The examples and the engine's benchmark are modules of their own.
-MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod docs/examples/*/go.mod internal/dev/bench/*/go.mod))
+# The examples, the engine's benchmark and the browser tests are modules of their own.
+MODULES := . $(sort $(patsubst %/go.mod,%,$(shell find docs internal -name go.mod)))
+
+# Runs a command in every module, and fails afterwards if it failed in any.
+in-each-module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
+
+# Lists a module's packages that have real tests, so that no other package's tests are linked.
+REAL_PACKAGES = go list -tags real -f '{{.Dir}} {{.ImportPath}}' ./... | \
+	while read -r line; do if grep -qs '^func TestReal' "$${line% *}"/*_test.go; then echo "$${line\#\#* }"; fi; done
 
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v "$$(go env CC)"),-race)
@@ -19,7 +29,7 @@ build lint test-real bench soak fuzz: export CGO_ENABLED = 0
 test test-real soak: export PLENUM_TEST_SEED ?= $(or $(SEED),$(shell git rev-parse HEAD))
 PRINT_SEED = @echo "To repeat this run's random choices: make $@ SEED=$$PLENUM_TEST_SEED"
 
-.PHONY: help build dist fuzz demo test test-real lint bench soak
+.PHONY: help build dist fuzz demo test test-real lint tidy bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -34,14 +44,14 @@ dist: ## Build the archives and Debian packages for amd64 and arm64 into dist/; 
 demo: build ## Deploy a charm, kill the controller and watch all recover
 	@PATH="$(CURDIR)/bin:$$PATH" bash docs/examples/demo.sh
 
-test: ## Run the tests that need only Go
+test: ## Run the tests that need only Go and git
 	$(PRINT_SEED)
-	go test $(RACE) -vet=off -count=1 -timeout 20m ./...
+	$(call in-each-module,go test $(RACE) -vet=off -count=1 -timeout 20m ./...)
 
 test-real: ## Install LXD, sshd, Prometheus, Chromium and Python, and test against them (Debian, as root)
 	bash .ci/install-real
 	$(PRINT_SEED)
-	go test -tags real -run '^TestReal' -vet=off -p 3 -count=1 -timeout 20m $$(git grep -l '^func TestReal' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|')
+	$(call in-each-module,$(REAL_PACKAGES) | xargs -r go test -tags real -run '^TestReal' -vet=off -p 3 -count=1 -timeout 20m)
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each parser for FUZZTIME
@@ -49,13 +59,14 @@ fuzz: ## Fuzz each parser for FUZZTIME
 		go test "./$${test%:*}" -run '^$$' -fuzz "^$${test#*:}\$$" -fuzztime $(FUZZTIME); \
 	done
 
-lint: $(GOLANGCI_LINT) $(VENV)/installed ## Run the linters and type checkers
-	set -e; for module in $(MODULES); do \
-		(cd $$module && go mod tidy -diff && go vet -tags real ./... && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
-	done
+lint: $(GOLANGCI_LINT) $(VENV)/installed ## Run the linters, go vet among them, and the type checkers
+	$(call in-each-module,go mod tidy -diff && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...)
 	$(VENV)/bin/ruff check --no-cache $(CHARMS) internal/dev/e2e/clients
 	$(VENV)/bin/ruff format --no-cache --check $(CHARMS) internal/dev/e2e/clients
 	set -e; for src in $(CHARMS)/*/src; do $(VENV)/bin/mypy --config-file $(CHARMS)/mypy.ini --cache-dir $(TOOLS)/mypy-cache $$src; done
+
+tidy: ## Tidy every go.mod, as is needed after a change to the main module's requirements
+	$(call in-each-module,go mod tidy)
 
 bench: ## Measure the speed and memory targets of docs/reference/performance.md
 	cd internal/dev/bench/engine && go run .

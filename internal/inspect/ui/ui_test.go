@@ -14,6 +14,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/inspect/ui"
+	"github.com/plenum-agents/plenum/internal/inspect/ui/pagetest"
 	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
 )
 
@@ -51,9 +52,9 @@ func (s stream) await(parts ...string) (page string) {
 }
 
 func TestFollowsABounce(t *testing.T) {
-	socket := socketPath(t)
-	e, _ := startAgent(t, socket, "unit", uitest.Unit(nil))
-	url, _ := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	e, _ := pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
+	url, _ := pagetest.Serve(t, socket, "")
 	page := watch(t, url, "manifold=uniter")
 	page.await(`<b>24</b> started`, `<dd id="starts">1</dd>`, "stands-in-for", "Critical path")
 	must(t, e.Bounce("uniter"))
@@ -62,9 +63,9 @@ func TestFollowsABounce(t *testing.T) {
 
 func TestImpliedEdgesAreHiddenByDefault(t *testing.T) {
 	const implied = `data-from="agent" data-to="uniter"`
-	socket := socketPath(t)
-	startAgent(t, socket, "unit", uitest.Unit(nil))
-	url, _ := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
+	url, _ := pagetest.Serve(t, socket, "")
 	if strings.Contains(watch(t, url, "").await(`data-from="agent"`), implied) {
 		t.Error("an implied edge is shown")
 	}
@@ -72,14 +73,14 @@ func TestImpliedEdgesAreHiddenByDefault(t *testing.T) {
 }
 
 func TestExplainsANestedFailureAsText(t *testing.T) {
-	socket := socketPath(t)
-	startAgent(t, socket, "machine", machine())
-	url, _ := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	pagetest.StartAgent(t, socket, "machine", pagetest.Machine())
+	url, _ := pagetest.Serve(t, socket, "")
 	for query, want := range map[string]string{
 		"":                                     "<b>machine/unit:</b> leadership-tracker failed",
 		"engine=machine/unit&manifold=uniter":  "<i>because</i> <b>leadership-tracker</b> failed",
 		"engine=machine/unit&manifold=nothing": "<b>nothing</b> is not installed",
-		"engine=machine/unit&manifold=leadership-tracker": `<pre id="last-error">` + html.EscapeString(markup),
+		"engine=machine/unit&manifold=leadership-tracker": `<pre id="last-error">` + html.EscapeString(pagetest.Markup),
 		"engine=<img>": "The engine &lt;img&gt; is not running",
 	} {
 		if page := watch(t, url, query).await(want); strings.Contains(page, "<img id") {
@@ -89,21 +90,21 @@ func TestExplainsANestedFailureAsText(t *testing.T) {
 }
 
 func TestShowsOnlyTheEngineAskedFor(t *testing.T) {
-	socket := socketPath(t)
-	e, _ := startAgent(t, socket, "machine", machine())
+	socket := pagetest.SocketPath(t)
+	e, _ := pagetest.StartAgent(t, socket, "machine", pagetest.Machine())
 	for ev := range e.Events(t.Context()) {
 		if ev.Engine == "machine/unit" {
 			break
 		}
 	}
-	url, _ := serve(t, socket, "machine/unit")
+	url, _ := pagetest.Serve(t, socket, "machine/unit")
 	watch(t, url, "engine=machine").await("<h1>machine/unit</h1>")
 }
 
 func TestSurvivesTheAgentsRestart(t *testing.T) {
-	socket := socketPath(t)
-	_, stop := startAgent(t, socket, "before", uitest.Unit(nil))
-	url, _ := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	_, stop := pagetest.StartAgent(t, socket, "before", uitest.Unit(nil))
+	url, _ := pagetest.Serve(t, socket, "")
 	page := watch(t, url, "")
 	page.await("<b>24</b> started")
 
@@ -111,16 +112,16 @@ func TestSurvivesTheAgentsRestart(t *testing.T) {
 	page.await("The agent is away", "cannot reach the agent", "<h1>before</h1>")
 	watch(t, url, "manifold=uniter").await("The agent is away", "<b>uniter</b> is started")
 
-	startAgent(t, socket, "after", uitest.Unit(nil))
+	pagetest.StartAgent(t, socket, "after", uitest.Unit(nil))
 	if strings.Contains(page.await("<h1>after</h1>"), "away") {
 		t.Error("the agent is still said to be away")
 	}
 }
 
 func TestEndsWithItsContext(t *testing.T) {
-	socket := socketPath(t)
-	startAgent(t, socket, "unit", uitest.Unit(nil))
-	url, stop := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
+	url, stop := pagetest.Serve(t, socket, "")
 	page := watch(t, url, "")
 	page.await("<h1>")
 	stop()
@@ -130,8 +131,8 @@ func TestEndsWithItsContext(t *testing.T) {
 }
 
 func TestRefusesToStart(t *testing.T) {
-	socket := socketPath(t)
-	startAgent(t, socket, "unit", uitest.Unit(nil))
+	socket := pagetest.SocketPath(t)
+	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
 	for _, c := range []struct{ socket, engine, listen, want string }{
 		{socket, "", ":0", "only on loopback"},
 		{socket, "", "0.0.0.0:0", "only on loopback"},
@@ -149,11 +150,11 @@ func TestRefusesToStart(t *testing.T) {
 }
 
 func TestGuard(t *testing.T) {
-	socket := socketPath(t)
-	startAgent(t, socket, "unit", uitest.Unit(nil))
-	url, _ := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
+	url, _ := pagetest.Serve(t, socket, "")
 	origin := strings.Join(strings.Split(url, "/")[:3], "/")
-	other, _ := serve(t, socket, "")
+	other, _ := pagetest.Serve(t, socket, "")
 	otherToken := strings.Split(other, "/")[3]
 
 	for name, c := range map[string]struct {
@@ -185,5 +186,12 @@ func TestGuard(t *testing.T) {
 		if policy := resp.Header.Get("Content-Security-Policy"); !strings.Contains(policy, "frame-ancestors 'none'") {
 			t.Errorf("%s: the policy is %q", name, policy)
 		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

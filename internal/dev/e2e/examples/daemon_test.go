@@ -24,7 +24,6 @@ func TestDaemonSource(t *testing.T) {
 	if lines := strings.Count(readAll(t, daemonDir+"/main.go"), "\n"); lines >= 60 {
 		t.Errorf("the wiring has %d lines, and the tutorial says under 60", lines)
 	}
-	goTool(t, daemonDir, "test", ".")
 	if heavy := regexp.MustCompile(`.*(etcd|cobra|lxd).*`).FindString(goTool(t, daemonDir, "list", "-deps", ".")); heavy != "" {
 		t.Errorf("the daemon links %s", heavy)
 	}

@@ -15,7 +15,6 @@ import (
 const jujudDir = docsDir + "/examples/jujud"
 
 func TestJujudSource(t *testing.T) {
-	goTool(t, jujudDir, "test", ".")
 	wantSamplesFrom(t, "framework/embedding.md", jujudDir)
 	wantSamplesFrom(t, "framework/providers.md", jujudDir)
 }

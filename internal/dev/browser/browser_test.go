@@ -1,6 +1,6 @@
 //go:build real
 
-package ui_test
+package browser_test
 
 import (
 	"context"
@@ -73,3 +73,10 @@ func (b browser) click(selector string) {
 }
 
 func node(name string) string { return fmt.Sprintf(`.node[data-name=%q]`, name) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,6 +1,6 @@
 //go:build real
 
-package ui_test
+package browser_test
 
 import (
 	"bytes"
@@ -19,6 +19,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/plenum-agents/plenum/internal/inspect/ui/pagetest"
 	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
 )
 
@@ -33,12 +34,12 @@ var (
 func TestRealScreenshot(t *testing.T) {
 	socket, settled := *shotSocket, "true"
 	if socket == "" {
-		socket, settled = socketPath(t), `$$(".node[data-state=started]").length == 22`
-		startAgent(t, socket, "unit", uitest.Unit(map[string]error{
+		socket, settled = pagetest.SocketPath(t), `$$(".node[data-state=started]").length == 22`
+		pagetest.StartAgent(t, socket, "unit", uitest.Unit(map[string]error{
 			"leadership-tracker": errors.New("cannot claim the lease: the store has no leader"),
 		}))
 	}
-	url, _ := serve(t, socket, *shotEngine)
+	url, _ := pagetest.Serve(t, socket, *shotEngine)
 	b := browse(t, url+"#manifold="+neturl.QueryEscape(*shotManifold))
 	b.await(`$(".node") && document.getAnimations().length == 0 && ` + settled)
 	shot, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())

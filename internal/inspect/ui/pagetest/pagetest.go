@@ -1,4 +1,6 @@
-package ui_test
+// Package pagetest serves the page of a real engine, for the tests of package ui and for those
+// that open the page in a browser.
+package pagetest
 
 import (
 	"bufio"
@@ -22,22 +24,22 @@ import (
 	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
 )
 
-// markup is an error text that would show if it were taken for HTML.
-const markup = `</pre></title><img id="injected" src="x"> & "so on"`
+// Markup is an error text that would show if it were taken for HTML.
+const Markup = `</pre></title><img id="injected" src="x"> & "so on"`
 
-// machine is a graph with a unit's nested in it, whose leadership tracker fails.
-func machine() dependency.Manifolds {
+// Machine returns a graph with a unit's graph nested in it. The unit's leadership tracker fails with Markup.
+func Machine() dependency.Manifolds {
 	return dependency.Manifolds{
 		"agent": engine.Value(engine.Key[int]("agent"), 0),
 		"unit": engine.Nested(func(in *engine.In) dependency.Manifolds {
 			in.After("agent")
-			return uitest.Unit(map[string]error{"leadership-tracker": errors.New(markup)})
+			return uitest.Unit(map[string]error{"leadership-tracker": errors.New(Markup)})
 		}),
 	}
 }
 
-// socketPath returns a path that, unlike those in t.TempDir, is short enough for a socket.
-func socketPath(t *testing.T) string {
+// SocketPath returns a path that, unlike those in t.TempDir, is short enough for a socket.
+func SocketPath(t *testing.T) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "ui")
 	must(t, err)
@@ -45,14 +47,14 @@ func socketPath(t *testing.T) string {
 	return filepath.Join(dir, "socket")
 }
 
-// startAgent runs a real engine behind a real socket, until stop or the end of the test.
-func startAgent(t *testing.T, socket, name string, manifolds dependency.Manifolds) (e *engine.Engine, stop func()) {
+// StartAgent runs a real engine behind a real socket, until stop or the end of the test.
+func StartAgent(t *testing.T, socket, name string, graph dependency.Manifolds) (e *engine.Engine, stop func()) {
 	t.Helper()
 	cfg := engine.DefaultConfig()
 	cfg.Name, cfg.Logger = name, loggo.NewContext(loggo.CRITICAL).GetLogger("")
 	e, err := engine.New(cfg)
 	must(t, err)
-	must(t, e.InstallAll(manifolds))
+	must(t, e.InstallAll(graph))
 	server, err := introspect.Listen(introspect.Config{Socket: socket})
 	must(t, err)
 	server.Serve(e, prometheus.NewRegistry())
@@ -61,8 +63,8 @@ func startAgent(t *testing.T, socket, name string, manifolds dependency.Manifold
 	return e, stop
 }
 
-// serve runs ui.Serve until stop or the end of the test, and returns the URL that it printed.
-func serve(t *testing.T, socket, engineName string) (url string, stop func()) {
+// Serve runs ui.Serve until stop or the end of the test, and returns the URL that it printed.
+func Serve(t *testing.T, socket, engineName string) (url string, stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	printed, out := io.Pipe()

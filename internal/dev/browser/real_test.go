@@ -1,6 +1,6 @@
 //go:build real
 
-package ui_test
+package browser_test
 
 import (
 	"fmt"
@@ -11,13 +11,14 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/plenum-agents/plenum/internal/inspect/ui/pagetest"
 	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
 )
 
 func TestRealPageFollowsTheAgent(t *testing.T) {
-	socket := socketPath(t)
-	e, stopAgent := startAgent(t, socket, "unit", uitest.Unit(nil))
-	url, stopServing := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	e, stopAgent := pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
+	url, stopServing := pagetest.Serve(t, socket, "")
 	b := browse(t, url)
 	b.await(`$$(".node[data-state=started]").length == 24 && document.title == "unit · Plenum"`)
 	b.await(`$$(".node").every((n) => n.getBBox().width == n.querySelector(".box").getBBox().width)`) // the text fits
@@ -39,7 +40,7 @@ func TestRealPageFollowsTheAgent(t *testing.T) {
 
 	stopAgent()
 	b.awaitText("#away", "The agent is away")
-	startAgent(t, socket, "unit", uitest.Unit(nil))
+	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
 	b.await(`!$("#away") && $(".chosen").dataset.state == "started" && ` + implied)
 
 	b.do(chromedp.KeyEvent(kb.Escape))
@@ -49,16 +50,16 @@ func TestRealPageFollowsTheAgent(t *testing.T) {
 }
 
 func TestRealNestedErrorStaysText(t *testing.T) {
-	socket := socketPath(t)
-	startAgent(t, socket, "machine", machine())
-	url, _ := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	pagetest.StartAgent(t, socket, "machine", pagetest.Machine())
+	url, _ := pagetest.Serve(t, socket, "")
 	b := browse(t, url)
-	b.awaitText("#causes", markup)
+	b.awaitText("#causes", pagetest.Markup)
 	b.click(node("unit"))
 	b.click("#nested a")
 	b.click(node("leadership-tracker"))
-	b.awaitText("#last-error", markup)
-	b.awaitText(".chosen title", markup)
+	b.awaitText("#last-error", pagetest.Markup)
+	b.awaitText(".chosen title", pagetest.Markup)
 	b.await(`!$("#injected") && performance.getEntriesByType("resource").every((r) => r.name.startsWith(location.origin))`)
 	b.click("#engines a")
 	b.await(`$("h1").textContent == "machine"`)
@@ -66,9 +67,9 @@ func TestRealNestedErrorStaysText(t *testing.T) {
 
 // The other page is given the whole URL, so this does not rest on the token.
 func TestRealOtherPagesAreRefused(t *testing.T) {
-	socket := socketPath(t)
-	startAgent(t, socket, "unit", uitest.Unit(nil))
-	url, _ := serve(t, socket, "")
+	socket := pagetest.SocketPath(t)
+	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
+	url, _ := pagetest.Serve(t, socket, "")
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<!doctype html><script>
 			var results = [];
