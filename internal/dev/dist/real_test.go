@@ -33,7 +33,7 @@ func mainJob(t *testing.T, bin, charm string) *e2etest.Controller {
 	t.Helper()
 	c := e2etest.New(t)
 	c.Via = []string{"env", "-C", c.Scratch, "PATH=" + bin + ":/usr/bin:/bin"} // with no e2etest.Main, programs are found on PATH
-	c.Run("bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true")
+	c.Bootstrap()
 	c.Do("deploy", charm)
 	if got := c.Unit("greeter/0").Workload; got.Current != "active" {
 		t.Errorf("the unit is %+v", got)

@@ -144,7 +144,7 @@ func (h *haTest) upload() {
 }
 
 func (h *haTest) migrate() {
-	h.Run("bootstrap", "local", "old", "--no-switch", "--config", "api-port=0", "--config", "allow-root=true")
+	h.Bootstrap("old", "--no-switch")
 	h.Run("add-model", "-c", "old", "--no-switch", "shop")
 	h.Run("deploy", "-m", "old:shop", h.Charm("till", "", ""))
 	h.Run("wait", "-m", "old:shop")

@@ -14,7 +14,7 @@ func TestLongAndAwkwardHome(t *testing.T) {
 	c := e2etest.New(t)
 	top := filepath.Join(c.Scratch, `it's "my" $HOME; 50%d [дом] *`)
 	c.Home = filepath.Join(top, strings.Repeat(strings.Repeat("long name ", 20)+"/", 10))
-	c.Run("bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true")
+	c.Bootstrap()
 	charm := filepath.Join(top, "my charm")
 	if err := os.CopyFS(charm, os.DirFS(greeter)); err != nil {
 		t.Fatal(err)

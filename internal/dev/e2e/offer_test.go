@@ -12,7 +12,7 @@ import (
 // bootstrapTwo returns a home with the controllers "far" and, as the current one, "near".
 func bootstrapTwo(t *testing.T) *e2etest.Controller {
 	c := e2etest.Bootstrap(t, "far")
-	c.Run("bootstrap", "local", "near", "--config", "api-port=0", "--config", "allow-root=true")
+	c.Bootstrap("near")
 	return c
 }
 

@@ -9,10 +9,11 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/plenum-agents/plenum/internal/dev/testbin"
 )
 
 var update = flag.Bool("update", false, "rewrite api.txt")
@@ -51,10 +52,7 @@ func missing(lines, from []string) string {
 
 // publicPackages reads what the compiler has already made of them for the other tests.
 func publicPackages(t *testing.T) (public []*types.Package) {
-	args := []string{"-export"}
-	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
+	args := append(testbin.RaceFlags(), "-export")
 	for _, root := range []string{"engine", "flags", "agent", "workers", "manifolds", "cmd/daemon"} {
 		args = append(args, module+root+"/...")
 	}

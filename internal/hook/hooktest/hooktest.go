@@ -4,12 +4,12 @@ package hooktest
 import (
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/juju/loggo"
 
+	"github.com/plenum-agents/plenum/internal/dev/testbin"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
 )
@@ -18,16 +18,9 @@ var binary string
 
 // Main is a TestMain that builds plenum-hook for [Runner].
 func Main(m *testing.M) {
-	dir, err := os.MkdirTemp("", "hooktest-")
-	if err != nil {
-		log.Panic(err)
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "plenum-hook")
-	build := exec.Command("go", "build", "-o", binary, "github.com/plenum-agents/plenum/cmd/plenum-hook")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		log.Panicf("cannot build plenum-hook: %v\n%s", err, output)
+	var err error
+	if binary, err = testbin.Hook(); err != nil {
+		log.Fatal(err)
 	}
 	m.Run()
 }

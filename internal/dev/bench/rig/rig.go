@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/dev/testbin"
 )
 
 // Rig is a scratch directory with the binaries and $PLENUM_HOME.
@@ -35,7 +35,7 @@ func run(measure func(context.Context, Rig) error) (err error) {
 	if r.dir, err = os.MkdirTemp("", "plenum-bench-"); err != nil {
 		return err
 	}
-	if err = e2etest.Build(r.Path("bin")); err == nil {
+	if err = testbin.Build(r.Path("bin"), "./cmd/..."); err == nil {
 		err = measure(ctx, r)
 	}
 	if failure := r.Destroy(context.Background()); failure != nil {

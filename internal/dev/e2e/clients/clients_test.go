@@ -32,7 +32,7 @@ func TestRealOrchestratorsDay(t *testing.T) {
 		args = append(args, "--host=ssh:operator@"+host.Address+":"+n.Key)
 	}
 	for _, name := range []string{"far", "local"} {
-		n.Run("bootstrap", "local", name, "--config", "allow-root=true", "--config", "api-port=0", "--config", "api-address="+sshtest.ClientAddress)
+		n.Bootstrap(name, "--config", "api-address="+sshtest.ClientAddress)
 	}
 	n.RunPytest(args...)
 

@@ -26,6 +26,7 @@ type Controller struct {
 	// Via, if set, is a command through which the programs are run, as in other namespaces.
 	Via []string
 
+	bin  string // the directory of the programs; if empty, they are found on PATH
 	root string
 	seen map[string]int // how many of each unit's hooks the test has looked at
 }
@@ -38,7 +39,10 @@ func New(t testing.TB) *Controller {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &Controller{t: t, root: root, seen: map[string]int{}, Home: filepath.Join(root, "plenum home"), Scratch: filepath.Join(root, "scratch")}
+	c := &Controller{
+		t: t, bin: binDir, root: root, seen: map[string]int{},
+		Home: filepath.Join(root, "plenum home"), Scratch: filepath.Join(root, "scratch"),
+	}
 	for _, dir := range []string{c.Home, c.Scratch, c.tmp()} {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			t.Fatal(err)
@@ -48,12 +52,25 @@ func New(t testing.TB) *Controller {
 	return c
 }
 
-// Bootstrap is New and `plenum bootstrap local`, with any further arguments.
+// Bootstrap returns a new home with a controller. The arguments are those of [Controller.Bootstrap].
 func Bootstrap(t testing.TB, args ...string) *Controller {
 	t.Helper()
 	c := New(t)
-	c.Run(append([]string{"bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true"}, args...)...)
+	c.Bootstrap(args...)
 	return c
+}
+
+// Bootstrap runs `plenum bootstrap local` on a free port, with any further arguments.
+func (c *Controller) Bootstrap(args ...string) {
+	c.t.Helper()
+	c.Run(append([]string{"bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true"}, args...)...)
+}
+
+// Using returns the same controller, driven by the programs in another directory.
+func (c *Controller) Using(bin string) *Controller {
+	other := *c
+	other.bin = bin
+	return &other
 }
 
 // For returns the same controller, reporting its failures to a subtest.
@@ -67,7 +84,7 @@ func (c *Controller) tmp() string { return filepath.Join(c.root, "tmp") }
 
 // Command returns one of the programs, set to run in this home.
 func (c *Controller) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	words := slices.Concat(c.Via, []string{Binary(program)}, args)
+	words := slices.Concat(c.Via, []string{filepath.Join(c.bin, program)}, args)
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env = c.Env()
 	return cmd

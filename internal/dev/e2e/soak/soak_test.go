@@ -36,7 +36,7 @@ func TestRealSoak(t *testing.T) {
 	}
 	c := e2etest.New(t)
 	c.Scratch = os.Getenv(scratchVariable)
-	c.Run("bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true")
+	c.Bootstrap()
 	random := seed.Rand(t)
 	forFaults := rand.New(rand.NewPCG(random.Uint64(), 0)) // they run in another goroutine
 	m := newModel(t, c, random)
