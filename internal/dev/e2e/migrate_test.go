@@ -28,7 +28,12 @@ var shopUnits = []string{"db/0", "db/1", "web/0"}
 
 func newShop(t *testing.T) *shop {
 	c := e2etest.Bootstrap(t, "a")
-	c.Run("bootstrap", "local", "b", "--no-switch", "--config", "api-port=0", "--config", "allow-root=true")
+	c.Bootstrap("b", "--no-switch")
+	return deployShop(t, c)
+}
+
+// deployShop makes the model on the current controller, which is "a".
+func deployShop(t *testing.T, c *e2etest.Controller) *shop {
 	c.Run("add-model", "shop")
 	seed := filepath.Join(c.Scratch, "seed.txt")
 	if err := os.WriteFile(seed, []byte("the seed"), 0o600); err != nil {
@@ -73,8 +78,8 @@ func (s *shop) moved() {
 	s.Run("switch", s.at+":shop")
 }
 
-// wantWhole checks that one controller has the model, with all that it had and every agent.
-func (s *shop) wantWhole() {
+// wantWorking checks that the units have kept their data and workloads, and run a hook only for a change.
+func (s *shop) wantWorking() {
 	s.t.Helper()
 	s.changes++
 	s.Do("config", "web", "n="+strconv.Itoa(s.changes))
@@ -82,6 +87,12 @@ func (s *shop) wantWhole() {
 	s.WantHooks("db/0")
 	s.WantHooks("db/1")
 	wantEqual(s.t, "what the units know", s.readFacts(), s.facts)
+}
+
+// wantWhole checks that one controller has the model, with all that it had and every agent.
+func (s *shop) wantWhole() {
+	s.t.Helper()
+	s.wantWorking()
 	wantEqual(s.t, "whether the other controller has the model", s.has(s.other), false)
 
 	want := s.config(s.dir(s.at))
