@@ -17,10 +17,8 @@ import (
 
 var stepOption = e2etest.Files{"config.yaml": "options: {step: {type: int, default: 0}}"}
 
-// bootstrapWithoutRetries leaves a failed hook failed, so that the test decides when it runs again.
-func bootstrapWithoutRetries(t *testing.T) *e2etest.Controller {
-	return e2etest.Bootstrap(t, "--config", "automatically-retry-hooks=false")
-}
+// noRetries leaves a failed hook failed, so that the test decides when it runs again.
+const noRetries = "automatically-retry-hooks=false"
 
 func identify(t *testing.T, pid string) process.ID {
 	t.Helper()
@@ -34,7 +32,7 @@ func identify(t *testing.T, pid string) process.ID {
 
 func TestAgentKilledInsideAHook(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Do("deploy", c.Charm("app", "", `
 		[ $hook = config-changed ] && [ "$(config-get step)" = 1 ] || exit 0
 		state-set written=yes
@@ -62,7 +60,7 @@ func TestAgentKilledInsideAHook(t *testing.T) {
 // leave the two apart.
 func TestAgentKilledAtAnyPoint(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Do("deploy", c.Charm("app", "", `
 		[ $hook = config-changed ] || exit 0
 		step=$(config-get step)
@@ -94,7 +92,7 @@ func TestAgentKilledAtAnyPoint(t *testing.T) {
 
 func TestControllerRestartIsNoHookError(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Bootstrap(t, "--config", noRetries)
 	c.Do("deploy", c.Charm("app", "", `
 		[ $hook = config-changed ] || exit 0
 		step=$(config-get step)
@@ -125,7 +123,7 @@ func TestControllerRestartIsNoHookError(t *testing.T) {
 
 func TestStoppingAgentLetsItsHookFinish(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Run("deploy", c.Charm("app", "", `[ $hook != install ] || { pause go; status-set active done; }`))
 	c.AwaitPause("go")
 	c.Run("engine", "bounce", "app/0", "api-caller")
@@ -137,7 +135,7 @@ func TestStoppingAgentLetsItsHookFinish(t *testing.T) {
 
 func TestActionCutShortFailsOnce(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Do("deploy", c.Charm("app", "", `[ $hook != slow ] || pause never`, e2etest.Files{"actions.yaml": "slow: {}"}))
 	c.Hooks("app/0")
 
@@ -152,7 +150,7 @@ func TestActionCutShortFailsOnce(t *testing.T) {
 
 func TestRebootRestartsOnlyTheAgent(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Do("deploy", c.Charm("app", "", `
 		[ $hook = config-changed ] || exit 0
 		case $(config-get step) in
@@ -172,7 +170,7 @@ func TestRebootRestartsOnlyTheAgent(t *testing.T) {
 
 func TestUnitAgentOnItsOwn(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Do("deploy", greeter)
 	dir := c.Agent("machine-0").DataDir + "/units/unit-greeter-0"
 	if output, err := c.Command(t.Context(), "plenumd", "unit", "--data-dir", dir).CombinedOutput(); err == nil {

@@ -52,7 +52,7 @@ func TestDeployOutlivesItsController(t *testing.T) {
 
 func TestHooksFromInstallToRemove(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Do("deploy", c.Charm("app", "", `
 		if [ $hook = start ]; then setsid sleep 1000 >/dev/null 2>&1 & echo $! >"$scratch/workload"; fi`,
 		e2etest.Files{"config.yaml": "options: {size: {type: int, default: 1}}"}))
@@ -91,7 +91,7 @@ func wantEmpty(t *testing.T, c *e2etest.Controller) {
 
 func TestBadInputCreatesNothing(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Refuse("no-such-charm", "deploy", "./no-such-charm")
 	c.Refuse(".charm", "deploy", "postgresql")
 	c.Touch("bundle.yaml")
@@ -151,7 +151,7 @@ func TestDestroyWhileEverythingIsBroken(t *testing.T) {
 
 func TestHungHookShowsEverywhere(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Run("deploy", c.Charm("app", "", `echo $$ >"$scratch/pid"; pause never`))
 	c.AwaitPause("never")
 	c.Run("add-unit", "app", "--to", "0")

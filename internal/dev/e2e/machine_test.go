@@ -11,7 +11,7 @@ import (
 
 func TestMachineCommands(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Run("set-model-constraints", "mem=1G", "cores=1")
 	c.Do("add-machine", "-n", "2", "--constraints", "cores=2")
 	c.Do("deploy", c.Charm("app", "", ""), "--to", "1", "--constraints", "root-disk=2G")
@@ -49,7 +49,7 @@ func TestACrashBeforeTheInstanceIsRecorded(t *testing.T) {
 
 func TestAVanishedInstanceIsReplaced(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Run("deploy", c.Charm("db", "provides: {sql: sql}", ""))
 	c.Run("deploy", c.Charm("web", "requires: {sql: sql}", ""))
 	c.Run("deploy", c.Charm("log", "subordinate: true\nrequires: {host: {interface: juju-info, scope: container}}", ""))
@@ -80,7 +80,7 @@ func TestAVanishedInstanceIsReplaced(t *testing.T) {
 
 func TestExecOnMachines(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Do("add-machine", "-n", "2")
 	type results struct{ Stdout string }
 	type task struct {

@@ -30,7 +30,7 @@ func TestCharmMetrics(t *testing.T) {
 
 func TestMeterStatus(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Run("deploy", c.Charm("app", "", `
 		if [ $hook = install ]; then pause install; fi
 		if [ $hook = meter-status-changed ]; then

@@ -15,7 +15,7 @@ const failsWhileBroken = `[ $hook != config-changed ] || [ ! -e "$scratch/broken
 
 func TestFailedHookWaitsForTheOperator(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Touch("broken")
 	c.Run("deploy", c.Charm("app", "", failsWhileBroken, stepOption))
 	c.Refuse("the disk is on fire", "wait")
@@ -43,7 +43,7 @@ func TestFailedHookWaitsForTheOperator(t *testing.T) {
 
 func TestFailedHookIsRetried(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Touch("broken")
 	c.Run("deploy", c.Charm("app", "", failsWhileBroken+"\nstatus-set active $hook"))
 	c.Refuse("the disk is on fire", "wait")
@@ -56,7 +56,7 @@ func TestFailedHookIsRetried(t *testing.T) {
 
 func TestRefresh(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Do("deploy", c.Charm("app", "", `[ $hook != install ] || touch kept`, stepOption, e2etest.Files{"old": ""}), "--config", "step=7")
 	c.Hooks("app/0")
 
@@ -79,7 +79,7 @@ func TestRefresh(t *testing.T) {
 
 func TestActions(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Do("deploy", c.Charm("app", "", `
 		case $hook in
 		greet) action-log working; action-set greeting="$(action-get greeting), $(action-get name)"; state-set greeted=yes ;;
@@ -102,7 +102,7 @@ crash: {}`}))
 
 func TestModelSettingsReachUnits(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Do("deploy", greeter)
 	c.Exec("greeter/0", "juju-log --debug unheard")
 	c.Do("model-config", "logging-config=<root>=INFO;unit=DEBUG", "juju-http-proxy=http://127.0.0.1:3128")
@@ -115,7 +115,7 @@ func TestModelSettingsReachUnits(t *testing.T) {
 
 func TestWaitShowsTheErrorThatAHookLogged(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Run("deploy", c.Charm("app", "", `
 		juju-log -l ERROR earlier; juju-log -l ERROR "in $JUJU_CHARM_DIR/src/charm.py"; juju-log later
 		echo printed >&2; exit 1`))
@@ -125,7 +125,7 @@ func TestWaitShowsTheErrorThatAHookLogged(t *testing.T) {
 
 func TestLeaderInErrorStillHandsOver(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Touch("broken")
 	c.Run("deploy", c.Charm("app", "", `[ $JUJU_UNIT_NAME != app/0 ] || { `+failsWhileBroken+`; }`), "-n", "1")
 	c.Refuse("the disk is on fire", "wait")
@@ -138,7 +138,7 @@ func TestLeaderInErrorStillHandsOver(t *testing.T) {
 
 func TestForceNeedsNoAgent(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Do("deploy", greeter)
 	c.Run("add-unit", "greeter", "--to", "0")
 	c.Do("remove-unit", "greeter/1", "--force")
@@ -155,7 +155,7 @@ func TestForceNeedsNoAgent(t *testing.T) {
 
 func TestOversizeWritesFailTheHook(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Model(t, noRetries)
 	c.Run("deploy", c.Charm("app", "", `for i in $(seq 30); do state-set "k$i=$(head -c 60000 /dev/zero | tr '\0' '<')"; done`))
 	c.Refuse("too large", "wait")
 }

@@ -133,7 +133,7 @@ func TestRealOpsRefreshKeepsStateAndInstallsNothing(t *testing.T) {
 
 func TestRealOpsExceptionIsShownAndFixed(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Bootstrap(t, "--config", noRetries)
 	webapp := opsExample(t, "webapp")
 	webapp.edit("src/charm.py", `config["port"]`, `config["prot"]`)
 	c.Run("deploy", webapp.dir)
@@ -162,7 +162,7 @@ func TestRealOpsPackedCharm(t *testing.T) {
 
 func TestRealOpsWebsiteLeavesTheHostAlone(t *testing.T) {
 	t.Parallel()
-	c := bootstrapWithoutRetries(t)
+	c := e2etest.Bootstrap(t, "--config", noRetries)
 	website := opsExample(t, "website")
 	website.edit("src/charm.py", "import subprocess", "subprocess = None") // so that a fault here installs nothing
 	website.edit("src/charm.py", "/var/www/html", c.Scratch)

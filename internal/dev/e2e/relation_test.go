@@ -21,7 +21,7 @@ const rally = `
 
 func TestWaitOutlastsDataInFlight(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Run("deploy", c.Charm("ping", "provides: {table: ball}", rally))
 	c.Do("deploy", c.Charm("pong", "requires: {table: ball}", rally))
 	for range 3 {
@@ -37,7 +37,7 @@ func TestWaitOutlastsDataInFlight(t *testing.T) {
 
 func TestRelationFromCreatedToBroken(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	const notesDeparture = `case $hook in *-departed) echo "$JUJU_DEPARTING_UNIT [$(relation-list)] $(relation-get role)" >"$scratch/departed-${JUJU_UNIT_NAME%/*}";; esac`
 	c.Run("deploy", c.Charm("db", "provides: {sql: sql}", `[ $hook != sql-relation-created ] || relation-set role=server`+"\n"+notesDeparture))
 	c.Do("deploy", c.Charm("web", "requires: {store: {interface: sql, limit: 1}}", notesDeparture))
@@ -72,7 +72,7 @@ func TestRelationFromCreatedToBroken(t *testing.T) {
 
 func TestPeersAndLeadership(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Do("deploy", c.Charm("app", "peers: {ring: ring}", `
 		[ $hook != leader-elected ] || { leader-set boss=$JUJU_UNIT_NAME; relation-set -r ring:0 --app boss=$JUJU_UNIT_NAME; }
 		[ $hook != stop ] || { is-leader >"$scratch/led"; pause stopped; }`))
@@ -98,7 +98,7 @@ func TestPeersAndLeadership(t *testing.T) {
 
 func TestSubordinates(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Run("deploy", c.Charm("app", "", ""), "-n", "2")
 	c.Run("deploy", c.Charm("spy", "subordinate: true\nrequires: {host: {interface: juju-info, scope: container}}", ""))
 	c.Refuse("subordinate", "add-unit", "spy")
@@ -129,7 +129,7 @@ func TestSubordinates(t *testing.T) {
 
 func TestRemoveRelationByForce(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t, "--config", "automatically-retry-hooks=false")
+	c := e2etest.Model(t, noRetries)
 	c.Run("deploy", c.Charm("db", "provides: {table: ball}", ""))
 	c.Run("deploy", c.Charm("web", "requires: {table: ball}", `[ $hook != table-relation-departed ]`), "--to", "0")
 	c.Do("integrate", "web", "db")

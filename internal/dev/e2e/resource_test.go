@@ -10,7 +10,7 @@ import (
 
 func TestResources(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	site := func(text string) string {
 		path := filepath.Join(c.Scratch, "upload")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -47,7 +47,7 @@ func wantNowhere(t *testing.T, dir, text string) {
 
 func TestSecretsBetweenCharms(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	c.Run("deploy", c.Charm("db", "provides: {sql: sql}", `case $hook in
 		install) secret-add --label root password=first ;;
 		sql-relation-created)

@@ -11,7 +11,7 @@ import (
 
 func TestStorageFromDeployToTeardown(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	c := e2etest.Model(t)
 	declared := filepath.Join(c.Scratch, "declared")
 	charm := func(version, storage string) string {
 		return c.Charm("app", "storage:\n  data: {type: filesystem, location: "+declared+", multiple: {range: 1-3}}\n  "+storage, `

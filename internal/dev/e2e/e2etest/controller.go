@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,6 +34,13 @@ type Controller struct {
 // controller, and fails the test if that leaves a process or a file behind.
 func New(t testing.TB) *Controller {
 	t.Helper()
+	c := newHome(t)
+	t.Cleanup(c.tearDown)
+	return c
+}
+
+func newHome(t testing.TB) *Controller {
+	t.Helper()
 	root, err := os.MkdirTemp("", "plenum-") // t.TempDir is too long for a socket
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +54,6 @@ func New(t testing.TB) *Controller {
 			t.Fatal(err)
 		}
 	}
-	t.Cleanup(c.tearDown)
 	return c
 }
 
@@ -155,57 +160,4 @@ func JSON[T any](c *Controller, args ...string) (value T) {
 		c.t.Fatalf("cannot decode %s: %v", output, err)
 	}
 	return value
-}
-
-func (c *Controller) tearDown() {
-	defer os.RemoveAll(c.root)
-	if c.t.Failed() {
-		c.dump()
-	}
-	controllers, _ := os.ReadDir(filepath.Join(c.Home, "controllers"))
-	for _, entry := range controllers {
-		if _, err := c.Try("destroy-controller", entry.Name(), "--no-prompt", "--destroy-all-models", "--force"); err != nil {
-			c.t.Error(err)
-		}
-	}
-	races, _ := filepath.Glob(filepath.Join(c.root, "race.*"))
-	for _, path := range races {
-		report, _ := os.ReadFile(path)
-		c.t.Errorf("plenumd has a data race:\n%s", report)
-	}
-	for _, dir := range []string{c.Home, c.tmp()} {
-		if left, _ := os.ReadDir(dir); len(left) > 0 {
-			c.t.Errorf("%s still has %v", dir, left)
-		}
-	}
-	if left := c.processes(); len(left) > 0 {
-		c.t.Errorf("processes are still running: %q", left)
-	}
-}
-
-// processes returns the command lines of the processes whose environment is from this home.
-func (c *Controller) processes() (commands []string) {
-	environments, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, path := range environments {
-		if env, _ := os.ReadFile(path); bytes.Contains(env, []byte(c.root+"/")) {
-			command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
-			commands = append(commands, strings.ReplaceAll(string(command), "\x00", " "))
-		}
-	}
-	return commands
-}
-
-// dump shows what the agents had to say.
-func (c *Controller) dump() {
-	for _, args := range [][]string{{"status"}, {"engine", "why"}} {
-		output, err := c.Try(args...)
-		c.t.Logf("plenum %s (%v):\n%s", strings.Join(args, " "), err, output)
-	}
-	_ = filepath.WalkDir(c.Home, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.Name() == "agent.log" || entry.Name() == "parent.log") {
-			text, _ := os.ReadFile(path)
-			c.t.Logf("%s:\n%s", path, text[max(0, len(text)-8<<10):])
-		}
-		return nil
-	})
 }

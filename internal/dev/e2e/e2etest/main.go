@@ -39,6 +39,9 @@ func Main(m *testing.M) {
 		}
 	}
 	m.Run()
+	if err := idle.destroyAll(); err != nil {
+		log.Fatalf("cannot clean up after the tests that shared controllers: %v", err)
+	}
 }
 
 // Binary returns the path of one of the programs.
