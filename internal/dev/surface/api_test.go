@@ -1,7 +1,6 @@
 package surface
 
 import (
-	"flag"
 	"fmt"
 	"go/importer"
 	"go/token"
@@ -16,10 +15,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/dev/testbin"
 )
 
-var update = flag.Bool("update", false, "rewrite api.txt")
-
-// TestAPI holds the exported API to api.txt, which has a line for each thing that a program
-// can depend on. So a line that goes is a break, and one that comes is a new promise.
+// TestAPI compares the exported API with api.txt, which has a line for each thing that a program
+// can depend on. A removed line breaks programs, and an added line is a new promise.
 func TestAPI(t *testing.T) {
 	var now []string
 	for _, pkg := range publicPackages(t) {
@@ -28,38 +25,27 @@ func TestAPI(t *testing.T) {
 		}
 	}
 	slices.Sort(now)
-	if *update {
-		if err := os.WriteFile("api.txt", []byte(strings.Join(now, "")), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	saved, err := os.ReadFile("api.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	promised := slices.Collect(strings.Lines(string(saved)))
-	if gone := missing(promised, now); gone != "" {
+	gone, added := compareWithFile(t, "api.txt", now)
+	if gone != "" {
 		t.Errorf("this BREAKS programs that use the following; if that is meant, run this test with -update:\n%s", gone)
 	}
-	if added := missing(now, promised); added != "" {
+	if added != "" {
 		t.Errorf("the following is newly exported; to promise it, run this test with -update:\n%s", added)
 	}
 }
 
-func missing(lines, from []string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(from, line) }), "")
-}
-
-// publicPackages reads what the compiler has already made of them for the other tests.
+// publicPackages loads the public packages from export data, which the other tests have already compiled.
 func publicPackages(t *testing.T) (public []*types.Package) {
 	args := append(testbin.RaceFlags(), "-export")
 	for _, root := range []string{"engine", "flags", "agent", "workers", "manifolds", "cmd/daemon"} {
 		args = append(args, module+root+"/...")
 	}
 	exports := map[string]string{}
-	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	open := func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) }
+	compiled := importer.ForCompiler(token.NewFileSet(), "gc", open)
 	for _, p := range list(t, nil, args...) {
-		if exports[p.ImportPath] = p.Export; strings.HasPrefix(p.ImportPath, module) && !strings.Contains(p.ImportPath+"/", "/internal/") {
+		exports[p.ImportPath] = p.Export
+		if strings.HasPrefix(p.ImportPath, module) && !strings.Contains(p.ImportPath+"/", "/internal/") {
 			pkg, err := compiled.Import(p.ImportPath)
 			if err != nil {
 				t.Fatal(err)
@@ -112,7 +98,7 @@ func (l *lister) addType(object *types.TypeName) {
 		}
 		l.addFields(object.Name(), underlying)
 	case *types.Interface:
-		var methods []string // on one line, since to add one breaks its implementations
+		var methods []string // on one line, because a new method breaks the implementations
 		for m := range underlying.Methods() {
 			methods = append(methods, m.Name()+l.signature(m))
 		}
@@ -144,10 +130,10 @@ func (l *lister) addFields(owner string, s *types.Struct) {
 
 func (l *lister) signature(f *types.Func) string { return strings.TrimPrefix(l.text(f.Type()), "func") }
 
-// parameterName matches one in a signature. To rename it breaks nothing.
+// parameterName matches a parameter's name in a signature. Renaming a parameter breaks nothing.
 var parameterName = regexp.MustCompile(`(\(|, )#?\w+ `)
 
-// loneResult matches one whose parentheses were there only for its name.
+// loneResult matches a single result, whose parentheses are needless once its name is gone.
 var loneResult = regexp.MustCompile(`\) \(((?:[^(),]|\([^()]*\))+)\)`)
 
 func (l *lister) text(t types.Type) string {

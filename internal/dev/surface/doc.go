@@ -1,2 +1,3 @@
-// Package surface has the tests of what the module promises to programs that import it.
+// Package surface tests what a program gets by importing the module: the exported API, which api.txt
+// lists, and the dependencies, which the files in the directory linked list.
 package surface

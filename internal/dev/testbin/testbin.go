@@ -6,12 +6,14 @@ package testbin
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"testing"
 
 	"github.com/gofrs/flock"
 
@@ -28,6 +30,19 @@ const (
 func Source(elem ...string) string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..", "..", filepath.Join(elem...))
+}
+
+// DependOnSource makes go test discard the test's cached result when anything at or under the given
+// paths of the checkout changes. go test sees the files that a test opens, but not the files that a go
+// command reads for the test.
+func DependOnSource(t testing.TB, paths ...string) {
+	t.Helper()
+	for _, path := range paths {
+		err := filepath.WalkDir(Source(path), func(_ string, _ fs.DirEntry, err error) error { return err })
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 // Hook returns the path of plenum-hook, for tests that need no other program.
