@@ -19,17 +19,20 @@ in-each-module = status=0; for module in $(MODULES); do (cd $$module && $(1)) ||
 REAL_PACKAGES = go list -tags real -f '{{.Dir}} {{.ImportPath}}' ./... | \
 	while read -r line; do if grep -qs '^func TestReal' "$${line% *}"/*_test.go; then echo "$${line\#\#* }"; fi; done
 
+# Lists a module's packages that have tests, without the end-to-end tests, which would be linked only to be skipped.
+SHORT_PACKAGES = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | sed '\|/internal/dev/e2e|d'
+
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v "$$(go env CC)"),-race)
 
 # All else is static, as the programs are, and so shares one set of compiled packages.
-build lint test-real bench soak fuzz: export CGO_ENABLED = 0
+build lint test-short test-real bench soak fuzz: export CGO_ENABLED = 0
 
 # The seed of the tests' random choices is the commit, unless SEED or this variable is set.
 test test-real soak: export PLENUM_TEST_SEED ?= $(or $(SEED),$(shell git rev-parse HEAD))
 PRINT_SEED = @echo "To repeat this run's random choices: make $@ SEED=$$PLENUM_TEST_SEED"
 
-.PHONY: help build dist fuzz demo test test-real lint tidy bench soak
+.PHONY: help build dist fuzz demo test-short test test-real lint tidy bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -43,6 +46,9 @@ dist: ## Build the archives and Debian packages for amd64 and arm64 into dist/; 
 
 demo: build ## Deploy a charm, kill the controller and watch all recover
 	@PATH="$(CURDIR)/bin:$$PATH" bash docs/examples/demo.sh
+
+test-short: ## Run the quick tests of the packages that have changed
+	$(call in-each-module,$(SHORT_PACKAGES) | xargs -r go test -short -vet=off)
 
 test: ## Run the tests that need only Go and git
 	$(PRINT_SEED)

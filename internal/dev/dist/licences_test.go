@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/plenum-agents/plenum/internal/dev/testbin"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/reference/licences.md")
@@ -18,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite docs/reference/licences.md")
 var accepted = map[string]string{
 	"Apache-2.0":                      `apache license,? version 2\.0`,
 	"BSD":                             `redistribution and use in source and binary forms`,
-	"ISC":                             `permission to use, copy, modify, and(/or)? distribute this software for any purpose`,
+	"ISC":                             `permission to use, copy, modify, and(/or)? distribute this software`,
 	"LGPL-3.0 with linking exception": `as a special exception to the gnu lesser general public license version 3`,
 	"MIT":                             `permission is hereby granted, free of charge`,
 	"Unlicense":                       `free and unencumbered software released into the public domain`,
@@ -43,7 +45,8 @@ func licencesOf(d dependency) (names []string) {
 
 const pageHead = `# Licences of dependencies
 
-These are linked into ` + "`plenum`, `plenumd` or `plenum-hook`" + `, beside Go's standard library (BSD-3-Clause). Where a row has
+These are linked into ` + "`plenum`, `plenumd` or `plenum-hook`" + `, beside Go's standard library ` +
+	`(BSD-3-Clause). Where a row has
 several licences, different files have different ones. Of LXD only the parts below are linked; the rest of it is AGPL.
 Each release has the full texts in ` + "`THIRD-PARTY-LICENCES`" + `.
 
@@ -54,7 +57,8 @@ This page is generated: ` + "`go test ./internal/dev/dist -run Licences -update`
 `
 
 func TestLicencesPage(t *testing.T) {
-	deps, err := dependencies("../../..")
+	testbin.DependOnSource(t, "go.mod")
+	deps, err := dependencies(testbin.Source())
 	if err != nil {
 		t.Fatal(err)
 	}

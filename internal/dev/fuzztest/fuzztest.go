@@ -10,7 +10,8 @@ import (
 
 // awkward is text that parsers tend to get wrong.
 var awkward = []string{
-	"", " ", "\t", "\n", "\r\n", "\x00", "\xff", "\ufeff", "é", "١", "-", "--", "=", ",", ":", "/", ".", "#", `"`, "'", `\`,
+	"", " ", "\t", "\n", "\r\n", "\x00", "\xff", "\ufeff", "é", "١",
+	"-", "--", "=", ",", ":", "/", ".", "#", `"`, "'", `\`,
 	"{", "}", "[", "]", "&a ", "*a", "<<: ", "null", "0", "-1", "+1", "65536", "1e999", "99999999999999999999",
 }
 
@@ -21,9 +22,12 @@ func Seed(f *testing.F, count int, examples ...string) {
 	}
 }
 
-// Inputs returns the examples, and then count inputs made by editing them.
+// Inputs returns the examples, and then count inputs made by editing them. With -short it makes a fifth as many.
 func Inputs(t testing.TB, count int, examples ...string) []string {
 	t.Helper()
+	if testing.Short() {
+		count /= 5
+	}
 	r := seed.Rand(t)
 	pick := func(from []string) string { return from[r.IntN(len(from))] }
 	span := func(text string) (from, to int) {

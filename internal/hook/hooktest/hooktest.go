@@ -28,6 +28,7 @@ func Main(m *testing.M) {
 // Runner returns a runner for the unit app/0, whose charm has these executable files.
 func Runner(t testing.TB, files map[string]string) *hook.Runner {
 	t.Helper()
+	testbin.DependOnSource(t, "cmd/plenum-hook")
 	r := &hook.Runner{
 		Unit: "app/0", CharmDir: t.TempDir(), ToolsDir: filepath.Join(t.TempDir(), "tools"),
 		ToolNames: tools.Names(), Binary: binary, Logging: loggo.NewContext(loggo.TRACE),
