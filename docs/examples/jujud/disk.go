@@ -23,13 +23,16 @@ type DiskConfig struct {
 	Metrics prometheus.Registerer
 }
 
-// monitorDisk measures the room left for the unit, and is degraded while that is too little.
+// monitorDisk measures the free space on the unit's disk, and is degraded while that is below the limit.
 func monitorDisk(ctx context.Context, cfg DiskConfig) error {
 	minFree, err := minFreeMiB(cfg.Agent)
 	if err != nil {
 		return err
 	}
-	gauge := prometheus.NewGauge(prometheus.GaugeOpts{Name: "jujud_disk_free_bytes", Help: "Room left on the unit's disk."})
+	gauge := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "jujud_disk_free_bytes",
+		Help: "Room left on the unit's disk.",
+	})
 	cfg.Metrics.MustRegister(gauge)
 
 	for {
@@ -54,7 +57,7 @@ func monitorDisk(ctx context.Context, cfg DiskConfig) error {
 	}
 }
 
-// minFreeMiB reads the limit. It writes down the default, for an operator to find and edit.
+// minFreeMiB reads the limit. It saves the default in agent.conf, where an operator can find and edit it.
 func minFreeMiB(a *agent.Agent) (uint64, error) {
 	text := cmp.Or(a.Config().Value(minFreeKey), "100")
 	limit, err := strconv.ParseUint(text, 10, 64)

@@ -71,7 +71,8 @@ func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (
 func (c cloud) StopInstance(ctx context.Context, id string) error {
 	dir := filepath.Join(c.instances, id)
 	// An agent that has been started has its own copy of plenumd.
-	if err := run(ctx, filepath.Join(dir, "bin", "plenumd"), "destroy", "--data-dir", dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err := run(ctx, filepath.Join(dir, "bin", "plenumd"), "destroy", "--data-dir", dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return os.RemoveAll(dir)
@@ -88,7 +89,7 @@ func (c cloud) Destroy(ctx context.Context) error {
 	return os.RemoveAll(c.dir)
 }
 
-// list takes only a directory that is not there for an empty one. Any other failure is an error.
+// list treats a missing directory as empty. Any other failure is an error.
 func list(dir string) ([]fs.DirEntry, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {

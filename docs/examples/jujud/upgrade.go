@@ -13,7 +13,7 @@ var upgradeSteps = []upgradesteps.Step{
 	{Version: "1.0.0", Description: "convert min-free-gib to MiB", Run: convertLimit},
 }
 
-// convertLimit carries over the limit of earlier versions. To repeat it changes nothing.
+// convertLimit carries over the limit of earlier versions. It is safe to repeat.
 func convertLimit(_ context.Context, a *agent.Agent) error {
 	old := a.Config().Value("min-free-gib")
 	if old == "" {

@@ -49,7 +49,8 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // await waits until a JavaScript expression is true. In it, $ and $$ find elements.
 func (b browser) await(expression string) {
 	b.t.Helper()
-	const script = `(($, $$) => Boolean(%s))((s) => document.querySelector(s), (s) => [...document.querySelectorAll(s)])`
+	const script = `(($, $$) => Boolean(%s))(
+(s) => document.querySelector(s), (s) => [...document.querySelectorAll(s)])`
 	for {
 		ok, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(script, expression)))
 		if err != nil {

@@ -60,7 +60,8 @@ func TestRealNestedErrorStaysText(t *testing.T) {
 	b.click(node("leadership-tracker"))
 	b.awaitText("#last-error", pagetest.Markup)
 	b.awaitText(".chosen title", pagetest.Markup)
-	b.await(`!$("#injected") && performance.getEntriesByType("resource").every((r) => r.name.startsWith(location.origin))`)
+	b.await(`!$("#injected") &&
+		performance.getEntriesByType("resource").every((r) => r.name.startsWith(location.origin))`)
 	b.click("#engines a")
 	b.await(`$("h1").textContent == "machine"`)
 }

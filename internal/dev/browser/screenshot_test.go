@@ -63,7 +63,8 @@ func withPalette(full image.Image) image.Image {
 			pixels[full.At(x, y)] = append(pixels[full.At(x, y)], image.Pt(x, y))
 		}
 	}
-	colours := slices.SortedFunc(maps.Keys(pixels), func(a, b color.Color) int { return len(pixels[b]) - len(pixels[a]) })
+	colours := slices.SortedFunc(maps.Keys(pixels),
+		func(a, b color.Color) int { return len(pixels[b]) - len(pixels[a]) })
 	small := image.NewPaletted(full.Bounds(), nil)
 	shades := map[[3]uint32]bool{}
 	for _, colour := range colours {

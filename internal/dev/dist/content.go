@@ -31,8 +31,8 @@ func under(dir string, entries []entry) (moved []entry) {
 	return moved
 }
 
-// programs returns those for an architecture, and the agents for each other one, so that
-// a controller can take machines of any.
+// programs returns the programs for arch, and the agent's programs for every other
+// architecture, so that a controller can run machines of any architecture.
 func (r release) programs(built, arch string) (entries []entry, err error) {
 	for _, other := range r.archs {
 		dir, names := "linux_"+other, binaries.Programs
@@ -58,7 +58,7 @@ func (r release) docs() ([]entry, error) {
 	}
 	entries := []entry{{name: "THIRD-PARTY-LICENCES", content: licenceTexts(deps)}}
 
-	// Git knows which files are the project's, and which an example has left when it was run.
+	// Git knows which files are the project's, and which are left over from running an example.
 	tracked, err := output(r.source, "git", "ls-files", "-z", "README.md", "docs")
 	if err != nil {
 		return nil, err

@@ -13,12 +13,12 @@ import (
 // dependency is the part of a module that one directory's licence files cover.
 type dependency struct {
 	path, version string
-	text          string // of those files
+	text          string // the content of the licence files
 }
 
 var licenceFile = regexp.MustCompile(`^(?i:licen[cs]e|copying|notice)(\.(md|txt|golang|libyaml))?$`)
 
-// dependencies returns what the programs link. A package's licence is the one nearest above it.
+// dependencies returns what the programs link. A package's licence is in its directory, or the nearest parent.
 func dependencies(source string) ([]dependency, error) {
 	const format = "{{with .Module}}{{if not .Main}}{{.Path}}\t{{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}"
 	packages, err := output(source, "go", "list", "-deps", "-f", format, "./cmd/...")
@@ -40,7 +40,8 @@ func dependencies(source string) ([]dependency, error) {
 		}
 		found[d.path] = d
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b dependency) int { return strings.Compare(a.path, b.path) }), nil
+	byPath := func(a, b dependency) int { return strings.Compare(a.path, b.path) }
+	return slices.SortedFunc(maps.Values(found), byPath), nil
 }
 
 func licencesIn(dir string) (text string, err error) {
@@ -57,7 +58,7 @@ func licencesIn(dir string) (text string, err error) {
 	return text, err
 }
 
-// licenceTexts returns the notices that the licences ask to have passed on.
+// licenceTexts returns the notices that the licences require a distribution to include.
 func licenceTexts(deps []dependency) []byte {
 	text := []byte("Go's standard library has the licence that golang.org/x/sys has below.\n")
 	for _, d := range deps {

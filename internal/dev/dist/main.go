@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -76,8 +77,12 @@ func (r release) build() error {
 			name  string
 			write func(io.Writer) error
 		}{
-			{top + ".tar.gz", func(w io.Writer) error { return r.writeTar(w, under(top, slices.Concat(programs, docs))) }},
-			{fmt.Sprintf("plenum_%s_%s.deb", r.version, arch), func(w io.Writer) error { return r.writeDeb(w, arch, programs, docs) }},
+			{top + ".tar.gz", func(w io.Writer) error {
+				return r.writeTar(w, under(top, slices.Concat(programs, docs)))
+			}},
+			{fmt.Sprintf("plenum_%s_%s.deb", r.version, arch), func(w io.Writer) error {
+				return r.writeDeb(w, arch, programs, docs)
+			}},
 		} {
 			sum, err := create(filepath.Join(r.out, product.name), product.write)
 			if err != nil {
@@ -91,7 +96,8 @@ func (r release) build() error {
 
 func (r release) compile(arch, dir string) error {
 	ldflags := fmt.Sprintf("-ldflags=-s -w -X %s/internal/version.Current=%s", module, r.version)
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", dir + "/", ldflags}, r.buildFlags, []string{"./cmd/..."})...)
+	args := slices.Concat([]string{"build", "-o", dir + "/", ldflags}, r.buildFlags, []string{"./cmd/..."})
+	cmd := exec.Command("go", args...)
 	cmd.Dir, cmd.Env = r.source, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build for %s: %w\n%s", arch, err, output)
@@ -106,6 +112,6 @@ func create(path string, write func(io.Writer) error) ([]byte, error) {
 		return nil, err
 	}
 	hash := sha256.New()
-	err = cmp.Or(write(io.MultiWriter(file, hash)), file.Close())
-	return hash.Sum(nil), err
+	err = write(io.MultiWriter(file, hash))
+	return hash.Sum(nil), errors.Join(err, file.Close())
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"archive/tar"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"fmt"
 	"io"
@@ -26,7 +25,9 @@ func (r release) writeTar(w io.Writer, entries []entry) error {
 		for i, c := range e.name {
 			if dir := e.name[:i+1]; c == '/' && !made[dir] {
 				made[dir] = true
-				err = cmp.Or(err, write(archive, tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755}, nil))
+				if err := write(archive, tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755}, nil); err != nil {
+					return err
+				}
 			}
 		}
 		header := tar.Header{Typeflag: tar.TypeReg, Name: e.name, Mode: 0o644}
@@ -35,9 +36,14 @@ func (r release) writeTar(w io.Writer, entries []entry) error {
 		} else if e.executable {
 			header.Mode = 0o755
 		}
-		err = cmp.Or(err, write(archive, header, e.content))
+		if err := write(archive, header, e.content); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(err, archive.Close(), compressed.Close())
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	return compressed.Close()
 }
 
 func write(archive *tar.Writer, header tar.Header, content []byte) error {
@@ -74,22 +80,35 @@ func (r release) writeDeb(w io.Writer, arch string, programs, docs []entry) erro
 	for i, e := range entries {
 		entries[i].name, size = "./"+e.name, size+len(e.content)
 	}
-	// To Debian, it is a tilde that puts 1.0.0-rc1 before 1.0.0.
+	// Debian sorts 1.0.0~rc1 before 1.0.0, but 1.0.0-rc1 after it.
 	fields := fmt.Appendf(nil, control, strings.ReplaceAll(r.version, "-", "~"), arch, size>>10)
 
 	var controlTar, dataTar bytes.Buffer
-	err := cmp.Or(r.writeTar(&controlTar, []entry{{name: "./control", content: fields}}), r.writeTar(&dataTar, entries))
-	if err == nil {
-		_, err = io.WriteString(w, "!<arch>\n")
+	if err := r.writeTar(&controlTar, []entry{{name: "./control", content: fields}}); err != nil {
+		return err
 	}
-	for _, member := range []entry{
+	if err := r.writeTar(&dataTar, entries); err != nil {
+		return err
+	}
+	return writeAr(w, []entry{
 		{name: "debian-binary", content: []byte("2.0\n")},
 		{name: "control.tar.gz", content: controlTar.Bytes()},
 		{name: "data.tar.gz", content: dataTar.Bytes()},
-	} {
-		if n := len(member.content); err == nil {
-			_, err = fmt.Fprintf(w, "%-16s%-12d0     0     100644  %-10d`\n%s%s", member.name, stamp.Unix(), n, member.content, strings.Repeat("\n", n%2))
+	})
+}
+
+// writeAr writes an ar(5) archive, which is the outer format of a Debian package.
+func writeAr(w io.Writer, members []entry) error {
+	if _, err := io.WriteString(w, "!<arch>\n"); err != nil {
+		return err
+	}
+	for _, member := range members {
+		size := len(member.content)
+		header := fmt.Sprintf("%-16s%-12d0     0     100644  %-10d`\n", member.name, stamp.Unix(), size)
+		padding := strings.Repeat("\n", size%2)
+		if _, err := fmt.Fprintf(w, "%s%s%s", header, member.content, padding); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

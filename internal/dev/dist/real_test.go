@@ -32,7 +32,8 @@ func run(t *testing.T, dir string, argv ...string) string {
 func mainJob(t *testing.T, bin, charm string) *e2etest.Controller {
 	t.Helper()
 	c := e2etest.New(t)
-	c.Via = []string{"env", "-C", c.Scratch, "PATH=" + bin + ":/usr/bin:/bin"} // with no e2etest.Main, programs are found on PATH
+	// Without e2etest.Main, the programs are found on PATH.
+	c.Via = []string{"env", "-C", c.Scratch, "PATH=" + bin + ":/usr/bin:/bin"}
 	c.Bootstrap()
 	c.Do("deploy", charm)
 	if got := c.Unit("greeter/0").Workload; got.Current != "active" {
@@ -47,7 +48,10 @@ const greeter = "docs/examples/charms/greeter"
 // build cache with the other tests.
 func TestRealRelease(t *testing.T) {
 	t.Parallel()
-	r := release{source: e2etest.Source(), out: t.TempDir(), version: "1.2.3-rc1", archs: []string{runtime.GOARCH}, compression: gzip.NoCompression}
+	r := release{
+		source: e2etest.Source(), out: t.TempDir(), version: "1.2.3-rc1",
+		archs: []string{runtime.GOARCH}, compression: gzip.NoCompression,
+	}
 	if err := r.build(); err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +68,8 @@ func TestRealRelease(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if program.Close(); program.Section(".interp") != nil {
+			program.Close()
+			if program.Section(".interp") != nil {
 				t.Errorf("%s is not static", name)
 			}
 		}
@@ -89,7 +94,10 @@ func TestRealRelease(t *testing.T) {
 func TestRealGoInstall(t *testing.T) {
 	t.Parallel()
 	repo, bin := t.TempDir(), t.TempDir()
-	git := []string{"git", "--git-dir", repo, "--work-tree", e2etest.Source(), "-c", "user.name=test", "-c", "user.email=test@invalid", "-c", "commit.gpgSign=false"}
+	git := []string{
+		"git", "--git-dir", repo, "--work-tree", e2etest.Source(),
+		"-c", "user.name=test", "-c", "user.email=test@invalid", "-c", "commit.gpgSign=false",
+	}
 	run(t, repo, "git", "init", "--bare", "--initial-branch=main")
 	run(t, e2etest.Source(), append(git, "add", "--all")...)
 	run(t, e2etest.Source(), append(git, "commit", "--no-verify", "--message", "As it is now")...)
@@ -101,7 +109,8 @@ func TestRealGoInstall(t *testing.T) {
 	t.Cleanup(func() { forget(t, cache, run(t, repo, "git", "rev-parse", "--short=12", "main")) })
 	run(t, bin, "env", "GOBIN="+bin, "CGO_ENABLED=0", "GOPRIVATE="+filepath.Dir(module), "GOSUMDB=off",
 		"GOPROXY=file://"+cache+"/cache/download",
-		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repo+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
+		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_KEY_0=url.file://"+repo+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 		"go", "install", module+"/cmd/...@main")
 
 	run(t, bin, "cp", "-r", e2etest.Source(greeter), ".")

@@ -54,7 +54,8 @@ func TestPagesNamedInCode(t *testing.T) {
 func TestBrokenLinksAreFound(t *testing.T) {
 	files := fstest.MapFS{
 		"a/one.md": {Data: []byte("# One\n" +
-			"[good](../two.md#the-wait-command-again-1), [good](#one), [good](../a), [outside](https://example.com/x)\n" +
+			"[good](../two.md#the-wait-command-again-1), [good](#one), [good](../a), " +
+			"[outside](https://example.com/x)\n" +
 			"`Key[T](code)`\n```go\n# Comment\nKey[T](code)\n```\n" +
 			"[no\nfile](three.md) ![no image](x.png) [no heading](../two.md#one) [`in` a sample](#comment)\n")},
 		"two.md": {Data: []byte("## The `wait` command, again\n## The `wait` command, again\n")},
@@ -86,7 +87,8 @@ func brokenLinks(files fs.FS, pages map[string]page) (problems []string) {
 			if _, err := fs.Stat(files, l.file); err != nil {
 				problems = append(problems, fmt.Sprintf("%s links to %s, which does not exist", name, l.file))
 			} else if l.anchor != "" && !slices.Contains(pages[l.file].anchors, l.anchor) {
-				problems = append(problems, fmt.Sprintf("%s links to %s#%s, which is not a heading", name, l.file, l.anchor))
+				problems = append(problems,
+					fmt.Sprintf("%s links to %s#%s, which is not a heading", name, l.file, l.anchor))
 			}
 		}
 	}
@@ -141,7 +143,8 @@ func linksIn(name, text string) (links []link) {
 	return links
 }
 
-// readFiles returns the text of the files whose names match a pattern. It skips hidden directories and what make builds.
+// readFiles returns the text of the files whose names match a pattern. It skips hidden directories,
+// and what make builds.
 func readFiles(t *testing.T, files fs.FS, patterns ...string) map[string]string {
 	t.Helper()
 	texts := map[string]string{}

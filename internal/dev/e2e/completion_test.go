@@ -38,7 +38,8 @@ func TestCompletion(t *testing.T) {
 			t.Errorf("plenum %s completes to %q, want %q", line, got, want)
 		}
 	}
-	if output, err := exec.Command("bash", "-c", c.Run("completion", "bash")+"\ncomplete -p plenum").CombinedOutput(); err != nil {
+	output, err := exec.Command("bash", "-c", c.Run("completion", "bash")+"\ncomplete -p plenum").CombinedOutput()
+	if err != nil {
 		t.Errorf("bash does not take the script: %v\n%s", err, output)
 	}
 }

@@ -76,7 +76,8 @@ func TestAgentKilledAtAnyPoint(t *testing.T) {
 	want := "0,1,"
 	for step := 2; step <= steps; step++ {
 		victim := identify(t, strconv.Itoa(c.Agent("machine-0").PID))
-		killer := time.AfterFunc(time.Duration(random.Int64N(int64(span))), func() { _ = victim.Signal(syscall.SIGKILL) })
+		killer := time.AfterFunc(time.Duration(random.Int64N(int64(span))),
+			func() { _ = victim.Signal(syscall.SIGKILL) })
 		c.Run("config", "app", fmt.Sprint("step=", step))
 		if err := victim.Wait(t.Context()); err != nil || killer.Stop() {
 			t.Fatal("the agent ended before it was killed", err)
@@ -185,7 +186,8 @@ func TestUnitAgentOnItsOwn(t *testing.T) {
 	}
 	c.Run("config", "greeter", "greeting=alone")
 	awaitOutput(t, c, []string{"status"}, "alone from greeter/0")
-	output, err := c.Command(t.Context(), "plenumd", "engine", "why", "greeter/0", "uniter", "--data-dir", dir).CombinedOutput()
+	output, err := c.Command(t.Context(), "plenumd", "engine", "why",
+		"greeter/0", "uniter", "--data-dir", dir).CombinedOutput()
 	wantText(t, fmt.Sprint(string(output), err), "uniter is started")
 
 	c.Run("remove-unit", "greeter/0", "--no-prompt")

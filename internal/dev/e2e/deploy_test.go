@@ -32,7 +32,8 @@ func TestDeployOutlivesItsController(t *testing.T) {
 		`plenum_log_records_dropped_total{engine="greeter/0"} 0`)
 
 	resume := c.KillUntil("controller")
-	awaitOutput(t, c, []string{"engine", "why", "greeter/0", "uniter"}, "uniter is waiting", "because api-caller failed", "connection refused")
+	awaitOutput(t, c, []string{"engine", "why", "greeter/0", "uniter"},
+		"uniter is waiting", "because api-caller failed", "connection refused")
 	wantText(t, c.Get(metrics), `plenum_api_connected{engine="greeter/0"} 0`)
 	resume()
 
@@ -96,7 +97,8 @@ func TestBadInputCreatesNothing(t *testing.T) {
 	c.Refuse(".charm", "deploy", "postgresql")
 	c.Touch("bundle.yaml")
 	c.Refuse("the bundle is empty", "deploy", filepath.Join(c.Scratch, "bundle.yaml"))
-	c.Refuse("expected a number", "deploy", c.Charm("odd", "", "", e2etest.Files{"actions.yaml": "go: {params: {n: {type: integer, default: many}}}"}))
+	c.Refuse("expected a number", "deploy",
+		c.Charm("odd", "", "", e2etest.Files{"actions.yaml": "go: {params: {n: {type: integer, default: many}}}"}))
 	c.Refuse("metadata.yaml", "deploy", c.Charm("broken", "summary: [unclosed\n", ""))
 	c.Refuse("block", "deploy", c.Charm("disk", "storage: {data: {type: block}}", ""))
 	c.Refuse("Kubernetes", "deploy", c.Charm("pod", "containers: {app: {}}", ""))
@@ -134,9 +136,11 @@ func TestFailedBootstrapLeavesNothing(t *testing.T) {
 	c := e2etest.New(t)
 	c.Refuse(`the provider "nimbus" is not supported`, "bootstrap", "nimbus")
 	c.Touch("file")
-	c.Refuse("cannot use local-dir", "bootstrap", "local", "--config", "allow-root=true", "--config", "local-dir="+filepath.Join(c.Scratch, "file"))
+	c.Refuse("cannot use local-dir", "bootstrap", "local", "--config", "allow-root=true",
+		"--config", "local-dir="+filepath.Join(c.Scratch, "file"))
 	c.Refuse("invalid api-port", "bootstrap", "local", "--config", "allow-root=true", "--config", "api-port=many")
-	c.Refuse("does not start", "bootstrap", "local", "--config", "allow-root=true", "--config", "api-port=0", "--config", "metrics-address=127.0.0.1:99999")
+	c.Refuse("does not start", "bootstrap", "local", "--config", "allow-root=true",
+		"--config", "api-port=0", "--config", "metrics-address=127.0.0.1:99999")
 }
 
 func TestDestroyWhileEverythingIsBroken(t *testing.T) {
@@ -157,7 +161,8 @@ func TestHungHookShowsEverywhere(t *testing.T) {
 	c.Run("add-unit", "app", "--to", "0")
 
 	running := "running install hook (pid " + c.Read("pid") + "), for "
-	awaitOutput(t, c, []string{"engine", "why"}, "app/0: uniter is started", running, "waiting for the machine lock, held by app/0")
+	awaitOutput(t, c, []string{"engine", "why"}, "app/0: uniter is started",
+		running, "waiting for the machine lock, held by app/0")
 	wantText(t, c.Run("engine", "report", "app/0", "uniter"), running, "holder:", "waiters:")
 	awaitOutput(t, c, []string{"status"}, "waiting for the machine lock")
 	wantText(t, c.Get(c.Agent("machine-0").MetricsURL), `plenum_machine_lock_waiters{engine="machine-0"} 1`)

@@ -41,11 +41,14 @@ var storedFiles = []string{
 	"controllers/*/store/member/{snap/db,wal/*.wal}", "controllers/*/blobs/*", "controllers/*/logs/*.log",
 	"controllers/*/{server.pem,ca.key}", "controllers/*/secrets.key",
 	"**/units/*/charm/**", "**/units/*/unpacked.json", "**/units/*/{storage,resources}/**",
-	"**/units/*/journal.json", "**/units/*/meter-status.json", "**/units/*/metrics/spool.json", "**/units/*/metrics/[0-9]*",
+	"**/units/*/journal.json", "**/units/*/meter-status.json",
+	"**/units/*/metrics/spool.json", "**/units/*/metrics/[0-9]*",
 }
 
 // otherFiles are never read, or are made again.
-var otherFiles = []string{"**/{bin,tools,cookies,ssh}/**", "**/cache", "**/{agent,parent,machine-lock}.log", "**/*.{lock,tmp}"}
+var otherFiles = []string{
+	"**/{bin,tools,cookies,ssh}/**", "**/cache", "**/{agent,parent,machine-lock}.log", "**/*.{lock,tmp}",
+}
 
 const fixtureCharm = `#!/bin/sh -e
 echo $JUJU_DISPATCH_PATH >>ran
@@ -59,14 +62,20 @@ esac
 // makeFixture saves a home whose agents were killed in the middle of a hook.
 func makeFixture(t *testing.T, path string) {
 	c := e2etest.Bootstrap(t, "--config", "automatically-retry-hooks=false")
-	charm := c.Charm("app", "peers: {ring: ring}\nprovides: {web: http}\nstorage: {data: {type: filesystem}}\nresources: {site: {filename: site}}", "", e2etest.Files{
-		"dispatch": fixtureCharm, "config.yaml": "options: {word: {default: before}}", "actions.yaml": "act:", "metrics.yaml": "metrics: {users: {type: gauge, description: Users.}}",
+	const metadata = `peers: {ring: ring}
+provides: {web: http}
+storage: {data: {type: filesystem}}
+resources: {site: {filename: site}}`
+	charm := c.Charm("app", metadata, "", e2etest.Files{
+		"dispatch": fixtureCharm, "config.yaml": "options: {word: {default: before}}",
+		"actions.yaml": "act:", "metrics.yaml": "metrics: {users: {type: gauge, description: Users.}}",
 		"site": "#!/bin/sh\n",
 	})
 	c.Run("add-model", "other", "--no-switch")
 	c.Do("deploy", charm, "--resource", "site="+charm+"/site")
 	c.Do("add-unit", "app", "--to", "0")
-	c.Exec("app/0", `state-set kept=1.10; leader-set shared=yes; open-port 80; secret-add --owner unit --label mine password=hunter2
+	c.Exec("app/0",
+		`state-set kept=1.10; leader-set shared=yes; open-port 80; secret-add --owner unit --label mine password=hunter2
 		resource-get site; echo stored >"$(storage-get -s data/0 location)/file"; juju-log logged before`)
 	c.Run("run", "app/0", "act")
 	c.Run("add-secret", "users", "password=sesame")
@@ -118,7 +127,8 @@ func saveCluster(t *testing.T, dir string) {
 	c := e2etest.Bootstrap(t)
 	c.Run("enable-ha")
 	must(t, os.Mkdir(dir, 0o700))
-	for _, path := range []string{filepath.Join(c.Home, "controllers.yaml"), filepath.Join(home.Home(c.Home).NodeDir("local", "1"), "peering.json")} {
+	peering := filepath.Join(home.Home(c.Home).NodeDir("local", "1"), "peering.json")
+	for _, path := range []string{filepath.Join(c.Home, "controllers.yaml"), peering} {
 		data, err := os.ReadFile(path)
 		must(t, err)
 		must(t, os.WriteFile(filepath.Join(dir, filepath.Base(path)), data, 0o600))
@@ -144,7 +154,8 @@ func pack(t *testing.T, dir fs.FS) []byte {
 		if strings.HasSuffix(name, ".wal") { // which etcd pads to 64 MB
 			content = content[:min(len(content), (len(bytes.TrimRight(content, "\x00"))/4096+2)*4096)]
 		}
-		must(t, archive.WriteHeader(&tar.Header{Name: name, Mode: int64(info.Mode().Perm()), Size: int64(len(content))}))
+		must(t,
+			archive.WriteHeader(&tar.Header{Name: name, Mode: int64(info.Mode().Perm()), Size: int64(len(content))}))
 		_, err = archive.Write(content)
 		return err
 	}))

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"archive/tar"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -76,7 +75,8 @@ func checkFixture(t *testing.T, path string) {
 	to.moveAgent(machineDir)
 	to.moveController(dataDir)
 	start := func(kind, dir string) {
-		if output, err := c.Command(t.Context(), "plenumd", "start", kind, "--data-dir", dir).CombinedOutput(); err != nil {
+		output, err := c.Command(t.Context(), "plenumd", "start", kind, "--data-dir", dir).CombinedOutput()
+		if err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
@@ -90,10 +90,13 @@ func checkFixture(t *testing.T, path string) {
 	awaitOutput(t, c, []string{"metrics", "app/0"}, "plan=unsent")
 	checkModel := func(word string) {
 		t.Helper()
-		wantEqual(t, "what the unit sees", c.Exec("app/0", `echo $(config-get word) $(state-get kept) $(leader-get shared) $(opened-ports) \
+		wantEqual(t, "what the unit sees",
+			c.Exec("app/0", `echo $(config-get word) $(state-get kept) $(leader-get shared) $(opened-ports) \
 			$(relation-get -r "$(relation-ids ring)" from app/1) $(secret-get --label mine) \
-			$(cat "$(resource-get site)" "$(storage-get -s data/0 location)/file")`), word+" 1.10 yes 80/tcp app/1 password: hunter2 #!/bin/sh stored")
-		wantEqual(t, "the hooks that ran only once", c.Exec("app/0", "grep -c -e install -e meter-status-changed ran"), "2")
+			$(cat "$(resource-get site)" "$(storage-get -s data/0 location)/file")`),
+			word+" 1.10 yes 80/tcp app/1 password: hunter2 #!/bin/sh stored")
+		wantEqual(t, "the hooks that ran only once",
+			c.Exec("app/0", "grep -c -e install -e meter-status-changed ran"), "2")
 		wantText(t, c.Run(wholeLog...), "logged before")
 		wantText(t, c.Run("offers"), "app")
 		wantText(t, c.Run("show-secret", "users", "--reveal"), "sesame")
@@ -120,7 +123,8 @@ func checkCluster(t *testing.T, dir string) {
 	must(t, err)
 	peering, _, err := files.ReadJSON[store.Peering](filepath.Join(dir, "peering.json"))
 	must(t, err)
-	if len(known.Nodes()) != 3 || peering.Node != "1" || peering.Listen == "" || peering.Join["1"] != peering.Address || len(peering.Join) < 2 {
+	if len(known.Nodes()) != 3 || peering.Node != "1" || peering.Listen == "" ||
+		peering.Join["1"] != peering.Address || len(peering.Join) < 2 {
 		t.Errorf("the client knows the nodes %+v, and one has the peering %+v", known.Nodes(), peering)
 	}
 }
@@ -137,7 +141,8 @@ type place struct {
 func newPlace(t *testing.T, h home.Home, c home.Controller) place {
 	free := func() string { // below the ports that the kernel hands out, as a controller's is
 		for port := 19000 + rand.IntN(500); ; port++ {
-			if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && listener.Close() == nil {
+			listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+			if err == nil && listener.Close() == nil {
 				return listener.Addr().String()
 			}
 		}
@@ -154,18 +159,29 @@ func newPlace(t *testing.T, h home.Home, c home.Controller) place {
 func (p place) moveAgent(dir string) {
 	a, err := agent.Open(dir)
 	must(p.t, err)
-	must(p.t, a.Change(func(c *agent.Config) { c.APIAddresses, c.CACert = []string{p.address}, string(p.certs.CACert) }))
+	must(p.t, a.Change(func(c *agent.Config) {
+		c.APIAddresses, c.CACert = []string{p.address}, string(p.certs.CACert)
+	}))
 }
 
 func (p place) moveController(dir string) {
 	p.moveAgent(dir)
 	must(p.t, os.WriteFile(controller.Dir(dir).CertFile(), p.certs.Server, 0o600))
 	moved := errors.New("moved")
-	config := store.Config{Dir: filepath.Join(dir, "store"), Logger: loggo.NewContext(loggo.CRITICAL).GetLogger(""), Conversions: state.Conversions}
+	config := store.Config{
+		Dir:         filepath.Join(dir, "store"),
+		Logger:      loggo.NewContext(loggo.CRITICAL).GetLogger(""),
+		Conversions: state.Conversions,
+	}
 	if err := store.Run(p.t.Context(), config, func(s *store.Store) error {
 		var records bytes.Buffer
-		err := s.Dump().Write(&records)
-		return cmp.Or(err, s.Load(p.t.Context(), strings.NewReader(p.replacer.Replace(records.String()))), moved)
+		if err := s.Dump().Write(&records); err != nil {
+			return err
+		}
+		if err := s.Load(p.t.Context(), strings.NewReader(p.replacer.Replace(records.String()))); err != nil {
+			return err
+		}
+		return moved
 	}); !errors.Is(err, moved) {
 		p.t.Fatal(err)
 	}

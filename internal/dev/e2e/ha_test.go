@@ -63,7 +63,8 @@ func TestHighAvailability(t *testing.T) {
 }
 
 func (h *haTest) readFacts() string {
-	return h.Exec("db/0", `kill -0 $(cat workload.pid) && cat workload.pid && secret-get secret:$(secret-ids) password && cat "$(resource-get seed)"`)
+	return h.Exec("db/0", `kill -0 $(cat workload.pid) && cat workload.pid &&
+		secret-get secret:$(secret-ids) password && cat "$(resource-get seed)"`)
 }
 
 func (h *haTest) file(text string) (path, sum string) {
@@ -101,7 +102,8 @@ func (h *haTest) awaitAddresses(nodes []params.NodeStatus) {
 
 func (h *haTest) grow() {
 	seed, sum := h.file("the seed")
-	h.Do("deploy", h.Charm("db", "provides: {sql: sql}\nresources: {seed: {type: file, filename: seed.txt}}", `case $hook in
+	h.Do("deploy",
+		h.Charm("db", "provides: {sql: sql}\nresources: {seed: {type: file, filename: seed.txt}}", `case $hook in
 		start) setsid sleep 9999 >/dev/null 2>&1 & echo $! >workload.pid ;;
 		leader-elected) [ "$(secret-ids)" ] || secret-add password=hunter-the-second ;;
 		esac`), "--resource", "seed="+seed)
@@ -135,7 +137,8 @@ func (h *haTest) grow() {
 
 func (h *haTest) upload() {
 	seed, sum := h.file("another seed")
-	h.Run("deploy", h.Charm("web", "resources: {seed: {type: file, filename: seed.txt}}", "juju-log heard-by-all"), "--to", "0", "--resource", "seed="+seed)
+	h.Run("deploy", h.Charm("web", "resources: {seed: {type: file, filename: seed.txt}}", "juju-log heard-by-all"),
+		"--to", "0", "--resource", "seed="+seed)
 	if copies := h.copies(sum); copies < 2 {
 		h.t.Fatalf("the upload was acknowledged with %d copies", copies)
 	}
@@ -158,7 +161,8 @@ func (h *haTest) loseNode() {
 	h.AwaitNodes("2", "3")
 	h.Do("deploy", h.Charm("late", "", ""))
 	h.Run("wait", "-m", "shop")
-	h.Exec("db/0", "relation-set -r $(relation-ids sql) over=another-node") // to a consumer that first knew only the lost one
+	// This goes to a consumer that at first knew only the lost node.
+	h.Exec("db/0", "relation-set -r $(relation-ids sql) over=another-node")
 	awaitOutput(h.t, h.Controller, []string{"show-unit", "-m", "controller", "client/0"}, "another-node")
 	wantText(h.t, h.Run(wholeLog...), "heard-by-all")
 	wantEqual(h.t, "the provisioner", string(h.Graph("model").Manifolds["provisioner"].State), "started")

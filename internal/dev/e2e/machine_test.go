@@ -17,18 +17,23 @@ func TestMachineCommands(t *testing.T) {
 	c.Do("deploy", c.Charm("app", "", ""), "--to", "1", "--constraints", "root-disk=2G")
 	c.Run("expose", "app", "--to-cidrs", "10.0.0.0/8")
 	status := c.Run("status", "--format", "json")
-	for _, want := range []string{`"constraints":"cores=2 mem=1024M"`, `"exposed":true,"exposed-endpoints":{"":{"expose-to-cidrs":["10.0.0.0/8"]}}`} {
+	for _, want := range []string{
+		`"constraints":"cores=2 mem=1024M"`,
+		`"exposed":true,"exposed-endpoints":{"":{"expose-to-cidrs":["10.0.0.0/8"]}}`,
+	} {
 		if !strings.Contains(status, want) {
 			t.Errorf("there is no %s in %s", want, status)
 		}
 	}
-	if got := c.Run("constraints", "app") + c.Run("model-constraints", "--format", "json"); !slices.Equal(strings.Fields(got), []string{"root-disk=2048M", `{"cores":1,"mem":1024}`}) {
+	got := c.Run("constraints", "app") + c.Run("model-constraints", "--format", "json")
+	if !slices.Equal(strings.Fields(got), []string{"root-disk=2048M", `{"cores":1,"mem":1024}`}) {
 		t.Errorf("the constraints are %s", got)
 	}
 	c.Refuse("containers inside machines are not supported", "add-machine", "lxd:0")
 	c.Refuse("--to-cidrs is empty", "expose", "app", "--to-cidrs", "")
 	c.Refuse("not in an error state", "retry-provisioning", "0")
-	c.Refuse("use --force", "deploy", c.Charm("greedy", "", "", e2etest.Files{"lxd-profile.yaml": "config: {limits.cpu: '9'}"}))
+	c.Refuse("use --force", "deploy",
+		c.Charm("greedy", "", "", e2etest.Files{"lxd-profile.yaml": "config: {limits.cpu: '9'}"}))
 	c.Refuse(`machine 1 has unit "app/0" assigned`, "remove-machine", "1")
 	c.Run("remove-machine", "0")
 	c.Do("remove-machine", "1", "--force")
@@ -59,12 +64,15 @@ func TestAVanishedInstanceIsReplaced(t *testing.T) {
 		c.Hooks(unit)
 	}
 
-	if out, err := c.Command(t.Context(), "plenumd", "destroy", "--data-dir", c.Agent("machine-0").DataDir).CombinedOutput(); err != nil {
+	out, err := c.Command(t.Context(), "plenumd", "destroy",
+		"--data-dir", c.Agent("machine-0").DataDir).CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	c.Do("model-config", "update-status-hook-interval=6m") // which spares the test the minute until the next pass
 	for unit, want := range map[string][]string{
-		"db/0": {"install", "start", "sql-relation-joined web/0"}, "log/0": {"install", "start"}, "web/0": {"sql-relation-changed db/0"},
+		"db/0":  {"install", "start", "sql-relation-joined web/0"},
+		"log/0": {"install", "start"}, "web/0": {"sql-relation-changed db/0"},
 	} {
 		hooks := c.Hooks(unit)
 		for _, hook := range want {
@@ -94,7 +102,8 @@ func TestExecOnMachines(t *testing.T) {
 	c.Refuse("task failed on machine 1: return code 7", "exec", "--machine", "1", "exit 7")
 	c.Refuse(`machine "9" not found`, "exec", "--machine", "9", "true")
 	c.Refuse("timed out", "exec", "--machine", "0", "--wait", "100ms", "sleep 9999")
-	c.Refuse("agent stopped while it was running", "exec", "--machine", "0", fmt.Sprintf("echo ran >>'%s/once'; kill -9 $PPID", c.Scratch))
+	c.Refuse("agent stopped while it was running", "exec", "--machine", "0",
+		fmt.Sprintf("echo ran >>'%s/once'; kill -9 $PPID", c.Scratch))
 	wantEqual(t, "what a command that was cut short has written", c.Read("once"), "ran")
 
 	ended := make(chan error, 1)

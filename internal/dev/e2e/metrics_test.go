@@ -21,8 +21,10 @@ func TestCharmMetrics(t *testing.T) {
 	// Collection resumes with the connection.
 	c.Exec("app/0", "echo 4 >users")
 	c.Kill("controller")
-	awaitOutput(t, c, []string{"metrics", "--all", "--format", "json"}, `"metric":"users","value":"4","labels":{"plan":"free"}`)
-	wantText(t, c.Get(c.Agent("machine-0").MetricsURL), `plenum_metric_spool_dropped_batches_total{engine="app/0",reason="overflow"} 0`)
+	awaitOutput(t, c, []string{"metrics", "--all", "--format", "json"},
+		`"metric":"users","value":"4","labels":{"plan":"free"}`)
+	wantText(t, c.Get(c.Agent("machine-0").MetricsURL),
+		`plenum_metric_spool_dropped_batches_total{engine="app/0",reason="overflow"} 0`)
 
 	c.Do("remove-unit", "app/0", "--no-prompt")
 	wantEqual(t, "the metrics of a removed unit", c.Run("metrics", "--all", "--format", "json"), "[]\n")

@@ -38,7 +38,8 @@ func killMatrix() (cases []killCase) {
 	} {
 		for step := range strings.FieldsSeq(steps.names) {
 			for _, victim := range []party{theSource, theTarget, theMachine} {
-				cases = append(cases, killCase{steps.holder, "before-" + step, victim}, killCase{steps.holder, "after-" + step, victim})
+				cases = append(cases, killCase{steps.holder, "before-" + step, victim},
+					killCase{steps.holder, "after-" + step, victim})
 			}
 		}
 	}

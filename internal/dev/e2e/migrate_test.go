@@ -39,18 +39,24 @@ func deployShop(t *testing.T, c *e2etest.Controller) *shop {
 	if err := os.WriteFile(seed, []byte("the seed"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	c.Run("deploy", c.Charm("db", "provides: {sql: sql}\nresources: {seed: {type: file, filename: seed.txt}}", `case $hook in
+	c.Run("deploy",
+		c.Charm("db", "provides: {sql: sql}\nresources: {seed: {type: file, filename: seed.txt}}", `case $hook in
 		install) state-set born=$$; juju-log "installed at first" ;;
 		start) setsid sleep 9999 >/dev/null 2>&1 & echo $! >workload.pid ;;
-		leader-elected) leader-set elected=$$; [ "$(secret-ids)" ] || secret-add --label root password=hunter-the-second ;;
+		leader-elected) leader-set elected=$$
+		[ "$(secret-ids)" ] || secret-add --label root password=hunter-the-second ;;
 		sql-relation-joined) if [ $(is-leader) = True ]; then
 			secret-grant secret:$(secret-ids); relation-set --app uri=secret:$(secret-ids); fi ;;
 		esac`), "-n", "2", "--resource", "seed="+seed)
-	c.Run("deploy", c.Charm("web", "requires: {sql: sql}", `if [ -e "$scratch/slow" ]; then rm "$scratch/slow"; pause slow-hook; fi`,
-		e2etest.Files{"config.yaml": "options: {title: {type: string}, n: {type: int}}"}), "--to", "0", "--config", "title=Shop")
+	c.Run("deploy", c.Charm("web", "requires: {sql: sql}",
+		`if [ -e "$scratch/slow" ]; then rm "$scratch/slow"; pause slow-hook; fi`,
+		e2etest.Files{
+			"config.yaml": "options: {title: {type: string}, n: {type: int}}",
+		}), "--to", "0", "--config", "title=Shop")
 	c.Do("integrate", "web", "db")
 
-	s := &shop{Controller: c, t: t, at: "a", other: "b", machines: []string{c.Agent("machine-0").DataDir, c.Agent("machine-1").DataDir}}
+	machines := []string{c.Agent("machine-0").DataDir, c.Agent("machine-1").DataDir}
+	s := &shop{Controller: c, t: t, at: "a", other: "b", machines: machines}
 	s.facts = s.readFacts()
 	for _, unit := range shopUnits {
 		c.Hooks(unit)
@@ -65,7 +71,8 @@ func (s *shop) readFacts() string {
 	s.t.Helper()
 	const db = `kill -0 $(cat workload.pid) && cat workload.pid && state-get born && is-leader && leader-get elected`
 	return s.Exec("db/0", db) + "\n" + s.Exec("db/1", db) + "\n" +
-		s.Exec("web/0", `config-get title && secret-get $(relation-get -r $(relation-ids sql) --app uri db) password | cksum`)
+		s.Exec("web/0",
+			`config-get title && secret-get $(relation-get -r $(relation-ids sql) --app uri db) password | cksum`)
 }
 
 func (s *shop) has(controller string) bool {
@@ -162,7 +169,8 @@ func (s *shop) refusals() {
 
 	resume := s.KillUntil("machine-1")
 	e2etest.Eventually(s.t, func() error {
-		if _, err := s.Try("migrate", "shop", "b", "--dry-run"); !strings.Contains(fmt.Sprint(err), "the agent of machine 1 is not connected") {
+		_, err := s.Try("migrate", "shop", "b", "--dry-run")
+		if !strings.Contains(fmt.Sprint(err), "the agent of machine 1 is not connected") {
 			return fmt.Errorf("a dry run with an agent down gave %w", err)
 		}
 		return nil
@@ -177,7 +185,8 @@ func (s *shop) aborts() {
 	fault.Remove()
 
 	fault = e2etest.Wrench(s.t, s.machines[1], "migration-before-report-QUIESCE", "hold")
-	wantFailure(s.t, s.start("--timeout", "1s")(), "aborted in QUIESCE: no report within 1s from ", "machine 1", "unit db/1")
+	wantFailure(s.t, s.start("--timeout", "1s")(),
+		"aborted in QUIESCE: no report within 1s from ", "machine 1", "unit db/1")
 	fault.Remove()
 
 	s.wantNameFree()
@@ -202,7 +211,8 @@ func (s *shop) standsStill() {
 	s.Refuse(`"shop" is migrating from it`, "destroy-controller", "a", "--no-prompt", "--destroy-all-models")
 	s.Refuse(`"shop" is migrating to it`, "destroy-controller", "b", "--no-prompt", "--destroy-all-models")
 	for agent, manifold := range map[string]string{"model": "provisioner", "machine-0": "deployer", "web/0": "uniter"} {
-		if why, err := s.Try("engine", "why", agent, manifold); !strings.Contains(why, "migration-inactive-flag is a false flag") {
+		why, err := s.Try("engine", "why", agent, manifold)
+		if !strings.Contains(why, "migration-inactive-flag is a false flag") {
 			s.t.Fatalf("why %s of %s is not running: %s %v", manifold, agent, why, err)
 		}
 	}
@@ -215,8 +225,10 @@ func (s *shop) standsStill() {
 	wantEqual(s.t, "the current model", strings.TrimSpace(s.Run("switch")), "b:admin/shop")
 	s.moved()
 	s.wantWhole()
-	wantEqual(s.t, "the title, by way of the redirect", strings.TrimSpace(s.Run("config", "-m", "a:shop", "web", "title")), "Shop")
-	wantEqual(s.t, "old lines in the log", strings.Count(s.Run("debug-log", "--replay", "--no-tail"), "installed at first"), 2)
+	wantEqual(s.t, "the title, by way of the redirect",
+		strings.TrimSpace(s.Run("config", "-m", "a:shop", "web", "title")), "Shop")
+	wantEqual(s.t, "old lines in the log",
+		strings.Count(s.Run("debug-log", "--replay", "--no-tail"), "installed at first"), 2)
 	wantNowhere(s.t, s.dir("b"), "hunter-the-second")
 }
 
@@ -230,7 +242,8 @@ func (s *shop) straggler() {
 	if err := result(); err != nil {
 		s.t.Fatal(err)
 	}
-	wantEqual(s.t, "the controller of the machine that is down", s.config(s.machines[1]).CACert, s.config(s.dir("b")).CACert)
+	wantEqual(s.t, "the controller of the machine that is down",
+		s.config(s.machines[1]).CACert, s.config(s.dir("b")).CACert)
 	resume()
 	s.moved()
 	s.wantWhole()

@@ -97,7 +97,8 @@ storage: {data: {type: filesystem}}
 resources: {page: {type: file, filename: page}}`
 
 	exerciseScript = `case $hook in
-		install) open-port 80/tcp; application-version-set 1.10; state-set kept=yes; juju-log "installing $JUJU_UNIT_NAME" ;;
+		install) open-port 80/tcp; application-version-set 1.10; state-set kept=yes
+		juju-log "installing $JUJU_UNIT_NAME" ;;
 		leader-elected) leader-set chief=$JUJU_UNIT_NAME; status-set --application active led ;;
 		ring-relation-joined) relation-set from=$JUJU_UNIT_NAME ;;
 		config-changed) status-set active "$(config-get word) $(cat "$(resource-get page)")" ;;
@@ -125,11 +126,13 @@ func exerciseModel(t *testing.T, c *e2etest.Controller, app string) {
 	c.Do("config", app, "word=fancy")
 	status := c.Status().Applications[app]
 	wantEqual(t, "the application's status", status.Status, e2etest.State{Current: "active", Message: "led"})
-	wantEqual(t, "the unit's status", status.Units[follower].Workload, e2etest.State{Current: "active", Message: "fancy page-1"})
+	wantEqual(t, "the unit's status", status.Units[follower].Workload,
+		e2etest.State{Current: "active", Message: "fancy page-1"})
 	wantEqual(t, "the open ports", fmt.Sprint(status.Units[follower].Ports), "[80/tcp]")
 	wantEqual(t, "whether the first unit leads", status.Units[leader].Leader, true)
 	wantEqual(t, "what the follower sees", c.Exec(follower,
-		`echo $(state-get kept) $(leader-get chief) $(relation-get -r $(relation-ids ring) from `+leader+`) $(storage-list | wc -l)`),
+		`echo $(state-get kept) $(leader-get chief) \
+			$(relation-get -r $(relation-ids ring) from `+leader+`) $(storage-list | wc -l)`),
 		"yes "+leader+" "+leader+" 1")
 	wantText(t, c.Run("show-unit", leader), "from: "+follower)
 	wantText(t, c.Run("run", app+"/leader", "greet", "name=you"), "greeting: hello you")

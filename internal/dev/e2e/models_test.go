@@ -40,7 +40,8 @@ func TestModelsComeAndGo(t *testing.T) {
 	c.Refuse(`model "work" already exists`, "add-model", "work")
 	c.Refuse("invalid model name", "add-model", "Work")
 	c.Refuse(`cloud "aws" not found`, "add-model", "other", "aws")
-	c.Refuse("invalid update-status-hook-interval", "add-model", "other", "--config", "update-status-hook-interval=never")
+	c.Refuse("invalid update-status-hook-interval", "add-model",
+		"other", "--config", "update-status-hook-interval=never")
 	c.Refuse(`model "other" not found`, "switch", "other")
 	c.Refuse("only with the controller", "destroy-model", "controller", "--no-prompt")
 
@@ -62,8 +63,10 @@ func TestModelsComeAndGo(t *testing.T) {
 	work = show("work")
 	c.Run("destroy-model", "work", "--no-prompt", "--timeout", "0")
 	c.AwaitPause("stop")
-	c.Refuse("unit hangs/0: running stop hook", "destroy-model", "work", "--no-prompt", "--force", "--max-wait", "1h", "--timeout", "2s")
-	if status := show("work").Status; status.Current != "destroying" || !strings.Contains(status.Message, "unit hangs/0 (running stop hook)") {
+	c.Refuse("unit hangs/0: running stop hook", "destroy-model", "work",
+		"--no-prompt", "--force", "--max-wait", "1h", "--timeout", "2s")
+	status := show("work").Status
+	if status.Current != "destroying" || !strings.Contains(status.Message, "unit hangs/0 (running stop hook)") {
 		t.Errorf("the model's status is %+v", status)
 	}
 	c.Refuse("being destroyed", "deploy", c.Charm("late", "", ""))
@@ -82,9 +85,11 @@ func TestTeardownSaysWhy(t *testing.T) {
 	t.Parallel()
 	c := e2etest.Bootstrap(t)
 	e2etest.Wrench(t, c.Agent("controller").DataDir, "destroy-cloud", "fail")
-	c.Refuse("undertaker: cannot delete what the model has in its cloud: wrench", "destroy-model", "default", "--no-prompt")
+	c.Refuse("undertaker: cannot delete what the model has in its cloud: wrench",
+		"destroy-model", "default", "--no-prompt")
 	wantText(t, c.Run("status"), "last error: cannot delete")
-	said, err := c.Command(t.Context(), "plenum", "destroy-model", "default", "--no-prompt", "--force", "--no-wait").CombinedOutput()
+	said, err := c.Command(t.Context(), "plenum", "destroy-model",
+		"default", "--no-prompt", "--force", "--no-wait").CombinedOutput()
 	wantEqual(t, "the error", err, nil)
 	wantText(t, string(said), "has left behind whatever else", "is destroyed")
 }

@@ -62,7 +62,8 @@ func TestOffers(t *testing.T) {
 	if hooks := c.Hooks("db/0"); len(hooks) != 1 || !strings.HasPrefix(hooks[0], "table-relation-departed remote-") {
 		t.Fatalf("db/0 ran %q", hooks)
 	}
-	c.Refuse("secrets do not reach another model", "exec", "--unit", "far-web/0", "secret-grant -r 0 $(secret-add key=value)")
+	c.Refuse("secrets do not reach another model", "exec",
+		"--unit", "far-web/0", "secret-grant -r 0 $(secret-add key=value)")
 
 	// The offer keeps its own limit.
 	c.Run("deploy", web, "third", "-n", "0")

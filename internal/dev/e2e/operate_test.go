@@ -11,7 +11,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
 
-const failsWhileBroken = `[ $hook != config-changed ] || [ ! -e "$scratch/broken" ] || { echo "the disk is on fire" >&2; exit 3; }`
+const failsWhileBroken = `[ $hook != config-changed ] || [ ! -e "$scratch/broken" ] ||
+		{ echo "the disk is on fire" >&2; exit 3; }`
 
 func TestFailedHookWaitsForTheOperator(t *testing.T) {
 	t.Parallel()
@@ -57,10 +58,12 @@ func TestFailedHookIsRetried(t *testing.T) {
 func TestRefresh(t *testing.T) {
 	t.Parallel()
 	c := e2etest.Model(t, noRetries)
-	c.Do("deploy", c.Charm("app", "", `[ $hook != install ] || touch kept`, stepOption, e2etest.Files{"old": ""}), "--config", "step=7")
+	c.Do("deploy", c.Charm("app", "", `[ $hook != install ] || touch kept`, stepOption, e2etest.Files{"old": ""}),
+		"--config", "step=7")
 	c.Hooks("app/0")
 
-	c.Do("refresh", "app", "--path", c.Charm("app", "peers: {ring: ring}", failsWhileBroken, stepOption, e2etest.Files{"new": ""}))
+	c.Do("refresh", "app",
+		"--path", c.Charm("app", "peers: {ring: ring}", failsWhileBroken, stepOption, e2etest.Files{"new": ""}))
 	c.WantHooks("app/0", "upgrade-charm", "ring-relation-created", "config-changed")
 	wantEqual(t, "the charm's files", c.Exec("app/0", "ls kept new old 2>/dev/null; config-get step"), "kept\nnew\n7")
 	c.Refuse(`is "other"`, "refresh", "app", "--path", c.Charm("other", "", ""))
@@ -82,7 +85,8 @@ func TestActions(t *testing.T) {
 	c := e2etest.Model(t)
 	c.Do("deploy", c.Charm("app", "", `
 		case $hook in
-		greet) action-log working; action-set greeting="$(action-get greeting), $(action-get name)"; state-set greeted=yes ;;
+		greet) action-log working; action-set greeting="$(action-get greeting), $(action-get name)"
+		state-set greeted=yes ;;
 		crash) state-set crashed=yes; exit 4 ;;
 		esac`, e2etest.Files{"actions.yaml": `
 greet:
@@ -106,7 +110,8 @@ func TestModelSettingsReachUnits(t *testing.T) {
 	c.Do("deploy", greeter)
 	c.Exec("greeter/0", "juju-log --debug unheard")
 	c.Do("model-config", "logging-config=<root>=INFO;unit=DEBUG", "juju-http-proxy=http://127.0.0.1:3128")
-	wantEqual(t, "the proxy", c.Exec("greeter/0", "juju-log --debug audible; echo $JUJU_CHARM_HTTP_PROXY"), "http://127.0.0.1:3128")
+	wantEqual(t, "the proxy", c.Exec("greeter/0", "juju-log --debug audible; echo $JUJU_CHARM_HTTP_PROXY"),
+		"http://127.0.0.1:3128")
 	awaitOutput(t, c, wholeLog, "audible")
 	if log := c.Run(wholeLog...); strings.Contains(log, "unheard") {
 		t.Fatal(log)
@@ -120,7 +125,8 @@ func TestWaitShowsTheErrorThatAHookLogged(t *testing.T) {
 		juju-log -l ERROR earlier; juju-log -l ERROR "in $JUJU_CHARM_DIR/src/charm.py"; juju-log later
 		echo printed >&2; exit 1`))
 	_, err := c.Try("wait")
-	wantText(t, strings.Join(strings.Fields(fmt.Sprint(err)), " "), `hook failed: "install" | in src/charm.py | printed`)
+	wantText(t, strings.Join(strings.Fields(fmt.Sprint(err)), " "),
+		`hook failed: "install" | in src/charm.py | printed`)
 }
 
 func TestLeaderInErrorStillHandsOver(t *testing.T) {
@@ -156,6 +162,7 @@ func TestForceNeedsNoAgent(t *testing.T) {
 func TestOversizeWritesFailTheHook(t *testing.T) {
 	t.Parallel()
 	c := e2etest.Model(t, noRetries)
-	c.Run("deploy", c.Charm("app", "", `for i in $(seq 30); do state-set "k$i=$(head -c 60000 /dev/zero | tr '\0' '<')"; done`))
+	c.Run("deploy",
+		c.Charm("app", "", `for i in $(seq 30); do state-set "k$i=$(head -c 60000 /dev/zero | tr '\0' '<')"; done`))
 	c.Refuse("too large", "wait")
 }

@@ -63,7 +63,8 @@ func (p opsProject) pack() string {
 	p.must(charm.Deploy(file.Name(), primed.dir, 0))
 	p.must(os.Remove(filepath.Join(primed.dir, pydeps.SpecFile)))
 	primed.write("dispatch", "#!/bin/sh\nPYTHONPATH=lib:venv exec ./src/charm.py\n")
-	pip := exec.CommandContext(p.t.Context(), "python3", "-m", "pip", "install", "--target=venv", "--requirement=requirements.txt")
+	pip := exec.CommandContext(p.t.Context(), "python3", "-m", "pip",
+		"install", "--target=venv", "--requirement=requirements.txt")
 	pip.Dir = primed.dir
 	if output, err := pip.CombinedOutput(); err != nil {
 		p.t.Fatalf("%v\n%s", err, output)
@@ -78,7 +79,8 @@ func (p opsProject) pack() string {
 
 // opsAction runs an action, which must succeed, and returns its results.
 func opsAction(c *e2etest.Controller, args ...string) map[string]any {
-	for _, task := range e2etest.JSON[map[string]struct{ Results map[string]any }](c, append([]string{"run"}, args...)...) {
+	tasks := e2etest.JSON[map[string]struct{ Results map[string]any }](c, append([]string{"run"}, args...)...)
+	for _, task := range tasks {
 		return task.Results
 	}
 	return nil

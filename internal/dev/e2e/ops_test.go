@@ -26,7 +26,8 @@ func TestRealOpsWebAppAndDatabase(t *testing.T) {
 	visit := func(unit, greeting string) {
 		t.Helper()
 		visitors++
-		wantEqual(t, "the page", c.Get("http://"+c.Unit(unit).Address+":8080"), fmt.Sprintf("%s, visitor %d\n", greeting, visitors))
+		wantEqual(t, "the page", c.Get("http://"+c.Unit(unit).Address+":8080"),
+			fmt.Sprintf("%s, visitor %d\n", greeting, visitors))
 	}
 
 	c.Run("deploy", opsExample(t, "database").dir)
@@ -69,7 +70,8 @@ func TestRealOpsWebAppAndDatabase(t *testing.T) {
 		wantEqual(t, "whether "+name+" is the primary", unit.Workload.Message == "primary", unit.Leader)
 		backup := opsAction(c, name, "backup", "name=today")
 		wantEqual(t, "the total on "+name, backup["total"], any(strconv.Itoa(visitors)))
-		wantEqual(t, "the backup", backup["path"], any(c.Exec(name, `ls "$(storage-get -s "$(storage-list data)" location)"/*.backup`)))
+		wantEqual(t, "the backup", backup["path"],
+			any(c.Exec(name, `ls "$(storage-get -s "$(storage-list data)" location)"/*.backup`)))
 	}
 	c.Refuse("name", "run", "database/leader", "backup", "name=../out")
 
@@ -137,7 +139,9 @@ func TestRealOpsExceptionIsShownAndFixed(t *testing.T) {
 	webapp := opsExample(t, "webapp")
 	webapp.edit("src/charm.py", `config["port"]`, `config["prot"]`)
 	c.Run("deploy", webapp.dir)
-	for _, want := range []string{`webapp/0`, `hook failed: "config-changed"`, `port = int(self.config["prot"])`, `KeyError: 'prot'`} {
+	for _, want := range []string{
+		`webapp/0`, `hook failed: "config-changed"`, `port = int(self.config["prot"])`, `KeyError: 'prot'`,
+	} {
 		c.Refuse(want, "wait")
 	}
 
@@ -201,7 +205,8 @@ func TestRealOpsEveryHookTool(t *testing.T) {
 	wantText(t, c.Run("show-status-log", "toolbox/0", "-n", "0"), "rebooting")
 	wantWorkload(t, c, "toolbox/0", "active", word)
 	wantEqual(t, "what the tour committed",
-		c.Exec("toolbox/0", `state-get kept; opened-ports; storage-list | wc -l; secret-ids; relation-get -r "$(relation-ids partner)" word toolbox/0`),
+		c.Exec("toolbox/0", `state-get kept; opened-ports; storage-list | wc -l; secret-ids
+		relation-get -r "$(relation-ids partner)" word toolbox/0`),
 		word+"\n9000/tcp\n2\n"+word)
 	awaitOutput(t, c, []string{"metrics", "toolbox"}, "answer", "42")
 

@@ -38,17 +38,22 @@ func TestWaitOutlastsDataInFlight(t *testing.T) {
 func TestRelationFromCreatedToBroken(t *testing.T) {
 	t.Parallel()
 	c := e2etest.Model(t)
-	const notesDeparture = `case $hook in *-departed) echo "$JUJU_DEPARTING_UNIT [$(relation-list)] $(relation-get role)" >"$scratch/departed-${JUJU_UNIT_NAME%/*}";; esac`
-	c.Run("deploy", c.Charm("db", "provides: {sql: sql}", `[ $hook != sql-relation-created ] || relation-set role=server`+"\n"+notesDeparture))
+	const notesDeparture = `case $hook in *-departed)
+		echo "$JUJU_DEPARTING_UNIT [$(relation-list)] $(relation-get role)" >"$scratch/departed-${JUJU_UNIT_NAME%/*}";;
+		esac`
+	c.Run("deploy", c.Charm("db", "provides: {sql: sql}",
+		`[ $hook != sql-relation-created ] || relation-set role=server`+"\n"+notesDeparture))
 	c.Do("deploy", c.Charm("web", "requires: {store: {interface: sql, limit: 1}}", notesDeparture))
 	c.Hooks("web/0")
 	c.Refuse("not found", "integrate", "web:nothing", "db")
 
 	c.Do("integrate", "web", "db")
 	hooks := slices.Compact(c.Hooks("web/0")) // it may see the bag before and after db's first write
-	wantEqual(t, "the hooks", fmt.Sprint(hooks), "[store-relation-created store-relation-joined db/0 store-relation-changed db/0]")
+	wantEqual(t, "the hooks", fmt.Sprint(hooks),
+		"[store-relation-created store-relation-joined db/0 store-relation-changed db/0]")
 	c.Refuse("already exists", "integrate", "db:sql", "web:store")
-	wantEqual(t, "db's address", c.Exec("web/0", "relation-get -r store:0 ingress-address db/0"), c.Unit("db/0").Address)
+	wantEqual(t, "db's address",
+		c.Exec("web/0", "relation-get -r store:0 ingress-address db/0"), c.Unit("db/0").Address)
 
 	c.Do("exec", "--unit", "db/0", "relation-set -r 0 --app url=here")
 	c.WantHooks("web/0", "store-relation-changed")
@@ -74,13 +79,17 @@ func TestPeersAndLeadership(t *testing.T) {
 	t.Parallel()
 	c := e2etest.Model(t)
 	c.Do("deploy", c.Charm("app", "peers: {ring: ring}", `
-		[ $hook != leader-elected ] || { leader-set boss=$JUJU_UNIT_NAME; relation-set -r ring:0 --app boss=$JUJU_UNIT_NAME; }
+		[ $hook != leader-elected ] ||
+		{ leader-set boss=$JUJU_UNIT_NAME; relation-set -r ring:0 --app boss=$JUJU_UNIT_NAME; }
 		[ $hook != stop ] || { is-leader >"$scratch/led"; pause stopped; }`))
-	c.WantHooks("app/0", "install", "ring-relation-created", "leader-elected", "config-changed", "start", "ring-relation-changed")
+	c.WantHooks("app/0", "install", "ring-relation-created",
+		"leader-elected", "config-changed", "start", "ring-relation-changed")
 	c.Do("add-unit", "app", "--to", "0")
 	hooks := c.Hooks("app/1")
-	wantEqual(t, "the first hooks", fmt.Sprint(hooks[:5]), "[install ring-relation-created leader-settings-changed config-changed start]")
-	wantEqual(t, "the boss", c.Exec("app/1", "is-leader; leader-get boss; relation-get -r 0 --app boss app"), "False\napp/0\napp/0")
+	wantEqual(t, "the first hooks", fmt.Sprint(hooks[:5]),
+		"[install ring-relation-created leader-settings-changed config-changed start]")
+	wantEqual(t, "the boss", c.Exec("app/1", "is-leader; leader-get boss; relation-get -r 0 --app boss app"),
+		"False\napp/0\napp/0")
 	c.Refuse("leader", "exec", "--unit", "app/1", "leader-set boss=me")
 
 	// The hand-over does not wait for the old leader to have gone.
@@ -110,7 +119,8 @@ func TestSubordinates(t *testing.T) {
 		return names[0]
 	}
 	for _, principal := range []string{"app/0", "app/1"} {
-		wantEqual(t, "what it sees", c.Exec(spyOf(principal), "echo $JUJU_PRINCIPAL_UNIT $(relation-list -r 0)"), principal+" "+principal)
+		wantEqual(t, "what it sees",
+			c.Exec(spyOf(principal), "echo $JUJU_PRINCIPAL_UNIT $(relation-list -r 0)"), principal+" "+principal)
 	}
 	if hooks := fmt.Sprint(c.Hooks("app/0")); strings.Contains(hooks, "relation") {
 		t.Fatalf("an implicit endpoint ran hooks: %s", hooks)

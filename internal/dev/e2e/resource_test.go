@@ -26,7 +26,8 @@ func TestResources(t *testing.T) {
 
 	c.Refuse("no such file", "deploy", charm, "--resource", site("one"), "--resource", "theme=/nowhere")
 	c.Refuse("not a regular file", "deploy", charm, "--resource", "site="+c.Scratch)
-	c.Refuse(`unknown resource "logo": the charm declares site, theme`, "deploy", charm, "--resource", "logo="+charm+"/dispatch")
+	c.Refuse(`unknown resource "logo": the charm declares site, theme`,
+		"deploy", charm, "--resource", "logo="+charm+"/dispatch")
 	if status := c.Status(); len(status.Applications)+len(status.Machines) > 0 {
 		t.Fatalf("a refused deploy has left %+v", status)
 	}
@@ -36,7 +37,8 @@ func TestResources(t *testing.T) {
 	wantEqual(t, "what install got", c.Read("got"), "site.tar one")
 	wantText(t, c.Run("resources", "web"), "site      site.tar   3", "theme     theme.css  -      never")
 	c.Refuse("no file has been uploaded", "exec", "--unit", "web/0", "resource-get theme")
-	wantEqual(t, "a copy that the charm changed", c.Exec("web/0", `echo spoilt >"$(resource-get site)"; cat "$(resource-get site)"`), "one")
+	wantEqual(t, "a copy that the charm changed",
+		c.Exec("web/0", `echo spoilt >"$(resource-get site)"; cat "$(resource-get site)"`), "one")
 
 	c.Do("attach-resource", "web", site("one"))
 	c.WantHooks("web/0")

@@ -16,7 +16,8 @@ func TestManualHasEveryMetric(t *testing.T) {
 		t.Fatal(err)
 	}
 	documented := map[string]string{} // each name's type
-	for _, row := range regexp.MustCompile("(?m)^\\| `(plenum_\\w+)[^|]*\\| (\\w+)").FindAllStringSubmatch(string(page), -1) {
+	tableRow := regexp.MustCompile("(?m)^\\| `(plenum_\\w+)[^|]*\\| (\\w+)")
+	for _, row := range tableRow.FindAllStringSubmatch(string(page), -1) {
 		documented[row[1]] = row[2]
 	}
 
@@ -28,7 +29,8 @@ func TestManualHasEveryMetric(t *testing.T) {
 	scrape := func() string { return c.Get(c.Agent("controller").MetricsURL) + c.Get(c.Agent("machine-0").MetricsURL) }
 	var typeLines []string
 	for name, kind := range documented {
-		if !regexp.MustCompile("down_since|firewaller|instance_mutater").MatchString(name) { // nothing is down, and this is not LXD
+		// Nothing is down, and this is not LXD.
+		if !regexp.MustCompile("down_since|firewaller|instance_mutater").MatchString(name) {
 			typeLines = append(typeLines, "# TYPE "+name+" "+kind)
 		}
 	}

@@ -76,19 +76,22 @@ func TestSecretsBetweenCharms(t *testing.T) {
 	c.WantHooks("web/0", "secret-changed")
 	c.WantHooks("db/0") // web still tracks the first
 	wantEqual(t, "what web peeked at", c.Read("peeked"), "password: second")
-	wantEqual(t, "what web reads", c.Exec("web/0", "secret-get "+uri+" password; secret-get --label login --refresh"), "first\npassword: second")
+	wantEqual(t, "what web reads",
+		c.Exec("web/0", "secret-get "+uri+" password; secret-get --label login --refresh"), "first\npassword: second")
 	c.Wait()
 	c.WantHooks("db/0", "secret-remove")
 	wantEqual(t, "the unused revision", c.Read("secret-remove"), "root 1")
 
 	// An expiry that is an hour off does not hold up wait, and one that is near runs by itself.
-	c.Do("exec", "--unit", "db/0", "secret-set "+uri+" --expire 1h --rotate hourly; secret-add --owner unit --label token --expire 1s key=value")
+	c.Do("exec", "--unit", "db/0",
+		"secret-set "+uri+" --expire 1h --rotate hourly; secret-add --owner unit --label token --expire 1s key=value")
 	e2etest.Eventually(t, func() error { return contains(c.Read("secret-expired"), "token 1") })
 	wantEqual(t, "db's secrets", "secret:"+c.Exec("db/0", "secret-ids"), uri)
 	c.WantHooks("db/0", "secret-expired")
 
 	c.Do("remove-relation", "web", "db")
-	wantEqual(t, "a read after the relation", c.Exec("web/0", "secret-get "+uri+" 2>&1 || true"), "ERROR permission denied")
+	wantEqual(t, "a read after the relation",
+		c.Exec("web/0", "secret-get "+uri+" 2>&1 || true"), "ERROR permission denied")
 	c.Do("remove-application", "db", "--no-prompt")
 	wantEqual(t, "the secrets left", c.Run("secrets", "--format", "json"), "{}\n")
 }
@@ -104,7 +107,8 @@ func TestOperatorSecretsStayEncrypted(t *testing.T) {
 	uri := strings.TrimSpace(c.Run("add-secret", "login", "password=initial", "--info", "for the app"))
 	c.Do("deploy", c.Charm("app", "", `case $hook in
 		install) secret-add key="$(cat "$scratch/own")"; secret-add Bad="$(cat "$scratch/own")" || true ;;
-		config-changed | secret-changed) secret-get "$(config-get login)" password --refresh >"$scratch/read" 2>&1 || true ;;
+		config-changed | secret-changed)
+		secret-get "$(config-get login)" password --refresh >"$scratch/read" 2>&1 || true ;;
 		esac`, e2etest.Files{"config.yaml": "options: {login: {type: secret}}"}), "--config", "login="+uri)
 	wantEqual(t, "a read before the grant", c.Read("read"), "ERROR permission denied")
 	c.Refuse("expected the URI of a secret", "config", "app", "login="+byOperator)

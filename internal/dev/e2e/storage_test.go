@@ -14,7 +14,8 @@ func TestStorageFromDeployToTeardown(t *testing.T) {
 	c := e2etest.Model(t)
 	declared := filepath.Join(c.Scratch, "declared")
 	charm := func(version, storage string) string {
-		return c.Charm("app", "storage:\n  data: {type: filesystem, location: "+declared+", multiple: {range: 1-3}}\n  "+storage, `
+		return c.Charm("app",
+			"storage:\n  data: {type: filesystem, location: "+declared+", multiple: {range: 1-3}}\n  "+storage, `
 			case $hook in *-storage-*)
 				storage-list | grep -qx $JUJU_STORAGE_ID
 				echo `+version+` $hook >>"$(storage-get location)/seen" ;;
@@ -27,9 +28,11 @@ func TestStorageFromDeployToTeardown(t *testing.T) {
 	c.Refuse("cannot reserve a size", "deploy", v1, "--storage", "data=10G")
 
 	c.Do("deploy", v1, "--storage", "data=2")
-	c.WantHooks("app/0", "data-storage-attached", "data-storage-attached", "logs-storage-attached", "install", "leader-elected", "config-changed", "start")
+	c.WantHooks("app/0", "data-storage-attached", "data-storage-attached",
+		"logs-storage-attached", "install", "leader-elected", "config-changed", "start")
 	logs := c.Exec("app/0", "storage-get -s logs/2 location")
-	if data := c.Exec("app/0", "storage-get -s data/0 location"); !strings.HasPrefix(data, c.Agent("machine-0").DataDir) {
+	data := c.Exec("app/0", "storage-get -s data/0 location")
+	if !strings.HasPrefix(data, c.Agent("machine-0").DataDir) {
 		t.Errorf("the storage is in %s", data)
 	}
 	if _, err := os.Lstat(declared); err == nil {
@@ -45,12 +48,14 @@ func TestStorageFromDeployToTeardown(t *testing.T) {
 	c.WantHooks("app/0", "logs-storage-detaching", "upgrade-charm", "cache-storage-attached", "config-changed")
 	wantEqual(t, "the storage", c.Exec("app/0", "storage-list"), "data/0\ndata/1\ndata/3\ncache/4")
 	seen, _ := os.ReadFile(filepath.Join(logs, "seen"))
-	wantEqual(t, "what dropped storage still holds", string(seen), "v1 logs-storage-attached\nv1 logs-storage-detaching\n")
+	wantEqual(t, "what dropped storage still holds", string(seen),
+		"v1 logs-storage-attached\nv1 logs-storage-detaching\n")
 
 	c.Do("add-unit", "app", "--to", "0")
 	wantEqual(t, "a new unit's storage", c.Exec("app/1", "storage-list"), "cache/5\ndata/6\ndata/7")
 	c.Do("remove-unit", "app/0", "--no-prompt", "--destroy-storage")
-	c.WantHooks("app/0", "data-storage-detaching", "data-storage-detaching", "data-storage-detaching", "cache-storage-detaching", "stop", "remove")
+	c.WantHooks("app/0", "data-storage-detaching", "data-storage-detaching",
+		"data-storage-detaching", "cache-storage-detaching", "stop", "remove")
 	if _, err := os.Lstat(logs); err == nil {
 		t.Errorf("%s has outlived its unit", logs)
 	}

@@ -45,7 +45,8 @@ func TestUpgrade(t *testing.T) {
 		u.Hooks(unit)
 	}
 	for _, stage := range []func(){
-		u.brokenControllerIsRolledBack, u.failedStepHoldsTheController, u.downgradeIsRefused, u.newMachineRunsItsModelsVersion,
+		u.brokenControllerIsRolledBack, u.failedStepHoldsTheController,
+		u.downgradeIsRefused, u.newMachineRunsItsModelsVersion,
 		u.corruptDownloadChangesNothing, u.brokenAgentIsRolledBack, u.failedStepHoldsTheHooks, u.absentAgentCatchesUp,
 	} {
 		stage()
@@ -83,13 +84,15 @@ func (u *upgradeTest) wantVersion(machine, want string) {
 			Agent struct{ Version string } `json:"juju-status"`
 		}
 	}
-	wantEqual(u.t, "the version of machine "+machine, e2etest.JSON[status](u.Controller, "status").Machines[machine].Agent.Version, want)
+	wantEqual(u.t, "the version of machine "+machine,
+		e2etest.JSON[status](u.Controller, "status").Machines[machine].Agent.Version, want)
 }
 
 // brokenRelease knows its version, and nothing else.
 func (u *upgradeTest) brokenRelease() string {
 	path := filepath.Join(u.t.TempDir(), "plenumd")
-	u.write(path, "#!/bin/sh\n[ $1 = --version ] && exec echo plenumd version "+nextVersion+"\necho no such luck >&2; exit 2")
+	u.write(path,
+		"#!/bin/sh\n[ $1 = --version ] && exec echo plenumd version "+nextVersion+"\necho no such luck >&2; exit 2")
 	return path
 }
 
@@ -108,7 +111,8 @@ func (u *upgradeTest) failedStepHoldsTheController() {
 	u.Refuse("wrench in the works", "upgrade-controller", "--agent-binary", u.next)
 	wantText(u.t, u.Run("status"), "controller: cannot upgrade from "+version.Current)
 	u.Refuse("has not finished", "add-unit", "app")
-	awaitOutput(u.t, u.Controller, []string{"engine", "why", "model", "migration-fortress"}, "upgrade-steps-gate is a shut gate")
+	awaitOutput(u.t, u.Controller, []string{"engine", "why", "model", "migration-fortress"},
+		"upgrade-steps-gate is a shut gate")
 
 	fault.Remove()
 	u.Do("upgrade-controller", "--agent-binary", u.next)
@@ -146,7 +150,8 @@ func (u *upgradeTest) spoil() (mend func()) {
 func (u *upgradeTest) corruptDownloadChangesNothing() {
 	before := u.Agent("machine-0")
 	u.resumeAbsent, u.mendDownload = u.KillUntil("machine-1"), u.spoil()
-	u.Refuse("machine 0: cannot upgrade to "+nextVersion+": cannot fetch plenumd "+nextVersion+": the download is corrupt", "upgrade-model")
+	u.Refuse("machine 0: cannot upgrade to "+nextVersion+
+		": cannot fetch plenumd "+nextVersion+": the download is corrupt", "upgrade-model")
 	u.wantStates(params.UpgradeDone, params.UpgradeFailed)
 	wantEqual(u.t, "the agent", u.Agent("machine-0"), before)
 	wantEqual(u.t, "a command's output", u.Exec("app/0", "echo up"), "up")
@@ -189,7 +194,8 @@ func (u *upgradeTest) absentAgentCatchesUp() {
 	u.wantStates(params.UpgradeDone, params.UpgradeDone)
 	u.wantVersion("1", nextVersion)
 	for _, unit := range []string{"app/0", "app/1", "app/2"} {
-		wantText(u.t, u.Exec(unit, `readlink "$(command -v juju-log)"`), filepath.Join("versions", nextVersion, "plenum-hook"))
+		wantText(u.t, u.Exec(unit, `readlink "$(command -v juju-log)"`),
+			filepath.Join("versions", nextVersion, "plenum-hook"))
 		u.WantHooks(unit)
 	}
 

@@ -17,10 +17,11 @@ type importerFunc func(path string) (*types.Package, error)
 
 func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
 
-// This checks types, which takes a second. To compile the standard library for another system takes a minute.
+// This checks types, which takes a second. Compiling the standard library for macOS would take a minute.
 func TestRealFrameworkCompilesForMacOS(t *testing.T) {
 	fset, checked := token.NewFileSet(), map[string]*types.Package{"unsafe": types.Unsafe}
-	for _, p := range list(t, []string{"GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0"}, module+"engine/...", module+"flags/...", module+"agent/...") {
+	macOS := []string{"GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0"}
+	for _, p := range list(t, macOS, module+"engine/...", module+"flags/...", module+"agent/...") {
 		if checked[p.ImportPath] != nil {
 			continue
 		}
@@ -34,7 +35,10 @@ func TestRealFrameworkCompilesForMacOS(t *testing.T) {
 		}
 		config := types.Config{
 			IgnoreFuncBodies: !strings.HasPrefix(p.ImportPath, module),
-			Importer:         importerFunc(func(path string) (*types.Package, error) { return checked[cmp.Or(p.ImportMap[path], path)], nil }),
+			Importer: importerFunc(func(path string) (*types.Package,
+				error) {
+				return checked[cmp.Or(p.ImportMap[path], path)], nil
+			}),
 		}
 		var err error
 		if checked[p.ImportPath], err = config.Check(p.ImportPath, fset, files, nil); err != nil {

@@ -30,7 +30,8 @@ func (r Release) Programs() (dir string, err error) {
 
 func (r Release) build(dir string) error {
 	if err := run(exec.Command("git", "-C", Source(), "cat-file", "-e", r.Commit+"^{commit}")); err != nil {
-		return fmt.Errorf("the checkout lacks commit %s; use a full clone, or run git fetch --unshallow: %w", r.Commit, err)
+		return fmt.Errorf("the checkout lacks commit %s; use a full clone, or run git fetch --unshallow: %w",
+			r.Commit, err)
 	}
 	// The source stays outside the checkout, where tools that walk the tree would find it.
 	source, err := os.MkdirTemp("", "plenum-release-")

@@ -1,5 +1,5 @@
-// Command clients measures what a test suite or an orchestrator waits for: a model of its
-// own, and a look at a model as that grows. Run it inside the module.
+// Command clients measures what a test suite or an orchestrator waits for: adding and destroying
+// a model, and reading a model's status as the model grows. Run it inside the module.
 package main
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const (
 	rounds          = 15
-	looks           = 101
+	reads           = 101
 	unitsPerMachine = 100
 	growth          = 10
 	growthTarget    = 12
@@ -37,11 +37,11 @@ func main() {
 		if err := timeModels(ctx, r); err != nil {
 			return err
 		}
-		return timeLooks(ctx, r, *units)
+		return timeReads(ctx, r, *units)
 	})
 }
 
-// timeModels takes turns between a new controller and a model on it.
+// timeModels alternates between timing a bootstrap, and timing the life of an empty model.
 func timeModels(ctx context.Context, r rig.Rig) (err error) {
 	bootstraps, models := make([]time.Duration, rounds), make([]time.Duration, rounds)
 	for i := range rounds {
@@ -52,74 +52,86 @@ func timeModels(ctx context.Context, r rig.Rig) (err error) {
 			return err
 		}
 		models[i], err = rig.Time(func() error {
-			return errors.Join(r.Run(ctx, "add-model", "empty", "--no-switch"), r.Run(ctx, "destroy-model", "empty", "--no-prompt"))
+			if err := r.Run(ctx, "add-model", "empty", "--no-switch"); err != nil {
+				return err
+			}
+			return r.Run(ctx, "destroy-model", "empty", "--no-prompt")
 		})
 		if err := errors.Join(err, r.Destroy(ctx)); err != nil {
 			return err
 		}
 	}
-	row("Adding and destroying an empty model", "at most 0.25 times `bootstrap local`", 0.25, rig.Median(models), rig.Median(bootstraps))
+	row("Adding and destroying an empty model", "at most 0.25 times `bootstrap local`",
+		0.25, rig.Median(models), rig.Median(bootstraps))
 	return nil
 }
 
-func timeLooks(ctx context.Context, r rig.Rig, units int) error {
+func timeReads(ctx context.Context, r rig.Rig, units int) error {
 	if err := r.Bootstrap(ctx); err != nil {
 		return err
 	}
-	small, err := growAndLook(ctx, r, units)
+	small, err := growAndRead(ctx, r, units)
 	if err != nil {
 		return err
 	}
-	large, err := growAndLook(ctx, r, growth*units)
+	large, err := growAndRead(ctx, r, growth*units)
 	if err != nil {
 		return err
 	}
-	sizes, target := fmt.Sprintf(", %d units against %d", growth*units, units), fmt.Sprintf("at most %d times", growthTarget)
+	sizes := fmt.Sprintf(", %d units against %d", growth*units, units)
+	target := fmt.Sprintf("at most %d times", growthTarget)
 	row("`Client.FullStatus`"+sizes, target, growthTarget, large.status, small.status)
 	row("The first batch of an AllWatcher"+sizes, target, growthTarget, large.batch, small.batch)
 	return nil
 }
 
-type look struct{ status, batch time.Duration }
+type readTimes struct{ status, batch time.Duration }
 
-// growAndLook gives one application a number of real, idle units, and returns the medians of looks at them.
-func growAndLook(ctx context.Context, r rig.Rig, units int) (look, error) {
-	if err := errors.Join(r.Write(bundle(units)), r.Do(ctx, "deploy", r.Path("bundle.yaml"))); err != nil {
-		return look{}, err
+// growAndRead gives one application a number of real, idle units, and returns the median times to read them.
+func growAndRead(ctx context.Context, r rig.Rig, units int) (readTimes, error) {
+	if err := r.Write(bundle(units)); err != nil {
+		return readTimes{}, err
+	}
+	if err := r.Do(ctx, "deploy", r.Path("bundle.yaml")); err != nil {
+		return readTimes{}, err
 	}
 	c, err := home.Home(r.Path("home")).Controller("")
 	if err != nil {
-		return look{}, err
+		return readTimes{}, err
 	}
-	conn, err := rpc.Dial(ctx, rpc.Target{Addresses: c.Addresses, CACert: c.CACert, ModelUUID: c.Models["default"], Tag: "user-" + c.User, Password: c.Password})
+	conn, err := rpc.Dial(ctx, rpc.Target{
+		Addresses: c.Addresses, CACert: c.CACert, ModelUUID: c.Models["default"],
+		Tag: "user-" + c.User, Password: c.Password,
+	})
 	if err != nil {
-		return look{}, err
+		return readTimes{}, err
 	}
 	defer conn.Close()
-	statuses, batches := make([]time.Duration, looks), make([]time.Duration, looks)
-	for i := range looks {
+	statuses, batches := make([]time.Duration, reads), make([]time.Duration, reads)
+	for i := range reads {
 		if statuses[i], err = rig.Time(func() error { return readStatus(ctx, conn, units) }); err != nil {
-			return look{}, err
+			return readTimes{}, err
 		}
 		if batches[i], err = rig.Time(func() error { return readBatch(ctx, conn, units) }); err != nil {
-			return look{}, err
+			return readTimes{}, err
 		}
 	}
-	return look{rig.Median(statuses), rig.Median(batches)}, nil
+	return readTimes{rig.Median(statuses), rig.Median(batches)}, nil
 }
 
 func bundle(units int) map[string]string {
 	var machines, to []string
 	for i := range units {
-		if to = append(to, fmt.Sprint(i/unitsPerMachine)); i%unitsPerMachine == 0 {
+		to = append(to, fmt.Sprint(i/unitsPerMachine))
+		if i%unitsPerMachine == 0 {
 			machines = append(machines, to[i]+": {}")
 		}
 	}
+	const format = "machines: {%s}\napplications: {trivial: {charm: ./charm, num_units: %d, to: [%s]}}\n"
 	return map[string]string{
 		"charm/metadata.yaml": "name: trivial\n",
 		"charm/dispatch":      "#!/bin/sh\n",
-		"bundle.yaml": fmt.Sprintf("machines: {%s}\napplications: {trivial: {charm: ./charm, num_units: %d, to: [%s]}}\n",
-			strings.Join(machines, ", "), units, strings.Join(to, ", ")),
+		"bundle.yaml":         fmt.Sprintf(format, strings.Join(machines, ", "), units, strings.Join(to, ", ")),
 	}
 }
 
@@ -137,7 +149,8 @@ func readBatch(ctx context.Context, conn *rpc.Client, units int) error {
 		return err
 	}
 	type batch struct{ Deltas [][3]json.RawMessage }
-	first, err := rpc.Method[rpc.None, batch](params.NextDeltas).Call(rpc.WithObjectID(ctx, watcher.ID), conn, rpc.None{})
+	next := rpc.Method[rpc.None, batch](params.NextDeltas)
+	first, err := next.Call(rpc.WithObjectID(ctx, watcher.ID), conn, rpc.None{})
 	if err == nil && len(first.Deltas) <= units {
 		err = fmt.Errorf("the first batch has %d deltas, for %d units", len(first.Deltas), units)
 	}

@@ -1,7 +1,7 @@
 // Command hook measures a hook tool call against the start of an empty Go program.
 //
 // It builds both, and runs itself as a real hook that times them in turn, so that
-// the load on the machine weighs on each alike. Run it inside the module.
+// the load on the machine affects both equally. Run it inside the module.
 package main
 
 import (
@@ -35,7 +35,7 @@ func main() {
 	calls := flag.Uint("calls", 1000, "how many times to run each program")
 	flag.Parse()
 	var err error
-	if n, notInHook := strconv.Atoi(os.Getenv(callsVar)); notInHook == nil {
+	if n, parseErr := strconv.Atoi(os.Getenv(callsVar)); parseErr == nil {
 		err = measure(n)
 	} else {
 		err = runAsHook(max(*calls, 1))

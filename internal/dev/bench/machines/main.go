@@ -28,7 +28,7 @@ const target = 3.0
 
 func main() {
 	log.SetFlags(0)
-	rounds := flag.Int("rounds", 5, "how many times to time each")
+	rounds := flag.Int("rounds", 5, "how many times to repeat each measurement")
 	flag.Parse()
 	switch _, err := exec.LookPath("lxd"); {
 	case *rounds < 1:
@@ -36,7 +36,7 @@ func main() {
 	case lxdtest.Inside():
 		rig.Main(func(ctx context.Context, r rig.Rig) error { return run(ctx, r, *rounds) })
 	case err != nil || os.Geteuid() != 0:
-		log.Print("add-machine is not measured: that takes root, and LXD, which .ci/install-real installs")
+		log.Print("add-machine is not measured: it needs root and LXD, which .ci/install-real installs")
 	default:
 		if err := isolate(); err != nil {
 			log.Fatal(err)
@@ -69,7 +69,7 @@ func run(ctx context.Context, r rig.Rig, rounds int) (err error) {
 	if err := r.Run(ctx, "bootstrap", "lxd", "--config", "image="+lxdtest.Busybox); err != nil {
 		return err
 	}
-	// A model's first machine also makes its bridge, which a bare launch finds ready.
+	// A model's first machine also creates the model's bridge, so that machine is not timed.
 	if _, err := b.addMachines(ctx, 1); err != nil {
 		return err
 	}
@@ -86,8 +86,9 @@ func run(ctx context.Context, r rig.Rig, rounds int) (err error) {
 			}
 		}
 		ratio := rig.Median(ours).Seconds() / rig.Median(bare).Seconds()
-		rig.Row(fmt.Sprintf("`add-machine -n %d` on LXD", n), fmt.Sprintf("at most %v times `lxc launch`", target), ratio <= target,
-			"%.2f times (%v; %v)", ratio, rig.Median(ours).Round(time.Millisecond), rig.Median(bare).Round(time.Millisecond))
+		rig.Row(fmt.Sprintf("`add-machine -n %d` on LXD", n),
+			fmt.Sprintf("at most %v times `lxc launch`", target), ratio <= target, "%.2f times (%v; %v)",
+			ratio, rig.Median(ours).Round(time.Millisecond), rig.Median(bare).Round(time.Millisecond))
 	}
 	return nil
 }
@@ -129,7 +130,7 @@ func (b *bench) launch(ctx context.Context, n int) (time.Duration, error) {
 	return took, err
 }
 
-// awaitAddress asks the API, since starting lxc each time would slow the launch that it times.
+// awaitAddress polls the API, because running lxc for each poll would slow the launch that is being timed.
 func (b *bench) awaitAddress(ctx context.Context, name string) error {
 	for {
 		state, _, err := b.api.GetInstanceState(name)

@@ -36,7 +36,7 @@ func (r Rig) Agents(pattern string) ([]Agent, error) {
 // Agent is a running process of plenumd. Its sizes are in bytes.
 type Agent struct{ introspect.Info }
 
-// Resident is the agent's RSS as it stands, with nothing collected for the occasion.
+// Resident is the agent's current RSS. It does not force a garbage collection.
 func (a Agent) Resident(context.Context) (float64, error) { return a.size("VmRSS") }
 
 // Peak is the highest RSS that the agent has had.
@@ -89,7 +89,9 @@ func (a Agent) Metric(ctx context.Context, series string) (float64, error) {
 	return number(text, regexp.QuoteMeta(series+" "))
 }
 
-func get(ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), url string) ([]byte, error) {
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+func get(ctx context.Context, dial dialFunc, url string) ([]byte, error) {
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: dial}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -103,7 +105,7 @@ func get(ctx context.Context, dial func(context.Context, string, string) (net.Co
 	return io.ReadAll(response.Body)
 }
 
-// number returns the one that follows a pattern at the start of a line.
+// number returns the number that follows a pattern at the start of a line.
 func number(text []byte, pattern string) (float64, error) {
 	match := regexp.MustCompile(`(?m)^` + pattern + `([\d.e+]+)`).FindSubmatch(text)
 	if match == nil {

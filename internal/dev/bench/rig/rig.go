@@ -1,5 +1,5 @@
 // Package rig is what the benchmarks of the whole system share: the real binaries with a
-// home of their own, ways to weigh an agent, and the table of results.
+// home of their own, measurements of an agent's memory and CPU time, and the table of results.
 package rig
 
 import (
@@ -56,7 +56,8 @@ func (r Rig) Bootstrap(ctx context.Context) error {
 func (r Rig) Destroy(ctx context.Context) (err error) {
 	controllers, _ := os.ReadDir(r.Path("home/controllers")) // there may be none
 	for _, entry := range controllers {
-		err = errors.Join(err, r.Run(ctx, "destroy-controller", entry.Name(), "--no-prompt", "--destroy-all-models", "--force"))
+		failure := r.Run(ctx, "destroy-controller", entry.Name(), "--no-prompt", "--destroy-all-models", "--force")
+		err = errors.Join(err, failure)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ func Time(do func() error) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-// Median returns the middle one of some times.
+// Median returns the median of the times.
 func Median(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }

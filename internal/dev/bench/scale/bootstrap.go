@@ -32,8 +32,8 @@ func timeBootstrap(ctx context.Context, r rig.Rig) (bootstrap, etcd time.Duratio
 	return rig.Median(ours), rig.Median(bare), nil
 }
 
-// timeEtcd starts a new etcd in this process. With a controller's ticks it would wait ten times
-// as long for its election, which a controller does not, and so be too easy a mark.
+// timeEtcd starts a new etcd in this process. It uses short ticks. With a controller's ticks, etcd
+// would wait ten times as long for an election that a controller skips, which would flatter bootstrap.
 func timeEtcd(ctx context.Context, dir string) (time.Duration, error) {
 	defer os.RemoveAll(dir)
 	c := embed.NewConfig()

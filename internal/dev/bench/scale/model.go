@@ -24,14 +24,14 @@ var charm = map[string]string{
 	"charm/dispatch":      "#!/bin/sh\n",
 }
 
-// model is what it took to fill one, and what it takes to keep it.
+// model holds the measurements of one model: the times to deploy and configure it, and the memory it uses.
 type model struct {
 	units          int
 	deploy, config time.Duration
 
 	controller    rig.Agent
-	emptyResident float64 // the controller's, before there was a unit
-	live          float64 // the controller's, for each unit
+	emptyResident float64 // the controller's RSS before there was a unit
+	live          float64 // the controller's live memory, for each unit
 	peak          float64 // the sum of the agents' highest RSS
 }
 
@@ -56,7 +56,8 @@ func fill(ctx context.Context, r rig.Rig, units int) (m model, err error) {
 	}
 	changes := make([]time.Duration, configChanges)
 	for i := range changes {
-		if changes[i], err = rig.Time(func() error { return r.Do(ctx, "config", "trivial", fmt.Sprint("n=", i)) }); err != nil {
+		changes[i], err = rig.Time(func() error { return r.Do(ctx, "config", "trivial", fmt.Sprint("n=", i)) })
+		if err != nil {
 			return m, err
 		}
 	}
@@ -116,5 +117,6 @@ func idle(ctx context.Context, m model, rest time.Duration) (load, resident floa
 	after, errCPU := m.controller.CPU()
 	resident, err = m.controller.Resident(ctx)
 	units := float64(m.units)
-	return float64(after-before) / float64(rest) * 1000 / units, (resident - m.emptyResident) / units, errors.Join(errCPU, err)
+	load = float64(after-before) / float64(rest) * 1000 / units
+	return load, (resident - m.emptyResident) / units, errors.Join(errCPU, err)
 }

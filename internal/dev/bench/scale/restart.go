@@ -15,8 +15,8 @@ import (
 
 const loggedIn = `plenum_apiserver_logged_in{engine="controller"}`
 
-// timeRestart returns how long it takes from a restart of the controller until it has all
-// its logins again, and how long the units' logins alone take.
+// timeRestart returns how long it takes from a restart of the controller until every agent
+// has logged in again, and how long the units' logins take by themselves.
 func timeRestart(ctx context.Context, r rig.Rig) (back, logins time.Duration, err error) {
 	old, err := controller(r)
 	if err != nil {
@@ -61,7 +61,9 @@ func timeLogins(ctx context.Context, r rig.Rig) (time.Duration, error) {
 			return 0, err
 		}
 		c := a.Config()
-		units = append(units, api.Info{Addresses: c.APIAddresses, CACert: c.CACert, ModelUUID: c.ModelUUID, Tag: c.Tag, Password: c.Password})
+		units = append(units, api.Info{
+			Addresses: c.APIAddresses, CACert: c.CACert, ModelUUID: c.ModelUUID, Tag: c.Tag, Password: c.Password,
+		})
 	}
 	return rig.Time(func() error {
 		var logins errgroup.Group

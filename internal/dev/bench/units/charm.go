@@ -7,7 +7,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/dev/bench/rig"
 )
 
-// The charm does next to nothing, so that its hooks hide as little as they can.
+// The charm does next to nothing, so that slow hooks do not hide the agent's overhead.
 const charmCode = `import ops
 
 class Bench(ops.CharmBase):
@@ -29,17 +29,17 @@ echo $((${EPOCHREALTIME/./} - began))us >>'%s'
 `
 
 // start leaves machine 0 running, with one unit and a warm cache.
-func start(ctx context.Context, m rig.Rig) error {
-	if err := m.Write(map[string]string{
+func start(ctx context.Context, r rig.Rig) error {
+	if err := r.Write(map[string]string{
 		"charm/charmcraft.yaml":  "name: bench\n",
 		"charm/requirements.txt": "ops==3.9.0\n",
 		"charm/src/charm.py":     charmCode,
-		"charm/dispatch":         fmt.Sprintf(dispatch, m.Path("hooks")),
+		"charm/dispatch":         fmt.Sprintf(dispatch, r.Path("hooks")),
 	}); err != nil {
 		return err
 	}
-	if err := m.Bootstrap(ctx); err != nil {
+	if err := r.Bootstrap(ctx); err != nil {
 		return err
 	}
-	return m.Do(ctx, "deploy", m.Path("charm"), "first")
+	return r.Do(ctx, "deploy", r.Path("charm"), "first")
 }

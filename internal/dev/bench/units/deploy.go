@@ -21,10 +21,10 @@ type deploy struct {
 func (d deploy) ratio() float64 { return float64(d.total) / float64(d.inHooks) }
 
 // medianDeploy times n deploys, and returns the one with the median ratio.
-func medianDeploy(ctx context.Context, m rig.Rig, n int) (_ deploy, err error) {
+func medianDeploy(ctx context.Context, r rig.Rig, n int) (_ deploy, err error) {
 	deploys := make([]deploy, n)
 	for i := range deploys {
-		if deploys[i], err = timeDeploy(ctx, m, fmt.Sprint("timed", i)); err != nil {
+		if deploys[i], err = timeDeploy(ctx, r, fmt.Sprint("timed", i)); err != nil {
 			return deploy{}, err
 		}
 	}
@@ -32,21 +32,21 @@ func medianDeploy(ctx context.Context, m rig.Rig, n int) (_ deploy, err error) {
 	return deploys[n/2], nil
 }
 
-func timeDeploy(ctx context.Context, m rig.Rig, name string) (d deploy, err error) {
-	if err := os.Remove(m.Path("hooks")); err != nil {
+func timeDeploy(ctx context.Context, r rig.Rig, name string) (d deploy, err error) {
+	if err := os.Remove(r.Path("hooks")); err != nil {
 		return d, err
 	}
 	// As after an edit, the controller has not seen this charm.
-	if err := os.WriteFile(m.Path("charm/version"), []byte(name), 0o600); err != nil {
+	if err := os.WriteFile(r.Path("charm/version"), []byte(name), 0o600); err != nil {
 		return d, err
 	}
 	began := time.Now()
-	if err := m.Do(ctx, "deploy", m.Path("charm"), name, "--to", "0"); err != nil {
+	if err := r.Do(ctx, "deploy", r.Path("charm"), name, "--to", "0"); err != nil {
 		return d, err
 	}
 	d.total = time.Since(began)
 
-	times, err := os.ReadFile(m.Path("hooks"))
+	times, err := os.ReadFile(r.Path("hooks"))
 	if err != nil {
 		return d, err
 	}

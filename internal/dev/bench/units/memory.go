@@ -11,21 +11,22 @@ import (
 // memory is in bytes.
 type memory struct{ live, resident float64 }
 
-// weighUnits returns what each of n more units adds to the machine's agent.
-func weighUnits(ctx context.Context, m rig.Rig, n int) (added memory, err error) {
-	agents, err := m.Agents("machines/*/machine-0")
+// measureUnits returns what each of n more units adds to the machine's agent.
+func measureUnits(ctx context.Context, r rig.Rig, n int) (added memory, err error) {
+	agents, err := r.Agents("machines/*/machine-0")
 	if err != nil {
 		return added, err
 	}
-	growth := func(name string, weigh func(context.Context) (float64, error)) (float64, error) {
-		before, err := weigh(ctx)
+	growth := func(name string, measure func(context.Context) (float64, error)) (float64, error) {
+		before, err := measure(ctx)
 		if err != nil {
 			return 0, err
 		}
-		if err := m.Do(ctx, "deploy", m.Path("charm"), name, "-n", strconv.Itoa(n), "--to", strings.Repeat("0,", n-1)+"0"); err != nil {
+		placement := strings.Repeat("0,", n-1) + "0"
+		if err := r.Do(ctx, "deploy", r.Path("charm"), name, "-n", strconv.Itoa(n), "--to", placement); err != nil {
 			return 0, err
 		}
-		after, err := weigh(ctx)
+		after, err := measure(ctx)
 		return (after - before) / float64(n), err
 	}
 	// Each measure has units of its own, since taking a profile changes the RSS.

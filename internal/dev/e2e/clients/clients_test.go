@@ -28,7 +28,8 @@ func TestRealOrchestratorsDay(t *testing.T) {
 	hosts, args := []*sshtest.Host{n.AddHost(), n.AddHost()}, []string{"test_day.py"}
 	for _, host := range hosts {
 		// python-libjuju expects Ubuntu, and cannot read what Debian's lsb_release writes to a terminal.
-		host.Run(`mount -t tmpfs tmpfs "$1"; printf '#!/bin/sh\necho jammy\n' | install /dev/stdin "$1/lsb_release"`, "/usr/local/sbin")
+		host.Run(`mount -t tmpfs tmpfs "$1"; printf '#!/bin/sh\necho jammy\n' | install /dev/stdin "$1/lsb_release"`,
+			"/usr/local/sbin")
 		args = append(args, "--host=ssh:operator@"+host.Address+":"+n.Key)
 	}
 	for _, name := range []string{"far", "local"} {
@@ -39,7 +40,9 @@ func TestRealOrchestratorsDay(t *testing.T) {
 	// One model was destroyed gracefully, and the other by force.
 	for _, host := range hosts {
 		e2etest.Eventually(t, func() error {
-			if left := host.Run("ls -d /var/lib/plenum 2>/dev/null || true; ps -e -o comm= | grep -x -e plenumd -e sleep || true"); left != "" {
+			left := host.Run(`ls -d /var/lib/plenum 2>/dev/null || true
+			ps -e -o comm= | grep -x -e plenumd -e sleep || true`)
+			if left != "" {
 				return fmt.Errorf("%s still has %s", host.Address, left)
 			}
 			return nil

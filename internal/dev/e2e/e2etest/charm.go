@@ -21,8 +21,8 @@ echo "$hook${JUJU_REMOTE_UNIT:+ $JUJU_REMOTE_UNIT}" >>"$scratch/hooks-$(echo "$J
 pause() { touch "$scratch/$1.reached"; until [ -e "$scratch/$1" ]; do sleep 0.02; done; }
 `
 
-// Charm writes a shell charm and returns its path. The metadata follows the name in
-// metadata.yaml. The script runs for every hook and action; `pause NAME` in it
+// Charm writes a shell charm and returns its path. The metadata is the text of metadata.yaml,
+// without the name. The script runs for every hook and action; `pause NAME` in it
 // waits until the test calls Touch(NAME).
 func (c *Controller) Charm(name, metadata, script string, more ...Files) string {
 	c.t.Helper()
@@ -42,7 +42,7 @@ func (c *Controller) Charm(name, metadata, script string, more ...Files) string 
 }
 
 // Hooks returns the hooks that a unit has begun since Hooks was last called for it.
-// Each is its name, and after a space any remote unit.
+// Each item is the hook's name, followed by a space and the remote unit if the hook has one.
 func (c *Controller) Hooks(unit string) []string {
 	name := "hooks-" + strings.ReplaceAll(unit, "/", "-")
 	all := strings.FieldsFunc(c.Read(name), func(r rune) bool { return r == '\n' })

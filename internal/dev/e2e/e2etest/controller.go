@@ -22,7 +22,7 @@ type Controller struct {
 	// Home is $PLENUM_HOME. Scratch is for the test and its hooks.
 	Home, Scratch string
 
-	// Via, if set, is a command through which the programs are run, as in other namespaces.
+	// Via, if set, is a prefix for every command, such as one that enters other namespaces.
 	Via []string
 
 	bin  string // the directory of the programs; if empty, they are found on PATH
@@ -101,9 +101,9 @@ func (c *Controller) Env() []string {
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(c.root, "race"))
 }
 
-// Try runs plenum and returns its output. The error has its error output.
+// Try runs plenum and returns its output. The error includes what plenum wrote to stderr.
 func (c *Controller) Try(args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*waitTimeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := c.Command(ctx, "plenum", args...)
@@ -136,7 +136,7 @@ func (c *Controller) Refuse(want string, args ...string) {
 // Wait waits until the model has settled.
 func (c *Controller) Wait() {
 	c.t.Helper()
-	c.Run("wait", "--timeout", patience.String())
+	c.Run("wait", "--timeout", waitTimeout.String())
 }
 
 // Do is Run and then Wait.

@@ -81,7 +81,7 @@ func (c *Controller) Agent(name string) (found Agent) {
 	return found
 }
 
-// Kill kills an agent outright, and returns once it has gone. Its parent starts it again.
+// Kill sends SIGKILL to an agent, and returns once the process has ended. Its parent starts it again.
 func (c *Controller) Kill(name string) {
 	c.t.Helper()
 	c.KillIn(c.Agent(name).DataDir)
@@ -129,7 +129,7 @@ func (c *Controller) Graph(agent string) engine.Snapshot {
 	return JSON[engine.Snapshot](c, "engine", "graph", agent)
 }
 
-// Get returns the body of a page, which must be served.
+// Get returns the body of a page, and fails the test unless the status is 200.
 func (c *Controller) Get(url string) string {
 	c.t.Helper()
 	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(url)

@@ -13,8 +13,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/dev/testbin"
 )
 
-// patience is how long a test waits for anything. It is generous, since only a failing test waits that long.
-const patience = 2 * time.Minute
+// waitTimeout is how long a test waits for anything. It is generous, since only a failing test waits that long.
+const waitTimeout = 2 * time.Minute
 
 // binDir has the programs, once Main has built them.
 var binDir string
@@ -69,12 +69,12 @@ func Source(elem ...string) string { return testbin.Source(elem...) }
 // Eventually waits until check returns nil. It is for conditions that no command can wait for.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for range time.Tick(20 * time.Millisecond) {
 		if err := check(); err == nil {
 			return
 		} else if time.Now().After(deadline) {
-			t.Fatalf("after %v: %v", patience, err)
+			t.Fatalf("after %v: %v", waitTimeout, err)
 		}
 	}
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// AwaitNodes waits until just the given nodes are up, and one of them runs the workers
+// AwaitNodes waits until exactly the given nodes are up, and one of them runs the workers
 // of the model "default". It returns all the nodes.
 func (c *Controller) AwaitNodes(up ...string) (nodes []params.NodeStatus) {
 	c.t.Helper()
 	Eventually(c.t, func() error {
 		output, err := c.Try("nodes", "--format", "json")
-		if nodes = nil; err == nil {
+		nodes = nil
+		if err == nil {
 			err = json.Unmarshal([]byte(output), &nodes)
 		}
 		var found, models []string

@@ -20,7 +20,8 @@ func (c *Controller) Pytest(ctx context.Context, args ...string) *exec.Cmd {
 	c.must(err)
 	words := slices.Concat(c.Via, []string{
 		filepath.Join(venv, "bin", "python"), "-m", "pytest",
-		"--config-file", Source("internal", "dev", "e2e", "clients", "pytest.ini"), "--basetemp", filepath.Join(c.Scratch, "pytest"),
+		"--config-file", Source("internal", "dev", "e2e", "clients", "pytest.ini"),
+		"--basetemp", filepath.Join(c.Scratch, "pytest"),
 	}, args)
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env = append(c.Env(), "JUJU_DATA="+c.Home, "PATH="+binDir+":"+os.Getenv("PATH"),
@@ -29,18 +30,20 @@ func (c *Controller) Pytest(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// RunPytest runs what Pytest returns, which must pass.
+// RunPytest runs the command that Pytest returns, and fails the test if pytest fails.
 func (c *Controller) RunPytest(args ...string) {
 	c.t.Helper()
 	output, err := c.Pytest(c.t.Context(), args...).CombinedOutput()
-	if c.t.Logf("%s", output); err != nil {
+	c.t.Logf("%s", output)
+	if err != nil {
 		c.t.Fatalf("pytest: %v", err)
 	}
 }
 
 // clientsVenv installs the clients under bin/tools, unless they are there.
 func clientsVenv(ctx context.Context) (dir string, err error) {
-	dir, requirements := Source("bin", "tools", "clients"), Source("internal", "dev", "e2e", "clients", "requirements.txt")
+	dir = Source("bin", "tools", "clients")
+	requirements := Source("internal", "dev", "e2e", "clients", "requirements.txt")
 	wanted, err := os.ReadFile(requirements)
 	if err != nil {
 		return "", err
@@ -58,9 +61,10 @@ func clientsVenv(ctx context.Context) (dir string, err error) {
 	if installed, _ := os.ReadFile(stamp); bytes.Equal(installed, wanted) {
 		return dir, nil
 	}
+	pip := filepath.Join(dir, "bin", "pip")
 	for _, args := range [][]string{
 		{"python3", "-m", "venv", dir},
-		{filepath.Join(dir, "bin", "pip"), "install", "--quiet", "--no-compile", "--disable-pip-version-check", "--requirement", requirements},
+		{pip, "install", "--quiet", "--no-compile", "--disable-pip-version-check", "--requirement", requirements},
 	} {
 		if output, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput(); err != nil {
 			return "", fmt.Errorf("cannot install the Python clients: %w\n%s", err, output)

@@ -13,8 +13,8 @@ var idle pool
 // Model returns an empty model "default" with the given settings, each KEY=VALUE. It saves a
 // bootstrap by using a controller that other tests use before and after, but never at the same time.
 //
-// The test may do anything to its model and machines. One that stops or alters the controller, or
-// that adds a model, needs [Bootstrap].
+// The test may do anything to its model and machines. A test that stops or alters the controller, or
+// adds a model, needs [Bootstrap].
 func Model(t testing.TB, settings ...string) *Controller {
 	t.Helper()
 	c := idle.take()
@@ -49,7 +49,8 @@ func (c *Controller) release() {
 
 // reset replaces the model and Scratch with empty ones.
 func (c *Controller) reset() error {
-	if _, err := c.Try("destroy-model", "default", "--no-prompt", "--destroy-storage", "--force", "--no-wait"); err != nil {
+	_, err := c.Try("destroy-model", "default", "--no-prompt", "--destroy-storage", "--force", "--no-wait")
+	if err != nil {
 		return err
 	}
 	if _, err := c.Try("add-model", "default"); err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 )
 
-// Fault is a point of the wrench that has been switched on.
+// Fault is a fault that a test has injected at one point in an agent.
 type Fault struct {
 	t    testing.TB
 	path string
@@ -28,7 +28,7 @@ func Wrench(t testing.TB, dataDir, point, fault string) Fault {
 	return f
 }
 
-// AwaitReached waits until the agent has got to the point.
+// AwaitReached waits until the agent has reached the point.
 func (f Fault) AwaitReached() {
 	f.t.Helper()
 	Eventually(f.t, func() error {

@@ -44,7 +44,8 @@ func TestJujud(t *testing.T) {
 	if m := monitor(); m.State != engine.Started || !strings.Contains(fmt.Sprint(m.Inputs), "migration-fortress") {
 		t.Errorf("disk-monitor is %s, with the inputs %v", m.State, m.Inputs)
 	}
-	awaitText(t, `"version":"1.0.0"`, func() string { return strings.ReplaceAll(c.Run("status", "--format", "json"), " ", "") })
+	awaitText(t, `"version":"1.0.0"`,
+		func() string { return strings.ReplaceAll(c.Run("status", "--format", "json"), " ", "") })
 
 	// An operator raises the limit beyond any disk.
 	path := filepath.Join(c.Agent("machine-0").DataDir, "units", "unit-greeter-0", "agent.conf")

@@ -18,8 +18,8 @@ const docsDir = "../../../../docs"
 
 func TestMain(m *testing.M) { e2etest.Main(m) }
 
-// goTool runs a go command in an example's module. Plenum's requirements may have moved on
-// since that was tidied, so it works on a copy of go.mod, which it may update as the manual's
+// goTool runs a go command in an example's module. Plenum's requirements may have changed
+// since the example was tidied, so the command gets a copy of go.mod, which it may update as the manual's
 // `go mod tidy` would. The copy still has to find Plenum by the example's own replace line.
 func goTool(t *testing.T, dir, verb string, args ...string) string {
 	t.Helper()
@@ -31,7 +31,8 @@ func goTool(t *testing.T, dir, verb string, args ...string) string {
 	); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), "go", append([]string{verb, "-mod=mod", "-modfile", scratch + "/go.mod"}, args...)...)
+	args = append([]string{verb, "-mod=mod", "-modfile", scratch + "/go.mod"}, args...)
+	cmd := exec.CommandContext(t.Context(), "go", args...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off", "CGO_ENABLED=0")
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -29,7 +29,8 @@ func TestEmbeddersUpgradeStep(t *testing.T) {
 
 	editConfig("lots", "2")
 	c.Do("upgrade-model")
-	if conf := readAll(t, path); !strings.Contains(conf, `min-free-mib: "2048"`) || !strings.Contains(conf, "upgraded-to-version: 1.0.0") {
+	conf := readAll(t, path)
+	if !strings.Contains(conf, `min-free-mib: "2048"`) || !strings.Contains(conf, "upgraded-to-version: 1.0.0") {
 		t.Errorf("agent.conf is:\n%s", conf)
 	}
 }

@@ -62,7 +62,9 @@ func unitConfig(t *testing.T, c *controllertest.Controller, name string) unit.Ma
 }
 
 func machineGraph(t *testing.T, c *controllertest.Controller) dependency.Manifolds {
-	return machine.Manifolds(machine.ManifoldsConfig{Agent: c.NewAgent("0"), HookBinary: hooktest.Runner(t, nil).Binary})
+	return machine.Manifolds(machine.ManifoldsConfig{
+		Agent: c.NewAgent("0"), HookBinary: hooktest.Runner(t, nil).Binary,
+	})
 }
 
 func TestGraphsPassTheCheck(t *testing.T) {
@@ -80,7 +82,8 @@ func TestGraphsPassTheCheck(t *testing.T) {
 
 func TestAgentsLinkNoController(t *testing.T) {
 	list := exec.CommandContext(t.Context(), "go", "list", "-deps",
-		"./engine", "./flags/...", "./agent", "./manifolds/unit", "./manifolds/machine", "./manifolds/model", "./cmd/plenum")
+		"./engine", "./flags/...", "./agent",
+		"./manifolds/unit", "./manifolds/machine", "./manifolds/model", "./cmd/plenum")
 	list.Dir = e2etest.Source()
 	packages, err := list.Output()
 	must(t, err)
@@ -116,7 +119,8 @@ func TestGraphsRunOnTheStockEngine(t *testing.T) {
 		},
 		"model": func(_ *testing.T, c *controllertest.Controller) dependency.Manifolds {
 			return model.Manifolds(model.ManifoldsConfig{
-				Agent: c.Agent, ModelUUID: c.Model.UUID, Lease: c.Info(state.ModelAgent).Lease, Providers: provider.Registry{"none": emptyCloud{}},
+				Agent: c.Agent, ModelUUID: c.Model.UUID, Lease: c.Info(state.ModelAgent).Lease,
+				Providers: provider.Registry{"none": emptyCloud{}},
 			})
 		},
 		"machine": func(t *testing.T, c *controllertest.Controller) dependency.Manifolds {
@@ -139,7 +143,8 @@ func TestGraphsRunOnTheStockEngine(t *testing.T) {
 
 			e2etest.Eventually(t, func() error {
 				for name, report := range stock.Report()[dependency.KeyManifolds].(map[string]any) {
-					if state := report.(map[string]any)[dependency.KeyState]; state != "started" && !slices.Contains(finishing, name) {
+					state := report.(map[string]any)[dependency.KeyState]
+					if state != "started" && !slices.Contains(finishing, name) {
 						return fmt.Errorf("%s: %v", name, report)
 					}
 				}
@@ -217,7 +222,8 @@ func TestMigrationStopsHousedWorkers(t *testing.T) {
 		t.Fatalf("the housed manifolds are %v", states)
 	}
 	awaitHoused(t, e, engine.Missing)
-	if why := e.Find("app/0").Why("uniter").String(); !strings.Contains(why, "migration-inactive-flag is a false flag") {
+	why := e.Find("app/0").Why("uniter").String()
+	if !strings.Contains(why, "migration-inactive-flag is a false flag") {
 		t.Fatal(why)
 	}
 	must(t, e.Snapshot().Ready())

@@ -19,7 +19,8 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 	website := e2etest.Source("docs", "examples", "charms", "website")
 	makeImage := func(dir string) {
 		script := e2etest.Source("internal", "dev", "e2e", "lxd", "testdata", "debian.sh")
-		cmd := exec.CommandContext(t.Context(), "unshare", "--mount", "bash", script, filepath.Join(website, "requirements.txt"))
+		cmd := exec.CommandContext(t.Context(), "unshare", "--mount", "bash",
+			script, filepath.Join(website, "requirements.txt"))
 		cmd.Dir = dir
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("cannot make the image: %v\n%s", err, output)

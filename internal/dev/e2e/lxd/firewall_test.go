@@ -67,7 +67,8 @@ func testFirewall(s site) {
 
 // testOffer has a consumer on another controller, and so on another bridge.
 func testOffer(s site) {
-	fetch := fmt.Sprintf("for port in 8080 9090; do wget -q -O /dev/null %s:$port && echo $port; done; true", s.machine("0").Address)
+	fetch := fmt.Sprintf("for port in 8080 9090; do wget -q -O /dev/null %s:$port && echo $port; done; true",
+		s.machine("0").Address)
 	s.Do("exec", "--unit", "web/0", "open-port --endpoints admin 9090/tcp")
 	s.Run("offer", "web:site")
 	s.Run("switch", "other:default")

@@ -3,7 +3,6 @@
 package lxd_test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +27,9 @@ const (
 	cutOff = `nft -f - <<END
 table inet cut {
 	chain in { type filter hook input priority 0; iifname != lo tcp dport { 17070, 17071 } drop; tcp sport 17071 drop; }
-	chain out { type filter hook output priority 0; oifname != lo tcp sport { 17070, 17071 } drop; tcp dport 17071 drop; }
+	chain out {
+		type filter hook output priority 0; oifname != lo tcp sport { 17070, 17071 } drop; tcp dport 17071 drop;
+	}
 }
 END`
 
@@ -36,7 +37,8 @@ END`
 	signalParent = `kill -$1 $(sed 's/.*"pid":\([0-9]*\).*/\1/' /var/lib/plenum/controller/parent.json)`
 
 	// claims notes each time that a unit is told that it leads.
-	claims = `if [ "$(is-leader)" = True ]; then echo "$(date +%s) $JUJU_UNIT_NAME" >>/claims; leader-set by=$JUJU_UNIT_NAME; fi`
+	claims = `if [ "$(is-leader)" = True ]; then
+		echo "$(date +%s) $JUJU_UNIT_NAME" >>/claims; leader-set by=$JUJU_UNIT_NAME; fi`
 )
 
 // cluster is three hosts that share one LXD. The first is also the client's.
@@ -54,7 +56,8 @@ func TestRealHighAvailability(t *testing.T) {
 	t.Parallel()
 	lxdtest.Run(t, func(lxd *lxdtest.Daemon) {
 		c := newCluster(t, lxd)
-		c.Run("deploy", site{c.Controller, t, lxd}.charm("app", "", claims, e2etest.Files{"config.yaml": "options: {n: {type: int}}"}))
+		c.Run("deploy", site{c.Controller, t, lxd}.charm("app", "", claims,
+			e2etest.Files{"config.yaml": "options: {n: {type: int}}"}))
 		c.Wait()
 
 		writing, stop := context.WithCancel(t.Context())
@@ -88,7 +91,8 @@ func TestRealHighAvailability(t *testing.T) {
 
 		c.Run("destroy-controller", "lxd", "--no-prompt", "--destroy-all-models")
 		for _, h := range c.hosts {
-			if left := h.Run("ls /var/lib/plenum 2>/dev/null || true") + lxd.LXC(t, "list", "--format=csv"); left != "" {
+			left := h.Run("ls /var/lib/plenum 2>/dev/null || true") + lxd.LXC(t, "list", "--format=csv")
+			if left != "" {
 				t.Errorf("%s or LXD still has %s", h.Address, left)
 			}
 		}
@@ -101,20 +105,27 @@ func newCluster(t *testing.T, lxd *lxdtest.Daemon) *cluster {
 
 	// Every host sees Scratch, and so the socket. The containers reach the hosts through LXD's NAT.
 	shared := filepath.Join(n.Scratch, "lxd")
-	c.onClient(`mkdir "$1" && ln "$LXD_DIR/unix.socket" "$1" && ip link add lxd up master hosts type veth peer name uplink netns "$2"`, shared, strconv.Itoa(os.Getpid()))
-	if output, err := exec.Command("sh", "-ec", "ip address add 10.99.0.2/24 dev uplink; ip link set uplink up").CombinedOutput(); err != nil {
+	c.onClient(`mkdir "$1" && ln "$LXD_DIR/unix.socket" "$1" &&
+		ip link add lxd up master hosts type veth peer name uplink netns "$2"`,
+		shared, strconv.Itoa(os.Getpid()))
+	const connect = "ip address add 10.99.0.2/24 dev uplink; ip link set uplink up"
+	output, err := exec.Command("sh", "-ec", connect).CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 
-	n.Run("bootstrap", "lxd", "--config", "image="+lxdtest.Busybox, "--config", "lxd-dir="+shared, "--config", "api-address="+sshtest.ClientAddress)
-	n.Refuse("cannot add a node on guest@", "enable-ha", "--to", "root@"+c.hosts["1"].Address+",guest@"+c.hosts["2"].Address)
+	n.Run("bootstrap", "lxd", "--config", "image="+lxdtest.Busybox,
+		"--config", "lxd-dir="+shared, "--config", "api-address="+sshtest.ClientAddress)
+	n.Refuse("cannot add a node on guest@", "enable-ha",
+		"--to", "root@"+c.hosts["1"].Address+",guest@"+c.hosts["2"].Address)
 	n.Run("enable-ha", "--to", "root@"+c.hosts["1"].Address+",operator@"+c.hosts["2"].Address)
 	return c
 }
 
 func (c *cluster) onClient(script string, args ...string) {
 	c.t.Helper()
-	if output, err := c.Client(c.t.Context(), append([]string{"sh", "-ec", script, "-"}, args...)...).CombinedOutput(); err != nil {
+	output, err := c.Client(c.t.Context(), append([]string{"sh", "-ec", script, "-"}, args...)...).CombinedOutput()
+	if err != nil {
 		c.t.Fatalf("%s: %v\n%s", script, err, output)
 	}
 }
@@ -145,7 +156,10 @@ func (c *cluster) during(fault func(), left ...string) {
 		if err == nil && c.writes() == before {
 			err = errors.New("no write has been acknowledged")
 		}
-		return cmp.Or(err, contains(output, "start"))
+		if err != nil {
+			return err
+		}
+		return contains(output, "start")
 	})
 }
 
@@ -190,7 +204,8 @@ func (c *cluster) wantOneInstanceEach() {
 	for id, m := range e2etest.JSON[struct{ Machines map[string]machine }](c.Controller, "status").Machines {
 		want = append(want, m.Container+","+id)
 	}
-	if got := c.containers(); len(want) != 5 || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+	got := c.containers()
+	if len(want) != 5 || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 		c.t.Errorf("the containers are %q, and the machines %q", got, want)
 	}
 }
@@ -199,7 +214,8 @@ func (c *cluster) wantOneInstanceEach() {
 func (c *cluster) wantOneLeader() {
 	var all []string
 	for _, unit := range slices.Sorted(maps.Keys(c.Status().Applications["app"].Units)) {
-		all = slices.AppendSeq(all, strings.Lines(c.Exec(unit, "touch /claims; cat /claims; echo; "+`[ "$(is-leader)" = False ] || echo "$(date +%s) $JUJU_UNIT_NAME"`)))
+		all = slices.AppendSeq(all, strings.Lines(c.Exec(unit,
+			"touch /claims; cat /claims; echo; "+`[ "$(is-leader)" = False ] || echo "$(date +%s) $JUJU_UNIT_NAME"`)))
 	}
 	slices.Sort(all)
 	var lastAt, count int

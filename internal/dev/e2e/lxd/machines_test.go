@@ -27,7 +27,8 @@ func TestRealMachines(t *testing.T) {
 		before := lxd.Inventory(t)
 		s := bootstrap(t, lxd, lxdtest.Busybox)
 		s.Run("add-model", "shop", "--config", "metrics-address=:9100")
-		s.Do("deploy", s.charm("web", "provides: {site: http, admin: http}", server), "--constraints", "cores=1 mem=512M")
+		s.Do("deploy", s.charm("web", "provides: {site: http, admin: http}", server),
+			"--constraints", "cores=1 mem=512M")
 
 		s.run("deploy", testDeploy)
 		s.run("a failed machine", testFailedMachine)
@@ -48,7 +49,8 @@ func TestRealMachines(t *testing.T) {
 func testDeploy(s site) {
 	m, unit := s.machine("0"), s.Unit("web/0")
 	s.wantEqual("the unit's message", unit.Workload.Message, "on "+m.Container)
-	s.wantEqual("the container", s.lxc("list", m.Container, "--format=csv", "--columns=s4,limits.memory"), fmt.Sprintf("RUNNING,%s (eth0),512MiB", unit.Address))
+	s.wantEqual("the container", s.lxc("list", m.Container, "--format=csv", "--columns=s4,limits.memory"),
+		fmt.Sprintf("RUNNING,%s (eth0),512MiB", unit.Address))
 	s.wantText(m.Hardware, "cores=1 mem=512M")
 	s.wantEqual("JUJU_API_ADDRESSES", s.Exec("web/0", "echo $JUJU_API_ADDRESSES"), gatewayOf(unit.Address)+":17070")
 }
@@ -65,12 +67,14 @@ func testFailedMachine(s site) {
 
 func testVanished(s site) {
 	m := s.machine("0")
-	s.lxc("init", "--empty", m.model()+"-7", "--config", "user.plenum.machine=7", "--config", "user.plenum.model="+s.lxc("config", "get", m.Container, "user.plenum.model"))
+	s.lxc("init", "--empty", m.model()+"-7", "--config", "user.plenum.machine=7",
+		"--config", "user.plenum.model="+s.lxc("config", "get", m.Container, "user.plenum.model"))
 	s.lxc("delete", "--force", m.Container)
 	s.Do("model-config", "update-status-hook-interval=1h") // which spares the test the minute until the next pass
 	s.wantText(s.machine("0").Instance.Message, "vanished")
 	s.wantEqual("the hooks", s.Exec("web/0", "xargs </hooks"), "install leader-elected config-changed start")
-	s.wantEqual("the containers, with no stray", s.lxc("list", "--format=csv", "--columns=n"), "bystander\n"+m.Container)
+	s.wantEqual("the containers, with no stray",
+		s.lxc("list", "--format=csv", "--columns=n"), "bystander\n"+m.Container)
 }
 
 // Both controllers get a machine 0 in their model "default".
@@ -80,7 +84,8 @@ func testTwoControllers(s site) {
 	s.Run("deploy", "-m", "other:default", s.charm("client", "requires: {site: http}", ""))
 	s.Run("wait", "-m", "lxd:default")
 	s.Run("wait", "-m", "other:default")
-	if ours, theirs := s.machine("0", "-m", "lxd:default"), s.machine("0", "-m", "other:default"); ours.Container == theirs.Container || ours.Address == theirs.Address {
+	ours, theirs := s.machine("0", "-m", "lxd:default"), s.machine("0", "-m", "other:default")
+	if ours.Container == theirs.Container || ours.Address == theirs.Address {
 		s.t.Fatalf("the machines clash: %+v and %+v", ours, theirs)
 	}
 }

@@ -52,7 +52,8 @@ func gatewayOf(address string) string { return address[:strings.LastIndex(addres
 
 func (s site) machine(id string, flags ...string) machine {
 	s.t.Helper()
-	return e2etest.JSON[struct{ Machines map[string]machine }](s.Controller, append([]string{"status"}, flags...)...).Machines[id]
+	return e2etest.JSON[struct{ Machines map[string]machine }](s.Controller,
+		append([]string{"status"}, flags...)...).Machines[id]
 }
 
 // charm writes a charm that needs no file of the host's. It logs its hooks in /hooks.

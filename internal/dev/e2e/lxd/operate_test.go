@@ -32,7 +32,9 @@ func testMetrics(s site) {
 		s.t.Fatal(err)
 	}
 	prometheus := promtest.Start(s.t, targets)
-	prometheus.Await(fmt.Sprintf(`plenum_engine_manifold_state{instance="%s:9100", engine="web/0", manifold="uniter", state="started"}`, s.machine("0").Address))
+	prometheus.Await(fmt.Sprintf(
+		`plenum_engine_manifold_state{instance="%s:9100", engine="web/0", manifold="uniter", state="started"}`,
+		s.machine("0").Address))
 
 	// The manual's other metrics are checked on a local controller, which lacks these workers.
 	page, err := os.ReadFile(e2etest.Source("docs", "framework", "metrics.md"))
@@ -40,13 +42,15 @@ func testMetrics(s site) {
 		s.t.Fatal(err)
 	}
 	var documented []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `(plenum_(?:firewaller|instance_mutater)\\w+)[^|]*\\| (\\w+)").FindAllStringSubmatch(string(page), -1) {
+	tableRow := regexp.MustCompile("(?m)^\\| `(plenum_(?:firewaller|instance_mutater)\\w+)[^|]*\\| (\\w+)")
+	for _, row := range tableRow.FindAllStringSubmatch(string(page), -1) {
 		documented = append(documented, "# TYPE "+row[1]+" "+row[2])
 	}
 	scrape := s.Get(s.Agent("controller").MetricsURL)
 	s.wantText(scrape, documented...)
 	s.wantEqual("the number of documented metrics", fmt.Sprint(len(documented)),
-		fmt.Sprint(strings.Count(scrape, "# TYPE plenum_firewaller")+strings.Count(scrape, "# TYPE plenum_instance_mutater")))
+		fmt.Sprint(strings.Count(scrape, "# TYPE plenum_firewaller")+strings.Count(scrape,
+			"# TYPE plenum_instance_mutater")))
 }
 
 // The agent in a container reaches each controller over the model's bridge, and gets its binaries there.

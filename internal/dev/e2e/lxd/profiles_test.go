@@ -12,7 +12,8 @@ func testProfiles(s site) {
 	m := s.machine("0")
 	revision := func(profile string) string {
 		// Each hook that comes with a revision notes whether that has its device.
-		const script = `case $hook in install|upgrade-charm) echo $hook $(ls /dev/gadget-* 2>/dev/null) >>/gadgets ;; esac`
+		const script = `case $hook in
+		install|upgrade-charm) echo $hook $(ls /dev/gadget-* 2>/dev/null) >>/gadgets ;; esac`
 		return s.charm("tool", "", script, e2etest.Files{"lxd-profile.yaml": profile})
 	}
 	device := func(name string) string {
@@ -25,7 +26,8 @@ func testProfiles(s site) {
 			names = append(names, m.model()+suffix)
 		}
 		s.wantEqual("the modification status", s.machine("0").Modification.Current, status)
-		s.wantEqual("the profiles", strings.Trim(s.lxc("list", m.Container, "--format=csv", "--columns=P"), `"`), strings.Join(names, "\n"))
+		s.wantEqual("the profiles", strings.Trim(s.lxc("list", m.Container, "--format=csv", "--columns=P"), `"`),
+			strings.Join(names, "\n"))
 		if all := s.lxd.Inventory(s.t); strings.Count(all, "profiles/"+m.model()+"-") != len(suffixes) {
 			s.t.Fatalf("want no charm profiles but %q in:\n%s", suffixes, all)
 		}
@@ -54,6 +56,7 @@ func testProfiles(s site) {
 	want("applied", "-tool-2")
 	s.Do("refresh", "tool", "--path", revision("description: nothing any more"))
 	want("applied")
-	s.wantEqual("what the hooks saw", s.Exec("tool/0", "cat /gadgets"), "install /dev/gadget-a\nupgrade-charm /dev/gadget-b\nupgrade-charm")
+	s.wantEqual("what the hooks saw", s.Exec("tool/0", "cat /gadgets"),
+		"install /dev/gadget-a\nupgrade-charm /dev/gadget-b\nupgrade-charm")
 	s.Do("remove-application", "tool", "--no-prompt")
 }

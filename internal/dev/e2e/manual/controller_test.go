@@ -22,7 +22,8 @@ func TestRealRefusedBootstraps(t *testing.T) {
 	n.Refuse("sudo with no password", "bootstrap", "manual/guest@"+h.Address)
 	n.Refuse("invalid logging-config", "bootstrap", "manual/"+h.Address, "--config", "logging-config=x=y")
 
-	h.Run(`printf '#!/bin/sh\n[ $1 = -s ] && echo Linux || echo s390x\n' >/run/uname; chmod +x /run/uname; mount --bind /run/uname "$(command -v uname)"`)
+	h.Run(`printf '#!/bin/sh\n[ $1 = -s ] && echo Linux || echo s390x\n' >/run/uname
+		chmod +x /run/uname; mount --bind /run/uname "$(command -v uname)"`)
 	n.Refuse("no agent binaries for the host's architecture, s390x", "bootstrap", "manual/"+h.Address)
 
 	if err := os.Remove(filepath.Join(n.SSHDir, "known_hosts")); err != nil {
@@ -53,7 +54,8 @@ func TestRealController(t *testing.T) {
 	n.Refuse("agents restart controller", "status")
 	n.Run("agents", "restart", "controller")
 	before := n.Agent("controller").PID
-	if n.Run("agents", "restart", "controller"); n.Agent("controller").PID == before {
+	n.Run("agents", "restart", "controller")
+	if n.Agent("controller").PID == before {
 		t.Fatal("the controller was not restarted")
 	}
 

@@ -16,7 +16,8 @@ import (
 )
 
 // workload leaves a process running, which traces looks for.
-const workload = `[ $hook != start ] || { setsid tail -f /dev/null >/dev/null 2>&1 & status-set active "on $(hostname)"; }`
+const workload = `[ $hook != start ] ||
+		{ setsid tail -f /dev/null >/dev/null 2>&1 & status-set active "on $(hostname)"; }`
 
 // site is a controller on one host, and two more to enrol.
 type site struct {
@@ -40,7 +41,8 @@ func TestRealMachines(t *testing.T) {
 	s.testWithControllerDown()
 	s.testRemoval()
 
-	wantEqual(t, "what destroy-controller says", run(t, n, "destroy-controller", "manual", "--no-prompt", "--destroy-all-models"), `Controller "manual" is destroyed.`)
+	wantEqual(t, "what destroy-controller says", run(t, n, "destroy-controller", "manual",
+		"--no-prompt", "--destroy-all-models"), `Controller "manual" is destroyed.`)
 	wantClean(t, s.server, s.first, s.second)
 	wantEqual(t, "the host's own file", s.first.Run("cat /var/lib/other"), "kept")
 }
@@ -51,7 +53,8 @@ func (s site) testNoNewMachines() {
 	if status := s.Status(); len(status.Machines)+len(status.Applications) > 0 {
 		s.t.Fatalf("a refused command has left %+v", status)
 	}
-	wantText(s.t, run(s.t, s.Network, "set-model-constraints", "cores=1 tags=a cpu-power=9"), "unsupported constraints", "cpu-power, tags")
+	wantText(s.t, run(s.t, s.Network, "set-model-constraints", "cores=1 tags=a cpu-power=9"),
+		"unsupported constraints", "cpu-power, tags")
 }
 
 func (s site) testEnrol() {
@@ -73,7 +76,8 @@ func (s site) testEnrol() {
 	wantText(s.t, s.Run("status", "--format", "yaml"),
 		"instance-id: manual:"+s.first.Address,
 		"name: "+s.first.Run(". /etc/os-release; echo $ID"),
-		fmt.Sprintf("arch=%s cores=%s mem=%sM", runtime.GOARCH, s.first.Run("nproc"), s.first.Run(`awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo`)))
+		fmt.Sprintf("arch=%s cores=%s mem=%sM", runtime.GOARCH, s.first.Run("nproc"),
+			s.first.Run(`awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo`)))
 	s.Refuse("add-machine ssh:", "add-unit", "web")
 	s.Refuse("containers inside machines are not supported", "add-unit", "web", "--to", "lxd:0")
 	wantText(s.t, run(s.t, s.Network, "expose", "web"), "has no firewall")
@@ -83,7 +87,8 @@ func (s site) testApt() {
 	for _, proxy := range []string{"http://" + sshtest.ClientAddress + ":3128", ""} {
 		s.Run("model-config", "juju-http-proxy="+proxy)
 		e2etest.Eventually(s.t, func() error {
-			if got := s.first.Run(`eval "$(apt-config shell proxy Acquire::http::Proxy)"; echo "$proxy"`); got != proxy {
+			got := s.first.Run(`eval "$(apt-config shell proxy Acquire::http::Proxy)"; echo "$proxy"`)
+			if got != proxy {
 				return fmt.Errorf("apt has the proxy %q, want %q", got, proxy)
 			}
 			return nil
@@ -100,39 +105,48 @@ func (s site) testAptIsSparedOnLocal() {
 		plenum bootstrap local --config allow-root=true --config juju-http-proxy="$2"
 		plenum add-machine && plenum wait && plenum engine why machine-0 proxy-config-updater
 		echo "apt has $(apt-config dump | grep -c "$2") proxies"
-		plenum destroy-controller local --no-prompt --destroy-all-models`, s.Scratch, "http://"+sshtest.ClientAddress+":3128")
+		plenum destroy-controller local --no-prompt --destroy-all-models`,
+		s.Scratch, "http://"+sshtest.ClientAddress+":3128")
 	wantText(s.t, output, "proxy-config-updater is started", "apt has 0 proxies")
 }
 
 func (s site) testPrometheus() {
-	const config = `{global: {scrape_interval: 1s}, scrape_configs: [{job_name: plenum, file_sd_configs: [{files: [targets.json]}]}]}`
+	const config = `
+global: {scrape_interval: 1s}
+scrape_configs: [{job_name: plenum, file_sd_configs: [{files: [targets.json]}]}]`
 	dir := s.t.TempDir()
 	s.write(filepath.Join(dir, "prometheus.yml"), config)
 	s.write(filepath.Join(dir, "targets.json"), s.Run("agents", "--format", "file-sd"))
-	prometheus := s.Client(s.t.Context(), "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:9090")
+	prometheus := s.Client(s.t.Context(), "prometheus", "--config.file=prometheus.yml",
+		"--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:9090")
 	prometheus.Dir = dir
 	if err := prometheus.Start(); err != nil {
 		s.t.Fatal(err)
 	}
 	defer func() { _, _ = prometheus.Process.Kill(), prometheus.Wait() }()
 
-	query := fmt.Sprintf(`count(up{instance="%s:9101"} == 1 or plenum_engine_manifold_state{instance="%s:9100", engine="web/0", manifold="uniter", state="started"}) == 2`,
+	query := fmt.Sprintf(`count(up{instance="%s:9101"} == 1 or
+		plenum_engine_manifold_state{instance="%s:9100", engine="web/0", manifold="uniter", state="started"}) == 2`,
 		s.server.Address, s.first.Address)
 	e2etest.Eventually(s.t, func() error {
-		output, _ := s.Client(s.t.Context(), "promtool", "query", "instant", "http://127.0.0.1:9090", query).CombinedOutput()
+		output, _ := s.Client(s.t.Context(), "promtool", "query",
+			"instant", "http://127.0.0.1:9090", query).CombinedOutput()
 		return contains(string(output), "=> 2 ")
 	})
 }
 
 func (s site) testLogins() {
-	wantEqual(s.t, "who logs in", run(s.t, s.Network, "ssh", "web/leader", "-o", "Port=2222", "id -un; echo ${SSH_CONNECTION##* }"), "operator\n2222")
+	wantEqual(s.t, "who logs in", run(s.t, s.Network, "ssh", "web/leader",
+		"-o", "Port=2222", "id -un; echo ${SSH_CONNECTION##* }"), "operator\n2222")
 	wantEqual(s.t, "who logs in", run(s.t, s.Network, "ssh", "guest@0", "id", "-un"), "guest")
-	if exit, ok := errors.AsType[*exec.ExitError](s.Command(s.t.Context(), "plenum", "ssh", "0", "exit 7").Run()); !ok || exit.ExitCode() != 7 {
+	exit, ok := errors.AsType[*exec.ExitError](s.Command(s.t.Context(), "plenum", "ssh", "0", "exit 7").Run())
+	if !ok || exit.ExitCode() != 7 {
 		s.t.Fatalf("ssh ended with %v, want the command's status", exit)
 	}
 	// The only key is in an agent.
 	const withAgent = `ssh-add -q "$1" && mv "$1" "$1.away" && "$2" ssh 0 id -un; mv "$1.away" "$1"`
-	output, _ := s.Client(s.t.Context(), "ssh-agent", "-a", filepath.Join(s.Scratch, "agent"), "sh", "-c", withAgent, "-", s.Key, e2etest.Binary("plenum")).CombinedOutput()
+	output, _ := s.Client(s.t.Context(), "ssh-agent", "-a", filepath.Join(s.Scratch, "agent"),
+		"sh", "-c", withAgent, "-", s.Key, e2etest.Binary("plenum")).CombinedOutput()
 	wantEqual(s.t, "who logs in", string(output), "operator\n")
 
 	s.write(filepath.Join(s.Scratch, "it's here"), "there and back")
@@ -156,7 +170,8 @@ func (s site) testWithControllerDown() {
 func (s site) testRemoval() {
 	// This host has no curl, and a key that ssh would not try by itself.
 	key := filepath.Join(s.Scratch, "it's a key")
-	s.second.Run(`mount --bind /dev/null "$(command -v curl)"; ssh-keygen -q -t ed25519 -N '' -f "$1"; cp "$1.pub" /etc/ssh/test_keys`, key)
+	s.second.Run(`mount --bind /dev/null "$(command -v curl)"
+		ssh-keygen -q -t ed25519 -N '' -f "$1"; cp "$1.pub" /etc/ssh/test_keys`, key)
 	enrol := []string{"add-machine", "ssh:" + s.second.Address + ":2222", "--private-key", key}
 	s.Do(enrol...)
 	s.Do("add-unit", "web")
@@ -165,7 +180,8 @@ func (s site) testRemoval() {
 
 	// With no way in, the agent must go by itself.
 	s.second.Run("mv /etc/ssh/test_keys /run")
-	wantText(s.t, run(s.t, s.Network, "remove-machine", "2"), "machine 2 may have left its agent behind", "Permission denied", "plenumd uninstall machine")
+	wantText(s.t, run(s.t, s.Network, "remove-machine", "2"),
+		"machine 2 may have left its agent behind", "Permission denied", "plenumd uninstall machine")
 	awaitClean(s.t, s.second)
 	s.second.Run("mv /run/test_keys /etc/ssh")
 

@@ -14,7 +14,8 @@ import (
 func TestMain(m *testing.M) { e2etest.Main(m) }
 
 // traces lists all that Plenum and its workloads have on a host.
-const traces = `ls -d /var/lib/plenum /tmp/plenum-agent-* /etc/apt/apt.conf.d/*plenum* /etc/systemd/system/*plenum* /etc/systemd/system/*/*plenum* 2>/dev/null || true
+const traces = `ls -d /var/lib/plenum /tmp/plenum-agent-* /etc/apt/apt.conf.d/*plenum* \
+	/etc/systemd/system/*plenum* /etc/systemd/system/*/*plenum* 2>/dev/null || true
 ps -e -o comm= | grep -x -e plenumd -e tail || true`
 
 func wantClean(t *testing.T, hosts ...*sshtest.Host) {
@@ -36,7 +37,8 @@ func awaitClean(t *testing.T, h *sshtest.Host) {
 
 // stopAgent stops an installed agent and its parent, as a reboot would.
 func stopAgent(h *sshtest.Host, kind string) {
-	h.Run(`pid=$(sed 's/.*"pid":\([0-9]*\).*/\1/' "/var/lib/plenum/$1/parent.json"); kill $pid; flock "/var/lib/plenum/$1/parent.lock" true`, kind)
+	h.Run(`pid=$(sed 's/.*"pid":\([0-9]*\).*/\1/' "/var/lib/plenum/$1/parent.json")
+		kill $pid; flock "/var/lib/plenum/$1/parent.lock" true`, kind)
 }
 
 // agents returns the name and status of each agent.

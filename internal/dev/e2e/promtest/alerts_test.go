@@ -65,10 +65,12 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 	dir, up, broken, done := t.TempDir(), make(chan struct{}), make(chan struct{}), make(chan error, 1)
 	go func() {
 		done <- agent.Run(t.Context(), agent.Options{
-			Name:      "demo",
-			Dir:       dir,
-			Logging:   loggo.NewContext(loggo.WARNING),
-			Engine:    func(cfg *engine.Config) { cfg.ErrorDelay, cfg.MaxDelay = 50*time.Millisecond, 200*time.Millisecond },
+			Name:    "demo",
+			Dir:     dir,
+			Logging: loggo.NewContext(loggo.WARNING),
+			Engine: func(cfg *engine.Config) {
+				cfg.ErrorDelay, cfg.MaxDelay = 50*time.Millisecond, 200*time.Millisecond
+			},
 			Manifolds: func(agent.Env) dependency.Manifolds { return program(up, broken) },
 		})
 	}()
@@ -96,9 +98,11 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 	}
 
 	close(broken)
-	prometheus.Await(`ALERTS{alertstate="firing", alertname="PlenumManifoldCrashLooping", engine="demo", manifold="store"}`)
+	prometheus.Await(
+		`ALERTS{alertstate="firing", alertname="PlenumManifoldCrashLooping", engine="demo", manifold="store"}`)
 	prometheus.Await(`plenum_engine_manifold_consecutive_failures{manifold="client"} >= 5`)
-	if others := prometheus.Query(`last_over_time(ALERTS{alertstate="firing", manifold!="store"}[1h])`); len(others) > 0 {
+	others := prometheus.Query(`last_over_time(ALERTS{alertstate="firing", manifold!="store"}[1h])`)
+	if len(others) > 0 {
 		t.Errorf("alerts fired for more than the root cause: %v", others)
 	}
 }

@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// patience bounds each wait. An alert needs its rule's "for" to pass, in real time.
-const patience = 3 * time.Minute
+// waitTimeout bounds each wait. An alert needs its rule's "for" to pass, in real time.
+const waitTimeout = 3 * time.Minute
 
 const config = `
 global: {scrape_interval: 1s, evaluation_interval: 1s}
@@ -30,7 +30,7 @@ scrape_configs:
 
 var listening = regexp.MustCompile(`msg="Listening on" address=(\S+)\s`)
 
-// Prometheus is a running server. A method that cannot do its job ends the test.
+// Prometheus is a running server. Its methods fail the test on any error.
 type Prometheus struct {
 	t      testing.TB
 	url    string
@@ -89,7 +89,7 @@ func Rules(t testing.TB) string {
 	return filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "docs", "prometheus", "alerts.yml")
 }
 
-// Lint holds a scrape to Prometheus's own rules for names and help texts.
+// Lint checks a scrape against Prometheus's own rules for names and help texts.
 func Lint(t testing.TB, metricsURL string) {
 	t.Helper()
 	resp, err := http.Get(metricsURL)
@@ -107,7 +107,7 @@ func Lint(t testing.TB, metricsURL string) {
 // Query returns the present value of a PromQL expression that gives a vector.
 func (p *Prometheus) Query(expr string) (samples []Sample) {
 	p.t.Helper()
-	client := http.Client{Timeout: patience}
+	client := http.Client{Timeout: waitTimeout}
 	resp, err := client.PostForm(p.url+"/api/v1/query", url.Values{"query": {expr}})
 	p.check(err)
 	defer resp.Body.Close()
@@ -133,7 +133,7 @@ func (p *Prometheus) Query(expr string) (samples []Sample) {
 	return samples
 }
 
-// Await is Query, repeated until it gives a sample. Alerts are the series ALERTS.
+// Await is Query, repeated until it gives a sample. To wait for an alert, query the series ALERTS.
 func (p *Prometheus) Await(expr string) (samples []Sample) {
 	p.t.Helper()
 	p.until(expr, func() bool {
@@ -145,13 +145,13 @@ func (p *Prometheus) Await(expr string) (samples []Sample) {
 
 func (p *Prometheus) until(what string, done func() bool) {
 	p.t.Helper()
-	for tick, timeout := time.Tick(100*time.Millisecond), time.After(patience); !done(); {
+	for tick, timeout := time.Tick(100*time.Millisecond), time.After(waitTimeout); !done(); {
 		select {
 		case <-tick:
 		case <-p.exited:
 			p.t.Fatalf("Prometheus has exited:\n%s", p.logged())
 		case <-timeout:
-			p.t.Fatalf("waited %v for %s; Prometheus logged:\n%s", patience, what, p.logged())
+			p.t.Fatalf("waited %v for %s; Prometheus logged:\n%s", waitTimeout, what, p.logged())
 		}
 	}
 }

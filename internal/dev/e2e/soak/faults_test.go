@@ -30,7 +30,10 @@ type faults struct {
 }
 
 func newFaults(t *testing.T, c *e2etest.Controller, random *rand.Rand) *faults {
-	return &faults{t: t, random: random, home: c.Home, controller: c.Agent("controller").DataDir, witness: c.Agent("machine-0").DataDir}
+	return &faults{
+		t: t, random: random, home: c.Home,
+		controller: c.Agent("controller").DataDir, witness: c.Agent("machine-0").DataDir,
+	}
 }
 
 // round makes some kills, with pauses among them and one spell of a full disk.
@@ -82,7 +85,8 @@ func (f *faults) pause(ctx context.Context, agent process.ID) {
 func (f *faults) fillDisk(ctx context.Context) {
 	f.fills++
 	ballast, err := os.CreateTemp(f.home, "ballast")
-	if f.check(err); err != nil {
+	f.check(err)
+	if err != nil {
 		return
 	}
 	defer func() { f.check(errors.Join(ballast.Close(), os.Remove(ballast.Name()))) }()
@@ -132,7 +136,8 @@ func (f *faults) wantWeight(before map[string]weight) {
 	persist(f.t, func() error {
 		after = f.weigh()
 		for name, now := range after {
-			if was := before[name]; now.goroutines > was.goroutines+5 || now.descriptors > was.descriptors+2 || now.bytes > was.bytes+4e6 {
+			was := before[name]
+			if now.goroutines > was.goroutines+5 || now.descriptors > was.descriptors+2 || now.bytes > was.bytes+4e6 {
 				return fmt.Errorf("%s had %+v, and has %+v", name, was, now)
 			}
 		}

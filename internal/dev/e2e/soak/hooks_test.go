@@ -21,7 +21,8 @@ const tracingCharm = `
 	state-set hooks=$number
 	seen=-
 	[ $hook != config-changed ] || seen=$(config-get --format json)
-	echo "$number $hook ${JUJU_RELATION_ID:--} ${JUJU_REMOTE_UNIT:--} $seen" >>"$scratch/trace-$(echo $JUJU_UNIT_NAME | tr / -)"`
+	echo "$number $hook ${JUJU_RELATION_ID:--} ${JUJU_REMOTE_UNIT:--} $seen" \
+	>>"$scratch/trace-$(echo $JUJU_UNIT_NAME | tr / -)"`
 
 // life is what a unit's committed hooks have told it.
 type life struct {

@@ -51,9 +51,10 @@ type model struct {
 
 func newModel(t *testing.T, c *e2etest.Controller, random *rand.Rand) *model {
 	m := &model{Controller: c, t: t, random: random, want: map[string]*application{}, units: map[string][]string{}}
-	m.charm = c.Charm("soak", "provides: {out: pipe}\nrequires: {in: pipe}\npeers: {ring: ring}", tracingCharm, e2etest.Files{
-		"config.yaml": "options: {a: &option {type: string, default: ''}, b: *option, c: *option, d: *option}",
-	})
+	m.charm = c.Charm("soak", "provides: {out: pipe}\nrequires: {in: pipe}\npeers: {ring: ring}",
+		tracingCharm, e2etest.Files{
+			"config.yaml": "options: {a: &option {type: string, default: ''}, b: *option, c: *option, d: *option}",
+		})
 	c.Do("deploy", m.charm, anchor, "-n", strconv.Itoa(machines))
 	return m
 }
@@ -114,7 +115,8 @@ func (m *model) remove(name string) {
 func (m *model) flipRelation(name, other string) {
 	app := m.want[name]
 	if i := slices.Index(app.Related, other); i >= 0 {
-		m.change(func() { app.Related = slices.Delete(app.Related, i, i+1) }, "remove-relation", name+":in", other+":out")
+		m.change(func() { app.Related = slices.Delete(app.Related, i, i+1) },
+			"remove-relation", name+":in", other+":out")
 	} else if other != name {
 		m.change(func() { app.Related = append(app.Related, other) }, "integrate", name+":in", other+":out")
 	}
@@ -162,9 +164,11 @@ func (m *model) verify() {
 		for _, unit := range m.units[name] {
 			want := knowledge{Config: app.Config}
 			for _, other := range partners {
-				want.Members = append(want.Members, slices.DeleteFunc(slices.Clone(m.units[other]), func(u string) bool { return u == unit })...)
+				want.Members = append(want.Members,
+					slices.DeleteFunc(slices.Clone(m.units[other]), func(u string) bool { return u == unit })...)
 			}
-			if diff := cmp.Diff(want, replay(m.t, m.Scratch, unit).knowledge(), cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
+			known := replay(m.t, m.Scratch, unit).knowledge()
+			if diff := cmp.Diff(want, known, cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
 				m.t.Errorf("what the hooks of %s have seen differs (-want +got):\n%s", unit, diff)
 			}
 		}

@@ -19,7 +19,10 @@ func (m *model) read() (apps map[string]*application) {
 	if err != nil {
 		m.t.Fatal(err)
 	}
-	target := rpc.Target{Addresses: c.Addresses, CACert: c.CACert, ModelUUID: c.Models["default"], Tag: "user-" + c.User, Password: c.Password}
+	target := rpc.Target{
+		Addresses: c.Addresses, CACert: c.CACert, ModelUUID: c.Models["default"],
+		Tag: "user-" + c.User, Password: c.Password,
+	}
 	persist(m.t, func() error {
 		conn, err := rpc.Dial(m.t.Context(), target)
 		if err != nil {

@@ -33,11 +33,11 @@ var (
 type Network struct {
 	*e2etest.Controller
 
-	// SSHDir is the client's ~/.ssh, and Key the RSA key in it that every host takes.
+	// SSHDir is the client's ~/.ssh, and Key the RSA key in it that every host accepts.
 	SSHDir, Key string
 
 	t      testing.TB
-	client place
+	client sandbox
 	hosts  int
 }
 
@@ -46,9 +46,9 @@ func New(t testing.TB) *Network {
 	t.Helper()
 	home := t.TempDir()
 	n := &Network{t: t, SSHDir: filepath.Join(home, ".ssh"), Key: filepath.Join(home, ".ssh", "id_rsa")}
-	n.client = hold(t, clientScript, []string{"--net", "--mount"}, home, ClientAddress)
+	n.client = startSandbox(t, clientScript, []string{"--net", "--mount"}, home, ClientAddress)
 	n.Controller = e2etest.New(t)
-	n.Via = n.client.via()
+	n.Via = n.client.prefix()
 	return n
 }
 
@@ -66,15 +66,15 @@ func (n *Network) Append(name, line string) {
 }
 
 // Host has the test machine's programs, with an /etc, /home, /root, /run, /tmp, /var/lib
-// and /var/log of its own. Of the client's files it sees Scratch.
+// and /var/log of its own. It shares only Scratch with the client.
 //
 // Its sshd listens on the ports 22 and 2222, and lets in root, "operator", who may use
 // sudo, and "guest", who may not.
 type Host struct {
 	Address string
 
-	t     testing.TB
-	place place
+	t       testing.TB
+	sandbox sandbox
 }
 
 // AddHost starts a host, and puts its key in the client's known_hosts.
@@ -87,8 +87,9 @@ func (n *Network) AddHost() *Host {
 	if err != nil {
 		n.t.Fatal(err)
 	}
-	h.place = hold(n.t, hostScript, []string{"--net", "--mount", "--uts", "--ipc", "--pid", "--fork", "--mount-proc"}, name, string(key), n.Scratch)
-	n.client.run(n.t, `ip link add "$1" up master hosts type veth peer name eth0 netns "$2"`, name, string(h.place))
+	flags := []string{"--net", "--mount", "--uts", "--ipc", "--pid", "--fork", "--mount-proc"}
+	h.sandbox = startSandbox(n.t, hostScript, flags, name, string(key), n.Scratch)
+	n.client.run(n.t, `ip link add "$1" up master hosts type veth peer name eth0 netns "$2"`, name, string(h.sandbox))
 	h.Run(`ip address add "$1/24" dev eth0 && ip link set eth0 up`, h.Address)
 	n.Append("known_hosts", fmt.Sprintf("%s,[%[1]s]:2222 %s", h.Address, h.Run("cat /etc/ssh/host_key.pub")))
 	n.t.Cleanup(func() {
@@ -102,20 +103,20 @@ func (n *Network) AddHost() *Host {
 // Run runs a script on the host as root, not through sshd, and returns its trimmed output.
 func (h *Host) Run(script string, args ...string) string {
 	h.t.Helper()
-	return h.place.run(h.t, script, args...)
+	return h.sandbox.run(h.t, script, args...)
 }
 
-// place is the ID of a process that is in a set of namespaces.
-type place string
+// sandbox is a set of namespaces, identified by the ID of a process in them.
+type sandbox string
 
-// hold runs a script in new namespaces, and returns once it has printed a line. The script
-// then reads its input, which ends with the test, however that ends.
-func hold(t testing.TB, script string, namespaces []string, args ...string) place {
+// startSandbox runs a script in new namespaces, and returns once it has printed a line.
+// The script then reads its stdin, so it exits when the test ends, even if the test is killed.
+func startSandbox(t testing.TB, script string, flags []string, args ...string) sandbox {
 	t.Helper()
 	var stderr bytes.Buffer
-	cmd := exec.Command("unshare", append(append(namespaces, "bash", "-euc", script, "-"), args...)...)
+	cmd := exec.Command("unshare", append(append(flags, "bash", "-euc", script, "-"), args...)...)
 	cmd.Stderr = &stderr
-	input, _ := cmd.StdinPipe() // these fail only once it has started
+	input, _ := cmd.StdinPipe() // these fail only if the command has already started
 	output, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -126,26 +127,26 @@ func hold(t testing.TB, script string, namespaces []string, args ...string) plac
 		t.Fatalf("cannot set up namespaces: %s", &stderr)
 	}
 	t.Cleanup(end)
-	return place(strconv.Itoa(cmd.Process.Pid))
+	return sandbox(strconv.Itoa(cmd.Process.Pid))
 }
 
-// via returns the words to put before a command to run it there, in the same directory.
-func (p place) via() []string {
+// prefix returns the words to put before a command to run it in the sandbox, in the same directory.
+func (s sandbox) prefix() []string {
 	// With a PID namespace nsenter forks, and a signal would no longer reach the command.
 	const enter = `pids=/proc/$0/ns/pid_for_children
 [ "$pids" -ef /proc/self/ns/pid ] && pids=
 exec nsenter --target "$0" --net --mount --uts --ipc ${pids:+--pid=$pids} env --chdir="$PWD" "$@"`
-	return []string{"sh", "-c", enter, string(p)}
+	return []string{"sh", "-c", enter, string(s)}
 }
 
-func (p place) command(ctx context.Context, args ...string) *exec.Cmd {
-	words := append(p.via(), args...)
+func (s sandbox) command(ctx context.Context, args ...string) *exec.Cmd {
+	words := append(s.prefix(), args...)
 	return exec.CommandContext(ctx, words[0], words[1:]...)
 }
 
-func (p place) run(t testing.TB, script string, args ...string) string {
+func (s sandbox) run(t testing.TB, script string, args ...string) string {
 	t.Helper()
-	cmd := p.command(context.Background(), append([]string{"sh", "-ec", script, "-"}, args...)...)
+	cmd := s.command(context.Background(), append([]string{"sh", "-ec", script, "-"}, args...)...)
 	cmd.Dir = "/"
 	output, err := cmd.CombinedOutput()
 	if err != nil {
