@@ -16,6 +16,8 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -23,7 +25,17 @@ linters:
     - usestdlibvars
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Neither a struct tag nor a URL in a comment can be wrapped.
+      - linters: [lll]
+        source: '\s`(json|yaml|toml):"[^`]*`$|^\s*// https?://\S+$'
   settings:
+    gocritic:
+      disable-all: true
+      enabled-checks: [initClause] # no statement hides in the header of an if or a switch
+    lll:
+      line-length: 120
+      tab-width: 4
     revive:
       rules:
         - name: context-as-argument
