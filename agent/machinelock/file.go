@@ -16,7 +16,7 @@ import (
 // retryDelay paces the wait for another process: a blocking flock cannot be cancelled.
 const retryDelay = 20 * time.Millisecond
 
-// holder is who has the lock. It is kept in the lock file, for other processes.
+// holder identifies the worker that holds the lock. It is kept in the lock file, for other processes.
 type holder struct {
 	Request
 	PID   int
@@ -42,7 +42,7 @@ type lockFile struct{ *os.File }
 func lockDir(ctx context.Context, dir string, blocked func(*holder)) (*lockFile, error) {
 	path := filepath.Join(dir, "machine.lock")
 	var last []byte
-	look := func() {
+	checkHolder := func() {
 		record, _ := os.ReadFile(path)
 		if last != nil && string(record) == string(last) {
 			return
@@ -55,12 +55,12 @@ func lockDir(ctx context.Context, dir string, blocked func(*holder)) (*lockFile,
 		blocked(other)
 	}
 	// A waiter holds the turnstile, so a busy process cannot keep taking the lock back.
-	turnstile, err := lockPath(ctx, filepath.Join(dir, "machine-turnstile.lock"), look)
+	turnstile, err := lockPath(ctx, filepath.Join(dir, "machine-turnstile.lock"), checkHolder)
 	if err != nil {
 		return nil, err
 	}
 	defer turnstile.close()
-	return lockPath(ctx, path, look)
+	return lockPath(ctx, path, checkHolder)
 }
 
 func lockPath(ctx context.Context, path string, blocked func()) (*lockFile, error) {
@@ -87,9 +87,9 @@ func lockPath(ctx context.Context, path string, blocked func()) (*lockFile, erro
 	}
 }
 
-// announce writes the holder to the lock file. The record only explains a wait, so errors
+// writeHolder writes the holder to the lock file. The record only explains a wait, so errors
 // such as a full disk are ignored.
-func (f *lockFile) announce(h *holder) {
+func (f *lockFile) writeHolder(h *holder) {
 	record, _ := json.Marshal(h)
 	_, _ = f.WriteAt(record, 0)
 	_ = f.Truncate(int64(len(record))) // a killed holder may have left a longer record

@@ -36,20 +36,20 @@ type Lock struct {
 	dir string
 
 	mu      sync.Mutex
-	queue   []*claim      // the first holds the lock, or is taking the file
-	holder  *holder       // as far as is known
-	changed chan struct{} // closed and replaced when either of those changes
+	queue   []*waiter     // the first waiter holds the lock, or is locking the file
+	holder  *holder       // nil if there is none, or if the holder is unknown
+	changed chan struct{} // closed and replaced when queue or holder changes
 	totals  totals
 }
 
-// claim is a caller's place in the queue.
-type claim struct {
+// waiter is a caller's place in the queue.
+type waiter struct {
 	Request
-	asked time.Time
-	held  bool
+	queuedAt time.Time
+	held     bool
 }
 
-// New returns the lock whose files are in dir, which is made when first needed.
+// New returns the lock whose files are in dir. The directory is created when it is first needed.
 func New(dir string) *Lock {
 	return &Lock{dir: dir, changed: make(chan struct{})}
 }
@@ -57,33 +57,33 @@ func New(dir string) *Lock {
 // Acquire waits until the caller holds the lock, or returns ctx.Err(). Meanwhile it
 // names the holder with [engine.Note]. Calling release again does nothing.
 func (l *Lock) Acquire(ctx context.Context, request Request) (release func(), err error) {
-	c := &claim{Request: request, asked: time.Now()}
+	c := &waiter{Request: request, queuedAt: time.Now()}
 	l.update(func() { l.queue = append(l.queue, c) })
 	file, err := l.await(ctx, c)
 	if err != nil {
-		l.update(func() { l.leave(c) })
+		l.update(func() { l.dequeue(c) })
 		return nil, err
 	}
 	held := newHolder(request)
-	file.announce(held)
+	file.writeHolder(held)
 	l.update(func() {
 		c.held, l.holder = true, held
 		l.totals.acquired++
-		l.totals.waited += held.Since.Sub(c.asked)
+		l.totals.waited += held.Since.Sub(c.queuedAt)
 	})
 	return sync.OnceFunc(func() {
 		duration := time.Since(held.Since)
-		l.log(c, held.Since.Sub(c.asked), duration) // under the lock, so that processes do not write at once
+		l.log(c, held.Since.Sub(c.queuedAt), duration) // under the lock, so that processes do not write at once
 		file.close()
 		l.update(func() {
 			l.totals.held += duration
-			l.leave(c)
+			l.dequeue(c)
 		})
 	}), nil
 }
 
 // await waits for c's turn in this process, and then for the file.
-func (l *Lock) await(ctx context.Context, c *claim) (*lockFile, error) {
+func (l *Lock) await(ctx context.Context, c *waiter) (*lockFile, error) {
 	note := waitNote{ctx: ctx}
 	defer note.clear()
 	for ctx.Err() == nil {
@@ -105,11 +105,11 @@ func (l *Lock) await(ctx context.Context, c *claim) (*lockFile, error) {
 	return nil, ctx.Err()
 }
 
-func (l *Lock) leave(c *claim) {
+func (l *Lock) dequeue(c *waiter) {
 	if l.queue[0] == c {
 		l.holder = nil
 	}
-	l.queue = slices.DeleteFunc(l.queue, func(other *claim) bool { return other == c })
+	l.queue = slices.DeleteFunc(l.queue, func(other *waiter) bool { return other == c })
 }
 
 func (l *Lock) update(edit func()) {
@@ -120,7 +120,7 @@ func (l *Lock) update(edit func()) {
 	l.changed = make(chan struct{})
 }
 
-// waitNote keeps a worker's note in step with the holder that it waits for.
+// waitNote updates a waiting worker's engine note whenever the lock's holder changes.
 type waitNote struct {
 	ctx  context.Context
 	text string

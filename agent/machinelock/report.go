@@ -29,7 +29,7 @@ func (l *Lock) Report() map[string]any {
 	waiters := []map[string]any{}
 	for _, c := range l.queue {
 		if !c.held {
-			waiters = append(waiters, describe(c.Request, c.asked))
+			waiters = append(waiters, describe(c.Request, c.queuedAt))
 		}
 	}
 	report := map[string]any{"waiters": waiters}
@@ -50,7 +50,7 @@ func describe(r Request, since time.Time) map[string]any {
 
 // log appends a release to machine-lock.log, if it can. The file is opened each
 // time, because another process may have rotated it.
-func (l *Lock) log(c *claim, waited, held time.Duration) {
+func (l *Lock) log(c *waiter, waited, held time.Duration) {
 	path := filepath.Join(l.dir, "machine-lock.log")
 	if info, err := os.Stat(path); err == nil && info.Size() >= maxLogSize {
 		for n := logBackups; n > 1; n-- {

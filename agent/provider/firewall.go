@@ -6,7 +6,7 @@ import "context"
 // until a rule opens it. Rules that others made are neither listed nor changed.
 type Firewall interface {
 	// Rules returns the rules that SetRules has made, by machine ID, in any order. A rule
-	// that no longer fits its instance, such as one for an address that the instance
+	// that no longer matches its instance, such as a rule for an address that the instance
 	// has lost, is returned with an empty Source, so that the caller replaces it.
 	Rules(ctx context.Context) (map[string][]Rule, error)
 

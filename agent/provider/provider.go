@@ -1,10 +1,10 @@
-// Package provider is what a cloud implements to give a model its machines.
+// Package provider defines the interfaces that a cloud implements to give a model its machines.
 //
 // The provisioner decides what should exist, and may be killed at any moment. A
-// provider only has to make each call safe to repeat, and to name all that it
-// makes after the model's UUID, so that it can find it again with no other record.
+// provider only has to make each call safe to repeat, and to name everything that it
+// creates after the model's UUID, so that it needs no other record to find those things again.
 //
-// These interfaces will not gain methods. Further abilities are separate
+// These interfaces will not gain methods. Further capabilities are separate
 // interfaces, which a Cloud may also implement.
 package provider
 
@@ -25,8 +25,8 @@ type Provider interface {
 }
 
 // Traits let a controller refuse or explain a request without opening the cloud.
-// The zero value is a cloud that starts instances of any size, apart from the
-// controller's host, and does nothing more.
+// The zero value describes a cloud that starts instances of any size, separate from the
+// controller's host, and has no optional capabilities.
 type Traits struct {
 	// Manual means that the provider cannot start or stop instances: its machines are enrolled.
 	Manual bool
@@ -34,7 +34,7 @@ type Traits struct {
 	// SharesHost means that the machines run on the controller's own host, whose system files must be left alone.
 	SharesHost bool
 
-	// Bridged says that its instances reach the controller's host over a bridge, so the
+	// Bridged means that the provider's instances reach the controller's host over a bridge, so the
 	// controller listens on every interface. StartInstance gives each agent the host's
 	// address on that bridge, by adding the line "controller-host: IP" to its config.
 	Bridged bool
@@ -69,7 +69,7 @@ type Cloud interface {
 	// StopInstance stops an instance and deletes it. It succeeds if the instance is already gone.
 	StopInstance(ctx context.Context, id string) error
 
-	// Destroy deletes all that the provider has made for the model.
+	// Destroy deletes everything that the provider has created for the model.
 	Destroy(ctx context.Context) error
 }
 
@@ -112,10 +112,10 @@ type Instance struct {
 	Hardware Hardware `json:"hardware,omitzero"`
 
 	// State is the cloud's word for an instance that exists but does not run, such as
-	// "stopped". It is empty for one that runs.
+	// "stopped". It is empty for a running instance.
 	State string `json:"state,omitempty"`
 
-	// Virtual says that it is a virtual machine, and not a container.
+	// Virtual is true for a virtual machine, and false for a container.
 	Virtual bool `json:"virtual,omitempty"`
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Registry is the providers that a program has, by name. It passes each call to
-// the one that Config.Type names.
+// Registry holds a program's providers, by name. It passes each call to
+// the provider that Config.Type names.
 type Registry map[string]Provider
 
 // Validate calls [Provider.Validate].

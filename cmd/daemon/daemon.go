@@ -31,8 +31,8 @@ import (
 
 // Options are what a program adds to plenumd. The zero value is plenumd itself.
 type Options struct {
-	// Version is the program's own, such as 1.2.3. Agents report it, and UpgradeSteps
-	// lead up to it. The default is Plenum's.
+	// Version is the program's own version, such as 1.2.3. Agents report it, and UpgradeSteps
+	// upgrade them to it. The default is Plenum's version.
 	Version string
 
 	// Providers are added to the built-in ones, under the names that `plenum bootstrap` takes.
@@ -94,7 +94,7 @@ func (o Options) validate() error {
 			return fmt.Errorf("the upgrade step %q has the version %q, which is not of the form 1.2.3",
 				step.Description, step.Version)
 		case step.Run == nil:
-			return fmt.Errorf("the upgrade step %q has no Run", step.Description)
+			return fmt.Errorf("the upgrade step %q has no Run function", step.Description)
 		}
 	}
 	return nil
@@ -106,12 +106,12 @@ func (o Options) command() *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.AddCommand(
-		inDataDir("controller", "Run a controller in the foreground", o.runController),
-		inDataDir("machine", "Run a machine agent, and its units, in the foreground", o.runMachine),
-		inDataDir("unit", "Run one unit's agent in the foreground, apart from its machine's", o.runUnit),
-		forKind("start", "Start an agent in the background, under a parent that keeps it running", start),
-		forKind("supervise", "Be that parent, in the foreground", supervise),
-		inDataDir("bootstrap", "Make a controller and start it, for `plenum bootstrap`", o.bootstrap),
+		dataDirCommand("controller", "Run a controller in the foreground", o.runController),
+		dataDirCommand("machine", "Run a machine agent, and its units, in the foreground", o.runMachine),
+		dataDirCommand("unit", "Run one unit's agent in the foreground, outside its machine's agent", o.runUnit),
+		agentKindCommand("start", "Start an agent in the background, under a parent that keeps it running", start),
+		agentKindCommand("supervise", "Run an agent's parent process in the foreground", supervise),
+		dataDirCommand("bootstrap", "Create a controller and start it, for `plenum bootstrap`", o.bootstrap),
 		o.checkBackupCommand(),
 		o.destroyCommand(),
 		engineCommand(),
@@ -121,8 +121,8 @@ func (o Options) command() *cobra.Command {
 	return root
 }
 
-// inDataDir returns a command that works on one agent's data directory.
-func inDataDir(name, short string, run func(cmd *cobra.Command, dir string) error) *cobra.Command {
+// dataDirCommand returns a command that works on one agent's data directory.
+func dataDirCommand(name, short string, run func(cmd *cobra.Command, dir string) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " --data-dir DIR", Short: short, Args: cobra.NoArgs, DisableFlagsInUseLine: true}
 	dir := cmd.Flags().String("data-dir", "", "the agent's data directory")
 	_ = cmd.MarkFlagRequired("data-dir") // fails only for an unknown flag
@@ -136,9 +136,9 @@ func inDataDir(name, short string, run func(cmd *cobra.Command, dir string) erro
 	return cmd
 }
 
-// forKind is inDataDir for a command that is also told the kind of agent.
-func forKind(name, short string, run func(ctx context.Context, dir, kind string) error) *cobra.Command {
-	cmd := inDataDir(name+" controller|machine|unit", short, func(cmd *cobra.Command, dir string) error {
+// agentKindCommand is like dataDirCommand, for a command that is also told the kind of agent.
+func agentKindCommand(name, short string, run func(ctx context.Context, dir, kind string) error) *cobra.Command {
+	cmd := dataDirCommand(name+" controller|machine|unit", short, func(cmd *cobra.Command, dir string) error {
 		return run(cmd.Context(), dir, cmd.Flags().Arg(0))
 	})
 	cmd.ValidArgs = []string{"controller", "machine", "unit"}

@@ -13,8 +13,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/service"
 )
 
-// onHost returns a command that works on one of the host's installed agents.
-func onHost(name, short string, run func(*cobra.Command, service.Agent) error) *cobra.Command {
+// hostCommand returns a command that works on one of the host's installed agents.
+func hostCommand(name, short string, run func(*cobra.Command, service.Agent) error) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " controller|machine", Short: short,
 		ValidArgs: []string{string(service.Controller), string(service.Machine)},
@@ -33,11 +33,14 @@ func onHost(name, short string, run func(*cobra.Command, service.Agent) error) *
 // hostCommands returns the commands that work on the agents in service.Root.
 func (o Options) hostCommands() []*cobra.Command {
 	return []*cobra.Command{
-		onHost("install", "Install an agent as a service, from the agent.conf or bootstrap request on standard input",
+		hostCommand("install",
+			"Install an agent as a service, from the agent.conf or bootstrap request on standard input",
 			o.installAgent),
-		onAgent("uninstall", "End an installed agent, and delete its service and its files", o.uninstallAgent),
-		onAgent("restart", "Restart an installed agent, or start one that is down", restart),
-		onAgent("pipe", "Join standard input and output to an installed agent's socket, for `plenum engine`", pipe),
+		installedAgentCommand("uninstall", "Stop an installed agent, and delete its service and its files",
+			o.uninstallAgent),
+		installedAgentCommand("restart", "Restart an installed agent, or start one that is down", restart),
+		installedAgentCommand("pipe",
+			"Connect standard input and output to an installed agent's socket, for `plenum engine`", pipe),
 	}
 }
 

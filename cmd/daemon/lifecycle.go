@@ -67,7 +67,7 @@ func supervise(ctx context.Context, dir, kind string) error {
 	return supervisor.Run(cfg)
 }
 
-// bootstrap is described at params.Bootstrap.
+// bootstrap creates, joins or restores a controller, and starts it. params.Bootstrap describes the request.
 func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
@@ -77,27 +77,27 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 	}
 
 	if request.Backup != "" {
-		made, err := o.restore(ctx, dir, request)
+		created, err := o.restore(ctx, dir, request)
 		if err != nil {
 			return err
 		}
-		if err = launch(ctx, cmd.OutOrStdout(), dir, made, request.AdminPassword); err != nil {
+		if err = launch(ctx, cmd.OutOrStdout(), dir, created, request.AdminPassword); err != nil {
 			return errors.Join(err, discard(cmd.Context(), dir))
 		}
 		return nil
 	}
-	var made params.Bootstrapped
+	var created params.Bootstrapped
 	var err error
 	if request.Join != nil {
-		made, err = controller.Dir(dir).Join(ctx, request, o.Providers)
+		created, err = controller.Dir(dir).Join(ctx, request, o.Providers)
 	} else {
-		made, err = controller.Dir(dir).Create(request, o.Providers)
+		created, err = controller.Dir(dir).Create(request, o.Providers)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return err // the directory is someone else's, so it stays
 	}
 	if err == nil {
-		err = launch(ctx, cmd.OutOrStdout(), dir, made, request.AdminPassword)
+		err = launch(ctx, cmd.OutOrStdout(), dir, created, request.AdminPassword)
 	}
 	if err != nil {
 		return errors.Join(err, o.remove(cmd.Context(), dir, request.Join == nil))
@@ -105,18 +105,19 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 	return nil
 }
 
-// launch starts a controller, and says how to reach it once it answers.
-func launch(ctx context.Context, out io.Writer, dir string, made params.Bootstrapped, password string) error {
+// launch starts a controller, waits until it answers, and then prints how to reach it.
+func launch(ctx context.Context, out io.Writer, dir string, created params.Bootstrapped, password string) error {
 	if err := start(ctx, dir, names.ControllerAgentTagKind); err != nil {
 		return err
 	}
 	target := rpc.Target{
-		Addresses: made.Addresses, CACert: made.CACert, Tag: names.NewUserTag("admin").String(), Password: password,
+		Addresses: created.Addresses, CACert: created.CACert, Tag: names.NewUserTag("admin").String(),
+		Password: password,
 	}
 	if err := awaitController(ctx, dir, target); err != nil {
 		return err
 	}
-	return json.NewEncoder(out).Encode(made)
+	return json.NewEncoder(out).Encode(created)
 }
 
 // awaitController waits until a new controller accepts a login, crashes, or runs out of time.
@@ -130,7 +131,7 @@ func awaitController(ctx context.Context, dir string, target rpc.Target) error {
 			return nil
 		}
 		if output := strings.TrimSpace(supervisor.Output(dir)); strings.Contains(output, supervisor.RestartNotice) {
-			return fmt.Errorf("the controller does not start:\n%s", output)
+			return fmt.Errorf("the controller failed to start:\n%s", output)
 		}
 		if sleep.For(ctx, 5*time.Millisecond) != nil {
 			return fmt.Errorf("the controller did not answer: %w%s", err, rootCauses(dir))
@@ -154,7 +155,8 @@ func rootCauses(dir string) (text string) {
 
 func (o Options) destroyCommand() *cobra.Command {
 	var lastNode bool
-	cmd := inDataDir("destroy", "End an agent and delete all that it has; a lone controller's machines too", func(cmd *cobra.Command, dir string) error {
+	const short = "Stop an agent and delete its data; for a controller's only node, also destroy the machines"
+	cmd := dataDirCommand("destroy", short, func(cmd *cobra.Command, dir string) error {
 		return o.destroy(cmd, dir, lastNode)
 	})
 	cmd.Flags().BoolVar(&lastNode, "last-node", false, "the controller's other nodes are gone, so destroy its machines")

@@ -16,11 +16,11 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/service"
 )
 
-// onAgent is onHost for a command that a client runs over SSH or lxc. With --only, the
+// installedAgentCommand is like hostCommand, for a command that a client runs over SSH or lxc. With --only, the
 // command does nothing if the installed agent has another ID.
-func onAgent(name, short string, run func(*cobra.Command, service.Agent) error) *cobra.Command {
+func installedAgentCommand(name, short string, run func(*cobra.Command, service.Agent) error) *cobra.Command {
 	var only string
-	cmd := onHost(name, short, func(cmd *cobra.Command, a service.Agent) error {
+	cmd := hostCommand(name, short, func(cmd *cobra.Command, a service.Agent) error {
 		if only != "" && a.Present() {
 			present, err := agent.Open(a.Dir())
 			if err != nil || service.ID(present.Config()) != only {
@@ -29,11 +29,12 @@ func onAgent(name, short string, run func(*cobra.Command, service.Agent) error) 
 		}
 		return run(cmd, a)
 	})
-	cmd.Flags().StringVar(&only, "only", "", "leave any agent but this `one`: a controller's UUID, or MODEL-UUID:MACHINE")
+	cmd.Flags().StringVar(&only, "only", "",
+		"act only on the agent with this `ID`: a controller's UUID, or MODEL-UUID:MACHINE")
 	return cmd
 }
 
-// pipe is described at remote.Greeting.
+// pipe prints a remote.Greeting, and then connects standard input and output to the agent's socket.
 func pipe(cmd *cobra.Command, a service.Agent) error {
 	if !a.Present() {
 		return nil

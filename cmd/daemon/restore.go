@@ -23,7 +23,7 @@ import (
 func (o Options) checkBackupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check-backup FILE",
-		Short: "Fail unless a backup is whole, and this plenumd can restore it",
+		Short: "Check that a backup is intact, and that this plenumd can restore it",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			from, err := o.openBackup(args[0])
@@ -42,9 +42,11 @@ func (o Options) openBackup(path string) (*backup.Archive, error) {
 	}
 	switch _, known := o.Providers[from.Cloud]; {
 	case !known:
-		err = fmt.Errorf("this plenumd has no cloud %q: give the one that the controller ran as --agent-binary", from.Cloud)
+		err = fmt.Errorf("this plenumd has no cloud %q: use --agent-binary to give the plenumd that the controller ran",
+			from.Cloud)
 	case version.Compare(from.Version, version.Current) > 0:
-		err = fmt.Errorf("the backup is of version %s, and this plenumd is %s: give that or a later one as --agent-binary", from.Version, version.Current)
+		err = fmt.Errorf("the backup is of version %s, but this plenumd is %s: "+
+			"use --agent-binary to give a plenumd of the backup's version or later", from.Version, version.Current)
 	default:
 		return from, nil
 	}
@@ -55,35 +57,35 @@ func (o Options) openBackup(path string) (*backup.Archive, error) {
 // restore builds the controller in a directory beside dir, and replaces dir only when that is complete.
 func (o Options) restore(
 	ctx context.Context, dir string, request params.Bootstrap,
-) (made params.Bootstrapped, err error) {
+) (created params.Bootstrapped, err error) {
 	from, err := o.openBackup(request.Backup)
 	if err != nil {
-		return made, err
+		return created, err
 	}
 	defer from.Close()
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 && !request.Replace {
-		return made, fmt.Errorf("%s is not empty: %w", dir, fs.ErrExist)
+		return created, fmt.Errorf("%s is not empty: %w", dir, fs.ErrExist)
 	}
 
 	parent := filepath.Dir(dir)
 	draft := filepath.Join(parent, "."+filepath.Base(dir)+".restoring")
 	if err := errors.Join(os.MkdirAll(parent, 0o700), os.RemoveAll(draft)); err != nil {
-		return made, err
+		return created, err
 	}
 	defer os.RemoveAll(draft)
 	if err := controller.Dir(draft).Restore(ctx, from, request.AdminPassword); err != nil {
-		return made, err
+		return created, err
 	}
-	if _, down := introspect.Find(dir); down != nil { // a running controller is about to free its port
+	if _, err := introspect.Find(dir); err != nil { // a running controller is about to free its port
 		if err := controller.Dir(draft).CheckPort(); err != nil {
-			return made, err
+			return created, err
 		}
 	}
 	if err := discard(context.WithoutCancel(ctx), dir); err != nil {
-		return made, err
+		return created, err
 	}
 	if err := os.Rename(draft, dir); err != nil {
-		return made, err
+		return created, err
 	}
 	return from.Controller, files.SyncDir(parent)
 }

@@ -1,4 +1,4 @@
-// Command plenum is the client: it starts controllers, deploys charms and looks into agents.
+// Command plenum is the client: it starts controllers, deploys charms and inspects agents.
 package main
 
 import (

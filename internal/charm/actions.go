@@ -122,7 +122,7 @@ func parseAction(name string, v yamldoc.Value) Action {
 		Parallel:       v.Get("parallel").Bool(),
 		ExecutionGroup: v.Get("execution-group").Text(),
 	}
-	refuseReferences(v)
+	rejectReferences(v)
 	schema := map[string]any{"title": name}
 	maps.Copy(schema, parseSchema(v))
 	delete(schema, "params")
@@ -206,12 +206,12 @@ func parseKeyword(key string, v yamldoc.Value, kind any) any {
 	return v.Data()
 }
 
-// refuseReferences keeps a schema self-contained and free of loops.
-func refuseReferences(v yamldoc.Value) {
+// rejectReferences keeps a schema self-contained and free of loops.
+func rejectReferences(v yamldoc.Value) {
 	switch {
 	case v.IsList():
 		for _, item := range v.Items() {
-			refuseReferences(item)
+			rejectReferences(item)
 		}
 	case v.IsMap():
 		for key, field := range v.Fields() {
@@ -221,7 +221,7 @@ func refuseReferences(v yamldoc.Value) {
 					field.Failf("not allowed in an action's schema")
 				}
 			}
-			refuseReferences(field)
+			rejectReferences(field)
 		}
 	}
 }

@@ -91,15 +91,15 @@ func TestUnsafeArchives(t *testing.T) {
 		want    string
 		entries []string
 	}{
-		{`entry "../x" leaves the charm`, []string{"../x", ""}},
-		{`entry "a/../../x" leaves the charm`, []string{`a\..\..\x`, ""}},
-		{`entry "/x" leaves the charm`, []string{"/x", ""}},
+		{`entry "../x" points outside the charm`, []string{"../x", ""}},
+		{`entry "a/../../x" points outside the charm`, []string{`a\..\..\x`, ""}},
+		{`entry "/x" points outside the charm`, []string{"/x", ""}},
 		{`entry "metadata.yaml" appears twice`, []string{"./metadata.yaml", ""}},
 		{"control character", []string{"a\nb", ""}},
 		{"longer than the limit", []string{strings.Repeat("a/", 600), ""}},
-		{`link "a" to "/x" leaves the charm`, []string{"a", "-> /x"}},
-		{`link "b" to "d/up/.." leaves the charm`, []string{"d/up", "-> ..", "b", "-> d/up/.."}},
-		{`link "a" to "later/../.." leaves the charm`, []string{"a", "-> later/../.."}},
+		{`link "a" to "/x" points outside the charm`, []string{"a", "-> /x"}},
+		{`link "b" to "d/up/.." points outside the charm`, []string{"d/up", "-> ..", "b", "-> d/up/.."}},
+		{`link "a" to "later/../.." points outside the charm`, []string{"a", "-> later/../.."}},
 		{`link "a" to "b" is part of a loop`, []string{"a", "-> b", "b", "-> a"}},
 		{`link "a" has an empty`, []string{"a", "-> "}},
 		{`entry "a/x" would be written through "a"`, []string{"a", "-> b", "a/x", ""}},

@@ -2,8 +2,8 @@
 //
 // A charm travels as a zip archive. The client makes one with [Pack], the
 // controller validates it with [ReadArchive], and a unit agent unpacks it with
-// [Deploy]. All three see a charm as the same checked tree of files, so what
-// one accepts the others do. docs/charms/charm-format.md describes the format.
+// [Deploy]. All three see a charm as the same checked tree of files, so they all accept the same charms.
+// docs/charms/charm-format.md describes the format.
 package charm
 
 import (
@@ -58,7 +58,7 @@ type Base struct {
 // readCharm reads and validates the files that describe the charm in t.
 func readCharm(t tree) (*Charm, error) {
 	if !t.has("metadata.yaml") {
-		return nil, noMetadata(t)
+		return nil, noMetadataError(t)
 	}
 	var c Charm
 	for _, file := range []struct {
@@ -92,7 +92,7 @@ func readCharm(t tree) (*Charm, error) {
 	return &c, nil
 }
 
-func noMetadata(t tree) error {
+func noMetadataError(t tree) error {
 	for _, name := range t.names() {
 		if dir, file, _ := strings.Cut(name, "/"); file == "metadata.yaml" {
 			return errors.New("no metadata.yaml at the top of the charm, but there is one in " + dir + "/")
@@ -140,8 +140,8 @@ func required(v yamldoc.Value) string {
 	return v.Text()
 }
 
-// put sets a key, and creates the map on first use. An empty map so stays nil, as it is
-// after a round trip through JSON.
+// put sets a key, and creates the map on first use. This keeps an empty map nil, as it is after a round
+// trip through JSON.
 func put[M ~map[string]V, V any](m *M, key string, value V) {
 	if *m == nil {
 		*m = M{}

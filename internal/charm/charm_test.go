@@ -158,7 +158,7 @@ func TestBrokenFiles(t *testing.T) {
 		{"manifest.yaml", "bases: [{name: ubuntu}]", "bases.channel: a value is required"},
 		{"hooks/install", "#!/bin/sh\r\ntrue\r\n", "hooks/install:1: a script with Windows (CRLF) line ends"},
 		{"dispatch", "\ufeff#!/bin/sh\n", "dispatch:1: a script that starts with a byte order mark"},
-		{"out", "-> ../secret", `link "out" to "../secret" leaves the charm`},
+		{"out", "-> ../secret", `link "out" to "../secret" points outside the charm`},
 		{".jujuignore", "\n[", `.jujuignore:2: "[" is not a valid pattern`},
 	} {
 		f := files{"metadata.yaml": minimalMeta}

@@ -22,7 +22,7 @@ import (
 // string such as 1.10 is never mistaken for a number on its way.
 type Config map[string]Option
 
-// Option is one thing that an operator can set.
+// Option is a setting that a charm declares, and that an operator can change.
 type Option struct {
 	Type        string  `json:"type"` // one of the Type constants
 	Description string  `json:"description,omitempty"`

@@ -15,8 +15,8 @@ import (
 
 const ignoreFile = ".jujuignore"
 
-// standardSkips are left out of every charm, unless .jujuignore includes them again with "!".
-var standardSkips = []string{".git", ".svn", ".hg", ".bzr", ".tox", "/build/", ignoreFile}
+// standardIgnores are left out of every charm, unless .jujuignore includes them again with "!".
+var standardIgnores = []string{".git", ".svn", ".hg", ".bzr", ".tox", "/build/", ignoreFile}
 
 // ignoreRules are patterns in the syntax of .gitignore.
 type ignoreRules []ignoreRule

@@ -104,10 +104,10 @@ func parseMeta(doc yamldoc.Value) Meta {
 		Subordinate: doc.Get("subordinate").Bool(),
 	}
 	if !names.IsValidApplication(m.Name) {
-		doc.Get("name").Failf("%q is not valid: use lower-case letters, digits and hyphens, "+
-			"with a letter first and in every part", m.Name)
+		doc.Get("name").Failf("%q is not valid: use lower-case letters, digits and hyphens; "+
+			"start with a letter, and put a letter in each hyphenated part", m.Name)
 	}
-	refuseKubernetes(doc)
+	rejectKubernetes(doc)
 	m.parseEndpoints(doc)
 	for name, v := range doc.Get("storage").Fields() {
 		if !storageName.MatchString(name) {
@@ -124,7 +124,7 @@ func parseMeta(doc yamldoc.Value) Meta {
 	return m
 }
 
-func refuseKubernetes(doc yamldoc.Value) {
+func rejectKubernetes(doc yamldoc.Value) {
 	for _, v := range doc.Get("containers").Fields() {
 		v.Failf(machineCharmsOnly)
 	}

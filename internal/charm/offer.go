@@ -11,9 +11,9 @@ func (m Meta) CheckOffer(name string) error {
 	case !found:
 		return fmt.Errorf("endpoint %q not found in the charm %q", name, m.Name)
 	case e.Role == RolePeer:
-		return fmt.Errorf("the endpoint %q is for peers", name)
+		return fmt.Errorf("the endpoint %q is a peer endpoint, which cannot be offered", name)
 	case e.Scope == ScopeContainer:
-		return fmt.Errorf("the endpoint %q has container scope, which cannot reach another model", name)
+		return fmt.Errorf("the endpoint %q has container scope, so it cannot be offered to another model", name)
 	}
 	return nil
 }

@@ -65,9 +65,9 @@ func packDir(ctx context.Context, dir string, w io.Writer) (*Charm, error) {
 		return nil, err
 	}
 	defer root.Close()
-	project, skips := isProject(root), standardSkips
+	project, skips := isProject(root), standardIgnores
 	if project {
-		skips = slices.Concat(skips, projectSkips(root))
+		skips = slices.Concat(skips, projectIgnores(root))
 	}
 	ignore, err := readIgnore(root, skips)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 const (
 	projectFile       = "charmcraft.yaml"
 	defaultEntrypoint = "src/charm.py"
-	packInstead       = `; run "charmcraft pack" and give the .charm file`
+	packAdvice        = `; run "charmcraft pack" and give the .charm file`
 )
 
 // isProject reports whether root holds the source of a charm, and not a charm
@@ -33,8 +33,8 @@ func isProject(root *os.Root) bool {
 	return has(defaultEntrypoint) && !has("dispatch") && !has("hooks")
 }
 
-// projectSkips returns patterns for what a developer's tools leave in a project.
-func projectSkips(root *os.Root) []string {
+// projectIgnores returns patterns for what a developer's tools leave in a project.
+func projectIgnores(root *os.Root) []string {
 	skips := []string{
 		"/venv", ".venv", "__pycache__", "*.pyc", "*.egg-info", "/*.charm", "/tests/",
 		".nox", ".cache", ".*_cache", ".hypothesis", ".coverage", ".direnv", ".idea", ".vscode",
@@ -83,8 +83,8 @@ var (
 		"type", "base", "bases", "build-base", "platforms", "parts", "charm-libs",
 		"analysis", "charmhub", "config", "actions",
 	}
-	// modelKeys are the metadata that changes what a charm does.
-	modelKeys = []string{
+	// behaviourKeys are the metadata that changes what a charm does.
+	behaviourKeys = []string{
 		"subordinate", "provides", "requires", "peers", "extra-bindings", "storage", "resources", "containers",
 	}
 )
@@ -102,7 +102,7 @@ func splitProject(t tree, doc yamldoc.Value) map[string]any {
 				v.Failf("there is also a file %s.yaml; keep one of the two", key)
 			}
 			files[key+".yaml"] = v
-		case slices.Contains(modelKeys, key) && t.has("metadata.yaml"):
+		case slices.Contains(behaviourKeys, key) && t.has("metadata.yaml"):
 			v.Failf("there is also a file metadata.yaml; keep the metadata in one of the two")
 		case key == "title":
 			meta["display-name"] = v
@@ -198,13 +198,13 @@ func charmPart(doc yamldoc.Value) part {
 		case "charm", "python", "uv", "poetry":
 			found = part{v, plugin}
 		default:
-			v.Failf("the %q plugin needs a build"+packInstead, plugin)
+			v.Failf("the %q plugin needs a build"+packAdvice, plugin)
 		}
 		if source := v.Get("source"); path.Clean(source.Text()) != "." {
-			source.Failf("a part from anywhere but the project's root needs a build" + packInstead)
+			source.Failf("a part from anywhere but the project's root needs a build" + packAdvice)
 		}
 		if organize := v.Get("organize"); !organize.IsNull() {
-			organize.Failf("moving files needs a build" + packInstead)
+			organize.Failf("moving files needs a build" + packAdvice)
 		}
 	}
 	return found

@@ -139,7 +139,7 @@ func (p *pyproject) requirements(extras, groups []string, pins map[string]string
 	}
 	for _, requirement := range requirements {
 		if name := packageName(requirement); ownSource[name] && !strings.Contains(pins[name], " @ ") {
-			return nil, fmt.Errorf("%q has a source that is not a locked git repository"+packInstead, name)
+			return nil, fmt.Errorf("%q has a source that is not a locked git repository"+packAdvice, name)
 		}
 	}
 	return requirements, nil

@@ -33,10 +33,11 @@ func addPython(t tree, p part) error {
 		return fmt.Errorf("nothing to run: there is no %s, dispatch or hooks directory", entrypoint)
 	}
 	if path.Ext(entrypoint) != ".py" {
-		given.Failf("expected a Python file" + packInstead)
+		given.Failf("expected a Python file" + packAdvice)
 	}
 	if t.has(pydeps.LinkName) {
-		return fmt.Errorf("%s takes back %q, which is where the dependencies are installed", ignoreFile, pydeps.LinkName)
+		return fmt.Errorf("%s re-includes %q, but that name is reserved for the installed dependencies",
+			ignoreFile, pydeps.LinkName)
 	}
 	deps := dependencies{tree: t, inputs: map[string]bool{}}
 	if err := deps.collect(p); err != nil {

@@ -125,7 +125,7 @@ func checkName(name string) error {
 	return nil
 }
 
-var errOutsideCharm = errors.New("leaves the charm")
+var errOutsideCharm = errors.New("points outside the charm")
 
 // finish checks the total size and the links, which needs the whole tree. It also makes hooks executable.
 func (t tree) finish() error {

@@ -31,13 +31,14 @@ func agentsCommand() *cobra.Command {
 		Short: "List the controller and the model's machine agents",
 		Long: `List the controller and the model's machine agents. No controller is needed.
 
-Those on other hosts are asked through ssh or lxc. Such a host may be unreachable, or
-answer that the agent is absent. Its metrics are listed if metrics-address opens them to others.
+Agents on other hosts are queried through ssh or lxc. The status is "unreachable" if the host
+does not answer, and "absent" if the agent is not installed there. The metrics URL of such an
+agent is listed only if the setting metrics-address lets other hosts reach it.
 
-The format file-sd lists the running ones as targets for Prometheus to scrape.`,
+The format file-sd lists the running agents as targets for Prometheus to scrape.`,
 		Example: `  plenum agents
   plenum agents --format file-sd > targets.json`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml", "file-sd")
 	cmd.AddCommand(restartCommand())
@@ -127,13 +128,13 @@ func restartCommand() *cobra.Command {
 		Short: "Restart an agent, and wait until it is back",
 		Long: `Restart an agent, and wait until it is back. Workloads keep running.
 
-For controller or machine-0 that is a new process. For model or a unit such as app/0,
-every worker of that engine starts again.
+The controller, or a machine such as machine-0, gets a new process. For model, or a unit
+such as app/0, every worker of its engine restarts.
 
-A controller or machine that is down, as after the host has rebooted, is started.`,
+If a controller or machine agent is down, for example after a reboot, it is started.`,
 		Example: `  plenum agents restart machine-0
   plenum agents restart web/0`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "how long to wait")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {

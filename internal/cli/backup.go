@@ -15,14 +15,14 @@ import (
 func createBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create-backup",
-		Short: "Save all that a running controller has to a file",
-		Long: `Save all that a running controller has to a file, and print its path.
+		Short: "Back up a running controller to a file",
+		Long: `Back up a running controller to a file, and print the file's path.
 
-The file has the controller's keys and every secret, so keep it as you would a password.
-It has nothing of the machines and their workloads.`,
+The file contains the controller's keys and every secret, so protect it like a password.
+It does not contain the machines or their workloads.`,
 		Example: `  plenum create-backup
   plenum create-backup -c prod --filename prod.zip`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	filename := cmd.Flags().String("filename", "",
 		"the `path` of the new file (default plenum-backup-CONTROLLER-TIME.zip)")
@@ -30,7 +30,7 @@ It has nothing of the machines and their workloads.`,
 		now := time.Now().UTC().Format("20060102-150405")
 		path := cmp.Or(*filename, fmt.Sprintf("plenum-backup-%s-%s.zip", c.Controller.Name, now))
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s already exists", path)
+			return fmt.Errorf("cannot write the backup: %s already exists; choose another --filename", path)
 		}
 		progress := c.Progress("backing up " + c.Controller.Name)
 		err := c.DownloadBackup(ctx, path)

@@ -16,13 +16,13 @@ func bootstrapCommand() *cobra.Command {
 		Use:   "bootstrap CLOUD [NAME]",
 		Short: "Start a controller",
 		Long: `Start a controller with the models "controller" and "default", and make it current.
-NAME defaults to the cloud's.
+NAME defaults to the name of the cloud.
 
 On the cloud "local" a machine is a directory and a process. There is no isolation:
-hooks run as you. Under sudo that takes --config allow-root=true.
+hooks run as you. To bootstrap under sudo, add --config allow-root=true.
 
-On "lxd" a machine is a container of this host's LXD, which $LXD_DIR may point to. The
-controller listens on every interface, for the containers to reach it.
+On "lxd" a machine is a container in this host's LXD. Set $LXD_DIR if LXD's socket is not in
+the usual place. The controller listens on every interface, so that containers can reach it.
 
 On manual/[USER@]HOST[:PORT] the controller is installed on that host, over SSH, and
 machines are enrolled with "add-machine ssh:".
@@ -39,7 +39,7 @@ machines are enrolled with "add-machine ssh:".
   plenum bootstrap lxd --config image=my-alias
   plenum bootstrap manual/admin@server1 prod
   plenum bootstrap mycloud --agent-binary ./my-plenumd`,
-		Args: takes(1, 2),
+		Args: argCount(1, 2),
 	}
 	config := configFlag(cmd)
 	binary := cmd.Flags().String("agent-binary", "", agentBinaryHelp)

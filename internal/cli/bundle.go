@@ -57,11 +57,11 @@ func findBundle(cmd *cobra.Command, args []string) (file string, err error) {
 		case file == "" && forBundle:
 			err = fmt.Errorf("--%s is only for a bundle", flag.Name)
 		case file != "" && !forBundle && !slices.Contains(commonFlags, flag.Name):
-			err = fmt.Errorf("--%s is not for a bundle: say it in an overlay", flag.Name)
+			err = fmt.Errorf("cannot use --%s with a bundle; put the setting in an overlay", flag.Name)
 		}
 	})
 	if file != "" && len(args) > 1 {
-		err = errors.New("a bundle takes no NAME: it names its own applications")
+		err = errors.New("cannot give a NAME with a bundle, because the bundle names its own applications")
 	}
 	return file, err
 }
@@ -71,7 +71,7 @@ func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust
 	defer disk.close()
 	var files []bundle.File
 	for _, name := range append([]string{path}, f.overlays...) {
-		data, err := readSmall(os.Open(name)) // which may be a pipe, as in --overlay <(...)
+		data, err := readLimited(os.Open(name)) // which may be a pipe, as in --overlay <(...)
 		if err != nil {
 			return fmt.Errorf("cannot read the bundle: %w", err)
 		}
@@ -95,7 +95,7 @@ func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust
 	case err != nil:
 		return fmt.Errorf("cannot deploy the bundle, so nothing was changed:\n%w", err)
 	case len(changes) == 0:
-		m.Infof("No changes to make: the model has all that the bundle has.")
+		m.Infof("No changes to make: the model already has everything in the bundle.")
 		return nil
 	}
 
@@ -108,11 +108,11 @@ func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust
 			continue
 		}
 		if err := run.apply(ctx, change); err != nil {
-			return fmt.Errorf("cannot %s: %w; deploying the bundle again goes on from here", change, err)
+			return fmt.Errorf("cannot %s: %w; deploy the bundle again to continue from this step", change, err)
 		}
 	}
 	if !f.dryRun {
-		m.Infof("Deployed the bundle, with %s.", count(len(changes), "change"))
+		m.Infof("Deployed the bundle, with %s.", pluralize(len(changes), "change"))
 	}
 	return nil
 }
@@ -182,10 +182,10 @@ func (d *bundleDisk) Resource(path string) (bundle.Resource, error) {
 	return bundle.Resource{Path: path, SHA256: sum}, err
 }
 
-func (d *bundleDisk) Include(path string) ([]byte, error) { return readSmall(openRegular(path)) }
+func (d *bundleDisk) Include(path string) ([]byte, error) { return readLimited(openRegular(path)) }
 
-// readSmall takes the results of opening a file. It reads the file, up to the size limit for YAML, and closes it.
-func readSmall(file *os.File, err error) ([]byte, error) {
+// readLimited takes the results of opening a file. It reads the file, up to the size limit for YAML, and closes it.
+func readLimited(file *os.File, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}

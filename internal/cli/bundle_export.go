@@ -20,11 +20,11 @@ func exportBundleCommand() *cobra.Command {
 		Short: "Write the model as a bundle",
 		Long: `Write the model's applications, machines, relations and offers as a bundle.
 
-Its charms are named by their URLs, which mean something only in this model. With
---charms they are saved as files, as are the resources, so that any model can deploy it.`,
+Charms are named by their URLs, which are valid only in this model. With --charms, the charms
+and resources are saved as files, so that the bundle can be deployed in any model.`,
 		Example: `  plenum export-bundle
   plenum export-bundle --filename site/bundle.yaml --charms site/charms`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	filename := cmd.Flags().String("filename", "", "write to this `FILE`, not to standard output")
 	dir := cmd.Flags().String("charms", "", "save the charms and resources in this `DIRECTORY`, and name them by path")

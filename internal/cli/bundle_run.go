@@ -56,7 +56,7 @@ func (r *bundleRun) apply(ctx context.Context, step bundle.Change) (err error) {
 	case bundle.Annotate:
 		err = r.annotate(ctx, c)
 	default:
-		err = fmt.Errorf("%T is not a change that this client knows", step)
+		err = fmt.Errorf("this client cannot apply a change of type %T", step)
 	}
 	return err
 }

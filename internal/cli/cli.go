@@ -74,9 +74,9 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		exportBundleCommand(),
 		integrateCommand(),
 		refreshCommand(),
-		destroysStorage(removeApplicationCommand()),
+		withDestroyStorageFlag(removeApplicationCommand()),
 		removeRelationCommand(),
-		destroysStorage(removeUnitCommand()),
+		withDestroyStorageFlag(removeUnitCommand()),
 		resourcesCommand(),
 		trustCommand(),
 	)
@@ -123,7 +123,7 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		statusCommand(),
 		waitCommand(),
 	)
-	group("Looking into agents",
+	group("Inspecting agents",
 		agentsCommand(),
 		engineCommand(),
 	)
@@ -160,16 +160,16 @@ type exitError struct {
 	code int
 }
 
-// many is the maximum to give to takes for a command that accepts any number of arguments.
-const many = -1
+// unlimited is the maximum to give to argCount for a command that accepts any number of arguments.
+const unlimited = -1
 
-// takes checks the number of a command's arguments.
-func takes(least, most int) cobra.PositionalArgs {
+// argCount checks the number of a command's arguments.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
 			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
-		case most != many && len(args) > most:
+		case most != unlimited && len(args) > most:
 			return fmt.Errorf("unexpected argument %q; usage: %s", args[most], cmd.UseLine())
 		}
 		return nil

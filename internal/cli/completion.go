@@ -23,14 +23,14 @@ const completionTimeout = 3 * time.Second
 func completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
-		Short: "Print a script that makes a shell complete commands",
-		Long: `Print a script that makes a shell complete commands and flags, and the names of controllers,
-models, applications, units, machines and offers. For bash it needs the package bash-completion.`,
+		Short: "Print a shell completion script",
+		Long: `Print a shell completion script. It completes commands and flags, and the names of controllers,
+models, applications, units, machines and offers. Bash needs the package bash-completion.`,
 		Example: `  plenum completion bash >~/.local/share/bash-completion/completions/plenum
   plenum completion zsh >"${fpath[1]}/_plenum"
   plenum completion fish >~/.config/fish/completions/plenum.fish`,
 		ValidArgs: []string{"bash", "zsh", "fish"},
-		Args:      cobra.MatchAll(takes(1, 1), cobra.OnlyValidArgs),
+		Args:      cobra.MatchAll(argCount(1, 1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch root, out := cmd.Root(), cmd.OutOrStdout(); args[0] {
 			case "zsh":
@@ -44,9 +44,9 @@ models, applications, units, machines and offers. For bash it needs the package 
 	}
 }
 
-// plainUsage replaces the usage line, for completion, of commands whose placeholders do not
+// completionUsage replaces the usage line, for completion, of commands whose placeholders do not
 // say what kind of name they take.
-var plainUsage = map[string]string{
+var completionUsage = map[string]string{
 	"consume":            "URL",
 	"destroy-controller": "CONTROLLER",
 	"migrate":            "MODEL CONTROLLER",
@@ -80,7 +80,7 @@ func addCompletions(cmd *cobra.Command) {
 	})
 	if !cmd.HasSubCommands() && cmd.ValidArgs == nil {
 		words := strings.Fields(cmd.Use)[1:]
-		if plain, found := plainUsage[cmd.Name()]; found {
+		if plain, found := completionUsage[cmd.Name()]; found {
 			words = strings.Fields(plain)
 		}
 		cmd.ValidArgsFunction = completeWords(words)

@@ -19,13 +19,13 @@ func configCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config APP [KEY | KEY=VALUE...]",
 		Short: "Show or change an application's options",
-		Long: `Show all of an application's options, show the value of one, or change some.
+		Long: `Show an application's options, show the value of one KEY, or set new values.
 
 KEY=@FILE takes the value from a file. The changes are made together or not at all.`,
 		Example: `  plenum config web
   plenum config web port
   plenum config web port=8080 motd=@motd.txt --reset workers`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	var flags settingsFlags
 	flags.addTo(cmd)
@@ -61,27 +61,27 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 }
 
 type shownConfig struct {
-	Application       string                 `json:"application"`
-	ApplicationConfig map[string]exactOption `json:"application-config"`
-	Charm             string                 `json:"charm"`
-	Settings          map[string]exactOption `json:"settings"`
+	Application       string               `json:"application"`
+	ApplicationConfig map[string]rawOption `json:"application-config"`
+	Charm             string               `json:"charm"`
+	Settings          map[string]rawOption `json:"settings"`
 }
 
-// exactOption keeps an option's values as raw JSON, since a float64 cannot hold every integer.
-type exactOption struct {
+// rawOption keeps an option's values as raw JSON, since a float64 cannot hold every integer.
+type rawOption struct {
 	params.Option
 	Value   json.RawMessage `json:"value,omitempty"`
 	Default json.RawMessage `json:"default,omitempty"`
 }
 
-type exactConfig struct {
-	Charm    string                 `json:"charm"`
-	Options  map[string]exactOption `json:"config"`
-	Settings map[string]exactOption `json:"application-config"`
+type rawConfig struct {
+	Charm    string               `json:"charm"`
+	Options  map[string]rawOption `json:"config"`
+	Settings map[string]rawOption `json:"application-config"`
 }
 
-func getConfig(ctx context.Context, m *session, app string) (exactConfig, error) {
-	get := rpc.Method[params.ApplicationName, exactConfig](params.GetApplication)
+func getConfig(ctx context.Context, m *session, app string) (rawConfig, error) {
+	get := rpc.Method[params.ApplicationName, rawConfig](params.GetApplication)
 	return client.Call(ctx, m, get, params.ApplicationName{Application: app})
 }
 

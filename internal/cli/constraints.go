@@ -23,43 +23,45 @@ type machineFlags struct {
 func (f *machineFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.base, "base", "", "the operating `system` of new machines, such as ubuntu@24.04")
 	cmd.Flags().StringArrayVar(&f.constraints, "constraints", nil,
-		"what new machines must have, as `NAME=VALUE` with spaces between")
+		"requirements for new machines, as `NAME=VALUE` pairs separated by spaces")
 }
 
 func (f *machineFlags) read(ctx context.Context, m *session) (params.Base, constraints.Value, error) {
 	base := params.ParseBase(f.base)
 	if f.base != "" && (base.Name == "" || base.Channel == "") {
-		return base, constraints.Value{}, fmt.Errorf("invalid base %q: expected one such as ubuntu@24.04", f.base)
+		return base, constraints.Value{}, fmt.Errorf("invalid base %q: expected a base such as ubuntu@24.04", f.base)
 	}
-	asked, err := readConstraints(ctx, m, f.constraints)
-	return base, asked, err
+	cons, err := readConstraints(ctx, m, f.constraints)
+	return base, cons, err
 }
 
 // readConstraints parses constraints, and warns of those that the model's provider ignores.
 func readConstraints(ctx context.Context, m *session, texts []string) (constraints.Value, error) {
-	asked, err := constraints.Parse(texts...)
-	if err != nil || asked.String() == "" {
-		return asked, err
+	cons, err := constraints.Parse(texts...)
+	if err != nil || cons.String() == "" {
+		return cons, err
 	}
 	traits, err := client.Call(ctx, m, params.GetTraits, rpc.None{})
-	if ignored := asked.Among(traits.UnsupportedConstraints); len(ignored) > 0 {
+	if ignored := cons.Among(traits.UnsupportedConstraints); len(ignored) > 0 {
 		m.Warnf("unsupported constraints, which this model's provider ignores: %s", strings.Join(ignored, ", "))
 	}
-	return asked, err
+	return cons, err
 }
 
 func setConstraintsCommand() *cobra.Command {
 	return modelCommand(&cobra.Command{
 		Use:   "set-constraints APP [NAME=VALUE...]",
 		Short: "Replace the constraints of an application's new machines",
-		Long: `Replace the constraints of an application's new machines. The model's fill in those that
-are not given; an empty one, such as mem=, hides the model's.`,
+		Long: `Replace the constraints of an application's new machines.
+
+The model's constraints apply wherever the application has none. To cancel one of the
+model's constraints for this application, give it an empty value, such as mem=.`,
 		Example: "  plenum set-constraints db cores=4 mem=8G",
-		Args:    takes(1, many),
+		Args:    argCount(1, unlimited),
 	}, func(ctx context.Context, m *session, args []string) error {
-		asked, err := readConstraints(ctx, m, args[1:])
+		cons, err := readConstraints(ctx, m, args[1:])
 		if err == nil {
-			request := params.Constraints{Application: args[0], Constraints: asked}
+			request := params.Constraints{Application: args[0], Constraints: cons}
 			_, err = client.Call(ctx, m, params.SetConstraints, request)
 		}
 		return err
@@ -72,21 +74,21 @@ func setModelConstraintsCommand() *cobra.Command {
 		Short:   "Replace the constraints of a model's new machines",
 		Example: "  plenum set-model-constraints mem=2G root-disk=10G",
 	}, func(ctx context.Context, m *session, args []string) error {
-		asked, err := readConstraints(ctx, m, args)
+		cons, err := readConstraints(ctx, m, args)
 		if err == nil {
-			_, err = client.Call(ctx, m, params.SetModelConstraints, params.Constraints{Constraints: asked})
+			_, err = client.Call(ctx, m, params.SetModelConstraints, params.Constraints{Constraints: cons})
 		}
 		return err
 	})
 }
 
 func constraintsCommand() *cobra.Command {
-	return showsConstraints(&cobra.Command{
+	return showConstraintsCommand(&cobra.Command{
 		Use:     "constraints APP",
 		Aliases: []string{"get-constraints"},
 		Short:   "Show the constraints of an application's new machines",
 		Example: "  plenum constraints db",
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}, func(ctx context.Context, m *session, args []string) (none constraints.Value, _ error) {
 		if err := checkApplicationName(args[0]); err != nil {
 			return none, err
@@ -101,19 +103,19 @@ func constraintsCommand() *cobra.Command {
 }
 
 func modelConstraintsCommand() *cobra.Command {
-	return showsConstraints(&cobra.Command{
+	return showConstraintsCommand(&cobra.Command{
 		Use:     "model-constraints",
 		Aliases: []string{"get-model-constraints"},
 		Short:   "Show the constraints of a model's new machines",
 		Example: "  plenum model-constraints --format json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}, func(ctx context.Context, m *session, _ []string) (constraints.Value, error) {
 		got, err := client.Call(ctx, m, params.GetModelConstraints, rpc.None{})
 		return got.Constraints, err
 	})
 }
 
-func showsConstraints(
+func showConstraintsCommand(
 	cmd *cobra.Command, get func(context.Context, *session, []string) (constraints.Value, error),
 ) *cobra.Command {
 	format := formatFlag(cmd, "constraints", "json", "yaml")

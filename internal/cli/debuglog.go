@@ -33,22 +33,22 @@ func debugLogCommand() *cobra.Command {
 		Long: `Show the log of the model's agents and charms.
 
 On a terminal it shows the last 10 lines and then follows. Otherwise it prints the whole
-log and ends. What gets logged is up to the model's logging-config.`,
+log and exits. The model's logging-config setting decides what is logged.`,
 		Example: `  plenum debug-log
   plenum debug-log --replay --no-tail --include web/0 --level WARNING`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	var f logFilter
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.include, "include", "i", nil,
-		"show only these units, applications or machines; `names` may have a *")
+		"show only these units, applications or machines; `names` may contain *")
 	flags.StringSliceVarP(&f.exclude, "exclude", "x", nil,
 		"leave out the units, applications or machines with these `names`")
 	flags.StringSliceVar(&f.includeModule, "include-module", nil, "show only these logging `modules`")
 	flags.StringSliceVar(&f.excludeModule, "exclude-module", nil, "leave out these logging `modules`")
 	flags.StringVarP(&f.level, "level", "l", "", "the lowest `level` to show: TRACE, DEBUG, INFO, WARNING or ERROR")
 	flags.UintVarP(&f.lines, "lines", "n", 0, "start with this `number` of the latest lines")
-	flags.UintVar(&f.limit, "limit", 0, "show this `number` of the latest lines and end; 0 is all")
+	flags.UintVar(&f.limit, "limit", 0, "show this `number` of the latest lines and exit; 0 shows all")
 	flags.BoolVar(&f.replay, "replay", false, "start from the beginning")
 	flags.BoolVar(&f.tail, "tail", false, "follow the log")
 	flags.BoolVar(&f.noTail, "no-tail", false, "do not follow the log")

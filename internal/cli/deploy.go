@@ -25,13 +25,13 @@ func deployCommand() *cobra.Command {
 PATH is a charm directory, a charmcraft project or a .charm file. Each unit gets a new
 machine, unless --to names one. A subordinate has no units until it is integrated.
 
-PATH may also be a bundle: a YAML file, or a directory with a bundle.yaml. All of it is
-checked first, and then the model gets what it lacks, so deploying again changes nothing.`,
+PATH may also be a bundle: a YAML file, or a directory with a bundle.yaml. The whole bundle
+is checked first. Then only what the model lacks is added, so deploying again changes nothing.`,
 		Example: `  plenum deploy ./web
   plenum deploy ./db_amd64.charm main-db -n 3 --config port=5433
   plenum deploy ./cache --to 0 --storage data=2 --resource seed=./seed.db
   plenum deploy ./bundle.yaml --overlay ./staging.yaml --trust --dry-run`,
-		Args: takes(1, 2),
+		Args: argCount(1, 2),
 	}
 	var units unitFlags
 	units.addTo(cmd)
@@ -67,7 +67,8 @@ checked first, and then the model gets what it lacks, so deploying again changes
 		}
 		if packed.Meta.Subordinate {
 			if len(placement) > 0 || (cmd.Flags().Changed("num-units") && units.count > 0) {
-				return errors.New("cannot use -n or --to with a subordinate charm: it gets a unit beside each of its principal's")
+				return errors.New("cannot use -n or --to with a subordinate charm: " +
+					"it gets one unit for each unit of its principal")
 			}
 			app.Units = 0
 		}
@@ -107,7 +108,7 @@ checked first, and then the model gets what it lacks, so deploying again changes
 		if packed.Meta.Subordinate {
 			m.Infof("Deployed %q from %s. It is a subordinate: integrate it to give it units.", app.Name, app.CharmURL)
 		} else {
-			m.Infof("Deployed %q from %s, with %s.", app.Name, app.CharmURL, count(app.Units, "unit"))
+			m.Infof("Deployed %q from %s, with %s.", app.Name, app.CharmURL, pluralize(app.Units, "unit"))
 		}
 		return nil
 	})
@@ -115,8 +116,8 @@ checked first, and then the model gets what it lacks, so deploying again changes
 
 func checkApplicationName(name string) error {
 	if !names.IsValidApplication(name) {
-		return fmt.Errorf("invalid application name %q: use lower-case letters, digits and hyphens, "+
-			"with a letter first and in each part", name)
+		return fmt.Errorf("invalid application name %q: use lower-case letters, digits and hyphens; "+
+			"start with a letter, and put a letter in each hyphenated part", name)
 	}
 	return nil
 }
@@ -164,19 +165,19 @@ func checkProfile(profile *charm.LXDProfile, force bool) error {
 func refreshCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "refresh APP --path PATH",
-		Short: "Move an application to a new version of its charm",
-		Long: `Move an application to a new version of its charm.
+		Short: "Upgrade an application to a new version of its charm",
+		Long: `Upgrade an application to a new version of its charm.
 
 A unit in error keeps the old charm until it is resolved, unless --force-units is given.`,
 		Example: `  plenum refresh web --path ./web
   plenum refresh web --path ./web --force-units --config workers=4`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	path := cmd.Flags().String("path", "", "`path` of the charm directory, charmcraft project or .charm file")
 	forceUnits := cmd.Flags().Bool("force-units", false, "also refresh units that are in error")
 	force := forceProfileFlag(cmd)
 	trust := cmd.Flags().Bool("trust", false, `also trust the application; see "plenum trust --help"`)
-	cmd.Flags().Bool("force-base", false, "accepted for Juju's sake: a charm's base never stops a refresh")
+	cmd.Flags().Bool("force-base", false, "ignored, for compatibility with Juju: a charm's base never blocks a refresh")
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *path == "" {
@@ -193,7 +194,7 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		}
 		defer packed.close()
 		if packed.Meta.Name != current.Charm {
-			return fmt.Errorf("cannot refresh %q: it runs the charm %q, and %s is %q",
+			return fmt.Errorf("cannot refresh %q: it runs the charm %q, but %s is the charm %q",
 				refresh.Application, current.Charm, *path, packed.Meta.Name)
 		}
 		if err := checkProfile(packed.LXDProfile, *force); err != nil {
@@ -227,8 +228,8 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 	})
 }
 
-// count returns a number of things in words, such as "1 unit".
-func count(n int, thing string) string {
+// pluralize returns a number of things in words, such as "1 unit".
+func pluralize(n int, thing string) string {
 	if n != 1 {
 		thing += "s"
 	}

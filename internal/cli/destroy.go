@@ -16,18 +16,21 @@ func destroyControllerCommand() *cobra.Command {
 		Short: "Remove a controller with all its models, machines and files",
 		Long: `Remove a controller with all its models, machines and files.
 
-Units first get to run their last hooks. If one is in error, the time runs out or the
-controller is down, that is a warning, and everything is removed all the same. A cloud that
-cannot delete what it has made is an error; with --force, what it keeps is listed.`,
+Units first run their final hooks. If a unit is in error, --timeout expires or the controller
+is down, the command warns and removes everything anyway.
+
+The command fails if the cloud cannot delete something. With --force it continues, and lists
+what was left behind.`,
 		Example: "  plenum destroy-controller local --no-prompt --destroy-all-models",
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}
 	var opts hosts.DestroyOptions
 	cmd.Flags().BoolVar(&opts.AllModels, "destroy-all-models", false,
-		"go ahead although models have applications or machines")
-	cmd.Flags().BoolVar(&opts.Force, "force", false, "do not wait for hooks, and go on although a cloud fails")
+		"destroy the controller even if its models have applications or machines")
+	cmd.Flags().BoolVar(&opts.Force, "force", false, "do not wait for hooks, and continue even if a cloud fails")
 	cmd.Flags().DurationVar(&opts.Timeout, "timeout", time.Minute, "how long to wait for hooks")
-	cmd.Flags().Bool("destroy-storage", false, "accepted for Juju's sake: storage always goes with its machine")
+	cmd.Flags().Bool("destroy-storage", false,
+		"ignored, for compatibility with Juju: storage is always deleted with its machine")
 	noPrompt := noPromptFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, c, name := cmd.Context(), consoleOf(cmd), args[0]
@@ -41,7 +44,8 @@ cannot delete what it has made is an error; with --force, what it keeps is liste
 		}
 		defer controller.Disconnect()
 		if !*noPrompt {
-			question := fmt.Sprintf("This destroys the controller %q and all that runs on it. To go on, type its name:", name)
+			question := fmt.Sprintf("This destroys the controller %q and everything on it. To continue, type its name:",
+				name)
 			if err := c.confirm(ctx, question, name); err != nil {
 				return err
 			}

@@ -20,21 +20,22 @@ func destroyModelCommand() *cobra.Command {
 		Short: "Remove a model with all its applications and machines",
 		Long: `Remove a model with all its applications and machines, and wait until it is gone.
 
-Units first run their last hooks. If one fails, the cloud does, or the time runs out, the
-command says so and ends, while the controller keeps trying. Mend the cause, or run it
-again with --force, which takes over after --max-wait and lists what it has to leave behind.`,
+Units first run their final hooks. If a hook fails, the cloud fails or --timeout expires, the
+command reports the problem and exits, and the controller keeps trying. Fix the cause, or run
+the command again with --force. That waits only --max-wait for hooks, and lists anything that
+could not be deleted.`,
 		Example: `  plenum destroy-model staging
   plenum destroy-model staging --no-prompt --destroy-storage --force --no-wait`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	var arg params.DestroyModelArg
 	cmd.Flags().BoolVar(&arg.DestroyStorage, "destroy-storage", false,
-		"go ahead although units have storage, which is deleted")
-	cmd.Flags().BoolVar(&arg.Force, "force", false, "go on although hooks, agents or the cloud fail")
+		"destroy the model even if units have storage, and delete the storage")
+	cmd.Flags().BoolVar(&arg.Force, "force", false, "continue even if hooks, agents or the cloud fail")
 	arg.MaxWait = cmd.Flags().Duration("max-wait", 10*time.Second, "with --force, how long hooks have to finish")
 	noWait := cmd.Flags().Bool("no-wait", false, "with --force, the same as --max-wait 0")
 	timeout := cmd.Flags().Duration("timeout", 30*time.Minute,
-		"how long to wait for the model to go; 0 only begins its removal")
+		"how long to wait for the model to be removed; 0 starts the removal and returns")
 	noPrompt := noPromptFlag(cmd)
 	return modelArgCommand(cmd, func(ctx context.Context, m, controller *session) error {
 		switch {
@@ -46,7 +47,8 @@ again with --force, which takes over after --max-wait and lists what it has to l
 			*arg.MaxWait = 0
 		}
 		if !*noPrompt {
-			question := fmt.Sprintf("This destroys the model %q and all that runs in it. To go on, type its name:", m.ModelName)
+			question := fmt.Sprintf("This destroys the model %q and everything in it. To continue, type its name:",
+				m.ModelName)
 			if err := m.confirm(ctx, question, m.ModelName); err != nil {
 				return err
 			}
@@ -62,7 +64,8 @@ again with --force, which takes over after --max-wait and lists what it has to l
 		deadline := time.Now().Add(*timeout)
 		_, err = hosts.AwaitModelRemoval(ctx, controller.Session, m.ModelName, m.ModelUUID, deadline, !arg.Force)
 		if err != nil {
-			return fmt.Errorf("model %q is not gone yet: %w\nThe controller keeps trying; --force goes on regardless", m.ModelName, err)
+			return fmt.Errorf("model %q is not gone yet: %w\nThe controller keeps trying; "+
+				"add --force to ignore failures", m.ModelName, err)
 		}
 		m.Infof("Model %q is destroyed.", m.ModelName)
 		return nil

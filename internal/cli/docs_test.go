@@ -39,7 +39,10 @@ func TestExamples(t *testing.T) {
 			}
 			found, args, err := New().Find(strings.Fields(line)[1:])
 			if err == nil {
-				err = cmp.Or(found.ParseFlags(args), found.ValidateArgs(found.Flags().Args()))
+				err = found.ParseFlags(args)
+			}
+			if err == nil {
+				err = found.ValidateArgs(found.Flags().Args())
 			}
 			if err != nil {
 				t.Errorf("%s: %v", line, err)
@@ -64,8 +67,8 @@ func commandsPage(root *cobra.Command) string {
 
 ` + root.Long + `
 
-A command that acts on a model takes ` + "`-m [CONTROLLER:]MODEL`" + `. Results go to the output, and
-all else to the error output. A failure prints ` + "`ERROR`" + ` and its cause, and the exit code is not 0.
+A command that acts on a model takes ` + "`-m [CONTROLLER:]MODEL`" + `. Results go to standard output, and
+everything else to standard error. A failure prints ` + "`ERROR`" + ` and its cause, and the exit code is not 0.
 `)
 	for _, group := range root.Groups() {
 		fmt.Fprintf(&page, "\n| %s | |\n|---|---|\n", group.ID)

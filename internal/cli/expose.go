@@ -14,20 +14,20 @@ import (
 func exposeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "expose APP",
-		Short: "Let the outside reach an application's opened ports",
-		Long: `Let the outside reach the ports that an application's units have opened.
+		Short: "Allow outside access to an application's opened ports",
+		Long: `Allow outside access to the ports that an application's units have opened.
 
-Each call replaces the sources of the endpoints that it names. Without --endpoints it sets
-those of all endpoints that have none of their own.`,
+Each call replaces the allowed CIDRs of the endpoints that it names. Without --endpoints, it
+sets the CIDRs for every endpoint that has none of its own.`,
 		Example: `  plenum expose web
   plenum expose db --endpoints admin --to-cidrs 10.0.0.0/24,192.168.1.7/32`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	endpoints := endpointsFlag(cmd)
 	cidrs := cmd.Flags().StringSlice("to-cidrs", nil, "the `CIDRs` that may connect, if not any address")
-	spaces := cmd.Flags().StringSlice("to-spaces", nil, "refused, since there are no `spaces`")
+	spaces := cmd.Flags().StringSlice("to-spaces", nil, "not supported, because Plenum has no `spaces`")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		if err := refuseEmptyLists(cmd, "endpoints", "to-cidrs"); err != nil {
+		if err := rejectEmptyLists(cmd, "endpoints", "to-cidrs"); err != nil {
 			return err
 		}
 		if len(*endpoints) == 0 {
@@ -42,7 +42,7 @@ those of all endpoints that have none of their own.`,
 		}
 		traits, err := client.Call(ctx, m, params.GetTraits, rpc.None{})
 		if err == nil && !traits.Firewall {
-			m.Warnf("this model's provider has no firewall, so exposing %q opens and closes nothing", args[0])
+			m.Warnf("this model's provider has no firewall, so exposing %q has no effect on its ports", args[0])
 		}
 		return err
 	})
@@ -54,11 +54,11 @@ func unexposeCommand() *cobra.Command {
 		Short: "Close an application's ports to the outside",
 		Example: `  plenum unexpose web
   plenum unexpose db --endpoints admin`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	endpoints := endpointsFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		if err := refuseEmptyLists(cmd, "endpoints"); err != nil {
+		if err := rejectEmptyLists(cmd, "endpoints"); err != nil {
 			return err
 		}
 		_, err := client.Call(ctx, m, params.Unexpose, params.UnexposeArgs{Application: args[0], Endpoints: *endpoints})
@@ -70,9 +70,9 @@ func endpointsFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringSlice("endpoints", nil, "the `endpoints` to act on, if not all")
 }
 
-// refuseEmptyLists rejects a flag that is given but empty, so that a script's unset variable
+// rejectEmptyLists rejects a flag that is given but empty, so that a script's unset variable
 // cannot mean "all" or "anyone".
-func refuseEmptyLists(cmd *cobra.Command, flags ...string) error {
+func rejectEmptyLists(cmd *cobra.Command, flags ...string) error {
 	for _, name := range flags {
 		if items, _ := cmd.Flags().GetStringSlice(name); cmd.Flags().Changed(name) && len(items) == 0 {
 			return errors.New("--" + name + " is empty: leave it out to mean all")

@@ -12,16 +12,16 @@ func enableHACommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "enable-ha",
 		Short: "Grow a controller to three nodes, or replace one that is lost",
-		Long: `Grow a controller to three nodes, so that it outlives any one of them. With -n 5 it
-outlives any two. The new nodes are installed over SSH on the hosts of --to, or else are
-processes on this host.
+		Long: `Grow a controller to three nodes, so that it survives the loss of any one node. With -n 5 it
+survives the loss of any two. The new nodes are installed over SSH on the hosts given by --to.
+Without --to, they run as processes on this host.
 
---replace first removes for good a node that is down; "plenum nodes" has its number.
+--replace first removes a node that is down, permanently. "plenum nodes" lists the node numbers.
 If the command fails or is interrupted, run it again.`,
 		Example: `  plenum enable-ha
   plenum enable-ha --to admin@server2,admin@server3
   plenum enable-ha --replace 1 --to admin@server4`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	var opts hosts.HAOptions
 	cmd.Flags().IntVarP(&opts.Size, "num-nodes", "n", 0,
@@ -29,7 +29,7 @@ If the command fails or is interrupted, run it again.`,
 	cmd.Flags().StringSliceVar(&opts.To, "to", nil, "a `[USER@]HOST[:PORT]` for each new node")
 	cmd.Flags().StringSliceVar(&opts.Replace, "replace", nil, "the number of a `NODE` that is lost")
 	cmd.Flags().StringVar(&opts.AgentBinary, "agent-binary", "",
-		"`path` of the plenumd to run; the default is that of a node on this host, or else as for bootstrap")
+		"`path` of the plenumd to run; the default is a local node's plenumd, or else the same as for bootstrap")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
 		return hosts.EnableHA(ctx, c.Session, opts)
 	})

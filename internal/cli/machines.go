@@ -26,12 +26,12 @@ func addMachineCommand() *cobra.Command {
 		Short: "Add machines with no units",
 		Long: `Add machines with no units. Put units on them with --to.
 
-With ssh: an existing host is enrolled. That takes root or sudo with no password, curl or
-python3 on the host, and a controller that the host can reach.`,
+With ssh:, an existing host is enrolled. You must be root there, or able to use sudo without
+a password. The host needs curl or python3, and must be able to reach the controller.`,
 		Example: `  plenum add-machine
   plenum add-machine -n 2 --base ubuntu@24.04 --constraints "cores=2 mem=4G"
   plenum add-machine ssh:admin@server2`,
-		Args: takes(0, 1),
+		Args: argCount(0, 1),
 	}
 	number := cmd.Flags().IntP("num-machines", "n", 1, "how many machines to add")
 	key := cmd.Flags().String("private-key", "", "with ssh:, the `path` of a key to log in with")
@@ -40,7 +40,7 @@ python3 on the host, and a controller that the host can reach.`,
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		switch host, enrol := strings.CutPrefix(strings.Join(args, ""), "ssh:"); {
 		case enrol && (*number != 1 || flags.base != "" || len(flags.constraints) > 0):
-			return errors.New("a host is what it is: ssh: takes no -n, --base or --constraints")
+			return errors.New("cannot use -n, --base or --constraints with ssh:, because the host already exists")
 		case enrol:
 			id, err := hosts.Enrol(ctx, m.Session, host, *key)
 			if err == nil {
@@ -56,11 +56,11 @@ python3 on the host, and a controller that the host can reach.`,
 		case *number < 1 || *number > maxMachinesAtOnce:
 			return fmt.Errorf("-n must be from 1 to %d", maxMachinesAtOnce)
 		}
-		base, asked, err := flags.read(ctx, m)
+		base, cons, err := flags.read(ctx, m)
 		if err != nil {
 			return err
 		}
-		machines := slices.Repeat([]params.AddMachineArg{{Base: base, Constraints: asked}}, *number)
+		machines := slices.Repeat([]params.AddMachineArg{{Base: base, Constraints: cons}}, *number)
 		added, err := client.Call(ctx, m, params.AddMachines, params.AddMachinesArgs{Machines: machines})
 		for _, machine := range added.Machines {
 			if machine.Err() != nil {
@@ -82,13 +82,12 @@ func removeMachineCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-machine MACHINE...",
 		Short: "Remove machines, with their instances",
-		Long: `Begin to remove machines, with their instances. "plenum wait" returns once they are gone.
-A machine that has units is removed only with --force, which runs no more of their hooks.
-
-For an enrolled host this waits, and then makes sure over SSH that nothing of the agent is left.`,
+		Long: `Start removing machines, with their instances. "plenum wait" returns once they are gone.
+To remove a machine that has units, use --force, which skips their remaining hooks.
+For an enrolled host, the command waits, and then checks over SSH that the agent is uninstalled.`,
 		Example: `  plenum remove-machine 3
   plenum remove-machine 1 2 --force --no-prompt`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	flags := addRemovalFlags(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -113,8 +112,8 @@ For an enrolled host this waits, and then makes sure over SSH that nothing of th
 func retryProvisioningCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry-provisioning MACHINE... | --all",
-		Short: "Try a failed machine again now",
-		Long:  "Try a failed machine again now. Left alone, it is tried again within two minutes.",
+		Short: "Retry starting a failed machine now",
+		Long:  "Retry starting a failed machine now. Otherwise the controller retries within two minutes.",
 		Example: `  plenum retry-provisioning 3
   plenum retry-provisioning --all`,
 	}

@@ -46,7 +46,7 @@ func metricsCommand() *cobra.Command {
 		Long: `Show the latest values that charms have recorded.
 
 A charm declares its metrics in metrics.yaml, and records them with add-metric in its
-collect-metrics hook. That runs once the charm has started, and then every 5 minutes.`,
+collect-metrics hook. The hook runs once the charm has started, and then every 5 minutes.`,
 		Example: `  plenum metrics web db/0
   plenum metrics --all --format json`,
 	}
@@ -105,12 +105,12 @@ func setMeterStatusCommand() *cobra.Command {
 		Long: `Set the meter status of a unit, or of each unit that an application has now.
 
 If the status or its info has changed, the charm's meter-status-changed hook runs,
-and "plenum wait" waits for that.`,
+and "plenum wait" waits for the hook.`,
 		Example: `  plenum set-meter-status web/0 RED
   plenum set-meter-status web AMBER --info overdue`,
-		Args: takes(2, 2),
+		Args: argCount(2, 2),
 	}
-	info := cmd.Flags().String("info", "", "a `text` for the hook, which has it as JUJU_METER_INFO")
+	info := cmd.Flags().String("info", "", "`text` to pass to the hook as JUJU_METER_INFO")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tag, err := unitOrApplicationTag(args[0])
 		if err != nil {

@@ -22,7 +22,7 @@ var phaseMeanings = map[api.Phase]string{
 	api.PhaseQuiesce:     "the agents stop their workers",
 	api.PhaseImport:      "the model is copied to the target",
 	api.PhaseValidation:  "each agent tries the target",
-	api.PhaseSuccess:     "the target takes over, and the agents turn to it",
+	api.PhaseSuccess:     "the target takes over, and the agents connect to it",
 	api.PhaseLogTransfer: "the log is copied",
 	api.PhaseReap:        "the source replaces the model with a redirect",
 	api.PhaseAbort:       "the copy is discarded",
@@ -35,13 +35,14 @@ func migrateCommand() *cobra.Command {
 		Long: `Move a live model to the controller TARGET, show the phases, and wait until it is done.
 
 Workloads keep running. Hooks and changes to the model wait. If the target or an agent
-fails before SUCCESS, the migration is aborted and the model goes on where it was.
+fails before SUCCESS, the migration is aborted and the model stays where it was.
 
-The controllers must have the same version and cloud, and the target no model of that
-name. If this command is interrupted the migration goes on; run it again to follow it.`,
+The controllers must have the same version and cloud, and the target must have no model of
+the same name. If this command is interrupted, the migration continues; run the command again
+to follow it.`,
 		Example: `  plenum migrate shop new --dry-run
   plenum migrate old:shop new`,
-		Args: takes(2, 2),
+		Args: argCount(2, 2),
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "only check that the model could move")
 	timeout := cmd.Flags().Duration("timeout", 5*time.Minute,
@@ -90,10 +91,11 @@ func migrate(ctx context.Context, m *session, args params.MigrateArgs) error {
 		return err
 	}
 	if last.Leftover {
-		m.Warnf("%q has yet to discard its copy; %q will keep asking it to", args.Target.Name, m.Controller.Name)
+		m.Warnf("%q has not discarded its copy of the model yet; %q will keep retrying",
+			args.Target.Name, m.Controller.Name)
 	}
 	if last.Failure != "" {
-		m.Infof("Model %q goes on at %q.", m.ModelName, m.Controller.Name)
+		m.Infof("Model %q stays on %q.", m.ModelName, m.Controller.Name)
 		return errors.New("aborted " + last.Failure)
 	}
 	m.Infof("Model %q is now on %q.", m.ModelName, args.Target.Name)
@@ -136,7 +138,7 @@ func followMigration(
 		case err != nil:
 			return shown, err
 		case next.Value.ID != id:
-			return shown, errors.New("another migration of the model has begun since")
+			return shown, errors.New("another migration of the model has started in the meantime")
 		}
 		showProgress(source.console, shown, next.Value)
 		shown, digest = next.Value, next.Digest

@@ -17,7 +17,7 @@ func modelConfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "model-config [KEY | KEY=VALUE...]",
 		Short: "Show or change a model's settings",
-		Long: `Show all of a model's settings, show the value of one, or change some.
+		Long: `Show a model's settings, show the value of one KEY, or set new values.
 
 KEY=@FILE takes the value from a file. The changes are made together or not at all.`,
 		Example: `  plenum model-config

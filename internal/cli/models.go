@@ -27,7 +27,7 @@ func addModelCommand() *cobra.Command {
 It starts with the settings that were given to bootstrap, and those of --config.`,
 		Example: `  plenum add-model staging
   plenum add-model test --no-switch --config update-status-hook-interval=10s`,
-		Args: takes(1, 2),
+		Args: argCount(1, 2),
 	}
 	config := configFlag(cmd)
 	noSwitch := cmd.Flags().Bool("no-switch", false, "keep the current model")
@@ -72,12 +72,12 @@ type shownModelInfo struct {
 	AgentVersion   string     `json:"agent-version"`
 }
 
-func shapeModel(m params.ModelInfo, controller string) shownModelInfo {
+func formatModel(m params.ModelInfo, controller string) shownModelInfo {
 	return shownModelInfo{
 		Name: home.Admin + "/" + m.Name, ShortName: m.Name, UUID: m.UUID, ModelType: m.Type,
 		ControllerUUID: m.ControllerUUID, ControllerName: controller, IsController: m.IsController, Owner: home.Admin,
 		Cloud: m.ProviderType, Type: m.ProviderType, Life: m.Life,
-		Status: shapeState(m.Status, time.Local), AgentVersion: m.AgentVersion,
+		Status: formatState(m.Status, time.Local), AgentVersion: m.AgentVersion,
 	}
 }
 
@@ -96,9 +96,9 @@ func modelsCommand() *cobra.Command {
 		Use:     "models",
 		Aliases: []string{"list-models"},
 		Short:   "List a controller's models",
-		Long:    "List a controller's models. The current one has a star.",
+		Long:    "List a controller's models. The current model is marked with *.",
 		Example: "  plenum models\n  plenum models -c ci --format json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
@@ -112,7 +112,7 @@ func modelsCommand() *cobra.Command {
 		}{Models: []shownModelInfo{}}
 		t := newTable("Model", "Cloud", "Status", "Machines", "Units", "Message")
 		for _, m := range models {
-			shown.Models = append(shown.Models, shapeModel(m, c.Controller.Name))
+			shown.Models = append(shown.Models, formatModel(m, c.Controller.Name))
 			if m.Name == c.Controller.CurrentModel {
 				shown.Current = m.Name
 				m.Name += "*"
@@ -136,7 +136,7 @@ func showModelCommand() *cobra.Command {
 		Use:     "show-model [[CONTROLLER:]MODEL]",
 		Short:   "Describe a model",
 		Example: "  plenum show-model\n  plenum show-model staging --format json",
-		Args:    takes(0, 1),
+		Args:    argCount(0, 1),
 	}
 	format := formatFlag(cmd, "yaml", "json")
 	return modelArgCommand(cmd, func(ctx context.Context, m, controller *session) error {
@@ -144,7 +144,7 @@ func showModelCommand() *cobra.Command {
 		found, err := client.Call(ctx, controller, params.GetModels, request)
 		shown := map[string]shownModelInfo{}
 		for _, item := range found.Results {
-			shown[m.ModelName], err = shapeModel(item.Result, m.Controller.Name), item.Err()
+			shown[m.ModelName], err = formatModel(item.Result, m.Controller.Name), item.Err()
 		}
 		if err != nil {
 			return err
@@ -159,9 +159,10 @@ func switchCommand() *cobra.Command {
 		Short: "Show or change the current model",
 		Long: `Show the current model, or change it.
 
-A name alone is a controller's, if one has it, and otherwise a model's on the current controller.`,
+A name without a colon means the controller of that name, if there is one. Otherwise it means
+a model on the current controller.`,
 		Example: "  plenum switch\n  plenum switch staging\n  plenum switch ci:default",
-		Args:    takes(0, 1),
+		Args:    argCount(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				if err := switchTo(cmd.Context(), consoleOf(cmd), args[0]); err != nil {

@@ -14,10 +14,10 @@ func nodesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "nodes",
 		Short: "List a controller's nodes",
-		Long: `List a controller's nodes, and the models whose workers each of them runs. This client
-also learns the addresses of any nodes that another has added.`,
+		Long: `List a controller's nodes, and the models whose workers each node runs. The command also
+records the addresses of any nodes that were added from another client.`,
 		Example: "  plenum nodes --format json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {

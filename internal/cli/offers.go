@@ -26,7 +26,7 @@ The offer is named after the application unless NAME is given. Offering more end
 under the same name adds them to the offer.`,
 		Example: `  plenum offer db:sql
   plenum offer shared.db:sql,metrics main-db`,
-		Args: takes(1, 2),
+		Args: argCount(1, 2),
 	}
 	controller := cmd.Flags().StringP("controller", "c", "", "the `CONTROLLER` of the model, if not the current one")
 	var app, endpoints string
@@ -116,12 +116,12 @@ func offersCommand() *cobra.Command {
 			}
 			shape := shownOffer{
 				Application: offer.Application, Store: m.Controller.Name, Charm: offer.CharmURL, URL: offer.URL,
-				Endpoints: shapeEndpoints(slices.Values(offer.Endpoints)),
+				Endpoints: formatEndpoints(slices.Values(offer.Endpoints)),
 			}
 			for _, c := range offer.Connections {
 				shape.Connections = append(shape.Connections, shownConnection{
 					ModelUUID: strings.TrimPrefix(c.ModelTag, "model-"), User: c.User, Relation: c.Relation,
-					Endpoint: c.Endpoint, Status: shapeState(c.Status, zone()), Sources: c.Sources,
+					Endpoint: c.Endpoint, Status: formatState(c.Status, zone()), Sources: c.Sources,
 				})
 			}
 			shown[offer.Name] = shape
@@ -154,12 +154,11 @@ func removeOfferCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-offer OFFER...",
 		Short: "Remove offers",
-		Long: `Remove offers. Each OFFER is the name of one in the model, or the URL of one on its controller.
-
-An offer that other models have relations to needs --force, which breaks them.`,
+		Long: `Remove offers. Each OFFER is the name of an offer in the model, or the URL of an offer on the
+model's controller. If other models have relations to an offer, use --force to break them.`,
 		Example: `  plenum remove-offer db
   plenum remove-offer admin/shared.db --force --no-prompt`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	flags := removalFlags{
 		force:    cmd.Flags().Bool("force", false, "break the relations to the offer"),
@@ -177,7 +176,7 @@ An offer that other models have relations to needs --force, which breaks them.`,
 				return err
 			}
 			if url.Endpoint != "" {
-				return fmt.Errorf("cannot remove one endpoint of an offer: give %s", url)
+				return fmt.Errorf("cannot remove one endpoint of an offer; to remove the whole offer, use %s", url)
 			}
 			if url.Controller != "" && url.Controller != m.Controller.Name {
 				return fmt.Errorf("the offer %s is not on the controller %q; add -m %s:%s",

@@ -38,7 +38,7 @@ func (c console) readParameters(file string, pairs []string, asStrings bool) (ma
 		if !asStrings && text != "" {
 			var err error
 			if value, err = parseYAML(key, []byte(text)); err != nil {
-				return nil, fmt.Errorf("cannot read the value of %q, so quote it or give --string-args: %w", key, err)
+				return nil, fmt.Errorf("cannot read the value of %q: %w; quote it, or use --string-args", key, err)
 			}
 		}
 		setNested(parameters, path, value)

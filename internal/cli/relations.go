@@ -16,16 +16,16 @@ func integrateCommand() *cobra.Command {
 		Use:     "integrate APP[:ENDPOINT] APP[:ENDPOINT]",
 		Aliases: []string{"relate"},
 		Short:   "Relate two applications",
-		Long: `Relate two applications. The endpoints can be left out if only one pair of them fits.
+		Long: `Relate two applications. The endpoints can be left out if only one pair of them matches.
 
 One APP may be a consumed offer, or the URL of an offer, which is then consumed.`,
 		Example: `  plenum integrate web db
   plenum integrate web:reports db:replica
   plenum integrate web admin/shared.db`,
-		Args: takes(2, 2),
+		Args: argCount(2, 2),
 	}
 	via := cmd.Flags().StringSlice("via", nil,
-		"the `CIDRs` that an offer sees this model's units come from, if not their own addresses")
+		"the `CIDRs` that this model's traffic to an offer comes from (default: the units' addresses)")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		added, err := integrate(ctx, m, params.RelationArgs{Endpoints: args, Via: *via})
 		if err != nil {
@@ -44,11 +44,12 @@ func removeRelationCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "remove-relation APP[:ENDPOINT] APP[:ENDPOINT]",
 		Short:   "Remove the relation between two applications",
-		Long:    `Begin to remove the relation between two applications. "plenum wait" returns once it is gone.`,
+		Long:    `Start removing the relation between two applications. "plenum wait" returns once it is gone.`,
 		Example: "  plenum remove-relation web db",
-		Args:    takes(2, 2),
+		Args:    argCount(2, 2),
 	}
-	force := cmd.Flags().Bool("force", false, "do not wait for its units to leave it, as for one that is in error")
+	force := cmd.Flags().Bool("force", false,
+		"do not wait for units to leave the relation; use this if a unit is in error")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		_, err := client.Call(ctx, m, params.DestroyRelation, params.RelationArgs{Endpoints: args, Force: *force})
 		return err

@@ -18,11 +18,11 @@ func removeApplicationCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-application APP...",
 		Short: "Remove applications, with their units and relations",
-		Long: `Begin to remove applications, with their units and relations. "plenum wait" returns
+		Long: `Start removing applications, with their units and relations. "plenum wait" returns
 once they are gone.`,
 		Example: `  plenum remove-application web db
   plenum remove-application web --force --no-prompt`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	flags := addRemovalFlags(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -43,10 +43,10 @@ func removeUnitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-unit UNIT...",
 		Short: "Remove units",
-		Long:  `Begin to remove units. "plenum wait" returns once they are gone.`,
+		Long:  `Start removing units. "plenum wait" returns once they are gone.`,
 		Example: `  plenum remove-unit web/1 web/2
   plenum remove-unit web/1 --force --no-prompt`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	flags := addRemovalFlags(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -66,7 +66,7 @@ type removalFlags struct{ force, noPrompt *bool }
 
 func addRemovalFlags(cmd *cobra.Command) removalFlags {
 	return removalFlags{
-		force:    cmd.Flags().Bool("force", false, "run no more hooks, as for a unit that is in error or hangs"),
+		force:    cmd.Flags().Bool("force", false, "skip the remaining hooks; use this if a unit is in error or hangs"),
 		noPrompt: noPromptFlag(cmd),
 	}
 }

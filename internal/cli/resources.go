@@ -105,10 +105,10 @@ func attachResourceCommand() *cobra.Command {
 	return modelCommand(&cobra.Command{
 		Use:   "attach-resource APP NAME=FILE",
 		Short: "Upload a file for one of an application's resources",
-		Long: `Upload a file for one of an application's resources. Unless it is the file that they have
-already, its units run upgrade-charm and config-changed.`,
+		Long: `Upload a file for one of an application's resources. If the file differs from the
+current one, the application's units run upgrade-charm and config-changed.`,
 		Example: "  plenum attach-resource web site=./site.tar.gz",
-		Args:    takes(2, 2),
+		Args:    argCount(2, 2),
 	}, func(ctx context.Context, m *session, args []string) error {
 		if err := checkApplicationName(args[0]); err != nil {
 			return err
@@ -154,7 +154,7 @@ func resourcesCommand() *cobra.Command {
 		Aliases: []string{"list-resources"},
 		Short:   "List an application's resources",
 		Example: "  plenum resources web",
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {

@@ -10,25 +10,26 @@ import (
 func restoreBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore-backup FILE [NAME]",
-		Short: "Bring a controller back from a backup",
-		Long: `Bring a controller back from a backup, at the address it had. Its agents then reconnect.
+		Short: "Restore a controller from a backup",
+		Long: `Restore a controller from a backup, at its old address. Its agents then reconnect.
 
 Every model returns to the time of the backup: machines and units that were added since
 are removed, with their data. A damaged file is refused before anything changes.
 
-NAME is a new name, that of the lost controller, or that of an empty controller, whose place
-it takes. The default is this client's name for the lost one, or else the current controller.`,
+NAME may be a new name, the name of the lost controller, or the name of an empty controller
+to replace. It defaults to this client's name for the lost controller, or else to the current
+controller.`,
 		Example: `  plenum restore-backup prod.zip
   plenum restore-backup prod.zip prod --to admin@server1
   plenum restore-backup prod.zip --replace`,
-		Args: takes(1, 2),
+		Args: argCount(1, 2),
 	}
 	var opts hosts.RestoreOptions
 	cmd.Flags().StringVar(&opts.AgentBinary, "agent-binary", "", agentBinaryHelp)
 	cmd.Flags().StringVar(&opts.To, "to", "",
-		"for the manual cloud, the `[USER@]HOST` to install it on, if not where NAME was")
+		"for the manual cloud, the `[USER@]HOST` to install the controller on (default: the host of NAME)")
 	cmd.Flags().BoolVar(&opts.Replace, "replace", false,
-		"stop the controller if it runs, and discard the data that it still has")
+		"stop the controller if it is running, and discard its current data")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts.File = args[0]
 		if len(args) > 1 {

@@ -24,15 +24,15 @@ func runCommand() *cobra.Command {
 		Short: "Run a charm's action on units",
 		Long: `Run a charm's action on units, show its log as it comes, and print its results.
 
-A UNIT may be APP/leader. Each VALUE is read as YAML, and a KEY with dots in it is a
-nested one. They override those of --params. The command fails if any action does.
-An action goes on after --wait has run out.`,
+A UNIT may be APP/leader. Each VALUE is read as YAML, and dots in a KEY make nested keys.
+These parameters override those in the --params file. The command fails if any action fails.
+An action keeps running after --wait has expired.`,
 		Example: `  plenum run db/leader backup
   plenum run db/0 db/1 backup target.dir=/srv compress=true --format json
   plenum run db/0 restore --params restore.yaml --wait 10m`,
-		Args: takes(2, many),
+		Args: argCount(2, unlimited),
 	}
-	file := cmd.Flags().String("params", "", "`path` of a YAML file of parameters, or - for the input")
+	file := cmd.Flags().String("params", "", "`path` of a YAML file of parameters, or - for standard input")
 	asStrings := cmd.Flags().Bool("string-args", false, "take each VALUE as a string")
 	flags := addTaskFlags(cmd, time.Minute)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -72,7 +72,7 @@ func cutReceivers(args []string) (receivers, rest []string, err error) {
 		case strings.Contains(arg, "=") && i > 0:
 			return nil, nil, errors.New("name the action before its parameters")
 		case i == 0 || strings.Contains(arg, "/"):
-			return nil, nil, fmt.Errorf("invalid unit name %q: expected one such as app/0 or app/leader", arg)
+			return nil, nil, fmt.Errorf("invalid unit name %q: expected a name such as app/0 or app/leader", arg)
 		default:
 			return receivers, args[i:], nil
 		}
@@ -87,16 +87,16 @@ func execCommand() *cobra.Command {
 		Long: `Run a shell command on units, in the charm's directory and with the hook tools.
 On a machine it runs in the agent's directory, with no hook tools and without the machine lock.
 
-A single argument is a line for the shell. Several are a command and its arguments,
-passed as they are. With one unit or machine, the exit code is the command's. A command that
-outlasts --wait is killed.`,
+A single argument is run as a shell command line. Several arguments are passed on unchanged,
+as a command and its arguments. With one unit or machine, plenum exits with the command's status.
+A command that runs for longer than --wait is killed.`,
 		Example: `  plenum exec --unit web/0 -- config-get port
   plenum exec --application web 'is-leader && hostname'
   plenum exec --machine 0,1 uptime`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	var request params.ExecArgs
-	cmd.Flags().StringSliceVarP(&request.Units, "unit", "u", nil, "the `units` to run on; APP/leader is one")
+	cmd.Flags().StringSliceVarP(&request.Units, "unit", "u", nil, "the `units` to run on, such as app/0 or app/leader")
 	cmd.Flags().StringSliceVarP(&request.Applications, "application", "a", nil,
 		"run on all units of these `applications`")
 	cmd.Flags().StringSliceVar(&request.Machines, "machine", nil, "the `machines` to run on")
@@ -104,7 +104,8 @@ outlasts --wait is killed.`,
 	flags := addTaskFlags(cmd, 5*time.Minute)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *all == (len(request.Units)+len(request.Applications)+len(request.Machines) > 0) {
-			return errors.New("say where to run it: give --unit, --application or --machine, or else --all")
+			return errors.New("choose where to run the command: " +
+				"give either --unit, --application or --machine, or else --all")
 		}
 		if *all {
 			status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})

@@ -23,18 +23,18 @@ func consumeCommand() *cobra.Command {
 		Short: "Add another model's offer to this one",
 		Long: `Add another model's offer to this one as a saas, which can be integrated like an application.
 
-It is named after the offer unless ALIAS is given. CONTROLLER is one that this client
-knows; the two controllers then talk to each other directly.`,
+The saas is named after the offer unless ALIAS is given. CONTROLLER must be known to this
+client. The two controllers then talk to each other directly.`,
 		Example: `  plenum consume shared.db
   plenum consume prod:admin/shared.db main-db`,
-		Args: takes(1, 2),
+		Args: argCount(1, 2),
 	}, func(ctx context.Context, m *session, args []string) error {
 		url, err := params.ParseOfferURL(args[0])
 		if err != nil {
 			return err
 		}
 		if url.Endpoint != "" {
-			return fmt.Errorf("an offer is consumed whole: give %s", url)
+			return fmt.Errorf("cannot consume a single endpoint of an offer; use %s", url)
 		}
 		name := url.Name
 		if len(args) > 1 {
@@ -65,7 +65,7 @@ func consume(ctx context.Context, m *session, url params.OfferURL, name string) 
 	request := params.ConsumeDetailsArgs{Offers: params.OfferURLs{URLs: []string{url.String()}}}
 	details, err := client.Call(ctx, source, params.GetConsumeDetails, request)
 	if err == nil && len(details.Results) != 1 {
-		err = errors.New("its controller gave no answer")
+		err = errors.New("the offer's controller returned no result")
 	}
 	if err == nil {
 		err = details.Results[0].Err()
@@ -92,7 +92,7 @@ func integrate(ctx context.Context, m *session, args params.RelationArgs) (added
 		return added, err
 	}
 	if isOfferURL(args.Endpoints[1-i]) {
-		return added, errors.New("one of the two must be an application of this model")
+		return added, errors.New("cannot integrate two offers: one side must be an application in this model")
 	}
 	status, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
 	if err != nil {
@@ -128,13 +128,14 @@ func removeSaasCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-saas SAAS...",
 		Short: "Remove consumed offers, with their relations",
-		Long:  `Begin to remove consumed offers, with their relations. "plenum wait" returns once they are gone.`,
+		Long:  `Start removing consumed offers, with their relations. "plenum wait" returns once they are gone.`,
 		Example: `  plenum remove-saas db
   plenum remove-saas db --force`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	flags := removalFlags{
-		force:    cmd.Flags().Bool("force", false, "do not tell the offer's model, as when its controller is gone"),
+		force: cmd.Flags().Bool("force", false,
+			"do not notify the offer's model; use this if its controller is gone"),
 		noPrompt: noPromptFlag(cmd),
 	}
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {

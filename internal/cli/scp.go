@@ -21,15 +21,15 @@ func scpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scp [flags] [-- SCP-OPTION...] SOURCE... DESTINATION",
 		Short: "Copy files to or from a machine",
-		Long: `Copy files to or from a machine. Either the sources or the destination are
-[USER@]TARGET:PATH. A relative PATH starts where "plenum ssh" does.
+		Long: `Copy files to or from a machine. Write either the sources or the destination as
+[USER@]TARGET:PATH. A relative PATH starts from the directory that "plenum ssh" opens.
 
 ` + loginHelp + `
 
-For LXD and local machines the only options that count are -r and -p.`,
+For LXD and local machines all options except -r and -p are ignored.`,
 		Example: `  plenum scp web/0:/var/log/syslog .
   plenum scp -- -r ./site 0:/srv`,
-		Args: takes(2, many),
+		Args: argCount(2, unlimited),
 	}
 	unchecked := hostKeyFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -38,7 +38,7 @@ For LXD and local machines the only options that count are -r and -p.`,
 		if err != nil {
 			return err
 		}
-		to, err := findLogin(ctx, m, c.target, *unchecked)
+		to, err := findSSHTarget(ctx, m, c.target, *unchecked)
 		if err != nil {
 			return err
 		}
@@ -112,7 +112,8 @@ func (c copyRequest) editRemote(edit func(path string) string) {
 func cpOptions(options []string) (kept []string) {
 	for _, letter := range []string{"p", "r"} {
 		if slices.ContainsFunc(options, func(o string) bool {
-			return strings.HasPrefix(o, "-") && strings.Contains(o, letter) && !strings.ContainsAny(o, scpOptionsWithValue)
+			return strings.HasPrefix(o, "-") && strings.Contains(o, letter) &&
+				!strings.ContainsAny(o, scpOptionsWithValue)
 		}) {
 			kept = append(kept, "-"+letter)
 		}

@@ -16,13 +16,13 @@ import (
 )
 
 const secretContentHelp = `Each value is KEY=VALUE, KEY#base64=VALUE or KEY#file=PATH. Other users of this machine
-can see a command's arguments, so prefer a file, or - for the input.`
+can see a command's arguments, so prefer a file, or - for standard input.`
 
 // secretFlags adds the flags that add-secret and update-secret share, and returns a
 // function that reads them with the values on the command line.
 func secretFlags(cmd *cobra.Command) func(c console, name string, values []string) (params.SecretArg, error) {
 	info := cmd.Flags().String("info", "", "`text` that says what the secret is for")
-	file := cmd.Flags().String("file", "", "`path` of a YAML or JSON file of values, or - for the input")
+	file := cmd.Flags().String("file", "", "`path` of a YAML or JSON file of values, or - for standard input")
 	return func(c console, name string, values []string) (params.SecretArg, error) {
 		content, err := secret.ParseContent(*file, values, c.readFile)
 		return params.SecretArg{Label: name, Description: *info, Content: params.SecretValue{Data: content}}, err
@@ -37,14 +37,14 @@ func secretRef(arg string) (uri, name string) {
 	return "", arg
 }
 
-// secretArgs is takes for a command whose first argument names a secret. Its error does not
+// secretArgs is like argCount, for a command whose first argument names a secret. Its error does not
 // quote that argument, which may be a misplaced secret value.
 func secretArgs(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && (args[0] == "" || strings.Contains(args[0], "=")) {
 			return fmt.Errorf("the first argument must name the secret; usage: %s", cmd.UseLine())
 		}
-		return takes(least, most)(cmd, args)
+		return argCount(least, most)(cmd, args)
 	}
 }
 
@@ -58,7 +58,7 @@ set an option of the type secret to the URI.
 ` + secretContentHelp,
 		Example: `  plenum add-secret db-login user=admin password#file=./password.txt
   plenum add-secret tls --file tls.yaml`,
-		Args: secretArgs(1, many),
+		Args: secretArgs(1, unlimited),
 	}
 	read := secretFlags(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -84,13 +84,13 @@ func updateSecretCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update-secret NAME|URI [KEY=VALUE...]",
 		Short: "Change a secret",
-		Long: `Change a secret. New content replaces all of the old, as a new revision, and each unit that
-has read the secret runs secret-changed.
+		Long: `Change a secret. New content becomes a new revision, and replaces all the old keys. Each unit
+that has read the secret runs secret-changed.
 
 ` + secretContentHelp,
 		Example: `  plenum update-secret db-login user=admin password#file=./new.txt --auto-prune
   plenum update-secret db-login --name main-login`,
-		Args: secretArgs(1, many),
+		Args: secretArgs(1, unlimited),
 	}
 	read := secretFlags(cmd)
 	name := cmd.Flags().String("name", "", "a new `name` for the secret")

@@ -79,12 +79,12 @@ func listSecrets(
 		if !revisions {
 			s.Revisions = nil
 		}
-		byID[strings.TrimPrefix(s.URI, secret.URI(""))] = showSecret(s, f)
+		byID[strings.TrimPrefix(s.URI, secret.URI(""))] = formatSecret(s, f)
 	}
 	return byID, err
 }
 
-func showSecret(s params.Secret, f *format) shownSecret {
+func formatSecret(s params.Secret, f *format) shownSecret {
 	// Python before 3.11 cannot parse nanoseconds.
 	second := func(t time.Time) time.Time { return t.Truncate(time.Second) }
 	shown := shownSecret{
@@ -116,9 +116,9 @@ func secretsCommand() *cobra.Command {
 		Short:   "List the secrets of the operator and of charms",
 		Example: `  plenum secrets
   plenum secrets --owner db --format json`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
-	owner := cmd.Flags().String("owner", "", "list only those of this application or unit, by `name` or tag")
+	owner := cmd.Flags().String("owner", "", "list only the secrets of the application or unit with this `name` or tag")
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
 		query := params.ListSecretsArgs{Filter: params.SecretFilter{OwnerTag: ownerTag(m, *owner)}}

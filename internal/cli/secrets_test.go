@@ -13,7 +13,7 @@ func TestRevealedContentHasJujusShape(t *testing.T) {
 	for name, want := range map[string]string{"json": `"content":{"Data":{"user":"admin"}}`, "yaml": "content:\n  user: admin\n"} {
 		var out strings.Builder
 		f := &format{name: name}
-		must(t, f.write(&out, showSecret(s, f)))
+		must(t, f.write(&out, formatSecret(s, f)))
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}

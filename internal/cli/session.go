@@ -94,7 +94,7 @@ func modelArgCommand(cmd *cobra.Command, run func(ctx context.Context, m, contro
 			return nil
 		}
 		if args[0] == "" || strings.HasSuffix(args[0], ":") {
-			return fmt.Errorf("%q names no model", args[0])
+			return fmt.Errorf("%q has no model name; expected [CONTROLLER:]MODEL", args[0])
 		}
 		return cmd.Flags().Set("model", args[0])
 	}

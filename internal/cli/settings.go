@@ -93,7 +93,7 @@ type settingsFlags struct {
 }
 
 func (f *settingsFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.files, "file", nil, "`path` of a YAML file of values to set, or - for the input")
+	cmd.Flags().StringArrayVar(&f.files, "file", nil, "`path` of a YAML file of values to set, or - for standard input")
 	cmd.Flags().StringSliceVar(&f.reset, "reset", nil, "`keys` to return to their defaults")
 }
 

@@ -21,7 +21,7 @@ func showUnitCommand() *cobra.Command {
 		Short: "Show units, with the data in their relations",
 		Example: `  plenum show-unit web/0
   plenum show-unit web/0 --endpoint db --related-unit db/1 --format json`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	format := formatFlag(cmd, "yaml", "json")
 	var filter relationFilter
@@ -39,7 +39,7 @@ func showUnitCommand() *cobra.Command {
 			err = errors.Join(err, item.Err())
 			if item.Result != nil {
 				name := idOf(item.Result.Tag)
-				shown[name] = shapeUnitInfo(name, item.Result, filter)
+				shown[name] = formatUnitInfo(name, item.Result, filter)
 			}
 		}
 		if err != nil {
@@ -88,7 +88,7 @@ type shownDatabag struct {
 	Data    map[string]string `json:"data"`
 }
 
-func shapeUnitInfo(self string, info *params.UnitInfo, filter relationFilter) shownUnitInfo {
+func formatUnitInfo(self string, info *params.UnitInfo, filter relationFilter) shownUnitInfo {
 	shown := shownUnitInfo{
 		WorkloadVersion: info.WorkloadVersion, Machine: info.Machine,
 		OpenedPorts:   append([]string{}, info.OpenedPorts...),
@@ -127,11 +127,11 @@ A unit has the types workload and juju-unit (its agent). A machine has machine (
 instance) and juju-machine (its agent).`,
 		Example: `  plenum show-status-log web/0
   plenum show-status-log web/0 --type workload -n 5`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
 	kind := cmd.Flags().String("type", "", "show only the statuses of this `type`")
-	size := cmd.Flags().IntP("lines", "n", 20, "how many to show; 0 is all that are kept")
+	size := cmd.Flags().IntP("lines", "n", 20, "how many statuses to show; 0 shows all")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tag := entityTag(args[0])
 		if tag == nil {

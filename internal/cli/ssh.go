@@ -30,31 +30,33 @@ func sshCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ssh [flags] [USER@]TARGET [SSH-OPTION...] [COMMAND...]",
 		Short: "Run a shell or a command on a machine",
-		Long: `Run a shell or a command on a machine, and end with its exit status.
+		Long: `Run a shell or a command on a machine, and exit with its status.
 
 ` + loginHelp + `
 
 An enrolled host is reached with ssh, as the user who enrolled it. An LXD container is
 entered with lxc, as root. On a local machine the shell runs as you, in the machine's
-directory. Those two need no SSH options: they ignore them, and refuse to forward ports.`,
+directory. LXD and local machines ignore SSH options, and cannot forward ports.`,
 		Example: `  plenum ssh 0
   plenum ssh web/leader uptime
   plenum ssh root@web/0 -L 8080:localhost:80 -N`,
-		Args: takes(1, many),
+		Args: argCount(1, unlimited),
 	}
 	unchecked := hostKeyFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		to, err := findLogin(ctx, m, args[0], *unchecked)
+		to, err := findSSHTarget(ctx, m, args[0], *unchecked)
 		if err != nil {
 			return err
 		}
 		options, words := splitOptions(args[1:], sshOptionsWithValue)
 		if host, ok := to.host.(remote.SSH); ok {
-			return execInPlace(exec.Command("ssh", slices.Concat(options, to.options, []string{"--", host.Host}, words)...))
+			sshArgs := slices.Concat(options, to.options, []string{"--", host.Host}, words)
+			return execInPlace(exec.Command("ssh", sshArgs...))
 		}
 		for _, option := range options {
 			if len(option) > 1 && option[0] == '-' && strings.Contains("DLRWw", option[1:2]) {
-				return fmt.Errorf("cannot forward with %.2s: %s is not reached by SSH, and its address is open to this host", option, args[0])
+				return fmt.Errorf("cannot forward with %.2s: %s is not reached by SSH; connect to its address directly",
+					option, args[0])
 			}
 		}
 		script := `command -v bash >/dev/null && exec bash -l; exec sh -l`
@@ -77,7 +79,7 @@ directory. Those two need no SSH options: they ignore them, and refuse to forwar
 // so that later options go to OpenSSH.
 func hostKeyFlag(cmd *cobra.Command) *bool {
 	cmd.Flags().SetInterspersed(false)
-	return cmd.Flags().Bool("no-host-key-checks", false, "accept any host key, which lets an impostor in")
+	return cmd.Flags().Bool("no-host-key-checks", false, "accept any host key; this allows man-in-the-middle attacks")
 }
 
 // splitOptions separates OpenSSH's options from the arguments after them. The letters in valued take a value.
@@ -103,15 +105,15 @@ func execInPlace(cmd *exec.Cmd) error {
 	return syscall.Exec(cmd.Path, cmd.Args, cmd.Environ())
 }
 
-// login is where ssh or scp goes.
-type login struct {
+// sshTarget is the host that ssh or scp connects to.
+type sshTarget struct {
 	host    remote.Host // nil for this host
 	dir     string      // the agent's data directory
 	user    string      // from USER@TARGET, or empty
 	options []string    // for OpenSSH
 }
 
-func findLogin(ctx context.Context, m *session, target string, unchecked bool) (to login, err error) {
+func findSSHTarget(ctx context.Context, m *session, target string, unchecked bool) (to sshTarget, err error) {
 	if at := strings.LastIndex(target, "@"); at >= 0 {
 		to.user, target = target[:at], target[at+1:]
 		if !remote.ValidUser(to.user) {

@@ -13,10 +13,10 @@ func startControllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start-controller [NAME]",
 		Short: "Start a controller that is down, and its local machines",
-		Long: `Start a controller that is down, as after its host has rebooted, and then the local
-machines of all its models. What is running is left alone.`,
+		Long: `Start a controller that is down, for example after a reboot, and then the local machines
+of all its models. Agents that are already running are left alone.`,
 		Example: "  plenum start-controller",
-		Args:    takes(0, 1),
+		Args:    argCount(0, 1),
 	}
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "how long to wait for the controller to answer")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

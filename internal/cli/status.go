@@ -23,8 +23,8 @@ func statusCommand() *cobra.Command {
 		Short: "Show the model's applications, units and machines",
 		Long: `Show the model's applications, units and machines.
 
-Each NAME is that of an application, a unit or a machine, and may have a * in it.
-With names, only those are shown, with what they run on and what runs on them.`,
+Each NAME is an application, a unit or a machine, and may contain the wildcard *.
+If you give names, the output has only the matches, with their machines and units.`,
 		Example: `  plenum status --relations
   plenum status web 'db/*' --format json
   plenum status --watch 2s`,
@@ -33,7 +33,7 @@ With names, only those are shown, with what they run on and what runs on them.`,
 	var relations bool
 	cmd.Flags().BoolVar(&relations, "relations", false, "add a table of the relations")
 	cmd.Flags().BoolVar(&relations, "integrations", false, "the same as --relations")
-	period := cmd.Flags().Duration("watch", 0, "show it again at this `interval`, until interrupted")
+	period := cmd.Flags().Duration("watch", 0, "refresh the output at this `interval`, until interrupted")
 	cmd.Flags().Lookup("watch").NoOptDefVal = "1s"
 
 	return modelCommand(cmd, func(ctx context.Context, m *session, patterns []string) error {
@@ -50,7 +50,7 @@ With names, only those are shown, with what they run on and what runs on them.`,
 				return err
 			}
 			if format.structured() {
-				return format.write(w, shapeStatus(full, m.Controller.Name, zone()))
+				return format.write(w, formatStatus(full, m.Controller.Name, zone()))
 			}
 			tables := statusTables{
 				controller: m.Controller.Name, zone: zone(), relations: relations, filtered: len(patterns) > 0,

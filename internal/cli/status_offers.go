@@ -32,7 +32,7 @@ type shownSaas struct {
 	Relations map[string][]string      `json:"relations,omitempty"`
 }
 
-func shapeEndpoints(endpoints iter.Seq[params.RemoteEndpoint]) map[string]shownEndpoint {
+func formatEndpoints(endpoints iter.Seq[params.RemoteEndpoint]) map[string]shownEndpoint {
 	shown := map[string]shownEndpoint{}
 	for e := range endpoints {
 		shown[e.Name] = shownEndpoint{Interface: e.Interface, Role: e.Role}
@@ -40,23 +40,23 @@ func shapeEndpoints(endpoints iter.Seq[params.RemoteEndpoint]) map[string]shownE
 	return shown
 }
 
-func shapeOffers(offers map[string]params.OfferStatus) map[string]shownOfferStatus {
+func formatOffers(offers map[string]params.OfferStatus) map[string]shownOfferStatus {
 	shown := map[string]shownOfferStatus{}
 	for name, o := range offers {
 		shown[name] = shownOfferStatus{
 			Application: o.Application, Charm: o.Charm, Total: o.Total, Active: o.Active,
-			Endpoints: shapeEndpoints(maps.Values(o.Endpoints)),
+			Endpoints: formatEndpoints(maps.Values(o.Endpoints)),
 		}
 	}
 	return shown
 }
 
-func shapeSaas(saas map[string]params.SaasStatus, zone *time.Location) map[string]shownSaas {
+func formatSaas(saas map[string]params.SaasStatus, zone *time.Location) map[string]shownSaas {
 	shown := map[string]shownSaas{}
 	for name, s := range saas {
 		shown[name] = shownSaas{
-			URL: s.URL, Endpoints: shapeEndpoints(slices.Values(s.Endpoints)), Life: s.Life,
-			Status: shapeState(s.Status, zone), Relations: s.Relations,
+			URL: s.URL, Endpoints: formatEndpoints(slices.Values(s.Endpoints)), Life: s.Life,
+			Status: formatState(s.Status, zone), Relations: s.Relations,
 		}
 	}
 	return shown

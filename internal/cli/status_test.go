@@ -96,7 +96,7 @@ func TestStatusJSON(t *testing.T) {
 	full, err := exampleStatus().Filter([]string{"db"})
 	must(t, err)
 	var out strings.Builder
-	must(t, writeJSON(&out, shapeStatus(full, "c", time.UTC)))
+	must(t, writeJSON(&out, formatStatus(full, "c", time.UTC)))
 	const active = `{"current": "active", "message": "serving", "since": "04 Mar 2026 12:00:00Z"}`
 	var got, want any
 	must(t, json.Unmarshal([]byte(out.String()), &got))

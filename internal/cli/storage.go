@@ -13,12 +13,13 @@ import (
 // storageFlag adds --storage to cmd, for readStorage.
 func storageFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("storage", nil,
-		"`NAME=COUNT`: how many directories of a storage each unit gets; may be repeated")
+		"`NAME=COUNT`: how many directories each unit gets for the storage NAME; may be repeated")
 }
 
-// destroysStorage adds --destroy-storage to a command that removes units.
-func destroysStorage(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().Bool("destroy-storage", false, "accepted for Juju's sake: storage always goes with its unit")
+// withDestroyStorageFlag adds --destroy-storage to a command that removes units.
+func withDestroyStorageFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("destroy-storage", false,
+		"ignored, for compatibility with Juju: storage is always deleted with its unit")
 	return cmd
 }
 

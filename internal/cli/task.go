@@ -115,14 +115,14 @@ func runTasks[P any](
 		return nil, err
 	}
 	if len(operation.Actions) == 0 {
-		return nil, errors.New("there are no units to run it on")
+		return nil, errors.New("there are no units to run on")
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, *flags.wait)
 	defer cancel()
 	w := &taskWaiter{model: m, zone: flags.zone(), named: len(operation.Actions) > 1}
 	errs := make([]error, len(operation.Actions))
-	w.progressText = "waiting for " + count(len(errs), "task")
+	w.progressText = "waiting for " + pluralize(len(errs), "task")
 	w.progress = m.Progress(w.progressText)
 	var waiting sync.WaitGroup
 	for i := range operation.Actions {

@@ -15,15 +15,15 @@ func trustCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trust APP",
 		Short: "Trust an application, or stop trusting it",
-		Long: `Mark an application as trusted, which its units see as config-changed.
+		Long: `Mark an application as trusted. Its units then run config-changed.
 
-In Juju that lets a charm read the cloud's credential. Plenum's clouds have none, so
-here it is only a record, for the bundles and clients that ask for it.`,
+In Juju, a trusted charm may read the cloud's credential. Plenum's clouds have no credentials,
+so Plenum only records the setting, for the bundles and clients that expect it.`,
 		Example: "  plenum trust web\n  plenum trust web --remove",
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}
-	remove := cmd.Flags().Bool("remove", false, "stop trusting it")
-	cmd.Flags().String("scope", "", "accepted for Juju's sake, where it is for Kubernetes")
+	remove := cmd.Flags().Bool("remove", false, "stop trusting the application")
+	cmd.Flags().String("scope", "", "ignored, for compatibility with Juju, which uses it on Kubernetes")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		set := map[string]string{params.Trust: strconv.FormatBool(!*remove)}
 		request := params.ConfigChanges{Args: []params.ConfigChange{{Application: args[0], Set: set}}}

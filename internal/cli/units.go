@@ -29,7 +29,8 @@ func (f *unitFlags) placement() (placement []params.Placement, err error) {
 		return nil, errors.New("-n cannot be negative")
 	}
 	if len(f.to) > f.count {
-		return nil, fmt.Errorf("--to names %s for %s; raise -n", count(len(f.to), "machine"), count(f.count, "unit"))
+		return nil, fmt.Errorf("--to names %s for %s; raise -n",
+			pluralize(len(f.to), "machine"), pluralize(f.count, "unit"))
 	}
 	for _, to := range f.to {
 		switch {
@@ -51,7 +52,7 @@ func addUnitCommand() *cobra.Command {
 		Long:  "Add units to an application. Each gets a new machine, unless --to names one.",
 		Example: `  plenum add-unit web
   plenum add-unit web -n 3 --to 0,1`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	var units unitFlags
 	units.addTo(cmd)
@@ -76,7 +77,7 @@ func addUnitCommand() *cobra.Command {
 func unitTags(units []string) (tags params.Entities, err error) {
 	for _, name := range units {
 		if !names.IsValidUnit(name) {
-			return tags, fmt.Errorf("invalid unit name %q: expected one such as app/0", name)
+			return tags, fmt.Errorf("invalid unit name %q: expected a name such as app/0", name)
 		}
 		tags.Entities = append(tags.Entities, params.Entity{Tag: names.NewUnitTag(name).String()})
 	}
@@ -92,7 +93,7 @@ func resolvedCommand() *cobra.Command {
   plenum resolved --all --no-retry`,
 	}
 	all := cmd.Flags().Bool("all", false, "resolve every unit that is in error")
-	noRetry := cmd.Flags().Bool("no-retry", false, "go on as if the hook had succeeded")
+	noRetry := cmd.Flags().Bool("no-retry", false, "continue as if the hook had succeeded")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		if *all == (len(args) > 0) {
 			return errors.New("either name the units or give --all")

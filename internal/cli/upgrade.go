@@ -21,7 +21,8 @@ type upgradeOptions struct {
 func upgradeFlags(cmd *cobra.Command) *upgradeOptions {
 	opts := &upgradeOptions{}
 	cmd.Flags().BoolVar(&opts.dryRun, "dry-run", false, "only check that the upgrade is allowed")
-	cmd.Flags().DurationVar(&opts.timeout, "timeout", 10*time.Minute, "how long to wait; the upgrade itself goes on")
+	cmd.Flags().DurationVar(&opts.timeout, "timeout", 10*time.Minute,
+		"how long to wait; the upgrade continues after a timeout")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if opts.timeout < 0 {
 			return errors.New("--timeout cannot be negative")
@@ -35,12 +36,12 @@ func upgradeModelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "upgrade-model",
 		Short: "Upgrade a model's agents to the controller's version",
-		Long: `Upgrade a model's agents to the controller's version, and wait until they all have.
+		Long: `Upgrade a model's agents to the controller's version, and wait until they all run it.
 
 Workloads keep running. An agent that is down upgrades when it comes back. After a failure,
-running this again makes the agents that failed try again.`,
+run this command again to retry the agents that failed.`,
 		Example: "  plenum upgrade-controller && plenum upgrade-model",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	opts := upgradeFlags(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
@@ -72,11 +73,11 @@ type shownUpgrades struct {
 func showUpgradeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show-upgrade",
-		Short: "Say whether an upgrade is running, done or failed",
-		Long: `Say whether the latest upgrades of the controller and of the model are running, done or
+		Short: "Show whether an upgrade is running, done or failed",
+		Long: `Show whether the latest upgrades of the controller and of the model are running, done or
 failed, and name the agents that have failed or are behind.`,
 		Example: "  plenum show-upgrade --format json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	format := formatFlag(cmd, "text", "json", "yaml")
 	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) (err error) {

@@ -17,15 +17,15 @@ import (
 func upgradeControllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "upgrade-controller",
-		Short: "Upgrade a controller to a later plenumd",
-		Long: `Upload a later plenumd and its plenum-hook, and wait until the controller and the model
+		Short: "Upgrade a controller to a newer plenumd",
+		Long: `Upload a newer plenumd and its plenum-hook, and wait until the controller and the model
 "controller" run them. Other models stay at their version until upgrade-model.
 
 Binaries for other architectures are taken from linux_ARCH beside plenumd. A plenumd that
-cannot start is rolled back. After a failure, running this again tries again.`,
+cannot start is rolled back. After a failure, run this command again to retry.`,
 		Example: `  plenum upgrade-controller
   plenum upgrade-controller --agent-binary ./my-plenumd --dry-run`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	name := cmd.Flags().StringP("controller", "c", "", "the `CONTROLLER` to act on, if not the current one")
 	binary := cmd.Flags().String("agent-binary", "", agentBinaryHelp)
@@ -65,7 +65,7 @@ func upgradeController(ctx context.Context, c *session, b hosts.Build, opts upgr
 	case err != nil:
 		return err
 	case upgrade.State == params.UpgradeDone && upgrade.Version == b.Version:
-		c.Infof("Controller %q already runs version %s. A new build needs a later version.",
+		c.Infof("Controller %q already runs version %s. To upgrade, build plenumd with a higher version.",
 			c.Controller.Name, b.Version)
 		return nil
 	case opts.dryRun:

@@ -21,13 +21,13 @@ func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print the client's version",
-		Long: `Print the client's version, and that of Juju whose charms and clients it serves.
+		Long: `Print the client's version, and the version of Juju that it is compatible with.
 
 In JSON and YAML, "version" is Juju's and "plenum-version" is the client's.`,
 		Example: "  plenum version --all --format json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
-	all := cmd.Flags().Bool("all", false, "also say how it was built")
+	all := cmd.Flags().Bool("all", false, "also show how the client was built")
 	format := formatFlag(cmd, "text", "json", "yaml")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		shown := shownVersion{Juju: version.Juju + "-" + runtime.GOOS + "-" + runtime.GOARCH, Plenum: version.Current}

@@ -35,7 +35,7 @@ func (s *Session) AwaitSettled(ctx context.Context, timeout time.Duration) error
 			now.Awaited = ControllerObstacle(err)
 			_ = sleep.For(ctx, RetryDelay) // the next call fails if ctx has ended
 		case err != nil && callCtx.Err() != nil:
-			now.Awaited = ControllerObstacle(errors.New("it does not answer"))
+			now.Awaited = ControllerObstacle(errors.New("not responding"))
 		case err != nil:
 			return err
 		case len(now.Errors) > 0:
@@ -62,7 +62,7 @@ func (s *Session) AwaitUpgrade(
 	defer progress.Stop()
 	for deadline := time.Now().Add(timeout); upgrade.State == params.UpgradeRunning; {
 		if !time.Now().Before(deadline) {
-			return fmt.Errorf("timed out after %v; the upgrade goes on, and waits for:\n%s",
+			return fmt.Errorf("timed out after %v; the upgrade continues, and is waiting for:\n%s",
 				timeout, DescribeObstacles(upgrade.Awaited, "  "))
 		}
 		progress.Set(summarize(upgrade.Awaited))
@@ -75,7 +75,8 @@ func (s *Session) AwaitUpgrade(
 		case err != nil:
 			return err
 		case latest.Version != upgrade.Version:
-			return fmt.Errorf("the version that is wanted is now %s, and not %s", latest.Version, upgrade.Version)
+			return fmt.Errorf("another upgrade has changed the target version from %s to %s",
+				upgrade.Version, latest.Version)
 		default:
 			upgrade = latest
 		}

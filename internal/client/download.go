@@ -39,7 +39,7 @@ func (s *Session) DownloadBackup(ctx context.Context, path string) error {
 		_, err = io.Copy(temp, body)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the controller broke off; its agent.log says why")
+		return errors.New("the controller closed the connection before the backup was complete; see its agent.log")
 	}
 	if err != nil {
 		return err

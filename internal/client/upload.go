@@ -83,7 +83,7 @@ func (s *Session) UploadBinary(ctx context.Context, path string) (stored binarie
 		return stored, err
 	}
 	if stored.SHA256 != hex.EncodeToString(hash.Sum(nil)) {
-		return stored, fmt.Errorf("what the controller has stored is not %s", path)
+		return stored, fmt.Errorf("the controller's copy of %s has the wrong checksum; try again", path)
 	}
 	return stored, nil
 }

@@ -32,7 +32,7 @@ type Fake struct {
 	hooks     []*hook
 }
 
-// Instance is all that a [Fake] knows of an instance.
+// Instance is a [Fake]'s record of an instance.
 type Instance struct {
 	provider.Instance
 	Model    string // its model's UUID; empty for an instance that no model made
@@ -66,13 +66,14 @@ type hook struct {
 	run     Hook
 }
 
-// Before runs a hook at the start of each call that fits the pattern, until remove is
-// called. An empty field fits anything. If the hook fails, the call has no effect.
+// Before runs a hook at the start of each call that matches the pattern, until remove is
+// called. An empty field matches anything. If the hook fails, the call has no effect.
 func (f *Fake) Before(pattern Call, run Hook) (remove func()) {
 	return f.add(&hook{pattern: pattern, run: run})
 }
 
-// After is like Before, but the hook runs after the call has had its effect. A failure so simulates a lost reply.
+// After is like Before, but the hook runs after the call has had its effect. A failing hook then simulates
+// a lost reply.
 func (f *Fake) After(pattern Call, run Hook) (remove func()) {
 	return f.add(&hook{pattern: pattern, run: run, after: true})
 }
@@ -88,20 +89,20 @@ func (f *Fake) add(h *hook) (remove func()) {
 	}
 }
 
-// Calls returns the calls so far that fit a pattern, failed ones too, oldest first.
+// Calls returns the calls so far that match a pattern, including failed calls, oldest first.
 func (f *Fake) Calls(pattern Call) []Call {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(f.calls), func(c Call) bool { return !c.fits(pattern) })
+	return slices.DeleteFunc(slices.Clone(f.calls), func(c Call) bool { return !c.matches(pattern) })
 }
 
-func (c Call) fits(pattern Call) bool {
+func (c Call) matches(pattern Call) bool {
 	return (pattern.Method == "" || pattern.Method == c.Method) &&
 		(pattern.Machine == "" || pattern.Machine == c.Machine)
 }
 
-// do records a call, and runs its Before hooks, then effect under the lock, then its After hooks.
-func (f *Fake) do(ctx context.Context, call Call, effect func() error) error {
+// invoke records a call, and runs its Before hooks, then effect under the lock, then its After hooks.
+func (f *Fake) invoke(ctx context.Context, call Call, effect func() error) error {
 	f.mu.Lock()
 	f.calls = append(f.calls, call)
 	f.mu.Unlock()
@@ -125,7 +126,7 @@ func (f *Fake) runHooks(ctx context.Context, call Call, after bool) error {
 	hooks := slices.Clone(f.hooks)
 	f.mu.Unlock()
 	for _, h := range hooks {
-		if h.after == after && call.fits(h.pattern) {
+		if h.after == after && call.matches(h.pattern) {
 			if err := h.run(ctx); err != nil {
 				return err
 			}
@@ -134,7 +135,7 @@ func (f *Fake) runHooks(ctx context.Context, call Call, after bool) error {
 	return nil
 }
 
-// Instances returns the instances of all models and of none, in order of ID.
+// Instances returns all instances, including those that belong to no model, in order of ID.
 func (f *Fake) Instances() []Instance {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -214,7 +215,7 @@ func (*Fake) Validate(cfg provider.Config, old *provider.Config) error {
 
 // Open is part of [provider.Provider].
 func (f *Fake) Open(ctx context.Context, cfg provider.Config) (provider.Cloud, error) {
-	if err := f.do(ctx, Call{Method: "Open"}, func() error { return f.Validate(cfg, nil) }); err != nil {
+	if err := f.invoke(ctx, Call{Method: "Open"}, func() error { return f.Validate(cfg, nil) }); err != nil {
 		return nil, err
 	}
 	return f.Cloud(cfg.ModelUUID), nil

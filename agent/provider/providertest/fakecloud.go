@@ -29,7 +29,7 @@ type cloud struct {
 
 func (c cloud) Instances(ctx context.Context) ([]provider.Instance, error) {
 	var instances []provider.Instance
-	err := c.fake.do(ctx, Call{Method: "Instances"}, func() error {
+	err := c.fake.invoke(ctx, Call{Method: "Instances"}, func() error {
 		for _, instance := range c.fake.sorted() {
 			if instance.Model == c.model {
 				instances = append(instances, instance.Instance)
@@ -43,17 +43,17 @@ func (c cloud) Instances(ctx context.Context) ([]provider.Instance, error) {
 // StartInstance gives each instance a new ID, so that a test notices a machine that is started twice.
 func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (provider.Instance, error) {
 	var instance provider.Instance
-	err := c.fake.do(ctx, Call{Method: "StartInstance", Machine: params.Machine}, func() error {
+	err := c.fake.invoke(ctx, Call{Method: "StartInstance", Machine: params.Machine}, func() error {
 		c.fake.started++
-		n, asked := c.fake.started, params.Constraints
+		n, cons := c.fake.started, params.Constraints
 		id := fmt.Sprintf("fake-%d", n)
 		instance = provider.Instance{
 			ID: id, Machine: params.Machine, Hostname: id, Base: cmp.Or(params.Base, "ubuntu@24.04"),
 			Addresses: []string{netip.AddrFrom4([4]byte{127, 0, byte(1 + n/250), byte(1 + n%250)}).String()},
 			Hardware: provider.Hardware{
-				Arch: cmp.Or(asked.Arch, runtime.GOARCH), Cores: asked.Cores, Mem: asked.Mem, RootDisk: asked.RootDisk,
+				Arch: cmp.Or(cons.Arch, runtime.GOARCH), Cores: cons.Cores, Mem: cons.Mem, RootDisk: cons.RootDisk,
 			},
-			Virtual: asked.VirtType == "virtual-machine",
+			Virtual: cons.VirtType == "virtual-machine",
 		}
 		c.fake.put(Instance{Instance: instance, Model: c.model, Params: params, Profiles: c.withRequired(nil)})
 		return nil
@@ -62,7 +62,7 @@ func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (
 }
 
 func (c cloud) StopInstance(ctx context.Context, id string) error {
-	return c.fake.do(ctx, c.about("StopInstance", id), func() error {
+	return c.fake.invoke(ctx, c.callFor("StopInstance", id), func() error {
 		if instance, found := c.fake.instances[id]; found && instance.Model != c.model {
 			return fmt.Errorf("the instance %s is not this model's", id)
 		}
@@ -72,7 +72,7 @@ func (c cloud) StopInstance(ctx context.Context, id string) error {
 }
 
 func (c cloud) Destroy(ctx context.Context) error {
-	return c.fake.do(ctx, Call{Method: "Destroy"}, func() error {
+	return c.fake.invoke(ctx, Call{Method: "Destroy"}, func() error {
 		maps.DeleteFunc(c.fake.instances, func(_ string, instance Instance) bool { return instance.Model == c.model })
 		delete(c.fake.rules, c.model)
 		return nil
@@ -81,7 +81,7 @@ func (c cloud) Destroy(ctx context.Context) error {
 
 func (c cloud) Rules(ctx context.Context) (map[string][]provider.Rule, error) {
 	rules := map[string][]provider.Rule{}
-	err := c.fake.do(ctx, Call{Method: "Rules"}, func() error {
+	err := c.fake.invoke(ctx, Call{Method: "Rules"}, func() error {
 		for machine, list := range c.fake.rules[c.model] {
 			rules[machine] = slices.Clone(list)
 		}
@@ -91,7 +91,7 @@ func (c cloud) Rules(ctx context.Context) (map[string][]provider.Rule, error) {
 }
 
 func (c cloud) SetRules(ctx context.Context, machine string, rules []provider.Rule) error {
-	return c.fake.do(ctx, Call{Method: "SetRules", Machine: machine}, func() error {
+	return c.fake.invoke(ctx, Call{Method: "SetRules", Machine: machine}, func() error {
 		c.fake.putRules(c.model, machine, rules)
 		return nil
 	})
@@ -105,7 +105,7 @@ func (cloud) ProfileName(application string, revision int) string {
 
 func (c cloud) InstanceProfiles(ctx context.Context, id string) ([]string, error) {
 	var names []string
-	err := c.fake.do(ctx, c.about("InstanceProfiles", id), func() error {
+	err := c.fake.invoke(ctx, c.callFor("InstanceProfiles", id), func() error {
 		instance, err := c.find(id)
 		for _, profile := range instance.Profiles {
 			names = append(names, profile.Name)
@@ -116,7 +116,7 @@ func (c cloud) InstanceProfiles(ctx context.Context, id string) ([]string, error
 }
 
 func (c cloud) SetProfiles(ctx context.Context, id string, profiles []provider.Profile) error {
-	return c.fake.do(ctx, c.about("SetProfiles", id), func() error {
+	return c.fake.invoke(ctx, c.callFor("SetProfiles", id), func() error {
 		instance, err := c.find(id)
 		if err == nil {
 			instance.Profiles = c.withRequired(profiles)
@@ -141,8 +141,8 @@ func (c cloud) find(id string) (Instance, error) {
 	return Instance{}, fmt.Errorf("the model has no instance %s", id)
 }
 
-// about describes a call about an instance.
-func (c cloud) about(method, id string) Call {
+// callFor returns the Call for a method that acts on an instance.
+func (c cloud) callFor(method, id string) Call {
 	c.fake.mu.Lock()
 	defer c.fake.mu.Unlock()
 	return Call{Method: method, Machine: c.fake.instances[id].Machine}

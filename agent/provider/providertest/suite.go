@@ -18,13 +18,13 @@ import (
 )
 
 // Suite is the conformance suite. It makes models of its own, starts a few instances in
-// each, and destroys them. It tests the abilities that the provider's Traits claim.
+// each, and destroys them. It tests the capabilities that the provider's Traits claim.
 //
 // In place of plenumd, instances are given a shell script that checks its agent.conf.
 type Suite struct {
 	Provider provider.Provider
 
-	// Settings are those of each model.
+	// Settings are given to each model that the suite creates.
 	Settings map[string]string
 
 	// NoAgents says that the provider only pretends to start agents, as a [Fake] does.
@@ -42,7 +42,7 @@ func (s Suite) Run(t *testing.T) {
 	run("empty model", true, s.testEmptyModel)
 	run("manual", traits.Manual, s.testManual)
 	run("start and stop", !traits.Manual, s.testStartAndStop)
-	run("models are apart", !traits.Manual, s.testModelsAreApart)
+	run("models are apart", !traits.Manual, s.testModelsAreIsolated)
 	run("failed start", !traits.Manual && !s.NoAgents, s.testFailedStart)
 	run("firewall", traits.Firewall, s.testFirewall)
 	run("profiles", traits.Profiles, s.testProfiles)
@@ -52,10 +52,10 @@ func (s Suite) testEmptyModel(t *testing.T) {
 	m, traits := s.newModel(t), s.Provider.Traits()
 	m.must("Validate of an unchanged config", s.Provider.Validate(m.config, &m.config))
 	if _, has := m.Cloud.(provider.Firewall); has != traits.Firewall {
-		t.Errorf("Traits.Firewall is %v, but that the cloud is a Firewall is %v", traits.Firewall, has)
+		t.Errorf("Traits.Firewall is %v, but the cloud implements Firewall: %v", traits.Firewall, has)
 	}
 	if _, has := m.Cloud.(provider.Profiles); has != traits.Profiles {
-		t.Errorf("Traits.Profiles is %v, but that the cloud is a Profiles is %v", traits.Profiles, has)
+		t.Errorf("Traits.Profiles is %v, but the cloud implements Profiles: %v", traits.Profiles, has)
 	}
 	m.expect()
 	m.must("Destroy of a model with no instances", m.Destroy(t.Context()))
@@ -79,16 +79,16 @@ func (s Suite) testStartAndStop(t *testing.T) {
 	s.open(t, m.config).expect(started...) // as after a restart of the controller
 
 	m.must("StopInstance", m.StopInstance(t.Context(), started[0].ID))
-	m.must("StopInstance of one that is gone", m.StopInstance(t.Context(), started[0].ID))
+	m.must("StopInstance of an instance that is gone", m.StopInstance(t.Context(), started[0].ID))
 	m.expect(started[1])
-	m.expect(m.start(1)[0], started[1]) // its machine gets another
+	m.expect(m.start(1)[0], started[1]) // the stopped instance's machine gets a new one
 
 	m.must("Destroy", m.Destroy(t.Context()))
 	m.expect()
 	m.must("a second Destroy", m.Destroy(t.Context()))
 }
 
-func (s Suite) testModelsAreApart(t *testing.T) {
+func (s Suite) testModelsAreIsolated(t *testing.T) {
 	ours, theirs := s.newModel(t), s.newModel(t)
 	our, their := ours.start(1)[0], theirs.start(1)[0]
 	ours.expect(our)
@@ -101,13 +101,14 @@ func (s Suite) testFailedStart(t *testing.T) {
 	m := s.newModel(t)
 	_, err := m.StartInstance(t.Context(), m.params("0", brokenAgent))
 	if err == nil || !strings.Contains(err.Error(), "the agent is broken") {
-		t.Fatalf("StartInstance of an agent that fails returned %v, and should tell what it printed", err)
+		t.Fatalf("StartInstance of an agent that fails returned %v, but the error should include the agent's output",
+			err)
 	}
 	left, err := m.Instances(t.Context())
 	m.must("Instances", err)
 	for _, instance := range left {
 		if instance.Machine != "0" {
-			t.Errorf("what the failed start left is listed for machine %q", instance.Machine)
+			t.Errorf("the instance left by the failed start of machine 0 is listed for machine %q", instance.Machine)
 		}
 		m.must("StopInstance", m.StopInstance(t.Context(), instance.ID))
 	}

@@ -20,7 +20,7 @@ func RemoveAll(path string) error {
 	}
 	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // if this fails, so will the removal, and say why
+			_ = os.Chmod(path, 0o700) // if this fails, RemoveAll reports the cause
 		}
 		return nil
 	})
@@ -36,9 +36,10 @@ func Remove(path string) error {
 }
 
 // WritePrivate replaces a file atomically and durably, with one that only its owner
-// can read. renameio.WriteFile would keep the mode of the old one, however open.
+// can read. renameio.WriteFile would keep the old file's mode, even if that is too permissive.
 func WritePrivate(path string, data []byte) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600),
+		renameio.WithTempDir(filepath.Dir(path)))
 	if err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func WriteJSON[T any](path string, value T) error {
 	return os.Rename(path+".new", path)
 }
 
-// ReadJSON reads what WriteJSON wrote. A file that is absent or empty is not found.
+// ReadJSON reads what WriteJSON wrote. It sets found to false if the file is absent or empty.
 func ReadJSON[T any](path string) (value T, found bool, err error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(data) == 0) {

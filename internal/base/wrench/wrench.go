@@ -1,5 +1,5 @@
-// Package wrench switches on faults at named points in an agent, for tests of
-// what it does when things go wrong.
+// Package wrench switches on faults at named points in an agent, to test
+// how the agent handles failures.
 //
 // It is off unless the agent was started with PLENUM_WRENCH=1. Then a file
 // DATA-DIR/wrench/POINT says what happens at that point:
@@ -70,7 +70,7 @@ func At(ctx context.Context, point string) error {
 		case "crash":
 			crash(path)
 		default:
-			return fmt.Errorf("%s says %q, and not hold, fail or crash", path, fault)
+			return fmt.Errorf("%s contains %q; expected hold, fail or crash", path, fault)
 		}
 		if err := sleep.For(ctx, pollInterval); err != nil {
 			return err

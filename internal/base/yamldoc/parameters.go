@@ -12,21 +12,21 @@ var yaml11Booleans = map[string]string{
 	"n": "false", "no": "false", "off": "false",
 }
 
-// Parameters is Data as Juju reads an action's parameters: a bare word such as yes is a boolean.
+// Parameters is like Data, but follows the way Juju reads an action's parameters: a bare word such as yes is a boolean.
 func (v Value) Parameters() any {
 	if v.node != nil {
-		retag(v.node)
+		retagBooleans(v.node)
 	}
 	return v.Data()
 }
 
-func retag(n *yaml.Node) {
+func retagBooleans(n *yaml.Node) {
 	if boolean, ok := yaml11Booleans[strings.ToLower(n.Value)]; ok && n.Style == 0 {
 		n.Tag, n.Value = "!!bool", boolean
 	}
 	for i, child := range n.Content {
 		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
-			retag(child)
+			retagBooleans(child)
 		}
 	}
 }

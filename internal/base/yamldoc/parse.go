@@ -1,7 +1,7 @@
 // Package yamldoc reads YAML files that people wrote.
 //
-// It accepts them as editors save them, keeps scalars as they were typed,
-// bounds what a file can cost, and gives every error a file and a line.
+// It accepts the encodings and line ends that editors use, keeps scalars as they were typed,
+// limits the memory that a file can expand to, and gives every error a file and a line.
 package yamldoc
 
 import (
@@ -165,7 +165,7 @@ func (d *document) merge(pairs []*yaml.Node) []*yaml.Node {
 		case key.Kind != yaml.ScalarNode:
 			d.failf(key.Line, "a key must be plain text")
 		case strings.HasPrefix(key.Value, noBreakSpace) && key.Style == 0:
-			d.failf(key.Line, "the line is indented with a no-break space; type a plain one")
+			d.failf(key.Line, "the line is indented with a no-break space; replace it with a plain space")
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			sources = append(sources, value.Content...)
 		case key.Tag == "!!merge":

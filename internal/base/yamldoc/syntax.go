@@ -11,7 +11,7 @@ import (
 const noBreakSpace = "\u00a0"
 
 var (
-	located               = regexp.MustCompile(`^line (\d+): (.*)`)
+	errorWithLine         = regexp.MustCompile(`^line (\d+): (.*)`)
 	unknownAnchor         = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	control               = regexp.MustCompile(`[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x{84}\x{86}-\x{9f}\x{fffe}\x{ffff}]`)
 	misplacedNoBreakSpace = regexp.MustCompile(`(?m)(:|^ *-?)` + noBreakSpace)
@@ -21,17 +21,18 @@ var (
 // parser gives none, and never quotes the file, which may be secret.
 func syntaxError(file, text string, err error) error {
 	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")
-	if match := located.FindStringSubmatch(cause); match != nil {
+	if match := errorWithLine.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		cause = match[2]
 	}
 	lineAt := func(offset int) int { return 1 + strings.Count(text[:max(0, offset)], "\n") }
 	if match := unknownAnchor.FindStringSubmatch(cause); match != nil {
-		line, cause = lineAt(strings.Index(text, "*"+match[1])), "an alias of an unknown anchor; a value that starts with * must be quoted"
+		line = lineAt(strings.Index(text, "*"+match[1]))
+		cause = "an alias of an unknown anchor; a value that starts with * must be quoted"
 	} else if at := control.FindStringIndex(text); at != nil && strings.HasPrefix(cause, "control characters") {
 		line = lineAt(at[0])
 	} else if at := misplacedNoBreakSpace.FindStringIndex(text); at != nil && lineAt(at[0]) <= line {
-		line, cause = lineAt(at[0]), "a no-break space is no space to YAML; type a plain one"
+		line, cause = lineAt(at[0]), "YAML does not treat a no-break space as a space; replace it with a plain space"
 	} else if strings.HasSuffix(cause, "cannot start any token") {
 		cause += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
 	}

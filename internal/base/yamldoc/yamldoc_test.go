@@ -68,7 +68,7 @@ func TestEverySyntaxErrorHasItsLine(t *testing.T) {
 		"a: 1\nb: *.example.com":        "f:2: ",
 		"a: 1\nb: *c":                   "f:2: an alias of an unknown anchor",
 		"a: 1\n\nb: \x1b[0m":            "f:3: control characters",
-		"a:\u00a01\nb: 2":               "f:1: a no-break space",
+		"a:\u00a01\nb: 2":               "f:1: YAML does not treat a no-break space",
 		"a:\n\u00a0\u00a0default: true": "f:2: the line is indented with a no-break space",
 	} {
 		if err := yamldoc.Parse("f", []byte(text)).Err(); !strings.HasPrefix(fmt.Sprint(err), want) {

@@ -25,7 +25,7 @@ const (
 
 var (
 	basePattern = regexp.MustCompile(`^([a-z]+@[0-9][0-9.]*)(/[a-z]+)?$`)
-	everywhere  = []string{"0.0.0.0/0", "::/0"}
+	allCIDRs    = []string{"0.0.0.0/0", "::/0"}
 )
 
 // application is a validated application of the bundle.
@@ -43,11 +43,11 @@ func (p *planner) readApplication(name string, e *entry) *application {
 	a := &application{name: name, entry: e}
 	p.checkName(name, e.at)
 	if _, taken := p.Model.Saas[name]; taken {
-		e.at.Failf("the model has a saas of this name")
+		e.at.Failf("the model already has a saas with this name")
 	}
 	a.Charm = p.readCharm(e)
 	if old, exists := p.Model.Applications[name]; exists && a.hasCharm() && old.Charm.Meta.Name != a.Charm.Meta.Name {
-		e.field("charm").Failf("the model's application of this name runs the charm %q, and this is %q",
+		e.field("charm").Failf("the model's application of this name runs the charm %q, but this charm is %q",
 			old.Charm.Meta.Name, a.Charm.Meta.Name)
 	}
 	a.Base = readBase(e.field("base"))
@@ -61,7 +61,7 @@ func (p *planner) readApplication(name string, e *entry) *application {
 		e.field("trust").Failf("the application asks to be trusted; deploy with --trust to agree")
 	}
 	p.readUnits(a)
-	a.refuseUnsupported()
+	a.rejectUnsupported()
 	if a.hasCharm() {
 		p.readOptions(a)
 		p.readResources(a)
@@ -74,10 +74,11 @@ func (p *planner) readApplication(name string, e *entry) *application {
 
 func (p *planner) checkName(name string, at yamldoc.Value) {
 	if !names.IsValidApplication(name) {
-		at.Failf("invalid name: use lower-case letters, digits and hyphens, with a letter first and in each part")
+		at.Failf("invalid name: use lower-case letters, digits and hyphens; " +
+			"start with a letter, and put a letter in each hyphenated part")
 	}
 	if slices.Contains(p.Model.Leaving, name) {
-		at.Failf("this is still being removed from the model; wait, and try again")
+		at.Failf("an application or saas with this name is still being removed from the model; wait, and try again")
 	}
 }
 
@@ -97,7 +98,8 @@ func (p *planner) readCharm(e *entry) Charm {
 	case found:
 		return uploaded
 	case ref == "":
-		e.at.Failf("it has no charm; an overlay can leave that out only for an application of the bundle")
+		e.at.Failf("no charm is given; " +
+			"an overlay can omit the charm only for an application that the bundle already has")
 	case strings.HasPrefix(ref, "local:"):
 		v.Failf("the model has no charm %q: give a path, as export-bundle does with --charms", ref)
 	case !strings.HasPrefix(ref, ".") && !filepath.IsAbs(ref):
@@ -162,7 +164,7 @@ func (p *planner) readText(v yamldoc.Value) (text string, ok bool) {
 	case encoded:
 		return base64.StdEncoding.EncodeToString(data), true
 	case !utf8.Valid(data):
-		v.Failf("%s is not UTF-8 text: save it as that, or use %s", path, includeBase64)
+		v.Failf("%s is not UTF-8 text: save it as UTF-8, or use %s", path, includeBase64)
 	default:
 		return string(data), true
 	}
@@ -245,7 +247,7 @@ func (p *planner) readUnits(a *application) {
 		}
 		for key, given := range machineKeys {
 			if given {
-				a.field(key).Failf("not for a subordinate, which gets a unit beside each of its principal's")
+				a.field(key).Failf("not allowed for a subordinate, which gets one unit for each unit of its principal")
 			}
 		}
 		return
@@ -255,7 +257,7 @@ func (p *planner) readUnits(a *application) {
 	}
 }
 
-func (a *application) refuseUnsupported() {
+func (a *application) rejectUnsupported() {
 	if v := a.field("plan"); v.Text() != "" {
 		v.Failf("metering plans are not supported")
 	}
@@ -265,7 +267,7 @@ func (a *application) refuseUnsupported() {
 	for _, endpoint := range sortedKeys(a.maps["bindings"]) {
 		v := a.maps["bindings"][endpoint]
 		if space := v.Text(); space != "" && space != "alpha" {
-			v.Failf("spaces are not supported, so the only one is alpha")
+			v.Failf("spaces are not supported, so the only allowed space is alpha")
 		}
 		a.checkBinding(endpoint, v)
 	}
@@ -282,7 +284,7 @@ func (a *application) checkBinding(name string, at yamldoc.Value) {
 func (a *application) readExposure() {
 	a.Exposed = map[string][]string{}
 	if a.field("expose").Bool() {
-		a.Exposed[""] = everywhere
+		a.Exposed[""] = allCIDRs
 	}
 	for _, endpoint := range sortedKeys(a.maps["exposed-endpoints"]) {
 		v := a.maps["exposed-endpoints"][endpoint]
@@ -301,7 +303,7 @@ func (a *application) readExposure() {
 		}
 		a.Exposed[endpoint] = asSet(cidrs)
 		if cidrs == nil {
-			a.Exposed[endpoint] = everywhere
+			a.Exposed[endpoint] = allCIDRs
 		}
 	}
 }

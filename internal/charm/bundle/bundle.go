@@ -55,7 +55,7 @@ type Env struct {
 	Machines map[string]string
 }
 
-// Plan returns the changes that give a model all that a bundle has, in the order to make
+// Plan returns the changes that give a model everything in a bundle, in the order to make
 // them. The first document is the bundle, and the others are overlays. The error is a
 // join of every problem that was found, each with its file and line.
 func Plan(files []File, env Env) ([]Change, error) {

@@ -155,7 +155,7 @@ relations:
 		`bundle.yaml:7: applications.web.to: "lxd:0": containers`,
 		"bundle.yaml:9: applications.pg.charm: Charmhub is not supported",
 		`bundle.yaml:11: relations: the bundle has no application or saas "nobody"`,
-		"more/overlay.yaml:3: applications.ghost: it has no charm",
+		"more/overlay.yaml:3: applications.ghost: no charm is given",
 	} {
 		if len(got) != 6 || !strings.HasPrefix(got[i], part) {
 			t.Fatalf("error %d should start with %q:\n%v", i, part, err)
@@ -176,16 +176,16 @@ func TestRefusals(t *testing.T) {
 		"bundle: kubernetes":                 "Kubernetes",
 		"applications: {A_: {charm: ./web}}": "invalid name",
 		"applications: {a: {charm: ./gone}}": `cannot read charm "gone"`,
-		"applications: {a: {charm: ./sub, num_units: 1}}": "not for a subordinate",
+		"applications: {a: {charm: ./sub, num_units: 1}}": "not allowed for a subordinate",
 
 		app("units: 1"):                          "unknown key",
 		app("num_units: -1"):                     "expected a number",
 		app("num_units: 9223372036854775807"):    "at most 10000 units",
 		app("num_units: 1, scale: 1"):            "either scale or num_units",
-		app("num_units: 1, to: [new, new]"):      "more places",
+		app("num_units: 1, to: [new, new]"):      "more placements",
 		app("num_units: 1, to: [3]"):             "not a machine or an application",
 		app("num_units: 1, to: [a]"):             "its own application",
-		app("series: jammy, base: ubuntu@24.04"): "is not the base",
+		app("series: jammy, base: ubuntu@24.04"): "does not match the base",
 		app("constraints: memory=1"):             "memory",
 		app("options: {nope: 1}"):                "nope",
 		app("options: {text: [a]}"):              "expected a single value",
@@ -197,9 +197,9 @@ func TestRefusals(t *testing.T) {
 		app("options: {text: include-file://binary}"):                                "not UTF-8",
 		app("annotations: {a: &l include-file://large, b: *l, c: *l, d: *l, e: *l}"): "at most 4 MiB",
 
-		three + "machines: {0: }":                      `no "to" names this machine`,
+		three + "machines: {0: }":                      `this machine is not used`,
 		three + "relations: [[a, c]]":                  "ambiguous",
-		three + "relations: [[b, c]]":                  "no endpoints that fit",
+		three + "relations: [[b, c]]":                  "no matching endpoints",
 		three + "relations: [[a, a]]":                  "to itself",
 		three + "relations: [[a, b], [b:sql, a]]":      "related already",
 		three + "relations: [[a, b], [a, c:main]]":     "limit of 1",
@@ -207,9 +207,9 @@ func TestRefusals(t *testing.T) {
 		three + "relations: [[a, b, c]]":               "expected a pair",
 		three + "saas: {s: {url: admin/shared.other}}": "there is no offer",
 
-		three + "---\napplications: {b: {offers: {o: {endpoints: ring}}}}":                                      "for peers",
+		three + "---\napplications: {b: {offers: {o: {endpoints: ring}}}}":                                      "is a peer endpoint",
 		three + "---\napplications: {b: {offers: {o: {endpoints: sql}}}, c: {offers: {o: {endpoints: main}}}}":  "application offer already exists",
-		"applications: {a: {charm: ./web, num_units: 1, to: [b]}, b: {charm: ./db, num_units: 1, to: [a]}}":     "circle",
+		"applications: {a: {charm: ./web, num_units: 1, to: [b]}, b: {charm: ./db, num_units: 1, to: [a]}}":     "forms a cycle",
 		"applications: {a: {charm: ./web, num_units: 1, to: [b/1]}, b: {charm: ./db, num_units: 1, to: [new]}}": "not one of the 1 units",
 	} {
 		if changes, err := newWorld(t, d).plan(text); changes != nil || !strings.Contains(fmt.Sprint(err), cause) {

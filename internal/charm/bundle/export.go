@@ -116,7 +116,7 @@ type exporter struct{ err error }
 func (x *exporter) text(key, value string) text {
 	if strings.HasPrefix(value, includeFile) || strings.HasPrefix(value, includeBase64) {
 		x.err = cmp.Or(x.err,
-			fmt.Errorf("cannot export %q: a bundle would take its value for the name of a file to include", key))
+			fmt.Errorf("cannot export %q: a bundle would read its value as the name of a file to include", key))
 	}
 	return text(value)
 }
@@ -154,7 +154,7 @@ func (x *exporter) application(app Application) exportedApplication {
 }
 
 func isFullyExposed(app Application) bool {
-	return len(app.Exposed) == 1 && slices.Equal(app.Exposed[""], everywhere)
+	return len(app.Exposed) == 1 && slices.Equal(app.Exposed[""], allCIDRs)
 }
 
 func exportAccess(app Application) exportedApplication {

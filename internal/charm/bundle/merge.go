@@ -35,7 +35,9 @@ var (
 	overlayOnly = []string{"exposed-endpoints", "offers"}
 
 	// informationalSections are ignored: they are for people and other tools. Anchors usually go in "variables".
-	informationalSections = []string{"comment", "description", "docs", "issues", "name", "source", "tags", "variables", "website"}
+	informationalSections = []string{
+		"comment", "description", "docs", "issues", "name", "source", "tags", "variables", "website",
+	}
 )
 
 func merge(documents []yamldoc.Value) draft {
@@ -67,7 +69,7 @@ func (d *draft) apply(document yamldoc.Value, overlay bool) {
 				d.saas[name] = v
 				if overlay && v.IsNull() {
 					delete(d.saas, name)
-					d.unrelate(name)
+					d.removeRelationsOf(name)
 				}
 			}
 		case "machines":
@@ -88,7 +90,7 @@ func (d *draft) apply(document yamldoc.Value, overlay bool) {
 func (d *draft) applyApplication(name string, body yamldoc.Value, overlay bool) {
 	if overlay && body.IsNull() {
 		delete(d.applications, name)
-		d.unrelate(name)
+		d.removeRelationsOf(name)
 		return
 	}
 	e := d.applications[name]
@@ -137,7 +139,7 @@ func (e *entry) field(key string) yamldoc.Value {
 	return e.at.Get(key)
 }
 
-func (d *draft) unrelate(name string) {
+func (d *draft) removeRelationsOf(name string) {
 	d.relations = slices.DeleteFunc(d.relations, func(pair yamldoc.Value) bool {
 		return slices.ContainsFunc(pair.Texts(), func(spec string) bool { return applicationOf(spec) == name })
 	})
@@ -150,7 +152,7 @@ func baseIn(mapping yamldoc.Value, key string) yamldoc.Value {
 		return series
 	}
 	if !series.IsNull() && readBase(base) != readBase(series) {
-		series.Failf("%q is not the %s %q", series.Text(), key, base.Text())
+		series.Failf("%q does not match the %s %q", series.Text(), key, base.Text())
 	}
 	return base
 }

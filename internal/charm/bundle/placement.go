@@ -17,7 +17,7 @@ var machineID = regexp.MustCompile(`^(0|[1-9][0-9]{0,8})$`)
 type machine struct {
 	Machine
 	at    yamldoc.Value
-	first *application // the first with a unit on it
+	first *application // the first application with a unit on the machine
 	host  Host
 }
 
@@ -39,8 +39,10 @@ func (p *planner) readMachine(id string, body yamldoc.Value) *machine {
 		body.Failf("a machine's ID is a number, such as 0")
 	}
 	allowOnly(body, "annotations", "base", "constraints", "series")
+	ownBase := readBase(baseIn(body, "base"))
+	defaultBase := readBase(p.draft.base)
 	return &machine{at: body, Machine: Machine{
-		Base:        cmp.Or(readBase(baseIn(body, "base")), readBase(p.draft.base)),
+		Base:        cmp.Or(ownBase, defaultBase),
 		Constraints: readConstraints(body.Get("constraints")),
 		Annotations: p.readTexts(maps.Collect(body.Get("annotations").Fields())),
 	}}
@@ -56,7 +58,7 @@ func (p *planner) readPlacements() {
 			named[target[strings.LastIndex(target, ":")+1:]] = true
 		}
 		if len(to) > len(a.units) && !a.Charm.Meta.Subordinate {
-			v.Failf("it has more places (%d) than num_units (%d)", len(to), len(a.units))
+			v.Failf("there are more placements (%d) than num_units (%d)", len(to), len(a.units))
 		}
 		next := map[string]int{} // how many units of each other application have been taken
 		for i, u := range a.units {
@@ -67,7 +69,7 @@ func (p *planner) readPlacements() {
 	}
 	for id, m := range p.machines {
 		if !named[id] {
-			m.at.Failf(`no "to" names this machine`)
+			m.at.Failf(`this machine is not used: name it in an application's "to", or remove it`)
 		}
 	}
 	for _, name := range sortedKeys(p.applications) {
@@ -92,7 +94,7 @@ func (p *planner) place(u *unit, target string, next map[string]int) {
 	case other == nil:
 		v.Failf("%q is not a machine or an application of the bundle", target)
 	case other == u.application || other.Charm.Meta.Subordinate:
-		v.Failf("%q: a unit cannot be placed by its own application, or by a subordinate", target)
+		v.Failf("%q: a unit cannot be placed with a unit of its own application or of a subordinate", target)
 	case numbered && (err != nil || index < 0 || index >= len(other.units)):
 		v.Failf("%q is not one of the %d units that the bundle gives %s", target, len(other.units), name)
 	case numbered:
@@ -114,7 +116,7 @@ func (u *unit) breakCycle(applications int) {
 			return
 		}
 		if other.application == u.application {
-			u.application.field("to").Failf("the placement goes round in a circle, through %s",
+			u.application.field("to").Failf("the placement forms a cycle through %s",
 				u.beside.application.name)
 			u.beside = nil
 			return
@@ -131,7 +133,7 @@ func (p *planner) findHosts() {
 		if m := p.machines[id]; m != nil && exists {
 			m.host = Host{ID: p.Machines[id]}
 		} else if m != nil {
-			m.at.Failf("it is mapped to machine %s, which the model does not have", p.Machines[id])
+			m.at.Failf("this machine is mapped to machine %s, which the model does not have", p.Machines[id])
 		}
 	}
 	taken := map[Host]bool{}
@@ -166,9 +168,9 @@ func (p *planner) planUnits() {
 		if m.host == (Host{}) && needed[m] {
 			m.host = p.addMachine(m.Machine, m.first, m.at)
 		}
-		notes := changedAnnotations(m.Annotations, p.Model.Machines[m.host.ID].Annotations)
-		if len(notes) > 0 && m.host != (Host{}) {
-			p.add(Annotate{Machine: m.host, Annotations: notes})
+		annotations := changedAnnotations(m.Annotations, p.Model.Machines[m.host.ID].Annotations)
+		if len(annotations) > 0 && m.host != (Host{}) {
+			p.add(Annotate{Machine: m.host, Annotations: annotations})
 		}
 	}
 	for _, u := range missing {

@@ -24,7 +24,7 @@ func (p *planner) plan() {
 	}
 	p.planUnits()
 	for _, r := range p.relations {
-		if !slices.ContainsFunc(p.Model.Relations, r.covers) {
+		if !slices.ContainsFunc(p.Model.Relations, r.matches) {
 			p.add(Relate{r})
 		}
 	}
@@ -70,8 +70,8 @@ func (p *planner) planAccess(name string, wanted, old Application) {
 			p.add(Offer{Name: offer, Application: name, Endpoints: wanted.Offers[offer]})
 		}
 	}
-	if notes := changedAnnotations(wanted.Annotations, old.Annotations); len(notes) > 0 {
-		p.add(Annotate{Application: name, Annotations: notes})
+	if annotations := changedAnnotations(wanted.Annotations, old.Annotations); len(annotations) > 0 {
+		p.add(Annotate{Application: name, Annotations: annotations})
 	}
 }
 

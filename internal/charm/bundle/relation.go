@@ -30,9 +30,9 @@ func (p *planner) readSaas(name string, body yamldoc.Value) (s saas) {
 	switch {
 	case err != nil:
 	case url.Endpoint != "":
-		err = fmt.Errorf("an offer is consumed whole: give %s", url)
+		err = fmt.Errorf("cannot consume a single endpoint of an offer; use %s", url)
 	case consumed && old.URL != url.String():
-		err = fmt.Errorf("the model's saas of this name is %s", old.URL)
+		err = fmt.Errorf("the model already has a saas with this name, for the offer %s", old.URL)
 	case consumed:
 		s.endpoints = old.Endpoints
 	default:
@@ -70,8 +70,8 @@ func (a *application) readOffers() {
 		offer := a.maps["offers"][name]
 		allowOnly(offer, "endpoints", "acl")
 		if !names.IsValidApplication(name) {
-			offer.Failf("invalid name: use lower-case letters, digits and hyphens, " +
-				"with a letter first and in each part")
+			offer.Failf("invalid name: use lower-case letters, digits and hyphens; " +
+				"start with a letter, and put a letter in each hyphenated part")
 		}
 		v := offer.Get("endpoints")
 		a.Offers[name] = asSet(v.Texts())
@@ -114,8 +114,8 @@ func applicationOf(spec string) string {
 	return name
 }
 
-// covers reports whether r, whose sides may be bare application names, matches other.
-func (r Relation) covers(other Relation) bool {
+// matches reports whether r, whose sides may be bare application names, matches other.
+func (r Relation) matches(other Relation) bool {
 	means := func(spec, endpoint string) bool { return spec == endpoint || spec == applicationOf(endpoint) }
 	return means(r[0], other[0]) && means(r[1], other[1]) || means(r[0], other[1]) && means(r[1], other[0])
 }
@@ -136,12 +136,12 @@ func (p *planner) readRelations() {
 		case err != nil:
 			v.Failf("%v", err)
 			continue
-		case slices.ContainsFunc(p.relations, r.covers):
+		case slices.ContainsFunc(p.relations, r.matches):
 			v.Failf("%s and %s are related already", r[0], r[1])
 			continue
 		}
 		p.relations = append(p.relations, r)
-		if slices.ContainsFunc(p.Model.Relations, r.covers) {
+		if slices.ContainsFunc(p.Model.Relations, r.matches) {
 			continue
 		}
 		for i, endpoint := range r {
@@ -177,24 +177,24 @@ func (p *planner) inferRelation(v yamldoc.Value) (r Relation, limits [2]int, err
 	}
 
 	pairs := matchingPairs(sides)
-	var meanings []Relation
+	var candidates []Relation
 	for _, pair := range pairs {
-		meanings = append(meanings, Relation{
+		candidates = append(candidates, Relation{
 			applicationOf(r[0]) + ":" + pair[0].Name, applicationOf(r[1]) + ":" + pair[1].Name,
 		})
 	}
 	switch {
 	case len(pairs) == 0:
-		return r, limits, fmt.Errorf("%s and %s have no endpoints that fit: "+
+		return r, limits, fmt.Errorf("%s and %s have no matching endpoints: "+
 			"one must provide an interface that the other requires", r[0], r[1])
 	case len(pairs) > 1:
-		return r, limits, fmt.Errorf("it is ambiguous, and could be any of %v", meanings)
+		return r, limits, fmt.Errorf("the relation is ambiguous, and could be any of %v", candidates)
 	case pairs[0][0].Scope != charm.ScopeContainer && pairs[0][1].Scope != charm.ScopeContainer:
 	case first == nil || second == nil || !first.Charm.Meta.Subordinate && !second.Charm.Meta.Subordinate:
 		return r, limits, fmt.Errorf("%v has container scope, "+
-			"so it needs a subordinate and its principal in this model", meanings[0])
+			"so it needs a subordinate and its principal in this model", candidates[0])
 	}
-	return meanings[0], [2]int{pairs[0][0].Limit, pairs[0][1].Limit}, nil
+	return candidates[0], [2]int{pairs[0][0].Limit, pairs[0][1].Limit}, nil
 }
 
 // matchingPairs returns the pairs of endpoints that can be related. It uses juju-info only if no other pair matches.

@@ -168,12 +168,12 @@ func (w *world) apply(change bundle.Change, hosts map[bundle.Host]string) {
 	case bundle.Expose:
 		edit(c.Application, func(a *bundle.Application) { maps.Copy(a.Exposed, c.Sources) })
 	case bundle.Annotate:
-		notes := m.Applications[c.Application].Annotations
+		annotations := m.Applications[c.Application].Annotations
 		if c.Application == "" {
-			notes = m.Machines[cmp.Or(c.Machine.ID, hosts[c.Machine])].Annotations
+			annotations = m.Machines[cmp.Or(c.Machine.ID, hosts[c.Machine])].Annotations
 		}
-		maps.Copy(notes, c.Annotations)
-		maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
+		maps.Copy(annotations, c.Annotations)
+		maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	case bundle.Refresh:
 		edit(c.Application, func(a *bundle.Application) { a.Charm = c.Charm; maps.Copy(a.Resources, c.Resources) })
 	case bundle.Attach:

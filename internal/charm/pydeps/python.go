@@ -35,8 +35,8 @@ func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
 		return python, missingError("python3 is not on this machine's PATH; install python3 and python3-pip")
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", command, stamp(command), os.Getenv("PYENV_VERSION")))
-	memo := filepath.Join(cacheDir, fmt.Sprintf("python-%x.json", key[:8]))
-	cached, err := os.ReadFile(memo)
+	cacheFile := filepath.Join(cacheDir, fmt.Sprintf("python-%x.json", key[:8]))
+	cached, err := os.ReadFile(cacheFile)
 	if err == nil && json.Unmarshal(cached, &python) == nil && python.Stamp == stamp(python.Executable) {
 		return python, nil
 	}
@@ -48,14 +48,14 @@ func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
 	}
 	python = interpreter{}
 	if json.Unmarshal([]byte(lastLines(output, 1)), &python) != nil || !filepath.IsAbs(python.Executable) {
-		return python, fmt.Errorf("%s does not answer as Python 3 would: %q", command, lastLines(output, 1))
+		return python, fmt.Errorf("%s is not Python 3: it printed %q", command, lastLines(output, 1))
 	}
 	python.Stamp = stamp(python.Executable)
 	data, err := json.Marshal(python)
 	if err != nil {
 		return python, err
 	}
-	return python, renameio.WriteFile(memo, data, 0o644, renameio.WithTempDir(cacheDir))
+	return python, renameio.WriteFile(cacheFile, data, 0o644, renameio.WithTempDir(cacheDir))
 }
 
 // stamp changes when the file that path leads to is replaced or removed.

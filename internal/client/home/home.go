@@ -35,7 +35,7 @@ func Find() (Home, error) {
 	if dir == "" {
 		user, err := os.UserHomeDir()
 		if err != nil {
-			return "", fmt.Errorf("cannot choose a directory for the client's files, so set PLENUM_HOME: %w", err)
+			return "", fmt.Errorf("cannot choose a directory for the client's files: %w; set PLENUM_HOME", err)
 		}
 		dir = filepath.Join(user, ".local", "share", "plenum")
 	}
@@ -196,7 +196,7 @@ func (h Home) Save(c Controller, makeCurrent bool) error {
 }
 
 // Remove forgets a controller, and removes the files and directories that this leaves
-// empty. If it was the current one and just one other is left, that one becomes current.
+// empty. If it was current and only one controller is left, that controller becomes current.
 func (h Home) Remove(name string) error {
 	return h.update(func(f *files) error {
 		delete(f.controllers.ByName, name)

@@ -99,8 +99,8 @@ func bootstrapSettings(h home.Home, opts BootstrapOptions) (_ map[string]string,
 	allowRoot, _ := strconv.ParseBool(settings["allow-root"])
 	underSudo := os.Geteuid() == 0 && os.Getenv("SUDO_USER") != ""
 	if opts.Cloud == LocalCloud && underSudo && !allowRoot {
-		return nil, errors.New("cannot bootstrap under sudo: the local cloud has no isolation, so hooks would run " +
-			"as root on this host; run it without sudo, or add --config allow-root=true")
+		return nil, errors.New("cannot bootstrap under sudo: the local cloud has no isolation, " +
+			"so hooks would run as root on this host; bootstrap without sudo, or add --config allow-root=true")
 	}
 	// LXD_DIR is recorded, so that the controller finds the same LXD whichever shell starts it next.
 	if dir := cmp.Or(settings["lxd-dir"], os.Getenv("LXD_DIR")); opts.Cloud == lxdCloud && dir != "" {

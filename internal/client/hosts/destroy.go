@@ -61,7 +61,7 @@ func DestroyController(ctx context.Context, s *client.Session, opts DestroyOptio
 		return err
 	}
 	if !opts.Force {
-		return fmt.Errorf("%w\nTry again, or add --force to forget it all the same", err)
+		return fmt.Errorf("%w\nTry again, or add --force to forget the controller anyway", err)
 	}
 	warnAgentLeft(s.Report, "the controller", service.Controller, err)
 	return s.Home.Remove(c.Name)
@@ -91,7 +91,7 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions) 
 		_, err = client.Call(ctx, s, params.DestroyController, args)
 	}
 	if errors.Is(err, rpc.Frozen) && !opts.Force {
-		return fmt.Errorf("cannot destroy %q: %w; wait for that to end, or add --force", c.Name, err)
+		return fmt.Errorf("cannot destroy %q: %w; wait for the migration to end, or add --force", c.Name, err)
 	}
 	if refusal, ok := errors.AsType[*rpc.Error](err); ok && !opts.AllModels && !client.IsOutage(err) {
 		why := strings.TrimPrefix(refusal.Message, string(refusal.Code)+": ")
@@ -117,10 +117,10 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions) 
 			case err == nil, forced:
 				delete(models, name)
 			case last.Error != "":
-				return fmt.Errorf("cannot destroy model %q: %s; mend that and try again, or add --force",
+				return fmt.Errorf("cannot destroy model %q: %s; fix the cause and try again, or add --force",
 					name, last.Error)
 			case ctx.Err() == nil:
-				s.Report.Warnf("model %q is removed by force: %v", name, err)
+				s.Report.Warnf("model %q will be removed by force: %v", name, err)
 			}
 		}
 	}

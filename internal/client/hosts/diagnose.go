@@ -45,7 +45,7 @@ func diagnoseSingleNode(c home.Controller, err error) string {
 	case errors.Is(err, remote.ErrUnreachable):
 		return errors.Unwrap(err).Error()
 	case err == nil && c.IsRemote():
-		return "it runs on its host, so a firewall may be in the way"
+		return "the controller is running on its host, so check for a firewall in between"
 	}
 	return ""
 }

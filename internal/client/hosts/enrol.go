@@ -85,7 +85,7 @@ func checkHost(ctx context.Context, s *client.Session, facts enrol.Facts) error 
 	isThisHost := facts.Resolved.Host == "localhost" || net.ParseIP(facts.Resolved.Host).IsLoopback()
 	if isLoopbackOnly(s.Controller) && !isThisHost {
 		return errors.New("other hosts cannot reach this controller: " +
-			"that takes one bootstrapped with --config api-address=ADDRESS")
+			"bootstrap a controller with --config api-address=ADDRESS")
 	}
 	conn, err := s.Connect(ctx)
 	if err != nil {

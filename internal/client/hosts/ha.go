@@ -74,7 +74,8 @@ func (ha haChange) plan(nodes []params.NodeStatus) (lost []string, newNodes []ne
 		case i < 0:
 			return nil, nil, fmt.Errorf(`there is no node %q to replace; see "plenum nodes"`, id)
 		case nodes[i].Up && nodes[i].Voter:
-			return nil, nil, fmt.Errorf("node %s is up: only one that is down can be replaced", id)
+			return nil, nil, fmt.Errorf("cannot replace node %s: "+
+				"it is up, and only a node that is down can be replaced", id)
 		}
 	}
 	for _, n := range nodes {
@@ -86,19 +87,20 @@ func (ha haChange) plan(nodes []params.NodeStatus) (lost []string, newNodes []ne
 	missing := size - len(nodes) + len(lost)
 	switch {
 	case size != 3 && size != 5:
-		return nil, nil, fmt.Errorf("a controller can have 3 or 5 nodes, and not %d", size)
+		return nil, nil, fmt.Errorf("a controller can have 3 or 5 nodes, not %d", size)
 	case missing < 0:
-		return nil, nil, fmt.Errorf("the controller has %d nodes, and only lost ones can be removed", len(nodes))
+		return nil, nil, fmt.Errorf("the controller has %d nodes, and cannot shrink; only lost nodes can be removed",
+			len(nodes))
 	case len(ha.To) > 0 && len(ha.To) != missing:
-		return nil, nil, fmt.Errorf("--to needs a host for each new node: that is %d, and not %d", missing, len(ha.To))
+		return nil, nil, fmt.Errorf("--to needs a host for each new node: expected %d, got %d", missing, len(ha.To))
 	case len(ha.To) == 0 && missing > 0 && ha.Controller.IsRemote():
 		return nil, nil, fmt.Errorf("the controller is on another host, "+
-			"so --to must give a host for each new node, which is %d", missing)
+			"so --to must give a host for each new node (%d in all)", missing)
 	}
 	newNodes = make([]newNode, missing)
 	for i, target := range ha.To {
 		if slices.Contains(ha.To[:i], target) {
-			return nil, nil, fmt.Errorf("--to has %s twice, and a host takes one node", target)
+			return nil, nil, fmt.Errorf("--to names %s twice, but a host can run only one node", target)
 		}
 		if newNodes[i].host, err = remote.ParseSSH(target); err != nil {
 			return nil, nil, err
@@ -131,7 +133,8 @@ func (ha haChange) addAll(ctx context.Context, newNodes []newNode) error {
 		}
 	}
 	if len(ha.To) == 0 && !slices.ContainsFunc(ha.Controller.Nodes(), home.Node.IsRemote) {
-		ha.Report.Warnf("all the nodes are on this host: the controller outlives a process, but not the host")
+		ha.Report.Warnf("all the nodes are on this host: " +
+			"the controller survives the loss of a process, but not of the host")
 	}
 	return nil
 }

@@ -90,12 +90,12 @@ func TestEnableHAChecksBeforeItChangesAnything(t *testing.T) {
 	s := f.bootstrap("local")
 	f.serveNodes(true)
 	for want, opts := range map[string]hosts.HAOptions{
-		"3 or 5 nodes":    {Size: 4},
-		"--to":            {To: []string{"a.invalid"}},
-		"a.invalid twice": {To: []string{"a.invalid", "a.invalid"}},
-		"invalid host":    {To: []string{"a.invalid", "a b"}},
-		`no node "7"`:     {Replace: []string{"7"}},
-		"node 0 is up":    {Replace: []string{"0"}},
+		"3 or 5 nodes":     {Size: 4},
+		"--to":             {To: []string{"a.invalid"}},
+		"a.invalid twice":  {To: []string{"a.invalid", "a.invalid"}},
+		"invalid host":     {To: []string{"a.invalid", "a b"}},
+		`no node "7"`:      {Replace: []string{"7"}},
+		"node 0: it is up": {Replace: []string{"0"}},
 	} {
 		f.wantError(hosts.EnableHA(t.Context(), s, opts), want)
 	}

@@ -94,6 +94,6 @@ func machineAgent(host remote.Host, modelUUID, machine string) remote.Agent {
 
 // warnAgentLeft tells the user how to remove an agent that could not be uninstalled from here.
 func warnAgentLeft(report client.Reporter, owner string, a service.Agent, err error) {
-	report.Warnf("%s may have left its agent behind: %v\nTo remove that, run on its host: %s",
+	report.Warnf("%s may have left its agent behind: %v\nTo remove the agent, run this on its host: %s",
 		owner, err, a.UninstallCommand())
 }

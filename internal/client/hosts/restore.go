@@ -69,7 +69,7 @@ func (r restorer) run(ctx context.Context) error {
 	if same {
 		request.AdminPassword = old.Password // other clients may have it too
 	}
-	if err := r.checkLost(ctx, old, request.Replace); err != nil {
+	if err := r.checkControllerGone(ctx, old, request.Replace); err != nil {
 		return err
 	}
 	start, err := r.starter(ctx, &c, &request)
@@ -108,8 +108,9 @@ func (r restorer) controllerToReplace() (home.Controller, error) {
 	lost, err := r.home.ControllerWithUUID(r.manifest.Controller.UUID)
 	switch {
 	case err == nil && r.Name != "" && r.Name != lost.Name:
-		return lost, fmt.Errorf("it is of the controller that this client knows as %q, so it must have that name",
-			lost.Name)
+		return lost,
+			fmt.Errorf("the backup is of the controller that this client knows as %q; restore it under that name",
+				lost.Name)
 	case !errors.Is(err, home.ErrNotFound):
 		return lost, err
 	}
@@ -123,8 +124,9 @@ func (r restorer) controllerToReplace() (home.Controller, error) {
 	return home.Controller{Name: name}, home.CheckName(name)
 }
 
-// checkLost fails if the backup's controller runs or could be started: two controllers must not run the same models.
-func (r restorer) checkLost(ctx context.Context, old home.Controller, replace bool) error {
+// checkControllerGone fails if the backup's controller runs or could be started: two controllers must not
+// run the same models.
+func (r restorer) checkControllerGone(ctx context.Context, old home.Controller, replace bool) error {
 	if replace && hasLocalData(r.home, old) {
 		return nil
 	}
@@ -134,13 +136,13 @@ func (r restorer) checkLost(ctx context.Context, old home.Controller, replace bo
 	saved := r.manifest.Controller
 	_, err := rpc.Dial(ctx, rpc.Target{Addresses: saved.Addresses, CACert: saved.CACert})
 	if _, answered := errors.AsType[*rpc.Error](err); answered {
-		return errors.New("its controller is still running; " +
-			"to take that back to the backup, give --replace where it was bootstrapped")
+		return errors.New("the controller is still running; " +
+			"to roll it back to the backup, use --replace where it was bootstrapped")
 	}
 	for _, n := range old.Nodes() {
 		if dir := r.home.NodeDir(old.Name, n.ID); old.UUID == saved.UUID && exists(dir) {
-			return fmt.Errorf(`its controller still has data in %s; `+
-				`start it with "plenum start-controller", or give --replace to discard that`, dir)
+			return fmt.Errorf(`the controller still has data in %s; `+
+				`start it with "plenum start-controller", or use --replace to discard the data`, dir)
 		}
 	}
 	return nil
@@ -167,7 +169,7 @@ func (r restorer) starter(ctx context.Context, c *home.Controller, request *para
 			return nil, err
 		}
 	case !c.IsRemote():
-		return nil, errors.New("its controller ran on another host; give --to [USER@]HOST")
+		return nil, errors.New("the controller ran on another host; give --to [USER@]HOST")
 	}
 	request.Backup = enrol.BackupName
 	start, _, err := d.probeHost(ctx, c.Host, r.path)
@@ -179,7 +181,7 @@ func (r restorer) destroyIfEmpty(ctx context.Context, old home.Controller) error
 	s := &client.Session{Home: r.home, Controller: old, Report: r.report}
 	defer s.Disconnect()
 	if _, err := client.Call(ctx, s, params.DestroyController, params.DestroyControllerArgs{}); err != nil {
-		return fmt.Errorf("it can take the place of %q only if that is running and empty, so give it a new name: %w",
+		return fmt.Errorf("cannot replace controller %q unless it is running and empty: %w; restore under a new name",
 			old.Name, err)
 	}
 	return removeController(ctx, r.home, old)

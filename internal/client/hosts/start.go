@@ -30,8 +30,8 @@ func startNodes(ctx context.Context, s *client.Session, timeout time.Duration) e
 	nodes := controllerProcesses(s)
 	_, errs := inParallel(nodes, func(p Process) (bool, error) {
 		if p.Tunnel == nil && !exists(p.Dir) {
-			return false, fmt.Errorf(`%s is not there; `+
-				`start it where it was bootstrapped, or run "plenum restore-backup"`, p.Dir)
+			return false, fmt.Errorf(`%s does not exist; `+
+				`start the controller where it was bootstrapped, or run "plenum restore-backup"`, p.Dir)
 		}
 		return p.startIfDown(ctx)
 	})
@@ -51,7 +51,7 @@ func startNodes(ctx context.Context, s *client.Session, timeout time.Duration) e
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf(`%w; "plenum engine why controller", or else %s, says why`,
+			return fmt.Errorf(`%w; to find out why, run "plenum engine why controller" or read %s`,
 				err, supervisor.OutputFile(nodes[0].Dir))
 		}
 		if err := sleep.For(ctx, client.RetryDelay); err != nil {

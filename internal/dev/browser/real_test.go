@@ -39,9 +39,9 @@ func TestRealPageFollowsTheAgent(t *testing.T) {
 	b.await(`$(".chosen").dataset.state == "missing"`)
 
 	stopAgent()
-	b.awaitText("#away", "The agent is away")
+	b.awaitText("#offline", "The agent is not responding")
 	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
-	b.await(`!$("#away") && $(".chosen").dataset.state == "started" && ` + implied)
+	b.await(`!$("#offline") && $(".chosen").dataset.state == "started" && ` + implied)
 
 	b.do(chromedp.KeyEvent(kb.Escape))
 	b.awaitText("#causes", "all is well")

@@ -95,7 +95,7 @@ func TestBackupAndRestore(t *testing.T) {
 	c.Run("bootstrap", "local", "--config", "api-port="+port, "--config", "allow-root=true")
 	c.Refuse("needs the port that its agents know", "restore-backup", file, "second")
 	c.Run("deploy", charm, "-n", "0")
-	c.Refuse("only if that is running and empty", "restore-backup", file)
+	c.Refuse("unless it is running and empty", "restore-backup", file)
 	c.Do("remove-application", "app", "--no-prompt")
 	c.Refuse(`has no cloud "other"`, "restore-backup", ofAnotherCloud(t, file))
 	c.Run("status")

@@ -44,11 +44,11 @@ relations: [[web, db]]
 	deploy := []string{"deploy", c.Scratch, "--overlay", overlay, "--trust"}
 
 	c.Refuse("bundle.yaml:7: applications.web.trust", "deploy", c.Scratch)
-	c.Refuse("ghost.yaml:1: applications.ghost: it has no charm",
+	c.Refuse("ghost.yaml:1: applications.ghost: no charm is given",
 		append(deploy, "--overlay", write("ghost.yaml", "applications: {ghost: {num_units: 1}}"))...)
 	c.Refuse("not a regular file", append(deploy,
 		"--overlay", write("zero.yaml", "applications: {web: {options: {motd: include-file:///dev/zero}}}"))...)
-	c.Refuse("say it in an overlay", append(deploy, "-n", "2")...)
+	c.Refuse("put the setting in an overlay", append(deploy, "-n", "2")...)
 	plan := c.Run(append(deploy, "--dry-run")...)
 	c.Refuse("no applications", "export-bundle")
 

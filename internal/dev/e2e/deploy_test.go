@@ -139,7 +139,7 @@ func TestFailedBootstrapLeavesNothing(t *testing.T) {
 	c.Refuse("cannot use local-dir", "bootstrap", "local", "--config", "allow-root=true",
 		"--config", "local-dir="+filepath.Join(c.Scratch, "file"))
 	c.Refuse("invalid api-port", "bootstrap", "local", "--config", "allow-root=true", "--config", "api-port=many")
-	c.Refuse("does not start", "bootstrap", "local", "--config", "allow-root=true",
+	c.Refuse("failed to start", "bootstrap", "local", "--config", "allow-root=true",
 		"--config", "api-port=0", "--config", "metrics-address=127.0.0.1:99999")
 }
 

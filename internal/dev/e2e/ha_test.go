@@ -114,7 +114,7 @@ func (h *haTest) grow() {
 	h.Run("wait", "-m", "controller")
 
 	h.Refuse("3 or 5 nodes", "enable-ha", "-n", "2")
-	h.Refuse("that is 2, and not 1", "enable-ha", "--to", "a.invalid")
+	h.Refuse("expected 2, got 1", "enable-ha", "--to", "a.invalid")
 	h.Refuse("so its nodes must be too", "enable-ha", "--to", "a.invalid,b.invalid")
 	h.Refuse(`no node "7"`, "enable-ha", "--replace", "7")
 
@@ -130,7 +130,7 @@ func (h *haTest) grow() {
 	wantEqual(h.t, "the copies of an earlier blob", h.copies(sum), 3)
 	h.awaitAddresses(h.AwaitNodes("0", "2", "3"))
 	h.Run("enable-ha") // which has nothing to do
-	h.Refuse("node 2 is up", "enable-ha", "--replace", "2")
+	h.Refuse("node 2: it is up", "enable-ha", "--replace", "2")
 	wantText(h.t, h.Run("agents"), "controller-2", "controller-3")
 	h.Wait()
 }
@@ -227,7 +227,7 @@ func (h *haTest) loseQuorum() {
 	wantEqual(h.t, "the machines", len(h.Status().Machines), 2)
 
 	h.Refuse("still running", "restore-backup", backup)
-	h.Refuse("give that or a later one", "restore-backup", backup, "--replace")
+	h.Refuse("the backup's version or later", "restore-backup", backup, "--replace")
 	h.AwaitNodes("2", "3", "4")
 	h.Run("restore-backup", backup, "--replace", "--agent-binary", next)
 	nodes := h.AwaitNodes("0")

@@ -28,5 +28,5 @@ func TestLongAndAwkwardHome(t *testing.T) {
 	// Hook tools are found through PATH, which cannot hold a colon.
 	other := e2etest.New(t)
 	other.Home = filepath.Join(other.Scratch, "a:b")
-	other.Refuse("has a colon", "bootstrap", "local", "--config", "allow-root=true")
+	other.Refuse("contains a colon", "bootstrap", "local", "--config", "allow-root=true")
 }

@@ -181,7 +181,7 @@ func (s *shop) refusals() {
 
 func (s *shop) aborts() {
 	fault := e2etest.Wrench(s.t, s.machines[1], "migration-validate", "fail")
-	wantFailure(s.t, s.start()(), "aborted in VALIDATION: ", "1: wrench in the works", `goes on at "a"`)
+	wantFailure(s.t, s.start()(), "aborted in VALIDATION: ", "1: wrench in the works", `stays on "a"`)
 	fault.Remove()
 
 	fault = e2etest.Wrench(s.t, s.machines[1], "migration-before-report-QUIESCE", "hold")

@@ -23,7 +23,7 @@ func TestOffers(t *testing.T) {
 	web := c.Charm("web", "requires: {table: ball}", rally)
 	c.Run("add-model", "shared")
 	c.Run("deploy", db)
-	c.Refuse("is for peers", "offer", "db:ring")
+	c.Refuse("is a peer endpoint", "offer", "db:ring")
 	c.Run("offer", "db:table")
 	c.Do("offer", "shared.db:table", "--controller", "near")
 	c.Run("deploy", web, "other", "-n", "0")

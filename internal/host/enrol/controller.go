@@ -80,7 +80,7 @@ func Controller(
 	defer sending.Wait()
 	defer archive.Close()
 	sending.Go(func() { w.CloseWithError(writeArchive(w, files, request)) })
-	return remote.Run(ctx, host, archive, "sh", "-c", staged(controllerScript))
+	return remote.Run(ctx, host, archive, "sh", "-c", inTempDir(controllerScript))
 }
 
 func writeArchive(w io.Writer, files map[string]string, request []byte) error {

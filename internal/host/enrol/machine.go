@@ -22,8 +22,8 @@ var (
 	machineScript string
 )
 
-// staged returns a script that runs body in a temporary directory.
-func staged(body string) string {
+// inTempDir returns a script that runs body in a temporary directory.
+func inTempDir(body string) string {
 	return "set -eu\nroot=" + shell.Quote(service.Root) + "\n" + stageScript + "\n" + body
 }
 
@@ -49,7 +49,7 @@ func Script(config agent.Config, set binaries.Set) (string, error) {
 		shell.Quote(string(text)), shell.Quote(config.APIAddresses...))
 
 	// The braces keep the shell from running any of the script until all of it has arrived.
-	return "#!/bin/sh\n{\n" + staged(body.String()+machineScript) + "} </dev/null\n", nil
+	return "#!/bin/sh\n{\n" + inTempDir(body.String()+machineScript) + "} </dev/null\n", nil
 }
 
 // Machine runs the result of [Script] on a host.

@@ -68,7 +68,7 @@ func parseFacts(resolved remote.SSH, output string) (Facts, error) {
 		values[key] = value
 	}
 	if values["system"] != "Linux" {
-		return Facts{}, fmt.Errorf("agents need Linux, but %s answers %.100q", resolved, output)
+		return Facts{}, fmt.Errorf("agents need Linux, but %s reported %.100q", resolved, output)
 	}
 	f := Facts{Resolved: resolved, Address: resolved.Host, Base: values["base"]}
 	f.Hardware.Arch = cmp.Or(architectures[values["arch"]], values["arch"])

@@ -19,7 +19,7 @@ import (
 // pollPeriod paces the waits for processes that are not our children.
 const pollPeriod = 5 * time.Millisecond
 
-// ID identifies a process for all time.
+// ID identifies a process uniquely, even across reboots.
 type ID struct {
 	PID   int    `json:"pid"`
 	Start uint64 `json:"start"` // in clock ticks since Boot
@@ -63,12 +63,12 @@ func (id ID) Signal(signal syscall.Signal) error {
 
 // Wait blocks until the process has ended.
 func (id ID) Wait(ctx context.Context) error {
-	return until(ctx, func() (bool, error) { return !id.Running(), nil })
+	return pollUntil(ctx, func() (bool, error) { return !id.Running(), nil })
 }
 
 // KillGroup kills the process group that id leads or led, and waits until it is empty.
 func (id ID) KillGroup(ctx context.Context) error {
-	// A pid is not reused while its group lasts. So if it has been, the group is gone.
+	// A pid is not reused while its group lasts. So if the pid has been reused, the group is gone.
 	if now, err := Identify(id.PID); id.PID <= 1 || id.Boot != Boot() || (err == nil && now != id) {
 		return nil
 	}
@@ -93,7 +93,7 @@ func (id ID) KillDescendants(ctx context.Context) error {
 
 // killAll kills the matching processes, and repeats until none is left, since one may fork before it is killed.
 func killAll(ctx context.Context, match func(all map[int]stat, s stat) bool) error {
-	return until(ctx, func() (bool, error) {
+	return pollUntil(ctx, func() (bool, error) {
 		all, err := readAll()
 		done := true
 		for _, s := range all {
@@ -108,7 +108,7 @@ func killAll(ctx context.Context, match func(all map[int]stat, s stat) bool) err
 	})
 }
 
-func until(ctx context.Context, try func() (bool, error)) error {
+func pollUntil(ctx context.Context, try func() (bool, error)) error {
 	for {
 		if done, err := try(); done || err != nil {
 			return err

@@ -46,7 +46,7 @@ func (a Agent) dial(ctx context.Context) (net.Conn, introspect.Info, error) {
 			err = fmt.Errorf("%w on %s", ErrNotInstalled, a.Host)
 		}
 	case json.Unmarshal(line, &greeting) != nil:
-		err = fmt.Errorf("the login scripts on %s must print nothing, but print %.100q", a.Host, line)
+		err = fmt.Errorf("the login scripts on %s must print nothing, but they printed %.100q", a.Host, line)
 	case !greeting.Running:
 		err = introspect.ErrNotRunning
 	default:

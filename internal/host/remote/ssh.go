@@ -111,13 +111,14 @@ func (s SSH) explain(exitCode int, message string) error {
 	switch {
 	case exitCode == sshFailed && strings.Contains(message, "IDENTIFICATION HAS CHANGED"):
 		return fmt.Errorf(`%w %s: its host key has changed. `+
-			`If you know why, remove the old one with "ssh-keygen -R"`, ErrUnreachable, s)
+			`If you expected the change, remove the old key with "ssh-keygen -R"`, ErrUnreachable, s)
 	case exitCode == sshFailed && strings.Contains(message, "Host key verification failed"):
 		return fmt.Errorf("%w %s: its host key is not known. Log in once with ssh to accept it", ErrUnreachable, s)
 	case exitCode == sshFailed:
 		return fmt.Errorf("%w %s: %s", ErrUnreachable, s, message)
 	case strings.Contains(message, "sudo: "):
-		return fmt.Errorf("cannot become root on %s, which takes root or a user who may use sudo with no password: %s", s, message)
+		return fmt.Errorf("cannot become root on %s: %s; "+
+			"log in as root, or as a user who can use sudo without a password", s, message)
 	}
 	return errors.New(message)
 }

@@ -80,7 +80,8 @@ func (a Agent) Present() bool { return a.has(agent.ConfigFile) && !a.Removing() 
 
 // ErrPresent returns the error for installing the agent a second time.
 func (a Agent) ErrPresent() error {
-	return fmt.Errorf(`the host is already provisioned: it has a %s agent. If that is no longer in use, run there: %s`, a, a.UninstallCommand())
+	return fmt.Errorf(`the host is already provisioned: it has a %s agent. `+
+		`If the agent is no longer in use, run this on the host: %s`, a, a.UninstallCommand())
 }
 
 // UninstallCommand is what an operator runs on the host to remove the agent.
@@ -105,7 +106,7 @@ func (a Agent) Install(ctx context.Context, create func() error) error {
 	// A provider may have put this very program there.
 	if self, _ := os.Executable(); self != a.Binary() || a.Removing() {
 		if err := a.remove(ctx, nil); err != nil {
-			return fmt.Errorf("cannot clear away an earlier agent: %w", err)
+			return fmt.Errorf("cannot remove the remains of an earlier agent: %w", err)
 		}
 	}
 	return create()
@@ -156,7 +157,7 @@ func (a Agent) Uninstall(ctx context.Context, last func() error) error {
 }
 
 func (a Agent) remove(ctx context.Context, last func() error) error {
-	if err := a.mark(); err != nil {
+	if err := a.markRemoving(); err != nil {
 		return err
 	}
 	var left error
@@ -175,11 +176,11 @@ func (a Agent) remove(ctx context.Context, last func() error) error {
 // UninstallSelf is Uninstall for the agent's own parent, once the agent has ended for good.
 func (a Agent) UninstallSelf(ctx context.Context) error {
 	defer removeRoot()
-	return errors.Join(a.mark(), introspect.Cleanup(a.Dir()), a.detach(ctx), files.RemoveAll(a.Dir()))
+	return errors.Join(a.markRemoving(), introspect.Cleanup(a.Dir()), a.detach(ctx), files.RemoveAll(a.Dir()))
 }
 
-// mark creates the RemovalMark. Deleting agent.conf is not enough, since a running agent may write it again.
-func (a Agent) mark() error {
+// markRemoving creates the RemovalMark. Deleting agent.conf is not enough, since a running agent may write it again.
+func (a Agent) markRemoving() error {
 	if err := os.WriteFile(filepath.Join(a.Dir(), RemovalMark), nil, 0o600); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -99,7 +99,8 @@ func awaitParent(ctx context.Context, dir string, pid int) error {
 		if id, _, _ := Parent(dir); id == child || id.Running() {
 			return nil
 		} else if ended {
-			return fmt.Errorf("the agent's parent has ended at once, saying %q; is the disk full?", lastLine(Output(dir)))
+			return fmt.Errorf("the agent's parent process exited at once with %q; check that the disk is not full",
+				lastLine(Output(dir)))
 		}
 		err = sleep.For(ctx, 2*time.Millisecond)
 	}
@@ -131,13 +132,13 @@ func Remove(ctx context.Context, dir string, last func() error) error {
 	// While we hold the lock, a parent that is only now starting gives up.
 	lock := flock.New(filepath.Join(dir, lockFile))
 	defer lock.Close()
-	if err := endParent(ctx, dir, lock); errors.Is(err, fs.ErrNotExist) {
+	if err := stopParent(ctx, dir, lock); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
-		return fmt.Errorf("cannot end the agent in %s: %w", dir, err)
+		return fmt.Errorf("cannot stop the agent in %s: %w", dir, err)
 	}
-	if err := endOrphan(ctx, dir); err != nil {
-		return fmt.Errorf("cannot end the agent in %s: %w", dir, err)
+	if err := killOrphan(ctx, dir); err != nil {
+		return fmt.Errorf("cannot stop the agent in %s: %w", dir, err)
 	}
 	if err := introspect.Cleanup(dir); err != nil {
 		return err
@@ -150,7 +151,7 @@ func Remove(ctx context.Context, dir string, last func() error) error {
 	return files.RemoveAll(dir)
 }
 
-func endParent(ctx context.Context, dir string, lock *flock.Flock) error {
+func stopParent(ctx context.Context, dir string, lock *flock.Flock) error {
 	for {
 		id, _, err := Parent(dir)
 		if err == nil && id.Running() {
@@ -169,8 +170,8 @@ func endParent(ctx context.Context, dir string, lock *flock.Flock) error {
 	}
 }
 
-// endOrphan ends an agent whose parent was killed.
-func endOrphan(ctx context.Context, dir string) error {
+// killOrphan ends an agent whose parent was killed.
+func killOrphan(ctx context.Context, dir string) error {
 	info, err := introspect.Find(dir)
 	if errors.Is(err, introspect.ErrNotRunning) {
 		return nil

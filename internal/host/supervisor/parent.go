@@ -1,5 +1,5 @@
 // Package supervisor is the small parent process that keeps an agent running, and
-// the ways to start and end one.
+// the functions that start and stop it.
 package supervisor
 
 import (
@@ -72,7 +72,7 @@ func Run(cfg Config) error {
 	if locked, err := lock.TryLock(); err != nil {
 		return err
 	} else if !locked {
-		return fmt.Errorf("the agent in %s already has a parent", cfg.Dir)
+		return fmt.Errorf("the agent in %s already has a parent process", cfg.Dir)
 	}
 	self, err := process.Identify(os.Getpid())
 	if err == nil {
@@ -88,7 +88,8 @@ func Run(cfg Config) error {
 
 	cfg.trialTime = cmp.Or(cfg.trialTime, trialTime)
 	p := parent{Config: cfg, signals: signals, children: children}
-	if removed := p.supervise(); removed && cfg.Workloads {
+	removed := p.supervise()
+	if removed && cfg.Workloads {
 		err = self.KillDescendants(context.Background())
 		p.reap()
 	}
@@ -107,7 +108,7 @@ type parent struct {
 	delay   time.Duration
 	dead    bool // the agent has ended for good
 
-	trying trialState
+	current trialState
 }
 
 func (p *parent) supervise() (removed bool) {
@@ -131,8 +132,8 @@ func (p *parent) supervise() (removed bool) {
 			} else if ended {
 				restart = time.After(p.delayAfter(status))
 			}
-		case <-p.trying.overdue:
-			p.endOverdueTrial()
+		case <-p.current.timeout:
+			p.killHungTrial()
 		case sig := <-p.signals:
 			return p.stop(sig == removeSignal)
 		}
@@ -201,13 +202,13 @@ func (p *parent) stop(remove bool) bool {
 	if p.agent != 0 {
 		_ = syscall.Kill(p.agent, syscall.SIGTERM) // the pid cannot be reused before the agent is reaped
 	}
-	for overdue := time.After(grace); p.agent != 0; {
+	for timeout := time.After(grace); p.agent != 0; {
 		select {
 		case <-p.children:
 			p.reap()
 		case sig := <-p.signals:
-			remove, overdue = remove || sig == removeSignal, time.After(0)
-		case <-overdue:
+			remove, timeout = remove || sig == removeSignal, time.After(0)
+		case <-timeout:
 			_ = syscall.Kill(p.agent, syscall.SIGKILL)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// trialStarts is how often a new version is started before it is rolled back. It is more
+	// trialStarts is how many times a new version is started before it is rolled back. It is more
 	// than one, so that an unrelated kill does not cause a rollback.
 	trialStarts = 3
 
@@ -26,7 +26,7 @@ type trialState struct {
 	starts  int
 	hung    bool
 	output  int              // the length of the parent's output at the latest start
-	overdue <-chan time.Time // nil unless the agent was started on trial
+	timeout <-chan time.Time // nil unless the agent was started on trial
 }
 
 // binary returns the plenumd to start now.
@@ -35,29 +35,29 @@ func (p *parent) binary() string {
 	if err != nil {
 		log.Print(err)
 	}
-	if !trial.open(p.Dir) {
-		p.trying = trialState{}
+	if !trial.pending(p.Dir) {
+		p.current = trialState{}
 		return Binary(p.Dir, binaries.Daemon)
 	}
-	if trial != p.trying.trial {
-		p.trying = trialState{trial: trial}
+	if trial != p.current.trial {
+		p.current = trialState{trial: trial}
 	}
-	p.trying.starts++
-	p.trying.output, p.trying.overdue = len(Output(p.Dir)), time.After(p.trialTime)
+	p.current.starts++
+	p.current.output, p.current.timeout = len(Output(p.Dir)), time.After(p.trialTime)
 	return filepath.Join(binaries.VersionDir(Binaries(p.Dir), trial.Version), binaries.Daemon)
 }
 
 // onTrial reports whether the agent that was last started is on trial, and has not confirmed.
 func (p *parent) onTrial() bool {
 	trial, _ := LastTrial(p.Dir) // p.binary logs a record that cannot be read
-	return trial == p.trying.trial && trial.open(p.Dir)
+	return trial == p.current.trial && trial.pending(p.Dir)
 }
 
-// endOverdueTrial kills a new version that hangs. The rollback comes only after the agent
+// killHungTrial kills a new version that hangs. The rollback comes only after the agent
 // has died, since until then it might still confirm.
-func (p *parent) endOverdueTrial() {
+func (p *parent) killHungTrial() {
 	if p.agent != 0 && p.onTrial() {
-		p.trying.hung = true
+		p.current.hung = true
 		_ = syscall.Kill(p.agent, syscall.SIGKILL) // the pid cannot be reused before the agent is reaped
 	}
 }
@@ -68,16 +68,16 @@ func (p *parent) failTrial(how string) bool {
 	if !p.onTrial() {
 		return false
 	}
-	trial := p.trying.trial
-	if p.trying.hung {
+	trial := p.current.trial
+	if p.current.hung {
 		how = fmt.Sprintf("did not reach its controller within %v", p.trialTime)
-	} else if p.trying.starts < trialStarts {
+	} else if p.current.starts < trialStarts {
 		log.Printf("version %s %s; trying it again", trial.Version, how)
 		return true
 	}
 	trial.Failure = "the new plenumd " + how
 	output := Output(p.Dir)
-	if line, _, _ := strings.Cut(strings.TrimSpace(output[min(p.trying.output, len(output)):]), "\n"); line != "" {
+	if line, _, _ := strings.Cut(strings.TrimSpace(output[min(p.current.output, len(output)):]), "\n"); line != "" {
 		trial.Failure += fmt.Sprintf(": %.500s", line)
 	}
 	if err := trial.save(p.Dir); err != nil {

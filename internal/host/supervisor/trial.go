@@ -28,7 +28,7 @@ type Trial struct {
 	Version string `json:"version"`
 	Attempt int    `json:"attempt"`
 
-	// Failure says why it was rolled back, if it was.
+	// Failure says why the version was rolled back. It is empty otherwise.
 	Failure string `json:"failure,omitempty"`
 }
 
@@ -74,19 +74,19 @@ func (t Trial) link(program string) string {
 	return filepath.Join(binaries.VersionDir(".", t.Version), program)
 }
 
-// open reports whether the trial has been neither confirmed nor rolled back.
-func (t Trial) open(dir string) bool {
+// pending reports whether the trial has been neither confirmed nor rolled back.
+func (t Trial) pending(dir string) bool {
 	current, _ := os.Readlink(Binary(dir, binaries.Daemon))
 	return t.Version != "" && t.Failure == "" && current != t.link(binaries.Daemon)
 }
 
-// confirming keeps a slow ConfirmTrial from deleting the record of the next trial.
-var confirming sync.Mutex
+// confirmMu keeps a slow ConfirmTrial from deleting the record of the next trial.
+var confirmMu sync.Mutex
 
 // ConfirmTrial makes the running version permanent, if it is on trial.
 func ConfirmTrial(dir, running string) error {
-	confirming.Lock()
-	defer confirming.Unlock()
+	confirmMu.Lock()
+	defer confirmMu.Unlock()
 	trial, err := LastTrial(dir)
 	if err != nil || trial.Version != running || trial.Failure != "" {
 		return err

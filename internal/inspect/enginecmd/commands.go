@@ -18,8 +18,8 @@ func reportCommand(f *finder) *cobra.Command {
 		Short: "Print the engine's report, with those of its workers",
 		Long: `Print the engine's report, with those of its workers.
 
-The YAML has the keys and states of a Juju engine report. The JSON adds all else
-that the engine knows.`,
+The YAML has the keys and states of a Juju engine report. The JSON also has everything
+else that the engine knows.`,
 		Example: `  plenum engine report machine-0
   plenum engine report app/0 uniter --format json`,
 	}
@@ -48,7 +48,7 @@ func stacksCommand(f *finder) *cobra.Command {
 	return f.command(&cobra.Command{
 		Use:     "stacks AGENT [MANIFOLD]",
 		Short:   "Print one manifold's goroutines",
-		Long:    "Print the goroutines that MANIFOLD has started, or all those of the agent's process.",
+		Long:    "Print the goroutines that MANIFOLD has started, or all the goroutines of the agent's process.",
 		Example: "  plenum engine stacks app/0 uniter",
 	}, func(ctx context.Context, out io.Writer, s subject) error {
 		var stacks string
@@ -73,7 +73,7 @@ func bounceCommand(f *finder) *cobra.Command {
 		Short: "Restart a manifold and its dependents",
 		Long: `Restart a manifold and its dependents, without waiting for them.
 
-One that is backing off, or has been given up on, is tried again at once.`,
+A manifold that is backing off, or has failed permanently, is retried at once.`,
 		Example: "  plenum engine bounce machine-0 api-caller",
 	}, func(ctx context.Context, out io.Writer, s subject) error {
 		if s.manifold == "" {
@@ -94,7 +94,7 @@ func uiCommand(f *finder, extras Extras) *cobra.Command {
 		Short:   "Serve a live page of the graph, on loopback",
 		Example: "  plenum engine ui app/0",
 	}
-	listen := cmd.Flags().String("listen", "127.0.0.1:0", "loopback `address` to serve on; port 0 is a free one")
+	listen := cmd.Flags().String("listen", "127.0.0.1:0", "loopback `address` to serve on; port 0 picks a free port")
 	return f.command(cmd, func(ctx context.Context, out io.Writer, s subject) error {
 		if s.manifold != "" {
 			return fmt.Errorf("the page shows a whole engine; leave out %q", s.manifold)

@@ -1,4 +1,4 @@
-// Package enginecmd has the commands that look into a running engine. They talk
+// Package enginecmd has the commands that inspect a running engine. They talk
 // only to an agent's socket, so they work while the controller is down.
 package enginecmd
 
@@ -26,7 +26,7 @@ const answerTimeout = 10 * time.Second
 type Target struct {
 	Name   string // as the user writes it, such as machine-0 or app/0
 	Socket string
-	Engine string // of the agent's tree; "" is the root
+	Engine string // the name of an engine in the agent's tree, or "" for the root
 
 	// Client, if set, reaches a socket that is on another host.
 	Client *introspect.Client
@@ -52,11 +52,11 @@ func New(locate Locator, extras Extras) *cobra.Command {
 	f := &finder{Locator: locate}
 	cmd := &cobra.Command{
 		Use:   "engine",
-		Short: "Look into a running agent's dependency engine",
-		Long: `Look into a running agent's dependency engine. No controller is needed.
+		Short: "Inspect a running agent's dependency engine",
+		Long: `Inspect a running agent's dependency engine. No controller is needed.
 
 AGENT is controller, model, a machine such as machine-0, or a unit such as app/0.
-With --socket in its place, these commands reach any program built on package agent.`,
+With --socket instead of AGENT, these commands reach any program built on package agent.`,
 		Example: `  plenum engine why
   plenum engine graph app/0 --reduced
   plenum engine events --socket /run/mydaemon.sock`,
@@ -64,7 +64,7 @@ With --socket in its place, these commands reach any program built on package ag
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().StringVar(&f.socket, "socket", "", "`path` of an agent's socket, in place of AGENT")
-	cmd.PersistentFlags().StringVar(&f.engine, "engine", "", "`name` of a nested engine to look into")
+	cmd.PersistentFlags().StringVar(&f.engine, "engine", "", "`name` of a nested engine to inspect")
 	cmd.AddCommand(reportCommand(f), graphCommand(f), whyCommand(f),
 		eventsCommand(f), stacksCommand(f), bounceCommand(f))
 	if extras.UI != nil {
@@ -147,23 +147,23 @@ func (s subject) snapshot(ctx context.Context) (snap engine.Snapshot, err error)
 	return snap, err
 }
 
-// choice is a flag that takes one of a few words.
-type choice struct {
+// enumFlag is a flag that takes one of a few words.
+type enumFlag struct {
 	value   string
 	allowed []string
 }
 
 // formatFlag adds --format to cmd. The first format is the default.
 func formatFlag(cmd *cobra.Command, formats ...string) *string {
-	c := &choice{value: formats[0], allowed: formats}
+	c := &enumFlag{value: formats[0], allowed: formats}
 	cmd.Flags().Var(c, "format", "one of "+strings.Join(formats, ", "))
 	return &c.value
 }
 
-func (c *choice) String() string { return c.value }
-func (c *choice) Type() string   { return "format" }
+func (c *enumFlag) String() string { return c.value }
+func (c *enumFlag) Type() string   { return "format" }
 
-func (c *choice) Set(value string) error {
+func (c *enumFlag) Set(value string) error {
 	if !slices.Contains(c.allowed, value) {
 		return fmt.Errorf("it must be one of %s", strings.Join(c.allowed, ", "))
 	}

@@ -15,7 +15,7 @@ import (
 func eventsCommand(f *finder) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events AGENT [MANIFOLD]",
-		Short: "Replay what the engine did, then follow it",
+		Short: "Print the engine's recent events, then follow new ones",
 		Example: `  plenum engine events machine-0
   plenum engine events app/0 uniter --no-follow
   plenum engine events controller --format json`,

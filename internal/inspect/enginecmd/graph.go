@@ -20,7 +20,7 @@ func graphCommand(f *finder) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "graph AGENT [MANIFOLD]",
 		Short: "Show the live graph",
-		Long:  "Show the live graph, or only MANIFOLD and all that it depends on.",
+		Long:  "Show the live graph, or only MANIFOLD and everything that it depends on.",
 		Example: `  plenum engine graph machine-0
   plenum engine graph app/0 uniter --reduced
   plenum engine graph app/0 --format dot | dot -Tpng >unit.png`,
@@ -32,7 +32,7 @@ func graphCommand(f *finder) *cobra.Command {
 			return err
 		}
 		if s.manifold != "" {
-			snap = ancestry(snap, s.manifold)
+			snap = withDependencies(snap, s.manifold)
 		}
 		return write(out, snap)
 	})
@@ -43,7 +43,7 @@ func NewGraph(graphs map[string]func() dependency.Manifolds) *cobra.Command {
 	names := slices.Sorted(maps.Keys(graphs))
 	cmd := &cobra.Command{
 		Use:   "graph " + strings.Join(names, "|"),
-		Short: "Show a graph as it is declared, with nothing running",
+		Short: "Show a graph as it is declared, without running it",
 		Example: `  plenumd graph unit --reduced
   plenumd graph machine --format mermaid`,
 		Args:      cobra.MaximumNArgs(1),
@@ -63,10 +63,10 @@ func NewGraph(graphs map[string]func() dependency.Manifolds) *cobra.Command {
 	return cmd
 }
 
-// graphFlags adds the flags that say how to write a graph, and returns a function that obeys them.
+// graphFlags adds the flags that say how to write a graph, and returns a function that writes a graph that way.
 func graphFlags(cmd *cobra.Command) func(io.Writer, engine.Snapshot) error {
 	format := formatFlag(cmd, string(graph.Text), string(graph.Dot), string(graph.Mermaid), string(graph.JSON), "svg")
-	reduced := cmd.Flags().Bool("reduced", false, "leave out the inputs that others imply")
+	reduced := cmd.Flags().Bool("reduced", false, "omit the inputs that a manifold also has indirectly")
 	return func(out io.Writer, snap engine.Snapshot) error {
 		if *reduced {
 			snap = graph.Reduce(snap)
@@ -78,8 +78,8 @@ func graphFlags(cmd *cobra.Command) func(io.Writer, engine.Snapshot) error {
 	}
 }
 
-// ancestry returns the part of snap that has the named manifold and all that it depends on.
-func ancestry(snap engine.Snapshot, name string) engine.Snapshot {
+// withDependencies returns the part of snap that has the named manifold and all that it depends on.
+func withDependencies(snap engine.Snapshot, name string) engine.Snapshot {
 	all := snap.Manifolds
 	snap.Manifolds = map[string]engine.Status{}
 	for todo := []string{name}; len(todo) > 0; todo = todo[1:] {

@@ -20,8 +20,8 @@ func whyCommand(f *finder) *cobra.Command {
 		Short: "Explain why workers are not running",
 		Long: `Explain why MANIFOLD is not running, down to the root cause.
 
-Without MANIFOLD, list the agent's root causes. Without AGENT, list those of all
-agents, and fail if any of them cannot be asked.`,
+Without MANIFOLD, list the agent's root causes. Without AGENT, list the root causes
+of all agents, and fail if any agent does not answer.`,
 		Example: `  plenum engine why
   plenum engine why machine-0
   plenum engine why app/0 uniter`,
@@ -43,10 +43,10 @@ agents, and fail if any of them cannot be asked.`,
 		return err
 	})
 
-	askOne := cmd.RunE
+	runForAgent := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 || f.socket != "" || f.engine != "" {
-			return askOne(cmd, args)
+			return runForAgent(cmd, args)
 		}
 		causes, err := allCauses(cmd.Context(), f)
 		if err != nil && len(causes) == 0 && *format == "text" {
@@ -64,11 +64,11 @@ func allCauses(ctx context.Context, locate Locator) ([]engine.RootCause, error) 
 		return nil, cmp.Or(down, errors.New("there are no agents"))
 	}
 	snaps, errs := make([]engine.Snapshot, len(targets)), make([]error, len(targets))
-	var asking sync.WaitGroup
+	var calls sync.WaitGroup
 	for i, target := range targets {
-		asking.Go(func() { snaps[i], errs[i] = subjectOf(target).snapshot(ctx) })
+		calls.Go(func() { snaps[i], errs[i] = subjectOf(target).snapshot(ctx) })
 	}
-	asking.Wait()
+	calls.Wait()
 
 	// A nested engine may be a target and also part of its host's tree. It is
 	// listed once, by the name that the user can give to the next command.

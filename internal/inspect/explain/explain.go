@@ -1,5 +1,5 @@
-// Package explain words an engine's answers for a terminal, so that an agent's
-// socket and the command line say the same.
+// Package explain formats an engine's explanations as text, so that an agent's socket and the command line
+// print the same thing.
 package explain
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/printable"
 )
 
-// Chain returns an explanation, a link to a line.
+// Chain formats an explanation, with each link of its chain on its own line.
 func Chain(x engine.Explanation) string {
 	lines := make([]string, len(x.Chain))
 	for i, link := range x.Chain {
@@ -20,7 +20,7 @@ func Chain(x engine.Explanation) string {
 	return strings.Join(lines, "\n  because ") + "\n"
 }
 
-// RootCauses returns each cause and what it keeps down.
+// RootCauses formats each root cause, with the manifolds that it keeps from running.
 func RootCauses(causes []engine.RootCause) string {
 	if len(causes) == 0 {
 		return "Every manifold is started or finished.\n"

@@ -50,7 +50,7 @@ func (p *picture) edge(e edge) {
 func (p *picture) arrow(s stroke, path string, tipX, tipY float64) {
 	fill := s.colour
 	if s.hollow {
-		fill = paper
+		fill = backgroundColour
 	}
 	p.printf(`<path d="%s" fill="none" stroke="%s" stroke-width="%v" stroke-dasharray="%s"/>`,
 		path, s.colour, s.width, s.dashes)
@@ -59,10 +59,10 @@ func (p *picture) arrow(s stroke, path string, tipX, tipY float64) {
 
 func (p *picture) box(snap engine.Snapshot, box *cell, icon string) {
 	m, installed := snap.Manifolds[box.name]
-	tone, dashes, line, tooltip := toneOf(m), "none", "", box.name
+	palette, dashes, line, tooltip := paletteOf(m), "none", "", box.name
 	switch {
 	case !installed:
-		tone.fill, dashes, line, tooltip = paper, "4 3", "not installed", box.name+" is not installed"
+		palette.fill, dashes, line, tooltip = backgroundColour, "4 3", "not installed", box.name+" is not installed"
 	case isLive(snap):
 		line, tooltip = summary(m, snap.Time), snap.Why(box.name).String()
 	}
@@ -75,21 +75,21 @@ func (p *picture) box(snap engine.Snapshot, box *cell, icon string) {
 	rect := func(class string, shift float64) {
 		p.printf(`<rect class="%s" x="%v" y="%v" width="%v" height="%v" rx="8" `+
 			`fill="%s" stroke="%s" stroke-dasharray="%s"/>`,
-			class, shift, shift-box.height/2, box.width, box.height, tone.fill, tone.border, dashes)
+			class, shift, shift-box.height/2, box.width, box.height, palette.fill, palette.border, dashes)
 	}
 	if len(m.Engines) > 0 {
 		rect("stack", 4)
 	}
 	rect("box", 0)
-	p.printf(`<path transform="translate(16 0)" d="%s" fill="%s"/>`, icon, tone.strong)
+	p.printf(`<path transform="translate(16 0)" d="%s" fill="%s"/>`, icon, palette.strong)
 
 	room, baseline := box.width-textInset-textMargin, 4.5
 	if line != "" {
 		baseline = -2.5
-		p.text(textInset, 12.5, smallSize, muted, clip(line, smallSize, room+textMargin/2))
+		p.text(textInset, 12.5, smallSize, mutedColour, clip(line, smallSize, room+textMargin/2))
 	}
 	p.printf(`<text x="%v" y="%v" font-size="%v" font-weight="500" fill="%s">%s</text>`,
-		textInset, baseline, nameSize, ink, clip(box.name, nameSize, room))
+		textInset, baseline, nameSize, textColour, clip(box.name, nameSize, room))
 	p.printf(`</g>`)
 }
 
@@ -125,7 +125,7 @@ func drawLegend() *picture {
 			p.width += gap
 		}
 		p.arrow(s, fmt.Sprintf("M%.1f 7h%v", p.width, length-headLength), p.width+length, 7)
-		p.text(p.width+length+7, 11, smallSize, muted, s.label)
+		p.text(p.width+length+7, 11, smallSize, mutedColour, s.label)
 		p.width += length + 7 + textWidth(s.label, smallSize)
 	}
 	return p

@@ -17,13 +17,13 @@ type layout struct {
 	width, height float64
 }
 
-// cell is a place in a column: the box of a manifold, or a lane, which is the
-// room that edges take to cross the column.
+// cell is a place in a column: the box of a manifold, or a lane. A lane is a dummy node that reserves
+// room for long edges to cross the column.
 type cell struct {
 	name        string // empty for a lane
 	lane        bool
 	column, row int
-	left, right []*cell // what it is joined to in the next columns
+	left, right []*cell // its neighbours in the adjacent columns
 
 	x, y          float64 // the middle of its left side
 	width, height float64
@@ -69,7 +69,7 @@ func newLayout(snap engine.Snapshot) *layout {
 	}
 	l.assignColumns()
 	l.addLanes()
-	l.untangle()
+	l.reduceCrossings()
 	l.place(isLive(snap))
 	return l
 }
@@ -113,7 +113,7 @@ func (l *layout) assignColumns() {
 }
 
 // addLanes carries long edges across the columns in their way. Edges of one input
-// and one use share their lanes, so an input of everything is a single trunk.
+// and one use share their lanes, so an input that many manifolds use is drawn as a single trunk.
 func (l *layout) addLanes() {
 	type trunk struct {
 		from *cell

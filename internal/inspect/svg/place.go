@@ -80,7 +80,7 @@ func relax(column []*cell, straighten bool) {
 		if i > 0 {
 			offsets[i] = offsets[i-1] + spacing(column[i-1], c)
 		}
-		y, weight := c.pull(straighten)
+		y, weight := c.idealPosition(straighten)
 		p := pool{i, (y - offsets[i]) * weight, weight}
 		for len(pools) > 0 {
 			above := pools[len(pools)-1]
@@ -100,9 +100,9 @@ func relax(column []*cell, straighten bool) {
 	}
 }
 
-// pull returns the position that a cell's edges pull it towards, and the strength of the pull. With
+// idealPosition returns the position that a cell's edges pull it towards, and the strength of the pull. With
 // straighten, a nearly level edge pulls hardest, so that it becomes exactly level.
-func (c *cell) pull(straighten bool) (y, weight float64) {
+func (c *cell) idealPosition(straighten bool) (y, weight float64) {
 	weight = 1e-6 // a cell with no edges drifts to the middle
 	for _, other := range slices.Concat(c.left, c.right) {
 		w := 1.0

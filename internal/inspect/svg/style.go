@@ -7,26 +7,26 @@ import (
 )
 
 const (
-	ink   = "#1c2433"
-	muted = "#5f6b7f"
-	rule  = "#d5dbe5"
-	paper = "#ffffff"
+	textColour       = "#1c2433"
+	mutedColour      = "#5f6b7f"
+	lineColour       = "#d5dbe5"
+	backgroundColour = "#ffffff"
 )
 
-// tone is the colours of a box.
-type tone struct{ strong, border, fill string }
+// palette has the colours of a box.
+type palette struct{ strong, border, fill string }
 
 var (
-	plain  = tone{"#7c889c", "#c3cbd8", "#f8fafc"}
-	green  = tone{"#16a05d", "#9bd9b7", "#effaf3"}
-	teal   = tone{"#4d8f8b", "#b4d3d1", "#f3f9f8"}
-	blue   = tone{"#2f74e8", "#9fc0f7", "#eef4ff"}
-	violet = tone{"#8657e0", "#cbb6f4", "#f6f1ff"}
-	amber  = tone{"#d98a06", "#f0c674", "#fff8e6"}
-	red    = tone{"#dc3545", "#ee8f98", "#fff0f1"}
+	plain  = palette{"#7c889c", "#c3cbd8", "#f8fafc"}
+	green  = palette{"#16a05d", "#9bd9b7", "#effaf3"}
+	teal   = palette{"#4d8f8b", "#b4d3d1", "#f3f9f8"}
+	blue   = palette{"#2f74e8", "#9fc0f7", "#eef4ff"}
+	violet = palette{"#8657e0", "#cbb6f4", "#f6f1ff"}
+	amber  = palette{"#d98a06", "#f0c674", "#fff8e6"}
+	red    = palette{"#dc3545", "#ee8f98", "#fff0f1"}
 )
 
-func toneOf(m engine.Status) tone {
+func paletteOf(m engine.Status) palette {
 	switch {
 	case m.Stuck, m.State == engine.Backoff, m.State == engine.Failed:
 		return red
@@ -46,9 +46,9 @@ func toneOf(m engine.Status) tone {
 }
 
 // Colour returns the colour that stands for a manifold's state, as #rrggbb.
-func Colour(m engine.Status) string { return toneOf(m).strong }
+func Colour(m engine.Status) string { return paletteOf(m).strong }
 
-// stroke is how an edge is drawn. Each differs from the rest in more than colour.
+// stroke is how an edge is drawn. No two strokes differ only in colour.
 type stroke struct {
 	use    engine.Use
 	label  string

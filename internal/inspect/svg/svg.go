@@ -26,7 +26,7 @@ const (
 func Write(w io.Writer, snap engine.Snapshot) error {
 	p := drawTree(snap, "")
 	p.paste(drawLegend(), 0, p.height+margin)
-	if _, err := io.WriteString(w, p.document(margin, paper)); err != nil {
+	if _, err := io.WriteString(w, p.document(margin, backgroundColour)); err != nil {
 		return fmt.Errorf("cannot write the picture: %w", err)
 	}
 	return nil
@@ -42,7 +42,7 @@ func Legend() string { return drawLegend().document(1, "none") }
 
 func isLive(snap engine.Snapshot) bool { return !snap.Time.IsZero() }
 
-// drawTree draws an engine, and hangs those nested in it from a line below its name.
+// drawTree draws an engine, and draws its nested engines below it, joined to its name by a line.
 func drawTree(snap engine.Snapshot, host string) *picture {
 	const stemX, stemTop = 6, 26
 	p := drawHeading(snap, host)
@@ -60,7 +60,7 @@ func drawTree(snap engine.Snapshot, host string) *picture {
 		for _, child := range snap.Manifolds[name].Engines {
 			top := p.height + 1.5*margin
 			p.printf(`<path d="M%v %vV%vq0 10 10 10H%v" fill="none" stroke="%s" stroke-width="2"/>`,
-				stemX, stemTop, top, indent-8, rule)
+				stemX, stemTop, top, indent-8, lineColour)
 			p.paste(drawTree(child, name), indent, top)
 		}
 	}
@@ -79,7 +79,7 @@ func drawHeading(snap engine.Snapshot, host string) *picture {
 	p := &picture{width: 1.1*textWidth(snap.Name, headingSize) + 12 + textWidth(about, smallSize), height: 20}
 	p.printf(`<text y="15" font-size="%v" font-weight="600" fill="%s">%s`+
 		`<tspan dx="12" font-size="%v" font-weight="400" fill="%s">%s</tspan></text>`,
-		headingSize, ink, snap.Name, smallSize, muted, about)
+		headingSize, textColour, snap.Name, smallSize, mutedColour, about)
 	return p
 }
 
@@ -94,7 +94,7 @@ func drawNotes(snap engine.Snapshot, width float64) *picture {
 			lines = append(lines[:noteLines-1], clip(strings.Join(lines[noteLines-1:], ""), smallSize, width-inset))
 		}
 		for _, line := range lines {
-			p.text(inset, p.height+12, smallSize, ink, line)
+			p.text(inset, p.height+12, smallSize, textColour, line)
 			p.width, p.height = max(p.width, inset+textWidth(line, smallSize)), p.height+lineHeight
 		}
 	}

@@ -27,7 +27,7 @@ func guard(token string, next http.Handler) http.Handler {
 		for key, value := range headers {
 			w.Header().Set(key, value)
 		}
-		if reason := refusal(r, token); reason != "" {
+		if reason := rejectionReason(r, token); reason != "" {
 			http.Error(w, "cannot show the page: "+reason, http.StatusForbidden)
 		} else if r.URL.Path == "/"+token {
 			http.Redirect(w, r, r.URL.Path+"/", http.StatusFound)
@@ -37,7 +37,7 @@ func guard(token string, next http.Handler) http.Handler {
 	})
 }
 
-func refusal(r *http.Request, token string) string {
+func rejectionReason(r *http.Request, token string) string {
 	given, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
 	switch {
@@ -45,7 +45,7 @@ func refusal(r *http.Request, token string) string {
 	case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 		return "the host is not a loopback address"
 	case origin != "" && origin != "http://"+r.Host, site != "" && site != "none" && site != "same-origin":
-		return "another page asked for it; paste the URL into the address bar"
+		return "the request came from another page; paste the URL into the address bar"
 	case subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
 		return "the token is wrong; use the whole URL that the command printed"
 	}

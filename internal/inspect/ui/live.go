@@ -31,11 +31,11 @@ type watcher struct {
 	last observation
 }
 
-// observation is what is known of the agent.
+// observation is the agent's latest known state.
 type observation struct {
 	root    engine.Snapshot
 	history []engine.Event
-	away    error // if set, the other fields are from the agent's last answer
+	err     error // if set, the other fields are from the agent's last answer
 }
 
 // find returns the named engine, or the root if there is none.
@@ -82,7 +82,7 @@ func (w *watcher) serveLive(rw http.ResponseWriter, r *http.Request) {
 	changed := make(chan struct{}, 1)
 	following.Go(func() { w.follow(ctx, changed) })
 
-	chosen := parseChoice(r.URL.Query())
+	chosen := parseSelection(r.URL.Query())
 	rw.Header().Set("Content-Type", "text/event-stream")
 	for {
 		html, err := render(w.observe(ctx, chosen.Engine), chosen)

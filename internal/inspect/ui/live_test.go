@@ -20,7 +20,7 @@ func (frozen) Snapshot(ctx context.Context, _ string) (engine.Snapshot, error) {
 func TestAFrozenAgentIsAway(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watcher{Source: Source{Agent: frozen{}}, last: observation{root: engine.Snapshot{Name: "before"}}}
-		if o := w.observe(t.Context(), ""); !errors.Is(o.away, errNoAnswer) || o.root.Name != "before" {
+		if o := w.observe(t.Context(), ""); !errors.Is(o.err, errNoAnswer) || o.root.Name != "before" {
 			t.Errorf("got %+v, want the last snapshot and %q", o, errNoAnswer)
 		}
 	})

@@ -24,23 +24,23 @@ var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMa
 	"stateColour": func(s engine.State) string { return svg.Colour(engine.Status{State: s}) },
 	"clock":       func(t time.Time) string { return t.Format("15:04:05.000") },
 	"date":        func(t time.Time) string { return t.Format(time.DateTime) },
-	"brief":       brief,
+	"brief":       roundDuration,
 	"json":        indentedJSON,
 	"trimPrefix":  strings.TrimPrefix,
 }).ParseFS(files, "page.html"))
 
-// choice is what the user has chosen to see. It lives in the URL's fragment, so
+// selection is what the user has chosen to see. It lives in the URL's fragment, so
 // that a reload and the back button work.
-type choice struct {
+type selection struct {
 	Engine, Manifold string
 	Implied          bool
 }
 
-func parseChoice(query url.Values) choice {
-	return choice{Engine: query.Get("engine"), Manifold: query.Get("manifold"), Implied: query.Has("implied")}
+func parseSelection(query url.Values) selection {
+	return selection{Engine: query.Get("engine"), Manifold: query.Get("manifold"), Implied: query.Has("implied")}
 }
 
-func (c choice) link() string {
+func (c selection) link() string {
 	query := url.Values{"engine": {c.Engine}}
 	if c.Manifold != "" {
 		query.Set("manifold", c.Manifold)
@@ -51,17 +51,17 @@ func (c choice) link() string {
 	return "#" + query.Encode()
 }
 
-// page is what the template is given.
+// page is the template's data.
 type page struct {
-	choice
+	selection
 	Root, Shown engine.Snapshot
-	Away        error
+	AgentErr    error
 	Gone        string // the engine that was chosen, if it is not running
 	events      []engine.Event
 }
 
-func render(o observation, c choice) (string, error) {
-	p := page{choice: c, Root: o.root, Shown: o.find(c.Engine), Away: o.away}
+func render(o observation, c selection) (string, error) {
+	p := page{selection: c, Root: o.root, Shown: o.find(c.Engine), AgentErr: o.err}
 	if c.Engine != "" && c.Engine != p.Shown.Name {
 		p.Gone, p.Manifold = c.Engine, ""
 	}
@@ -75,11 +75,11 @@ func render(o observation, c choice) (string, error) {
 
 // Link returns the link to a manifold, or to its engine if manifold is "".
 func (p page) Link(engineName, manifold string) string {
-	return choice{engineName, manifold, p.Implied}.link()
+	return selection{engineName, manifold, p.Implied}.link()
 }
 
 // ImpliedLink returns the link that shows or hides the implied edges.
-func (p page) ImpliedLink() string { return choice{p.Engine, p.Manifold, !p.Implied}.link() }
+func (p page) ImpliedLink() string { return selection{p.Engine, p.Manifold, !p.Implied}.link() }
 
 // Graph returns the picture, in which package svg has escaped all text.
 func (p page) Graph() template.HTML {
@@ -105,20 +105,20 @@ func (p page) History() (events []engine.Event) {
 	return events
 }
 
-// tally is the number of manifolds in one condition.
-type tally struct {
+// conditionCount is the number of manifolds in one condition.
+type conditionCount struct {
 	Count        int
 	Word, Colour string
 }
 
-// Tallies counts the shown manifolds by condition, commonest first.
-func (p page) Tallies() []tally {
-	byWord := map[string]tally{}
+// Counts counts the shown manifolds by condition, commonest first.
+func (p page) Counts() []conditionCount {
+	byWord := map[string]conditionCount{}
 	for _, m := range p.Shown.Manifolds {
 		word := condition(m)
-		byWord[word] = tally{byWord[word].Count + 1, word, svg.Colour(m)}
+		byWord[word] = conditionCount{byWord[word].Count + 1, word, svg.Colour(m)}
 	}
-	return slices.SortedFunc(maps.Values(byWord), func(a, b tally) int {
+	return slices.SortedFunc(maps.Values(byWord), func(a, b conditionCount) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Word, b.Word))
 	})
 }
@@ -136,20 +136,20 @@ func condition(m engine.Status) string {
 	}
 }
 
-// branch is an engine in the tree.
-type branch struct {
+// treeNode is an engine in the tree.
+type treeNode struct {
 	Name, Link string
 	Current    bool
 	Up, Total  int
 	Worst      engine.Status
-	Nested     []branch
+	Nested     []treeNode
 }
 
 // Tree returns the root engine, with the others below it.
-func (p page) Tree() branch { return p.branch(p.Root) }
+func (p page) Tree() treeNode { return p.treeNode(p.Root) }
 
-func (p page) branch(snap engine.Snapshot) branch {
-	b := branch{
+func (p page) treeNode(snap engine.Snapshot) treeNode {
+	b := treeNode{
 		Name: snap.Name, Link: p.Link(snap.Name, ""), Current: snap.Name == p.Engine, Total: len(snap.Manifolds),
 	}
 	b.Worst.State = engine.Started
@@ -162,7 +162,7 @@ func (p page) branch(snap engine.Snapshot) branch {
 			b.Worst = m
 		}
 		for _, child := range m.Engines {
-			b.Nested = append(b.Nested, p.branch(child))
+			b.Nested = append(b.Nested, p.treeNode(child))
 		}
 	}
 	return b
@@ -176,8 +176,8 @@ func severity(m engine.Status) int {
 
 func isUp(s engine.State) bool { return s == engine.Started || s == engine.Finished }
 
-// brief returns d to three significant digits.
-func brief(d time.Duration) time.Duration {
+// roundDuration returns d to three significant digits.
+func roundDuration(d time.Duration) time.Duration {
 	unit := time.Microsecond
 	for d >= 1000*unit && unit < time.Second {
 		unit *= 10

@@ -12,7 +12,7 @@ import (
 // timeline is an engine's start-up: from its first event until the last manifold
 // came up for the first time.
 type timeline struct {
-	Forgotten bool // the history no longer reaches back to it
+	Truncated bool // the history no longer goes back to the start-up
 	Began     time.Time
 	Total     time.Duration
 	Path      []string // the critical path, first to last
@@ -39,12 +39,12 @@ func newTimeline(snap engine.Snapshot, events []engine.Event) timeline {
 		_, installed := snap.Manifolds[ev.Manifold]
 		return ev.Kind != engine.EventChanged || !installed
 	})
-	arrivals, forgotten := findArrivals(snap, events)
-	if forgotten || len(arrivals) == 0 {
-		return timeline{Forgotten: forgotten}
+	upEvents, truncated := findUpEvents(snap, events)
+	if truncated || len(upEvents) == 0 {
+		return timeline{Truncated: truncated}
 	}
 	t := timeline{Began: events[0].Time}
-	t.Total = arrivals[len(arrivals)-1].Time.Sub(t.Began)
+	t.Total = upEvents[len(upEvents)-1].Time.Sub(t.Began)
 
 	rows := map[string]*row{}
 	for name := range snap.Manifolds {
@@ -55,11 +55,11 @@ func newTimeline(snap engine.Snapshot, events []engine.Event) timeline {
 			rows[ev.Manifold].enter(span{ev.State, at, t.Total})
 		}
 	}
-	for _, ev := range arrivals {
+	for _, ev := range upEvents {
 		rows[ev.Manifold].Up, rows[ev.Manifold].UpAt = true, ev.Time.Sub(t.Began)
 	}
 	var from time.Duration
-	for _, ev := range criticalPath(snap, arrivals) {
+	for _, ev := range criticalPath(snap, upEvents) {
 		r, to := rows[ev.Manifold], ev.Time.Sub(t.Began)
 		r.Critical, t.Path, from = append(r.Critical, span{From: from, To: to}), append(t.Path, r.Name), to
 	}
@@ -77,10 +77,10 @@ func (r *row) enter(s span) {
 	r.Spans = append(r.Spans, s)
 }
 
-// findArrivals returns the events in which a manifold came up, ending with the last one in which a manifold came up for
-// the first time. The start-up is forgotten if the snapshot counts more starts than the events do.
-func findArrivals(snap engine.Snapshot, events []engine.Event) (arrivals []engine.Event, forgotten bool) {
-	was, attempts, arrived := map[string]engine.State{}, map[string]int{}, map[string]bool{}
+// findUpEvents returns the events in which a manifold came up, ending with the last one in which a manifold came up for
+// the first time. The history is truncated if the snapshot counts more starts than the events do.
+func findUpEvents(snap engine.Snapshot, events []engine.Event) (upEvents []engine.Event, truncated bool) {
+	was, attempts, cameUp := map[string]engine.State{}, map[string]int{}, map[string]bool{}
 	end := 0
 	for _, ev := range events {
 		name := ev.Manifold
@@ -88,24 +88,24 @@ func findArrivals(snap engine.Snapshot, events []engine.Event) (arrivals []engin
 			attempts[name]++
 		}
 		if isUp(ev.State) && (was[name] == engine.Starting || was[name] == engine.Parked) {
-			arrivals = append(arrivals, ev)
-			if !arrived[name] {
-				arrived[name], end = true, len(arrivals)
+			upEvents = append(upEvents, ev)
+			if !cameUp[name] {
+				cameUp[name], end = true, len(upEvents)
 			}
 		}
 		was[name] = ev.State
 	}
 	for name, m := range snap.Manifolds {
-		forgotten = forgotten || attempts[name] < m.StartCount
+		truncated = truncated || attempts[name] < m.StartCount
 	}
-	return arrivals[:end], forgotten
+	return upEvents[:end], truncated
 }
 
-// criticalPath walks back from the last arrival. Each step goes to the latest arrival that
-// the manifold had to wait for.
-func criticalPath(snap engine.Snapshot, arrivals []engine.Event) (path []engine.Event) {
+// criticalPath walks back from the last manifold that came up. Each step goes to the manifold that it had
+// to wait for longest.
+func criticalPath(snap engine.Snapshot, upEvents []engine.Event) (path []engine.Event) {
 	var awaited []string
-	for _, ev := range slices.Backward(arrivals) {
+	for _, ev := range slices.Backward(upEvents) {
 		if len(path) == 0 || slices.Contains(awaited, ev.Manifold) {
 			path, awaited = append(path, ev), waitsFor(snap, ev.Manifold)
 		}

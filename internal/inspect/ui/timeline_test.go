@@ -75,7 +75,7 @@ func TestLaterBouncesAreNoPartOfTheStartUp(t *testing.T) {
 		for range 20 {
 			bounce()
 		}
-		if diff := cmp.Diff(timeline{Forgotten: true}, timelineOf(e)); diff != "" {
+		if diff := cmp.Diff(timeline{Truncated: true}, timelineOf(e)); diff != "" {
 			t.Errorf("once the history has moved on:\n%s", diff)
 		}
 	})

@@ -1,7 +1,7 @@
 // Package ui serves a live page of an agent's engines, on loopback.
 //
 // The page is rendered here and streamed to the browser, whose script only patches
-// it in. It shows an agent and cannot change one.
+// it in. The page is read-only: it cannot change the agent.
 package ui
 
 import (
@@ -32,15 +32,15 @@ type Agent interface {
 	Events(ctx context.Context, engineName string) iter.Seq2[engine.Event, error]
 }
 
-// Source is what to show: an engine, and those nested in it.
+// Source names the engine to show, together with its nested engines.
 type Source struct {
 	Agent  Agent
 	Engine string // "" for the agent's root engine
 }
 
 // Serve prints the URL of the page as a line to out, and serves it until ctx ends.
-// It listens at a loopback HOST:PORT, or on a free port if listen is "". The agent
-// must answer at first, and may then come and go.
+// It listens at a loopback HOST:PORT, or on a free port if listen is "". The agent must be running at the
+// start, but may stop and restart afterwards.
 func Serve(ctx context.Context, source Source, listen string, out io.Writer) error {
 	listener, err := listenOnLoopback(cmp.Or(listen, "127.0.0.1:0"))
 	if err != nil {
@@ -48,7 +48,7 @@ func Serve(ctx context.Context, source Source, listen string, out io.Writer) err
 	}
 	defer listener.Close()
 	w := &watcher{Source: source}
-	if err := w.observe(ctx, "").away; err != nil {
+	if err := w.observe(ctx, "").err; err != nil {
 		return fmt.Errorf("cannot show the engine: %w", err)
 	}
 	token := rand.Text()

@@ -109,12 +109,12 @@ func TestSurvivesTheAgentsRestart(t *testing.T) {
 	page.await("<b>24</b> started")
 
 	stop()
-	page.await("The agent is away", "cannot reach the agent", "<h1>before</h1>")
-	watch(t, url, "manifold=uniter").await("The agent is away", "<b>uniter</b> is started")
+	page.await("The agent is not responding", "cannot reach the agent", "<h1>before</h1>")
+	watch(t, url, "manifold=uniter").await("The agent is not responding", "<b>uniter</b> is started")
 
 	pagetest.StartAgent(t, socket, "after", uitest.Unit(nil))
-	if strings.Contains(page.await("<h1>after</h1>"), "away") {
-		t.Error("the agent is still said to be away")
+	if strings.Contains(page.await("<h1>after</h1>"), "offline") {
+		t.Error("the agent is still shown as offline")
 	}
 }
 

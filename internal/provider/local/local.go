@@ -38,13 +38,14 @@ func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 	dir := cfg.Settings[dirSetting]
 	switch _, port, _ := net.SplitHostPort(cfg.Settings["metrics-address"]); {
 	case !filepath.IsAbs(dir):
-		return fmt.Errorf("%s is %q, and must be an absolute path", dirSetting, dir)
+		return fmt.Errorf("%s must be an absolute path, but is %q", dirSetting, dir)
 	case strings.Contains(dir, ":"):
-		return fmt.Errorf("%s %q has a colon, which the PATH of a hook cannot hold; choose another, or another PLENUM_HOME", dirSetting, dir)
+		return fmt.Errorf("%s %q contains a colon, which would break the PATH of hooks; "+
+			"choose another directory or another PLENUM_HOME", dirSetting, dir)
 	case old != nil && old.Settings[dirSetting] != dir:
 		return fmt.Errorf("%s cannot be changed", dirSetting)
 	case port != "" && port != "0":
-		return errors.New("local machines share one host, so metrics-address must have the port 0, which picks a free one")
+		return errors.New("local machines share one host, so metrics-address must use port 0, which picks a free port")
 	}
 	// A model whose machines cannot be listed could never be destroyed.
 	if _, err := os.ReadDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {

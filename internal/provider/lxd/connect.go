@@ -29,9 +29,9 @@ func (c *cloud) socket() string {
 	return filepath.Join(cmp.Or(c.dir, os.Getenv("LXD_DIR"), usual), "unix.socket")
 }
 
-// call runs do with a new client, whose connections close when ctx ends or do returns. Clients are not
+// withClient runs do with a new client, whose connections close when ctx ends or do returns. Clients are not
 // shared, since a client has a single context and does not apply it to all requests.
-func (c *cloud) call(ctx context.Context, do func(client.InstanceServer) error) error {
+func (c *cloud) withClient(ctx context.Context, do func(client.InstanceServer) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	socket := c.socket()
@@ -81,7 +81,7 @@ func (e unreachableError) Error() string {
 		return fmt.Sprintf(`no permission to use LXD at %s: `+
 			`join its group with "sudo usermod -aG lxd $USER", and log in again`, e.socket)
 	}
-	return fmt.Sprintf("LXD does not answer, so check that its daemon is running: %v", e.cause)
+	return fmt.Sprintf("LXD does not answer: %v; check that its daemon is running", e.cause)
 }
 
 // await returns a function that waits for the operation that a request has started.

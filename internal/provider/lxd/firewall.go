@@ -14,12 +14,12 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 )
 
-// rulePrefix and a machine's ID are the description of each rule that SetRules makes.
+// rulePrefix, followed by a machine's ID, is the description of each rule that SetRules creates.
 const rulePrefix = "plenum: machine "
 
 func (c *cloud) Rules(ctx context.Context) (map[string][]provider.Rule, error) {
 	rules := map[string][]provider.Rule{}
-	err := c.call(ctx, func(lxd client.InstanceServer) error {
+	err := c.withClient(ctx, func(lxd client.InstanceServer) error {
 		acl, _, err := c.acl(lxd)
 		if notFound(err) {
 			return nil
@@ -52,7 +52,7 @@ func (c *cloud) Rules(ctx context.Context) (map[string][]provider.Rule, error) {
 }
 
 func (c *cloud) SetRules(ctx context.Context, machine string, rules []provider.Rule) error {
-	return c.call(ctx, func(lxd client.InstanceServer) error {
+	return c.withClient(ctx, func(lxd client.InstanceServer) error {
 		address, err := addressOf(lxd, c.containerName(machine))
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func (c *cloud) SetRules(ctx context.Context, machine string, rules []provider.R
 			}
 			wanted = append(wanted, toACL(rule, machine, address))
 		}
-		err = c.exclusively(ctx, func() error {
+		err = c.withSharedLock(ctx, func() error {
 			return c.editIngress(lxd, func(ingress []api.NetworkACLRule) []api.NetworkACLRule {
 				others := slices.DeleteFunc(ingress, func(r api.NetworkACLRule) bool {
 					return r.Description == rulePrefix+machine

@@ -8,7 +8,7 @@ import (
 
 // Identity is the fingerprint of the daemon's certificate.
 func (c *cloud) Identity(ctx context.Context) (fingerprint string, err error) {
-	err = c.call(ctx, func(lxd client.InstanceServer) error {
+	err = c.withClient(ctx, func(lxd client.InstanceServer) error {
 		server, _, err := lxd.GetServer()
 		if err == nil {
 			fingerprint = server.Environment.CertificateFingerprint

@@ -41,12 +41,12 @@ func (c *cloud) container(lxd client.InstanceServer, name string) (*api.Instance
 type foreignError struct{ kind, name string }
 
 func (e foreignError) Error() string {
-	return fmt.Sprintf("LXD has a %s %s that is not this model's: rename or delete it", e.kind, e.name)
+	return fmt.Sprintf("LXD has a %s %s that does not belong to this model: rename or delete it", e.kind, e.name)
 }
 
 func (c *cloud) Instances(ctx context.Context) ([]provider.Instance, error) {
 	var instances []provider.Instance
-	err := c.call(ctx, func(lxd client.InstanceServer) error {
+	err := c.withClient(ctx, func(lxd client.InstanceServer) error {
 		containers, err := c.containers(lxd)
 		if err != nil {
 			return err
@@ -69,8 +69,8 @@ func (c *cloud) Instances(ctx context.Context) ([]provider.Instance, error) {
 	return instances, nil
 }
 
-// addressOf returns a container's address on the model's bridge. It is empty if the
-// container has none just now, or is gone.
+// addressOf returns a container's address on the model's bridge. It returns "" if the container has no
+// address yet, or is gone.
 func addressOf(lxd client.InstanceServer, name string) (string, error) {
 	state, _, err := lxd.GetInstanceState(name)
 	if notFound(err) {
@@ -122,7 +122,7 @@ func describe(container api.Instance, address string) provider.Instance {
 	return instance
 }
 
-// mebibytes returns zero for what is not a plain size, such as "50%".
+// mebibytes parses a size. It returns zero for anything but an absolute size, such as "50%".
 func mebibytes(size string) uint64 {
 	bytes, err := units.ParseByteSizeString(size)
 	if err != nil {
@@ -132,7 +132,7 @@ func mebibytes(size string) uint64 {
 }
 
 func (c *cloud) StopInstance(ctx context.Context, id string) error {
-	return c.call(ctx, func(lxd client.InstanceServer) error {
+	return c.withClient(ctx, func(lxd client.InstanceServer) error {
 		container, _, err := c.container(lxd, id)
 		if err == nil {
 			err = deleteContainer(ctx, lxd, *container)
@@ -156,7 +156,7 @@ func deleteContainer(ctx context.Context, lxd client.InstanceServer, container a
 }
 
 func (c *cloud) Destroy(ctx context.Context) error {
-	return c.call(ctx, func(lxd client.InstanceServer) error {
+	return c.withClient(ctx, func(lxd client.InstanceServer) error {
 		containers, err := c.containers(lxd)
 		if err != nil {
 			return err
@@ -169,7 +169,7 @@ func (c *cloud) Destroy(ctx context.Context) error {
 		if err := group.Wait(); err != nil {
 			return err
 		}
-		return c.exclusively(ctx, func() error {
+		return c.withSharedLock(ctx, func() error {
 			if err := c.deleteProfiles(lxd, func(api.Profile) bool { return true }); err != nil {
 				return err
 			}

@@ -44,8 +44,8 @@ func (Provider) Traits() provider.Traits {
 	}
 }
 
-// Validate is part of provider.Provider. It asks LXD only about a new model or a new
-// image, so that other settings can be changed while LXD is down.
+// Validate is part of provider.Provider. It contacts LXD only for a new model or a new image, so that other
+// settings can be changed while LXD is down.
 func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 	c, err := open(cfg)
 	switch {
@@ -58,7 +58,7 @@ func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), validateTimeout)
 	defer cancel()
-	return c.call(ctx, func(lxd client.InstanceServer) error {
+	return c.withClient(ctx, func(lxd client.InstanceServer) error {
 		_, _, err := rootDisk(lxd)
 		if err == nil && c.image != "" {
 			_, err = c.imageSource(lxd, "")
@@ -96,7 +96,7 @@ type cloud struct {
 func open(cfg provider.Config) (*cloud, error) {
 	dir, id := cfg.Settings[dirSetting], fmt.Sprintf("%.12s", strings.ReplaceAll(cfg.ModelUUID, "-", ""))
 	if dir != "" && !filepath.IsAbs(dir) {
-		return nil, fmt.Errorf("%s is %q, and must be an absolute path", dirSetting, dir)
+		return nil, fmt.Errorf("%s must be an absolute path, but is %q", dirSetting, dir)
 	}
 	return &cloud{
 		uuid: cfg.ModelUUID, dir: dir, name: "plenum-" + id, bridge: "plm" + id,
@@ -105,11 +105,11 @@ func open(cfg provider.Config) (*cloud, error) {
 	}, nil
 }
 
-// owns reports whether something with the given config is the model's.
+// owns reports whether the LXD object with the given config belongs to the model.
 func (c *cloud) owns(config map[string]string) bool { return config[modelTag] == c.uuid }
 
-// exclusively calls do while no other call changes what the model's machines share.
-func (c *cloud) exclusively(ctx context.Context, do func() error) error {
+// withSharedLock calls do while it holds the lock on the model's bridge, ACL and profiles.
+func (c *cloud) withSharedLock(ctx context.Context, do func() error) error {
 	if err := c.shared.Acquire(ctx, 1); err != nil {
 		return err
 	}

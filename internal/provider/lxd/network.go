@@ -19,21 +19,21 @@ import (
 // nic is a container's device on the model's bridge.
 const nic = "eth0"
 
-// prepare makes whichever of the model's ACL, bridge and profile are missing, and returns
+// ensureModelResources creates the model's ACL, bridge and profile if they are missing, and returns
 // the host's address on the bridge.
-func (c *cloud) prepare(lxd client.InstanceServer) (netip.Addr, error) {
+func (c *cloud) ensureModelResources(lxd client.InstanceServer) (netip.Addr, error) {
 	if err := c.ensureACL(lxd); err != nil {
-		return netip.Addr{}, fmt.Errorf("cannot make the model's ACL: %w", err)
+		return netip.Addr{}, fmt.Errorf("cannot create the model's ACL: %w", err)
 	}
 	host, err := c.ensureBridge(lxd)
 	if err != nil {
-		return netip.Addr{}, fmt.Errorf("cannot make the model's bridge: %w", err)
+		return netip.Addr{}, fmt.Errorf("cannot create the model's bridge: %w", err)
 	}
 	if err := c.addRules(lxd, c.baseRules(host)); err != nil {
 		return netip.Addr{}, fmt.Errorf("cannot change the model's ACL: %w", err)
 	}
 	if err := c.ensureModelProfile(lxd); err != nil {
-		return netip.Addr{}, fmt.Errorf("cannot make the model's profile: %w", err)
+		return netip.Addr{}, fmt.Errorf("cannot create the model's profile: %w", err)
 	}
 	return host.Addr(), nil
 }
@@ -99,8 +99,8 @@ func pickSubnet(uuid string, routes []netip.Prefix) (netip.Prefix, error) {
 	return netip.Prefix{}, errors.New("the host has a route to every private subnet, so none is free")
 }
 
-// parseRoutes reads the kernel's routing table. It leaves out the default route, and
-// the halves of one that a VPN makes.
+// parseRoutes reads the kernel's routing table. It leaves out the default route, and the two /1 routes with
+// which a VPN overrides it.
 func parseRoutes(table string) (routes []netip.Prefix) {
 	for line := range strings.Lines(table) {
 		var skip string

@@ -22,7 +22,7 @@ func (c *cloud) ProfileName(application string, revision int) string {
 }
 
 func (c *cloud) InstanceProfiles(ctx context.Context, id string) (names []string, err error) {
-	err = c.call(ctx, func(lxd client.InstanceServer) error {
+	err = c.withClient(ctx, func(lxd client.InstanceServer) error {
 		container, _, err := c.container(lxd, id)
 		if err == nil {
 			names = container.Profiles
@@ -33,7 +33,7 @@ func (c *cloud) InstanceProfiles(ctx context.Context, id string) (names []string
 }
 
 func (c *cloud) SetProfiles(ctx context.Context, id string, profiles []provider.Profile) error {
-	return c.call(ctx, func(lxd client.InstanceServer) error {
+	return c.withClient(ctx, func(lxd client.InstanceServer) error {
 		if err := c.applyProfiles(ctx, lxd, id, profiles); err != nil {
 			_ = c.pruneProfiles(ctx, lxd) // deletes a profile that was refused; the next call tries again
 			return err
@@ -49,8 +49,8 @@ func (c *cloud) applyProfiles(
 	for _, profile := range profiles {
 		c.wanted.add(profile.Name, 1)
 		defer c.wanted.add(profile.Name, -1)
-		if err := c.exclusively(ctx, func() error { return c.putProfile(lxd, profile) }); err != nil {
-			return fmt.Errorf("cannot make the profile %s: %w", profile.Name, err)
+		if err := c.withSharedLock(ctx, func() error { return c.putProfile(lxd, profile) }); err != nil {
+			return fmt.Errorf("cannot create the profile %s: %w", profile.Name, err)
 		}
 		names = append(names, profile.Name)
 	}
@@ -89,7 +89,7 @@ func (c *cloud) putProfile(lxd client.InstanceServer, profile provider.Profile) 
 
 // ensureModelProfile makes the profile that puts containers on the model's bridge. It also
 // hides the default profile's other network devices, which would get round the firewall.
-// Once made it is left alone, so an operator may add to it.
+// An existing profile is left alone, so an operator may add to it.
 func (c *cloud) ensureModelProfile(lxd client.InstanceServer) error {
 	if have, _, err := lxd.GetProfile(c.name); err == nil && c.owns(have.Config) {
 		return nil
@@ -108,9 +108,9 @@ func (c *cloud) ensureModelProfile(lxd client.InstanceServer) error {
 	return c.putProfile(lxd, provider.Profile{Name: c.name, Devices: devices})
 }
 
-// pruneProfiles deletes the charm profiles that nothing uses, or is about to.
+// pruneProfiles deletes the charm profiles that no container uses or is about to use.
 func (c *cloud) pruneProfiles(ctx context.Context, lxd client.InstanceServer) error {
-	return c.exclusively(ctx, func() error {
+	return c.withSharedLock(ctx, func() error {
 		// Take the counts before the list. A call may give a profile to a container and release its
 		// count in between, and the list may then be too old to show that use.
 		wanted := c.wanted.snapshot()

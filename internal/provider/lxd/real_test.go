@@ -81,12 +81,12 @@ func testImagesAndConstraints(t *testing.T, d *lxdtest.Daemon) {
 	fingerprint := d.LXC(t, "image", "list", "--format=csv", "--columns=f")
 	d.LXC(t, "image", "alias", "create", "busybox@1", fingerprint)
 	must(t, lxd.Provider{}.Validate(config("image", fingerprint), nil))
-	for want, asked := range map[string]provider.Constraints{
+	for want, cons := range map[string]provider.Constraints{
 		"arch=s390x cannot be met": {Arch: "s390x"},
 		"cores=9999 cannot be met": {Cores: 9999},
 		"starts only containers":   {VirtType: "virtual-machine"},
 	} {
-		_, err := m.try(provider.StartParams{Base: "busybox@1", Constraints: asked})
+		_, err := m.try(provider.StartParams{Base: "busybox@1", Constraints: cons})
 		wantError(t, err, want)
 	}
 
@@ -104,8 +104,8 @@ func testForeign(t *testing.T, d *lxdtest.Daemon) {
 	d.LXC(t, "network", "acl", "create", name)
 	d.LXC(t, "init", "--empty", "--no-profiles", "--storage=default", name+"-1")
 	_, err := m.try(provider.StartParams{})
-	wantError(t, err, "that is not this model's")
-	wantError(t, m.StopInstance(t.Context(), name+"-1"), "that is not this model's")
+	wantError(t, err, "that does not belong to this model")
+	wantError(t, m.StopInstance(t.Context(), name+"-1"), "that does not belong to this model")
 	must(t, m.Destroy(t.Context()))
 	d.LXC(t, "network", "acl", "delete", name)
 

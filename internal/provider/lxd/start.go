@@ -35,14 +35,14 @@ func (c *cloud) StartInstance(
 		return instance, err
 	}
 	name := c.containerName(params.Machine)
-	err = c.call(ctx, func(lxd client.InstanceServer) error {
-		request, err := c.request(lxd, params)
+	err = c.withClient(ctx, func(lxd client.InstanceServer) error {
+		request, err := c.createRequest(lxd, params)
 		if err != nil {
 			return err
 		}
 		var gateway netip.Addr
-		if err := c.exclusively(ctx, func() (err error) {
-			gateway, err = c.prepare(lxd)
+		if err := c.withSharedLock(ctx, func() (err error) {
+			gateway, err = c.ensureModelResources(lxd)
 			return err
 		}); err != nil {
 			return err
@@ -68,37 +68,40 @@ func (c *cloud) StartInstance(
 	return instance, err
 }
 
-func checkConstraints(asked provider.Constraints) error {
+func checkConstraints(cons provider.Constraints) error {
 	switch cores := runtime.NumCPU(); {
-	case asked.VirtType != "" && asked.VirtType != "container":
-		return fmt.Errorf("virt-type=%s is not supported: the lxd provider starts only containers", asked.VirtType)
-	case asked.Arch != "" && asked.Arch != runtime.GOARCH:
-		return fmt.Errorf("arch=%s cannot be met: containers have their host's, which is %s", asked.Arch, runtime.GOARCH)
-	case asked.Cores > uint64(cores):
-		return fmt.Errorf("cores=%d cannot be met: the host has %d", asked.Cores, cores)
+	case cons.VirtType != "" && cons.VirtType != "container":
+		return fmt.Errorf("virt-type=%s is not supported: the lxd provider starts only containers", cons.VirtType)
+	case cons.Arch != "" && cons.Arch != runtime.GOARCH:
+		return fmt.Errorf("arch=%s cannot be met: containers have their host's architecture, which is %s",
+			cons.Arch, runtime.GOARCH)
+	case cons.Cores > uint64(cores):
+		return fmt.Errorf("cores=%d cannot be met: the host has %d", cons.Cores, cores)
 	}
 	return nil
 }
 
-// request describes a machine's container to LXD.
-func (c *cloud) request(lxd client.InstanceServer, params provider.StartParams) (request api.InstancesPost, err error) {
+// createRequest describes a machine's container to LXD.
+func (c *cloud) createRequest(
+	lxd client.InstanceServer, params provider.StartParams,
+) (request api.InstancesPost, err error) {
 	request.Name = c.containerName(params.Machine)
 	request.Type = api.InstanceTypeContainer
 	request.Profiles = c.RequiredProfiles()
 	request.Config = map[string]string{modelTag: c.uuid, machineTag: params.Machine}
-	asked := params.Constraints
-	if asked.Cores > 0 {
-		request.Config["limits.cpu"] = strconv.FormatUint(asked.Cores, 10)
+	cons := params.Constraints
+	if cons.Cores > 0 {
+		request.Config["limits.cpu"] = strconv.FormatUint(cons.Cores, 10)
 	}
-	if asked.Mem > 0 {
-		request.Config["limits.memory"] = fmt.Sprintf("%dMiB", asked.Mem)
+	if cons.Mem > 0 {
+		request.Config["limits.memory"] = fmt.Sprintf("%dMiB", cons.Mem)
 	}
-	if asked.RootDisk > 0 {
+	if cons.RootDisk > 0 {
 		name, disk, err := rootDisk(lxd)
 		if err != nil {
 			return request, err
 		}
-		disk["size"] = fmt.Sprintf("%dMiB", asked.RootDisk)
+		disk["size"] = fmt.Sprintf("%dMiB", cons.RootDisk)
 		request.Devices = map[string]map[string]string{name: disk}
 	}
 	request.Source, err = c.imageSource(lxd, params.Base)
@@ -144,7 +147,7 @@ func boot(ctx context.Context, lxd client.InstanceServer, name, binaries string)
 }
 
 func awaitAddress(ctx context.Context, lxd client.InstanceServer, name string) (string, error) {
-	overdue := time.After(addressTimeout)
+	timeout := time.After(addressTimeout)
 	for delay := 50 * time.Millisecond; ; delay = min(delay*5/4, time.Second) {
 		switch state, _, err := lxd.GetInstanceState(name); {
 		case err != nil:
@@ -156,9 +159,9 @@ func awaitAddress(ctx context.Context, lxd client.InstanceServer, name string) (
 		}
 		select {
 		case <-time.After(delay):
-		case <-overdue:
+		case <-timeout:
 			return "", fmt.Errorf("the container %s has no address after %v: check that its image runs DHCP on %s, "+
-				"and that the host's firewall lets the model's bridge in", name, addressTimeout, nic)
+				"and that the host's firewall allows traffic from the model's bridge", name, addressTimeout, nic)
 		case <-ctx.Done():
 			return "", ctx.Err()
 		}

@@ -56,7 +56,7 @@ async def deploy(model, directory):
     bundle, overlay = directory / "bundle.yaml", directory / "overlay.yaml"
     bundle.write_text(BUNDLE)
     overlay.write_text("applications: {ghost: {num_units: 1}}")
-    with pytest.raises(JujuError, match=r"ghost: it has no charm"):
+    with pytest.raises(JujuError, match=r"ghost: no charm is given"):
         await model.deploy(bundle, trust=True, overlays=[overlay])
     status = await model.get_status()
     assert not status.applications and not status.machines

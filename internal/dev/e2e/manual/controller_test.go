@@ -19,7 +19,7 @@ func TestRealRefusedBootstraps(t *testing.T) {
 	n.Refuse("invalid host", "bootstrap", "manual/-oProxyCommand=x")
 	n.Refuse("cannot reach "+h.Address+":2200", "bootstrap", "manual/"+h.Address+":2200")
 	n.Refuse("Permission denied", "bootstrap", "manual/nobody-here@"+h.Address)
-	n.Refuse("sudo with no password", "bootstrap", "manual/guest@"+h.Address)
+	n.Refuse("sudo without a password", "bootstrap", "manual/guest@"+h.Address)
 	n.Refuse("invalid logging-config", "bootstrap", "manual/"+h.Address, "--config", "logging-config=x=y")
 
 	h.Run(`printf '#!/bin/sh\n[ $1 = -s ] && echo Linux || echo s390x\n' >/run/uname

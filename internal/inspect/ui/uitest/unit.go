@@ -39,7 +39,7 @@ func Unit(faults map[string]error) dependency.Manifolds {
 			func(_ context.Context, value bool, set func(bool)) error { set(value); return nil }),
 	}
 	housed := dependency.Manifolds{charmDir.Name(): fortress.Manifold(charmDir)}
-	for into, workers := range map[*dependency.Manifolds][]standIn{&graph: freeWorkers, &housed: housedWorkers} {
+	for into, workers := range map[*dependency.Manifolds][]fakeWorker{&graph: freeWorkers, &housed: housedWorkers} {
 		for _, w := range workers {
 			(*into)[w.name] = w.manifold(faults[w.name])
 		}
@@ -51,7 +51,7 @@ func Unit(faults map[string]error) dependency.Manifolds {
 	return graph
 }
 
-var freeWorkers = []standIn{
+var freeWorkers = []fakeWorker{
 	{"agent", 2, nil, nil},
 	{"api-config-watcher", 3, []string{"agent"}, nil},
 	{"api-caller", 42, []string{"agent", "api-config-watcher"}, nil},
@@ -61,7 +61,7 @@ var freeWorkers = []standIn{
 	{"migration-minion", 14, connected, func(in *engine.In) job { return guards(migration.Opens(in)) }},
 }
 
-var housedWorkers = []standIn{
+var housedWorkers = []fakeWorker{
 	{"logging-config-updater", 6, connected, nil},
 	{"api-address-updater", 8, connected, nil},
 	{"proxy-config-updater", 7, connected, nil},
@@ -79,8 +79,8 @@ var housedWorkers = []standIn{
 
 var connected = []string{"agent", "api-caller"}
 
-// standIn is a worker that takes a while to start, and then does at most one job.
-type standIn struct {
+// fakeWorker is a worker that takes a while to start, and then does at most one job.
+type fakeWorker struct {
 	name   string
 	millis time.Duration
 	needs  []string
@@ -92,7 +92,7 @@ type job func() error
 func opens(lock *gate.Lock) job       { return func() error { lock.Unlock(); return nil } }
 func guards(f *fortress.Fortress) job { return func() error { return f.Unlock() } }
 
-func (w standIn) manifold(fault error) dependency.Manifold {
+func (w fakeWorker) manifold(fault error) dependency.Manifold {
 	return engine.Provide(engine.Key[string](w.name), func(in *engine.In) job {
 		for _, name := range w.needs {
 			in.After(name)

@@ -33,10 +33,11 @@ func (m Meta) CheckStorage(counts map[string]int) error {
 		}
 		switch {
 		case count < s.CountMin:
-			return fmt.Errorf("cannot give a unit %d of storage %q: the charm needs at least %d",
+			return fmt.Errorf("cannot give a unit %d instances of storage %q: the charm needs at least %d",
 				count, name, s.CountMin)
 		case count > s.Limit():
-			return fmt.Errorf("cannot give a unit %d of storage %q: it can have at most %d", count, name, s.Limit())
+			return fmt.Errorf("cannot give a unit %d instances of storage %q: it can have at most %d",
+				count, name, s.Limit())
 		case s.Shared:
 			return fmt.Errorf("storage %q is shared between units, which is not supported", name)
 		}

@@ -9,17 +9,17 @@ import (
 const (
 	sweeps = 6
 
-	// effort bounds the search: a small graph gets many tries, a huge one a single try.
-	effort   = 4000
-	maxTries = 32
+	// searchBudget bounds the search: a small graph gets many tries, a huge one a single try.
+	searchBudget = 4000
+	maxTries     = 32
 )
 
-// untangle orders each column so that few edges cross. Sweeps find only a local minimum, so
+// reduceCrossings orders each column so that few edges cross. Sweeps find only a local minimum, so
 // it starts them from several shuffles, with a fixed seed.
-func (l *layout) untangle() {
+func (l *layout) reduceCrossings() {
 	shuffle := rand.New(rand.NewPCG(1, 1)).Shuffle
 	best, fewest := l.order(), l.crossings()
-	for range min(maxTries, 1+effort/(1+len(l.edges))) {
+	for range min(maxTries, 1+searchBudget/(1+len(l.edges))) {
 		for sweep := 0; sweep < sweeps && fewest > 0; sweep++ {
 			l.sweep(sweep%2 == 0)
 			if n := l.crossings(); n < fewest {
@@ -28,12 +28,12 @@ func (l *layout) untangle() {
 		}
 		for _, column := range l.columns {
 			shuffle(len(column), func(i, j int) { column[i], column[j] = column[j], column[i] })
-			number(column)
+			numberRows(column)
 		}
 	}
 	l.columns = best
 	for _, column := range l.columns {
-		number(column)
+		numberRows(column)
 	}
 }
 
@@ -57,7 +57,7 @@ func (l *layout) sweep(rightwards bool) {
 			mean[i] = meanRow(behind(c), c.row)
 		}
 		slices.SortStableFunc(column, func(a, b *cell) int { return cmp.Compare(mean[a.row], mean[b.row]) })
-		number(column)
+		numberRows(column)
 	}
 	for _, column := range columns {
 		for i := 1; i < len(column); i++ {
@@ -65,7 +65,7 @@ func (l *layout) sweep(rightwards bool) {
 				column[j], column[j-1] = column[j-1], column[j]
 			}
 		}
-		number(column)
+		numberRows(column)
 	}
 }
 
@@ -80,7 +80,7 @@ func meanRow(cells []*cell, otherwise int) float64 {
 	return float64(sum) / float64(len(cells))
 }
 
-func number(column []*cell) {
+func numberRows(column []*cell) {
 	for i, c := range column {
 		c.row = i
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 )
 
-// ability returns a model's cloud as the interface that its Traits claim.
-func ability[T any](m model) T {
+// capability returns a model's cloud as the interface that its Traits claim.
+func capability[T any](m model) T {
 	m.t.Helper()
 	cloud, ok := m.Cloud.(T)
 	if !ok {
@@ -23,7 +23,7 @@ func ability[T any](m model) T {
 
 func (s Suite) testFirewall(t *testing.T) {
 	m := s.newModel(t)
-	firewall := ability[provider.Firewall](m)
+	firewall := capability[provider.Firewall](m)
 	type byMachine = map[string][]provider.Rule
 	m.expectRules(nil)
 	m.must("SetRules with no rules and no instance", firewall.SetRules(t.Context(), "0", nil))
@@ -59,7 +59,7 @@ func (s Suite) testFirewall(t *testing.T) {
 
 func (m model) expectRules(want map[string][]provider.Rule) {
 	m.t.Helper()
-	got, err := ability[provider.Firewall](m).Rules(m.t.Context())
+	got, err := capability[provider.Firewall](m).Rules(m.t.Context())
 	m.must("Rules", err)
 	if !slices.Equal(flatten(got), flatten(want)) {
 		m.t.Fatalf("Rules returned %v, and should return %v", got, want)
@@ -78,7 +78,7 @@ func flatten(byMachine map[string][]provider.Rule) (lines []string) {
 
 func (s Suite) testProfiles(t *testing.T) {
 	m := s.newModel(t)
-	cloud := ability[provider.Profiles](m)
+	cloud := capability[provider.Profiles](m)
 	revision := func(n int) provider.Profile {
 		config := map[string]string{"environment.REVISION": strconv.Itoa(n)}
 		return provider.Profile{Name: cloud.ProfileName("web", n), Config: config}

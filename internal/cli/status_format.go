@@ -9,7 +9,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// These are the shapes of "juju status --format json", which differ from those on the wire.
+// These types have the JSON of "juju status --format json", which differs from the API's.
 
 type shownStatus struct {
 	Model        shownModel                  `json:"model"`
@@ -88,60 +88,60 @@ type shownUnit struct {
 	Subordinates  map[string]shownUnit `json:"subordinates,omitempty"`
 }
 
-func shapeStatus(full params.FullStatus, controller string, zone *time.Location) shownStatus {
+func formatStatus(full params.FullStatus, controller string, zone *time.Location) shownStatus {
 	shown := shownStatus{
 		Model: shownModel{
 			Name: full.Model.Name, Type: full.Model.Type, Controller: controller, Cloud: cloudName(full.Model),
-			Version: full.Model.Version, Status: shapeState(full.Model.Status, zone),
+			Version: full.Model.Version, Status: formatState(full.Model.Status, zone),
 		},
 		Machines:     map[string]shownMachine{},
 		Applications: map[string]shownApplication{},
-		Saas:         shapeSaas(full.Saas, zone),
-		Offers:       shapeOffers(full.Offers),
+		Saas:         formatSaas(full.Saas, zone),
+		Offers:       formatOffers(full.Offers),
 	}
 	shown.Controller.Timestamp = timestamp(full, zone)
 	for id, m := range full.Machines {
 		shown.Machines[id] = shownMachine{
-			Agent: shapeState(m.AgentStatus, zone), Instance: shapeState(m.InstanceStatus, zone),
+			Agent: formatState(m.AgentStatus, zone), Instance: formatState(m.InstanceStatus, zone),
 			Hostname: m.Hostname, DNSName: m.DNSName, Addresses: m.Addresses, InstanceID: m.InstanceID, Base: m.Base,
 			Constraints: m.Constraints, Hardware: m.Hardware,
-			Modification: shapeState(m.Modification, zone), Profiles: m.Profiles,
+			Modification: formatState(m.Modification, zone), Profiles: m.Profiles,
 		}
 	}
-	relations := shapeRelations(full.Relations)
+	relations := formatRelations(full.Relations)
 	for name, app := range full.Applications {
 		shown.Applications[name] = shownApplication{
 			Charm: app.Charm, CharmOrigin: "local", CharmName: charmName(app),
 			CharmRevision: app.CharmRevision, CharmVersion: app.CharmVersion,
 			Base: app.Base, Exposed: app.Exposed, ExposedEndpoints: app.ExposedEndpoints,
-			Life: app.Life, Status: shapeState(app.Status, zone), Version: app.WorkloadVersion,
-			Relations: relations[name], SubordinateTo: app.SubordinateTo, Units: shapeUnits(app.Units, zone),
+			Life: app.Life, Status: formatState(app.Status, zone), Version: app.WorkloadVersion,
+			Relations: relations[name], SubordinateTo: app.SubordinateTo, Units: formatUnits(app.Units, zone),
 		}
 	}
 	return shown
 }
 
-func shapeState(s params.Status, zone *time.Location) shownState {
+func formatState(s params.Status, zone *time.Location) shownState {
 	return shownState{
 		Current: s.Status, Message: s.Info, Since: formatTime(s.Since, zone), Version: s.Version, Life: s.Life,
 	}
 }
 
-func shapeUnits(units map[string]params.UnitStatus, zone *time.Location) map[string]shownUnit {
+func formatUnits(units map[string]params.UnitStatus, zone *time.Location) map[string]shownUnit {
 	shown := map[string]shownUnit{}
 	for name, u := range units {
 		shown[name] = shownUnit{
-			Workload: shapeState(u.WorkloadStatus, zone), Agent: shapeState(u.AgentStatus, zone),
+			Workload: formatState(u.WorkloadStatus, zone), Agent: formatState(u.AgentStatus, zone),
 			Leader: u.Leader, UpgradingFrom: u.Charm, Machine: u.Machine,
 			OpenPorts: u.OpenedPorts, PublicAddress: u.PublicAddress,
-			Subordinates: shapeUnits(u.Subordinates, zone),
+			Subordinates: formatUnits(u.Subordinates, zone),
 		}
 	}
 	return shown
 }
 
-// shapeRelations returns the relations by application, and then by endpoint.
-func shapeRelations(relations []params.RelationStatus) map[string]map[string][]shownRelation {
+// formatRelations returns the relations by application, and then by endpoint.
+func formatRelations(relations []params.RelationStatus) map[string]map[string][]shownRelation {
 	shown := map[string]map[string][]shownRelation{}
 	for _, r := range relations {
 		for i, own := range r.Endpoints {
