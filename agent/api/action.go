@@ -19,10 +19,10 @@ type Action struct {
 	Command string        `json:"command,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
 
-	// Parallel says that it runs without the machine lock.
+	// Parallel says that the action runs without the machine lock.
 	Parallel bool `json:"parallel,omitempty"`
 
-	// Started says that StartAction has been called for it.
+	// Started says that StartAction has been called for the action.
 	Started bool `json:"started,omitempty"`
 }
 
@@ -32,7 +32,7 @@ type ActionResult struct {
 	Failed  bool   `json:"failed,omitempty"`
 	Message string `json:"message,omitempty"`
 
-	// Output is a JSON object: what the action set, its return code and its output.
+	// Output is a JSON object with the results that the action set, its return code, and its stdout and stderr.
 	Output json.RawMessage `json:"output,omitempty"`
 }
 
@@ -52,7 +52,7 @@ func (c UnitClient) LogAction(ctx context.Context, message ActionMessage) error 
 	return send(ctx, c.Conn, unitLogAction, message)
 }
 
-// WatchCommands follows the shell commands that the machine has yet to finish, in order.
+// WatchCommands watches the shell commands that the machine has yet to finish, in order.
 func (c MachineClient) WatchCommands(ctx context.Context) iter.Seq2[[]Action, error] {
 	return watch(ctx, c.Conn, machineWatchCommands)
 }

@@ -23,7 +23,7 @@ func (c *Conn) SetAgentStatus(ctx context.Context, status Status) error {
 	return send(ctx, c, agentSetStatus, status)
 }
 
-// SetHandled reports how far one of the agent's reconcilers has got.
+// SetHandled reports the latest revision that one of the agent's reconcilers has handled.
 func (c *Conn) SetHandled(ctx context.Context, handled Handled) error {
 	return send(ctx, c, agentSetHandled, handled)
 }
@@ -34,7 +34,7 @@ type Model struct {
 	UUID     string   `json:"uuid"`
 	Name     string   `json:"name"`
 
-	// AgentVersion is the version that its agents should run.
+	// AgentVersion is the version that the model's agents should run.
 	AgentVersion string `json:"agent-version"`
 
 	LoggingConfig        string        `json:"logging-config"`
@@ -44,7 +44,7 @@ type Model struct {
 	UpdateStatusInterval time.Duration `json:"update-status-interval"`
 }
 
-// Proxy is how to reach the world outside the model.
+// Proxy is the model's proxy settings.
 type Proxy struct {
 	HTTP    string `json:"http,omitempty"`
 	HTTPS   string `json:"https,omitempty"`
@@ -52,12 +52,12 @@ type Proxy struct {
 	NoProxy string `json:"no-proxy,omitempty"`
 }
 
-// WatchModel follows the model's settings.
+// WatchModel watches the model's settings.
 func (c *Conn) WatchModel(ctx context.Context) iter.Seq2[Model, error] {
 	return watch(ctx, c, agentWatchModel)
 }
 
-// WatchAddresses follows the controller's API addresses.
+// WatchAddresses watches the controller's API addresses.
 func (c *Conn) WatchAddresses(ctx context.Context) iter.Seq2[[]string, error] {
 	return watch(ctx, c, agentWatchAddresses)
 }

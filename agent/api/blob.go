@@ -10,8 +10,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// OpenBlob downloads a charm or resource of the model, by its SHA-256 in hex. If the
-// controller goes away, it or a later read fails with ErrConnectionLost.
+// OpenBlob downloads a charm or resource of the model, by its SHA-256 in hex. If the connection breaks, OpenBlob or a
+// later read fails with ErrConnectionLost.
 func (c *Conn) OpenBlob(ctx context.Context, sha256 string) (io.ReadCloser, error) {
 	body, err := c.client.HTTP(ctx, http.MethodGet, "/blobs/"+sha256, nil, nil)
 	if err != nil {
@@ -30,8 +30,10 @@ func (d download) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// downloadError wraps err in ErrConnectionLost, unless the controller refused for good or the caller cancelled.
 func downloadError(err error) error {
-	if _, answered := errors.AsType[*rpc.Error](err); answered && !errors.Is(err, rpc.TryAgain) || errors.Is(err, context.Canceled) {
+	_, answered := errors.AsType[*rpc.Error](err)
+	if (answered && !errors.Is(err, rpc.TryAgain)) || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrConnectionLost, err)

@@ -16,7 +16,8 @@ func (e Edit) Apply(s Settings) Settings {
 	edited := Settings{}
 	for _, layer := range []map[string]string{s, e} {
 		for key, value := range layer {
-			if edited[key] = value; value == "" {
+			edited[key] = value
+			if value == "" {
 				delete(edited, key)
 			}
 		}
@@ -24,8 +25,7 @@ func (e Edit) Apply(s Settings) Settings {
 	return edited
 }
 
-// Progress is the uniter's record of what it has done. The controller keeps
-// State without looking inside.
+// Progress is the uniter's record of what it has done. The controller stores State, and does not interpret it.
 type Progress struct {
 	// Sequence is 0 before the first commit, and grows by one with each.
 	Sequence int64           `json:"sequence"`
@@ -45,14 +45,14 @@ type Changes struct {
 	// Ports, if set, replaces the unit's opened ports.
 	Ports *[]OpenedPort `json:"ports,omitempty"`
 
-	// Storage has how many instances to add, by name.
+	// Storage is the number of instances to add, by storage name.
 	Storage map[string]int `json:"storage,omitempty"`
 
 	Secrets []SecretChange `json:"secrets,omitempty"`
 }
 
-// Commit is one step of a uniter: its new progress and all that goes with it.
-// It is applied whole or not at all, and applying it again does nothing.
+// Commit is one step of a uniter: its new progress, and the changes that go with it. The controller applies a commit
+// atomically, and applying it again does nothing.
 type Commit struct {
 	Progress Progress `json:"progress"`
 	Changes  Changes  `json:"changes"`
@@ -60,17 +60,18 @@ type Commit struct {
 	// Charm is the URL of the charm that the unit now has, if that has changed.
 	Charm string `json:"charm,omitempty"`
 
-	// Enter and Leave are the IDs of relations that the unit joins and has done with.
+	// Enter and Leave are the IDs of the relations that the unit enters and leaves.
 	Enter []int `json:"enter,omitempty"`
 	Leave []int `json:"leave,omitempty"`
 
 	// Resign gives up the application's lease.
 	Resign bool `json:"resign,omitempty"`
 
-	// Resolved is the Unit.Resolved that has been acted on. That also lapses with Progress.Failed.
+	// Resolved is the Unit.Resolved that this step acts on, which the controller then clears. The controller also
+	// clears it once Progress.Failed is false.
 	Resolved Resolution `json:"resolved,omitempty"`
 
-	// SecretEvent is the one of Unit.SecretEvents whose hook is now done.
+	// SecretEvent is the item of Unit.SecretEvents whose hook has now run.
 	SecretEvent *SecretEvent `json:"secret-event,omitempty"`
 
 	Action         *ActionResult `json:"action,omitempty"`

@@ -1,8 +1,8 @@
 // Package api is the contract between an agent and its controller: the values
 // that they exchange, and the client that an agent uses.
 //
-// A connection acts for the entity that logged in, and no call names another
-// unless that entity is in charge of it.
+// A connection acts for the entity that logged in. A call can name another entity only if the caller manages it, as a
+// machine manages its units.
 //
 // # Watching
 //
@@ -18,8 +18,8 @@
 //
 // # Settling
 //
-// Wanted state comes with a [Revision]. A worker that has closed every difference
-// reports that revision as handled, which is how `plenum wait` knows when to return.
+// Desired state comes with a [Revision]. A worker that has applied all of it reports that revision as handled, which is
+// how `plenum wait` knows when to return.
 package api
 
 import (
@@ -44,10 +44,10 @@ var (
 	ErrDead           error = rpc.Dead
 	ErrNotLeader      error = rpc.NotLeader
 
-	// ErrModelNotFound refuses a login to a model that was destroyed, or never was there.
+	// ErrModelNotFound is the error of a login to a model that was destroyed, or never existed.
 	ErrModelNotFound error = rpc.ModelNotFound
 
-	// ErrNotValid refuses a change that breaks a rule of the model.
+	// ErrNotValid is the error of a change that breaks a rule of the model.
 	ErrNotValid error = rpc.NotValid
 )
 
@@ -60,7 +60,7 @@ type Info struct {
 	Tag      names.Tag
 	Password string
 
-	// Lease shows that a controller holds the model whose workers it runs.
+	// Lease is set by a controller node, to prove that it holds the lease to run the model's workers.
 	Lease string
 }
 
@@ -69,8 +69,8 @@ type Conn struct {
 	client *rpc.Client
 }
 
-// Dial connects and logs in. It returns ErrDead only if the password is right
-// and the entity is dead, and a [*MovedError] if the model is now another controller's.
+// Dial connects and logs in. It returns ErrDead only if the password is right and the entity is dead. It returns a
+// [*MovedError] if the model has moved to another controller.
 func Dial(ctx context.Context, info Info) (*Conn, error) {
 	client, err := rpc.Dial(ctx, rpc.Target{
 		Addresses: info.Addresses, CACert: info.CACert, ModelUUID: info.ModelUUID,
@@ -107,7 +107,7 @@ func send[P any](ctx context.Context, c *Conn, method rpc.AgentCall[P, none], ar
 	return err
 }
 
-// watch follows a method that takes no argument.
+// watch starts a watch that takes no argument.
 func watch[R any](ctx context.Context, c *Conn, method rpc.AgentWatch[none, R]) iter.Seq2[R, error] {
 	return method.Watch(ctx, c.client, none{})
 }

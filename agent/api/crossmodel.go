@@ -7,9 +7,9 @@ import (
 	"github.com/juju/names/v4"
 )
 
-// Link ties a model to one offer of another model that it consumes.
+// Link connects a model to one offer that it consumes from another model.
 type Link struct {
-	// Name is what both models know the link by, and what the consumer logs in as.
+	// Name identifies the link in both models. The consumer also logs in with it.
 	Name     string `json:"name"`
 	Password string `json:"password"`
 
@@ -25,27 +25,27 @@ func (l Link) Info() Info {
 	}
 }
 
-// Side is all that one model shows the other over a link. Each replaces the one
-// before, so none has to arrive but the last. Relations go by the consumer's IDs.
+// Side is the whole state that one model publishes to the other over a link. Each Side replaces the previous one, so
+// only the latest has to arrive. Relations are keyed by their IDs in the consumer's model.
 type Side struct {
 	Link      string `json:"link"`
 	ModelUUID string `json:"model-uuid"`
 
-	// Revision is that of this model's last change to the relations. Handled is the
-	// other model's, if this one's units have run all the hooks that came of it.
+	// Revision is the revision of this model's latest change to the relations. Handled is the other model's Revision,
+	// once this model's units have run all the hooks that it caused.
 	Revision Revision `json:"revision"`
 	Handled  Revision `json:"handled"`
 
 	Relations map[int]RelationSide `json:"relations,omitempty"`
 
-	// Leaving is the consumer's way to end the link.
+	// Leaving is set by the consumer to end the link.
 	Leaving bool `json:"leaving,omitempty"`
 
-	// The rest is the offer's to say.
+	// Only the offer's model sets the remaining fields.
 	Status    Status           `json:"status,omitzero"`
 	Endpoints []RemoteEndpoint `json:"endpoints,omitempty"`
 	Ended     []int            `json:"ended,omitempty"`
-	Refused   map[int]string   `json:"refused,omitempty"` // with the reason
+	Refused   map[int]string   `json:"refused,omitempty"` // the reason, by relation ID
 }
 
 // RemoteEndpoint is an endpoint as another model sees it.
@@ -62,7 +62,7 @@ type RelationSide struct {
 	Across      string         `json:"across"` // the name of the other half's endpoint
 
 	Data  Settings         `json:"data,omitempty"`
-	Units map[int]Settings `json:"units,omitempty"` // by number
+	Units map[int]Settings `json:"units,omitempty"` // by unit number
 
 	// Sources are the CIDRs that the consumer's units connect from.
 	Sources []string `json:"sources,omitempty"`
@@ -74,38 +74,38 @@ type LinkMove struct {
 	To   Controller `json:"to"`
 }
 
-// LinksClient has the calls of the worker that keeps up a model's links.
+// LinksClient has the calls of the worker that maintains a model's links.
 type LinksClient struct{ conn *Conn }
 
 // Links returns the calls about the offers that the model consumes.
 func (c *Conn) Links() LinksClient { return LinksClient{c} }
 
-// Watch follows the links that have not ended.
+// Watch watches the links that have not ended.
 func (c LinksClient) Watch(ctx context.Context) iter.Seq2[[]Link, error] {
 	return watch(ctx, c.conn, linksWatch)
 }
 
-// WatchSide follows what the model shows over a link.
+// WatchSide watches the Side that the model publishes over a link.
 func (c LinksClient) WatchSide(ctx context.Context, link string) iter.Seq2[Side, error] {
 	return linksWatchSide.Watch(ctx, c.conn.client, link)
 }
 
-// Receive gives the model what an offer shows it.
+// Receive passes the offer's Side to the consumer's model.
 func (c LinksClient) Receive(ctx context.Context, side Side) error {
 	return send(ctx, c.conn, linksReceive, side)
 }
 
-// Fail shows why a link is down, until the next Receive.
+// Fail records why a link is down. The status shows the failure until the next Receive.
 func (c LinksClient) Fail(ctx context.Context, failure Failure) error {
 	return send(ctx, c.conn, linksFail, failure)
 }
 
-// Move records where a link now leads.
+// Move records the controller that a link's offer has moved to.
 func (c LinksClient) Move(ctx context.Context, move LinkMove) error {
 	return send(ctx, c.conn, linksMove, move)
 }
 
-// End records that nothing is at the other end of a link, and breaks its relations.
+// End records that a link's offer is gone, and breaks the link's relations.
 func (c LinksClient) End(ctx context.Context, link string) error {
 	return send(ctx, c.conn, linksEnd, link)
 }
@@ -117,17 +117,17 @@ type OfferClient struct{ *Conn }
 // Offer returns the calls of a connection that logged in with [Link.Info].
 func (c *Conn) Offer() OfferClient { return OfferClient{c} }
 
-// WatchSide follows what the offer shows the consumer.
+// WatchSide watches the Side that the offer publishes to the consumer.
 func (c OfferClient) WatchSide(ctx context.Context) iter.Seq2[Side, error] {
 	return watch(ctx, c.Conn, offerWatchSide)
 }
 
-// WatchAddresses follows the API addresses of the offer's controller.
+// WatchAddresses watches the API addresses of the offer's controller.
 func (c OfferClient) WatchAddresses(ctx context.Context) iter.Seq2[[]string, error] {
 	return watch(ctx, c.Conn, offerWatchAddresses)
 }
 
-// Receive gives the offer what the consumer shows it.
+// Receive passes the consumer's Side to the offer's model.
 func (c OfferClient) Receive(ctx context.Context, side Side) error {
 	return send(ctx, c.Conn, offerReceive, side)
 }

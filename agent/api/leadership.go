@@ -21,7 +21,7 @@ func (c UnitClient) LeaderSettings(ctx context.Context) (Settings, error) {
 	return get(ctx, c.Conn, unitLeaderSettings)
 }
 
-// EditLeaderSettings changes them at once. It is for the leader.
+// EditLeaderSettings changes the leader settings immediately. Only the leader may call it.
 func (c UnitClient) EditLeaderSettings(ctx context.Context, edit Edit) error {
 	return send(ctx, c.Conn, unitEditLeaderSettings, edit)
 }

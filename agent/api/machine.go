@@ -11,7 +11,7 @@ type MachineClient struct{ *Conn }
 // Machine returns the calls of a machine agent.
 func (c *Conn) Machine() MachineClient { return MachineClient{c} }
 
-// Machine is the wanted state of a machine.
+// Machine is the desired state of a machine.
 type Machine struct {
 	Revision Revision `json:"revision"`
 	Life     Life     `json:"life"`
@@ -20,17 +20,17 @@ type Machine struct {
 	Units map[string]Life `json:"units"`
 }
 
-// Watch follows the machine.
+// Watch watches the machine.
 func (c MachineClient) Watch(ctx context.Context) iter.Seq2[Machine, error] {
 	return watch(ctx, c.Conn, machineWatch)
 }
 
-// Read returns the machine's wanted state.
+// Read returns the machine's desired state.
 func (c MachineClient) Read(ctx context.Context) (Machine, error) {
 	return get(ctx, c.Conn, machineRead)
 }
 
-// EnsureDead says that the agent of a dying machine is done.
+// EnsureDead marks a dying machine as dead, once its agent has finished cleaning up.
 func (c MachineClient) EnsureDead(ctx context.Context) error {
 	return send(ctx, c.Conn, machineEnsureDead, none{})
 }
@@ -57,7 +57,7 @@ func (c MachineClient) PrepareUnit(ctx context.Context, unit Credentials) error 
 	return send(ctx, c.Conn, machinePrepareUnit, unit)
 }
 
-// FailUnit puts one of the machine's units in error, until its agent says otherwise.
+// FailUnit puts one of the machine's units in error, until the unit's agent sets another status.
 func (c MachineClient) FailUnit(ctx context.Context, failure Failure) error {
 	return send(ctx, c.Conn, machineFailUnit, failure)
 }

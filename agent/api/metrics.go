@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// MaxMetrics is the most metrics in one batch.
+// MaxMetrics is the maximum number of metrics in one batch.
 const MaxMetrics = 100
 
 const (
@@ -45,7 +45,7 @@ func (m Metric) Validate() error {
 	return nil
 }
 
-// SendMetrics records a batch of the unit's metrics. Sending one again is harmless.
+// SendMetrics records a batch of the unit's metrics. Sending a batch again is harmless.
 // If the batch is refused, the error is ErrNotValid.
 func (c UnitClient) SendMetrics(ctx context.Context, batch []Metric) error {
 	return send(ctx, c.Conn, unitSendMetrics, batch)
@@ -62,15 +62,15 @@ const (
 	MeterRed    MeterCode = "RED"
 )
 
-// MeterStatus tells a charm whether it may go on giving service.
+// MeterStatus tells a charm whether it may continue to provide its service.
 type MeterStatus struct {
 	Code MeterCode `json:"code"`
 	Info string    `json:"info,omitempty"`
 }
 
-// Meter is the wanted state of a unit's meter.
+// Meter is the desired state of a unit's meter.
 type Meter struct {
-	// Revision is 0 if the status was never set, and then nobody waits for it.
+	// Revision is 0 if the status was never set. `plenum wait` then does not wait for it to be handled.
 	Revision Revision    `json:"revision"`
 	Status   MeterStatus `json:"status"`
 	Life     Life        `json:"life"` // of the unit
@@ -79,7 +79,7 @@ type Meter struct {
 // ByMetering is the reconciler that runs meter-status-changed.
 const ByMetering Reconciler = "meter-status"
 
-// WatchMeter follows the unit's meter.
+// WatchMeter watches the unit's meter.
 func (c UnitClient) WatchMeter(ctx context.Context) iter.Seq2[Meter, error] {
 	return watch(ctx, c.Conn, unitWatchMeter)
 }

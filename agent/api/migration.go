@@ -7,11 +7,11 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// Phase is how far a model's move to another controller has got.
+// Phase is a stage of a model's migration to another controller.
 type Phase string
 
-// The phases, in order. Any of the first three after NONE may go to ABORT. SUCCESS is
-// the commit point: from there on the model is the target's.
+// The phases, in order. QUIESCE, IMPORT and VALIDATION may each go to ABORT. SUCCESS is the commit point: from then on,
+// the model belongs to the target.
 const (
 	PhaseNone        Phase = "NONE"
 	PhaseQuiesce     Phase = "QUIESCE"
@@ -25,7 +25,7 @@ const (
 	PhaseAbortDone   Phase = "ABORTDONE"
 )
 
-// Inactive reports whether the model is at home on the controller that was asked.
+// Inactive reports whether no migration is under way, so that the model belongs to this controller.
 func (p Phase) Inactive() bool { return p == PhaseNone || p == PhaseAbortDone }
 
 // LockedDown reports whether the model's agents must keep their housed workers stopped.
@@ -36,7 +36,7 @@ func (p Phase) HandedOver() bool {
 	return p == PhaseSuccess || p == PhaseLogTransfer || p == PhaseReap || p == PhaseDone
 }
 
-// Controller says where a controller is, and how to know it.
+// Controller says where a controller is, and how to verify its identity.
 type Controller struct {
 	UUID      string   `json:"uuid"`
 	Name      string   `json:"name"`
@@ -44,20 +44,20 @@ type Controller struct {
 	CACert    string   `json:"ca-cert"`
 }
 
-// MovedError is what a controller answers, for good, to a login to a model that it
-// has handed over. The same credentials work at the other controller.
+// MovedError is the error of every login to a model that has moved to another controller. The same credentials work at
+// the new controller.
 type MovedError struct{ To Controller }
 
 func (e *MovedError) Error() string { return (*rpc.Redirect)(&e.To).Error() }
 
-// Migration is a model's latest move. IDs count up over the model's whole life.
+// Migration is a model's latest migration. IDs increase over the model's whole life, across controllers.
 type Migration struct {
 	ID     int        `json:"id"`
 	Phase  Phase      `json:"phase"`
 	Target Controller `json:"target,omitzero"`
 }
 
-// WatchMigration follows the model's migration.
+// WatchMigration watches the model's migration.
 func (c *Conn) WatchMigration(ctx context.Context) iter.Seq2[Migration, error] {
 	return watch(ctx, c, agentWatchMigration)
 }
@@ -69,7 +69,7 @@ type MigrationReport struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// ReportMigration tells the controller of the agent's part in a phase.
+// ReportMigration tells the controller how the agent's part in a phase ended.
 func (c *Conn) ReportMigration(ctx context.Context, report MigrationReport) error {
 	return send(ctx, c, agentReportMigration, report)
 }

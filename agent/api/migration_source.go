@@ -17,19 +17,19 @@ type SourceClient struct{ *Conn }
 // MigrationSource returns the calls that move the model away.
 func (c *Conn) MigrationSource() SourceClient { return SourceClient{c} }
 
-// MigrationPlan is a migration with all that it takes to carry it out.
+// MigrationPlan is a migration, with everything that is needed to carry it out.
 type MigrationPlan struct {
 	Migration
 	Model Candidate `json:"model"`
 
-	// Password is that of the target's user. It is empty once there is nothing left to do there.
+	// Password is the password of the target's user. It is empty once the migration no longer needs the target.
 	Password string `json:"password,omitempty"`
 
-	// Timeout is how long the agents have for their part in each phase.
+	// Timeout is how long the agents have to report in each phase.
 	Timeout time.Duration `json:"timeout"`
 }
 
-// Candidate is what a controller needs to know to say whether it would take a model.
+// Candidate describes a model, so that a controller can check whether it could import the model.
 type Candidate struct {
 	Version   string          `json:"version"` // of the source, which wrote the records
 	Provider  provider.Config `json:"provider"`
@@ -41,18 +41,18 @@ func (c SourceClient) Plan(ctx context.Context) (MigrationPlan, error) {
 	return get(ctx, c.Conn, migrationSourcePlan)
 }
 
-// Reports is what the agents have said in the current phase. It names them as people do.
+// Reports sums up the agents' reports in the current phase. Its names are for display to the user.
 type Reports struct {
 	Awaited  []string  `json:"awaited,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`
 }
 
-// WatchReports follows the agents' reports.
+// WatchReports watches the agents' reports.
 func (c SourceClient) WatchReports(ctx context.Context) iter.Seq2[Reports, error] {
 	return watch(ctx, c.Conn, migrationSourceWatchReports)
 }
 
-// SetPhase moves the migration on. DONE replaces the model with a redirect.
+// SetPhase advances the migration. PhaseDone replaces the model with a redirect.
 func (c SourceClient) SetPhase(ctx context.Context, phase Phase) error {
 	return send(ctx, c.Conn, migrationSourceSetPhase, phase)
 }
@@ -62,12 +62,12 @@ func (c SourceClient) Abort(ctx context.Context, reason string) error {
 	return send(ctx, c.Conn, migrationSourceAbort, reason)
 }
 
-// Warn tells the user of trouble that does not abort the migration.
+// Warn tells the user of a problem that does not abort the migration.
 func (c SourceClient) Warn(ctx context.Context, warning string) error {
 	return send(ctx, c.Conn, migrationSourceWarn, warning)
 }
 
-// ForgetTarget records that the target has nothing left of an aborted migration.
+// ForgetTarget records that the target has discarded the import of an aborted migration.
 func (c SourceClient) ForgetTarget(ctx context.Context, id int) error {
 	return send(ctx, c.Conn, migrationSourceForgetTarget, id)
 }
@@ -80,7 +80,7 @@ type Batch struct {
 	// Blobs are the SHA-256s of the charms and resources that these records name.
 	Blobs []string `json:"blobs,omitempty"`
 
-	// Next is where the next batch begins. It is empty in the last.
+	// Next is where the next batch begins. It is empty in the last batch.
 	Next string `json:"next,omitempty"`
 }
 
@@ -91,7 +91,7 @@ type Record struct {
 	Value json.RawMessage `json:"value"`
 }
 
-// Export reads a batch of a frozen model's records. The first is from "".
+// Export reads a batch of a frozen model's records. Pass "" for the first batch, and then the previous batch's Next.
 func (c SourceClient) Export(ctx context.Context, from string) (Batch, error) {
 	return migrationSourceExport.Call(ctx, c.client, from)
 }

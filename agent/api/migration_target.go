@@ -9,7 +9,7 @@ import (
 	"github.com/juju/names/v4"
 )
 
-// targetDialTimeout is for a target that accepts connections and never answers.
+// targetDialTimeout limits the wait for a target that accepts connections and never answers.
 const targetDialTimeout = 15 * time.Second
 
 // Arrival names one attempt to move a model to a controller.
@@ -34,7 +34,9 @@ type TargetClient struct {
 func DialTarget(ctx context.Context, target Controller, password string, arrival Arrival) (*TargetClient, error) {
 	ctx, cancel := context.WithTimeout(ctx, targetDialTimeout)
 	defer cancel()
-	conn, err := Dial(ctx, Info{Addresses: target.Addresses, CACert: target.CACert, Tag: names.NewUserTag("admin"), Password: password})
+	conn, err := Dial(ctx, Info{
+		Addresses: target.Addresses, CACert: target.CACert, Tag: names.NewUserTag("admin"), Password: password,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -44,12 +46,12 @@ func DialTarget(ctx context.Context, target Controller, password string, arrival
 // Close ends the connection.
 func (c *TargetClient) Close() { c.conn.Close() }
 
-// Check returns why the controller would not take a model, and changes nothing.
+// Check returns an error if the controller could not import the model. It changes nothing.
 func (c *TargetClient) Check(ctx context.Context, model Candidate) error {
 	return send(ctx, c.conn, migrationTargetCheck, model)
 }
 
-// Begin reserves the model's name, and drops whatever an earlier try has left.
+// Begin reserves the model's name, and discards whatever an earlier attempt left.
 func (c *TargetClient) Begin(ctx context.Context, model Candidate) error {
 	return send(ctx, c.conn, migrationTargetBegin, ForArrival[Candidate]{c.arrival, model})
 }
@@ -59,7 +61,7 @@ func (c *TargetClient) PutBlob(ctx context.Context, sha256 string, content io.Re
 	return c.put(ctx, "/migration/blobs/"+sha256, content)
 }
 
-// Import stores a batch of records. After the last, the model's agents can log in.
+// Import stores a batch of records. After the last batch, the model's agents can log in.
 func (c *TargetClient) Import(ctx context.Context, batch Batch) error {
 	return send(ctx, c.conn, migrationTargetImport, ForArrival[Batch]{c.arrival, batch})
 }
@@ -69,17 +71,17 @@ func (c *TargetClient) Discard(ctx context.Context) error {
 	return send(ctx, c.conn, migrationTargetDiscard, c.arrival)
 }
 
-// Activate makes the model the controller's own. It may be repeated.
+// Activate completes the import, so that the model belongs to the controller. It is safe to repeat.
 func (c *TargetClient) Activate(ctx context.Context) error {
 	return send(ctx, c.conn, migrationTargetActivate, c.arrival)
 }
 
-// AwaitAgents waits for the model's agents to connect, and names those that have not in time.
+// AwaitAgents waits for the model's agents to connect, and returns those that did not connect in time.
 func (c *TargetClient) AwaitAgents(ctx context.Context, timeout time.Duration) (absent []string, err error) {
 	return migrationTargetAwaitAgents.Call(ctx, c.conn.client, ForArrival[time.Duration]{c.arrival, timeout})
 }
 
-// PutLog uploads the model's log, to go before all that it has logged since. It may be repeated.
+// PutLog uploads the model's log, which the target puts before its own messages for the model. It is safe to repeat.
 func (c *TargetClient) PutLog(ctx context.Context, content io.Reader) error {
 	return c.put(ctx, "/migration/logs/"+c.arrival.ModelUUID, content)
 }

@@ -12,12 +12,12 @@ type MachineProfiles struct {
 	Machine  string `json:"machine"`
 	Instance string `json:"instance"`
 
-	// Wanted are the profiles of its charms, which have no names yet. Applied are
-	// those last recorded. Both are in order of application.
+	// Wanted are the profiles of the machine's charms, and have no names yet. Applied are the profiles that were last
+	// recorded as applied. Both are ordered by application.
 	Wanted  []CharmProfile `json:"wanted,omitempty"`
 	Applied []CharmProfile `json:"applied,omitempty"`
 
-	// Status is its modification status, which is empty until it has had a charm's profile.
+	// Status is the machine's modification status. It is empty until the machine has had a charm's profile.
 	Status StatusCode `json:"status,omitempty"`
 }
 
@@ -29,8 +29,8 @@ type CharmProfile struct {
 	provider.Profile
 }
 
-// ProfileResult is how far the change of an instance to some profiles has got: its
-// status is StatusIdle, StatusApplied or StatusError.
+// ProfileResult is the progress of applying profiles to an instance. Its status is StatusIdle, StatusApplied or
+// StatusError.
 type ProfileResult struct {
 	Machine  string         `json:"machine"`
 	Instance string         `json:"instance"`
@@ -38,7 +38,7 @@ type ProfileResult struct {
 	Status   Status         `json:"status"`
 }
 
-// WatchProfiles follows the machines that take profiles. It leaves out those that are
+// WatchProfiles watches the machines that take profiles. It leaves out those that are
 // dead, enrolled, virtual or still without an instance.
 func (c ProvisionerClient) WatchProfiles(ctx context.Context) iter.Seq2[[]MachineProfiles, error] {
 	return watch(ctx, c.Conn, provisionerWatchProfiles)

@@ -33,7 +33,7 @@ func (p PortRange) Overlaps(other PortRange) bool {
 type OpenedPort struct {
 	Range PortRange `json:"range"`
 
-	// Endpoints are those that it is opened for. Empty means all.
+	// Endpoints are the endpoints that the range is opened for. Empty means all.
 	Endpoints []string `json:"endpoints,omitempty"`
 }
 

@@ -13,7 +13,7 @@ type ProvisionerClient struct{ *Conn }
 // Provisioner returns the calls of a model's own workers.
 func (c *Conn) Provisioner() ProvisionerClient { return ProvisionerClient{c} }
 
-// WatchProvider follows the config of the model's provider.
+// WatchProvider watches the config of the model's provider.
 func (c ProvisionerClient) WatchProvider(ctx context.Context) iter.Seq2[provider.Config, error] {
 	return watch(ctx, c.Conn, provisionerWatchProvider)
 }
@@ -23,7 +23,7 @@ func (c ProvisionerClient) Provider(ctx context.Context) (provider.Config, error
 	return get(ctx, c.Conn, provisionerProvider)
 }
 
-// Machines is the wanted state of all of a model's machines.
+// Machines is the desired state of all of a model's machines.
 type Machines struct {
 	Revision Revision `json:"revision"`
 	Model    Model    `json:"model"`
@@ -37,10 +37,10 @@ type MachineInstance struct {
 	ID   string `json:"id"`
 	Life Life   `json:"life"`
 
-	// Manual marks a host that was enrolled, which the cloud knows nothing of.
+	// Manual marks an enrolled host, which is not an instance of the cloud.
 	Manual bool `json:"manual,omitempty"`
 
-	// Attempt grows whenever an earlier failure should be forgotten.
+	// Attempt increases whenever the provisioner should forget earlier failures and try again.
 	Attempt int `json:"attempt,omitempty"`
 
 	// Base and Constraints say what to start.
@@ -58,7 +58,7 @@ type MachineFailure struct {
 	Message string `json:"message"`
 }
 
-// WatchMachines follows the model's machines.
+// WatchMachines watches the model's machines.
 func (c ProvisionerClient) WatchMachines(ctx context.Context) iter.Seq2[Machines, error] {
 	return watch(ctx, c.Conn, provisionerWatchMachines)
 }
@@ -73,18 +73,17 @@ func (c ProvisionerClient) PrepareMachine(ctx context.Context, machine Credentia
 	return send(ctx, c.Conn, provisionerPrepareMachine, machine)
 }
 
-// SetInstance records a machine's instance, which lets its agent log in, or what has
-// changed about it.
+// SetInstance records or updates a machine's instance. The machine's agent can log in only once it has an instance.
 func (c ProvisionerClient) SetInstance(ctx context.Context, instance provider.Instance) error {
 	return send(ctx, c.Conn, provisionerSetInstance, instance)
 }
 
-// ForgetInstance says that a machine's instance has vanished, so that it needs another.
+// ForgetInstance records that a machine's instance has vanished, so that the machine gets a new one.
 func (c ProvisionerClient) ForgetInstance(ctx context.Context, instance provider.Instance) error {
 	return send(ctx, c.Conn, provisionerForgetInstance, instance)
 }
 
-// FailMachine shows why a machine's instance could not be started or stopped.
+// FailMachine records, in a machine's status, why its instance could not be started or stopped.
 func (c ProvisionerClient) FailMachine(ctx context.Context, failure MachineFailure) error {
 	return send(ctx, c.Conn, provisionerFailMachine, failure)
 }

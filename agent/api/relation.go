@@ -22,7 +22,7 @@ type Relation struct {
 	ApplicationData Revision `json:"application-data,omitempty"`
 }
 
-// Bag names the data of one unit or application in a relation.
+// Bag identifies a data bag: the data of one unit or application in a relation.
 type Bag struct {
 	Relation int    `json:"relation"`
 	Owner    string `json:"owner"` // "app/0" or "app"
@@ -35,7 +35,7 @@ type RelationEdit struct {
 }
 
 // RelationData reads a bag. It returns ErrNotFound if the relation is gone, and
-// ErrUnauthorized if the bag is not this unit's to read.
+// ErrUnauthorized if this unit may not read the bag.
 func (c UnitClient) RelationData(ctx context.Context, bag Bag) (Settings, error) {
 	return unitRelationData.Call(ctx, c.client, bag)
 }

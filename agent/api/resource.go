@@ -4,6 +4,6 @@ package api
 type Resource struct {
 	Filename string `json:"filename"`
 
-	// SHA256 names it for [Conn.OpenBlob]. It is empty if none has been uploaded.
+	// SHA256 identifies the file for [Conn.OpenBlob]. It is empty if no file has been uploaded.
 	SHA256 string `json:"sha256,omitempty"`
 }

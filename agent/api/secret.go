@@ -8,10 +8,10 @@ import (
 // SecretContent is the keys and values of one revision of a secret.
 type SecretContent map[string][]byte
 
-// String keeps the values out of any message that they are printed into.
+// String hides the values, so that they cannot leak into a log or an error.
 func (SecretContent) String() string { return "(secret)" }
 
-// SecretInfo is what the owner of a secret has said about it.
+// SecretInfo is the metadata that a secret's owner has set.
 type SecretInfo struct {
 	Label       string `json:"label,omitempty"`
 	Description string `json:"description,omitempty"`
@@ -25,7 +25,7 @@ type Secret struct {
 	SecretInfo
 
 	Revisions []int         `json:"revisions"`        // in order, and never empty
-	Expires   time.Time     `json:"expires,omitzero"` // of the latest
+	Expires   time.Time     `json:"expires,omitzero"` // of the latest revision
 	Rotates   time.Time     `json:"rotates,omitzero"`
 	Grants    []SecretGrant `json:"grants,omitempty"`
 }
@@ -45,11 +45,11 @@ type SecretChange struct {
 
 	Info *SecretInfo `json:"info,omitempty"`
 
-	// Content makes a new revision, unless it is that of the latest.
+	// Content creates a new revision, unless it equals the content of the latest revision.
 	Content SecretContent `json:"content,omitempty"`
 	Expires time.Time     `json:"expires,omitzero"`
 
-	// Track has the unit itself read the resulting revision from now on.
+	// Track makes the unit itself track the resulting revision.
 	Track bool `json:"track,omitempty"`
 
 	Grants *[]SecretGrant `json:"grants,omitempty"`
@@ -69,32 +69,32 @@ const (
 	SecretExpired SecretEventKind = "secret-expired"
 )
 
-// SecretEvent is a hook that a unit owes, until a [Commit] says that it has run.
-// The controller keeps count, so a new leader goes on where the old one stopped.
+// SecretEvent is a secret hook that a unit has to run. It is pending until a [Commit] says that it has run. The
+// controller tracks these events, so a new leader continues where the old leader stopped.
 type SecretEvent struct {
 	Kind     SecretEventKind `json:"kind"`
 	ID       string          `json:"id"`
 	Label    string          `json:"label,omitempty"`
 	Revision int             `json:"revision"`
 
-	// Due is set for rotation and expiry, which must not run before it.
+	// Due is set for rotation and expiry. The hook must not run before then.
 	Due time.Time `json:"due,omitzero"`
 }
 
-// SecretQuery names a secret to read, by its ID or its label. With both, the label
-// becomes this unit's name for it.
+// SecretQuery names a secret to read, by its ID or its label. If both are set, the label becomes this unit's name for
+// the secret.
 type SecretQuery struct {
 	ID    string `json:"id,omitempty"`
 	Label string `json:"label,omitempty"`
 
-	// A unit tracks the revision that it first read. Peek reads the latest
-	// instead, and Refresh also tracks that from now on.
+	// A unit tracks the revision that it first read. Peek reads the latest revision instead. Refresh reads the latest
+	// revision, and tracks it from now on.
 	Peek    bool `json:"peek,omitempty"`
 	Refresh bool `json:"refresh,omitempty"`
 }
 
 // ReadSecret returns a secret's content. It returns ErrNotFound if there is no such
-// secret, and ErrUnauthorized if it is not this unit's to read.
+// secret, and ErrUnauthorized if this unit may not read it.
 func (c UnitClient) ReadSecret(ctx context.Context, query SecretQuery) (SecretContent, error) {
 	return unitReadSecret.Call(ctx, c.client, query)
 }

@@ -13,9 +13,9 @@ func (id StorageID) Name() string {
 
 // Storage is the filesystem storage of a unit.
 type Storage struct {
-	// Instances are those that it should have, oldest first.
+	// Instances are the instances that the unit should have, oldest first.
 	Instances []StorageID `json:"instances,omitempty"`
 
-	// Room has, for each name that the charm declares, how many more it may add.
+	// Room has, for each storage name that the charm declares, how many more instances the unit may add.
 	Room map[string]int `json:"room,omitempty"`
 }

@@ -12,7 +12,7 @@ type UnitClient struct{ *Conn }
 // Unit returns the calls of a unit agent.
 func (c *Conn) Unit() UnitClient { return UnitClient{c} }
 
-// Unit is the wanted state of a unit, at one moment.
+// Unit is the desired state of a unit, at one moment.
 type Unit struct {
 	Revision Revision `json:"revision"`
 	Model    Model    `json:"model"`
@@ -36,12 +36,12 @@ type Unit struct {
 	// Resolved is the operator's answer to a failed hook, if there is one.
 	Resolved Resolution `json:"resolved,omitempty"`
 
-	// Leader is the unit that holds the application's lease, if any does.
-	// LeaderSettings changes when the leader, or what it has set, does.
+	// Leader is the unit that holds the application's lease, if any does. LeaderSettings changes whenever the leader or
+	// the leader settings change.
 	Leader         string   `json:"leader,omitempty"`
 	LeaderSettings Revision `json:"leader-settings"`
 
-	// MustResign says that the unit leads, is dying, and has another to hand over to.
+	// MustResign says that the unit is a dying leader, and that another unit can take over.
 	MustResign bool `json:"must-resign,omitempty"`
 
 	Relations []Relation `json:"relations,omitempty"` // in order of ID
@@ -58,10 +58,10 @@ type Charm struct {
 	Revision int    `json:"revision"`
 	SHA256   string `json:"sha256"`
 
-	// Generation grows whenever the unit should run upgrade-charm.
+	// Generation increases whenever the unit should run upgrade-charm.
 	Generation int `json:"generation"`
 
-	// Force says to take up this charm even while a hook has failed.
+	// Force says that the unit should switch to this charm even if it has a failed hook.
 	Force bool `json:"force,omitempty"`
 
 	// AwaitsProfile says that the machine does not yet have this charm's LXD profile.
@@ -80,17 +80,17 @@ const (
 	ResolveSkip  Resolution = "skip"  // record it as done
 )
 
-// Watch yields the unit's revision, which changes whenever [UnitClient.Read] would.
+// Watch yields the unit's revision, which changes whenever the result of [UnitClient.Read] does.
 func (c UnitClient) Watch(ctx context.Context) iter.Seq2[Revision, error] {
 	return watch(ctx, c.Conn, unitWatch)
 }
 
-// Read returns the unit's wanted state.
+// Read returns the unit's desired state.
 func (c UnitClient) Read(ctx context.Context) (Unit, error) {
 	return get(ctx, c.Conn, unitRead)
 }
 
-// EnsureDead says that the agent of a dying unit is done.
+// EnsureDead marks a dying unit as dead, once its agent has finished cleaning up.
 func (c UnitClient) EnsureDead(ctx context.Context) error {
 	return send(ctx, c.Conn, unitEnsureDead, none{})
 }
@@ -116,12 +116,12 @@ type ApplicationStatus struct {
 	Units  map[string]Status `json:"units"`
 }
 
-// SetApplicationStatus sets the application's status. It is for the leader.
+// SetApplicationStatus sets the application's status. Only the leader may call it.
 func (c UnitClient) SetApplicationStatus(ctx context.Context, status Status) error {
 	return send(ctx, c.Conn, unitSetApplicationStatus, status)
 }
 
-// ApplicationStatus returns the application's status. It is for the leader.
+// ApplicationStatus returns the application's status. Only the leader may call it.
 func (c UnitClient) ApplicationStatus(ctx context.Context) (ApplicationStatus, error) {
 	return get(ctx, c.Conn, unitApplicationStatus)
 }
@@ -132,7 +132,7 @@ func (c UnitClient) CharmState(ctx context.Context) (Settings, error) {
 }
 
 // GoalState is the units that an application and its relations will have once the
-// model has settled. A unit that is going has the code "dying".
+// model has settled. A unit that is being removed has the code "dying".
 type GoalState struct {
 	Units map[string]Status `json:"units"`
 

@@ -14,7 +14,7 @@ import (
 type Upgrade struct {
 	Version string `json:"version"`
 
-	// Attempt grows whenever an operator asks for an upgrade, or for a failed one again.
+	// Attempt increases whenever an operator starts an upgrade, or retries a failed one.
 	Attempt int `json:"attempt"`
 }
 
@@ -24,7 +24,7 @@ type UpgradeReport struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// WatchUpgrade follows the version that the agent should run.
+// WatchUpgrade watches the version that the agent should run.
 func (c *Conn) WatchUpgrade(ctx context.Context) iter.Seq2[Upgrade, error] {
 	return watch(ctx, c, agentWatchUpgrade)
 }
@@ -44,10 +44,12 @@ func (c *Conn) FetchBinaries(ctx context.Context, version, dir string) error {
 	return binaries.Download(ctx, downloader{c}, set, dir)
 }
 
-// downloader tells a lost connection from other failures.
+// downloader makes HTTP requests, and reports a lost connection as ErrConnectionLost.
 type downloader struct{ conn *Conn }
 
-func (d downloader) HTTP(ctx context.Context, method, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
+func (d downloader) HTTP(
+	ctx context.Context, method, path string, header http.Header, body io.Reader,
+) (io.ReadCloser, error) {
 	content, err := d.conn.client.HTTP(ctx, method, path, header, body)
 	if err != nil {
 		return nil, downloadError(err)

@@ -5,7 +5,7 @@ import "time"
 // Revision numbers the changes to a model, in order.
 type Revision int64
 
-// Life is how far an entity is from being removed. It only ever moves forward.
+// Life is the stage of an entity's life cycle. It only ever moves forward.
 type Life string
 
 // The stages of life.
@@ -42,13 +42,13 @@ const (
 	StatusError      StatusCode = "error"
 )
 
-// Status is what something says of itself.
+// Status is the status of an agent, a workload, an application or an instance.
 type Status struct {
 	Code    StatusCode `json:"code"`
 	Message string     `json:"message,omitempty"`
 
-	// Data has details of an error. For a failed hook: hook, stderr, and for a
-	// relation hook relation-id and remote-unit.
+	// Data has details of an error. For a failed hook, the keys are hook and stderr. A relation hook adds relation-id
+	// and remote-unit.
 	Data map[string]string `json:"data,omitempty"`
 
 	// Since is set by the controller.
@@ -68,7 +68,7 @@ const (
 	ByLoggingConfig Reconciler = "logging-config-updater"
 )
 
-// Handled says that a reconciler has done all that a revision asks of it.
+// Handled says that a reconciler has applied the desired state of a revision.
 type Handled struct {
 	By       Reconciler `json:"by"`
 	Revision Revision   `json:"revision"`
