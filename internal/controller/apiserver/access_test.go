@@ -39,25 +39,34 @@ func TestAgentTouchesOnlyItsOwn(t *testing.T) {
 	before := status()
 
 	// The end of an action that is not the unit's is ignored, which StartAction shows below.
-	must(t, unit.Commit(ctx, api.Commit{Progress: api.Progress{Sequence: 1}, Enter: []int{0}, Action: &api.ActionResult{ID: action}}))
+	must(t, unit.Commit(ctx, api.Commit{
+		Progress: api.Progress{Sequence: 1}, Enter: []int{0}, Action: &api.ActionResult{ID: action},
+	}))
 	editBag := func(owner string) error {
 		edit := api.RelationEdit{Bag: api.Bag{Owner: owner}, Edit: api.Edit{"k": "v"}}
-		return unit.Commit(ctx, api.Commit{Progress: api.Progress{Sequence: 2}, Changes: api.Changes{Relations: []api.RelationEdit{edit}}})
+		return unit.Commit(ctx, api.Commit{
+			Progress: api.Progress{Sequence: 2}, Changes: api.Changes{Relations: []api.RelationEdit{edit}},
+		})
 	}
 	_, eavesdrop := c.Dial("outsider/0").Unit().RelationData(ctx, api.Bag{Owner: "app/1"})
 	for what, err := range map[string]error{
-		"set the password of another machine's unit": machine.PrepareUnit(ctx, api.Credentials{Name: "app/1", Password: rand.Text()}),
-		"set another machine's password":             machine.PrepareUnit(ctx, api.Credentials{Name: "1", Password: rand.Text()}),
-		"fail another machine's unit":                machine.FailUnit(ctx, api.Failure{Name: "app/1", Message: "no"}),
-		"remove another machine's unit":              machine.RemoveUnit(ctx, "app/1"),
-		"start a unit's action as its machine":       machine.StartCommand(ctx, action),
-		"start another unit's action":                unit.StartAction(ctx, action),
-		"log to another unit's action":               unit.LogAction(ctx, api.ActionMessage{ID: action, Message: "no"}),
-		"write another unit's relation data":         editBag("app/1"),
-		"write the application's relation data":      editBag("app"),
-		"write the leader's settings":                unit.EditLeaderSettings(ctx, api.Edit{"k": "v"}),
-		"set the application's status":               unit.SetApplicationStatus(ctx, api.Status{Code: api.StatusActive}),
-		"read the data of others' relation":          eavesdrop,
+		"set the password of another machine's unit": machine.PrepareUnit(ctx, api.Credentials{
+			Name: "app/1", Password: rand.Text(),
+		}),
+		"set another machine's password": machine.PrepareUnit(ctx, api.Credentials{
+			Name: "1", Password: rand.Text(),
+		}),
+		"fail another machine's unit":           machine.FailUnit(ctx, api.Failure{Name: "app/1", Message: "no"}),
+		"remove another machine's unit":         machine.RemoveUnit(ctx, "app/1"),
+		"start a unit's action as its machine":  machine.StartCommand(ctx, action),
+		"start another unit's action":           unit.StartAction(ctx, action),
+		"log to another unit's action":          unit.LogAction(ctx, api.ActionMessage{ID: action, Message: "no"}),
+		"write another unit's relation data":    editBag("app/1"),
+		"write the application's relation data": editBag("app"),
+		"write the leader's settings":           unit.EditLeaderSettings(ctx, api.Edit{"k": "v"}),
+		"set the application's status": unit.SetApplicationStatus(ctx,
+			api.Status{Code: api.StatusActive}),
+		"read the data of others' relation": eavesdrop,
 	} {
 		if rpc.ToError(err) == nil || rpc.ToError(err).Code == "" {
 			t.Errorf("an agent tried to %s, and got %v", what, err)
@@ -118,12 +127,16 @@ func TestFrozenModelRefusesWrites(t *testing.T) {
 	for _, step := range []struct {
 		phase api.Phase
 		want  error
-	}{{api.PhaseQuiesce, nil}, {api.PhaseImport, rpc.Frozen}, {api.PhaseValidation, rpc.Frozen}, {api.PhaseAbort, nil}} {
+	}{
+		{api.PhaseQuiesce, nil}, {api.PhaseImport, rpc.Frozen}, {api.PhaseValidation, rpc.Frozen},
+		{api.PhaseAbort, nil},
+	} {
 		c.SetPhase(step.phase)
 		_, err := params.AddUnits.Call(ctx, user, params.AddUnitsArgs{Application: "app", Units: 1})
 		wantError(t, fmt.Sprint("the user in ", step.phase), err, step.want)
 		wantError(t, fmt.Sprint("a unit in ", step.phase), unit.Unit().SetWorkloadVersion(ctx, "2"), step.want)
-		wantError(t, fmt.Sprint("the provisioner in ", step.phase), model.Provisioner().FailMachine(ctx, api.MachineFailure{Machine: "0"}), step.want)
+		wantError(t, fmt.Sprint("the provisioner in ", step.phase),
+			model.Provisioner().FailMachine(ctx, api.MachineFailure{Machine: "0"}), step.want)
 
 		// Agents still log in, read and report, and other models are not affected.
 		_, err = c.Dial("app/0").Unit().Read(ctx)

@@ -28,13 +28,13 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// loginTimeout is how long a peer that has not said who it is may keep a connection.
+// loginTimeout is how long a peer may keep a connection open without logging in.
 const loginTimeout = 30 * time.Second
 
 // Config is what the server needs.
 type Config struct {
-	Agent    *agent.Agent // its first API address says where to listen; see [ListenAddress]
-	CertFile string       // PEM, with the key
+	Agent    *agent.Agent // the server listens on its first API address; see [ListenAddress]
+	CertFile string       // a PEM file with the certificate and its key
 	Binaries string       // the directory of the controller's own programs
 
 	State *state.Controller
@@ -55,7 +55,7 @@ type server struct {
 	loggedIn    prometheus.Gauge
 	calls       *prometheus.CounterVec
 	publishing  sync.Mutex
-	guesses     *guesses
+	userLogins  *loginLimiter
 }
 
 // Run serves until ctx ends. It calls ready with its address once it is listening.
@@ -65,17 +65,25 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		return fmt.Errorf("cannot load the server's certificate: %w", err)
 	}
 	address := cmp.Or(cfg.Agent.Config().APIListen, ListenAddress(cfg.Agent.Config().APIAddresses[0]))
-	listener, err := tls.Listen("tcp", address, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12, GetConfigForClient: cfg.Node.ConfigForPeer})
+	listener, err := tls.Listen("tcp", address, &tls.Config{
+		Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12, GetConfigForClient: cfg.Node.ConfigForPeer,
+	})
 	if err != nil {
 		return err
 	}
 
 	s := &server{
-		Config:      cfg,
-		guesses:     newGuesses(),
-		backend:     facade.Backend{State: cfg.State, Logs: cfg.Logs, Node: cfg.Node, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded},
-		connections: prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_connections", Help: "Open RPC connections."}),
-		loggedIn:    prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_apiserver_logged_in", Help: "RPC connections that have logged in."}),
+		Config:     cfg,
+		userLogins: newLoginLimiter(),
+		backend: facade.Backend{
+			State: cfg.State, Logs: cfg.Logs, Node: cfg.Node, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded,
+		},
+		connections: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "plenum_apiserver_connections", Help: "Open RPC connections.",
+		}),
+		loggedIn: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "plenum_apiserver_logged_in", Help: "RPC connections that have logged in.",
+		}),
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "plenum_apiserver_calls_total", Help: "RPC calls answered, by whether they failed.",
 		}, []string{"result"}),
@@ -83,12 +91,13 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	s.backend.FindBinaries = s.findBinaries
 	cfg.Registerer.MustRegister(s.connections, s.loggedIn, s.calls)
 
-	// Websockets are beyond the reach of http.Server, so requests end by this context, and are counted.
+	// Closing an http.Server does not close its websockets. Cancelling this context does, and each request holds a read
+	// lock so that Run can wait for all of them to end.
 	ctx, cancel := context.WithCancel(ctx)
 	var requests sync.RWMutex
 	defer requests.Lock()
 	defer cancel()
-	routes := cfg.Node.ServingPeers(s.withQuorum(droppingStalled(stallTimeout, s.routes())))
+	routes := cfg.Node.ServingPeers(s.withQuorum(withStallTimeout(stallTimeout, s.routes())))
 	httpServer := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if requests.TryRLock() {
@@ -102,7 +111,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		ReadHeaderTimeout: loginTimeout,
 		MaxHeaderBytes:    maxHeaderSize,
 		IdleTimeout:       loginTimeout,
-		ErrorLog:          log.New(io.Discard, "", 0), // it would be a line for each failed handshake
+		ErrorLog:          log.New(io.Discard, "", 0), // or every failed handshake would be logged
 	}
 	context.AfterFunc(ctx, func() { httpServer.Close() })
 	ready(listener.Addr())
@@ -112,9 +121,9 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	return nil
 }
 
-// ListenAddress returns where a server that is known by an address listens. Unless that
-// is a loopback address it is on every interface, since the host may have it only
-// through NAT, or only once a bridge is up.
+// ListenAddress returns the address to listen on, for a server that clients reach at the address known. Unless known is
+// a loopback address, the server listens on every interface, because the host may have the address only through NAT, or
+// only once a bridge is up.
 func ListenAddress(known string) string {
 	host, port, _ := net.SplitHostPort(known)
 	if net.ParseIP(host).IsLoopback() {
@@ -129,7 +138,7 @@ func (s *server) routes() http.Handler {
 	return mux
 }
 
-// router is an http.ServeMux, or the test that asks who may use each route.
+// router is an http.ServeMux. The test of who may use each route passes its own, to list the routes.
 type router interface{ Handle(string, http.Handler) }
 
 func (s *server) addRoutes(mux router) {
@@ -138,18 +147,20 @@ func (s *server) addRoutes(mux router) {
 	mux.Handle("POST /model/{model}/charms", s.forUser(s.uploadCharm))
 	mux.Handle("PUT /model/{model}/applications/{application}/resources/{name}", s.forUser(s.uploadResource))
 	mux.Handle("GET /model/{model}/log", s.forUser(s.streamLog))
-	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forAnyone(s.downloadBlob))
-	mux.Handle("GET /model/{model}/binaries/{version}/{arch}", s.forAnyone(s.describeBinaries))
-	mux.Handle("GET /model/{model}/binaries/{version}/{arch}/{program}", s.forAnyone(s.downloadBinary))
+	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forUserOrAgent(s.downloadBlob))
+	mux.Handle("GET /model/{model}/binaries/{version}/{arch}", s.forUserOrAgent(s.describeBinaries))
+	mux.Handle("GET /model/{model}/binaries/{version}/{arch}/{program}", s.forUserOrAgent(s.downloadBinary))
 	mux.Handle("GET /backup", s.forUser(s.downloadBackup))
 	mux.Handle("POST /binaries", s.forUser(s.uploadBinary))
-	mux.Handle("GET /model/{model}/migration/log", s.forAnyone(s.exportLog))
+	mux.Handle("GET /model/{model}/migration/log", s.forUserOrAgent(s.exportLog))
 	mux.Handle("PUT /migration/blobs/{sha256}", s.forUser(s.importBlob))
 	mux.Handle("PUT /migration/logs/{uuid}", s.forUser(s.importLog))
 }
 
-// login returns the session of a caller whose credentials are good.
-func (s *server) login(ctx context.Context, peer, modelUUID string, credentials rpc.LoginParams) (*facade.Session, error) {
+// login checks a caller's credentials, and returns its session.
+func (s *server) login(
+	ctx context.Context, peer, modelUUID string, credentials rpc.LoginParams,
+) (*facade.Session, error) {
 	tag, err := names.ParseTag(credentials.Tag)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", rpc.Unauthorized, err)
@@ -161,7 +172,7 @@ func (s *server) login(ctx context.Context, peer, modelUUID string, credentials 
 	if modelUUID != "" {
 		find := s.State.ModelToVisit
 		if tag.Kind() == names.ControllerAgentTagKind {
-			find = s.State.Model // its migration-master has work to do after the hand-over
+			find = s.State.Model // the migration master still has work to do after the model has moved
 		}
 		if session.Model, err = find(modelUUID); err != nil {
 			return nil, err
@@ -171,7 +182,7 @@ func (s *server) login(ctx context.Context, peer, modelUUID string, credentials 
 		return s.State.Authenticate(ctx, session.Model, tag, credentials.Password, credentials.Nonce)
 	}
 	if tag.Kind() == names.UserTagKind {
-		err = s.guesses.try(ctx, peer, check)
+		err = s.userLogins.try(ctx, peer, check)
 	} else {
 		err = check()
 	}

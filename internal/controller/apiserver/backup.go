@@ -17,24 +17,24 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// downloadBackup takes the records first. A blob or a key is on disk before any record
-// that needs it, so nothing has to stand still.
+// downloadBackup snapshots the records first. A blob or a key is on disk before any record that refers to it, so the
+// controller can keep running during a backup.
 func (s *server) downloadBackup(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
 	b, err := s.State.Backup()
 	if err != nil {
 		return err
 	}
-	for _, sum := range b.Blobs { // while an error can still be told
+	for _, sum := range b.Blobs { // check them now, while an error response can still be sent
 		blob, err := s.Node.GetBlob(r.Context(), sum)
 		if err != nil {
-			return fmt.Errorf("a charm, resource or binary is lost: %w", err)
+			return fmt.Errorf("cannot make a backup, because a charm, resource or binary is lost: %w", err)
 		}
 		blob.Close()
 	}
 	w.Header().Set("Content-Type", "application/zip")
 	if err := s.writeBackup(r.Context(), backup.NewWriter(w), b); err != nil {
 		s.Logger.Errorf("the backup for %s has failed: %v", r.RemoteAddr, err)
-		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+		panic(http.ErrAbortHandler) // so that the client does not take a partial download for a complete one
 	}
 	return nil
 }
@@ -46,7 +46,7 @@ func (s *server) writeBackup(ctx context.Context, out *backup.Writer, b state.Ba
 	for _, name := range backup.Files {
 		file, err := os.Open(filepath.Join(s.Agent.Dir(), name))
 		if errors.Is(err, fs.ErrNotExist) && name == backup.VaultKey {
-			continue // there has never been a secret
+			continue // no secret has ever been stored
 		}
 		if err == nil {
 			err = addFile(out, backup.FilesDir+name, file)
@@ -65,17 +65,20 @@ func (s *server) writeBackup(ctx context.Context, out *backup.Writer, b state.Ba
 		}
 	}
 	for _, m := range b.Models {
-		if err := out.Add(backup.LogsDir+m.UUID, func(w io.Writer) error { return s.writeLog(ctx, w, m.UUID) }); err != nil {
+		writeLog := func(w io.Writer) error { return s.writeLog(ctx, w, m.UUID) }
+		if err := out.Add(backup.LogsDir+m.UUID, writeLog); err != nil {
 			return err
 		}
 	}
 	return out.Finish(backup.Manifest{
 		Version: version.Current, Cloud: b.Cloud, Settings: b.Settings,
-		Controller: params.Bootstrapped{UUID: b.UUID, Addresses: b.Addresses, CACert: s.backend.CACert, Models: b.Models},
+		Controller: params.Bootstrapped{
+			UUID: b.UUID, Addresses: b.Addresses, CACert: s.backend.CACert, Models: b.Models,
+		},
 	})
 }
 
-// addFile closes the file.
+// addFile copies a file into the backup, and closes the file.
 func addFile(out *backup.Writer, name string, file *os.File) error {
 	defer file.Close()
 	return out.Add(name, func(w io.Writer) error {

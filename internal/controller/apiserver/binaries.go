@@ -18,19 +18,19 @@ import (
 
 const maxBinarySize = 1 << 30
 
-// uploadBinary stores one program, for a later UpgradeController to name.
+// uploadBinary stores one program. A later call of UpgradeController refers to it by its SHA-256.
 func (s *server) uploadBinary(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
-	stored, err := s.store(r.Context(), body(w, r, maxBinarySize))
+	stored, err := s.storeBlob(r.Context(), limitedBody(w, r, maxBinarySize))
 	if err != nil {
 		return fmt.Errorf("cannot store the program: %w", err)
 	}
-	answer(w, stored)
+	writeJSON(w, stored)
 	return nil
 }
 
-func answer[T any](w http.ResponseWriter, value T) {
+func writeJSON[T any](w http.ResponseWriter, value T) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // a client that has gone cannot be told
+	_ = json.NewEncoder(w).Encode(value) // this fails only if the client has disconnected
 }
 
 func (s *server) describeBinaries(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
@@ -38,7 +38,7 @@ func (s *server) describeBinaries(w http.ResponseWriter, r *http.Request, sessio
 	if err != nil {
 		return err
 	}
-	answer(w, set)
+	writeJSON(w, set)
 	return nil
 }
 
@@ -57,15 +57,18 @@ func (s *server) downloadBinary(w http.ResponseWriter, r *http.Request, session 
 func (s *server) requestedBinaries(r *http.Request, session *facade.Session) (set binaries.Set, err error) {
 	wanted := r.PathValue("version")
 	if wanted == binaries.ModelVersion {
-		if wanted, err = state.Read(session.Model, func(v state.View) (string, error) { return v.Model().AgentVersion, nil }); err != nil {
+		wanted, err = state.Read(session.Model, func(v state.View) (string, error) {
+			return v.Model().AgentVersion, nil
+		})
+		if err != nil {
 			return set, err
 		}
 	}
 	return s.findBinaries(r.Context(), wanted, r.PathValue("arch"))
 }
 
-// findBinaries publishes the controller's own binaries when they are first asked
-// for. Hashing them would otherwise slow every bootstrap.
+// findBinaries returns the agent binaries of a version. It publishes the controller's own binaries only when they are
+// first requested, because hashing them would slow every bootstrap.
 func (s *server) findBinaries(ctx context.Context, wanted, arch string) (binaries.Set, error) {
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
@@ -76,7 +79,9 @@ func (s *server) findBinaries(ctx context.Context, wanted, arch string) (binarie
 	dir, exact := binaries.Find(s.Binaries, wanted)
 	if !exact || !slices.Contains(binaries.Architectures(dir), arch) {
 		return binaries.Set{}, &rpc.Error{Code: rpc.NotFound, Message: fmt.Sprintf(
-			"the controller has no agent binaries of version %s for %s: it takes them from linux_%[2]s beside the plenumd that it is given", wanted, arch)}
+			"the controller has no agent binaries of version %s for %s: "+
+				"it looks for them in linux_%[2]s, beside the plenumd that it was bootstrapped or upgraded with",
+			wanted, arch)}
 	}
 
 	set := binaries.Set{Version: wanted, Arch: arch, Files: map[string]binaries.File{}}
@@ -94,10 +99,10 @@ func (s *server) storeFile(ctx context.Context, path string) (stored binaries.Fi
 		return stored, err
 	}
 	defer file.Close()
-	return s.store(ctx, file)
+	return s.storeBlob(ctx, file)
 }
 
-func (s *server) store(ctx context.Context, content io.Reader) (stored binaries.File, err error) {
+func (s *server) storeBlob(ctx context.Context, content io.Reader) (stored binaries.File, err error) {
 	stored.SHA256, err = s.Node.PutBlob(ctx, content, func(_ io.ReaderAt, size int64) error {
 		stored.Size = size
 		return nil

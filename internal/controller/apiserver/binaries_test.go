@@ -39,7 +39,8 @@ func TestBinariesArePublishedOnDemand(t *testing.T) {
 			}
 		}
 
-		must(t, os.WriteFile(filepath.Join(c.Agent.Dir(), "blobs", set.Files[binaries.Daemon].SHA256), []byte("rot"), 0o600))
+		blob := filepath.Join(c.Agent.Dir(), "blobs", set.Files[binaries.Daemon].SHA256)
+		must(t, os.WriteFile(blob, []byte("rot"), 0o600))
 		dir = t.TempDir()
 		err = binaries.Download(ctx, user, set, dir)
 		if left, _ := os.ReadDir(dir); !errors.Is(err, binaries.ErrCorrupt) || len(left) > 0 {

@@ -19,7 +19,8 @@ func TestFacadesPage(t *testing.T) {
 	t.Parallel()
 	user := names.NewUserTag(state.Admin)
 	table := "| Socket | Facade | Version | Methods |\n|---|---|---|---|\n" +
-		facadeRows("controller", &facade.Session{Tag: user}) + facadeRows("model", &facade.Session{Tag: user, Model: new(state.Model)})
+		facadeRows("controller", &facade.Session{Tag: user}) +
+		facadeRows("model", &facade.Session{Tag: user, Model: new(state.Model)})
 	page, err := os.ReadFile("../../../docs/charms/libjuju.md")
 	if err != nil || !strings.Contains(string(page), table+"\n") {
 		t.Errorf("docs/charms/libjuju.md (%v) should have:\n%s", err, table)

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,14 +17,15 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// handler answers a request under a model. It returns an error only if it has written nothing.
+// handler serves a request from a caller who has logged in. It returns an error only if it has written nothing.
 type handler func(w http.ResponseWriter, r *http.Request, session *facade.Session) error
 
-// forAnyone serves the user and the model's agents, who log in by Basic authentication.
-func (s *server) forAnyone(next handler) http.Handler {
+// forUserOrAgent serves the user and the model's agents, who log in with Basic authentication.
+func (s *server) forUserOrAgent(next handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tag, password, _ := r.BasicAuth()
-		session, err := s.login(r.Context(), r.RemoteAddr, r.PathValue("model"), rpc.LoginParams{Tag: tag, Password: password, Nonce: r.Header.Get(rpc.NonceHeader)})
+		credentials := rpc.LoginParams{Tag: tag, Password: password, Nonce: r.Header.Get(rpc.NonceHeader)}
+		session, err := s.login(r.Context(), r.RemoteAddr, r.PathValue("model"), credentials)
 		if err == nil && session.Tag.Kind() == names.ApplicationTagKind { // the consumer of an offer
 			err = &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 		}
@@ -38,8 +38,9 @@ func (s *server) forAnyone(next handler) http.Handler {
 	})
 }
 
+// forUser serves only the user. While the controller has upgrade steps to run, it refuses uploads to a model.
 func (s *server) forUser(next handler) http.Handler {
-	return s.forAnyone(func(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
+	return s.forUserOrAgent(func(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
 		if session.Tag.Kind() != names.UserTagKind {
 			return &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 		}
@@ -73,7 +74,8 @@ func statusOf(err error) int {
 
 func (s *server) uploadCharm(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
 	var c *charm.Charm
-	sum, err := s.Node.PutBlob(r.Context(), body(w, r, charm.MaxArchiveSize), func(archive io.ReaderAt, size int64) (err error) {
+	body := limitedBody(w, r, charm.MaxArchiveSize)
+	sum, err := s.Node.PutBlob(r.Context(), body, func(archive io.ReaderAt, size int64) (err error) {
 		if c, err = charm.ReadArchive(archive, size); err != nil {
 			return &rpc.Error{Code: rpc.NotValid, Message: err.Error()}
 		}
@@ -89,14 +91,14 @@ func (s *server) uploadCharm(w http.ResponseWriter, r *http.Request, session *fa
 	}); err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(uploaded) // a client that has gone cannot be told
+	writeJSON(w, uploaded)
 	return nil
 }
 
 func (s *server) downloadBlob(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
 	sum := r.PathValue("sha256")
-	if _, err := state.Read(session.Model, func(v state.View) (rpc.None, error) { return rpc.None{}, v.CheckBlob(sum) }); err != nil {
+	check := func(v state.View) (rpc.None, error) { return rpc.None{}, v.CheckBlob(sum) }
+	if _, err := state.Read(session.Model, check); err != nil {
 		return err
 	}
 	return s.serveBlob(w, r, sum)

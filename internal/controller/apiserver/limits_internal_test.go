@@ -16,28 +16,29 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-func TestGuessesAreLimitedByHost(t *testing.T) {
+func TestFailedLoginsAreLimitedByHost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := newGuesses()
+		g := newLoginLimiter()
 		want := func(peer string, outcome, wanted error) {
 			t.Helper()
 			if err := g.try(t.Context(), peer, func() error { return outcome }); !errors.Is(err, wanted) {
 				t.Fatalf("%s got %v, want %v", peer, err, wanted)
 			}
 		}
-		for port := range guessBurst {
+		for port := range failureBurst {
 			want("a:1", nil, nil)
 			want(fmt.Sprint("a:", port), rpc.Unauthorized, rpc.Unauthorized)
 		}
 		want("a:1", nil, rpc.TryAgain)
 		want("b:1", nil, nil)
-		time.Sleep(guessPeriod)
+		time.Sleep(failurePeriod)
 		want("a:1", nil, nil)
 		want("a:1", rpc.Unauthorized, rpc.Unauthorized)
 		want("a:1", rpc.Unauthorized, rpc.TryAgain)
 
-		time.Sleep(guessBurst * guessPeriod)
-		if want("b:1", rpc.Unauthorized, rpc.Unauthorized); len(g.byHost) != 1 {
+		time.Sleep(failureBurst * failurePeriod)
+		want("b:1", rpc.Unauthorized, rpc.Unauthorized)
+		if len(g.byHost) != 1 {
 			t.Errorf("it remembers %v", g.byHost)
 		}
 	})
@@ -47,7 +48,8 @@ func TestGuessesAreLimitedByHost(t *testing.T) {
 type oneConn struct{ net.Conn }
 
 func (l *oneConn) Accept() (conn net.Conn, err error) {
-	if conn, l.Conn = l.Conn, nil; conn == nil {
+	conn, l.Conn = l.Conn, nil
+	if conn == nil {
 		err = net.ErrClosed
 	}
 	return conn, err
@@ -56,7 +58,8 @@ func (*oneConn) Close() error   { return nil }
 func (*oneConn) Addr() net.Addr { return &net.TCPAddr{} }
 
 func TestOnlyAStalledTransferIsDropped(t *testing.T) {
-	const upload, download = "PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 3\r\n\r\n", "GET / HTTP/1.1\r\nHost: h\r\n\r\n"
+	const upload = "PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 3\r\n\r\n"
+	const download = "GET / HTTP/1.1\r\nHost: h\r\n\r\n"
 	const pause = stallTimeout - time.Second
 	for name, test := range map[string]struct {
 		pieces []string // with a pause after each
@@ -71,15 +74,16 @@ func TestOnlyAStalledTransferIsDropped(t *testing.T) {
 			near, far := net.Pipe()
 			defer near.Close()
 			ended := make(chan error, 1)
-			_ = http.Serve(&oneConn{far}, droppingStalled(stallTimeout, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				_, err := io.Copy(io.Discard, r.Body)
-				if err == nil {
-					time.Sleep(2 * stallTimeout) // the handler may take as long as it needs
-					_, err = io.WriteString(w, strings.Repeat("x", 1<<20))
-					err = cmp.Or(err, r.Context().Err())
-				}
-				ended <- err
-			})))
+			_ = http.Serve(&oneConn{far},
+				withStallTimeout(stallTimeout, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					_, err := io.Copy(io.Discard, r.Body)
+					if err == nil {
+						time.Sleep(2 * stallTimeout) // the handler may take as long as it needs
+						_, err = io.WriteString(w, strings.Repeat("x", 1<<20))
+						err = cmp.Or(err, r.Context().Err())
+					}
+					ended <- err
+				})))
 			if test.reads {
 				go io.Copy(io.Discard, near) //nolint:errcheck // it ends with the pipe
 			}

@@ -20,14 +20,17 @@ func TestLimits(t *testing.T) {
 	t.Run("an upload is refused by its declared length", func(t *testing.T) {
 		never, _ := io.Pipe()
 		defer never.Close()
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+c.Address+"/model/"+c.Model.UUID+"/charms", never)
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost,
+			"https://"+c.Address+"/model/"+c.Model.UUID+"/charms", never)
 		must(t, err)
 		req.ContentLength = charm.MaxArchiveSize + 1
 		req.SetBasicAuth("user-admin", c.AdminPassword)
 		resp, err := httpClient(c).Do(req)
 		must(t, err)
 		defer resp.Body.Close()
-		if text, _ := io.ReadAll(resp.Body); resp.StatusCode != http.StatusRequestEntityTooLarge || !strings.Contains(string(text), "the limit is 1024 MiB") {
+		text, _ := io.ReadAll(resp.Body)
+		if resp.StatusCode != http.StatusRequestEntityTooLarge ||
+			!strings.Contains(string(text), "the limit is 1024 MiB") {
 			t.Errorf("got %s: %s", resp.Status, text)
 		}
 	})

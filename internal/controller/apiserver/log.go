@@ -64,7 +64,7 @@ func (s *server) streamLog(w http.ResponseWriter, r *http.Request, session *faca
 	}
 	socket, err := websocket.Accept(w, r, nil)
 	if err != nil {
-		return nil // Accept has answered
+		return nil // Accept has already sent an error response
 	}
 	ctx := socket.CloseRead(r.Context())
 	send := func(m params.LogMessage) error {
@@ -73,8 +73,8 @@ func (s *server) streamLog(w http.ResponseWriter, r *http.Request, session *faca
 		return wsjson.Write(ctx, socket, m)
 	}
 
-	// Until the end of the log is reached, only the backlog is kept.
-	var held []params.LogMessage
+	// Until the reader reaches the end of the log, keep the latest q.backlog messages and send nothing.
+	var backlog []params.LogMessage
 	live := q.replay
 	err = s.Logs.Read(ctx, session.Model.UUID, func(m params.LogMessage) error {
 		switch {
@@ -82,17 +82,17 @@ func (s *server) streamLog(w http.ResponseWriter, r *http.Request, session *faca
 		case live:
 			return send(m)
 		default:
-			held = append(held, m)
-			held = held[max(0, len(held)-q.backlog):]
+			backlog = append(backlog, m)
+			backlog = backlog[max(0, len(backlog)-q.backlog):]
 		}
 		return nil
 	}, func() (bool, error) {
-		for _, m := range held {
+		for _, m := range backlog {
 			if err := send(m); err != nil {
 				return false, err
 			}
 		}
-		held, live = nil, true
+		backlog, live = nil, true
 		return q.follow, nil
 	})
 	if err != nil {

@@ -17,14 +17,15 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// These are the parts of a migration that are files.
+// These handlers carry the files of a migration: its blobs and its log.
 
 const maxImportedLog = 256 << 20
 
 func (s *server) importBlob(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
-	sum, err := s.Node.PutBlob(r.Context(), body(w, r, maxResourceSize), func(io.ReaderAt, int64) error { return nil })
+	body := limitedBody(w, r, maxResourceSize)
+	sum, err := s.Node.PutBlob(r.Context(), body, func(io.ReaderAt, int64) error { return nil })
 	if err == nil && sum != r.PathValue("sha256") {
-		err = fmt.Errorf("%w: what was sent has the SHA-256 %s", rpc.BadRequest, sum)
+		err = fmt.Errorf("%w: the uploaded blob has the SHA-256 %s, which does not match its URL", rpc.BadRequest, sum)
 	}
 	return err
 }
@@ -35,7 +36,7 @@ func (s *server) exportLog(w http.ResponseWriter, r *http.Request, session *faca
 	}
 	if err := s.writeLog(r.Context(), w, session.Model.UUID); err != nil {
 		s.Logger.Errorf("cannot export the log of model %s: %v", session.Model.UUID, err)
-		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+		panic(http.ErrAbortHandler) // so that the client does not take a partial download for a complete one
 	}
 	return nil
 }
@@ -49,7 +50,7 @@ func (s *server) writeLog(ctx context.Context, w io.Writer, model string) error 
 		func() (bool, error) { return false, out.Flush() })
 }
 
-// importLog has nothing to do for a model that has already gone again.
+// importLog stores a migrated model's earlier log. It does nothing if the model has since been removed or moved.
 func (s *server) importLog(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
 	m, err := s.State.Model(r.PathValue("uuid"))
 	if errors.Is(err, rpc.ModelNotFound) {
@@ -60,7 +61,7 @@ func (s *server) importLog(w http.ResponseWriter, r *http.Request, _ *facade.Ses
 	if err := wrench.At(r.Context(), "migration-before-log"); err != nil {
 		return err
 	}
-	if err := s.Logs.Prepend(m.UUID, body(w, r, maxImportedLog)); err != nil {
+	if err := s.Logs.Prepend(m.UUID, limitedBody(w, r, maxImportedLog)); err != nil {
 		return err
 	}
 	return wrench.At(r.Context(), "migration-after-log")

@@ -42,7 +42,9 @@ func wantError(t *testing.T, what string, got, want error) {
 func httpClient(c *controllertest.Controller) *http.Client {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(c.CACert))
-	return &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: rpc.ServerName}}}
+	return &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: rpc.ServerName},
+	}}
 }
 
 // socket speaks the protocol as text, without our client.
@@ -60,7 +62,9 @@ type reply struct {
 
 func openSocket(t *testing.T, c *controllertest.Controller, path string) socket {
 	t.Helper()
-	conn, _, err := websocket.Dial(t.Context(), "wss://"+c.Address+path, &websocket.DialOptions{HTTPClient: httpClient(c)}) //nolint:bodyclose // the library does
+	options := &websocket.DialOptions{HTTPClient: httpClient(c)}
+	//nolint:bodyclose // the library closes it
+	conn, _, err := websocket.Dial(t.Context(), "wss://"+c.Address+path, options)
 	must(t, err)
 	t.Cleanup(func() { _ = conn.CloseNow() })
 	return socket{conn, t}
@@ -89,11 +93,13 @@ func (s socket) ask(text string) reply {
 
 func login(id int, tag, password string) string {
 	return fmt.Sprintf(`{"request-id": %d, "type": "Admin", "version": 3, "request": "Login",
-		"params": {"auth-tag": %q, "credentials": %q, "client-version": "3.6.1", "macaroons": null}}`, id, tag, password)
+		"params": {"auth-tag": %q, "credentials": %q, "client-version": "3.6.1", "macaroons": null}}`,
+		id, tag, password)
 }
 
 func ping(id int, padding int) string {
-	return fmt.Sprintf(`{"request-id": %d, "type": "Pinger", "version": 1, "request": "Ping", "params": {"padding": %q}}`, id, strings.Repeat("x", padding))
+	return fmt.Sprintf(`{"request-id": %d, "type": "Pinger", "version": 1, "request": "Ping", `+
+		`"params": {"padding": %q}}`, id, strings.Repeat("x", padding))
 }
 
 func TestEnvelope(t *testing.T) {
@@ -108,25 +114,31 @@ func TestEnvelope(t *testing.T) {
 		}
 	}
 	exchange(ping(1, 0), `{"request-id":1,"error":"not logged in","error-code":"unauthorized access","response":{}}`)
-	exchange(login(2, "user-admin", "guess"), `{"request-id":2,"error":"invalid entity name or password","error-code":"unauthorized access","response":{}}`)
+	exchange(login(2, "user-admin", "guess"),
+		`{"request-id":2,"error":"invalid entity name or password","error-code":"unauthorized access","response":{}}`)
 	exchange(login(3, "user-admin", c.AdminPassword), `{"request-id":3,"response":{"server-version":"3.`)
 	exchange(login(4, "user-admin", c.AdminPassword), `"error":"bad request: already logged in"`)
 	exchange(ping(5, 1<<20), `{"request-id":5,"response":{}}`)
-	exchange(`{"request-id": 6, "type": "Pinger", "version": 1, "request": "Ping", "params": null, "Id": "1"}`, `{"request-id":6,"response":{}}`)
+	exchange(`{"request-id": 6, "type": "Pinger", "version": 1, "request": "Ping", "params": null, "Id": "1"}`,
+		`{"request-id":6,"response":{}}`)
 	exchange(`{"request-id": 7, "type": "Pinger", "version": 1, "request": "Pong"}`,
-		`{"request-id":7,"error":"Pinger.Pong, version 1, is not implemented","error-code":"not implemented","response":{}}`)
+		`{"request-id":7,"error":"Pinger.Pong, version 1, is not implemented",`+
+			`"error-code":"not implemented","response":{}}`)
 	exchange(`{"request-id": 8, "type": "Pinger", "version": 99, "request": "Ping"}`, `"error-code":"not implemented"`)
 
 	const destroy = `"type": "Application", "version": 20, "request": "DestroyUnit"`
 	exchange(`{"request-id": 9, `+destroy+`, "params": {"units": 3}}`, `"error-code":"bad request"`)
 	exchange(`{"request-id": 10, `+destroy+`, "params": {"Units": [{"unit-tag": "unit-app-0", "force": null}]}}`,
-		`{"request-id":10,"response":{"results":[{"error":{"message":"unit \"app/0\" not found","code":"not found"}}]}}`)
+		`{"request-id":10,"response":`+
+			`{"results":[{"error":{"message":"unit \"app/0\" not found","code":"not found"}}]}}`)
 }
 
 func TestLoginReply(t *testing.T) {
 	t.Parallel()
 	c := controllertest.New(t)
-	for path, want := range map[string]string{"/api": "ModelManager [10]", "/model/" + c.Model.UUID + "/api": "Application [20]"} {
+	for path, want := range map[string]string{
+		"/api": "ModelManager [10]", "/model/" + c.Model.UUID + "/api": "Application [20]",
+	} {
 		var got struct {
 			Facades []struct {
 				Name     string
@@ -135,7 +147,9 @@ func TestLoginReply(t *testing.T) {
 			User struct{ Identity string } `json:"user-info"`
 		}
 		must(t, json.Unmarshal(openSocket(t, c, path).ask(login(1, "user-admin", c.AdminPassword)).Response, &got))
-		if facades := fmt.Sprint(got.Facades); got.User.Identity != "user-admin" || !strings.Contains(facades, want) || !strings.Contains(facades, "Pinger [1]") {
+		facades := fmt.Sprint(got.Facades)
+		if got.User.Identity != "user-admin" || !strings.Contains(facades, want) ||
+			!strings.Contains(facades, "Pinger [1]") {
 			t.Errorf("%s answered %+v", path, got)
 		}
 	}
@@ -157,7 +171,8 @@ func TestWatchDoesNotHoldUpOtherCalls(t *testing.T) {
 	s := modelSocket(t, c)
 	s.ask(login(1, "machine-0", c.Password("0")))
 	watch := func(id int, digest string) string {
-		return fmt.Sprintf(`{"request-id": %d, "type": "Machine", "version": 1, "request": "Watch", "params": {"digest": %q}}`, id, digest)
+		return fmt.Sprintf(`{"request-id": %d, "type": "Machine", "version": 1, "request": "Watch", `+
+			`"params": {"digest": %q}}`, id, digest)
 	}
 	var seen rpc.Box[api.Machine]
 	must(t, json.Unmarshal(s.ask(watch(2, "")).Response, &seen))
@@ -166,7 +181,8 @@ func TestWatchDoesNotHoldUpOtherCalls(t *testing.T) {
 	if r := s.ask(ping(5, 0)); r.ID != 5 {
 		t.Fatalf("before the ping came %+v", r)
 	}
-	if r := s.ask(`{"request-id": 3, "type": "Connection", "version": 1, "request": "Cancel"}`); r.ID != 3 || r.Error == "" {
+	r := s.ask(`{"request-id": 3, "type": "Connection", "version": 1, "request": "Cancel"}`)
+	if r.ID != 3 || r.Error == "" {
 		t.Fatalf("a cancelled watch gave %+v", r)
 	}
 	c.AddUnits("app", 1, "0")
@@ -194,11 +210,13 @@ func TestRefusedLogins(t *testing.T) {
 		"the controller without its lease": {model, own.Tag.String(), own.Password},
 	} {
 		s := openSocket(t, c, tc.path)
-		if r, after := s.ask(login(1, tc.tag, tc.password)), s.ask(ping(2, 0)); r.Code != rpc.Unauthorized || after.Code != rpc.Unauthorized {
+		r, after := s.ask(login(1, tc.tag, tc.password)), s.ask(ping(2, 0))
+		if r.Code != rpc.Unauthorized || after.Code != rpc.Unauthorized {
 			t.Errorf("%s: got %+v, and then %+v", what, r, after)
 		}
 	}
-	if r := openSocket(t, c, "/model/unknown/api").ask(login(1, "user-admin", c.AdminPassword)); r.Code != rpc.ModelNotFound {
+	r := openSocket(t, c, "/model/unknown/api").ask(login(1, "user-admin", c.AdminPassword))
+	if r.Code != rpc.ModelNotFound {
 		t.Errorf("an unknown model: got %+v", r)
 	}
 
@@ -218,7 +236,9 @@ func TestOnlyHashesOfPasswordsAreStored(t *testing.T) {
 	wantError(t, "a short password", c.Dial("0").SetPassword(t.Context(), "short"), rpc.NotValid)
 
 	holders := map[string][]string{}
-	secrets := []string{c.AdminPassword, state.HashAgentPassword(c.AdminPassword), c.Password("0"), c.Password("app/0"), changed}
+	secrets := []string{
+		c.AdminPassword, state.HashAgentPassword(c.AdminPassword), c.Password("0"), c.Password("app/0"), changed,
+	}
 	own, hash := c.Agent.Config().Password, state.HashAgentPassword(changed)
 	dir := os.DirFS(c.Agent.Dir())
 	must(t, fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {

@@ -11,8 +11,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// withQuorum serves only while the node is in touch with a majority. It refuses before a
-// socket is opened, which is when every client goes on to its next address.
+// withQuorum serves only while the node can reach a majority of nodes. It refuses before the websocket is opened,
+// because at that stage every client reacts by trying its next address.
 func (s *server) withQuorum(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, done, err := s.Node.Admit(r.Context())
@@ -25,10 +25,12 @@ func (s *server) withQuorum(next http.Handler) http.Handler {
 	})
 }
 
-// caughtUp makes a call that sees all that any node has acknowledged. If the store fails it, a
-// user is told why. An agent loses its connection, which it knows how to recover from.
-func (c *connection) caughtUp(ctx context.Context, call func() (any, error)) (result any, err error) {
-	if err = c.State.Store().Sync(ctx); err == nil {
+// callAfterSync waits until this node has every write that any node has acknowledged, and then makes the call. If the
+// store is unavailable, the user gets an error. An agent is disconnected instead, because agents know how to recover
+// from a lost connection.
+func (c *connection) callAfterSync(ctx context.Context, call func() (any, error)) (result any, err error) {
+	err = c.State.Store().Sync(ctx)
+	if err == nil {
 		result, err = call()
 	}
 	if !errors.Is(err, store.ErrUnavailable) {

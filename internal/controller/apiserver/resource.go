@@ -17,17 +17,24 @@ import (
 const maxResourceSize = 16 << 30
 
 func (s *server) uploadResource(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
-	target := state.ResourceTarget{Application: r.PathValue("application"), Name: r.PathValue("name"), PendingID: r.URL.Query().Get("pendingid")}
-	if _, err := state.Read(session.Model, func(v state.View) (rpc.None, error) { return rpc.None{}, v.CheckResourceTarget(target) }); err != nil {
+	target := state.ResourceTarget{
+		Application: r.PathValue("application"), Name: r.PathValue("name"), PendingID: r.URL.Query().Get("pendingid"),
+	}
+	check := func(v state.View) (rpc.None, error) { return rpc.None{}, v.CheckResourceTarget(target) }
+	if _, err := state.Read(session.Model, check); err != nil {
 		return err
 	}
 
 	var file state.ResourceFile
 	hash := sha512.New384()
-	sum, err := s.Node.PutBlob(r.Context(), io.TeeReader(body(w, r, maxResourceSize), hash), func(_ io.ReaderAt, size int64) error {
+	body := io.TeeReader(limitedBody(w, r, maxResourceSize), hash)
+	sum, err := s.Node.PutBlob(r.Context(), body, func(_ io.ReaderAt, size int64) error {
 		file.SHA384, file.Size = hash.Sum(nil), size
 		if !strings.EqualFold(r.Header.Get(params.ResourceHashHeader), hex.EncodeToString(file.SHA384)) {
-			return &rpc.Error{Code: rpc.NotValid, Message: "what arrived does not match its " + params.ResourceHashHeader + " header"}
+			return &rpc.Error{
+				Code:    rpc.NotValid,
+				Message: "the uploaded file does not match its " + params.ResourceHashHeader + " header",
+			}
 		}
 		return nil
 	})
@@ -35,7 +42,8 @@ func (s *server) uploadResource(w http.ResponseWriter, r *http.Request, session 
 		return fmt.Errorf("cannot store the file: %w", err)
 	}
 	file.SHA256 = sum
-	if err := session.Model.Change(r.Context(), func(t *state.Txn) error { return t.SetResource(target, file) }); err != nil {
+	err = session.Model.Change(r.Context(), func(t *state.Txn) error { return t.SetResource(target, file) })
+	if err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")

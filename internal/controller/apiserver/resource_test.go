@@ -17,7 +17,9 @@ import (
 
 func TestResourceUpload(t *testing.T) {
 	c, ctx := controllertest.New(t), t.Context()
-	user, url := c.User(), c.AddCharm("web", controllertest.Files{"metadata.yaml": "name: web\nresources: {site: {filename: site.tar}}"})
+	user, url := c.User(), c.AddCharm("web", controllertest.Files{
+		"metadata.yaml": "name: web\nresources: {site: {filename: site.tar}}",
+	})
 	pending, err := params.AddPendingResources.Call(ctx, user, params.PendingResourcesArgs{
 		Tag: "application-web", CharmURL: url, Resources: []params.Resource{{Name: "site"}},
 	})
@@ -26,7 +28,8 @@ func TestResourceUpload(t *testing.T) {
 	}
 	put := func(app, id, content string) error {
 		header := http.Header{params.ResourceHashHeader: {fmt.Sprintf("%x", sha512.Sum384([]byte("whole")))}}
-		body, err := user.HTTP(ctx, http.MethodPut, "/applications/"+app+"/resources/site?pendingid="+id, header, strings.NewReader(content))
+		body, err := user.HTTP(ctx, http.MethodPut, "/applications/"+app+"/resources/site?pendingid="+id, header,
+			strings.NewReader(content))
 		if err != nil {
 			return err
 		}
@@ -70,9 +73,11 @@ func TestResourceUpload(t *testing.T) {
 
 	c.Change(func(t *state.Txn) error {
 		forced := params.SetCharmArgs{Application: "web", CharmURL: url, ForceUnits: true}
-		return errors.Join(t.SetCharm(forced), t.SetResource(state.ResourceTarget{Application: "web", Name: "site"}, state.ResourceFile{SHA256: "new"}))
+		site := state.ResourceTarget{Application: "web", Name: "site"}
+		return errors.Join(t.SetCharm(forced), t.SetResource(site, state.ResourceFile{SHA256: "new"}))
 	})
-	if next, err := conn.Unit().Read(ctx); err != nil || next.Charm.Generation == unit.Charm.Generation || next.Charm.Force {
+	next, err := conn.Unit().Read(ctx)
+	if err != nil || next.Charm.Generation == unit.Charm.Generation || next.Charm.Force {
 		t.Errorf("a new file after a forced refresh gives %+v, %v", next.Charm, err)
 	}
 

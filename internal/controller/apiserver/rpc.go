@@ -20,7 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// maxLoginSize bounds a message from a peer that has yet to log in.
+// maxLoginSize limits the size of a message from a peer that has not logged in.
 const maxLoginSize = 16 << 10
 
 // connection is one RPC socket.
@@ -33,7 +33,7 @@ type connection struct {
 	deadline  *time.Timer // drops the connection unless it logs in
 
 	loggingIn sync.Mutex
-	attempts  int // to log in
+	attempts  int // the number of login attempts
 	session   atomic.Pointer[facade.Session]
 	leave     func()
 }
@@ -41,7 +41,7 @@ type connection struct {
 func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
 	socket, err := websocket.Accept(w, r, nil)
 	if err != nil {
-		return // Accept has answered
+		return // Accept has already sent an error response
 	}
 	socket.SetReadLimit(maxLoginSize)
 	s.connections.Inc()
@@ -49,7 +49,10 @@ func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
 
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	c := &connection{server: s, socket: socket, peer: r.RemoteAddr, modelUUID: r.PathValue("model"), drop: cancel, deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {}}
+	c := &connection{
+		server: s, socket: socket, peer: r.RemoteAddr, modelUUID: r.PathValue("model"), drop: cancel,
+		deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {},
+	}
 	defer c.deadline.Stop()
 	err = rpc.Serve(ctx, socket, c.handle)
 	c.leave()
@@ -61,7 +64,7 @@ func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
 
 func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawMessage) (result any, err error) {
 	defer func() {
-		// One bad call must not end the controller, and with it every other connection.
+		// A panic in one call must not crash the controller, which would end every other connection.
 		if value := recover(); value != nil {
 			c.Logger.Criticalf("%v panicked: %v\n%s", name, value, debug.Stack())
 			err = fmt.Errorf("%v failed inside the controller; see its log", name)
@@ -77,7 +80,7 @@ func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawM
 	}()
 
 	if name == rpc.Name(rpc.Login) {
-		return c.caughtUp(ctx, func() (any, error) { return c.logIn(ctx, params) })
+		return c.callAfterSync(ctx, func() (any, error) { return c.logIn(ctx, params) })
 	}
 	session := c.session.Load()
 	if session == nil {
@@ -86,7 +89,7 @@ func (c *connection) handle(ctx context.Context, name rpc.Name, params json.RawM
 		}
 		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "not logged in"}
 	}
-	result, err = c.caughtUp(ctx, func() (any, error) { return session.Call(ctx, name, params) })
+	result, err = c.callAfterSync(ctx, func() (any, error) { return session.Call(ctx, name, params) })
 	if errors.Is(err, rpc.ModelNotFound) && session.Self() != state.ModelAgent && c.redirect() != nil {
 		c.drop() // so that the caller logs in again, and learns where the model has gone
 	}
@@ -106,7 +109,8 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 	if c.session.Load() != nil {
 		return result, fmt.Errorf("%w: already logged in", rpc.BadRequest)
 	}
-	if c.attempts++; c.attempts > maxFailedLogins {
+	c.attempts++
+	if c.attempts > maxFailedLogins {
 		c.drop()
 		return result, errors.New("too many failed logins")
 	}
@@ -129,7 +133,9 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 	c.session.Store(session)
 	c.loggedIn.Inc()
 
-	result = rpc.LoginResult{ServerVersion: version.Juju, ControllerTag: names.NewControllerTag(uuid).String(), Facades: session.Facades()}
+	result = rpc.LoginResult{
+		ServerVersion: version.Juju, ControllerTag: names.NewControllerTag(uuid).String(), Facades: session.Facades(),
+	}
 	if session.Model != nil {
 		result.ModelTag = names.NewModelTag(session.Model.UUID).String()
 	}

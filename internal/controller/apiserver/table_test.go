@@ -22,31 +22,35 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// access says who may use each method and route. Everyone else is refused, and so always
-// are nobody and the agents of another model. A new one needs a word here, or a row.
+// access says who may use each method and route. Everyone else is refused, as are anonymous callers and the agents of
+// another model. Add each new method or route to a row, or give it a new row.
 var access = []struct{ who, facade, what string }{
 	{"user model machine unit consumer", "Pinger", "Ping"},
 
 	{"model machine unit", "Agent", "SendLogs SetHandled WatchAddresses WatchMigration WatchModel"},
 	{"machine unit", "Agent", "ReportMigration ReportUpgrade SetPassword SetStatus SetVersion WatchUpgrade"},
-	{"machine", "Machine", "EndCommand EnsureDead FailUnit PrepareUnit Read RemoveUnit StartCommand UnpreparedUnits Watch WatchCommands"},
-	{"unit", "Unit", `ApplicationStatus AwaitStarted AwaitVacancy CharmState ClaimLeadership Commit EditLeaderSettings EnsureDead GoalState
-		LeaderSettings LogAction MachinePorts Progress Read ReadSecret RelationData Secrets SendMetrics SetApplicationStatus
-		SetWorkloadStatus SetWorkloadVersion StartAction Watch WatchMeter WorkloadStatus`},
+	{
+		"machine", "Machine",
+		"EndCommand EnsureDead FailUnit PrepareUnit Read RemoveUnit StartCommand UnpreparedUnits Watch WatchCommands",
+	},
+	{"unit", "Unit", `ApplicationStatus AwaitStarted AwaitVacancy CharmState ClaimLeadership Commit
+		EditLeaderSettings EnsureDead GoalState LeaderSettings LogAction MachinePorts Progress Read ReadSecret
+		RelationData Secrets SendMetrics SetApplicationStatus SetWorkloadStatus SetWorkloadVersion StartAction Watch
+		WatchMeter WorkloadStatus`},
 	{"consumer", "Offer", "Receive WatchAddresses WatchSide"},
 
 	{"model", "Links", "End Fail Move Receive Watch WatchSide"},
 	{"model", "MigrationSource", "Abort Export ForgetTarget Plan SetPhase Warn WatchReports"},
-	{"model", "Provisioner", `FailMachine ForgetInstance Ingress Machines PrepareMachine Provider RemoveMachine SetIngressResult
-		SetInstance SetProfileResult WatchIngress WatchMachines WatchProfiles WatchProvider`},
+	{"model", "Provisioner", `FailMachine ForgetInstance Ingress Machines PrepareMachine Provider RemoveMachine
+		SetIngressResult SetInstance SetProfileResult WatchIngress WatchMachines WatchProfiles WatchProvider`},
 	{"model", "Undertaker", "Dismantle FailTeardown RemoveModel Teardown WatchTeardown"},
 
 	{"user", "Action", "Actions ApplicationsCharmsActions EnqueueOperation FindActionTagsByPrefix Run"},
 	{"user", "AllWatcher", "Next Stop"},
 	{"user", "Annotations", "Get Set"},
-	{"user", "Application", `AddRelation AddUnits Consume Deploy DestroyApplication DestroyConsumedApplications DestroyRelation DestroyUnit
-		Expose Get GetCharmURLOrigin GetConstraints ResolveUnitErrors ScaleApplications SetCharm SetConfigs SetConstraints Unexpose
-		UnitsInfo UnsetApplicationsConfig`},
+	{"user", "Application", `AddRelation AddUnits Consume Deploy DestroyApplication DestroyConsumedApplications
+		DestroyRelation DestroyUnit Expose Get GetCharmURLOrigin GetConstraints ResolveUnitErrors ScaleApplications
+		SetCharm SetConfigs SetConstraints Unexpose UnitsInfo UnsetApplicationsConfig`},
 	{"user", "ApplicationOffers", "DestroyOffers GetConsumeDetails ListApplicationOffers Offer"},
 	{"user", "Bundle", "ExportBundle GetChangesMapArgs"},
 	{"user", "Charms", "ResolveCharms"},
@@ -58,18 +62,21 @@ var access = []struct{ who, facade, what string }{
 	{"user", "MigrationTarget", "Activate AwaitAgents Begin Check Discard Import"},
 	{"user", "ModelConfig", "GetModelConstraints ModelGet ModelSet ModelUnset SetModelConstraints"},
 	{"user", "ModelManager", "CreateModel DestroyModels ListModelSummaries ModelInfo"},
-	{"user", "Plenum", `AdmitNode AwaitAction ControllerUpgrade DescribeModel InviteNode ListNodes Migrate ModelUpgrade PromoteNode RemoveNode Traits
-		UpgradeController UpgradeModel Wait WatchMigration WatchRemoval`},
+	{"user", "Plenum", `AdmitNode AwaitAction ControllerUpgrade DescribeModel InviteNode ListNodes Migrate
+		ModelUpgrade PromoteNode RemoveNode Traits UpgradeController UpgradeModel Wait WatchMigration WatchRemoval`},
 	{"user", "Resources", "AddPendingResources ListResources"},
 	{"user", "Secrets", "CreateSecrets GrantSecret ListSecrets RemoveSecrets RevokeSecret UpdateSecrets"},
 
 	{"anyone", "GET", "/api /model/{model}/api"}, // to log in
-	{"user model machine unit", "GET", `/model/{model}/blobs/{sha256}
-		/model/{model}/binaries/{version}/{arch} /model/{model}/binaries/{version}/{arch}/{program}`},
+	{"user model machine unit", "GET", `/model/{model}/blobs/{sha256} /model/{model}/binaries/{version}/{arch}
+		/model/{model}/binaries/{version}/{arch}/{program}`},
 	{"model", "GET", "/model/{model}/migration/log"},
 	{"user", "GET", "/backup /model/{model}/log"},
 	{"user", "POST", "/binaries /model/{model}/charms"},
-	{"user", "PUT", "/migration/blobs/{sha256} /migration/logs/{uuid} /model/{model}/applications/{application}/resources/{name}"},
+	{
+		"user", "PUT",
+		"/migration/blobs/{sha256} /migration/logs/{uuid} /model/{model}/applications/{application}/resources/{name}",
+	},
 }
 
 // allowedBy returns access by the names of methods, as in "Pinger Ping", and of routes, as in "GET /api".
@@ -131,7 +138,8 @@ func TestAccessTable(t *testing.T) {
 			id++
 			text, err := json.Marshal(params)
 			must(t, err)
-			return s.ask(fmt.Sprintf(`{"request-id": %d, "type": %q, "version": %d, "request": %q, "params": %s}`, id, name.Facade, name.Version, name.Method, text))
+			return s.ask(fmt.Sprintf(`{"request-id": %d, "type": %q, "version": %d, "request": %q, "params": %s}`,
+				id, name.Facade, name.Version, name.Method, text))
 		}
 		for _, s := range sockets {
 			ask(s, rpc.Name(rpc.Login), credentials)
@@ -151,7 +159,8 @@ func TestAccessTable(t *testing.T) {
 		}
 		// These are for the controller's other nodes, which show a certificate.
 		for _, route := range []string{"GET /blobs/x", "PUT /blobs/x", "POST /stock", "POST /logs"} {
-			if method, path, _ := strings.Cut(route, " "); request(t, c, credentials, method, path) != http.StatusNotFound {
+			method, path, _ := strings.Cut(route, " ")
+			if request(t, c, credentials, method, path) != http.StatusNotFound {
 				t.Errorf("%s is served to %s", route, who)
 			}
 		}
@@ -175,7 +184,8 @@ func TestAccessTable(t *testing.T) {
 func request(t *testing.T, c *controllertest.Controller, as rpc.LoginParams, method, path string) int {
 	req, err := http.NewRequestWithContext(t.Context(), method, "https://"+c.Address+path, nil)
 	must(t, err)
-	if req.Header.Set(rpc.NonceHeader, as.Nonce); as.Tag != "" {
+	req.Header.Set(rpc.NonceHeader, as.Nonce)
+	if as.Tag != "" {
 		req.SetBasicAuth(as.Tag, as.Password)
 	}
 	resp, err := httpClient(c).Do(req)
@@ -184,8 +194,8 @@ func request(t *testing.T, c *controllertest.Controller, as rpc.LoginParams, met
 	return resp.StatusCode
 }
 
-// Whoever may call a method must still not reach another's unit or machine through it. So each
-// calls every method, with parameters that name the victim in every way that a method might read.
+// A caller that may use a method must still not reach another agent's unit or machine through it. Each agent calls
+// every method, with parameters that name the victim in every way that a method might read.
 func TestNoMethodReachesAnothersUnit(t *testing.T) {
 	t.Parallel()
 	c, ctx := controllertest.New(t), t.Context()
@@ -203,7 +213,8 @@ func TestNoMethodReachesAnothersUnit(t *testing.T) {
 	victim := c.Dial("victim/0").Unit()
 	must(t, victim.Commit(ctx, api.Commit{Progress: api.Progress{Sequence: 1}, Enter: []int{0}}))
 	must(t, victim.Commit(ctx, api.Commit{
-		Progress: api.Progress{Sequence: 2}, Changes: api.Changes{Relations: []api.RelationEdit{bag}, CharmState: &api.Settings{"k": private}},
+		Progress: api.Progress{Sequence: 2},
+		Changes:  api.Changes{Relations: []api.RelationEdit{bag}, CharmState: &api.Settings{"k": private}},
 	}))
 	consumer := consumerOf(t, c)
 	consumer.Addresses, consumer.CACert, consumer.ModelUUID = []string{c.Address}, c.CACert, c.Model.UUID
@@ -213,7 +224,8 @@ func TestNoMethodReachesAnothersUnit(t *testing.T) {
 		must(t, c.State.Store().Dump().Write(&all))
 		for line := range strings.Lines(all.String()) {
 			key, _, _ := strings.Cut(line, `","value"`)
-			if strings.Contains(key, c.Model.UUID) && (strings.Contains(key, "victim") || strings.Contains(line, private) || strings.HasSuffix(key, "/agent/0")) {
+			ofVictim := strings.Contains(key, "victim") || strings.HasSuffix(key, "/agent/0")
+			if strings.Contains(key, c.Model.UUID) && (ofVictim || strings.Contains(line, private)) {
 				lines = append(lines, line)
 			}
 		}
@@ -229,14 +241,18 @@ func TestNoMethodReachesAnothersUnit(t *testing.T) {
 		aimed = append(aimed, name, fields)
 	}
 
-	// A caller's own end comes last, since after that all is refused anyway.
+	// EnsureDead comes last, because a dead agent is refused everything.
 	methods := facade.Methods()
 	slices.SortFunc(methods, func(a, b rpc.Name) int {
-		return cmp.Or(strings.Count(a.Method, "EnsureDead")-strings.Count(b.Method, "EnsureDead"), strings.Compare(a.String(), b.String()))
+		return cmp.Or(strings.Count(a.Method, "EnsureDead")-strings.Count(b.Method, "EnsureDead"),
+			strings.Compare(a.String(), b.String()))
 	})
 	for _, info := range []api.Info{c.Info("1"), c.Info("app/0"), consumer, other.Info("0"), other.Info("app/0")} {
 		login := loginOf(info)
-		conn, err := rpc.Dial(ctx, rpc.Target{Addresses: info.Addresses, CACert: info.CACert, ModelUUID: info.ModelUUID, Tag: login.Tag, Password: login.Password})
+		conn, err := rpc.Dial(ctx, rpc.Target{
+			Addresses: info.Addresses, CACert: info.CACert, ModelUUID: info.ModelUUID, Tag: login.Tag,
+			Password: login.Password,
+		})
 		must(t, err)
 		defer conn.Close()
 		for _, name := range methods {

@@ -1,5 +1,5 @@
-// Package constraints reads and writes what an operator asks of a machine, such as
-// "cores=2 mem=4G", as text and as Juju's clients send it.
+// Package constraints parses and formats machine constraints, such as "cores=2 mem=4G", both as text and as the JSON
+// that Juju's clients send.
 package constraints
 
 import (
@@ -14,8 +14,8 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 )
 
-// Value is a set of constraints. One that is set but empty, as in "mem=", asks for
-// nothing and hides the model's.
+// Value is a set of constraints. A constraint that is set but empty, as in "mem=", requires nothing and overrides the
+// model's constraint.
 type Value struct {
 	Arch         *string   `json:"arch,omitempty"`
 	Cores        *uint64   `json:"cores,omitempty"`
@@ -44,7 +44,7 @@ func (v *Value) fields() map[string]field {
 // unsupported are Juju's constraints for things that Plenum does not have.
 var unsupported = []string{"allocate-public-ip", "image-id", "instance-role", "root-disk-source", "spaces", "zones"}
 
-// Parse reads constraints from texts, each of which has any number of NAME=VALUE.
+// Parse reads constraints from texts, each of which has any number of NAME=VALUE pairs.
 func Parse(texts ...string) (v Value, err error) {
 	for pair := range strings.FieldsSeq(strings.Join(texts, " ")) {
 		name, text, found := strings.Cut(pair, "=")
@@ -67,7 +67,8 @@ func (v *Value) set(name, text string) (err error) {
 	case known:
 		err = f.set(text)
 	case name != "container" && !slices.Contains(unsupported, name):
-		return fmt.Errorf("unknown constraint %q: there are %s", name, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+		supported := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
+		return fmt.Errorf("unknown constraint %q: expected one of %s", name, supported)
 	case text == "":
 	case name == "container":
 		err = errors.New("containers inside machines are not supported")
@@ -80,8 +81,8 @@ func (v *Value) set(name, text string) (err error) {
 	return nil
 }
 
-// UnmarshalJSON checks what it reads as Parse does. It also takes the text form, and
-// names with underscores, both of which python-libjuju sends.
+// UnmarshalJSON makes the same checks as Parse. It also accepts the text form, and names with underscores, both of
+// which python-libjuju sends.
 func (v *Value) UnmarshalJSON(data []byte) (err error) {
 	var text string
 	if json.Unmarshal(data, &text) == nil {
@@ -130,31 +131,42 @@ func (v Value) String() string {
 	return strings.Join(pairs, " ")
 }
 
-// Among returns those of the given names that v asks something of.
-func (v Value) Among(names []string) (asked []string) {
+// Among returns those of the given constraint names for which v has a value that is not empty.
+func (v Value) Among(names []string) (found []string) {
 	for name, f := range v.fields() {
 		if text, _ := f.get(); text != "" && slices.Contains(names, name) {
-			asked = append(asked, name)
+			found = append(found, name)
 		}
 	}
-	slices.Sort(asked)
-	return asked
+	slices.Sort(found)
+	return found
 }
 
-// Or returns v, with the constraints of fallback where it has none.
+// Or returns v, with each constraint that is not set taken from fallback.
 func (v Value) Or(fallback Value) Value {
 	return Value{
-		Arch: cmp.Or(v.Arch, fallback.Arch), Cores: cmp.Or(v.Cores, fallback.Cores), CPUPower: cmp.Or(v.CPUPower, fallback.CPUPower),
-		InstanceType: cmp.Or(v.InstanceType, fallback.InstanceType), Mem: cmp.Or(v.Mem, fallback.Mem),
-		RootDisk: cmp.Or(v.RootDisk, fallback.RootDisk), Tags: cmp.Or(v.Tags, fallback.Tags), VirtType: cmp.Or(v.VirtType, fallback.VirtType),
+		Arch:         cmp.Or(v.Arch, fallback.Arch),
+		Cores:        cmp.Or(v.Cores, fallback.Cores),
+		CPUPower:     cmp.Or(v.CPUPower, fallback.CPUPower),
+		InstanceType: cmp.Or(v.InstanceType, fallback.InstanceType),
+		Mem:          cmp.Or(v.Mem, fallback.Mem),
+		RootDisk:     cmp.Or(v.RootDisk, fallback.RootDisk),
+		Tags:         cmp.Or(v.Tags, fallback.Tags),
+		VirtType:     cmp.Or(v.VirtType, fallback.VirtType),
 	}
 }
 
-// ForProvider returns what v asks of an instance.
+// ForProvider returns v in the form that a provider takes.
 func (v Value) ForProvider() provider.Constraints {
 	return provider.Constraints{
-		Arch: strings.Replace(orZero(v.Arch), "ppc64el", "ppc64le", 1), Cores: orZero(v.Cores), CPUPower: orZero(v.CPUPower),
-		InstanceType: orZero(v.InstanceType), Mem: orZero(v.Mem), RootDisk: orZero(v.RootDisk), Tags: orZero(v.Tags), VirtType: orZero(v.VirtType),
+		Arch:         strings.Replace(orZero(v.Arch), "ppc64el", "ppc64le", 1),
+		Cores:        orZero(v.Cores),
+		CPUPower:     orZero(v.CPUPower),
+		InstanceType: orZero(v.InstanceType),
+		Mem:          orZero(v.Mem),
+		RootDisk:     orZero(v.RootDisk),
+		Tags:         orZero(v.Tags),
+		VirtType:     orZero(v.VirtType),
 	}
 }
 

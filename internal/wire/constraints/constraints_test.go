@@ -29,7 +29,7 @@ func TestParse(t *testing.T) {
 func TestParseNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"mem":                 "expected NAME=VALUE",
-		"memory=4G":           `unknown constraint "memory": there are arch, cores`,
+		"memory=4G":           `unknown constraint "memory": expected one of arch, cores`,
 		"mem=4GB":             `"mem=4GB": expected a size`,
 		"mem=99999999P":       "too large",
 		"cores=-1":            "expected a whole number",
@@ -49,7 +49,8 @@ func TestJSONAsClientsSendIt(t *testing.T) {
 	for data, want := range map[string]string{
 		`null`:     "",
 		`"mem=1G"`: "mem=1024M",
-		`{"root_disk": 8192, "cpu_cores": 2, "cores": null, "tags": ["a", 7], "spaces": []}`: "cores=2 root-disk=8192M tags=a,7",
+		`{"root_disk": 8192, "cpu_cores": 2, "cores": null, "tags": ["a", 7], "spaces": []}`: "cores=2 " +
+			"root-disk=8192M tags=a,7",
 	} {
 		var v Value
 		if err := json.Unmarshal([]byte(data), &v); err != nil || v.String() != want {
@@ -62,7 +63,8 @@ func TestAnEmptyConstraintHidesTheModels(t *testing.T) {
 	own, _ := Parse("mem= cores=2 tags=a")
 	model, _ := Parse("mem=8G cores=1 arch=ppc64el")
 	merged := own.Or(model)
-	if diff := cmp.Diff(provider.Constraints{Arch: "ppc64le", Cores: 2, Tags: []string{"a"}}, merged.ForProvider()); diff != "" {
+	diff := cmp.Diff(provider.Constraints{Arch: "ppc64le", Cores: 2, Tags: []string{"a"}}, merged.ForProvider())
+	if diff != "" {
 		t.Error(diff)
 	}
 	if diff := cmp.Diff([]string{"tags"}, merged.Among([]string{"mem", "tags", "cpu-power"})); diff != "" {
@@ -71,7 +73,8 @@ func TestAnEmptyConstraintHidesTheModels(t *testing.T) {
 }
 
 func FuzzWhatParsesRoundTrips(f *testing.F) {
-	fuzztest.Seed(f, 1000, "mem=1.5G cores=0", "tags= mem= arch=", "tags=a=b,c instance-type=é", "root-disk=1024P", "arch=arm64 virt-type=container")
+	fuzztest.Seed(f, 1000, "mem=1.5G cores=0", "tags= mem= arch=", "tags=a=b,c instance-type=é", "root-disk=1024P",
+		"arch=arm64 virt-type=container")
 	f.Fuzz(func(t *testing.T, text string) {
 		v, err := Parse(text)
 		if err != nil {

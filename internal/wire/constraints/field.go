@@ -18,7 +18,7 @@ type field interface {
 	set(text string) error
 }
 
-// typed is a field of type T, whose zero value is written as empty text.
+// typed is a field of type T. The zero value of T is written as empty text.
 type typed[T any] struct {
 	value  **T
 	parse  func(string) (T, error)
@@ -46,7 +46,8 @@ func oneOf(words ...string) func(string) (string, error) {
 }
 
 func parseWord(text string) (string, error) {
-	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
+	invalid := func(r rune) bool { return r == ' ' || r == unicode.ReplacementChar || !unicode.IsPrint(r) }
+	if strings.ContainsFunc(text, invalid) {
 		return "", errors.New("expected a name with no spaces")
 	}
 	return text, nil
@@ -56,7 +57,7 @@ func formatWord(word string) string { return word }
 
 func parseList(text string) ([]string, error) {
 	if text == "" {
-		return []string{}, nil // which JSON tells from a constraint that is not set
+		return []string{}, nil // not nil, so that its JSON differs from that of an unset constraint
 	}
 	words := strings.Split(text, ",")
 	for _, word := range words {

@@ -17,7 +17,7 @@ var (
 // AwaitAction blocks until an action has ended or has logged more messages.
 var AwaitAction = rpc.Method[AwaitActionArgs, ActionResult]{Facade: "Plenum", Version: 1, Method: "AwaitAction"}
 
-// Actions are actions to run. If one is refused, none is queued.
+// Actions are actions to run. If any is refused, none is queued.
 type Actions struct {
 	Actions []Action `json:"actions"`
 }
@@ -45,13 +45,13 @@ type Operation struct {
 	Actions []ActionResult `json:"actions"`
 }
 
-// ActionResult is an action and how far it has got.
+// ActionResult is an action, with its progress or its result.
 type ActionResult struct {
 	Action  *Action `json:"action,omitempty"`
 	Status  string  `json:"status,omitempty"` // pending, running, completed or failed
 	Message string  `json:"message,omitempty"`
 
-	// Output has what the action set, return-code, and any stdout and stderr.
+	// Output has the results that the action set, return-code, and any stdout and stderr.
 	Output json.RawMessage `json:"output,omitempty"`
 	Log    []ActionMessage `json:"log,omitempty"`
 

@@ -8,11 +8,11 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// The AllWatcher. Its methods name their watcher by the envelope's Id.
+// The AllWatcher facade. A call names its watcher in the envelope's Id field.
 var (
 	WatchAll = rpc.Method[rpc.None, WatcherID]{Facade: "Client", Version: 8, Method: "WatchAll"}
 
-	// NextDeltas answers at once with the whole model, and from then on when that has changed.
+	// NextDeltas returns the whole model on the first call. Later calls block until the model has changed.
 	NextDeltas  = rpc.Method[rpc.None, Deltas]{Facade: "AllWatcher", Version: 3, Method: "Next"}
 	StopWatcher = rpc.Method[rpc.None, rpc.None]{Facade: "AllWatcher", Version: 3, Method: "Stop"}
 )
@@ -50,9 +50,9 @@ func (d *Delta) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// These are the entities. Clients raise an exception for a missing key, so none is left out.
+// The types below are the entities. Clients raise an exception for a missing key, so no field is omitted when empty.
 
-// DeltaStatus is a Status under other names.
+// DeltaStatus is a Status with the field names that the AllWatcher uses.
 type DeltaStatus struct {
 	Current string    `json:"current"`
 	Message string    `json:"message"`
@@ -65,7 +65,7 @@ type InModel struct {
 	ModelUUID string `json:"model-uuid"`
 }
 
-// ModelDelta is the kind "model".
+// ModelDelta is an entity of the kind "model".
 type ModelDelta struct {
 	InModel
 	Name         string         `json:"name"`
@@ -76,7 +76,7 @@ type ModelDelta struct {
 	Status       DeltaStatus    `json:"status"`
 }
 
-// MachineDelta is the kind "machine".
+// MachineDelta is an entity of the kind "machine".
 type MachineDelta struct {
 	InModel
 	ID             string         `json:"id"`
@@ -99,7 +99,7 @@ type DeltaAddress struct {
 	Scope string `json:"scope"`
 }
 
-// ApplicationDelta is the kind "application".
+// ApplicationDelta is an entity of the kind "application".
 type ApplicationDelta struct {
 	InModel
 	Name            string            `json:"name"`
@@ -115,7 +115,7 @@ type ApplicationDelta struct {
 	MinUnits        int               `json:"min-units"`
 }
 
-// UnitDelta is the kind "unit".
+// UnitDelta is an entity of the kind "unit".
 type UnitDelta struct {
 	InModel
 	Name           string           `json:"name"`
@@ -133,14 +133,14 @@ type UnitDelta struct {
 	Principal      string           `json:"principal"`
 }
 
-// DeltaPortRange is ports that a unit has opened.
+// DeltaPortRange is a range of ports that a unit has opened.
 type DeltaPortRange struct {
 	Protocol string `json:"protocol"`
 	From     int    `json:"from-port"`
 	To       int    `json:"to-port"`
 }
 
-// RelationDelta is the kind "relation".
+// RelationDelta is an entity of the kind "relation".
 type RelationDelta struct {
 	InModel
 	ID        int             `json:"id"`
@@ -154,7 +154,7 @@ type DeltaEndpoint struct {
 	Relation    Endpoint `json:"relation"`
 }
 
-// SaasDelta is the kind "remoteApplication".
+// SaasDelta is an entity of the kind "remoteApplication".
 type SaasDelta struct {
 	InModel
 	Name      string      `json:"name"`
@@ -164,14 +164,14 @@ type SaasDelta struct {
 	Status    DeltaStatus `json:"status"`
 }
 
-// OfferDelta is the kind "applicationOffer". Clients keep one for each application.
+// OfferDelta is an entity of the kind "applicationOffer". Clients keep one for each application.
 type OfferDelta struct {
 	InModel
 	Application string `json:"application-name"`
 	Name        string `json:"offer-name"`
 }
 
-// ActionDelta is the kind "action".
+// ActionDelta is an entity of the kind "action".
 type ActionDelta struct {
 	InModel
 	ID        string          `json:"id"`
@@ -185,7 +185,7 @@ type ActionDelta struct {
 	Completed time.Time       `json:"completed"`
 }
 
-// AnnotationDelta is the kind "annotation".
+// AnnotationDelta is an entity of the kind "annotation".
 type AnnotationDelta struct {
 	InModel
 	Tag         string            `json:"tag"`

@@ -42,7 +42,7 @@ type DeployArg struct {
 	Units     int         `json:"num-units"`
 	Placement []Placement `json:"placement,omitempty"`
 
-	// What its new machines are to be.
+	// The base and constraints of the application's new machines.
 	Origin      CharmOrigin       `json:"charm-origin,omitzero"`
 	Constraints constraints.Value `json:"constraints,omitzero"`
 
@@ -60,7 +60,7 @@ type CharmOrigin struct {
 // MachineScope is the scope of a Placement whose directive is a machine's ID.
 const MachineScope = "#"
 
-// Placement says where a unit goes. Units beyond a list of them get new machines.
+// Placement says where a unit goes. If there are more units than placements, the rest get new machines.
 type Placement struct {
 	Scope     string `json:"scope"`
 	Directive string `json:"directive"`
@@ -82,7 +82,7 @@ type ApplicationConfig struct {
 	Settings map[string]Option `json:"application-config"` // only Trust
 }
 
-// Trust is set like an option, but is not the charm's.
+// Trust is the name of a setting that is changed like an option, but that the charm does not declare.
 const Trust = "trust"
 
 // Option is one option. Its values have the JSON type that Type calls for.
@@ -99,7 +99,7 @@ type ConfigChanges struct {
 	Args []ConfigChange `json:"Args"`
 }
 
-// ConfigChange sets some options as text and resets others, all at once.
+// ConfigChange sets some options from text and resets others, in one change.
 type ConfigChange struct {
 	Application string            `json:"application"`
 	Set         map[string]string `json:"config,omitempty"`
@@ -111,7 +111,7 @@ type SetCharmArgs struct {
 	Application string            `json:"application"`
 	CharmURL    string            `json:"charm-url"`
 	Config      map[string]string `json:"config-settings,omitempty"`
-	ForceUnits  bool              `json:"force-units"` // also those with a failed hook
+	ForceUnits  bool              `json:"force-units"` // also refresh units that have a failed hook
 	Force       bool              `json:"force"`       // accept any LXD profile
 
 	Storage   map[string]StorageDirective `json:"storage-constraints,omitempty"`
@@ -153,7 +153,7 @@ type DestroyApplicationArg struct {
 	Force bool   `json:"force"`
 }
 
-// ResolveArgs answers the failed hooks of some units, or of all that have one.
+// ResolveArgs resolves the failed hooks of the given units, or of all units.
 type ResolveArgs struct {
 	Tags  Entities `json:"tags"`
 	All   bool     `json:"all"`
@@ -163,7 +163,7 @@ type ResolveArgs struct {
 // RelationArgs names a relation by its endpoints, each APP or APP:NAME.
 type RelationArgs struct {
 	Endpoints []string `json:"endpoints"`
-	Via       []string `json:"via-cidrs,omitempty"` // where an offer sees this model's units come from
+	Via       []string `json:"via-cidrs,omitempty"` // the source CIDRs of this model's units, as the offer sees them
 	Force     bool     `json:"force,omitempty"`     // remove it without waiting for units to leave
 }
 
@@ -201,11 +201,11 @@ type RelationData struct {
 	CrossModel      bool              `json:"cross-model"`
 	ApplicationData map[string]string `json:"ApplicationData"`
 
-	// Units has the other side's units; in a peer relation that includes this one.
+	// Units has the other side's units. In a peer relation it also has the unit itself.
 	Units map[string]UnitRelationData `json:"unit-relation-data"`
 }
 
-// UnitRelationData is one unit's bag.
+// UnitRelationData is one unit's data in a relation.
 type UnitRelationData struct {
 	InScope bool              `json:"InScope"`
 	Data    map[string]string `json:"UnitData"`

@@ -1,14 +1,13 @@
 package params
 
-// Bootstrap is what `plenumd bootstrap --data-dir DIR` reads from its input. It
-// makes a controller in DIR, starts it, and prints a Bootstrapped once it answers.
-// If it fails, it says why on its error output and leaves nothing behind.
-// `plenumd destroy --data-dir DIR` undoes it, whether or not the controller is up.
+// Bootstrap is the input of `plenumd bootstrap --data-dir DIR`. That command creates a controller in DIR, starts it,
+// and prints a Bootstrapped once the controller answers. If the command fails, it says why on stderr and leaves nothing
+// behind. `plenumd destroy --data-dir DIR` removes the controller, whether or not it is running.
 type Bootstrap struct {
 	Provider      string `json:"provider"`
 	AdminPassword string `json:"admin-password"`
 
-	// Settings are those of the first models, and api-port for the controller.
+	// Settings are the settings of the initial models, and the controller's api-port.
 	Settings map[string]string `json:"settings"`
 
 	// Backup, if set, is the path of a backup whose controller is restored in place of a
@@ -16,7 +15,7 @@ type Bootstrap struct {
 	Backup  string `json:"backup,omitempty"`
 	Replace bool   `json:"replace,omitempty"`
 
-	// Join makes it a further node of a running controller. Only api-address and api-port are then set.
+	// Join, if set, adds a node to a running controller instead. Settings then has only api-address and api-port.
 	Join *Invitation `json:"join,omitempty"`
 }
 

@@ -14,13 +14,13 @@ type BundleArgs struct {
 	YAML string `json:"yaml"`
 }
 
-// BundleChanges is a plan for the client to carry out, or all that is wrong with the bundle.
+// BundleChanges is a plan for the client to carry out, or a list of the bundle's errors.
 type BundleChanges struct {
 	Changes []BundleChange `json:"changes"`
 	Errors  []string       `json:"errors,omitempty"`
 }
 
-// BundleChange is one step. Among its Args, "$ID" stands for the result of an earlier one.
+// BundleChange is one step. Among its Args, "$ID" stands for the result of an earlier step.
 type BundleChange struct {
 	ID       string         `json:"id"`
 	Method   string         `json:"method"`

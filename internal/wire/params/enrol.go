@@ -4,13 +4,13 @@ package params
 // Each call gives the machine a new password, so only the latest script works.
 var ProvisioningScript = machineManager[ProvisioningScriptArgs, Script]("ProvisioningScript")
 
-// ProvisioningScriptArgs names a machine whose agent has never started. Juju's nonce
-// and data directory are not read.
+// ProvisioningScriptArgs names a machine whose agent has never started. Plenum ignores the nonce and the data directory
+// that Juju's clients send.
 type ProvisioningScriptArgs struct {
 	Machine string `json:"machine-id"`
 }
 
-// Script is for sh or bash, run as root.
+// Script is a shell script, for sh or bash to run as root.
 type Script struct {
 	Script string `json:"script"`
 }

@@ -6,15 +6,17 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// Methods of the controller's own socket that only other clients call.
+// Methods on the controller's own socket that the CLI does not call, but other clients do.
 var (
 	AllModels  = rpc.Method[rpc.None, UserModels]{Facade: "Controller", Version: 12, Method: "AllModels"}
-	GetAPIInfo = rpc.Method[Entities, Results[APIInfo]]{Facade: "Controller", Version: 12, Method: "ControllerAPIInfoForModels"}
+	GetAPIInfo = rpc.Method[Entities, Results[APIInfo]]{
+		Facade: "Controller", Version: 12, Method: "ControllerAPIInfoForModels",
+	}
 	ListClouds = rpc.Method[rpc.None, Clouds]{Facade: "Cloud", Version: 7, Method: "Clouds"}
 	GetClouds  = rpc.Method[Entities, Results[CloudResult]]{Facade: "Cloud", Version: 7, Method: "Cloud"}
 )
 
-// Methods of a model's socket that only other clients call.
+// Methods on a model's socket that the CLI does not call, but other clients do.
 var (
 	GetCharmOrigin = application[ApplicationName, CharmURLOrigin]("GetCharmURLOrigin")
 	Scale          = application[ScaleArgs, Outcomes]("ScaleApplications")
@@ -22,10 +24,14 @@ var (
 	// GetFilteredStatus is GetFullStatus with all its parameters.
 	GetFilteredStatus = rpc.Method[StatusPatterns, FullStatus](GetFullStatus)
 
-	GetCharmActions = rpc.Method[Entities, Results[CharmActions]]{Facade: "Action", Version: 7, Method: "ApplicationsCharmsActions"}
+	GetCharmActions = rpc.Method[Entities, Results[CharmActions]]{
+		Facade: "Action", Version: 7, Method: "ApplicationsCharmsActions",
+	}
 
-	// FindActions has the version that python-libjuju sends, whichever it has agreed to.
-	FindActions = rpc.Method[ActionPrefixes, ActionMatches]{Facade: "Action", Version: 2, Method: "FindActionTagsByPrefix"}
+	// FindActions has the version that python-libjuju always sends, whichever version it negotiated.
+	FindActions = rpc.Method[ActionPrefixes, ActionMatches]{
+		Facade: "Action", Version: 2, Method: "FindActionTagsByPrefix",
+	}
 
 	GetAnnotations = rpc.Method[Entities, Results[Annotations]]{Facade: "Annotations", Version: 2, Method: "Get"}
 	SetAnnotations = rpc.Method[AnnotationsArgs, Outcomes]{Facade: "Annotations", Version: 2, Method: "Set"}
@@ -39,7 +45,7 @@ type UserModels struct {
 	Models []UserModel `json:"user-models"`
 }
 
-// UserModel is one of them.
+// UserModel is an item of UserModels.
 type UserModel struct {
 	Model ModelInfo `json:"model"`
 }
@@ -62,13 +68,13 @@ type Cloud struct {
 	AuthTypes []string `json:"auth-types"`
 }
 
-// CloudResult is a cloud, or why there is none.
+// CloudResult is a cloud or an error.
 type CloudResult struct {
 	Cloud Cloud `json:"cloud,omitzero"`
 	Outcome
 }
 
-// CharmURLOrigin is an application's charm, and where that came from.
+// CharmURLOrigin is an application's charm, and where the charm came from.
 type CharmURLOrigin struct {
 	URL    string `json:"url"`
 	Origin struct {
@@ -83,14 +89,14 @@ type ScaleArgs struct {
 	Applications []ScaleArg `json:"applications"`
 }
 
-// ScaleArg gives an application's number of units, or else a change to that.
+// ScaleArg gives either an application's new number of units, or how many to add or remove.
 type ScaleArg struct {
 	Tag    string `json:"application-tag"`
 	Scale  *int   `json:"scale"`
 	Change int    `json:"scale-change"`
 }
 
-// StatusPatterns narrow a status; see [FullStatus.Filter].
+// StatusPatterns filter a status; see [FullStatus.Filter].
 type StatusPatterns struct {
 	Patterns []string `json:"patterns"`
 }
@@ -108,12 +114,12 @@ type ActionSpec struct {
 	Params      json.RawMessage `json:"params"`
 }
 
-// ActionPrefixes are IDs of actions. They are numbers, so only a whole one matches.
+// ActionPrefixes are IDs of actions. The IDs are numbers, so only a whole ID matches, not a prefix.
 type ActionPrefixes struct {
 	Prefixes []string `json:"prefixes"`
 }
 
-// ActionMatches are the tags of the actions that were found, by what was asked for.
+// ActionMatches are the tags of the actions that were found, by the requested ID.
 type ActionMatches struct {
 	Matches map[string][]Entity `json:"matches"`
 }

@@ -20,14 +20,18 @@ var (
 	RetryProvisioning = machineManager[RetryProvisioningArgs, Outcomes]("RetryProvisioning")
 )
 
-// The methods of other facades that say what machines are to be, and what may reach them.
+// Methods of other facades, for constraints and for exposing applications.
 var (
-	GetModelConstraints = rpc.Method[rpc.None, Constraints]{Facade: "ModelConfig", Version: 3, Method: "GetModelConstraints"}
-	SetModelConstraints = rpc.Method[Constraints, rpc.None]{Facade: "ModelConfig", Version: 3, Method: "SetModelConstraints"}
-	GetConstraints      = application[Entities, Results[ConstraintsResult]]("GetConstraints")
-	SetConstraints      = application[Constraints, rpc.None]("SetConstraints")
-	Expose              = application[ExposeArgs, rpc.None]("Expose")
-	Unexpose            = application[UnexposeArgs, rpc.None]("Unexpose")
+	GetModelConstraints = rpc.Method[rpc.None, Constraints]{
+		Facade: "ModelConfig", Version: 3, Method: "GetModelConstraints",
+	}
+	SetModelConstraints = rpc.Method[Constraints, rpc.None]{
+		Facade: "ModelConfig", Version: 3, Method: "SetModelConstraints",
+	}
+	GetConstraints = application[Entities, Results[ConstraintsResult]]("GetConstraints")
+	SetConstraints = application[Constraints, rpc.None]("SetConstraints")
+	Expose         = application[ExposeArgs, rpc.None]("Expose")
+	Unexpose       = application[UnexposeArgs, rpc.None]("Unexpose")
 )
 
 // GetTraits says what the model's provider can do.
@@ -47,7 +51,7 @@ type AddMachineArg struct {
 	Addresses  []Address `json:"addresses,omitempty"`
 	Hardware   Hardware  `json:"hardware-characteristics,omitzero"`
 
-	// These are read only to be refused.
+	// These are not supported. They are decoded so that a request which sets them can be refused.
 	Placement     *Placement `json:"placement,omitempty"`
 	ContainerType string     `json:"container-type,omitempty"`
 	Disks         []struct{} `json:"disks,omitempty"`
@@ -58,7 +62,7 @@ type Address struct {
 	Value string `json:"value"`
 }
 
-// Hardware is what a machine has.
+// Hardware describes a machine's hardware.
 type Hardware struct {
 	Arch     string `json:"arch,omitempty"`
 	Cores    uint64 `json:"cpu-cores,omitempty"`
@@ -66,7 +70,7 @@ type Hardware struct {
 	RootDisk uint64 `json:"root-disk,omitempty"` // in MiB
 }
 
-// String returns it as status shows it, such as "arch=amd64 cores=2 mem=4096M".
+// String returns the hardware as status shows it, such as "arch=amd64 cores=2 mem=4096M".
 func (h Hardware) String() string {
 	var known []string
 	add := func(format string, n uint64) {
@@ -88,19 +92,19 @@ type AddedMachines struct {
 	Machines []AddedMachine `json:"machines"`
 }
 
-// AddedMachine is a new machine's ID, or why there is none.
+// AddedMachine is a new machine's ID or an error.
 type AddedMachine struct {
 	ID string `json:"machine"`
 	Outcome
 }
 
-// DestroyMachinesArgs are machines to remove. With Force, so are their units.
+// DestroyMachinesArgs are machines to remove. With Force, their units are removed too.
 type DestroyMachinesArgs struct {
 	Tags  []string `json:"machine-tags"`
 	Force bool     `json:"force"`
 }
 
-// RetryProvisioningArgs names machines by tag, or takes all that have failed.
+// RetryProvisioningArgs names machines by tag. With All, it selects every machine that has failed.
 type RetryProvisioningArgs struct {
 	Tags []string `json:"machines,omitempty"`
 	All  bool     `json:"all"`
@@ -118,8 +122,7 @@ type ConstraintsResult struct {
 	Outcome
 }
 
-// ExposeArgs says who may reach an application, by endpoint. The empty name stands for
-// all endpoints, and so does having none.
+// ExposeArgs says who may reach an application, by endpoint. An empty name, or an empty map, means all endpoints.
 type ExposeArgs struct {
 	Application string                     `json:"application"`
 	Endpoints   map[string]ExposedEndpoint `json:"exposed-endpoints,omitempty"`
@@ -128,7 +131,7 @@ type ExposeArgs struct {
 // ExposedEndpoint is who may reach an endpoint. No CIDRs means anyone.
 type ExposedEndpoint struct {
 	CIDRs  []string `json:"expose-to-cidrs,omitempty"`
-	Spaces []string `json:"expose-to-spaces,omitempty"` // read only to be refused
+	Spaces []string `json:"expose-to-spaces,omitempty"` // not supported, and refused if set
 }
 
 // UnexposeArgs names exposed endpoints. None means all.

@@ -8,7 +8,9 @@ import (
 
 // The MetricsDebug facade. GetMetrics with no entities has one result, for the whole model.
 var (
-	GetMetrics     = rpc.Method[Entities, Results[EntityMetrics]]{Facade: "MetricsDebug", Version: 2, Method: "GetMetrics"}
+	GetMetrics = rpc.Method[Entities, Results[EntityMetrics]]{
+		Facade: "MetricsDebug", Version: 2, Method: "GetMetrics",
+	}
 	SetMeterStatus = rpc.Method[MeterStatuses, Outcomes]{Facade: "MetricsDebug", Version: 2, Method: "SetMeterStatus"}
 )
 
@@ -29,7 +31,7 @@ type Metric struct {
 
 // MeterStatuses are the meter statuses to set.
 type MeterStatuses struct {
-	Statuses []MeterStatus `json:"statues"` // so it is spelled on Juju's wire
+	Statuses []MeterStatus `json:"statues"` // Juju's API spells it this way
 }
 
 // MeterStatus is a status for a unit, or for each unit of an application.

@@ -9,12 +9,14 @@ import (
 
 // Migrations, on the socket of the controller that the model leaves.
 var (
-	// Migrate begins a migration and returns its ID. For one that is already under way to
-	// the same controller it only returns the ID. It asks to try again while a hook runs.
+	// Migrate begins a migration and returns its ID. If a migration to the same controller is already under way, it
+	// returns that migration's ID. It fails with TryAgain while a hook is running.
 	Migrate = rpc.Method[MigrateArgs, rpc.Box[int]]{Facade: "Plenum", Version: 1, Method: "Migrate"}
 
-	// WatchMigration answers once the progress of a model, named by its UUID, no longer has the given digest.
-	WatchMigration = rpc.Method[rpc.Box[string], rpc.Box[MigrationProgress]]{Facade: "Plenum", Version: 1, Method: "WatchMigration"}
+	// WatchMigration takes a model's UUID, and replies once the progress differs from the given digest.
+	WatchMigration = rpc.Method[rpc.Box[string], rpc.Box[MigrationProgress]]{
+		Facade: "Plenum", Version: 1, Method: "WatchMigration",
+	}
 )
 
 // MigrateArgs says where a model is to go.
@@ -23,10 +25,10 @@ type MigrateArgs struct {
 	Target    api.Controller `json:"target"`
 	Password  string         `json:"password"` // of the target's user
 
-	// Timeout is how long the agents have for their part in each phase.
+	// Timeout is how long the agents have to report in each phase.
 	Timeout time.Duration `json:"timeout"`
 
-	// DryRun makes the checks of both controllers, and nothing more.
+	// DryRun runs the checks on both controllers, and changes nothing.
 	DryRun bool `json:"dry-run"`
 }
 
@@ -37,7 +39,7 @@ type MigrationProgress struct {
 	Awaited  []string    `json:"awaited,omitempty"`
 	Warnings []string    `json:"warnings,omitempty"`
 
-	// Failure is why it was aborted. Leftover says that the target has yet to be cleared of it.
+	// Failure is why the migration was aborted. Leftover says that the target may still hold the partial import.
 	Failure  string `json:"failure,omitempty"`
 	Leftover bool   `json:"leftover,omitempty"`
 }

@@ -14,9 +14,11 @@ var (
 )
 
 // DestroyController begins to remove every model. It does not wait.
-var DestroyController = rpc.Method[DestroyControllerArgs, rpc.None]{Facade: "Controller", Version: 12, Method: "DestroyController"}
+var DestroyController = rpc.Method[DestroyControllerArgs, rpc.None]{
+	Facade: "Controller", Version: 12, Method: "DestroyController",
+}
 
-// Wait blocks until the model has settled, has an error, or the time is up.
+// Wait blocks until the model has settled or has an error, or until the timeout.
 var Wait = rpc.Method[WaitArgs, Settlement]{Facade: "Plenum", Version: 1, Method: "Wait"}
 
 // ModelConfig is a model's settings.
@@ -30,7 +32,7 @@ type ModelSetting struct {
 	Source string `json:"source"` // model or default
 }
 
-// ModelConfigChange sets some settings and resets others, all at once.
+// ModelConfigChange sets some settings and resets others, in one change.
 type ModelConfigChange struct {
 	Set   map[string]any `json:"config,omitempty"`
 	Reset []string       `json:"keys,omitempty"`
@@ -50,18 +52,18 @@ type DestroyControllerArgs struct {
 	MaxWait *time.Duration `json:"max-wait"`
 }
 
-// WaitArgs bounds a Wait. With no time, it answers at once.
+// WaitArgs limits how long Wait blocks. With a zero timeout, Wait replies at once.
 type WaitArgs struct {
 	Timeout time.Duration `json:"timeout"`
 }
 
-// Settlement is what stands between a model and rest. Both lists are empty if nothing does.
+// Settlement lists what keeps a model from settling. Both lists are empty if the model has settled.
 type Settlement struct {
 	Errors  []Obstacle `json:"errors"`
 	Awaited []Obstacle `json:"awaited"`
 }
 
-// Obstacle is a unit, machine or application that has failed or is behind.
+// Obstacle is a unit, machine or application that has failed, or still has work to do.
 type Obstacle struct {
 	Entity  string `json:"entity"` // such as "unit app/0"
 	Message string `json:"message"`

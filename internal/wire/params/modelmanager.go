@@ -9,14 +9,20 @@ import (
 // The ModelManager facade, on the controller's own socket.
 var (
 	CreateModel = rpc.Method[CreateModelArgs, ModelInfo]{Facade: "ModelManager", Version: 10, Method: "CreateModel"}
-	ListModels  = rpc.Method[rpc.None, Results[Result[ModelInfo]]]{Facade: "ModelManager", Version: 10, Method: "ListModelSummaries"}
-	GetModels   = rpc.Method[Entities, Results[Result[ModelInfo]]]{Facade: "ModelManager", Version: 10, Method: "ModelInfo"}
+	ListModels  = rpc.Method[rpc.None, Results[Result[ModelInfo]]]{
+		Facade: "ModelManager", Version: 10, Method: "ListModelSummaries",
+	}
+	GetModels = rpc.Method[Entities, Results[Result[ModelInfo]]]{
+		Facade: "ModelManager", Version: 10, Method: "ModelInfo",
+	}
 
 	// DestroyModels begins to remove models. It does not wait.
-	DestroyModels = rpc.Method[DestroyModelsArgs, Outcomes]{Facade: "ModelManager", Version: 10, Method: "DestroyModels"}
+	DestroyModels = rpc.Method[DestroyModelsArgs, Outcomes]{
+		Facade: "ModelManager", Version: 10, Method: "DestroyModels",
+	}
 )
 
-// WatchRemoval answers once the removal of a model no longer has the given digest.
+// WatchRemoval replies once the progress of a model's removal differs from the given digest.
 var WatchRemoval = rpc.Method[rpc.Box[Entity], rpc.Box[Removal]]{Facade: "Plenum", Version: 1, Method: "WatchRemoval"}
 
 // CreateModelArgs is a model to add. Only its name is needed.
@@ -41,7 +47,7 @@ type ModelInfo struct {
 	Status         Status       `json:"status"`
 	Counts         []ModelCount `json:"counts"`
 
-	// Clients decide what they may ask for by JujuVersion, which is that of the API.
+	// JujuVersion is the version of Juju's API that Plenum serves. Clients use it to decide what they may call.
 	JujuVersion  string `json:"agent-version"`
 	AgentVersion string `json:"plenum-version"`
 }
@@ -67,11 +73,11 @@ type DestroyModelArg struct {
 	MaxWait *time.Duration `json:"max-wait"`
 }
 
-// Removal is how far the removal of a model has got.
+// Removal is the progress of a model's removal.
 type Removal struct {
-	Settlement        // what it waits for
-	Error      string `json:"error"` // the undertaker's last
+	Settlement        // what the removal is waiting for
+	Error      string `json:"error"` // the undertaker's latest error
 
 	Gone       bool     `json:"gone"`
-	LeftBehind []string `json:"left-behind"` // by force
+	LeftBehind []string `json:"left-behind"` // what a forced removal could not remove
 }

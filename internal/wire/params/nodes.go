@@ -2,12 +2,12 @@ package params
 
 import "github.com/plenum-agents/plenum/internal/wire/rpc"
 
-// The nodes of a controller. A client invites one and starts it, the node has itself
-// admitted, and the client promotes it. PromoteNode and RemoveNode take its ID.
+// Methods that manage a controller's nodes. To add a node, a client calls InviteNode and starts the node, the node
+// calls AdmitNode, and the client calls PromoteNode. PromoteNode and RemoveNode take the node's ID.
 var (
 	ListNodes = rpc.Method[rpc.None, Nodes]{Facade: "Plenum", Version: 1, Method: "ListNodes"}
 
-	// InviteNode answers TryAgain, or not at all, while a lone controller opens itself to peers.
+	// InviteNode fails with TryAgain, or loses its connection, while a single-node controller starts to accept peers.
 	InviteNode  = rpc.Method[InviteArgs, Invitation]{Facade: "Plenum", Version: 1, Method: "InviteNode"}
 	AdmitNode   = rpc.Method[Applicant, Admission]{Facade: "Plenum", Version: 1, Method: "AdmitNode"}
 	PromoteNode = rpc.Method[rpc.Box[string], rpc.None]{Facade: "Plenum", Version: 1, Method: "PromoteNode"}
@@ -32,7 +32,7 @@ type NodeStatus struct {
 	Node
 	Up      bool     `json:"up"`
 	Version string   `json:"version,omitempty"`
-	Models  []string `json:"models,omitempty"` // those whose workers it runs
+	Models  []string `json:"models,omitempty"` // the models whose workers this node runs
 }
 
 // NodeName returns the name of a node's agent.
@@ -43,13 +43,13 @@ func NodeName(id string) string {
 	return "controller-" + id
 }
 
-// InviteArgs describes the node to come.
+// InviteArgs describes the node that is to be added.
 type InviteArgs struct {
-	Remote bool `json:"remote"` // on another host than the first node's
+	Remote bool `json:"remote"` // the node is not on the first node's host
 	DryRun bool `json:"dry-run"`
 }
 
-// Invitation is what a new node needs to ask for its admission, with the user's password.
+// Invitation is what a new node needs, besides the user's password, to call AdmitNode.
 type Invitation struct {
 	InviteArgs
 	ID        string   `json:"id"`
@@ -63,12 +63,12 @@ type Applicant struct {
 	Version string `json:"version"`
 }
 
-// Admission is all that the nodes of a controller share.
+// Admission is the identity, keys and settings that all the nodes of a controller share.
 type Admission struct {
 	UUID           string            `json:"uuid"`
 	Password       string            `json:"password"` // of the controller's agent
 	LoggingConfig  string            `json:"logging-config"`
 	MetricsAddress string            `json:"metrics-address"`
 	Keys           map[string][]byte `json:"keys"`    // by file name
-	Members        map[string]string `json:"members"` // the Peer of each node, the new one too
+	Members        map[string]string `json:"members"` // the Peer address of each node, including the new node
 }

@@ -37,7 +37,8 @@ func ParseOfferURL(text string) (OfferURL, error) {
 	parts := offerURL.FindStringSubmatch(text)
 	switch {
 	case parts == nil || !names.IsValidModelName(parts[3]) || !names.IsValidApplication(parts[4]):
-		return OfferURL{}, fmt.Errorf("the offer URL %q is %w: expected [CONTROLLER:][admin/]MODEL.OFFER", text, rpc.NotValid)
+		return OfferURL{}, fmt.Errorf("the offer URL %q is %w: expected [CONTROLLER:][admin/]MODEL.OFFER",
+			text, rpc.NotValid)
 	case parts[2] != "" && parts[2] != "admin":
 		return OfferURL{}, fmt.Errorf("the offer URL %q is %w: the only user is admin", text, rpc.NotValid)
 	}
@@ -58,20 +59,20 @@ type OfferArgs struct {
 	Offers []OfferArg `json:"Offers"`
 }
 
-// OfferArg offers endpoints of an application, under its own name unless it is given one.
+// OfferArg offers endpoints of an application. If Name is empty, the offer takes the application's name.
 type OfferArg struct {
 	ModelTag    string            `json:"model-tag"`
 	Application string            `json:"application-name"`
 	Name        string            `json:"offer-name"`
-	Endpoints   map[string]string `json:"endpoints"` // by alias, which must be the name
+	Endpoints   map[string]string `json:"endpoints"` // names by alias; an alias must equal its name
 }
 
-// OfferFilters select the offers that match any one of them, or all if there are none.
+// OfferFilters select the offers that match any filter, or all offers if there are no filters.
 type OfferFilters struct {
 	Filters []OfferFilter `json:"Filters"`
 }
 
-// OfferFilter selects offers. A field that is empty selects all.
+// OfferFilter selects offers. An empty field matches every offer.
 type OfferFilter struct {
 	Model       string `json:"model-name"`
 	Name        string `json:"offer-name"`
@@ -85,7 +86,7 @@ type RemoteEndpoint struct {
 	Interface string `json:"interface"`
 }
 
-// OfferDetails is what a consumer is told of an offer.
+// OfferDetails describes an offer to a consumer.
 type OfferDetails struct {
 	URL       string           `json:"offer-url"`
 	Name      string           `json:"offer-name"`
@@ -124,7 +125,7 @@ type OfferURLs struct {
 	URLs []string `json:"offer-urls"`
 }
 
-// DestroyOffersArgs are offers to remove. Only Force removes one that has relations.
+// DestroyOffersArgs are offers to remove. An offer that has relations is removed only with Force.
 type DestroyOffersArgs struct {
 	OfferURLs
 	Force bool `json:"force"`
@@ -148,12 +149,12 @@ type OfferAccess struct {
 	Controller ExternalController `json:"external-controller,omitzero"`
 }
 
-// Macaroon is a name and a password, in the only fields that clients pass on.
+// Macaroon is not a real macaroon. It holds a name and a password, in the only fields that clients pass on.
 type Macaroon struct {
 	Name     string     `json:"identifier"`
 	Password string     `json:"signature"`
 	Location string     `json:"location"`
-	Caveats  []struct{} `json:"caveats"` // none, but clients need the list
+	Caveats  []struct{} `json:"caveats"` // always empty, but clients require the key
 }
 
 // ExternalController says how to reach the controller of an offer.

@@ -27,7 +27,7 @@ type Results[T any] struct {
 	Results []T `json:"results"`
 }
 
-// Outcome is the error of one item. Clients want the key left out when there is none.
+// Outcome is the error of one item. Clients expect the key to be absent if there is no error.
 type Outcome struct {
 	Error *rpc.Error `json:"error,omitempty"`
 }
@@ -64,8 +64,8 @@ func ParseBase(text string) Base {
 	return Base{Name: name, Channel: channel}
 }
 
-// String returns the base as ubuntu@24.04, without the risk that clients may add to its
-// channel. It is empty unless both parts are known.
+// String returns the base in the form ubuntu@24.04, without the risk level, such as /stable, that clients may add to
+// the channel. The result is empty unless both the name and the channel are set.
 func (b Base) String() string {
 	track, _, _ := strings.Cut(b.Channel, "/")
 	if b.Name == "" || track == "" {
@@ -74,7 +74,7 @@ func (b Base) String() string {
 	return b.Name + "@" + track
 }
 
-// CharmUpload answers a POST of a charm's zip to /model/UUID/charms.
+// CharmUpload is the response to a POST of a charm's zip to /model/UUID/charms.
 type CharmUpload struct {
 	URL string `json:"charm-url"`
 }

@@ -6,11 +6,15 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// The Resources facade. A file goes by PUT to /model/UUID/applications/APP/resources/NAME,
-// with ?pendingid=ID if it is for a deploy or a refresh that is yet to be made.
+// The Resources facade. A client uploads a file with PUT /model/UUID/applications/APP/resources/NAME, and adds
+// ?pendingid=ID if the file is for a deploy or a refresh that it has not yet requested.
 var (
-	AddPendingResources = rpc.Method[PendingResourcesArgs, PendingResources]{Facade: "Resources", Version: 3, Method: "AddPendingResources"}
-	ListResources       = rpc.Method[Entities, Results[ApplicationResources]]{Facade: "Resources", Version: 3, Method: "ListResources"}
+	AddPendingResources = rpc.Method[PendingResourcesArgs, PendingResources]{
+		Facade: "Resources", Version: 3, Method: "AddPendingResources",
+	}
+	ListResources = rpc.Method[Entities, Results[ApplicationResources]]{
+		Facade: "Resources", Version: 3, Method: "ListResources",
+	}
 )
 
 // ResourceHashHeader has the SHA-384 of an uploaded resource, in hex.

@@ -26,7 +26,7 @@ type SecretArgs[T any] struct {
 	Args []T `json:"args"`
 }
 
-// SecretArg is a secret of the operator's. Its label is its name.
+// SecretArg is a user secret. Its label is its name.
 type SecretArg struct {
 	Label       string      `json:"label,omitempty"`
 	Description string      `json:"description,omitempty"`
@@ -39,7 +39,7 @@ type SecretValue struct {
 	Outcome
 }
 
-// UpdateSecretArg changes a secret. What is empty stays as it is.
+// UpdateSecretArg changes a secret. An empty field changes nothing.
 type UpdateSecretArg struct {
 	URI           string `json:"uri"`
 	ExistingLabel string `json:"existing-label"`
@@ -56,7 +56,7 @@ type RemoveSecretArg struct {
 	Revisions []int  `json:"revisions,omitempty"`
 }
 
-// SecretAccessArg names a secret and applications. It is one item: all or none are changed.
+// SecretAccessArg names a secret and applications. Access changes for all the applications, or for none.
 type SecretAccessArg struct {
 	URI          string   `json:"uri"`
 	Label        string   `json:"label"`
@@ -69,7 +69,7 @@ type ListSecretsArgs struct {
 	Filter SecretFilter `json:"filter"`
 }
 
-// SecretFilter narrows a list. Revision picks the content to reveal.
+// SecretFilter selects secrets. Revision selects the revision whose content is revealed.
 type SecretFilter struct {
 	URI      string `json:"uri,omitempty"`
 	Label    string `json:"label,omitempty"`
@@ -77,7 +77,7 @@ type SecretFilter struct {
 	Revision int    `json:"revision,omitempty"`
 }
 
-// Secret is a secret of the operator's or of a charm's.
+// Secret is a secret that the user or a charm owns.
 type Secret struct {
 	URI            string           `json:"uri"`
 	Version        int              `json:"version"`

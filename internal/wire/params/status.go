@@ -23,14 +23,14 @@ type FullStatus struct {
 	Timestamp    time.Time                    `json:"controller-timestamp"`
 }
 
-// Status is what one thing says of itself.
+// Status is the status of one entity.
 type Status struct {
 	Status  string    `json:"status"`
 	Info    string    `json:"info"`
 	Since   time.Time `json:"since,omitzero"`
 	Version string    `json:"version"`
 	Life    string    `json:"life"` // empty while alive
-	Kind    string    `json:"kind"` // in a history
+	Kind    string    `json:"kind"` // set only in a history
 }
 
 // ModelStatus is the model itself.
@@ -115,8 +115,8 @@ type HistoryRequests struct {
 type HistoryRequest struct {
 	Tag string `json:"tag"`
 
-	// Kind is workload, juju-unit, application, machine or juju-machine.
-	// "unit" is the first two together, and empty is all that the entity has.
+	// Kind is workload, juju-unit, application, machine or juju-machine. It may also be "unit", for both workload and
+	// juju-unit, or empty, for every kind that the entity has.
 	Kind   string        `json:"historyKind"`
 	Filter HistoryFilter `json:"filter"`
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Filter keeps what the patterns name, the units of those, and whatever those
-// units belong to: their applications, principals and machines.
+// Filter keeps the applications, machines and units that match the patterns, and the units of those applications and
+// machines. It also keeps the application, principal and machine of each unit that it keeps.
 func (full FullStatus) Filter(patterns []string) (FullStatus, error) {
 	if len(patterns) == 0 {
 		return full, nil
@@ -54,21 +54,22 @@ type statusFilter struct {
 	needed   map[string]bool // the applications and machines of the units that are kept
 }
 
-func (f statusFilter) names(name string) bool {
+func (f statusFilter) matches(name string) bool {
 	return name != "" && slices.ContainsFunc(f.patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name) // the patterns were checked
 		return matched
 	})
 }
 
-func (f statusFilter) keeps(name string) bool { return f.needed[name] || f.names(name) }
+func (f statusFilter) keeps(name string) bool { return f.needed[name] || f.matches(name) }
 
 func (f statusFilter) units(units map[string]UnitStatus, keepAll bool) map[string]UnitStatus {
 	kept := map[string]UnitStatus{}
 	for name, unit := range units {
 		app, _, _ := strings.Cut(name, "/")
-		named := keepAll || f.names(name) || f.names(app) || f.names(unit.Machine)
-		if unit.Subordinates = f.units(unit.Subordinates, named); named || len(unit.Subordinates) > 0 {
+		matched := keepAll || f.matches(name) || f.matches(app) || f.matches(unit.Machine)
+		unit.Subordinates = f.units(unit.Subordinates, matched)
+		if matched || len(unit.Subordinates) > 0 {
 			kept[name] = unit
 			f.needed[app], f.needed[unit.Machine] = true, true
 		}

@@ -9,18 +9,19 @@ import (
 // directoryPool is Juju's name for storage that is a directory on the machine's own disk.
 const directoryPool = "rootfs"
 
-// StorageDirective says what each unit gets of one of its charm's kinds of storage.
+// StorageDirective says how much of a charm's named storage each unit gets.
 type StorageDirective struct {
 	Pool  string `json:"pool,omitempty"`
 	Size  uint64 `json:"size,omitempty"` // in MiB
 	Count *int   `json:"count,omitempty"`
 }
 
-// Instances returns how many are asked for, or why the directive cannot be honoured.
+// Instances returns the number of instances that the directive requests, or an error if it is not supported.
 func (d StorageDirective) Instances(name string) (int, error) {
 	switch {
 	case d.Pool != "" && d.Pool != directoryPool:
-		return 0, fmt.Errorf("cannot use the pool %q for storage %q: it is a directory on its unit's machine, so give only a count", d.Pool, name)
+		return 0, fmt.Errorf("cannot use the pool %q for storage %q: "+
+			"it is a directory on its unit's machine, so give only a count", d.Pool, name)
 	case d.Size != 0:
 		return 0, StorageSizeError(name)
 	case d.Count == nil:
@@ -29,9 +30,10 @@ func (d StorageDirective) Instances(name string) (int, error) {
 	return *d.Count, nil
 }
 
-// StorageSizeError refuses a size for the named storage.
+// StorageSizeError returns the error for a directive that gives a size for the named storage.
 func StorageSizeError(name string) error {
-	return fmt.Errorf("cannot reserve a size for storage %q: it is a directory that shares its machine's disk, so give only a count", name)
+	return fmt.Errorf("cannot reserve a size for storage %q: "+
+		"it is a directory that shares its machine's disk, so give only a count", name)
 }
 
 // ParseStorage reads Juju's NAME=POOL,COUNT,SIZE, whose parts are optional and in any order.

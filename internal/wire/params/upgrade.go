@@ -5,10 +5,12 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// Upgrades. Each method returns at once, with how the upgrade stands.
+// Methods for upgrades. Each returns the upgrade's progress, without waiting for it to end.
 var (
 	// UpgradeController takes binaries that have each been sent in a POST to /binaries.
-	UpgradeController = rpc.Method[UpgradeControllerArgs, Upgrade]{Facade: "Plenum", Version: 1, Method: "UpgradeController"}
+	UpgradeController = rpc.Method[UpgradeControllerArgs, Upgrade]{
+		Facade: "Plenum", Version: 1, Method: "UpgradeController",
+	}
 
 	// UpgradeModel brings a model to its controller's version.
 	UpgradeModel = rpc.Method[UpgradeModelArgs, Upgrade]{Facade: "Plenum", Version: 1, Method: "UpgradeModel"}
@@ -24,24 +26,24 @@ type UpgradeControllerArgs struct {
 	DryRun   bool           `json:"dry-run"`
 }
 
-// UpgradeModelArgs are those of UpgradeModel.
+// UpgradeModelArgs are the parameters of UpgradeModel.
 type UpgradeModelArgs struct {
 	DryRun bool `json:"dry-run"`
 }
 
-// UpgradeState is how an upgrade stands, in a word.
+// UpgradeState says whether an upgrade is running, done or failed.
 type UpgradeState string
 
-// The states of an upgrade. That of a model is failed as soon as one agent's is.
+// The states of an upgrade. A model's upgrade has failed as soon as any agent's upgrade has.
 const (
 	UpgradeRunning UpgradeState = "running"
 	UpgradeDone    UpgradeState = "done"
 	UpgradeFailed  UpgradeState = "failed"
 )
 
-// Upgrade is the latest upgrade of a controller or a model. If there has been none, it is done.
+// Upgrade is the latest upgrade of a controller or a model. If there has never been one, State is UpgradeDone.
 type Upgrade struct {
-	Version string       `json:"version"` // the one that is wanted
+	Version string       `json:"version"` // the target version
 	State   UpgradeState `json:"status"`
 	Errors  []Obstacle   `json:"errors,omitempty"`
 	Awaited []Obstacle   `json:"awaited,omitempty"`

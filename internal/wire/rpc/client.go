@@ -13,11 +13,11 @@ import (
 	"github.com/coder/websocket"
 )
 
-// pingPeriod is how often a client checks on a quiet controller, and how long it waits for it.
+// pingPeriod is how often a client pings the controller, and how long it waits for the reply.
 const pingPeriod = 30 * time.Second
 
-// pingPhase makes the clients of one process ping together, and apart from those of others.
-// To be woken costs a controller far more than to answer.
+// pingPhase makes all the clients in one process ping at the same moment, and different processes at different moments.
+// Waking up costs a controller far more than answering a ping.
 var pingPhase = rand.N(pingPeriod)
 
 // ErrConnectionLost is the error of every call on a connection that has broken.
@@ -31,9 +31,9 @@ type Client struct {
 	http    *http.Client
 	socket  *websocket.Conn
 
-	life context.Context // ends, with the reason, when the connection does
-	end  context.CancelCauseFunc
-	wg   sync.WaitGroup
+	ctx    context.Context // cancelled when the connection ends, with the reason as its cause
+	cancel context.CancelCauseFunc
+	wg     sync.WaitGroup
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -41,30 +41,31 @@ type Client struct {
 }
 
 func (c *Client) start() {
-	c.life, c.end = context.WithCancelCause(context.Background())
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	c.pending = map[uint64]chan reply{}
 	c.socket.SetReadLimit(MaxMessageSize)
-	c.wg.Go(func() { c.lose(c.readReplies()) })
-	c.wg.Go(func() { c.lose(c.ping()) })
+	c.wg.Go(func() { c.fail(c.readReplies()) })
+	c.wg.Go(func() { c.fail(c.ping()) })
 }
 
-func (c *Client) lose(cause error) {
-	c.end(fmt.Errorf("%w: %v", ErrConnectionLost, cause)) //nolint:errorlint // a cancelled read is not the caller's cancellation
+func (c *Client) fail(cause error) {
+	//nolint:errorlint // if the cause were wrapped, a cancelled read would look like the caller's own cancellation
+	c.cancel(fmt.Errorf("%w: %v", ErrConnectionLost, cause))
 }
 
 // Close ends the connection and any calls on it.
 func (c *Client) Close() {
-	c.lose(errors.New("closed"))
+	c.fail(errors.New("closed"))
 	_ = c.socket.CloseNow()
 	c.wg.Wait()
 	c.http.CloseIdleConnections()
 }
 
 // Broken returns a channel that is closed when the connection has ended.
-func (c *Client) Broken() <-chan struct{} { return c.life.Done() }
+func (c *Client) Broken() <-chan struct{} { return c.ctx.Done() }
 
 // Err returns why the connection ended, or nil.
-func (c *Client) Err() error { return context.Cause(c.life) }
+func (c *Client) Err() error { return context.Cause(c.ctx) }
 
 // Address returns the controller address that answered.
 func (c *Client) Address() string { return c.address }
@@ -82,15 +83,15 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 	if err := checkSize("the request", body); err != nil {
 		return err
 	}
-	id, replied := c.expect()
-	defer c.forget(id)
+	id, replied := c.addPending()
+	defer c.removePending(id)
 	c.send(id, name, ObjectID(ctx), body)
 
 	select {
 	case <-ctx.Done():
 		c.send(id, cancelCall, "", nil)
 		return ctx.Err()
-	case <-c.life.Done():
+	case <-c.ctx.Done():
 		return c.Err()
 	case r := <-replied:
 		if r.Code == Redirected && r.Redirect != nil {
@@ -106,19 +107,21 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 	}
 }
 
-// send does not take the caller's context: to give up halfway through a message
-// would break the connection for every other caller. The ping bounds it instead.
+// send does not take the caller's context, because giving up halfway through a message would break the connection for
+// every other caller. If the write hangs, the ping times out and ends it.
 func (c *Client) send(id uint64, name Name, object string, params json.RawMessage) {
-	data, err := json.Marshal(request{ID: id, Facade: name.Facade, Version: name.Version, Method: name.Method, Object: object, Params: params})
+	data, err := json.Marshal(request{
+		ID: id, Facade: name.Facade, Version: name.Version, Method: name.Method, Object: object, Params: params,
+	})
 	if err == nil {
-		err = c.socket.Write(c.life, websocket.MessageText, data)
+		err = c.socket.Write(c.ctx, websocket.MessageText, data)
 	}
 	if err != nil {
-		c.lose(err)
+		c.fail(err)
 	}
 }
 
-func (c *Client) expect() (uint64, <-chan reply) {
+func (c *Client) addPending() (uint64, <-chan reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastID++
@@ -127,7 +130,7 @@ func (c *Client) expect() (uint64, <-chan reply) {
 	return c.lastID, replied
 }
 
-func (c *Client) forget(id uint64) chan<- reply {
+func (c *Client) removePending(id uint64) chan<- reply {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	replied := c.pending[id]
@@ -137,7 +140,7 @@ func (c *Client) forget(id uint64) chan<- reply {
 
 func (c *Client) readReplies() error {
 	for {
-		_, data, err := c.socket.Read(c.life)
+		_, data, err := c.socket.Read(c.ctx)
 		if err != nil {
 			return err
 		}
@@ -145,7 +148,7 @@ func (c *Client) readReplies() error {
 		if err := json.Unmarshal(data, &r); err != nil {
 			return err
 		}
-		if replied := c.forget(r.ID); replied != nil {
+		if replied := c.removePending(r.ID); replied != nil {
 			replied <- r
 		}
 	}
@@ -154,11 +157,11 @@ func (c *Client) readReplies() error {
 func (c *Client) ping() error {
 	for {
 		select {
-		case <-c.life.Done():
+		case <-c.ctx.Done():
 			return nil
 		case <-time.After(pingPeriod - (time.Duration(time.Now().UnixNano())+pingPhase)%pingPeriod):
 		}
-		ctx, cancel := context.WithTimeout(c.life, pingPeriod)
+		ctx, cancel := context.WithTimeout(c.ctx, pingPeriod)
 		err := c.socket.Ping(ctx)
 		cancel()
 		if err != nil {

@@ -16,11 +16,11 @@ import (
 	"github.com/coder/websocket"
 )
 
-// ServerName is the name in every controller's certificate. A controller is known
-// by its own CA, so its addresses can change without a new certificate.
+// ServerName is the name in every controller's certificate. A client identifies a controller by its CA, so the
+// controller's addresses can change without a new certificate.
 const ServerName = "plenum-controller"
 
-// NonceHeader carries the nonce of a login that is part of an HTTP request.
+// NonceHeader carries the login's nonce in an HTTP request.
 const NonceHeader = "Plenum-Nonce"
 
 const (
@@ -87,7 +87,8 @@ func Dial(ctx context.Context, target Target) (*Client, error) {
 		return nil, fmt.Errorf("cannot connect to the controller: %w", err)
 	}
 	c.start()
-	if _, err := Login.Call(ctx, c, LoginParams{Tag: target.Tag, Password: target.Password, Nonce: target.Nonce}); err != nil {
+	credentials := LoginParams{Tag: target.Tag, Password: target.Password, Nonce: target.Nonce}
+	if _, err := Login.Call(ctx, c, credentials); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("cannot log in as %s: %w", target.Tag, err)
 	}
@@ -101,7 +102,7 @@ func (c *Client) Stream(ctx context.Context, path string) (*websocket.Conn, erro
 
 func (c *Client) stream(ctx context.Context, address, path string) (*websocket.Conn, error) {
 	options := &websocket.DialOptions{HTTPClient: c.http, HTTPHeader: http.Header{"Authorization": {c.authorization()}}}
-	socket, resp, err := websocket.Dial(ctx, c.url(address, path), options) //nolint:bodyclose // the library does
+	socket, resp, err := websocket.Dial(ctx, c.url(address, path), options) //nolint:bodyclose // the library closes it
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		return nil, inner.Err
 	}
@@ -112,8 +113,10 @@ func (c *Client) stream(ctx context.Context, address, path string) (*websocket.C
 }
 
 // HTTP makes a request to a path under the connection's model, and returns the
-// body of a successful response. Any other is an [*Error].
-func (c *Client) HTTP(ctx context.Context, method, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
+// body of a successful response. Any other response becomes an [*Error].
+func (c *Client) HTTP(
+	ctx context.Context, method, path string, header http.Header, body io.Reader,
+) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.url(c.address, path), body)
 	if err != nil {
 		return nil, err

@@ -12,24 +12,26 @@ import (
 )
 
 const (
-	// headStart is how long an address has to answer before the next is tried as well.
-	headStart = time.Second
+	// fallbackDelay is how long an address has to answer before the next is tried as well.
+	fallbackDelay = time.Second
 
-	// silence is how long the other host may be unreachable before a connection is given up.
-	// The kernel finds that out, which costs far less than a ping this often would.
-	silence = 10 * time.Second
+	// unreachableTimeout is how long the other host may be unreachable before the connection is closed. The kernel
+	// detects this, which costs far less than pinging so often.
+	unreachableTimeout = 10 * time.Second
 )
 
 // Dialer returns a dialer whose connections break soon after the other host has vanished.
 func Dialer() *net.Dialer {
 	return &net.Dialer{
 		Timeout: dialTimeout, Control: limitRetransmission,
-		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: silence / 2, Interval: silence / 10, Count: 5},
+		KeepAliveConfig: net.KeepAliveConfig{
+			Enable: true, Idle: unreachableTimeout / 2, Interval: unreachableTimeout / 10, Count: 5,
+		},
 	}
 }
 
-// connect takes the first address that serves. It prefers them in order, but one that
-// hangs does not hold up the others.
+// connect uses the first address that accepts a websocket. It tries the addresses in order, but an address that hangs
+// delays the next by only fallbackDelay.
 func (c *Client) connect(ctx context.Context) error {
 	if len(c.target.Addresses) == 0 {
 		return errors.New("no addresses are known")
@@ -47,23 +49,28 @@ func (c *Client) connect(ctx context.Context) error {
 				close(failed)
 				return
 			}
-			if won.Do(func() { c.socket, c.address = socket, address; cancel() }); c.socket != socket {
+			won.Do(func() {
+				c.socket, c.address = socket, address
+				cancel()
+			})
+			if c.socket != socket {
 				_ = socket.CloseNow()
 			}
 		})
 		select {
 		case <-failed:
 			continue
-		case <-time.After(headStart):
+		case <-time.After(fallbackDelay):
 			continue
 		case <-ctx.Done():
 		}
 		break
 	}
-	if attempts.Wait(); c.socket != nil {
+	attempts.Wait()
+	if c.socket != nil {
 		return nil
 	}
-	// A node that says why it does not serve tells more than those that are silent.
+	// Prefer the error of a node that said why it cannot serve, over those of nodes that did not answer.
 	if i := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, TryAgain) }); i >= 0 {
 		return failures[i]
 	}

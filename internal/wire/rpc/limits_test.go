@@ -47,7 +47,8 @@ func servePiped(t *testing.T, handle Handler) (*websocket.Conn, <-chan error) {
 		go func() { ended <- Serve(t.Context(), socket, handle) }()
 		return &http.Response{StatusCode: w.Code, Header: w.Header(), Body: near}, nil
 	}
-	socket, _, err := websocket.Dial(t.Context(), "ws://pipe", &websocket.DialOptions{HTTPClient: &http.Client{Transport: roundTripper(accept)}}) //nolint:bodyclose // the library does
+	options := &websocket.DialOptions{HTTPClient: &http.Client{Transport: roundTripper(accept)}}
+	socket, _, err := websocket.Dial(t.Context(), "ws://pipe", options) //nolint:bodyclose // the library closes it
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,14 +88,15 @@ func TestClientThatStopsReadingIsDropped(t *testing.T) {
 func TestUnreadRepliesAreBounded(t *testing.T) {
 	var cause error
 	s := &server{drop: func(err error) { cause = err }}
-	s.unsent.Store(maxHeld)
-	if s.respond(t.Context(), 1, None{}, nil); !errors.Is(cause, errUnread) || s.unsent.Load() != maxHeld {
+	s.unsent.Store(maxBuffered)
+	s.respond(t.Context(), 1, None{}, nil)
+	if !errors.Is(cause, errUnread) || s.unsent.Load() != maxBuffered {
 		t.Errorf("dropped for %v, with %d bytes unsent", cause, s.unsent.Load())
 	}
 }
 
 func TestBytesInFlightAreBounded(t *testing.T) {
-	s := &server{held: maxHeld}
+	s := &server{callBytes: maxBuffered}
 	if err := s.dispatch(t.Context(), request{Params: []byte("{}")}); !errors.Is(err, TryAgain) {
 		t.Errorf("got %v", err)
 	}
@@ -102,7 +104,8 @@ func TestBytesInFlightAreBounded(t *testing.T) {
 
 func TestOversizeRequestLeavesTheConnectionUp(t *testing.T) {
 	c := newPeer(t).client(t)
-	if err := c.Call(t.Context(), Name(echo), make([]byte, MaxMessageSize/4*3), &None{}); !strings.Contains(fmt.Sprint(err), "limit of 64 MiB") {
+	err := c.Call(t.Context(), Name(echo), make([]byte, MaxMessageSize/4*3), &None{})
+	if !strings.Contains(fmt.Sprint(err), "limit of 64 MiB") {
 		t.Errorf("got %v", err)
 	}
 	wantEcho(t, c, "still here")
@@ -111,7 +114,8 @@ func TestOversizeRequestLeavesTheConnectionUp(t *testing.T) {
 // FuzzEnvelope checks that a message either ends its connection, or has one reply with its ID.
 func FuzzEnvelope(f *testing.F) {
 	fuzztest.Seed(f, 500,
-		`{"request-id": 1, "type": "Test", "version": 1, "request": "Echo", "Id": "7", "params": {"value": ["a", 1.5, null]}}`,
+		`{"request-id": 1, "type": "Test", "version": 1, "request": "Echo", "Id": "7", `+
+			`"params": {"value": ["a", 1.5, null]}}`,
 		`{"request-id": 18446744073709551615, "type": "Connection", "version": 1, "request": "Cancel"}`, `{}`, `null`)
 	f.Fuzz(func(t *testing.T, message string) {
 		socket, ended := servePiped(t, func(_ context.Context, name Name, params json.RawMessage) (any, error) {

@@ -13,7 +13,7 @@ const Redirected Code = "redirection required"
 // Redirect is the error of any login to a model that has moved to another controller.
 type Redirect struct {
 	UUID      string   `json:"uuid"`
-	Name      string   `json:"name"` // as the user who moved the model knew the controller
+	Name      string   `json:"name"` // the controller's name in the client that started the migration
 	Addresses []string `json:"addresses"`
 	CACert    string   `json:"ca-cert"`
 }
@@ -22,7 +22,7 @@ func (r *Redirect) Error() string {
 	return fmt.Sprintf("the model has moved to the controller %q at %s", r.Name, strings.Join(r.Addresses, ", "))
 }
 
-// Unwrap makes it an answer from the controller, like any other.
+// Unwrap returns the redirect as an [*Error], like any other failure that the controller reports.
 func (r *Redirect) Unwrap() error { return &Error{Message: r.Error(), Code: Redirected} }
 
 // GetRedirectInfo needs no login, and answers only for a model that has moved.
@@ -59,7 +59,9 @@ func (r *Redirect) Info() *RedirectInfo {
 		}
 		server = append(server, hp)
 	}
-	return &RedirectInfo{Servers: [][]hostPort{server}, CACert: r.CACert, Tag: controllerTagPrefix + r.UUID, Alias: r.Name}
+	return &RedirectInfo{
+		Servers: [][]hostPort{server}, CACert: r.CACert, Tag: controllerTagPrefix + r.UUID, Alias: r.Name,
+	}
 }
 
 func (i *RedirectInfo) redirect() *Redirect {

@@ -9,14 +9,16 @@ import (
 	"fmt"
 )
 
-// MaxMessageSize bounds a message from a peer that has logged in.
+// MaxMessageSize limits the size of a message from a peer that has logged in.
 const MaxMessageSize = 64 << 20
 
 // checkSize refuses content whose message would make the other side close the connection.
 func checkSize(what string, content json.RawMessage) error {
 	const envelope = 1 << 10
 	if len(content) > MaxMessageSize-envelope {
-		return &Error{Code: BadRequest, Message: fmt.Sprintf("%s is larger than the limit of %d MiB", what, MaxMessageSize>>20)}
+		return &Error{
+			Code: BadRequest, Message: fmt.Sprintf("%s is larger than the limit of %d MiB", what, MaxMessageSize>>20),
+		}
 	}
 	return nil
 }
@@ -49,8 +51,8 @@ type Name struct {
 
 func (n Name) String() string { return n.Facade + "." + n.Method }
 
-// Method is a name with the types of its parameters and result, so that the
-// compiler holds a client and a server to the same ones.
+// Method is a name with the types of its parameters and result, so that the compiler checks that a client and a server
+// use the same types.
 type Method[P, R any] Name
 
 // Call calls the method.
@@ -63,21 +65,21 @@ func (m Method[P, R]) Call(ctx context.Context, c *Client, params P) (R, error) 
 // None is the parameters, or the result, of a method that has none.
 type None struct{}
 
-// Box carries any value where the envelope wants an object.
+// Box wraps any value in a JSON object, which the envelope requires.
 type Box[T any] struct {
 	Value T `json:"value"`
 
-	// Digest identifies Value in a watch. The client sends back the last one that
-	// it got, and the call returns once the value has another.
+	// Digest identifies Value in a watch. The client sends back the last digest that it received, and the call returns
+	// once the value's digest differs.
 	Digest string `json:"digest,omitempty"`
 }
 
-// cancelCall is our one addition to the protocol: it ends the call with the
-// same request-id, so that an abandoned watch does not last as long as the socket.
+// cancelCall is Plenum's only addition to the protocol. It cancels the call with the same request-id, so that an
+// abandoned watch does not last as long as the socket.
 var cancelCall = Name{Facade: "Connection", Version: 1, Method: "Cancel"}
 
-// Code is a class of error that survives the wire. It is itself an error, and
-// reads well at the end of a sentence: fmt.Errorf("unit %q %w", name, NotFound).
+// Code is a class of error that is sent over the wire. A Code is itself an error, and reads well at the end of a
+// sentence: fmt.Errorf("unit %q %w", name, NotFound).
 type Code string
 
 // The codes. All but the last three are Juju's.
@@ -92,7 +94,7 @@ const (
 	BadRequest     Code = "bad request"
 	TryAgain       Code = "try again"
 	Dead           Code = "dead"
-	ModelNotFound  Code = "model not found" // not NotFound, which an agent takes for its own removal
+	ModelNotFound  Code = "model not found" // an agent would take NotFound to mean that it has been removed
 	HasStorage     Code = "has persistent storage"
 	Frozen         Code = "frozen"
 	NotLeader      Code = "not the leader"
@@ -116,7 +118,7 @@ func (e *Error) Unwrap() error {
 	return e.Code
 }
 
-// ToError returns err as it goes on the wire. It is nil if err is.
+// ToError returns err as it goes on the wire. It returns nil if err is nil.
 func ToError(err error) *Error {
 	if err == nil {
 		return nil

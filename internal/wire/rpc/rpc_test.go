@@ -19,7 +19,7 @@ var (
 	park  = Method[None, None]{Facade: "Test", Version: 1, Method: "Park"}
 )
 
-// peer serves those methods. Block returns only when it is cancelled, and Park is put off for ever.
+// peer serves those methods. Block returns only when it is cancelled, and Park always returns Later.
 type peer struct {
 	blocked, unblocked chan struct{}
 	parked             chan context.CancelFunc // has the call handled again
@@ -47,7 +47,10 @@ func (p *peer) handle(ctx context.Context, name Name, params json.RawMessage) (a
 
 func newPeer(t *testing.T) *peer {
 	ctx, stop := context.WithCancel(t.Context())
-	p := &peer{blocked: make(chan struct{}, maxInFlight), unblocked: make(chan struct{}, maxInFlight), parked: make(chan context.CancelFunc, 1), stop: stop}
+	p := &peer{
+		blocked: make(chan struct{}, maxInFlight), unblocked: make(chan struct{}, maxInFlight),
+		parked: make(chan context.CancelFunc, 1), stop: stop,
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if socket, err := websocket.Accept(w, r, nil); err == nil {
 			_ = Serve(ctx, socket, p.handle)
@@ -55,7 +58,7 @@ func newPeer(t *testing.T) *peer {
 	}))
 	t.Cleanup(server.Close)
 	var err error
-	if p.socket, _, err = websocket.Dial(ctx, server.URL, nil); err != nil { //nolint:bodyclose // the library does
+	if p.socket, _, err = websocket.Dial(ctx, server.URL, nil); err != nil { //nolint:bodyclose // the library closes it
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = p.socket.CloseNow() })
@@ -117,7 +120,7 @@ func TestCallsOverlapAndCancelAlone(t *testing.T) {
 	}
 }
 
-func TestCallPutOffIsHandledAgainUntilCancelled(t *testing.T) {
+func TestDeferredCallIsHandledAgainUntilCancelled(t *testing.T) {
 	p := newPeer(t)
 	c := p.client(t)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -136,7 +139,8 @@ func TestCallPutOffIsHandledAgainUntilCancelled(t *testing.T) {
 		t.Errorf("the call returned %v", err)
 	}
 	<-p.unblocked
-	if wantEcho(t, c, "still here"); len(p.parked) > 0 {
+	wantEcho(t, c, "still here")
+	if len(p.parked) > 0 {
 		t.Error("the cancelled call was handled again")
 	}
 }
@@ -180,7 +184,8 @@ func TestBadRequests(t *testing.T) {
 	}
 	send(`{"request-id": 7, "type": "Test", "version": 1, "request": "Block"}`)
 	send(`{"request-id": 7, "type": "Test", "version": 1, "request": "Echo"}`)
-	const want = `{"request-id":7,"error":"bad request: request-id 7 is in use","error-code":"bad request","response":{}}`
+	const want = `{"request-id":7,"error":"bad request: request-id 7 is in use",` +
+		`"error-code":"bad request","response":{}}`
 	if _, got, err := p.socket.Read(t.Context()); string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -15,21 +15,21 @@ import (
 
 const (
 	maxInFlight = 256
-	// maxHeld bounds the bytes of a connection's calls in flight, and those of its unsent replies.
-	maxHeld      = 2 * MaxMessageSize
+	// maxBuffered limits the total size of a connection's calls in flight and, separately, of its unsent replies.
+	maxBuffered  = 2 * MaxMessageSize
 	writeTimeout = 30 * time.Second // a client that stops reading is dropped
 )
 
-var errUnread = fmt.Errorf("the client has left more than %d MiB of replies unread", maxHeld>>20)
+var errUnread = fmt.Errorf("the client has left more than %d MiB of replies unread", maxBuffered>>20)
 
 // Handler answers one call. Its result must encode as a JSON object. Its context ends
 // once the answer has been sent.
 type Handler func(ctx context.Context, name Name, params json.RawMessage) (any, error)
 
-// Later is how a handler waits without a goroutine, which is most of what a waiting call would
-// cost. The call stays in flight, and is handled afresh once Until ends.
+// Later is an error that a handler returns in order to wait without a goroutine, which would be most of the cost of a
+// waiting call. The call stays in flight, and the handler is called again once Until ends.
 type Later struct {
-	Until context.Context // made from the handler's own
+	Until context.Context // derived from the handler's context
 }
 
 func (Later) Error() string { return "the call has yet to be answered" }
@@ -47,12 +47,12 @@ func WithObjectID(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, objectKey{}, id)
 }
 
-// Serve answers the calls on a socket, each in its own goroutine, until the socket
-// breaks or ctx ends. It returns once they all have.
+// Serve answers the calls on a socket, each in its own goroutine, until the socket breaks or ctx ends. It returns once
+// all the calls have ended.
 func Serve(ctx context.Context, socket *websocket.Conn, handle Handler) error {
 	s := &server{socket: socket, handle: handle, calls: map[uint64]context.CancelFunc{}}
 	defer s.wg.Wait()
-	defer socket.CloseNow() //nolint:errcheck // there is nobody left to tell
+	defer socket.CloseNow() //nolint:errcheck // the connection is over, so an error does not matter
 	ctx, s.drop = context.WithCancelCause(ctx)
 	defer s.drop(nil)
 
@@ -78,9 +78,9 @@ type server struct {
 	wg     sync.WaitGroup
 	unsent atomic.Int64 // bytes of replies
 
-	mu    sync.Mutex
-	calls map[uint64]context.CancelFunc
-	held  int // their bytes
+	mu        sync.Mutex
+	calls     map[uint64]context.CancelFunc
+	callBytes int // the total size of those calls' requests
 }
 
 func (s *server) dispatch(connection context.Context, req request) error {
@@ -97,10 +97,10 @@ func (s *server) dispatch(connection context.Context, req request) error {
 		return fmt.Errorf("%w: request-id %d is in use", BadRequest, req.ID)
 	case len(s.calls) >= maxInFlight:
 		return fmt.Errorf("more than %d calls are in flight: %w", maxInFlight, TryAgain)
-	case s.held+req.size() > maxHeld:
-		return fmt.Errorf("more than %d MiB of calls are in flight: %w", maxHeld>>20, TryAgain)
+	case s.callBytes+req.size() > maxBuffered:
+		return fmt.Errorf("more than %d MiB of calls are in flight: %w", maxBuffered>>20, TryAgain)
 	}
-	s.held += req.size()
+	s.callBytes += req.size()
 
 	ctx, cancel := context.WithCancel(WithObjectID(connection, req.Object))
 	s.calls[req.ID] = cancel
@@ -112,24 +112,24 @@ func (s *server) dispatch(connection context.Context, req request) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.calls, req.ID)
-		s.held -= req.size()
+		s.callBytes -= req.size()
 	})
 	return nil
 }
 
-// run handles a call until there is an answer, which it passes to end.
-func (s *server) run(ctx context.Context, name Name, params json.RawMessage, end func(any, error)) {
+// run calls the handler until it gives an answer other than [Later], and passes that answer to finish.
+func (s *server) run(ctx context.Context, name Name, params json.RawMessage, finish func(any, error)) {
 	result, err := s.handle(ctx, name, params)
 	later, waits := errors.AsType[Later](err)
 	if !waits {
-		end(result, err)
+		finish(result, err)
 		return
 	}
 	context.AfterFunc(later.Until, func() {
 		if ctx.Err() != nil {
-			end(nil, ctx.Err())
+			finish(nil, ctx.Err())
 		} else {
-			s.run(ctx, name, params, end)
+			s.run(ctx, name, params, finish)
 		}
 	})
 }
@@ -151,9 +151,9 @@ func (s *server) respond(ctx context.Context, id uint64, result any, err error) 
 	if redirect, moved := errors.AsType[*Redirect](err); moved {
 		r.Redirect = redirect.Info()
 	}
-	data, _ := json.Marshal(r) // every part of it is known to encode
+	data, _ := json.Marshal(r) // cannot fail: the response has already been encoded
 	defer s.unsent.Add(-int64(len(data)))
-	if s.unsent.Add(int64(len(data))) > maxHeld {
+	if s.unsent.Add(int64(len(data))) > maxBuffered {
 		s.drop(errUnread)
 		return
 	}

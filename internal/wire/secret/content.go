@@ -13,7 +13,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 )
 
-// maxSize bounds the content of one revision, with its values in base64.
+// maxSize limits the size of one revision's content, with its values in base64.
 const maxSize = 1_000_000
 
 // Base64 is the suffix of a key whose value is given, or wanted, in base64.
@@ -21,12 +21,13 @@ const Base64 = "#base64"
 
 var keyPattern = regexp.MustCompile(`^[a-z](?:-?[a-z0-9]){2,}$`)
 
-// CheckContent refuses content that no secret may have.
+// CheckContent returns an error if a key is not valid or the content is too large.
 func CheckContent(content api.SecretContent) error {
 	size := 0
 	for _, key := range slices.Sorted(maps.Keys(content)) {
 		if !keyPattern.MatchString(key) {
-			return fmt.Errorf("key %q not valid: use 3 or more lower-case letters, digits and single hyphens, with a letter first", key)
+			return fmt.Errorf("key %q not valid: "+
+				"use 3 or more lower-case letters, digits and single hyphens, with a letter first", key)
 		}
 		size += len(key) + base64.StdEncoding.EncodedLen(len(content[key]))
 	}
@@ -91,8 +92,8 @@ func add(content api.SecretContent, key, value string, read func(string) ([]byte
 	return nil
 }
 
-// Text returns content for JSON or YAML. A value that those would corrupt is given
-// as KEY#base64, which ParseContent reads back.
+// Text returns content for output as JSON or YAML. A value that is not valid UTF-8 is returned as KEY#base64, which
+// ParseContent reads back.
 func Text(content api.SecretContent) map[string]string {
 	text := make(map[string]string, len(content))
 	for key, value := range content {

@@ -46,8 +46,8 @@ func ParseURI(uri, modelUUID string) (id string, err error) {
 	}
 }
 
-// NextRotation returns when content that was new at a given time should be replaced,
-// or the zero time if it never should.
+// NextRotation returns when content that was created at from should be replaced, or the zero time if the policy never
+// replaces it.
 func NextRotation(policy string, from time.Time) (time.Time, error) {
 	switch policy {
 	case "", "never":
@@ -65,13 +65,14 @@ func NextRotation(policy string, from time.Time) (time.Time, error) {
 	case "yearly":
 		return from.AddDate(1, 0, 0), nil
 	}
-	return time.Time{}, fmt.Errorf("rotate policy %q not valid: expected never, hourly, daily, weekly, monthly, quarterly or yearly", policy)
+	return time.Time{}, fmt.Errorf("rotate policy %q not valid: "+
+		"expected never, hourly, daily, weekly, monthly, quarterly or yearly", policy)
 }
 
-// CheckInfo refuses what may not be said about a secret.
+// CheckInfo validates a secret's label, description and rotation policy.
 func CheckInfo(info api.SecretInfo) error {
 	switch {
-	case len(info.Label) > maxLabel || strings.Contains(info.Label, "\x00"): // it goes into a hook's environment
+	case len(info.Label) > maxLabel || strings.Contains(info.Label, "\x00"): // the label goes into a hook's environment
 		return fmt.Errorf("a secret's label must be text of at most %d bytes", maxLabel)
 	case len(info.Description) > maxDescription:
 		return fmt.Errorf("a secret's description is limited to %d bytes", maxDescription)
