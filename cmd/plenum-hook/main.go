@@ -34,19 +34,19 @@ func call(name string, args []string) (code int, err error) {
 	}
 	agent, err := dial(address)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return 0, errors.New("the hook that it belongs to has ended")
+		return 0, errors.New("the hook that started this process has ended")
 	} else if err != nil {
 		return 0, err
 	}
 	if err := wire.Send(agent, wire.Hello, []byte(id)); err != nil {
 		return 0, err
 	}
-	// An agent that refuses the id hangs up, and its reason is still there to read.
+	// An agent that refuses the ID closes the connection, but its error message can still be read.
 	err = wire.Send(agent, wire.Call, []byte(strings.Join(append([]string{name}, args...), "\x00")))
 	if err != nil && !errors.Is(err, syscall.EPIPE) {
 		return 0, err
 	}
-	return obey(agent)
+	return serveRequests(agent)
 }
 
 func dial(address string) (*os.File, error) {
@@ -57,26 +57,26 @@ func dial(address string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), address), syscall.Connect(fd, &syscall.SockaddrUnix{Name: address})
 }
 
-// obey does what the agent asks, until it gives an exit code.
-func obey(agent io.ReadWriter) (code int, err error) {
+// serveRequests carries out the agent's requests, until the agent sends an exit code.
+func serveRequests(agent io.ReadWriter) (code int, err error) {
 	for err == nil {
-		kind, body, lost := wire.Receive(agent, wire.MaxBody)
+		kind, body, receiveErr := wire.Receive(agent, wire.MaxBody)
 		switch {
-		case lost != nil:
+		case receiveErr != nil:
 			err = errors.New("the hook ended before the agent answered")
 		case kind == wire.Read:
 			data, failure := read(string(body))
-			err = answer(agent, data, failure)
+			err = reply(agent, data, failure)
 		case kind == wire.Write:
 			file, data, _ := bytes.Cut(body, []byte{0})
-			err = answer(agent, nil, os.WriteFile(string(file), data, 0o666))
+			err = reply(agent, nil, os.WriteFile(string(file), data, 0o666))
 		case kind == wire.Stdout:
 			_, err = os.Stdout.Write(body)
 		case kind == wire.Exit && len(body) > 0:
 			os.Stderr.Write(body[1:])
 			return int(body[0]), nil
 		default:
-			err = errors.New("the agent is of another version")
+			err = errors.New("the agent sent an unknown message: it may be of another version")
 		}
 	}
 	return 0, err
@@ -97,7 +97,7 @@ func read(name string) (data []byte, err error) {
 	return data, err
 }
 
-func answer(agent io.Writer, data []byte, failure error) error {
+func reply(agent io.Writer, data []byte, failure error) error {
 	if failure != nil {
 		return wire.Send(agent, wire.Failed, []byte(failure.Error()))
 	}

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -11,17 +10,20 @@ import (
 	"github.com/juju/loggo"
 )
 
-// Exec runs a shell command in dir as [Runner.Run] would, but for no unit and with no tools.
+// Exec runs a shell command in dir, like [Runner.Run], but without a unit or hook tools.
 func Exec(ctx context.Context, logging *loggo.Context, dir, command string) (Result, error) {
 	r, job := Runner{CharmDir: dir, Logging: logging}, Job{Command: command}
+	if err := job.validate(); err != nil {
+		return Result{}, err
+	}
 	argv, err := job.argv(dir)
-	if err = cmp.Or(job.validate(), err); err != nil {
+	if err != nil {
 		return Result{}, err
 	}
 	return r.execute(ctx, job, argv, append(baseEnvironment(), "PATH="+hostPath()))
 }
 
-// Output returns the JSON object of an action that has set the given results, and ended so.
+// Output returns an action's output as a JSON object: the given results, with r's exit code, stdout and stderr.
 func (r Result) Output(results map[string]any) json.RawMessage {
 	output := map[string]any{}
 	maps.Copy(output, results)

@@ -14,7 +14,7 @@ type Format string
 
 // The formats.
 const (
-	Smart Format = "smart" // what suits a shell script
+	Smart Format = "smart" // plain text for simple values, and YAML for the rest
 	JSON  Format = "json"
 	YAML  Format = "yaml"
 )
@@ -26,13 +26,14 @@ func (*Format) Type() string { return "format" }
 
 // Set is part of pflag.Value.
 func (f *Format) Set(name string) error {
-	if *f = Format(name); *f != Smart && *f != JSON && *f != YAML {
+	*f = Format(name)
+	if *f != Smart && *f != JSON && *f != YAML {
 		return errors.New("expected smart, json or yaml")
 	}
 	return nil
 }
 
-// render goes by way of JSON, so that a value has the same shape in every format.
+// render converts a value to JSON first, so that the value has the same shape in every format.
 func (f Format) render(value any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)

@@ -23,15 +23,15 @@ type Job struct {
 	Hook   string
 	Action string
 
-	// Command is run by bash, or else by sh.
+	// Command is run by bash, or by sh if the host has no bash.
 	Command string
 
-	// Env has the variables that the runner does not know, each as NAME=VALUE.
+	// Env has variables to add to the runner's own, each as NAME=VALUE.
 	Env []string
 
 	Tools Toolbox
 
-	// Started, if set, is called as soon as the process exists. An error kills it.
+	// Started, if set, is called as soon as the process exists. If it returns an error, the process is killed.
 	Started func(process.ID) error
 }
 
@@ -55,7 +55,7 @@ func (j Job) validate() error {
 	case len(given) != 1:
 		return errors.New("a job needs exactly one of a hook, an action and a command")
 	case strings.Contains(j.name(), "/") || strings.HasPrefix(j.name(), "."):
-		return errors.New("its name is not valid")
+		return errors.New("its name is not valid: it must not contain a slash or start with a dot")
 	}
 	return nil
 }
@@ -70,7 +70,7 @@ func (j Job) dispatchPath() string {
 
 // argv returns what to execute, or nil if the charm has nothing for the job.
 func (j Job) argv(charmDir string) ([]string, error) {
-	// Without this, every hook of a charm that has been lost would succeed.
+	// If the charm's directory were lost, every hook would otherwise count as missing, and so succeed.
 	if _, err := os.Stat(charmDir); err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (j Job) argv(charmDir string) ([]string, error) {
 	return nil, nil
 }
 
-// environment builds the job's variables afresh. Of two with one name, the later counts.
+// environment builds the job's environment from scratch. If a name appears twice, the later value wins.
 func (r *Runner) environment(job Job, tools *server) []string {
 	env := append(baseEnvironment(), job.Env...)
 	if job.Command == "" {

@@ -18,31 +18,31 @@ const (
 	maxOutput = 512 << 10 // of each stream in a Result
 	maxLine   = 16 << 10  // a longer line is logged in pieces
 
-	// outputGrace is how long a stream that is still open after its job is read
-	// on, for the sake of a child such as tee.
+	// outputGrace is how long to keep reading a stream that is still open after its job has ended, so that a child such
+	// as tee can finish.
 	outputGrace = 100 * time.Millisecond
 )
 
 // stream is a job's stdout or stderr. It logs each line and keeps the tail.
 type stream struct {
-	source, sink *os.File
-	copied       chan error
-	log          func(line []byte)
+	reader, writer *os.File
+	copied         chan error
+	log            func(line []byte)
 
 	line  []byte // not yet logged
 	tail  []byte
 	total int
 }
 
-// capture returns a stream that reads from its sink until finish is called.
+// capture returns a stream that collects whatever is written to its writer, until finish is called.
 func capture(log func(line []byte)) (*stream, error) {
-	source, sink, err := os.Pipe()
+	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{source: source, sink: sink, log: log, copied: make(chan error, 1)}
+	s := &stream{reader: reader, writer: writer, log: log, copied: make(chan error, 1)}
 	go func() {
-		_, err := io.Copy(s, source)
+		_, err := io.Copy(s, reader)
 		s.copied <- err
 	}()
 	return s, nil
@@ -50,7 +50,8 @@ func capture(log func(line []byte)) (*stream, error) {
 
 func (s *stream) Write(data []byte) (int, error) {
 	s.total += len(data)
-	if s.tail = append(s.tail, data...); len(s.tail) > 2*maxOutput {
+	s.tail = append(s.tail, data...)
+	if len(s.tail) > 2*maxOutput {
 		s.tail = append(s.tail[:0], s.tail[len(s.tail)-maxOutput:]...)
 	}
 	for piece := range bytes.Lines(data) {
@@ -69,27 +70,26 @@ func (s *stream) flush() {
 	s.line = s.line[:0]
 }
 
-// finish takes in the last of the output of a job that has ended.
+// finish reads the remaining output of a job that has ended.
 func (s *stream) finish(deadline time.Time) error {
-	defer s.source.Close()
+	defer s.reader.Close()
 	defer s.flush()
-	s.sink.Close()
-	_ = s.source.SetReadDeadline(deadline) // a pipe always takes one
+	s.writer.Close()
+	_ = s.reader.SetReadDeadline(deadline) // cannot fail on a pipe
 	if err := <-s.copied; !errors.Is(err, os.ErrDeadlineExceeded) {
 		return err
 	}
 	// On a busy machine, some of what the job itself wrote may still be in the pipe.
-	_ = s.source.SetReadDeadline(time.Time{})
-	unread, err := unix.IoctlGetInt(int(s.source.Fd()), unix.TIOCINQ)
+	_ = s.reader.SetReadDeadline(time.Time{})
+	unread, err := unix.IoctlGetInt(int(s.reader.Fd()), unix.TIOCINQ)
 	if err == nil {
-		_, err = io.CopyN(s, s.source, int64(unread))
+		_, err = io.CopyN(s, s.reader, int64(unread))
 	}
-	return errors.Join(err, discard(s.source))
+	return errors.Join(err, discard(s.reader))
 }
 
-// discard leaves a process to empty a pipe for as long as a daemon holds it. With
-// no reader the daemon would die of SIGPIPE, and a goroutine would not last
-// through a restart of the agent.
+// discard starts a process that drains a pipe for as long as a daemon holds it open. With no reader the daemon would
+// die of SIGPIPE, and a goroutine would not survive a restart of the agent.
 func discard(pipe *os.File) error {
 	cmd := exec.Command("/bin/sh", "-c", "exec cat <&3 &")
 	cmd.Dir, cmd.Env = "/", []string{"PATH=" + defaultPath + ":" + os.Getenv("PATH")}
@@ -98,8 +98,8 @@ func discard(pipe *os.File) error {
 	return cmd.Run()
 }
 
-// remark adds a line of the runner's own to a finished stream.
-func (s *stream) remark(text string) {
+// appendLine adds a message from the runner to a finished stream.
+func (s *stream) appendLine(text string) {
 	if len(s.tail) > 0 && s.tail[len(s.tail)-1] != '\n' {
 		text = "\n" + text
 	}
@@ -112,7 +112,7 @@ func (s *stream) bytes() []byte {
 	}
 	tail := s.tail[len(s.tail)-maxOutput:]
 	for i := 1; i < utf8.UTFMax && !utf8.RuneStart(tail[0]); i++ {
-		tail = tail[1:] // text stays valid text
+		tail = tail[1:] // do not start in the middle of a character
 	}
 	return fmt.Appendf(nil, "[%d earlier bytes dropped]\n%s", s.total-len(tail), tail)
 }

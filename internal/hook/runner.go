@@ -8,7 +8,6 @@
 package hook
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +26,7 @@ import (
 )
 
 const (
-	// killTimeout bounds the wait for a killed group, which may be stuck in the kernel.
+	// killTimeout limits the wait for a killed process group, which may be stuck in the kernel.
 	killTimeout = 10 * time.Second
 
 	// cannotExecute is the shell's exit code for a file that it could not start.
@@ -56,8 +55,8 @@ type Result struct {
 	// Missing says that the charm has no such hook or action, so nothing ran.
 	Missing bool
 
-	// ExitCode is as a shell would give it: 128 plus the signal if one ended the
-	// job, and 126 if it could not be executed. Stderr then ends with the cause.
+	// ExitCode follows the shell's convention: it is 128 plus the signal if a signal ended the job, and 126 if the job
+	// could not be executed. In both cases, Stderr ends with the cause.
 	ExitCode int
 
 	// Stdout and Stderr have the last 512 KiB of each, and say so if there was more.
@@ -66,9 +65,8 @@ type Result struct {
 
 // Run runs a job to its end, and leaves alone any daemon that it started.
 //
-// If ctx ends first, Run kills the job's process group and returns ctx.Err().
-// Any other error is the agent's trouble, not the charm's. No tool is in use once
-// Run has returned.
+// If ctx ends first, Run kills the job's process group and returns ctx.Err(). Any other error is a failure of the
+// agent, not of the charm. No tool is still running once Run has returned.
 func (r *Runner) Run(ctx context.Context, job Job) (Result, error) {
 	result, err := r.run(ctx, job)
 	if err != nil && !errors.Is(err, ctx.Err()) {
@@ -78,7 +76,10 @@ func (r *Runner) Run(ctx context.Context, job Job) (Result, error) {
 }
 
 func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
-	if err := cmp.Or(ctx.Err(), job.validate()); err != nil {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	if err := job.validate(); err != nil {
 		return Result{}, err
 	}
 	r, err := r.absolute()
@@ -115,23 +116,23 @@ func (r *Runner) execute(ctx context.Context, job Job, argv, env []string) (Resu
 	code, err := supervise(ctx, job, func() *exec.Cmd {
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.Dir, cmd.Env = r.CharmDir, env
-		cmd.Stdout, cmd.Stderr = stdout.sink, stderr.sink
+		cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
 		return cmd
 	})
 	deadline := time.Now().Add(outputGrace)
 	if failed := errors.Join(stdout.finish(deadline), stderr.finish(deadline)); failed != nil {
-		// The job has run, so this must not look as if it had not.
+		// The job has run, so only log this. An error would make the caller think that it had not.
 		r.Logging.GetLogger("unit."+r.Unit).Warningf("a process left by %s may fail when it writes: %v", job, failed)
 	}
-	if cause, ok := errors.AsType[charmFault](err); ok {
-		stderr.remark(string(cause))
+	if cause, ok := errors.AsType[charmError](err); ok {
+		stderr.appendLine(string(cause))
 	} else if err != nil {
 		return Result{}, err
 	}
 	return Result{ExitCode: code, Stdout: stdout.bytes(), Stderr: stderr.bytes()}, nil
 }
 
-// absolute returns a copy whose paths hold in any directory.
+// absolute returns a copy of the runner with absolute paths.
 func (r *Runner) absolute() (*Runner, error) {
 	abs := *r
 	for _, path := range []*string{&abs.CharmDir, &abs.ToolsDir, &abs.Binary} {
@@ -143,8 +144,8 @@ func (r *Runner) absolute() (*Runner, error) {
 	return &abs, nil
 }
 
-// lineLogger returns what logs a line of the job's output. A command's output is
-// only for whoever asked, since it may well show a secret.
+// lineLogger returns a function that logs a line of the job's output. A command's output is not logged, because it may
+// contain a secret.
 func (r *Runner) lineLogger(job Job, level loggo.Level) func(line []byte) {
 	if job.Command != "" {
 		return func([]byte) {}
@@ -153,12 +154,12 @@ func (r *Runner) lineLogger(job Job, level loggo.Level) func(line []byte) {
 	return func(line []byte) { logger.Logf(level, "%s", line) }
 }
 
-// charmFault explains a failure that the charm had no chance to explain itself.
-type charmFault string
+// charmError is a failure of the charm that the charm could not report itself, such as a fatal signal.
+type charmError string
 
-func (f charmFault) Error() string { return string(f) }
+func (f charmError) Error() string { return string(f) }
 
-// supervise sees the job's process from its start to its end, and returns its exit code.
+// supervise starts the job's process, waits for it to end, and returns its exit code.
 func supervise(ctx context.Context, job Job, command func() *exec.Cmd) (int, error) {
 	// Pdeathsig fires when the thread that forked ends, so keep that thread until then.
 	runtime.LockOSThread()
@@ -166,7 +167,7 @@ func supervise(ctx context.Context, job Job, command func() *exec.Cmd) (int, err
 
 	cmd, err := start(ctx, command)
 	if err != nil {
-		return cannotExecute, blame(cmd, err)
+		return cannotExecute, classifyStartError(cmd, err)
 	}
 	defer engine.Note(ctx, fmt.Sprintf("running %s (pid %d)", job, cmd.Process.Pid))()
 
@@ -189,12 +190,12 @@ func supervise(ctx context.Context, job Job, command func() *exec.Cmd) (int, err
 	case ctx.Err() != nil:
 		return 0, killGroup(ctx, id, ctx.Err())
 	default:
-		return 128 + int(status.Signal()), charmFault(fmt.Sprintf("%s ended by %s", job, cmd.ProcessState))
+		return 128 + int(status.Signal()), charmError(fmt.Sprintf("%s ended by %s", job, cmd.ProcessState))
 	}
 }
 
-// start tries again while the file is busy. One just unpacked can still be open
-// for writing in a child that another unit has forked and not yet executed.
+// start starts the command, and retries while its file is busy. A file that was just unpacked can still be open for
+// writing, in a child that another unit has forked but that has not yet called exec.
 func start(ctx context.Context, command func() *exec.Cmd) (*exec.Cmd, error) {
 	for delay := time.Millisecond; ; delay *= 2 {
 		cmd := command()
@@ -210,8 +211,8 @@ func start(ctx context.Context, command func() *exec.Cmd) (*exec.Cmd, error) {
 	}
 }
 
-// blame turns a failure to start into a charmFault, if the file is the cause.
-func blame(cmd *exec.Cmd, err error) error {
+// classifyStartError turns a failure to start into a charmError, if the file is the cause.
+func classifyStartError(cmd *exec.Cmd, err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	cause := errno.Error()
 	switch errno {
@@ -228,15 +229,15 @@ func blame(cmd *exec.Cmd, err error) error {
 	default:
 		return err
 	}
-	return charmFault(fmt.Sprintf("cannot execute %s: %s", cmd.Path, cause))
+	return charmError(fmt.Sprintf("cannot execute %s: %s", cmd.Path, cause))
 }
 
-// killGroup ends what is left of a job that was cut short by cause, and returns cause.
+// killGroup kills the remaining processes of a job that cause has interrupted, and returns cause.
 func killGroup(ctx context.Context, id process.ID, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTimeout)
 	defer cancel()
 	if err := id.KillGroup(ctx); err != nil {
-		return fmt.Errorf("%w, and process group %d lives on: %s", cause, id.PID, err.Error())
+		return fmt.Errorf("%w, and process group %d is still running: %s", cause, id.PID, err.Error())
 	}
 	return cause
 }

@@ -152,7 +152,9 @@ func TestFailuresOfTheAgent(t *testing.T) {
 }
 
 func TestOutputIsLoggedByLine(t *testing.T) {
-	r := hooktest.Runner(t, files{"dispatch": sh + `printf 'a 100%%\nb'; echo c >&2; juju-log -l warn -- -d e; juju-log -l odd f`})
+	r := hooktest.Runner(t, files{
+		"dispatch": sh + `printf 'a 100%%\nb'; echo c >&2; juju-log -l warn -- -d e; juju-log -l odd f`,
+	})
 	logged := record(t, r)
 	hooktest.Run(t, r, hook.Job{Hook: "install", Tools: hook.Tools{"juju-log": hook.NewLog(r.Logging, r.Unit).Tool}})
 	hooktest.Run(t, r, hook.Job{Command: "echo secret"})
@@ -163,14 +165,16 @@ func TestOutputIsLoggedByLine(t *testing.T) {
 }
 
 func TestOutputIsBounded(t *testing.T) {
-	out := hooktest.Run(t, hooktest.Runner(t, nil), hook.Job{Command: `yes €€€ | tr -d '\n' | head -c 3000000; echo end`}).Stdout
+	out := hooktest.Run(t, hooktest.Runner(t, nil), hook.Job{
+		Command: `yes €€€ | tr -d '\n' | head -c 3000000; echo end`,
+	}).Stdout
 	if len(out) > 513<<10 || !utf8.Valid(out) || !strings.HasSuffix(string(out), "€end\n") {
 		t.Errorf("got %d bytes, valid %v, ending %q", len(out), utf8.Valid(out), out[len(out)-9:])
 	}
 	contains(t, out[:50], "earlier bytes dropped")
 }
 
-func TestDaemonLivesOnAndMayWrite(t *testing.T) {
+func TestDaemonSurvivesAndMayWrite(t *testing.T) {
 	r := hooktest.Runner(t, files{"dispatch": sh + `mkfifo go done
 		(read x <go; head -c 1000000 /dev/zero && head -c 1000000 /dev/zero >&2; echo $? >done) &
 		echo $!`})
@@ -192,13 +196,14 @@ func TestCancelKillsTheGroupBeforeAToolReturns(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var child process.ID
-	_, err := r.Run(ctx, hook.Job{Hook: "start", Tools: hook.Tools{"state-get": func(ctx context.Context, call *hook.Call) error {
-		args, err := call.Parse("PID")
-		child = identify(t, args[0])
-		cancel()
-		<-ctx.Done()
-		return err
-	}}})
+	_, err := r.Run(ctx,
+		hook.Job{Hook: "start", Tools: hook.Tools{"state-get": func(ctx context.Context, call *hook.Call) error {
+			args, err := call.Parse("PID")
+			child = identify(t, args[0])
+			cancel()
+			<-ctx.Done()
+			return err
+		}}})
 	equal(t, errors.Is(err, context.Canceled), true)
 	equal(t, child.Running(), false)
 	if _, err := os.Stat(filepath.Join(r.CharmDir, "went-on")); err == nil {
@@ -209,21 +214,23 @@ func TestCancelKillsTheGroupBeforeAToolReturns(t *testing.T) {
 func TestStartedMayRefuse(t *testing.T) {
 	var id process.ID
 	refusal := errors.New("disk full")
-	_, err := hooktest.Runner(t, nil).Run(t.Context(), hook.Job{Command: "sleep 600", Started: func(started process.ID) error {
-		id = started
-		equal(t, id.Running(), true)
-		return refusal
-	}})
+	_, err := hooktest.Runner(t, nil).Run(t.Context(),
+		hook.Job{Command: "sleep 600", Started: func(started process.ID) error {
+			id = started
+			equal(t, id.Running(), true)
+			return refusal
+		}})
 	equal(t, errors.Is(err, refusal), true)
 	equal(t, id.Running(), false)
 }
 
 func TestHookDiesWithItsAgent(t *testing.T) {
 	if os.Getenv("BE_AGENT") != "" {
-		hooktest.Run(t, hooktest.Runner(t, nil), hook.Job{Command: "exec sleep 600", Started: func(id process.ID) error {
-			_, err := fmt.Println(id.PID)
-			return err
-		}})
+		hooktest.Run(t, hooktest.Runner(t, nil),
+			hook.Job{Command: "exec sleep 600", Started: func(id process.ID) error {
+				_, err := fmt.Println(id.PID)
+				return err
+			}})
 		return
 	}
 	agent := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())

@@ -17,19 +17,19 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook/wire"
 )
 
-// maxID bounds what is read from a caller that has yet to show the context id.
+// maxID limits how much is read from a caller that has not yet sent the context ID.
 const maxID = 256
 
-// server serves one job's tools. Any user can reach an abstract socket, and list
-// its name, so it is the id that lets a caller in.
+// server serves one job's tools. Any user can list and connect to an abstract socket, so the server authenticates a
+// caller by the context ID.
 type server struct {
 	address, id string
 	tools       Toolbox
 	known       []string // the names of all tools, including those that the job may not use
 
-	turn   sync.Mutex // held for a call; every call ends when the server is stopped
-	cancel context.CancelFunc
-	tasks  sync.WaitGroup
+	callLock sync.Mutex // held while a tool runs; every call ends when the server is stopped
+	cancel   context.CancelFunc
+	tasks    sync.WaitGroup
 }
 
 func serve(ctx context.Context, tools Toolbox, known []string) (*server, error) {
@@ -53,7 +53,7 @@ func serve(ctx context.Context, tools Toolbox, known []string) (*server, error) 
 			if err != nil {
 				return
 			}
-			s.tasks.Go(func() { s.answer(ctx, conn) })
+			s.tasks.Go(func() { s.serveConn(ctx, conn) })
 		}
 	})
 	return s, nil
@@ -65,7 +65,7 @@ func (s *server) stop() {
 	s.tasks.Wait()
 }
 
-func (s *server) answer(ctx context.Context, conn net.Conn) {
+func (s *server) serveConn(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
@@ -83,28 +83,28 @@ func (s *server) answer(ctx context.Context, conn net.Conn) {
 func (s *server) handle(ctx context.Context, conn io.ReadWriter) error {
 	_, id, err := wire.Receive(conn, maxID)
 	if err != nil || subtle.ConstantTimeCompare(id, []byte(s.id)) != 1 {
-		return fmt.Errorf("%s is not that of the running hook", wire.ContextVar)
+		return fmt.Errorf("%s does not match the running hook", wire.ContextVar)
 	}
 	_, request, err := wire.Receive(conn, wire.MaxBody)
 	if err != nil {
 		return err
 	}
 	argv := strings.Split(string(request), "\x00")
-	call := newCall(argv[0], argv[1:], conn, &s.turn)
+	call := newCall(argv[0], argv[1:], conn, &s.callLock)
 	if err := s.invoke(ctx, call); errors.Is(err, pflag.ErrHelp) {
 		return wire.Send(conn, wire.Stdout, []byte(call.help()))
 	} else if err != nil {
 		return err
 	}
-	// The turn is over by now, so a reader that is slow holds up no other tool.
-	return call.deliver()
+	// callLock has been released by now, so a caller that reads slowly blocks no other tool.
+	return call.sendOutput()
 }
 
 func (s *server) invoke(ctx context.Context, call *Call) (err error) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.callLock.Lock()
+	defer s.callLock.Unlock()
 	defer func() {
-		// This goroutine is not the engine's, so a panic would end every unit on the machine.
+		// The engine does not recover this goroutine's panics, so a panic would end every unit on the machine.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%s failed in the agent: %v", call.Name, cause)
 		}

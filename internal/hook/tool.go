@@ -53,20 +53,20 @@ type Call struct {
 	output   []byte
 	printed  bool
 	caller   io.ReadWriter
-	turn     sync.Locker
+	lock     sync.Locker
 }
 
-func newCall(name string, args []string, caller io.ReadWriter, turn sync.Locker) *Call {
+func newCall(name string, args []string, caller io.ReadWriter, lock sync.Locker) *Call {
 	c := &Call{
 		Name: name, Flags: pflag.NewFlagSet(name, pflag.ContinueOnError), Format: Smart,
-		args: args, caller: caller, turn: turn,
+		args: args, caller: caller, lock: lock,
 	}
 	c.Flags.SetOutput(io.Discard)
 	return c
 }
 
-// Parse reads the flags and returns the other arguments. The synopsis names those
-// and so says how many there may be, as in "STATUS [MESSAGE]" or "KEY=VALUE...".
+// Parse reads the flags and returns the positional arguments. The synopsis names those arguments, and so says how many
+// there may be, as in "STATUS [MESSAGE]" or "KEY=VALUE...".
 func (c *Call) Parse(synopsis string) ([]string, error) {
 	c.synopsis = synopsis
 	c.Flags.Var(&c.Format, "format", "the output format: smart, json or yaml")
@@ -92,16 +92,16 @@ func (c *Call) usage() string {
 
 func (c *Call) help() string { return c.usage() + "\n\nOptions:\n" + c.Flags.FlagUsages() }
 
-// Print makes the tool's output of a value that encoding/json can marshal.
+// Print sets the tool's output to a value, which encoding/json must be able to marshal.
 func (c *Call) Print(value any) (err error) {
 	c.output, err = c.Format.render(value)
 	c.printed = true
 	return err
 }
 
-func (c *Call) deliver() error {
+func (c *Call) sendOutput() error {
 	if c.printed && c.file != "" {
-		_, err := c.ask(wire.Write, append([]byte(c.file+"\x00"), c.output...))
+		_, err := c.request(wire.Write, append([]byte(c.file+"\x00"), c.output...))
 		return err
 	}
 	if len(c.output) == 0 {
@@ -112,15 +112,15 @@ func (c *Call) deliver() error {
 
 // ReadFile reads a file as the caller sees it, or its stdin if path is "-".
 //
-// Other tools may run meanwhile, since the input may be waiting for one, as in
-// `relation-get | state-set --file -`. So read before looking at any state.
+// Other tools may run during the read, because the input may come from another tool, as in `relation-get | state-set
+// --file -`. So call ReadFile before looking at any state.
 func (c *Call) ReadFile(path string) ([]byte, error) {
-	c.turn.Unlock()
-	defer c.turn.Lock()
-	return c.ask(wire.Read, []byte(path))
+	c.lock.Unlock()
+	defer c.lock.Lock()
+	return c.request(wire.Read, []byte(path))
 }
 
-func (c *Call) ask(kind wire.Kind, body []byte) ([]byte, error) {
+func (c *Call) request(kind wire.Kind, body []byte) ([]byte, error) {
 	if err := wire.Send(c.caller, kind, body); err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (c *Call) ask(kind wire.Kind, body []byte) ([]byte, error) {
 // Pair is a KEY=VALUE argument.
 type Pair struct{ Key, Value string }
 
-// Pairs splits KEY=VALUE arguments. Its errors quote none, as any may be a secret.
+// Pairs splits KEY=VALUE arguments. Its errors do not quote an argument, because it may be a secret.
 func Pairs(args []string) ([]Pair, error) {
 	pairs := make([]Pair, len(args))
 	for i, arg := range args {

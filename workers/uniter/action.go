@@ -12,12 +12,11 @@ import (
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
-const cutShort = "action terminated: the unit's agent stopped while it was running"
+const interruptedMessage = "action terminated: the unit's agent stopped while it was running"
 
-// runAction runs an action or a command, once. Whatever goes wrong is the action's
-// failure, and never puts the unit in error.
+// runAction runs an action or a command, at most once. Any error fails the action, and never puts the unit in error.
 func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) error {
-	if u.state.Failure() == nil { // else the error stays on show
+	if u.state.Failure() == nil { // otherwise the status keeps showing the error
 		if err := u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: describe(op)}); err != nil {
 			return err
 		}
@@ -37,53 +36,53 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 	if job.Command == "" {
 		job.Action = op.Action.Name
 	}
-	box := u.toolbox(op, remote)
-	ran, err := u.runJob(running, job, box, u.actionFailed(op, cutShort))
+	toolCtx := u.newToolContext(op, remote)
+	ran, err := u.runJob(running, job, toolCtx, u.actionFailureCommit(op, interruptedMessage))
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return u.commitDurably(ctx, u.actionFailed(op, fmt.Sprintf("it timed out after %v", op.Action.Timeout)))
+		return u.commitDurably(ctx, u.actionFailureCommit(op, fmt.Sprintf("it timed out after %v", op.Action.Timeout)))
 	case ctx.Err() != nil && err != nil:
-		return errors.Join(err, u.writeJournal(nil, u.actionFailed(op, cutShort)))
-	case err != nil && box.Reboot() != tools.RebootNow:
-		return u.commitDurably(ctx, u.actionFailed(op, err.Error()))
+		return errors.Join(err, u.writeJournal(nil, u.actionFailureCommit(op, interruptedMessage)))
+	case err != nil && toolCtx.Reboot() != tools.RebootNow:
+		return u.commitDurably(ctx, u.actionFailureCommit(op, err.Error()))
 	}
 	u.metrics.observe("action", ran, time.Since(began))
-	return u.commitAction(ctx, op, ran, box)
+	return u.commitAction(ctx, op, ran, toolCtx)
 }
 
-func (u *uniter) commitAction(ctx context.Context, op plan.Op, ran hook.Result, box *tools.Context) error {
+func (u *uniter) commitAction(ctx context.Context, op plan.Op, ran hook.Result, toolCtx *tools.Context) error {
 	next := u.state
-	next.StatusSet = next.StatusSet || box.StatusSet()
-	wantsReboot := ran.ExitCode == 0 && box.Reboot() != tools.NoReboot // only a command may ask
+	next.StatusSet = next.StatusSet || toolCtx.StatusSet()
+	wantsReboot := ran.ExitCode == 0 && toolCtx.Reboot() != tools.NoReboot // only a command may request a reboot
 	if wantsReboot {
 		next.Boot = ""
 	}
-	c := u.draft(op, next)
-	c.Action = new(box.ActionResult(ran))
+	c := u.newCommit(op, next)
+	c.Action = new(toolCtx.ActionResult(ran))
 	if ran.ExitCode == 0 {
-		c.Changes = box.Changes()
+		c.Changes = toolCtx.Changes()
 	}
 	if wantsReboot {
-		return reboot(u.commitDurably(ctx, rebooting(c)))
+		return reboot(u.commitDurably(ctx, withRebootStatus(c)))
 	}
 
 	err := u.commitDurably(ctx, c)
-	if refused(err) {
+	if isRefused(err) {
 		c.Changes, c.Action.Failed, c.Action.Message = api.Changes{}, true, err.Error()
 		return u.commitDurably(ctx, c)
 	}
 	return err
 }
 
-func (u *uniter) actionFailed(op plan.Op, message string) api.Commit {
-	c := u.draft(op, u.state)
+func (u *uniter) actionFailureCommit(op plan.Op, message string) api.Commit {
+	c := u.newCommit(op, u.state)
 	c.Action = &api.ActionResult{ID: op.Action.ID, Failed: true, Message: message}
 	return c
 }
 
-func (u *uniter) whyNotRun(action api.Action) string {
+func (u *uniter) notRunReason(action api.Action) string {
 	if failure := u.state.CharmFailure; failure != nil && !action.Started {
 		return failure.Status.Message
 	}
-	return cutShort
+	return interruptedMessage
 }

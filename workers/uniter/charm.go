@@ -22,8 +22,8 @@ const (
 	unpackedFile = "unpacked.json"
 )
 
-// unpacked says that a charm is whole on disk. Its files were not synced, so that
-// holds only until the machine boots again.
+// unpacked records that a charm has been completely unpacked. Its files were not synced to disk, so the record is valid
+// only until the machine reboots.
 type unpacked struct {
 	URL  string `json:"url"`
 	Boot string `json:"boot"`
@@ -31,14 +31,14 @@ type unpacked struct {
 
 func (u *uniter) findCharm() error {
 	mark, _, err := files.ReadJSON[unpacked](u.path(unpackedFile))
-	if _, missing := os.Stat(u.runner.CharmDir); err == nil && missing == nil && mark.Boot == process.Boot() {
+	if _, statErr := os.Stat(u.runner.CharmDir); err == nil && statErr == nil && mark.Boot == process.Boot() {
 		u.unpacked = mark.URL
 	}
 	return err
 }
 
-// deploy puts the remote charm on disk. Trouble with the download is the worker's
-// error. Trouble with the charm itself is the unit's, for its operator to see.
+// deploy downloads and unpacks the remote charm. A failed download is an error of the worker. A problem with the charm
+// itself puts the unit in error, so that the operator sees it.
 func (u *uniter) deploy(ctx context.Context, op plan.Op, remote api.Unit) error {
 	message := "preparing charm " + remote.Charm.URL
 	defer engine.Note(ctx, message)()
@@ -54,12 +54,12 @@ func (u *uniter) deploy(ctx context.Context, op plan.Op, remote api.Unit) error 
 		return ctx.Err()
 	} else if err != nil {
 		u.logger.Errorf("cannot prepare the charm %s: %v", remote.Charm.URL, err)
-		return u.commit(ctx, u.failed(op, u.state, remote, api.Status{
+		return u.commit(ctx, u.failureCommit(op, u.state, remote, api.Status{
 			Message: "cannot prepare the charm " + remote.Charm.URL,
 			Data:    map[string]string{"stderr": lastLines([]byte(err.Error()))},
 		}))
 	}
-	c := u.draft(op, u.state.AfterDeploy(remote))
+	c := u.newCommit(op, u.state.AfterDeploy(remote))
 	c.Charm = remote.Charm.URL
 	return u.commit(ctx, c)
 }
@@ -95,7 +95,8 @@ func (u *uniter) unpack(ctx context.Context, remote api.Unit) error {
 		return err
 	}
 	deps := pydeps.Config{
-		CharmDir: u.runner.CharmDir, CacheDir: u.CacheDir, Env: proxyEnv(remote.Model.Proxy), Logf: u.logger.Infof, MayUseApt: u.MayUseApt,
+		CharmDir: u.runner.CharmDir, CacheDir: u.CacheDir, Env: proxyEnv(remote.Model.Proxy), Logf: u.logger.Infof,
+		MayUseApt: u.MayUseApt,
 	}
 	if err := pydeps.Install(ctx, deps); err != nil {
 		return err
@@ -107,7 +108,7 @@ func (u *uniter) unpack(ctx context.Context, remote api.Unit) error {
 	return nil
 }
 
-// proxyEnv is for pip. A model with no proxy leaves the agent's own settings alone.
+// proxyEnv returns the proxy variables for pip. If the model has no proxy, the agent's own settings apply.
 func proxyEnv(proxy api.Proxy) []string {
 	if proxy.HTTP == "" && proxy.HTTPS == "" {
 		return nil

@@ -23,22 +23,22 @@ func (u *uniter) execute(ctx context.Context, op plan.Op, remote api.Unit) error
 		return u.runAction(ctx, op, remote)
 	case plan.SkipHook:
 		u.logger.Infof("skipping the %s hook", op.Hook.Name())
-		return u.commit(ctx, u.hookDone(op, next))
+		return u.commit(ctx, u.hookSuccessCommit(op, next))
 	case plan.DropHook:
 		next.HookFailure = nil
-		return u.commit(ctx, u.draft(op, next))
+		return u.commit(ctx, u.newCommit(op, next))
 	case plan.FailAction:
-		return u.commit(ctx, u.actionFailed(op, u.whyNotRun(op.Action)))
+		return u.commit(ctx, u.actionFailureCommit(op, u.notRunReason(op.Action)))
 	case plan.Enter:
-		c := u.draft(op, next.AfterEnter(op.Relations, remote))
+		c := u.newCommit(op, next.AfterEnter(op.Relations, remote))
 		c.Enter = op.Relations
 		return u.commit(ctx, c)
 	case plan.Leave:
-		c := u.draft(op, next.AfterLeave(op.Relations...))
+		c := u.newCommit(op, next.AfterLeave(op.Relations...))
 		c.Leave = op.Relations
 		return u.commit(ctx, c)
 	case plan.Resign:
-		c := u.draft(op, next)
+		c := u.newCommit(op, next)
 		c.Resign = true
 		return u.commit(ctx, c)
 	case plan.Die:
@@ -65,15 +65,15 @@ func describe(op plan.Op) string {
 	return string(op.Kind)
 }
 
-// draft returns the commit that ends a step in the given state.
-func (u *uniter) draft(op plan.Op, next plan.State) api.Commit {
+// newCommit returns the commit that ends a step in the given state.
+func (u *uniter) newCommit(op plan.Op, next plan.State) api.Commit {
 	return api.Commit{Progress: next.Encode(u.sequence + 1), Resolved: op.Resolved}
 }
 
-// failed returns the commit that puts the unit in error.
-func (u *uniter) failed(op plan.Op, from plan.State, remote api.Unit, status api.Status) api.Commit {
+// failureCommit returns the commit that puts the unit in error.
+func (u *uniter) failureCommit(op plan.Op, from plan.State, remote api.Unit, status api.Status) api.Commit {
 	status.Code = api.StatusError
-	c := u.draft(op, from.AfterFailure(op, remote, status))
+	c := u.newCommit(op, from.AfterFailure(op, remote, status))
 	c.AgentStatus = &status
 	return c
 }
@@ -85,11 +85,11 @@ func (u *uniter) commit(ctx context.Context, c api.Commit) error {
 	if c.AgentStatus != nil {
 		u.retryAt = time.Time{} // a new failure has a new delay
 	}
-	return u.adopt(c.Progress)
+	return u.setProgress(c.Progress)
 }
 
-// adopt makes committed progress the uniter's own.
-func (u *uniter) adopt(progress api.Progress) (err error) {
+// setProgress updates the uniter's state and retry timer from committed progress.
+func (u *uniter) setProgress(progress api.Progress) (err error) {
 	if u.state, err = plan.Decode(progress); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package uniter
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,33 +17,36 @@ import (
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
-// maintenance is the status that the agent gives a unit before some hooks.
-var maintenance = map[plan.HookKind]string{
+// maintenanceMessages has the maintenance status that the agent gives a unit before some hooks.
+var maintenanceMessages = map[plan.HookKind]string{
 	plan.Install: "installing charm software",
 	plan.Stop:    "stopping charm software",
 	plan.Remove:  "cleaning up prior to charm deletion",
 }
 
 func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error {
-	if err := cmp.Or(u.announce(ctx, op), u.makeStorage(op.Hook)); err != nil {
+	if err := u.setHookStatus(ctx, op); err != nil {
+		return err
+	}
+	if err := u.makeStorage(op.Hook); err != nil {
 		return err
 	}
 	ctx, cancel := u.withGrace(ctx)
 	defer cancel()
 
 	name, began := op.Hook.Name(), time.Now()
-	box := u.toolbox(op, remote)
-	ifKilled := u.hookFailed(op, u.state, remote, "the agent ended while the hook was running")
-	ran, err := u.runJob(ctx, hook.Job{Hook: name}, box, ifKilled)
+	toolCtx := u.newToolContext(op, remote)
+	ifKilled := u.hookFailureCommit(op, u.state, remote, "the agent ended while the hook was running")
+	ran, err := u.runJob(ctx, hook.Job{Hook: name}, toolCtx, ifKilled)
 
 	next := u.state
-	next.StatusSet = next.StatusSet || box.StatusSet()
+	next.StatusSet = next.StatusSet || toolCtx.StatusSet()
 	switch {
-	case box.Reboot() == tools.RebootNow:
+	case toolCtx.Reboot() == tools.RebootNow:
 		next.Boot = "" // the hook runs again after the boot, and so does start
-		return reboot(u.commitDurably(ctx, rebooting(u.draft(plan.Op{}, next))))
-	case err == nil && box.Interrupted():
-		// Whatever its exit code, it may have acted on a tool that failed.
+		return reboot(u.commitDurably(ctx, withRebootStatus(u.newCommit(plan.Op{}, next))))
+	case err == nil && toolCtx.Interrupted():
+		// Even if the hook succeeded, it may have acted on the output of a tool that failed.
 		err = fmt.Errorf("the %s hook will run again: %w", name, api.ErrConnectionLost)
 		fallthrough
 	case err != nil:
@@ -56,20 +58,21 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	}
 	if ran.ExitCode != 0 {
 		u.logger.Errorf("the %s hook failed with exit status %d", name, ran.ExitCode)
-		return u.commitDurably(ctx, u.hookFailed(op, next, remote, u.whyFailed(ran, box)))
+		return u.commitDurably(ctx, u.hookFailureCommit(op, next, remote, u.failureOutput(ran, toolCtx)))
 	}
 	if !ran.Missing {
 		u.logger.Infof("ran the %s hook", name)
 	}
-	return u.commitHook(ctx, op, next, remote, box)
+	return u.commitHook(ctx, op, next, remote, toolCtx)
 }
 
-// announce sets the statuses that go with a hook. A timer hook leaves the unit idle.
-func (u *uniter) announce(ctx context.Context, op plan.Op) error {
+// setHookStatus sets the statuses that go with a hook. A timer hook leaves the unit idle.
+func (u *uniter) setHookStatus(ctx context.Context, op plan.Op) error {
 	if op.Hook.OnTimer() && u.state.HookFailure == nil {
 		return nil
 	}
-	if message := maintenance[op.Hook.Kind]; message != "" && (op.Hook.Kind != plan.Install || !u.state.StatusSet) {
+	message := maintenanceMessages[op.Hook.Kind]
+	if message != "" && (op.Hook.Kind != plan.Install || !u.state.StatusSet) {
 		if err := u.API.SetWorkloadStatus(ctx, api.Status{Code: api.StatusMaintenance, Message: message}); err != nil {
 			return err
 		}
@@ -77,35 +80,38 @@ func (u *uniter) announce(ctx context.Context, op plan.Op) error {
 	return u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: describe(op)})
 }
 
-// commitHook commits a hook that succeeded. If its writes are refused, it has failed after all.
-func (u *uniter) commitHook(ctx context.Context, op plan.Op, from plan.State, remote api.Unit, box *tools.Context) error {
+// commitHook commits a hook that succeeded. If the controller refuses the hook's writes, the hook counts as failed.
+func (u *uniter) commitHook(
+	ctx context.Context, op plan.Op, from plan.State, remote api.Unit, toolCtx *tools.Context,
+) error {
 	done := op
-	if box.Reboot() == tools.RebootAfterHook {
-		from.Boot, done.Hook.Boot = "", "" // so that start runs after it, even where only the agent restarts
+	if toolCtx.Reboot() == tools.RebootAfterHook {
+		// Clearing the boot ID makes start run after the reboot, even if only the agent restarts.
+		from.Boot, done.Hook.Boot = "", ""
 	}
-	c := u.hookDone(done, from)
-	c.Changes = box.Changes()
-	if box.Reboot() == tools.RebootAfterHook {
-		c = rebooting(c)
+	c := u.hookSuccessCommit(done, from)
+	c.Changes = toolCtx.Changes()
+	if toolCtx.Reboot() == tools.RebootAfterHook {
+		c = withRebootStatus(c)
 	}
-	if reflect.DeepEqual(c, u.draft(plan.Op{}, u.state)) {
-		return u.clearJournal() // as after most runs of update-status, there is nothing to record
+	if reflect.DeepEqual(c, u.newCommit(plan.Op{}, u.state)) {
+		return u.clearJournal() // nothing has changed, as after most runs of update-status
 	}
 
 	switch err := u.commitDurably(ctx, c); {
-	case refused(err):
+	case isRefused(err):
 		u.logger.Errorf("the %s hook failed: %v", op.Hook.Name(), err)
-		return u.commitDurably(ctx, u.hookFailed(op, u.state, remote, err.Error()))
-	case box.Reboot() == tools.RebootAfterHook:
+		return u.commitDurably(ctx, u.hookFailureCommit(op, u.state, remote, err.Error()))
+	case toolCtx.Reboot() == tools.RebootAfterHook:
 		return reboot(err)
 	default:
 		return err
 	}
 }
 
-// hookDone returns the commit that records a hook as done.
-func (u *uniter) hookDone(op plan.Op, from plan.State) api.Commit {
-	c := u.draft(op, from.AfterHook(op.Hook))
+// hookSuccessCommit returns the commit that records a hook as done.
+func (u *uniter) hookSuccessCommit(op plan.Op, from plan.State) api.Commit {
+	c := u.newCommit(op, from.AfterHook(op.Hook))
 	switch kind := op.Hook.Kind; {
 	case kind == plan.RelationBroken:
 		c.Leave = []int{op.Hook.Relation}
@@ -119,21 +125,21 @@ func (u *uniter) hookDone(op plan.Op, from plan.State) api.Commit {
 	return c
 }
 
-func (u *uniter) hookFailed(op plan.Op, from plan.State, remote api.Unit, stderr string) api.Commit {
+func (u *uniter) hookFailureCommit(op plan.Op, from plan.State, remote api.Unit, stderr string) api.Commit {
 	h := op.Hook
 	data := map[string]string{"hook": h.Name(), "stderr": stderr}
 	if h.Endpoint != "" {
 		data["relation-id"], data["remote-unit"] = strconv.Itoa(h.Relation), h.RemoteUnit
 	}
-	return u.failed(op, from, remote, api.Status{Message: fmt.Sprintf("hook failed: %q", h.Name()), Data: data})
+	return u.failureCommit(op, from, remote, api.Status{Message: fmt.Sprintf("hook failed: %q", h.Name()), Data: data})
 }
 
-func rebooting(c api.Commit) api.Commit {
+func withRebootStatus(c api.Commit) api.Commit {
 	c.AgentStatus = &api.Status{Code: api.StatusRebooting}
 	return c
 }
 
-// reboot asks for a reboot, even if the commit before it has to wait in the journal.
+// reboot returns agent.ErrReboot, even if a lost connection has left the preceding commit in the journal.
 func reboot(commitErr error) error {
 	if commitErr != nil && !errors.Is(commitErr, api.ErrConnectionLost) {
 		return commitErr
@@ -141,14 +147,14 @@ func reboot(commitErr error) error {
 	return agent.ErrReboot
 }
 
-// whyFailed returns a failed hook's last words. An ops charm gives its traceback to
-// juju-log, and writes nothing to its error output.
-func (u *uniter) whyFailed(ran hook.Result, box *tools.Context) string {
-	logged := strings.ReplaceAll(box.LoggedError(), u.runner.CharmDir+"/", "")
+// failureOutput returns the last lines that a failed hook logged as an error or wrote to stderr. An ops charm sends its
+// traceback to juju-log, and writes nothing to stderr.
+func (u *uniter) failureOutput(ran hook.Result, toolCtx *tools.Context) string {
+	logged := strings.ReplaceAll(toolCtx.LoggedError(), u.runner.CharmDir+"/", "")
 	return strings.TrimSpace(lastLines([]byte(logged)) + "\n" + lastLines(ran.Stderr))
 }
 
-// lastLines returns as much of an error output as belongs in a status.
+// lastLines returns the end of some output, short enough for a status.
 func lastLines(output []byte) string {
 	const maxLines, maxBytes = 20, 4 << 10
 	lines := bytes.Split(bytes.TrimSpace(output[max(0, len(output)-maxBytes):]), []byte("\n"))

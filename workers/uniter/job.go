@@ -14,8 +14,8 @@ import (
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
-// stopGrace is how long a stopping uniter lets a hook go on. It is less than the
-// engine's patience, so the connection is still there to commit on.
+// stopGrace is how long a stopping uniter lets a hook keep running. It is shorter than the engine's stop timeout, so
+// the connection is still open for the commit.
 const stopGrace = 20 * time.Second
 
 // withGrace returns a context that ends stopGrace after ctx does. A unit that has
@@ -26,7 +26,7 @@ func (u *uniter) withGrace(ctx context.Context) (context.Context, context.Cancel
 		defer cancel()
 		grace, stop := context.WithTimeout(graceful, stopGrace)
 		defer stop()
-		if !u.removed(grace) {
+		if !u.isRemoved(grace) {
 			<-grace.Done()
 		}
 	})
@@ -36,33 +36,35 @@ func (u *uniter) withGrace(ctx context.Context) (context.Context, context.Cancel
 	}
 }
 
-// runJob runs the charm's code. If the agent dies meanwhile, its successor commits ifKilled.
-func (u *uniter) runJob(ctx context.Context, job hook.Job, box *tools.Context, ifKilled api.Commit) (hook.Result, error) {
+// runJob runs the charm's code. If the agent dies meanwhile, the next uniter commits ifKilled.
+func (u *uniter) runJob(
+	ctx context.Context, job hook.Job, toolCtx *tools.Context, ifKilled api.Commit,
+) (hook.Result, error) {
 	ctx, kill := context.WithCancel(ctx)
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer kill()
 	wg.Go(func() {
 		select {
-		case <-box.RebootNow():
+		case <-toolCtx.RebootNow():
 			kill()
 		case <-ctx.Done():
 		}
 	})
 
-	job.Env, job.Tools = box.Env(), box
+	job.Env, job.Tools = toolCtx.Env(), toolCtx
 	job.Started = func(id process.ID) error { return u.writeJournal(&id, ifKilled) }
 	return u.runner.Run(ctx, job)
 }
 
-// toolbox returns the unit as a step's hook tools are to show it.
-func (u *uniter) toolbox(op plan.Op, remote api.Unit) *tools.Context {
+// newToolContext returns the context for a step's hook tools.
+func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 	saved := u.Agent.Config()
 	cfg := tools.Config{
 		API: u.API, Unit: remote, APIAddresses: saved.Reachable(saved.APIAddresses), Logging: u.Logging,
 		Secret: op.Hook.Secret, Storage: u.storage(op.Hook), ResourceDir: u.path("resources"),
 		IsLeader: func(ctx context.Context) (bool, error) {
-			if remote.Leader != remote.Name { // whatever the tracker was promised before the unit resigned
+			if remote.Leader != remote.Name { // the tracker may still count on a lease that the unit has since resigned
 				return false, nil
 			}
 			return u.Leadership.ClaimLeader(ctx)
@@ -72,7 +74,7 @@ func (u *uniter) toolbox(op plan.Op, remote api.Unit) *tools.Context {
 		cfg.Action = &op.Action
 	}
 
-	// A unit that joins is a member already during its hook, and one that departs no longer is.
+	// During relation-joined the remote unit is already a member. During relation-departed it no longer is.
 	h, relations := op.Hook, u.state.Relations
 	if h.Endpoint != "" {
 		cfg.Relation = &tools.RelationHook{ID: h.Relation, RemoteUnit: h.RemoteUnit, DepartingUnit: h.DepartingUnit}

@@ -15,9 +15,8 @@ const (
 	journalFormat = 1
 )
 
-// journal is what the next uniter must do if this one goes no further. While the
-// charm's code runs, that is to kill it and commit its failure. Once it has ended,
-// it is to commit what really happened.
+// journal records what the next uniter must do if this uniter dies. While the charm's code is running, the next uniter
+// must kill it and commit a failure. Once the code has ended, the next uniter must commit its real outcome.
 type journal struct {
 	Format  int         `json:"format"`
 	Running *process.ID `json:"running,omitempty"`
@@ -25,7 +24,8 @@ type journal struct {
 }
 
 func (u *uniter) writeJournal(running *process.ID, c api.Commit) error {
-	if err := files.WriteJSON(u.path(journalFile), journal{Format: journalFormat, Running: running, Commit: c}); err != nil {
+	j := journal{Format: journalFormat, Running: running, Commit: c}
+	if err := files.WriteJSON(u.path(journalFile), j); err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)
 	}
 	return nil
@@ -33,8 +33,8 @@ func (u *uniter) writeJournal(running *process.ID, c api.Commit) error {
 
 func (u *uniter) clearJournal() error { return files.Remove(u.path(journalFile)) }
 
-// commitDurably commits the outcome of the charm's code. If the controller cannot
-// be reached, the next uniter does, and the code does not run again.
+// commitDurably commits the outcome of the charm's code. If the controller cannot be reached, the next uniter commits
+// it from the journal, and the code does not run again.
 func (u *uniter) commitDurably(ctx context.Context, c api.Commit) error {
 	if err := u.writeJournal(nil, c); err != nil {
 		return err
@@ -45,19 +45,20 @@ func (u *uniter) commitDurably(ctx context.Context, c api.Commit) error {
 	return u.clearJournal()
 }
 
-// refused reports whether the controller will never take a commit.
-func refused(err error) bool {
+// isRefused reports whether the controller has refused a commit for good, so that a retry cannot succeed.
+func isRefused(err error) bool {
 	return errors.Is(err, api.ErrNotValid) || errors.Is(err, api.ErrNotLeader)
 }
 
-// recover takes up where the last uniter left off.
+// recover loads the unit's progress, and carries out any journal that the previous uniter left.
 func (u *uniter) recover(ctx context.Context) error {
 	j, found, err := files.ReadJSON[journal](u.path(journalFile))
 	if err != nil {
 		return err
 	}
 	if j.Format > journalFormat {
-		return fmt.Errorf("%s has format %d, and this build reads up to %d: run a newer plenumd", u.path(journalFile), j.Format, journalFormat)
+		return fmt.Errorf("%s has format %d, and this build reads up to %d: run a newer plenumd",
+			u.path(journalFile), j.Format, journalFormat)
 	}
 	if j.Running != nil {
 		if err := j.Running.KillGroup(ctx); err != nil {
@@ -69,12 +70,12 @@ func (u *uniter) recover(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the unit's progress: %w", err)
 	}
-	if err := u.adopt(progress); err != nil {
+	if err := u.setProgress(progress); err != nil {
 		return err
 	}
 	if found && j.Commit.Progress.Sequence == u.sequence+1 {
-		// What was fit to commit then may not be now, through no fault of the charm's.
-		if err := u.commit(ctx, j.Commit); refused(err) {
+		// A commit that was valid before the restart may be refused now. That is not a failure of the charm.
+		if err := u.commit(ctx, j.Commit); isRefused(err) {
 			u.logger.Warningf("a hook or action from before the restart did not take effect: %v", err)
 		} else if err != nil {
 			return err

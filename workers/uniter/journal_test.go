@@ -113,7 +113,8 @@ func read[T any](u unit, get func(state.View, string) (T, error), id string) T {
 
 func (u unit) committed() api.Settings { return read(u, state.View.CharmState, "app/0") }
 
-// atEveryStep breaks the uniter's connection at each of its writes in turn, which it takes as it would its own death.
+// atEveryStep breaks the uniter's connection at each of its writes in turn. The uniter recovers from that as it would
+// from being killed.
 func atEveryStep(t *testing.T, dispatch string, test func(unit, *controllertest.Fault)) {
 	t.Parallel()
 	c := controllertest.New(t)
@@ -151,7 +152,8 @@ func TestActionRunsAtMostOnceAndSaysWhetherItDid(t *testing.T) {
 		})
 		u.Inject(fault)
 		u.settle()
-		got := fmt.Sprint(read(u, state.View.Action, id).Status, " ", workertest.Lines(u.t, u.agent, "runs"), u.committed())
+		got := fmt.Sprint(read(u, state.View.Action, id).Status, " ", workertest.Lines(u.t, u.agent, "runs"),
+			u.committed())
 		if got != "completed [ran] map[key:value]" && (got != "failed [] map[]" || !fault.Fired()) {
 			u.t.Errorf("the outcome is %s", got)
 		}
@@ -175,9 +177,11 @@ func TestRecoveryFromAJournal(t *testing.T) {
 		"already committed":              {format: 1, ahead: 0, changes: setState},
 		"ahead of a restored controller": {format: 1, ahead: 2, changes: setState},
 		"refused":                        {format: 1, ahead: 1, changes: setState + `, "storage": {"unknown": 1}`},
-		"hook still running":             {format: 1, ahead: 1, changes: setState, running: true, want: api.Settings{"key": "value"}},
-		"newer format":                   {format: 2, ahead: 1, changes: setState, wantError: "run a newer plenumd"},
-		"emptied by a power cut":         {},
+		"hook still running": {
+			format: 1, ahead: 1, changes: setState, running: true, want: api.Settings{"key": "value"},
+		},
+		"newer format":           {format: 2, ahead: 1, changes: setState, wantError: "run a newer plenumd"},
+		"emptied by a power cut": {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUnit(t, c, "#!/bin/sh\n")
@@ -191,12 +195,15 @@ func TestRecoveryFromAJournal(t *testing.T) {
 					id, _ := json.Marshal(hook)
 					running = fmt.Sprintf(`"running": %s,`, id)
 				}
-				text = fmt.Appendf(nil, journal, test.format, running, int(last.Sequence)+test.ahead, last.State, test.changes)
+				text = fmt.Appendf(nil, journal, test.format, running, int(last.Sequence)+test.ahead, last.State,
+					test.changes)
 			}
 			if err := os.WriteFile(u.journalPath(), text, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			u.Change(func(t *state.Txn) error { return t.SetAgentStatus("app/0", api.Status{Code: api.StatusExecuting}) })
+			u.Change(func(t *state.Txn) error {
+				return t.SetAgentStatus("app/0", api.Status{Code: api.StatusExecuting})
+			})
 
 			if test.wantError == "" {
 				u.settle()

@@ -12,7 +12,8 @@ type metrics struct{ runs *prometheus.SummaryVec }
 
 func newMetrics(registerer prometheus.Registerer) metrics {
 	runs := prometheus.NewSummaryVec(prometheus.SummaryOpts{
-		Name: "plenum_uniter_run_duration_seconds", Help: "How long the charm's hooks and actions ran, by whether they succeeded.",
+		Name: "plenum_uniter_run_duration_seconds",
+		Help: "How long the charm's hooks and actions ran, by whether they succeeded.",
 	}, []string{"kind", "result"})
 	registerer.MustRegister(runs)
 	return metrics{runs}

@@ -8,8 +8,8 @@ import (
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
-// storage returns the unit's storage as a hook sees it: with the instance that it
-// is about, whether that is coming or going.
+// storage returns the unit's storage as a hook sees it. A storage hook sees its own instance as attached, whether the
+// instance is being attached or detached.
 func (u *uniter) storage(h plan.Hook) tools.Storage {
 	attached := u.state.Storage
 	if h.Kind == plan.StorageAttached {
@@ -18,8 +18,8 @@ func (u *uniter) storage(h plan.Hook) tools.Storage {
 	return tools.Storage{Dir: u.path("storage"), Attached: attached, Hook: h.Storage}
 }
 
-// makeStorage makes the directory that a hook is about to announce. It stays, even
-// once detached, until the unit's own directory is removed: a refresh loses no data.
+// makeStorage creates the directory for a storage-attached hook. The directory stays, even after it is detached, until
+// the unit's own directory is removed, so that a refresh loses no data.
 func (u *uniter) makeStorage(h plan.Hook) error {
 	if h.Kind != plan.StorageAttached {
 		return nil

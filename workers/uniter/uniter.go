@@ -1,6 +1,6 @@
 // Package uniter runs a unit's charm.
 //
-// It reads the unit's wanted state, asks package plan for the next step, takes it,
+// It reads the unit's desired state, asks package plan for the next step, takes it,
 // and commits its progress together with whatever the step wrote. A failed hook is
 // a state of the unit, not an error of the worker.
 //
@@ -31,7 +31,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
-// Leadership says whether the unit is leader, and will be for a while yet.
+// Leadership reports whether the unit is the leader, and will remain so for a while.
 type Leadership interface {
 	ClaimLeader(ctx context.Context) (bool, error)
 }
@@ -64,7 +64,7 @@ type uniter struct {
 
 	state    plan.State
 	sequence int64
-	unpacked string // the URL of the charm that is whole on disk, if one is
+	unpacked string // the URL of the charm that is completely unpacked, if any
 
 	retryAt         time.Time // zero unless a failure is to be retried
 	statusUpdatedAt time.Time
@@ -87,14 +87,14 @@ func Run(ctx context.Context, cfg Config) error {
 	if err == nil {
 		err = u.loop(ctx)
 	}
-	if errors.Is(err, api.ErrDead) || (errors.Is(err, api.ErrNotFound) && u.removed(ctx)) {
+	if errors.Is(err, api.ErrDead) || (errors.Is(err, api.ErrNotFound) && u.isRemoved(ctx)) {
 		return agent.ErrTerminate
 	}
 	return err
 }
 
-// removed reports whether the controller says that the unit is gone, as after a removal by force.
-func (u *uniter) removed(ctx context.Context) bool {
+// isRemoved reports whether the controller says that the unit is gone, as after a removal by force.
+func (u *uniter) isRemoved(ctx context.Context) bool {
 	_, err := u.API.Progress(ctx)
 	return errors.Is(err, api.ErrNotFound)
 }
@@ -104,7 +104,8 @@ func (u *uniter) path(name string) string { return filepath.Join(u.Agent.Dir(), 
 func (u *uniter) loop(ctx context.Context) error {
 	changes := reconcile.Follow(ctx, u.API.Watch)
 	defer changes.Close()
-	for wake := (time.Time{}); ; {
+	var wake time.Time
+	for {
 		if err := changes.Wait(ctx, wake); err != nil {
 			return err
 		}
@@ -116,14 +117,15 @@ func (u *uniter) loop(ctx context.Context) error {
 		if failure := u.state.Failure(); failure != nil {
 			status = failure.Status
 		}
-		if err := u.API.SetHandled(ctx, api.Handled{By: api.ByUniter, Revision: remote.Revision, Status: &status}); err != nil {
+		handled := api.Handled{By: api.ByUniter, Revision: remote.Revision, Status: &status}
+		if err := u.API.SetHandled(ctx, handled); err != nil {
 			return err
 		}
 		wake = reconcile.Earliest(u.retryAt, u.updateStatusAt(remote), u.state.SecretsDue(remote))
 	}
 }
 
-// catchUp takes steps until none is left, and returns the remote state of which that is true.
+// catchUp takes steps until there is nothing to do, and returns the remote state that it has caught up with.
 func (u *uniter) catchUp(ctx context.Context) (api.Unit, error) {
 	for {
 		if err := u.guardCharmDir(ctx, u.state.Serving() && u.unpacked == u.state.Charm.URL); err != nil {
@@ -137,12 +139,13 @@ func (u *uniter) catchUp(ctx context.Context) (api.Unit, error) {
 }
 
 func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
-	remote, op, err := u.decide(ctx)
+	remote, op, err := u.nextOp(ctx)
 	if err != nil {
 		return remote, op, err
 	}
 	if op.Kind == plan.Deploy || op.Hook.Kind == plan.Stop {
-		// Before the machine lock, which a guest may be waiting for.
+		// Lock the charm's directory before taking the machine lock, because a worker that is using the directory may
+		// be waiting for the machine lock.
 		if err := u.guardCharmDir(ctx, false); err != nil {
 			return remote, op, err
 		}
@@ -153,9 +156,10 @@ func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
 			return remote, op, err
 		}
 		defer release()
-		// The wait may have been long. If the step is no longer the one to take, go round again.
+		// The wait may have been long. If another step is now due, return so that the caller starts again.
 		var again plan.Op
-		if remote, again, err = u.decide(ctx); err != nil || describe(again) != describe(op) {
+		remote, again, err = u.nextOp(ctx)
+		if err != nil || describe(again) != describe(op) {
 			return remote, op, err
 		}
 		op = again
@@ -166,22 +170,23 @@ func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
 // lockMachine takes the machine lock. If that is slow, the unit's status says so.
 func (u *uniter) lockMachine(ctx context.Context, op plan.Op) (release func(), err error) {
 	if u.state.Failure() == nil && !op.Hook.OnTimer() {
-		told := make(chan struct{})
+		statusSet := make(chan struct{})
 		slow := time.AfterFunc(time.Second, func() {
-			defer close(told)
-			// Only a courtesy: if the controller is away, the step will find out.
-			_ = u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: "waiting for the machine lock"})
+			defer close(statusSet)
+			// This status is only informational. If the controller is unreachable, the step itself will fail.
+			status := api.Status{Code: api.StatusExecuting, Message: "waiting for the machine lock"}
+			_ = u.API.SetAgentStatus(ctx, status)
 		})
 		defer func() {
 			if !slow.Stop() {
-				<-told
+				<-statusSet
 			}
 		}()
 	}
 	return u.MachineLock.Acquire(ctx, machinelock.Request{Agent: u.name, Worker: "uniter", Comment: describe(op)})
 }
 
-func (u *uniter) decide(ctx context.Context) (api.Unit, plan.Op, error) {
+func (u *uniter) nextOp(ctx context.Context) (api.Unit, plan.Op, error) {
 	remote, err := u.API.Read(ctx)
 	if err != nil {
 		return remote, plan.Op{}, fmt.Errorf("cannot read the unit: %w", err)
@@ -193,7 +198,7 @@ func (u *uniter) decide(ctx context.Context) (api.Unit, plan.Op, error) {
 	}, remote), nil
 }
 
-// updateStatusAt returns when update-status is due, or zero if the unit is in no state for it.
+// updateStatusAt returns when update-status is due, or zero if the unit has not started, is in error or is dying.
 func (u *uniter) updateStatusAt(remote api.Unit) time.Time {
 	if !u.state.Started || u.state.Failure() != nil || remote.Life != api.Alive {
 		return time.Time{}

@@ -15,7 +15,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
-// maxResults bounds what an action sets, in bytes, so that its end can be committed.
+// maxResults limits the total bytes of an action's results, so that they fit in one commit.
 const maxResults = 1 << 20
 
 var (
@@ -23,26 +23,26 @@ var (
 	reservedKeys = []string{"stdout", "stdout-encoding", "stderr", "stderr-encoding"}
 )
 
-// actionOutcome is what an action has said of itself.
+// actionOutcome is what an action has reported with action-set and action-fail.
 type actionOutcome struct {
 	results []hook.Pair // in the order set, since later writes win
 	failure *string
 }
 
-// ActionResult returns how the context's action ended. A command that ran has not
-// failed, whatever its exit code: that is its result.
-func (c *Context) ActionResult(ran hook.Result) api.ActionResult {
+// ActionResult returns how the context's action ended. A command that ran never counts as failed: its exit code is part
+// of its output.
+func (c *Context) ActionResult(run hook.Result) api.ActionResult {
 	result := api.ActionResult{ID: c.cfg.Action.ID}
 	switch {
-	case ran.Missing:
+	case run.Missing:
 		result.Failed, result.Message = true, fmt.Sprintf("action not implemented on unit %q", c.cfg.Unit.Name)
 		return result
 	case c.action.failure != nil:
 		result.Failed, result.Message = true, *c.action.failure
-	case ran.ExitCode != 0 && c.cfg.Action.Command == "":
-		result.Failed, result.Message = true, fmt.Sprintf("exit status %d", ran.ExitCode)
+	case run.ExitCode != 0 && c.cfg.Action.Command == "":
+		result.Failed, result.Message = true, fmt.Sprintf("exit status %d", run.ExitCode)
 	}
-	result.Output = ran.Output(nest(c.action.results))
+	result.Output = run.Output(nest(c.action.results))
 	return result
 }
 
@@ -76,7 +76,7 @@ func (c *Context) actionGet(_ context.Context, call *hook.Call) error {
 	if len(args) == 1 {
 		for key := range strings.SplitSeq(args[0], ".") {
 			var object map[string]json.RawMessage
-			_ = json.Unmarshal(value, &object) // what is not an object has no keys
+			_ = json.Unmarshal(value, &object) // a value that is not an object has no keys
 			value = object[key]
 		}
 	}
@@ -128,7 +128,8 @@ func (c *Context) actionLog(ctx context.Context, call *hook.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.cfg.API.LogAction(ctx, api.ActionMessage{ID: c.cfg.Action.ID, Message: strings.Join(words, " ")}); err != nil {
+	message := api.ActionMessage{ID: c.cfg.Action.ID, Message: strings.Join(words, " ")}
+	if err := c.cfg.API.LogAction(ctx, message); err != nil {
 		return fmt.Errorf("cannot log the message: %w", err)
 	}
 	return nil

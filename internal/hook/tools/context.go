@@ -1,8 +1,7 @@
 // Package tools is the context of one hook or action, and the hook tools that use it.
 //
-// What a charm reads stays the same for the whole hook. Most of what it writes is
-// held back, and shown to its later reads, for the uniter to commit as
-// [Context.Changes] if the hook succeeds.
+// What a charm reads stays the same for the whole hook. Most of its writes are buffered: its later reads see them, and
+// the uniter commits them as [Context.Changes] if the hook succeeds.
 //
 // To add a tool, write a method with the shape of [hook.Tool] and add it to the table in table.go.
 package tools
@@ -20,7 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
-// API is what the tools ask of the controller.
+// API is the controller calls that the tools make.
 type API interface {
 	RelationData(context.Context, api.Bag) (api.Settings, error)
 	CharmState(context.Context) (api.Settings, error)
@@ -45,7 +44,7 @@ type API interface {
 
 var _ API = api.UnitClient{}
 
-// Config is the unit as a hook or action is to see it.
+// Config is the unit as a hook or action should see it.
 type Config struct {
 	API          API
 	Unit         api.Unit
@@ -53,7 +52,7 @@ type Config struct {
 	IsLeader     func(context.Context) (bool, error)
 	Logging      *loggo.Context
 
-	// Relations are those that the charm has been told of.
+	// Relations are the relations that the charm knows of.
 	Relations []Relation
 
 	// Relation is set for a relation hook, and Action for an action or a command.
@@ -69,8 +68,8 @@ type Config struct {
 	ResourceDir string
 }
 
-// Context is the [hook.Toolbox] of one hook or action. Of the methods that say
-// what the charm did, only RebootNow may be called while it runs.
+// Context is the [hook.Toolbox] of one hook or action. Call the methods that report what the charm did only after the
+// job has ended. RebootNow is the exception.
 type Context struct {
 	cfg Config
 	log *hook.Log
@@ -117,7 +116,7 @@ func (c *Context) Tool(name string) hook.Tool {
 	}
 }
 
-// Env returns the variables that the [hook.Runner] does not know.
+// Env returns the environment variables to add to those that the [hook.Runner] sets.
 func (c *Context) Env() []string {
 	unit, proxy := c.cfg.Unit, c.cfg.Unit.Model.Proxy
 	env := []string{
@@ -145,7 +144,7 @@ func (c *Context) Env() []string {
 			env = append(env, "JUJU_DEPARTING_UNIT="+departing)
 		}
 	}
-	// A command may run dispatch by hand, which must not take it for an action.
+	// A command may run the charm's dispatch script, which must not mistake the command for an action.
 	if action := c.cfg.Action; action != nil && action.Command == "" {
 		env = append(env,
 			"JUJU_ACTION_NAME="+action.Name,
@@ -156,7 +155,7 @@ func (c *Context) Env() []string {
 	return slices.Concat(env, c.secretEnv(), c.storageEnv())
 }
 
-// Changes returns the writes that were held back, less those that change nothing.
+// Changes returns the buffered writes, except those that change nothing.
 func (c *Context) Changes() api.Changes {
 	return api.Changes{
 		Relations: c.relationChanges(), CharmState: c.stateChange(), Ports: c.portsChange(),

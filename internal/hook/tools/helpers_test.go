@@ -135,7 +135,9 @@ func newFixture() *fixture {
 func (f *fixture) run(t *testing.T, script string) (*tools.Context, string) {
 	t.Helper()
 	c := tools.NewContext(f.Config)
-	result := hooktest.Run(t, hooktest.Runner(t, nil), hook.Job{Command: "exec 2>&1; " + script, Env: c.Env(), Tools: c})
+	result := hooktest.Run(t, hooktest.Runner(t, nil), hook.Job{
+		Command: "exec 2>&1; " + script, Env: c.Env(), Tools: c,
+	})
 	if result.ExitCode != 0 {
 		return c, fmt.Sprintf("%s[%d]", result.Stdout, result.ExitCode)
 	}

@@ -10,17 +10,17 @@ import (
 
 var errNotLeader = errors.New("this unit is not the leader")
 
-func (c *Context) leads(ctx context.Context) (bool, error) {
+func (c *Context) checkLeader(ctx context.Context) (bool, error) {
 	leader, err := c.cfg.IsLeader(ctx)
 	if err != nil {
-		return false, fmt.Errorf("cannot tell whether this unit leads: %w", err)
+		return false, fmt.Errorf("cannot tell whether this unit is the leader: %w", err)
 	}
 	return leader, nil
 }
 
-// mustLead returns refusal unless the unit is the leader.
-func (c *Context) mustLead(ctx context.Context, refusal error) error {
-	if leader, err := c.leads(ctx); leader || err != nil {
+// requireLeader returns refusal unless the unit is the leader.
+func (c *Context) requireLeader(ctx context.Context, refusal error) error {
+	if leader, err := c.checkLeader(ctx); leader || err != nil {
 		return err
 	}
 	return refusal
@@ -30,7 +30,7 @@ func (c *Context) isLeader(ctx context.Context, call *hook.Call) error {
 	if _, err := call.Parse(""); err != nil {
 		return err
 	}
-	leader, err := c.leads(ctx)
+	leader, err := c.checkLeader(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (c *Context) leaderSet(ctx context.Context, call *hook.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.mustLead(ctx, errNotLeader); err != nil {
+	if err := c.requireLeader(ctx, errNotLeader); err != nil {
 		return err
 	}
 	c.leaderSettings = nil

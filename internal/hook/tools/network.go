@@ -59,7 +59,7 @@ func (c *Context) networkGet(ctx context.Context, call *hook.Call) error {
 	ingress := call.Flags.Bool("ingress-address", false, "print the address for others to connect to")
 	egress := call.Flags.Bool("egress-subnets", false, "print the subnets that connections come from")
 	primary := call.Flags.Bool("primary-address", false, "the old name of --bind-address")
-	chosen := c.relationFlag(call)
+	selected := c.relationFlag(call)
 	args, err := call.Parse("BINDING")
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (c *Context) networkGet(ctx context.Context, call *hook.Call) error {
 		return hook.Usagef("--primary-address must be the only flag specified")
 	}
 	if call.Flags.Changed("relation") {
-		if _, err := chosen(); err != nil {
+		if _, err := selected(); err != nil {
 			return err
 		}
 	}
@@ -128,9 +128,8 @@ func describeNetwork(ctx context.Context, host string, oldNames bool) (networkIn
 	}, nil
 }
 
-// findInterface returns the interface that has ip, and its subnet. Loopback has all
-// of 127.0.0.0/8 without listing it. An address behind NAT has no interface, and is
-// its own subnet.
+// findInterface returns the interface that has ip, and its subnet. The loopback interface has all of 127.0.0.0/8,
+// although it lists only one address. An address behind NAT has no interface, and is its own subnet.
 func findInterface(ip netip.Addr) (found net.Interface, subnet netip.Prefix, err error) {
 	subnet = netip.PrefixFrom(ip, ip.BitLen())
 	devices, err := net.Interfaces()

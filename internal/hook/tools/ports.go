@@ -13,10 +13,10 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
-// portSet has the sorted endpoints of each opened range. None means all.
+// portSet has the sorted endpoints of each opened range. An empty list means all endpoints.
 type portSet map[api.PortRange][]string
 
-// ports is what is open on the machine, and how the hook has left the unit's share.
+// ports has the machine's opened ports as the controller stores them, and this unit's with the hook's changes.
 type ports struct {
 	stored  map[string]portSet // by unit
 	current portSet
@@ -68,10 +68,12 @@ func (c *Context) openPort(ctx context.Context, call *hook.Call) error {
 	}
 	for _, unit := range slices.Sorted(maps.Keys(c.ports.stored)) {
 		if unit != c.cfg.Unit.Name {
-			err = cmp.Or(err, c.conflict("open", port.Range, unit, c.ports.stored[unit]))
+			if err := c.checkConflict("open", port.Range, unit, c.ports.stored[unit]); err != nil {
+				return err
+			}
 		}
 	}
-	if err = cmp.Or(err, c.conflict("open", port.Range, c.cfg.Unit.Name, c.ports.current)); err != nil {
+	if err := c.checkConflict("open", port.Range, c.cfg.Unit.Name, c.ports.current); err != nil {
 		return err
 	}
 	before, open := c.ports.current[port.Range]
@@ -90,12 +92,14 @@ func (c *Context) closePort(ctx context.Context, call *hook.Call) error {
 	}
 	before, open := c.ports.current[port.Range]
 	if !open {
-		return c.conflict("close", port.Range, c.cfg.Unit.Name, c.ports.current)
+		return c.checkConflict("close", port.Range, c.cfg.Unit.Name, c.ports.current)
 	}
 	if len(before) == 0 {
 		before = c.cfg.Unit.Charm.Bindings
 	}
-	left := slices.DeleteFunc(sortedSet(before), func(name string) bool { return slices.Contains(port.Endpoints, name) })
+	left := slices.DeleteFunc(sortedSet(before), func(name string) bool {
+		return slices.Contains(port.Endpoints, name)
+	})
 	if len(port.Endpoints) == 0 || len(left) == 0 {
 		delete(c.ports.current, port.Range)
 	} else {
@@ -104,8 +108,8 @@ func (c *Context) closePort(ctx context.Context, call *hook.Call) error {
 	return nil
 }
 
-// conflict refuses a range that overlaps one of a unit's, unless it is this unit's very range.
-func (c *Context) conflict(verb string, wanted api.PortRange, unit string, opened portSet) error {
+// checkConflict returns an error if wanted overlaps a unit's opened range. This unit may open the same range again.
+func (c *Context) checkConflict(verb string, wanted api.PortRange, unit string, opened portSet) error {
 	for _, other := range opened.list() {
 		if wanted.Overlaps(other.Range) && (unit != c.cfg.Unit.Name || wanted != other.Range) {
 			return fmt.Errorf("cannot %s %s (unit %q): port range conflicts with %s (unit %q)",
@@ -126,7 +130,8 @@ func (c *Context) parsePort(ctx context.Context, call *hook.Call) (port api.Open
 		return port, err
 	}
 	for i, name := range port.Endpoints {
-		if port.Endpoints[i] = strings.TrimSpace(name); !c.hasBinding(port.Endpoints[i]) {
+		port.Endpoints[i] = strings.TrimSpace(name)
+		if !c.hasBinding(port.Endpoints[i]) {
 			return port, hook.Usagef("the charm has no endpoint %q", port.Endpoints[i])
 		}
 	}
@@ -148,8 +153,8 @@ func parseRange(spec string) (api.PortRange, error) {
 	from, badFrom := strconv.ParseUint(first, 10, 16)
 	to, badTo := strconv.ParseUint(last, 10, 16)
 	if badFrom != nil || badTo != nil || from == 0 || from > to || (protocol != "tcp" && protocol != "udp") {
-		return api.PortRange{}, hook.Usagef(
-			"invalid port range %q: expected the like of 80, 80/tcp, 1000-2000/udp or icmp, with ports from 1 to 65535", spec)
+		return api.PortRange{}, hook.Usagef("invalid port range %q: "+
+			"expected a value such as 80, 80/tcp, 1000-2000/udp or icmp, with ports from 1 to 65535", spec)
 	}
 	return api.PortRange{Protocol: protocol, From: int(from), To: int(to)}, nil
 }

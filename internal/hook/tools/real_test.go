@@ -70,8 +70,11 @@ ops.main(Charm)
 `
 
 func TestRealOps(t *testing.T) {
-	r := hooktest.Runner(t, map[string]string{"dispatch": opsCharm, "metadata.yaml": opsMetadata, "actions.yaml": "backup: {}"})
-	pip := exec.CommandContext(t.Context(), "python3", "-m", "pip", "install", "--target", r.CharmDir+"/venv", "ops==3.9.0")
+	r := hooktest.Runner(t, map[string]string{
+		"dispatch": opsCharm, "metadata.yaml": opsMetadata, "actions.yaml": "backup: {}",
+	})
+	pip := exec.CommandContext(t.Context(), "python3", "-m", "pip", "install", "--target", r.CharmDir+"/venv",
+		"ops==3.9.0")
 	if output, err := pip.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

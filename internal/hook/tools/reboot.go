@@ -13,7 +13,7 @@ type Reboot int
 // The requests, from least to most urgent.
 const (
 	NoReboot        Reboot = iota
-	RebootAfterHook        // if it succeeds
+	RebootAfterHook        // if the hook succeeds
 	RebootNow              // kill the hook, and run it again after the boot
 )
 

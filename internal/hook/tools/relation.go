@@ -22,7 +22,7 @@ var (
 	errCannotWrite = errors.New("cannot write relation settings")
 )
 
-// Relation is a relation as far as the charm has been told of it.
+// Relation is a relation as the charm knows it from the hooks that have run.
 type Relation struct {
 	ID       int
 	Endpoint string
@@ -32,7 +32,7 @@ type Relation struct {
 	Peer        bool
 	Members     []string
 
-	// Broken hides it from relation-ids. It can still be named by its ID.
+	// Broken hides the relation from relation-ids. Tools still accept its ID.
 	Broken bool
 }
 
@@ -60,8 +60,8 @@ func (c *Context) hookRelation() (Relation, bool) {
 	return c.relation(c.cfg.Relation.ID)
 }
 
-// relationFlag declares -r. Once the call is parsed, chosen gives the relation.
-func (c *Context) relationFlag(call *hook.Call) (chosen func() (Relation, error)) {
+// relationFlag declares the flag -r. After the call has been parsed, selected returns the relation.
+func (c *Context) relationFlag(call *hook.Call) (selected func() (Relation, error)) {
 	value := call.Flags.StringP("relation", "r", "", "the relation's `id`, if not the hook's own")
 	return func() (Relation, error) {
 		if *value == "" {
@@ -83,12 +83,12 @@ func (c *Context) relationFlag(call *hook.Call) (chosen func() (Relation, error)
 
 // parseRelation parses a call that is about one relation.
 func (c *Context) parseRelation(call *hook.Call, synopsis string) (Relation, []string, error) {
-	chosen := c.relationFlag(call)
+	selected := c.relationFlag(call)
 	args, err := call.Parse(synopsis)
 	if err != nil {
 		return Relation{}, nil, err
 	}
-	relation, err := chosen()
+	relation, err := selected()
 	return relation, args, err
 }
 
@@ -144,7 +144,7 @@ func (c *Context) relationGet(ctx context.Context, call *hook.Call) error {
 		return err
 	}
 	if owner == c.cfg.Unit.Application && !relation.Peer {
-		if err := c.mustLead(ctx, errCannotRead); err != nil {
+		if err := c.requireLeader(ctx, errCannotRead); err != nil {
 			return err
 		}
 	}
@@ -177,18 +177,18 @@ func (c *Context) bagOwner(relation Relation, target string, app bool) (string, 
 
 func (c *Context) relationSet(ctx context.Context, call *hook.Call) error {
 	app := call.Flags.Bool("app", false, "write the application's data, as its leader")
-	chosen := c.relationFlag(call)
+	selected := c.relationFlag(call)
 	edit, err := parseEdit(call)
 	if err != nil {
 		return err
 	}
-	relation, err := chosen()
+	relation, err := selected()
 	if err != nil {
 		return err
 	}
 	owner := c.cfg.Unit.Name
 	if *app {
-		if err := c.mustLead(ctx, errCannotWrite); err != nil {
+		if err := c.requireLeader(ctx, errCannotWrite); err != nil {
 			return err
 		}
 		owner = c.cfg.Unit.Application

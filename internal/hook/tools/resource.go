@@ -25,7 +25,8 @@ func (c *Context) resourceGet(ctx context.Context, call *hook.Call) error {
 	case !declared:
 		return fmt.Errorf("resource %q not found: the charm does not declare it", name)
 	case resource.SHA256 == "":
-		return fmt.Errorf(`resource %q not found: no file has been uploaded; use "plenum attach-resource %s %s=FILE"`, name, c.cfg.Unit.Application, name)
+		return fmt.Errorf(`resource %q not found: no file has been uploaded; `+
+			`use "plenum attach-resource %s %s=FILE"`, name, c.cfg.Unit.Application, name)
 	}
 
 	// The copy is checked each time, since the charm may have changed or moved it.
@@ -58,7 +59,7 @@ func checkSum(content io.Reader, want string) error {
 	return nil
 }
 
-// download replaces the file at path in one step, once the new one is known to be whole.
+// download replaces the file at path atomically, once the new content has been verified.
 func (c *Context) download(ctx context.Context, path, sum string) error {
 	content, err := c.cfg.API.OpenBlob(ctx, sum)
 	if err != nil {
@@ -68,11 +69,12 @@ func (c *Context) download(ctx context.Context, path, sum string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(c.cfg.ResourceDir), renameio.WithStaticPermissions(0o644))
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(c.cfg.ResourceDir),
+		renameio.WithStaticPermissions(0o644))
 	if err != nil {
 		return err
 	}
-	defer file.Cleanup() //nolint:errcheck // it only removes what is of no use
+	defer file.Cleanup() //nolint:errcheck // at worst, a temporary file is left behind
 	if err := checkSum(io.TeeReader(content, file), sum); err != nil {
 		return err
 	}

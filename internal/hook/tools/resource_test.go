@@ -27,7 +27,8 @@ func TestResourceGet(t *testing.T) {
 	equal(t, output, f.ResourceDir+"/site/site.tar\ncontent\n")
 	equal(t, f.controller.downloads, 1)
 
-	_, output = f.run(t, "resource-get corrupt 2>&1 | grep -c 'should be 00'; cd '"+f.ResourceDir+"'; find . -type f; resource-get other")
+	_, output = f.run(t, "resource-get corrupt 2>&1 | grep -c 'should be 00'; "+
+		"cd '"+f.ResourceDir+"'; find . -type f; resource-get other")
 	equal(t, output, "1\n./site/site.tar\nERROR resource \"other\" not found: the charm does not declare it\n[1]")
 
 	f.controller.err = api.ErrConnectionLost

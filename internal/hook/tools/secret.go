@@ -11,10 +11,10 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
-// secrets are those of the unit and then of its application, with the hook's own changes.
+// secrets are the unit's secrets and then its application's, with the hook's changes applied.
 type secrets []*ownedSecret
 
-// ownedSecret is a secret as the hook has left it, and the change that makes it so.
+// ownedSecret is a secret with the hook's changes applied, and the record of those changes.
 type ownedSecret struct {
 	api.Secret
 	change api.SecretChange
@@ -22,8 +22,8 @@ type ownedSecret struct {
 
 func (s *ownedSecret) isNew() bool { return s.change.Owner != "" }
 
-// gone reports whether nothing would be left of the secret if the hook ended now.
-func (s *ownedSecret) gone() bool {
+// removed reports whether nothing would be left of the secret if the hook ended now.
+func (s *ownedSecret) removed() bool {
 	kept := func(revision int) bool { return !slices.Contains(s.change.RemoveRevisions, revision) }
 	return s.change.Remove || (s.change.Content == nil && !slices.ContainsFunc(s.Revisions, kept))
 }
@@ -41,7 +41,8 @@ func (s *ownedSecret) setGrants(grants []api.SecretGrant) {
 	}
 }
 
-// The ops library takes these words, in any error of a secret tool, to mean that there is no such secret.
+// errNoSecret uses the words "not found". In any error of a secret tool, the ops library takes those words to mean that
+// there is no such secret.
 func errNoSecret(name string) error { return fmt.Errorf("secret %q not found", name) }
 
 func (c *Context) ownedSecrets(ctx context.Context) (*secrets, error) {
@@ -58,11 +59,11 @@ func (c *Context) ownedSecrets(ctx context.Context) (*secrets, error) {
 	return c.secrets, nil
 }
 
-// find returns a secret by its ID, or else by its label, or nil. One that the hook has
-// removed is returned only if there is no other.
+// find returns the secret with an ID or, if id is empty, with a label. It returns nil if there is none. It returns a
+// secret that the hook has removed only if no other secret matches.
 func (all secrets) find(id, label string) (found *ownedSecret) {
 	for _, s := range all {
-		if (s.ID == id || (id == "" && s.Label == label)) && (found == nil || found.gone()) {
+		if (s.ID == id || (id == "" && s.Label == label)) && (found == nil || found.removed()) {
 			found = s
 		}
 	}
@@ -70,14 +71,14 @@ func (all secrets) find(id, label string) (found *ownedSecret) {
 }
 
 func (all secrets) checkLabel(id, label string) error {
-	if other := all.find("", label); label != "" && other != nil && other.ID != id && !other.gone() {
+	if other := all.find("", label); label != "" && other != nil && other.ID != id && !other.removed() {
 		return fmt.Errorf("a secret called %q already exists", label)
 	}
 	return nil
 }
 
-// manages reports whether the unit may change a secret: an application's are its leader's.
-func (c *Context) manages(ctx context.Context, s *ownedSecret) (bool, error) {
+// canManage reports whether the unit may change a secret. Only the leader may change an application's secrets.
+func (c *Context) canManage(ctx context.Context, s *ownedSecret) (bool, error) {
 	if s.Owner == c.cfg.Unit.Name {
 		return true, nil
 	}
@@ -98,11 +99,11 @@ func (c *Context) secretToChange(ctx context.Context, uri string) (*ownedSecret,
 	if s == nil || s.change.Remove {
 		return nil, fmt.Errorf("%w among those that this unit owns", errNoSecret(id))
 	}
-	return s, c.mustManage(ctx, s)
+	return s, c.requireManager(ctx, s)
 }
 
-func (c *Context) mustManage(ctx context.Context, s *ownedSecret) error {
-	manages, err := c.manages(ctx, s)
+func (c *Context) requireManager(ctx context.Context, s *ownedSecret) error {
+	manages, err := c.canManage(ctx, s)
 	if err == nil && !manages {
 		return errNotLeader
 	}

@@ -21,7 +21,8 @@ import (
 func (c *Context) parseQuery(call *hook.Call, synopsis string, query *api.SecretQuery) (args []string, err error) {
 	call.Format = hook.YAML
 	call.Flags.StringVar(&query.Label, "label", "", "the secret's `label`")
-	switch args, err = call.Parse(synopsis); {
+	args, err = call.Parse(synopsis)
+	switch {
 	case err != nil:
 	case arg(args, 0) != "":
 		query.ID, err = secret.ParseURI(args[0], c.cfg.Unit.Model.UUID)
@@ -75,16 +76,17 @@ func (c *Context) secretContent(ctx context.Context, query api.SecretQuery) (api
 	if s == nil {
 		return c.cfg.API.ReadSecret(ctx, query)
 	}
-	if s.gone() {
+	if s.removed() {
 		return nil, errNoSecret(cmp.Or(query.ID, query.Label))
 	}
 
-	// A new label from the owner is the secret's own. From a peer it is only that peer's.
-	if query.ID = s.ID; query.Label != "" && query.Label != s.Label {
-		if manages, err := c.manages(ctx, s); err != nil {
+	// A new label from the owner renames the secret. A label from a peer is private to that peer.
+	query.ID = s.ID
+	if query.Label != "" && query.Label != s.Label {
+		if manages, err := c.canManage(ctx, s); err != nil {
 			return nil, err
 		} else if manages {
-			if err := c.describeSecret(s, api.SecretInfo{Label: query.Label}); err != nil {
+			if err := c.setSecretInfo(s, api.SecretInfo{Label: query.Label}); err != nil {
 				return nil, err
 			}
 		}
@@ -109,9 +111,9 @@ func (c *Context) secretIDs(ctx context.Context, call *hook.Call) error {
 	}
 	ids := []string{}
 	for _, s := range *all {
-		if manages, err := c.manages(ctx, s); err != nil {
+		if manages, err := c.canManage(ctx, s); err != nil {
 			return err
-		} else if manages && !s.gone() {
+		} else if manages && !s.removed() {
 			ids = append(ids, s.ID)
 		}
 	}
@@ -146,11 +148,14 @@ func (c *Context) secretInfoGet(ctx context.Context, call *hook.Call) error {
 		return err
 	}
 	s, manages := all.find(query.ID, query.Label), false
-	if s != nil && !s.gone() {
-		manages, err = c.manages(ctx, s)
+	if s != nil && !s.removed() {
+		manages, err = c.canManage(ctx, s)
 	}
-	if err != nil || !manages {
-		return cmp.Or(err, errNoSecret(cmp.Or(query.ID, query.Label)))
+	if err != nil {
+		return err
+	}
+	if !manages {
+		return errNoSecret(cmp.Or(query.ID, query.Label))
 	}
 
 	info := secretInfo{
@@ -159,7 +164,9 @@ func (c *Context) secretInfoGet(ctx context.Context, call *hook.Call) error {
 	}
 	for _, g := range s.Grants {
 		target := kindOf(g.To) + "-" + strings.ReplaceAll(g.To, "/", "-")
-		info.Access = append(info.Access, secretAccess{Target: target, Scope: "relation-" + strconv.Itoa(g.Relation), Role: "view"})
+		info.Access = append(info.Access, secretAccess{
+			Target: target, Scope: "relation-" + strconv.Itoa(g.Relation), Role: "view",
+		})
 	}
 	return call.Print(map[string]secretInfo{s.ID: info})
 }

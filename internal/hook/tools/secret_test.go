@@ -47,9 +47,15 @@ func TestSecretTools(t *testing.T) {
 		{"secret-get $T other", "ERROR the secret has no key \"other\"\n[1]"},
 		{"secret-get", "ERROR require either a secret URI or label\n[2]"},
 		{"secret-get $T --peek --refresh", "ERROR specify one of --peek or --refresh but not both\n[2]"},
-		{"s=$(secret-add --label new key=1); secret-set $s key=2; secret-get --label new --format json", "{\"key\":\"2\"}\n"},
+		{
+			"s=$(secret-add --label new key=1); secret-set $s key=2; secret-get --label new --format json",
+			"{\"key\":\"2\"}\n",
+		},
 		{"secret-get $(secret-add raw#base64=/w==)", "raw#base64: /w==\n"},
-		{"secret-set $A key=new; for f in '' --peek '' --refresh ''; do secret-get $A key $f; done", "007\nnew\n007\nnew\nnew\n"},
+		{
+			"secret-set $A key=new; for f in '' --peek '' --refresh ''; do secret-get $A key $f; done",
+			"007\nnew\n007\nnew\nnew\n",
+		},
 		{"secret-remove $A; secret-ids; secret-get --label root", "$U\nERROR secret \"root\" not found\n[1]"},
 		{"secret-remove $U --revision 1; secret-ids; secret-set $U key=2; secret-ids", "$A\n$U\n$A\n"},
 		{"secret-add --label root key=1", "ERROR a secret called \"root\" already exists\n[1]"},
@@ -59,7 +65,8 @@ func TestSecretTools(t *testing.T) {
 		{"secret-grant $A -r 99", "ERROR invalid value for option -r: the unit has no such relation\n[2]"},
 		{"secret-grant $A -r 2 --unit mysql/0", "ERROR \"mysql/0\" is not a unit of \"pg\"\n[2]"},
 		{
-			"secret-get $U --label mine >/dev/null; secret-set $U --expire 2030-01-02T04:04:05+01:00; secret-info-get --label mine --format json",
+			"secret-get $U --label mine >/dev/null; secret-set $U --expire 2030-01-02T04:04:05+01:00; " +
+				"secret-info-get --label mine --format json",
 			`{"$U":{"revision":1,"label":"mine","owner":"unit","expiry":"2030-01-02T03:04:05Z"}}` + "\n",
 		},
 	})
@@ -84,8 +91,10 @@ func TestSecretChanges(t *testing.T) {
 
 		"secret-set $A key=1; secret-remove $A": {{ID: appSecret, Remove: true}},
 		"secret-revoke $A --app pg":             {{ID: appSecret, Grants: &[]api.SecretGrant{}}},
-		"secret-set $A key=1 --expire 2030-01-02T03:04:05Z; secret-set $A --rotate daily; secret-get $A --refresh; secret-remove $A --revision 2; secret-grant $A -r ring:3 --unit app/1": {{
-			ID: appSecret, Info: &api.SecretInfo{Label: "root", Rotation: "daily"}, Content: api.SecretContent{"key": []byte("1")},
+		"secret-set $A key=1 --expire 2030-01-02T03:04:05Z; secret-set $A --rotate daily; " +
+			"secret-get $A --refresh; secret-remove $A --revision 2; secret-grant $A -r ring:3 --unit app/1": {{
+			ID: appSecret, Info: &api.SecretInfo{Label: "root", Rotation: "daily"},
+			Content: api.SecretContent{"key": []byte("1")},
 			Expires: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), Track: true, RemoveRevisions: []int{2},
 			Grants: &[]api.SecretGrant{{Relation: 2, To: "pg"}, {Relation: 3, To: "app/1"}},
 		}},

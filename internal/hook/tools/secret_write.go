@@ -27,8 +27,10 @@ type secretEdit struct {
 func parseSecretEdit(call *hook.Call, synopsis string) (edit secretEdit, err error) {
 	call.Flags.StringVar(&edit.Label, "label", "", "a `label` to find the secret by")
 	call.Flags.StringVar(&edit.Description, "description", "", "`text` that says what it is for")
-	call.Flags.StringVar(&edit.Rotation, "rotate", "", "the `policy`: never, hourly, daily, weekly, monthly, quarterly or yearly")
-	call.Flags.StringVar(&edit.owner, "owner", names.ApplicationTagKind, "the `owner` of a new secret: application or unit")
+	call.Flags.StringVar(&edit.Rotation, "rotate", "",
+		"the `policy`: never, hourly, daily, weekly, monthly, quarterly or yearly")
+	call.Flags.StringVar(&edit.owner, "owner", names.ApplicationTagKind,
+		"the `owner` of a new secret: application or unit")
 	expire := call.Flags.String("expire", "", "`when` this revision expires: a duration, or a time in RFC 3339")
 	file := call.Flags.String("file", "", "read the content from this YAML or JSON `file`, or from stdin if it is -")
 	args, err := call.Parse(synopsis)
@@ -41,7 +43,8 @@ func parseSecretEdit(call *hook.Call, synopsis string) (edit secretEdit, err err
 	if edit.owner != names.ApplicationTagKind && edit.owner != names.UnitTagKind {
 		return edit, hook.Usagef("secret owner %q not valid: expected application or unit", edit.owner)
 	}
-	if edit.expires, err = parseExpiry(*expire); err == nil {
+	edit.expires, err = parseExpiry(*expire)
+	if err == nil {
 		edit.content, err = secret.ParseContent(*file, args, call.ReadFile)
 	}
 	if err != nil {
@@ -57,31 +60,37 @@ func parseExpiry(text string) (time.Time, error) {
 	if d, err := time.ParseDuration(text); err == nil && d > 0 {
 		return time.Now().Add(d).UTC(), nil
 	}
-	// The ops library sends a datetime that has no zone as it is, which means the machine's.
+	// The ops library sends a datetime without a zone if the charm gave none. That means the machine's local time.
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05"} {
-		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil && at.UTC().Year() < 10000 && at.Unix() > 0 {
+		at, err := time.ParseInLocation(layout, text, time.Local)
+		if err == nil && at.UTC().Year() < 10000 && at.Unix() > 0 {
 			return at.UTC(), nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("expire time %q not valid: expected a duration such as 24h, or a time such as 2030-01-02T15:04:05Z", text)
+	return time.Time{}, fmt.Errorf("expire time %q not valid: "+
+		"expected a duration such as 24h, or a time such as 2030-01-02T15:04:05Z", text)
 }
 
-// describeSecret sets those parts of info that are not empty.
-func (c *Context) describeSecret(s *ownedSecret, info api.SecretInfo) error {
-	if err := cmp.Or(secret.CheckInfo(info), c.secrets.checkLabel(s.ID, info.Label)); err != nil {
+// setSecretInfo sets those parts of info that are not empty.
+func (c *Context) setSecretInfo(s *ownedSecret, info api.SecretInfo) error {
+	if err := secret.CheckInfo(info); err != nil {
+		return err
+	}
+	if err := c.secrets.checkLabel(s.ID, info.Label); err != nil {
 		return err
 	}
 	if info.Rotation != "" && info.Rotation != s.Rotation {
-		s.Rotates, _ = secret.NextRotation(info.Rotation, time.Now().UTC()) // it was checked
+		s.Rotates, _ = secret.NextRotation(info.Rotation, time.Now().UTC()) // CheckInfo has validated the policy
 	}
 	s.setInfo(api.SecretInfo{
-		Label: cmp.Or(info.Label, s.Label), Description: cmp.Or(info.Description, s.Description), Rotation: cmp.Or(info.Rotation, s.Rotation),
+		Label: cmp.Or(info.Label, s.Label), Description: cmp.Or(info.Description, s.Description),
+		Rotation: cmp.Or(info.Rotation, s.Rotation),
 	})
 	return nil
 }
 
 func (c *Context) editSecret(s *ownedSecret, edit secretEdit) error {
-	if err := c.describeSecret(s, edit.SecretInfo); err != nil {
+	if err := c.setSecretInfo(s, edit.SecretInfo); err != nil {
 		return err
 	}
 	if !edit.expires.IsZero() {
@@ -109,8 +118,13 @@ func (c *Context) secretAdd(ctx context.Context, call *hook.Call) error {
 	if edit.owner == names.UnitTagKind {
 		owner = c.cfg.Unit.Name
 	}
-	s := &ownedSecret{Secret: api.Secret{ID: id, Owner: owner, Revisions: []int{1}}, change: api.SecretChange{ID: id, Owner: owner}}
-	if err := cmp.Or(c.mustManage(ctx, s), c.editSecret(s, edit)); err != nil {
+	s := &ownedSecret{
+		Secret: api.Secret{ID: id, Owner: owner, Revisions: []int{1}}, change: api.SecretChange{ID: id, Owner: owner},
+	}
+	if err := c.requireManager(ctx, s); err != nil {
+		return err
+	}
+	if err := c.editSecret(s, edit); err != nil {
 		return err
 	}
 	*all = append(*all, s)
@@ -143,7 +157,7 @@ func (c *Context) secretRemove(ctx context.Context, call *hook.Call) error {
 	switch {
 	case !call.Flags.Changed("revision"), s.isNew() && *revision == 1:
 		s.change.Remove = true
-	case slices.Contains(s.Revisions, *revision): // else it has gone already, as a deferred event may find
+	case slices.Contains(s.Revisions, *revision): // otherwise it is already gone, as can happen in a deferred event
 		s.change.RemoveRevisions = append(s.change.RemoveRevisions, *revision)
 	}
 	return nil
@@ -167,18 +181,19 @@ func (c *Context) secretGrant(ctx context.Context, call *hook.Call) error {
 	if err != nil {
 		return err
 	}
-	if grant := (api.SecretGrant{Relation: relation.ID, To: cmp.Or(*unit, relation.Application)}); !slices.Contains(s.Grants, grant) {
+	grant := api.SecretGrant{Relation: relation.ID, To: cmp.Or(*unit, relation.Application)}
+	if !slices.Contains(s.Grants, grant) {
 		s.setGrants(append(slices.Clone(s.Grants), grant))
 	}
 	return nil
 }
 
-// secretRevoke ends the grants that match all that it is given. A relation that has
-// gone has none, which is no error.
+// secretRevoke removes the grants that match all the given flags. A relation that is gone has no grants, so naming one
+// is not an error.
 func (c *Context) secretRevoke(ctx context.Context, call *hook.Call) error {
 	app := call.Flags.String("app", "", "revoke from the application of this `name`, and its units")
 	unit := call.Flags.String("unit", "", "revoke from the unit of this `name`")
-	chosen := c.relationFlag(call)
+	selected := c.relationFlag(call)
 	args, err := call.Parse("URI")
 	if err != nil {
 		return err
@@ -187,7 +202,7 @@ func (c *Context) secretRevoke(ctx context.Context, call *hook.Call) error {
 	if err != nil {
 		return err
 	}
-	relation, err := chosen()
+	relation, err := selected()
 	anyRelation := !call.Flags.Changed("relation") && *app+*unit != ""
 	if errors.Is(err, errNoRelation) {
 		return nil
@@ -196,7 +211,8 @@ func (c *Context) secretRevoke(ctx context.Context, call *hook.Call) error {
 	}
 	s.setGrants(slices.DeleteFunc(slices.Clone(s.Grants), func(g api.SecretGrant) bool {
 		grantee, _, _ := strings.Cut(g.To, "/")
-		return (anyRelation || g.Relation == relation.ID) && (*app == "" || grantee == *app) && (*unit == "" || g.To == *unit)
+		return (anyRelation || g.Relation == relation.ID) && (*app == "" || grantee == *app) &&
+			(*unit == "" || g.To == *unit)
 	}))
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
-// draft is settings as the controller has them, and as the hook has left them.
+// draft holds settings as the controller stores them, and with the hook's changes applied.
 type draft struct{ stored, current api.Settings }
 
 func newDraft(stored api.Settings) *draft {
@@ -41,7 +41,8 @@ func arg(args []string, i int) string {
 
 func meansAll(key string) bool { return key == "" || key == "-" }
 
-// printSettings prints one value, null if it is absent, or else them all.
+// printSettings prints the value of a key, or null if the key is absent. If key is "" or "-", it prints all the
+// settings.
 func printSettings(call *hook.Call, settings api.Settings, key string) error {
 	if meansAll(key) {
 		return call.Print(settings)

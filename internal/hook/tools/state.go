@@ -72,7 +72,7 @@ func (c *Context) stateSet(ctx context.Context, call *hook.Call) error {
 	if err != nil {
 		return err
 	}
-	maps.Copy(state, edit) // here an empty value is a value
+	maps.Copy(state, edit) // unlike in relation data, an empty value does not delete its key
 	return nil
 }
 

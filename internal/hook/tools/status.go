@@ -22,12 +22,15 @@ func (c *Context) statusSetTool(ctx context.Context, call *hook.Call) error {
 		return hook.Usagef("invalid status %q, expected one of %v", status.Code, settableStatuses)
 	}
 	if *app {
-		if err := c.mustLead(ctx, errNotLeader); err != nil {
+		if err := c.requireLeader(ctx, errNotLeader); err != nil {
 			return err
 		}
 		err = c.cfg.API.SetApplicationStatus(ctx, status)
-	} else if err = c.cfg.API.SetWorkloadStatus(ctx, status); err == nil {
-		c.statusSet = true
+	} else {
+		err = c.cfg.API.SetWorkloadStatus(ctx, status)
+		if err == nil {
+			c.statusSet = true
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot set status: %w", err)
@@ -70,7 +73,7 @@ func (c *Context) statusGet(ctx context.Context, call *hook.Call) error {
 }
 
 func (c *Context) printApplicationStatus(ctx context.Context, call *hook.Call, details bool) error {
-	if err := c.mustLead(ctx, errNotLeader); err != nil {
+	if err := c.requireLeader(ctx, errNotLeader); err != nil {
 		return err
 	}
 	app, err := c.cfg.API.ApplicationStatus(ctx)

@@ -17,7 +17,7 @@ import (
 // storageKind is the only kind of storage that there is.
 const storageKind = "filesystem"
 
-// Storage is a unit's storage, as far as the charm has been told of it.
+// Storage is a unit's storage, as the charm knows it from the hooks that have run.
 type Storage struct {
 	Dir      string
 	Attached []api.StorageID
@@ -34,7 +34,10 @@ func (c *Context) storageEnv() []string {
 	if s.Hook == "" {
 		return nil
 	}
-	return []string{"JUJU_STORAGE_ID=" + string(s.Hook), "JUJU_STORAGE_LOCATION=" + s.Location(s.Hook), "JUJU_STORAGE_KIND=" + storageKind}
+	return []string{
+		"JUJU_STORAGE_ID=" + string(s.Hook), "JUJU_STORAGE_LOCATION=" + s.Location(s.Hook),
+		"JUJU_STORAGE_KIND=" + storageKind,
+	}
 }
 
 func (c *Context) storageList(_ context.Context, call *hook.Call) error {
@@ -87,7 +90,8 @@ func (c *Context) storageAdd(_ context.Context, call *hook.Call) error {
 		case !declared:
 			return fmt.Errorf("cannot add storage %q: the charm does not declare it", name)
 		case count > room-added[name]:
-			return fmt.Errorf("cannot add %d of storage %q: the charm has room for %d more", count, name, room-added[name])
+			return fmt.Errorf("cannot add %d of storage %q: the charm has room for %d more",
+				count, name, room-added[name])
 		}
 		added[name] += count
 	}

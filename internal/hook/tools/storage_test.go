@@ -14,7 +14,10 @@ func withStorage(f *fixture) {
 
 func TestStorageTools(t *testing.T) {
 	check(t, withStorage, [][2]string{
-		{"storage-list; storage-list data --format json; storage-list none --format json", "data/0\nlogs/1\n[\"data/0\"]\n[]\n"},
+		{
+			"storage-list; storage-list data --format json; storage-list none --format json",
+			"data/0\nlogs/1\n[\"data/0\"]\n[]\n",
+		},
 		{"storage-get location; echo $JUJU_STORAGE_ID $JUJU_STORAGE_LOCATION", "/unit/logs/1\nlogs/1 /unit/logs/1\n"},
 		{"storage-get -s data/0 --format json", `{"kind":"filesystem","location":"/unit/data/0"}` + "\n"},
 		{"storage-get -s ../..", "ERROR invalid value \"../..\" for option -s: storage not found\n[2]"},

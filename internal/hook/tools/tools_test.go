@@ -13,18 +13,36 @@ import (
 
 func TestLeaderInAHook(t *testing.T) {
 	check(t, func(*fixture) {}, [][2]string{
-		{`echo $JUJU_MODEL_NAME $JUJU_MACHINE_ID $JUJU_API_ADDRESSES $JUJU_CHARM_HTTP_PROXY ${JUJU_RELATION-none}`, "default 3 a:1 b:2 http://proxy none\n"},
+		{
+			`echo $JUJU_MODEL_NAME $JUJU_MACHINE_ID $JUJU_API_ADDRESSES $JUJU_CHARM_HTTP_PROXY ${JUJU_RELATION-none}`,
+			"default 3 a:1 b:2 http://proxy none\n",
+		},
 		{`config-get; config-get name; config-get odd --format=json`, "name: x\nport: 8080\nx\nnull\n"},
 		{`config-get --all --format=json`, `{"name":"x","port":8080,"unset":null}` + "\n"},
-		{`is-leader; leader-get --format=json; leader-set a=1 b=2; leader-set b=; leader-get; leader-get a`, "True\n{}\na: \"1\"\n1\n"},
+		{
+			`is-leader; leader-get --format=json; leader-set a=1 b=2; leader-set b=; leader-get; leader-get a`,
+			"True\n{}\na: \"1\"\n1\n",
+		},
 		{`status-set --application=False blocked -- -why; status-get; status-get --include-data --format=json`,
 			"blocked\n" + `{"status":"blocked","message":"-why","status-data":{}}` + "\n"},
 		{`status-set --application active; status-get --application; status-get`, "active\nunknown\n"},
-		{`status-set error`, "ERROR invalid status \"error\", expected one of [maintenance blocked waiting active]\n[2]"},
-		{`goal-state --format=json`, `{"relations":{},"units":{"app/0":{"status":"active","since":"2024-01-02 03:04:05Z"}}}` + "\n"},
-		{`state-set a= b=x=y; state-delete old; state-get --format=json; state-get --format=json odd`, `{"a":"","b":"x=y"}` + "\n\"\"\n"},
+		{
+			`status-set error`,
+			"ERROR invalid status \"error\", expected one of [maintenance blocked waiting active]\n[2]",
+		},
+		{
+			`goal-state --format=json`,
+			`{"relations":{},"units":{"app/0":{"status":"active","since":"2024-01-02 03:04:05Z"}}}` + "\n",
+		},
+		{
+			`state-set a= b=x=y; state-delete old; state-get --format=json; state-get --format=json odd`,
+			`{"a":"","b":"x=y"}` + "\n\"\"\n",
+		},
 		{`state-get --strict odd`, "ERROR \"odd\" not found\n[1]"},
-		{`state-set a=1 big=$(printf %65537s x | tr ' ' x); state-get`, "ERROR cannot set \"big\" to 65537 bytes: the limit is 65536\nold: \"1\"\n"},
+		{
+			`state-set a=1 big=$(printf %65537s x | tr ' ' x); state-get`,
+			"ERROR cannot set \"big\" to 65537 bytes: the limit is 65536\nold: \"1\"\n",
+		},
 		{`action-get`, "ERROR not running an action\n[1]"},
 		{`credential-get`, "ERROR credential-get is not supported: Plenum's providers have no cloud credentials\n[1]"},
 	})
@@ -35,10 +53,23 @@ func TestRelations(t *testing.T) {
 		{`relation-ids db; relation-ids odd --format=json`, "db:2\ndb:10\n[]\n"},
 		{`relation-list -r db:2; relation-list -r 2 --app; relation-list -r 4 --format=json`, "pg/0\npg/1\npg\n[]\n"},
 		{`relation-model-get -r 2`, "uuid: uuid\n"},
-		{`relation-get -r 2 - pg/0; relation-get -r 2 --app owner pg/0; relation-get -r 2 --format=json odd pg/0`, "owner: pg/0\npg\nnull\n"},
-		{`echo '{"a": "\ud83d\ude00", "b": "1"}' | relation-set -r 2 --file - b=2 owner=; relation-get -r 2 --format=json - app/0`, `{"a":"😀","b":"2"}` + "\n"},
-		{`printf 'a: 1.10\nowner:\n' >f; relation-set -r 2 --app --file f; relation-get -r 2 --app - app`, "a: \"1.10\"\n"},
-		{`echo 'a: [secret]' | relation-set -r 2 --file -`, "ERROR cannot read the settings: -:1: a: expected a single value, got a list\n[1]"},
+		{
+			`relation-get -r 2 - pg/0; relation-get -r 2 --app owner pg/0; relation-get -r 2 --format=json odd pg/0`,
+			"owner: pg/0\npg\nnull\n",
+		},
+		{
+			`echo '{"a": "\ud83d\ude00", "b": "1"}' | relation-set -r 2 --file - b=2 owner=; ` +
+				`relation-get -r 2 --format=json - app/0`,
+			`{"a":"😀","b":"2"}` + "\n",
+		},
+		{
+			`printf 'a: 1.10\nowner:\n' >f; relation-set -r 2 --app --file f; relation-get -r 2 --app - app`,
+			"a: \"1.10\"\n",
+		},
+		{
+			`echo 'a: [secret]' | relation-set -r 2 --file -`,
+			"ERROR cannot read the settings: -:1: a: expected a single value, got a list\n[1]",
+		},
 		{`relation-set -r 2 a=1 secret`, "ERROR expected \"key=value\" as argument 2\n[2]"},
 		{`relation-set -r 2 a=$(printf '\377')`, "ERROR argument 1 is not UTF-8 text; encode it, as with base64\n[2]"},
 		{`relation-list -r 7`, "ERROR invalid value \"7\" for option -r: relation not found\n[2]"},
@@ -46,10 +77,17 @@ func TestRelations(t *testing.T) {
 		{`relation-ids`, "ERROR no endpoint name specified\n[2]"},
 		{`relation-get -r 2`, "ERROR no unit or application specified\n[2]"},
 		{`relation-get -r 2 - pg`, "ERROR expected unit name, got application name \"pg\"\n[2]"},
-		{`relation-get -r 4 - gone/0`, "ERROR cannot read the data of \"gone/0\" in relation 4: relation not found\n[1]"},
-		{`relation-get -r 2 - other/0`, "ERROR cannot read the data of \"other/0\" in relation 2: permission denied\n[1]"},
+		{
+			`relation-get -r 4 - gone/0`,
+			"ERROR cannot read the data of \"gone/0\" in relation 4: relation not found\n[1]",
+		},
+		{
+			`relation-get -r 2 - other/0`,
+			"ERROR cannot read the data of \"other/0\" in relation 2: permission denied\n[1]",
+		},
 	})
-	const defaults = `echo $JUJU_RELATION_ID $JUJU_REMOTE_APP "[${JUJU_REMOTE_UNIT-unset}]" $JUJU_DEPARTING_UNIT; relation-get owner`
+	const defaults = `echo $JUJU_RELATION_ID $JUJU_REMOTE_APP "[${JUJU_REMOTE_UNIT-unset}]" $JUJU_DEPARTING_UNIT; ` +
+		`relation-get owner`
 	check(t, func(f *fixture) { f.Relation = &tools.RelationHook{ID: 2} }, [][2]string{{defaults, "db:2 pg []\npg\n"}})
 	check(t, func(f *fixture) {
 		f.Relation = &tools.RelationHook{ID: 2, RemoteUnit: "pg/2", DepartingUnit: "app/0"}
@@ -71,19 +109,40 @@ func TestFollower(t *testing.T) {
 
 func TestPortsAndNetwork(t *testing.T) {
 	check(t, func(*fixture) {}, [][2]string{
-		{`open-port icmp; open-port 1000-2000/UDP; open-port 80; open-port 443/udp; opened-ports`, "icmp\n80/tcp\n443/udp\n1000-2000/udp\n"},
-		{`open-port --endpoints web 81; open-port --endpoints db 81; open-port --endpoints db 80; opened-ports --endpoints`, "80/tcp (*)\n81/tcp (db,web)\n"},
+		{
+			`open-port icmp; open-port 1000-2000/UDP; open-port 80; open-port 443/udp; opened-ports`,
+			"icmp\n80/tcp\n443/udp\n1000-2000/udp\n",
+		},
+		{
+			`open-port --endpoints web 81; open-port --endpoints db 81; open-port --endpoints db 80; ` +
+				`opened-ports --endpoints`,
+			"80/tcp (*)\n81/tcp (db,web)\n",
+		},
 		{`close-port --endpoints db 80; opened-ports --endpoints`, "80/tcp (ring,web)\n"},
 		{`close-port 80; close-port 81; opened-ports --format=json`, "[]\n"},
-		{`open-port 443`, "ERROR cannot open 443/tcp (unit \"app/0\"): port range conflicts with 443/tcp (unit \"other/0\")\n[1]"},
-		{`open-port 70-90`, "ERROR cannot open 70-90/tcp (unit \"app/0\"): port range conflicts with 80/tcp (unit \"app/0\")\n[1]"},
-		{`close-port 70-90`, "ERROR cannot close 70-90/tcp (unit \"app/0\"): port range conflicts with 80/tcp (unit \"app/0\")\n[1]"},
+		{
+			`open-port 443`,
+			"ERROR cannot open 443/tcp (unit \"app/0\"): port range conflicts with 443/tcp (unit \"other/0\")\n[1]",
+		},
+		{
+			`open-port 70-90`,
+			"ERROR cannot open 70-90/tcp (unit \"app/0\"): port range conflicts with 80/tcp (unit \"app/0\")\n[1]",
+		},
+		{
+			`close-port 70-90`,
+			"ERROR cannot close 70-90/tcp (unit \"app/0\"): port range conflicts with 80/tcp (unit \"app/0\")\n[1]",
+		},
 		{`for p in 0 65536 9-8 80/sctp 1/icmp http; do open-port $p 2>/dev/null; printf $?; done`, "222222"},
 		{`open-port --endpoints odd 81`, "ERROR the charm has no endpoint \"odd\"\n[2]"},
-		{`unit-get private-address; network-get db --bind-address; network-get db --egress-subnets`, "127.1.2.3\n127.1.2.3\n127.1.2.3/32\n"},
+		{
+			`unit-get private-address; network-get db --bind-address; network-get db --egress-subnets`,
+			"127.1.2.3\n127.1.2.3\n127.1.2.3/32\n",
+		},
 		{`network-get db --bind-address --ingress-address`, "bind-address: 127.1.2.3\ningress-address: 127.1.2.3\n"},
-		{`network-get -r 2 db --format=json`, `{"bind-addresses":[{"mac-address":"","interface-name":"lo","addresses":` +
-			`[{"hostname":"","value":"127.1.2.3","cidr":"127.0.0.0/8"}]}],"egress-subnets":["127.1.2.3/32"],"ingress-addresses":["127.1.2.3"]}` + "\n"},
+		{`network-get -r 2 db --format=json`, `{"bind-addresses":[` +
+			`{"mac-address":"","interface-name":"lo","addresses":` +
+			`[{"hostname":"","value":"127.1.2.3","cidr":"127.0.0.0/8"}]}],` +
+			`"egress-subnets":["127.1.2.3/32"],"ingress-addresses":["127.1.2.3"]}` + "\n"},
 		{`network-get db | grep -c -e interfacename: -e macaddress: -e ' address:'`, "3\n"},
 		{`network-get odd`, "ERROR no network config found for binding \"odd\"\n[1]"},
 	})
@@ -92,7 +151,8 @@ func TestPortsAndNetwork(t *testing.T) {
 func TestChanges(t *testing.T) {
 	f := newFixture()
 	c, output := f.run(t, `relation-set -r 2 a=1 owner=app/0; relation-set -r 2 --app owner=; relation-get -r 2 a app/0
-		state-delete old; close-port 80; open-port --endpoints db 81; status-set active; application-version-set 1.2; juju-reboot`)
+		state-delete old; close-port 80; open-port --endpoints db 81
+		status-set active; application-version-set 1.2; juju-reboot`)
 	equal(t, output, "1\n")
 	equal(t, c.Changes(), api.Changes{
 		Relations: []api.RelationEdit{
@@ -159,7 +219,10 @@ func TestActionTools(t *testing.T) {
 		{`action-get; action-get to.path; action-get size.odd --format=json`, "size: 2\nto:\n  path: /x\n/x\nnull\n"},
 		{`action-set stdout=x`, "ERROR cannot set reserved action key \"stdout\"\n[2]"},
 		{`action-set a.B=x`, "ERROR key \"B\" must have only lowercase letters, digits and inner hyphens\n[2]"},
-		{`for i in $(seq 11); do action-set k$i="$(printf %100000s x)"; done`, "ERROR cannot set results of over 1 MiB in all\n[1]"},
+		{
+			`for i in $(seq 11); do action-set k$i="$(printf %100000s x)"; done`,
+			"ERROR cannot set results of over 1 MiB in all\n[1]",
+		},
 		{`juju-reboot`, "ERROR juju-reboot is not supported when running an action\n[1]"},
 	})
 }
@@ -170,12 +233,18 @@ func TestActionResult(t *testing.T) {
 		ran             hook.Result
 		message, output string
 	}{
-		{script: "action-set a=1 b.c=2 d.e=3; action-set a.x=4 d=5 b.f=6", output: `{"a":{"x":"4"},"b":{"c":"2","f":"6"},"d":"5","return-code":0}`},
+		{
+			script: "action-set a=1 b.c=2 d.e=3; action-set a.x=4 d=5 b.f=6",
+			output: `{"a":{"x":"4"},"b":{"c":"2","f":"6"},"d":"5","return-code":0}`,
+		},
 		{script: "action-fail why; action-set a=1", message: "why", output: `{"a":"1","return-code":0}`},
 		{ran: hook.Result{ExitCode: 3}, message: "exit status 3", output: `{"return-code":3}`},
 		{command: "false", ran: hook.Result{ExitCode: 1}, output: `{"return-code":1}`},
 		{ran: hook.Result{Missing: true}, message: `action not implemented on unit "app/0"`},
-		{ran: hook.Result{Stdout: []byte("a"), Stderr: []byte{255}}, output: `{"return-code":0,"stderr":"/w==","stderr-encoding":"base64","stdout":"a"}`},
+		{
+			ran:    hook.Result{Stdout: []byte("a"), Stderr: []byte{255}},
+			output: `{"return-code":0,"stderr":"/w==","stderr-encoding":"base64","stdout":"a"}`,
+		},
 	} {
 		f := newFixture()
 		inAction(f)

@@ -1,10 +1,9 @@
-// Package wire is what plenum-hook and the agent say to each other about one tool call.
+// Package wire is the protocol between plenum-hook and the agent, for one tool call.
 //
-// The tool sends [Hello] and [Call]. The agent then directs it until [Exit]. Files
-// are opened by the tool, not by the agent, so that a path means what it does to
-// the charm: /dev/stdin, say, or one relative to its directory.
+// The tool sends [Hello] and [Call]. The agent then sends requests, and finally [Exit]. The tool opens files, not the
+// agent, so that a path such as /dev/stdin or ./file means what the charm intended.
 //
-// Every tool call pays for this package's imports, so they are few.
+// Keep this package's imports few, because they add to the start-up time of every tool call.
 package wire
 
 import (
@@ -18,10 +17,10 @@ const (
 	SocketVar  = "JUJU_AGENT_SOCKET_ADDRESS"
 )
 
-// MaxBody bounds a message, and so the files that a tool reads.
+// MaxBody limits the size of a message, and so of a file that a tool reads.
 const MaxBody = 16 << 20
 
-// ErrTooLarge refuses a message that is over its bound.
+// ErrTooLarge is the error for a message that is over the limit.
 var ErrTooLarge = errors.New("too much data for one hook tool call")
 
 // Kind says what a message's body is.

@@ -10,13 +10,15 @@ import (
 // Metrics are a worker's errors and durations.
 type Metrics struct{ operations *prometheus.SummaryVec }
 
-// NewMetrics registers the metrics of a worker, whose items have the given plural and backoff.
+// NewMetrics registers a worker's metrics. items is the plural noun for what the worker manages, such as "machines".
 func NewMetrics[K comparable](registerer prometheus.Registerer, worker, items string, backoff *Backoff[K]) Metrics {
 	operations := prometheus.NewSummaryVec(prometheus.SummaryOpts{
-		Name: "plenum_" + worker + "_operation_duration_seconds", Help: "How long the " + worker + "'s operations took, by result.",
+		Name: "plenum_" + worker + "_operation_duration_seconds",
+		Help: "How long the " + worker + "'s operations took, by result.",
 	}, []string{"operation", "result"})
 	registerer.MustRegister(operations, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "plenum_" + worker + "_failing_" + items, Help: "How many " + items + " the " + worker + " has to try again.",
+		Name: "plenum_" + worker + "_failing_" + items,
+		Help: "How many " + items + " the " + worker + " has to try again.",
 	}, func() float64 {
 		backoff.mu.Lock()
 		defer backoff.mu.Unlock()
@@ -34,7 +36,7 @@ func (m Metrics) Observe(operation string, began time.Time, err error) {
 	m.operations.WithLabelValues(operation, result).Observe(time.Since(began).Seconds())
 }
 
-// callTimeout bounds a call that should be quick, so that a cloud which hangs is seen to fail.
+// callTimeout limits a call that should be quick, so that a cloud that hangs is reported as failing.
 const callTimeout = time.Minute
 
 // Call makes and records a quick call to a cloud.

@@ -34,7 +34,7 @@ func Follow[T any](ctx context.Context, watch func(context.Context) iter.Seq2[T,
 	return s
 }
 
-// Poke counts as a change.
+// Poke wakes Wait as if the value had changed.
 func (s *Signal) Poke() {
 	select {
 	case s.changed <- struct{}{}:
@@ -77,7 +77,7 @@ func Earliest(deadlines ...time.Time) (first time.Time) {
 	return first
 }
 
-// NextResync returns when to look again at a cloud, which tells nobody of its changes.
+// NextResync returns when to poll a cloud again. Clouds do not report their changes.
 func NextResync() time.Time { return time.Now().Add(time.Minute) }
 
 const (
@@ -88,8 +88,8 @@ const (
 // Delay returns how long an item should wait after failing the given number of times.
 func Delay(failures int) time.Duration { return min(firstDelay<<min(failures-1, 10), maxDelay) }
 
-// Backoff lets each failing item wait alone. The zero value is ready to use, and it
-// is safe for concurrent use.
+// Backoff gives each failing item its own retry delay. The zero value is ready to use, and it is safe for concurrent
+// use.
 type Backoff[K comparable] struct {
 	mu      sync.Mutex
 	failing map[K]failing
@@ -98,10 +98,10 @@ type Backoff[K comparable] struct {
 type failing struct {
 	count   int
 	retryAt time.Time
-	current bool // it was asked about in this pass
+	seen    bool // Due or Fail was called for the item in this pass
 }
 
-// Try calls do, and returns its error, unless the item is waiting out a failure.
+// Try calls do and returns its error. If the item's retry delay has not passed, Try does nothing and returns nil.
 func (b *Backoff[K]) Try(item K, do func() error) error {
 	if !b.Due(item) {
 		return nil
@@ -115,7 +115,7 @@ func (b *Backoff[K]) Try(item K, do func() error) error {
 	return err
 }
 
-// Due reports whether an item may be tried now. Its failures still count after this pass.
+// Due reports whether an item may be tried now. It also marks the item as seen, so that EndPass keeps its failures.
 func (b *Backoff[K]) Due(item K) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -124,7 +124,8 @@ func (b *Backoff[K]) Due(item K) bool {
 	if due {
 		f.retryAt = time.Time{}
 	}
-	if f.current = true; failed {
+	f.seen = true
+	if failed {
 		b.failing[item] = f
 	}
 	return due
@@ -138,7 +139,7 @@ func (b *Backoff[K]) Fail(item K) time.Time {
 		b.failing = map[K]failing{}
 	}
 	count := b.failing[item].count + 1
-	b.failing[item] = failing{count: count, retryAt: time.Now().Add(Delay(count)), current: true}
+	b.failing[item] = failing{count: count, retryAt: time.Now().Add(Delay(count)), seen: true}
 	return b.failing[item].retryAt
 }
 
@@ -149,18 +150,17 @@ func (b *Backoff[K]) Forget(item K) {
 	delete(b.failing, item)
 }
 
-// EndPass forgets the items that this pass has not asked about, and
-// returns when the first of the
-// others is due. That is zero if there are none.
+// EndPass forgets the items that were not seen in this pass. It returns when the next of the remaining items is due, or
+// zero if there is none.
 func (b *Backoff[K]) EndPass() (next time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for item, f := range b.failing {
-		if !f.current {
+		if !f.seen {
 			delete(b.failing, item)
 			continue
 		}
-		f.current = false
+		f.seen = false
 		b.failing[item], next = f, Earliest(next, f.retryAt)
 	}
 	return next

@@ -20,7 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
-// ErrFailed marks an error as the charm's, not the agent's.
+// ErrFailed marks a failure of the charm, as opposed to a failure of the agent.
 var ErrFailed = errors.New("hook failed")
 
 // Hook is one of a unit's restricted hooks.
@@ -30,10 +30,10 @@ type Hook struct {
 	Binary  string // the path of plenum-hook
 	Logging *loggo.Context
 
-	// Timeout, if set, is when a run is killed as a failure.
+	// Timeout, if set, is how long the hook may run before it is killed and counts as failed.
 	Timeout time.Duration
 
-	// Durations gets the seconds of each run, under the one label "ok" or "error".
+	// Durations records the seconds that each run took. Its only label has the value "ok" or "error".
 	Durations prometheus.ObserverVec
 }
 
@@ -43,7 +43,7 @@ func (h Hook) CharmDir() string { return filepath.Join(h.Agent.Dir(), "charm") }
 // processFile exists while the hook runs.
 func (h Hook) processFile() string { return filepath.Join(h.Agent.Dir(), h.Name+".running") }
 
-// Recover kills what is left of a run that its agent did not outlive.
+// Recover kills the processes of a hook that was still running when the previous agent died.
 func (h Hook) Recover(ctx context.Context) error {
 	id, found, err := files.ReadJSON[process.ID](h.processFile())
 	if found {

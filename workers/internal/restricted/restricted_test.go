@@ -23,7 +23,8 @@ func TestMain(m *testing.M) { hooktest.Main(m) }
 func newHook(t *testing.T, script string) restricted.Hook {
 	a := workertest.Agent(t)
 	return restricted.Hook{
-		Name: "probe", Agent: a, Binary: workertest.Charm(t, a, map[string]string{"hooks/probe": "#!/bin/sh\n" + script}),
+		Name: "probe", Agent: a,
+		Binary:    workertest.Charm(t, a, map[string]string{"hooks/probe": "#!/bin/sh\n" + script}),
 		Logging:   loggo.NewContext(loggo.INFO),
 		Durations: prometheus.NewSummaryVec(prometheus.SummaryOpts{Name: "durations"}, []string{"result"}),
 	}
@@ -52,11 +53,12 @@ func TestRecoverKillsWhatADeadAgentLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	id, err := process.Identify(left.Process.Pid)
-	if err := errors.Join(err, files.WriteJSON(filepath.Join(h.Agent.Dir(), "probe.running"), id), h.Recover(t.Context())); err != nil {
+	err = errors.Join(err, files.WriteJSON(filepath.Join(h.Agent.Dir(), "probe.running"), id), h.Recover(t.Context()))
+	if err != nil {
 		t.Fatal(err)
 	}
 	if id.Running() {
-		t.Fatal("the process lives on")
+		t.Fatal("the process is still running")
 	}
 	_ = left.Wait()
 }

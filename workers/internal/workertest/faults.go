@@ -9,13 +9,13 @@ import (
 // Logger returns a logger that writes nowhere.
 func Logger() loggo.Logger { return loggo.NewContext(loggo.WARNING).GetLogger("test") }
 
-// Faults makes named steps of a fake fail. Its zero value lets all pass.
+// Faults makes named steps of a fake fail. With the zero value, every step succeeds.
 type Faults struct{ errs sync.Map }
 
 // Set makes a step fail with err, or pass if that is nil.
 func (f *Faults) Set(step string, err error) { f.errs.Store(step, err) }
 
-// Around calls do, unless the step is set to fail. If "after STEP" is, it calls do and then fails.
+// Around calls do, unless step is set to fail. If "after STEP" is set to fail, Around calls do and then fails.
 func (f *Faults) Around(step string, do func() error) error {
 	if err := f.at(step); err != nil {
 		return err

@@ -39,7 +39,8 @@ type Worker struct {
 	checked bool
 }
 
-// Start runs a worker until the test ends. Unless [Worker.Wait] takes it, an error fails the test.
+// Start runs a worker until the test ends. An error from the worker fails the test, unless [Worker.Wait] has returned
+// it.
 func Start[C any](t testing.TB, run func(context.Context, C) error, cfg C) *Worker {
 	ctx, cancel := context.WithCancel(t.Context())
 	w := &Worker{t: t, cancel: cancel, ended: make(chan struct{})}
@@ -74,7 +75,8 @@ func (w *Worker) Wait() error {
 // Stop stops the worker, and fails the test unless it ends cleanly.
 func (w *Worker) Stop() {
 	w.cancel()
-	if checked, err := w.checked, w.Wait(); !checked && err != nil && !errors.Is(err, context.Canceled) {
+	checked := w.checked
+	if err := w.Wait(); !checked && err != nil && !errors.Is(err, context.Canceled) {
 		w.t.Errorf("the worker failed: %v", err)
 	}
 }
@@ -96,7 +98,8 @@ func (w *Watched[T]) Fail(err error) { w.change(func() { w.err = err }) }
 func (w *Watched[T]) change(edit func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if edit(); w.changed != nil {
+	edit()
+	if w.changed != nil {
 		close(w.changed)
 		w.changed = nil
 	}
@@ -144,7 +147,8 @@ func Metrics(t testing.TB, registry prometheus.Gatherer) map[string]float64 {
 			for _, label := range m.GetLabel() {
 				key = append(key, label.GetValue())
 			}
-			values[strings.Join(key, " ")] = m.GetCounter().GetValue() + m.GetGauge().GetValue() + float64(m.GetSummary().GetSampleCount())
+			samples := float64(m.GetSummary().GetSampleCount())
+			values[strings.Join(key, " ")] = m.GetCounter().GetValue() + m.GetGauge().GetValue() + samples
 		}
 	}
 	return values

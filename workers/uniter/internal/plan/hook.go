@@ -9,7 +9,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 )
 
-// HookKind is a hook's name, less any endpoint or storage.
+// HookKind is a hook's name without its endpoint or storage prefix.
 type HookKind string
 
 // The kinds of hook.
@@ -32,17 +32,17 @@ const (
 	StorageDetaching      HookKind = "storage-detaching"
 )
 
-// Hook is a hook to run, with the remote state that it will have told the charm of.
+// Hook is a hook to run, with the remote state that the charm will have seen once the hook succeeds.
 type Hook struct {
 	Kind HookKind `json:"kind"`
 
-	// Endpoint is set for a relation hook. RemoteUnit is empty if it is about no one unit.
+	// Endpoint is set for a relation hook. RemoteUnit is empty if the hook is not about a particular unit.
 	Endpoint      string `json:"endpoint,omitempty"`
 	Relation      int    `json:"relation,omitempty"`
 	RemoteUnit    string `json:"remote-unit,omitempty"`
 	DepartingUnit string `json:"departing-unit,omitempty"`
 
-	// Storage is set for a storage hook, and Secret for a secret hook, whose kind it gives.
+	// Storage is set for a storage hook, and Secret for a secret hook.
 	Storage api.StorageID   `json:"storage,omitempty"`
 	Secret  api.SecretEvent `json:"secret,omitzero"`
 
@@ -59,11 +59,11 @@ func (h Hook) Name() string {
 	return string(h.Kind)
 }
 
-// OnTimer reports whether the hook is called for by the clock, and not by a change.
+// OnTimer reports whether a timer triggers the hook, and not a change.
 func (h Hook) OnTimer() bool { return h.Kind == UpdateStatus || !h.Secret.Due.IsZero() }
 
-// seeing returns the hook as it would run now.
-func (h Hook) seeing(local Local, remote api.Unit) Hook {
+// withRemoteState returns the hook with the revision, config digest or boot that it would see if it ran now.
+func (h Hook) withRemoteState(local Local, remote api.Unit) Hook {
 	switch h.Kind {
 	case ConfigChanged:
 		h.Config = configDigest(remote)
@@ -82,7 +82,7 @@ func (h Hook) seeing(local Local, remote api.Unit) Hook {
 	return h
 }
 
-// configDigest sums up all whose change calls for config-changed.
+// configDigest returns a digest of everything that triggers config-changed when it changes.
 func configDigest(remote api.Unit) string {
 	data, _ := json.Marshal(remote.Config) // it has just been decoded
 	if remote.Trusted {

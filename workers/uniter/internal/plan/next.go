@@ -11,7 +11,7 @@ import (
 type Local struct {
 	State
 
-	// Unpacked says that State.Charm is whole on disk.
+	// Unpacked says that State.Charm is completely unpacked on disk.
 	Unpacked bool
 
 	// ThisBoot identifies the machine's current boot.
@@ -21,7 +21,7 @@ type Local struct {
 	RetryDue        bool
 	UpdateStatusDue bool
 
-	// Now says which secrets are due to be rotated, or have expired.
+	// Now is the current time, which decides whether a secret is due to be rotated or has expired.
 	Now time.Time
 }
 
@@ -105,7 +105,7 @@ func Next(local Local, remote api.Unit) Op {
 	return Op{Kind: Idle}
 }
 
-// rule returns a step, and whether it is called for. It may assume that no rule before it was.
+// rule returns a step, and whether the step is due. A rule may assume that no earlier rule's step was due.
 type rule func() (Op, bool)
 
 type planner struct {
@@ -113,7 +113,7 @@ type planner struct {
 	remote api.Unit
 }
 
-func (p planner) run(h Hook) Op { return Op{Kind: RunHook, Hook: h.seeing(p.Local, p.remote)} }
+func (p planner) run(h Hook) Op { return Op{Kind: RunHook, Hook: h.withRemoteState(p.Local, p.remote)} }
 
 func (p planner) hookIf(due bool, kind HookKind) (Op, bool) {
 	if !due {
@@ -149,11 +149,13 @@ func (p planner) charmFiles() (Op, bool) {
 		}
 		return Op{Kind: Idle}, true
 	}
-	replace := p.Charm != wanted && ((p.HookFailure == nil && !p.Installed) || (p.HookFailure != nil && p.remote.Charm.Force))
+	beforeInstall := p.HookFailure == nil && !p.Installed
+	forced := p.HookFailure != nil && p.remote.Charm.Force
+	replace := p.Charm != wanted && (beforeInstall || forced)
 	return Op{Kind: Deploy}, !p.Unpacked || replace
 }
 
-// failedHook lets no other hook run until the one that failed is dealt with.
+// failedHook blocks all other hooks until the failed hook has been retried or resolved.
 func (p planner) failedHook() (Op, bool) {
 	if p.HookFailure == nil {
 		return Op{}, false
@@ -167,7 +169,7 @@ func (p planner) failedHook() (Op, bool) {
 			return op, true
 		}
 		return Op{Kind: Idle}, true
-	case failed.Kind == LeaderElected && !p.isLeader(), p.secretLapsed(failed):
+	case failed.Kind == LeaderElected && !p.isLeader(), p.secretHookObsolete(failed):
 		return Op{Kind: DropHook, Resolved: resolved}, true
 	}
 	op := p.run(failed)
@@ -186,11 +188,11 @@ func (p planner) startAfterReboot() (Op, bool) {
 func (p planner) isLeader() bool { return p.remote.Leader == p.remote.Name }
 
 func (p planner) leadership() (Op, bool) {
-	told := p.Leadership
+	known := p.Leadership
 	if p.isLeader() {
-		return p.hookIf(!told.Leader, LeaderElected)
+		return p.hookIf(!known.Leader, LeaderElected)
 	}
-	return p.hookIf(!told.Told || told.Leader || told.Settings != p.remote.LeaderSettings, LeaderSettingsChanged)
+	return p.hookIf(!known.Told || known.Leader || known.Settings != p.remote.LeaderSettings, LeaderSettingsChanged)
 }
 
 func (p planner) action() (Op, bool) {

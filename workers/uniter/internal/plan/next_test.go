@@ -27,12 +27,14 @@ func TestAnyHistoryKeepsTheOrderOfHooks(t *testing.T) {
 		actions := w.changes()
 		for i := range len(actions) { // as many steps as changes
 			actions[fmt.Sprint("step ", i)] = func(t *rapid.T) {
-				w.step(t, rapid.SampledFrom([]outcome{succeeds, succeeds, succeeds, succeeds, succeeds, succeeds, fails, isLost}).Draw(t, "outcome"))
+				w.step(t, rapid.SampledFrom([]outcome{
+					succeeds, succeeds, succeeds, succeeds, succeeds, succeeds, fails, isLost,
+				}).Draw(t, "outcome"))
 			}
 		}
 		actions["settle"] = func(t *rapid.T) {
 			w.settle(t)
-			w.charm.checkAtRest(t, w)
+			w.charm.checkWhenIdle(t, w)
 		}
 		t.Repeat(actions)
 
@@ -48,7 +50,7 @@ func TestNewerStateIsRefused(t *testing.T) {
 	}
 }
 
-// charm keeps its own account of what it has been told, and holds each step to the contract.
+// charm keeps its own record of the hooks that it has seen, and checks each step against the rules on their order.
 type charm struct {
 	done       map[plan.HookKind]bool
 	failed     *plan.Hook
@@ -56,12 +58,12 @@ type charm struct {
 	owesUp     bool // upgrade-charm
 	config     string
 	leader     bool
-	relations  map[int]*toldRelation
+	relations  map[int]*knownRelation
 	storage    []api.StorageID
 	actionsRun map[string]bool
 }
 
-type toldRelation struct {
+type knownRelation struct {
 	members map[string]api.Revision
 	data    api.Revision
 	joined  string // and has yet to have changed
@@ -69,7 +71,7 @@ type toldRelation struct {
 }
 
 func newCharm() *charm {
-	return &charm{done: map[plan.HookKind]bool{}, relations: map[int]*toldRelation{}, actionsRun: map[string]bool{}}
+	return &charm{done: map[plan.HookKind]bool{}, relations: map[int]*knownRelation{}, actionsRun: map[string]bool{}}
 }
 
 func require(t *rapid.T, ok bool, rule string) {
@@ -98,7 +100,8 @@ func (c *charm) check(t *rapid.T, op plan.Op, w *world) {
 		require(t, w.local.Unpacked, "a hook needs the charm")
 		c.checkSecret(t, op.Hook, w)
 		if c.failed != nil {
-			require(t, op.Hook.Name() == c.failed.Name() && op.Hook.RemoteUnit == c.failed.RemoteUnit, "no other hook runs in error")
+			require(t, op.Hook.Name() == c.failed.Name() && op.Hook.RemoteUnit == c.failed.RemoteUnit,
+				"no other hook runs in error")
 			require(t, w.local.RetryDue || w.remote.Resolved != "", "a failed hook waits for its retry")
 			return
 		}
@@ -108,7 +111,8 @@ func (c *charm) check(t *rapid.T, op plan.Op, w *world) {
 
 func (c *charm) checkHook(t *rapid.T, h plan.Hook, w *world) {
 	alive := w.remote.Life == api.Alive
-	require(t, c.done[plan.Install] == (h.Kind != plan.Install) || h.Storage != "", "install is first but for storage, and runs once")
+	require(t, c.done[plan.Install] == (h.Kind != plan.Install) || h.Storage != "",
+		"install is first but for storage, and runs once")
 	c.checkStorage(t, h, w)
 	require(t, !c.done[plan.Remove] || h.Kind == plan.UpgradeCharm, "remove is last")
 	require(t, c.owesUp == (h.Kind == plan.UpgradeCharm), "upgrade-charm follows new files at once")
@@ -118,11 +122,13 @@ func (c *charm) checkHook(t *rapid.T, h plan.Hook, w *world) {
 		require(t, (w.remote.Leader == w.remote.Name) == (h.Kind == plan.LeaderElected), "only a leader is elected")
 		require(t, h.Kind != plan.LeaderElected || !c.leader, "a leader is elected once")
 	case plan.ConfigChanged:
-		require(t, c.done[plan.LeaderElected] || c.done[plan.LeaderSettingsChanged], "leadership comes before config-changed")
+		require(t, c.done[plan.LeaderElected] || c.done[plan.LeaderSettingsChanged],
+			"leadership comes before config-changed")
 	case plan.Start:
 		require(t, c.done[plan.ConfigChanged], "config-changed comes before start")
 		for _, r := range w.remote.Relations {
-			require(t, c.done[plan.Start] || r.Life != api.Alive || r.Implicit || c.relations[r.ID] != nil, "relation-created comes before start")
+			require(t, c.done[plan.Start] || r.Life != api.Alive || r.Implicit || c.relations[r.ID] != nil,
+				"relation-created comes before start")
 		}
 	case plan.UpdateStatus:
 		require(t, c.done[plan.Start] && alive, "update-status is for a running unit")
@@ -153,7 +159,8 @@ func (c *charm) checkRelationHook(t *rapid.T, h plan.Hook, w *world) {
 		require(t, c.done[plan.Start] && (member || h.RemoteUnit == ""), "only a member changes")
 	case plan.RelationDeparted:
 		require(t, member, "only a member departs")
-		require(t, (h.DepartingUnit == w.remote.Name) == (w.remote.Life != api.Alive), "the departing unit is the one that is going")
+		require(t, (h.DepartingUnit == w.remote.Name) == (w.remote.Life != api.Alive),
+			"the departing unit is the one that is going")
 	case plan.RelationBroken:
 		require(t, len(r.members) == 0 && !entered.Peer, "broken follows every departure, and never for peers")
 	}
@@ -185,11 +192,12 @@ func (c *charm) record(op plan.Op, w *world) {
 	case plan.LeaderElected, plan.LeaderSettingsChanged:
 		c.leader = h.Kind == plan.LeaderElected
 	case plan.RelationCreated:
-		c.relations[h.Relation] = &toldRelation{members: map[string]api.Revision{}}
+		c.relations[h.Relation] = &knownRelation{members: map[string]api.Revision{}}
 	case plan.RelationJoined:
 		r.members[h.RemoteUnit], r.joined = 0, h.RemoteUnit
 	case plan.RelationChanged:
-		if r.joined = ""; h.RemoteUnit == "" {
+		r.joined = ""
+		if h.RemoteUnit == "" {
 			r.data = h.Revision
 		} else {
 			r.members[h.RemoteUnit] = h.Revision
@@ -201,15 +209,16 @@ func (c *charm) record(op plan.Op, w *world) {
 	}
 }
 
-// checkAtRest holds that a unit with nothing left to do has told its charm everything.
-func (c *charm) checkAtRest(t *rapid.T, w *world) {
+// checkWhenIdle checks that an idle unit has run a hook for every change.
+func (c *charm) checkWhenIdle(t *rapid.T, w *world) {
 	alive := w.remote.Life == api.Alive
 	require(t, w.dead == !alive, "a dying unit ends")
 	for _, now := range w.remote.Relations {
 		switch r := c.relations[now.ID]; {
 		case now.Implicit:
 		case alive && now.Life == api.Alive:
-			require(t, r != nil && maps.Equal(r.members, now.Members) && r.data == now.ApplicationData, "every change to a relation is told")
+			require(t, r != nil && maps.Equal(r.members, now.Members) && r.data == now.ApplicationData,
+				"every change to a relation is told")
 		case r != nil:
 			require(t, len(r.members) == 0 && r.broken != now.Peer, "a relation that was created is ended")
 		}
@@ -219,6 +228,6 @@ func (c *charm) checkAtRest(t *rapid.T, w *world) {
 		require(t, c.generation == w.remote.Charm.Generation && c.config != "", "a new charm gets config-changed")
 		require(t, c.leader == (w.remote.Leader == w.remote.Name), "the charm knows whether it leads")
 		require(t, slices.Equal(c.storage, w.remote.Storage.Instances), "the charm has all its storage, and no other")
-		checkSecretsAtRest(t, w)
+		checkSecretsWhenIdle(t, w)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/natural"
 )
 
-// Relation is a relation that the unit has entered, as its charm has been told of it.
+// Relation is a relation that the unit has entered, as the charm knows it from the hooks that have run.
 type Relation struct {
 	Endpoint    string `json:"endpoint"`
 	Application string `json:"application"`
@@ -19,8 +19,8 @@ type Relation struct {
 	Members         map[string]api.Revision `json:"members,omitempty"`
 	ApplicationData api.Revision            `json:"application-data,omitempty"`
 
-	// Owed is the unit that has had joined, and must have changed next.
-	Owed string `json:"owed,omitempty"`
+	// PendingChanged is the remote unit for which relation-joined has just run, and relation-changed must run next.
+	PendingChanged string `json:"owed,omitempty"`
 }
 
 // MemberNames returns the units that have joined, in order.
@@ -29,14 +29,14 @@ func (r Relation) MemberNames() []string { return natural.Keys(r.Members) }
 func (r Relation) afterHook(h Hook) Relation {
 	members := map[string]api.Revision{}
 	maps.Copy(members, r.Members)
-	r.Members, r.Owed = members, ""
+	r.Members, r.PendingChanged = members, ""
 	switch {
 	case h.Kind == RelationCreated:
 		r.Created = true
 	case h.Kind == RelationDeparted:
 		delete(members, h.RemoteUnit)
 	case h.Kind == RelationJoined:
-		members[h.RemoteUnit], r.Owed = h.Revision, h.RemoteUnit
+		members[h.RemoteUnit], r.PendingChanged = h.Revision, h.RemoteUnit
 	case h.RemoteUnit == "":
 		r.ApplicationData = h.Revision
 	default:
@@ -74,7 +74,7 @@ func remoteRelation(remote api.Unit, id int) api.Relation {
 	return api.Relation{ID: id, Life: api.Dead}
 }
 
-// newRelations enters the relations that are new, and then tells the charm of each.
+// newRelations enters the relations that are new, and then runs relation-created for each.
 func (p planner) newRelations() (Op, bool) {
 	if p.Charm != CharmOf(p.remote) {
 		return Op{}, false // they may be on endpoints that only the new charm has
@@ -96,7 +96,7 @@ func (p planner) newRelations() (Op, bool) {
 	return Op{}, false
 }
 
-// relationChanges serves the relation whose news is oldest, so that a busy one starves no other.
+// relationChanges picks the relation with the oldest pending change, so that a busy relation cannot starve others.
 func (p planner) relationChanges() (next Op, found bool) {
 	for _, id := range slices.Sorted(maps.Keys(p.Relations)) {
 		if op, ok := p.relationChange(id); ok && (!found || op.Hook.Revision < next.Hook.Revision) {
@@ -118,13 +118,14 @@ func (p planner) relationChange(id int) (Op, bool) {
 	if !known.Created {
 		return leave, ending
 	}
-	if known.Owed != "" {
-		return hook(RelationChanged, known.Owed), true
+	if known.PendingChanged != "" {
+		return hook(RelationChanged, known.PendingChanged), true
 	}
 	for _, unit := range known.MemberNames() {
 		if _, present := now.Members[unit]; ending || !present {
 			op := hook(RelationDeparted, unit)
-			if op.Hook.DepartingUnit = unit; dying {
+			op.Hook.DepartingUnit = unit
+			if dying {
 				op.Hook.DepartingUnit = p.remote.Name
 			}
 			return op, true

@@ -11,7 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
-func (w *world) oweSecretHook(t *rapid.T) {
+func (w *world) addSecretEvent(t *rapid.T) {
 	kinds := []api.SecretEventKind{api.SecretChanged, api.SecretRemove, api.SecretRotate, api.SecretExpired}
 	e := api.SecretEvent{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), ID: strconv.Itoa(w.next())}
 	if e.Kind == api.SecretRotate || e.Kind == api.SecretExpired {
@@ -28,7 +28,8 @@ func (w *world) loseSecret(*rapid.T) {
 }
 
 func (w *world) endSecretEvent(done api.SecretEvent) {
-	w.remote.SecretEvents = slices.DeleteFunc(w.remote.SecretEvents, func(e api.SecretEvent) bool { return e.ID == done.ID })
+	w.remote.SecretEvents = slices.DeleteFunc(w.remote.SecretEvents,
+		func(e api.SecretEvent) bool { return e.ID == done.ID })
 }
 
 // checkSecret holds for a retry too.
@@ -36,14 +37,17 @@ func (c *charm) checkSecret(t *rapid.T, h plan.Hook, w *world) {
 	if h.Secret.ID == "" {
 		return
 	}
-	require(t, slices.Contains(w.remote.SecretEvents, h.Secret) && h.Name() == string(h.Secret.Kind), "a secret hook runs only while it is owed")
+	require(t, slices.Contains(w.remote.SecretEvents, h.Secret) && h.Name() == string(h.Secret.Kind),
+		"a secret hook runs only while it is owed")
 	require(t, !h.Secret.Due.After(w.local.Now), "a secret hook does not run early")
-	require(t, c.done[plan.Start] && (w.remote.Life == api.Alive || c.failed != nil), "secret hooks are for a running unit")
+	require(t, c.done[plan.Start] && (w.remote.Life == api.Alive || c.failed != nil),
+		"secret hooks are for a running unit")
 }
 
-func checkSecretsAtRest(t *rapid.T, w *world) {
+func checkSecretsWhenIdle(t *rapid.T, w *world) {
 	wake := w.local.SecretsDue(w.remote)
 	for _, e := range w.remote.SecretEvents {
-		require(t, wake.After(w.local.Now) && !wake.After(e.Due), "a unit at rest wakes for its next secret hook, and owes none yet")
+		require(t, wake.After(w.local.Now) && !wake.After(e.Due),
+			"a unit at rest wakes for its next secret hook, and owes none yet")
 	}
 }

@@ -18,7 +18,7 @@ const format = 1
 type State struct {
 	Format int `json:"format"`
 
-	// Charm is the one that was last unpacked. Upgrading says that it is owed upgrade-charm.
+	// Charm is the charm that was last unpacked. Upgrading says that upgrade-charm has yet to run for it.
 	Charm     Charm `json:"charm,omitzero"`
 	Upgrading bool  `json:"upgrading,omitempty"`
 
@@ -56,7 +56,7 @@ func CharmOf(remote api.Unit) Charm {
 	return Charm{URL: remote.Charm.URL, Generation: remote.Charm.Generation}
 }
 
-// Leadership is what the charm has been told of its application's leader.
+// Leadership is what the charm knows of its application's leader, from the hooks that have run.
 type Leadership struct {
 	Told     bool         `json:"told,omitempty"`
 	Leader   bool         `json:"leader,omitempty"`
@@ -86,7 +86,8 @@ func Decode(progress api.Progress) (State, error) {
 	}
 	var header struct{ Format int }
 	if err := json.Unmarshal(progress.State, &header); err == nil && header.Format > format {
-		return State{}, fmt.Errorf("the unit's state has format %d, and this build reads up to %d: run a newer plenumd", header.Format, format)
+		return State{}, fmt.Errorf("the unit's state has format %d, and this build reads up to %d: run a newer plenumd",
+			header.Format, format)
 	}
 	var s State
 	if err := json.Unmarshal(progress.State, &s); err != nil {
@@ -101,7 +102,7 @@ func (s State) Encode(sequence int64) api.Progress {
 	return api.Progress{Sequence: sequence, State: data, Failed: s.Failure() != nil}
 }
 
-// Serving reports whether the charm's files are fit for other workers to run hooks from.
+// Serving reports whether other workers may run hooks from the charm's files.
 func (s State) Serving() bool { return s.Started && !s.Stopped && !s.Upgrading }
 
 // AfterDeploy returns the state once a charm has been unpacked.

@@ -8,7 +8,7 @@ import (
 
 func (p planner) initialStorage() (Op, bool) { return p.attachIf(!p.Installed) }
 
-// addedStorage waits for a new charm, which may be the only one that knows the storage.
+// addedStorage waits until any new charm is deployed, because the old charm may not declare the storage.
 func (p planner) addedStorage() (Op, bool) {
 	return p.attachIf(p.Started && p.Charm == CharmOf(p.remote))
 }
@@ -22,7 +22,7 @@ func (p planner) attachIf(ready bool) (Op, bool) {
 	return Op{}, false
 }
 
-// detachStorage goes before a new charm, which may no longer know the storage.
+// detachStorage runs before a new charm is deployed, because the new charm may not declare the storage.
 func (p planner) detachStorage() (Op, bool) {
 	for _, id := range p.Storage {
 		if p.remote.Life != api.Alive || !slices.Contains(p.remote.Storage.Instances, id) {

@@ -26,11 +26,13 @@ func (c *charm) checkStorage(t *rapid.T, h plan.Hook, w *world) {
 	alive, wanted := w.remote.Life == api.Alive, w.remote.Storage.Instances
 	switch {
 	case h.Kind == plan.StorageAttached:
-		require(t, alive && slices.Contains(wanted, h.Storage) && !slices.Contains(c.storage, h.Storage), "storage is attached once")
+		require(t, alive && slices.Contains(wanted, h.Storage) && !slices.Contains(c.storage, h.Storage),
+			"storage is attached once")
 		require(t, c.generation == w.remote.Charm.Generation, "storage is attached by the charm that declares it")
 		require(t, c.done[plan.Install] == c.done[plan.Start], "storage that install adds waits for start")
 	case h.Kind == plan.StorageDetaching:
-		require(t, slices.Contains(c.storage, h.Storage) && (!alive || !slices.Contains(wanted, h.Storage)), "only unwanted storage is detached")
+		require(t, slices.Contains(c.storage, h.Storage) && (!alive || !slices.Contains(wanted, h.Storage)),
+			"only unwanted storage is detached")
 	case h.Kind == plan.Install:
 		require(t, containsAll(c.storage, wanted), "install waits for all storage")
 	case !alive && h.Kind != plan.UpgradeCharm:
@@ -40,7 +42,8 @@ func (c *charm) checkStorage(t *rapid.T, h plan.Hook, w *world) {
 
 func (c *charm) checkStorageBeforeDeploy(t *rapid.T, w *world) {
 	if c.done[plan.Install] && w.local.Unpacked && w.local.Failure() == nil {
-		require(t, containsAll(w.remote.Storage.Instances, c.storage), "storage is detached by the charm that declares it")
+		require(t, containsAll(w.remote.Storage.Instances, c.storage),
+			"storage is detached by the charm that declares it")
 	}
 }
 

@@ -26,7 +26,9 @@ type world struct {
 
 func newWorld() *world {
 	w := &world{charm: newCharm()}
-	w.remote = api.Unit{Name: "app/0", Life: api.Alive, Leader: "app/1", LeaderSettings: 1, Charm: api.Charm{URL: "local:app-0"}}
+	w.remote = api.Unit{
+		Name: "app/0", Life: api.Alive, Leader: "app/1", LeaderSettings: 1, Charm: api.Charm{URL: "local:app-0"},
+	}
 	w.local.ThisBoot = "first"
 	return w
 }
@@ -54,10 +56,13 @@ func (w *world) changes() map[string]func(*rapid.T) {
 		"config": func(*rapid.T) { w.remote.Config = map[string]json.RawMessage{"n": []byte(strconv.Itoa(w.next()))} },
 		"refresh": func(t *rapid.T) {
 			n := w.next()
-			w.remote.Charm = api.Charm{URL: fmt.Sprint("local:app-", n), Generation: n, Force: rapid.Bool().Draw(t, "force")}
+			w.remote.Charm = api.Charm{
+				URL: fmt.Sprint("local:app-", n), Generation: n, Force: rapid.Bool().Draw(t, "force"),
+			}
 		},
 		"leader": func(t *rapid.T) {
-			w.remote.Leader, w.remote.LeaderSettings = rapid.SampledFrom([]string{"app/0", "app/1"}).Draw(t, "leader"), w.revision()
+			w.remote.Leader = rapid.SampledFrom([]string{"app/0", "app/1"}).Draw(t, "leader")
+			w.remote.LeaderSettings = w.revision()
 		},
 		"relate": func(t *rapid.T) {
 			w.remote.Relations = append(w.remote.Relations, api.Relation{
@@ -69,15 +74,18 @@ func (w *world) changes() map[string]func(*rapid.T) {
 		"write app": onRelation(func(_ *rapid.T, r *api.Relation) { r.ApplicationData = w.revision() }),
 		"depart":    onRelation(func(t *rapid.T, r *api.Relation) { delete(r.Members, member(t)) }),
 		"unrelate":  onRelation(func(_ *rapid.T, r *api.Relation) { r.Life = api.Dying }),
-		"action":    func(*rapid.T) { w.remote.Actions = append(w.remote.Actions, api.Action{ID: strconv.Itoa(w.next())}) },
+		"action": func(*rapid.T) {
+			w.remote.Actions = append(w.remote.Actions, api.Action{ID: strconv.Itoa(w.next())})
+		},
 		"resolve": func(t *rapid.T) {
 			if w.local.Failure() != nil {
-				w.remote.Resolved = rapid.SampledFrom([]api.Resolution{api.ResolveRetry, api.ResolveSkip}).Draw(t, "how")
+				resolutions := []api.Resolution{api.ResolveRetry, api.ResolveSkip}
+				w.remote.Resolved = rapid.SampledFrom(resolutions).Draw(t, "how")
 			}
 		},
 		"add storage":  w.addStorage,
 		"drop storage": w.dropStorage,
-		"secret":       w.oweSecretHook,
+		"secret":       w.addSecretEvent,
 		"lose secret":  w.loseSecret,
 		"an hour":      func(*rapid.T) { w.local.Now = w.local.Now.Add(time.Hour) },
 		"timers":       func(*rapid.T) { w.local.RetryDue, w.local.UpdateStatusDue = true, true },
@@ -164,7 +172,8 @@ func (w *world) apply(op plan.Op, s plan.State) plan.State {
 // settle lets every step succeed until there is none left.
 func (w *world) settle(t *rapid.T) {
 	for range 1000 {
-		if w.local.RetryDue = true; !w.step(t, succeeds) {
+		w.local.RetryDue = true
+		if !w.step(t, succeeds) {
 			return
 		}
 	}
