@@ -17,19 +17,20 @@ const (
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
-// apiAddresses returns where a new controller is reached: at host, if one is given,
-// and on loopback, which works whatever becomes of the network. It also returns
-// where it listens, which for a bridged provider is everywhere even with no host.
+// apiAddresses returns the addresses of a new controller: host, if one is given, and loopback, which works even
+// if the network changes. For a bridged provider it also returns a listen address for all interfaces.
 func apiAddresses(host, wantedPort string, bridged bool) (addresses []string, listen string, err error) {
 	hosts := []string{loopback}
 	switch ip := net.ParseIP(host); {
 	case host == "", host == "localhost", ip.IsLoopback():
 	case ip.IsUnspecified(), ip == nil && !hostName.MatchString(host):
-		return nil, "", fmt.Errorf("invalid api-address %q: expected the name or IP address by which other hosts reach this one, with no port", host)
+		return nil, "", fmt.Errorf("invalid api-address %q: "+
+			"expected the name or IP address by which other hosts reach this one, with no port", host)
 	default:
 		hosts = []string{host, loopback}
 	}
-	if host = hosts[0]; bridged {
+	host = hosts[0]
+	if bridged {
 		host = ""
 	}
 	port, err := freePort(host, wantedPort)
@@ -45,8 +46,7 @@ func apiAddresses(host, wantedPort string, bridged bool) (addresses []string, li
 	return addresses, listen, nil
 }
 
-// freePort returns the wanted port. If that is empty it prefers the customary one,
-// and if it is 0 it takes any.
+// freePort returns the wanted port, if it is free. An empty port prefers the default, and 0 means any port.
 func freePort(host, wanted string) (port int, err error) {
 	port = defaultPort
 	if wanted != "" {
@@ -57,14 +57,16 @@ func freePort(host, wanted string) (port int, err error) {
 	fixed := wanted != "" && port != 0
 	for range 100 {
 		if port == 0 {
-			// Below the ports that the kernel hands out, so that none takes it during a restart.
+			// Stay below the kernel's ephemeral ports, so that no connection takes this port during a restart.
 			port = 20000 + rand.IntN(12000)
 		}
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", apiserver.ListenAddress(net.JoinHostPort(host, strconv.Itoa(port)))); err == nil {
+		listener, err = net.Listen("tcp", apiserver.ListenAddress(net.JoinHostPort(host, strconv.Itoa(port))))
+		if err == nil {
 			return port, listener.Close()
 		}
-		if port = 0; fixed {
+		port = 0
+		if fixed {
 			break
 		}
 	}

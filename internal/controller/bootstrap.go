@@ -22,12 +22,12 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// Create writes all that a new controller needs into an empty directory.
+// Create writes the files of a new controller into an empty directory.
 func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made params.Bootstrapped, err error) {
 	if err := d.checkEmpty(); err != nil {
 		return made, err
 	}
-	// These settings are the controller's own. The others are its models'.
+	// These settings are for the controller. The others are for its models.
 	settings := maps.Clone(request.Settings)
 	host, port, metricsAddress := settings["api-address"], settings["api-port"], settings["metrics-address"]
 	delete(settings, "api-address")
@@ -41,7 +41,9 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 	password := rand.Text()
 	seed := state.Seed{
 		UUID: uuid.NewString(), Addresses: addresses, AgentHash: state.HashAgentPassword(password),
-		Models:   []params.ModelSummary{{Name: "controller", UUID: uuid.NewString()}, {Name: "default", UUID: uuid.NewString()}},
+		Models: []params.ModelSummary{
+			{Name: "controller", UUID: uuid.NewString()}, {Name: "default", UUID: uuid.NewString()},
+		},
 		Provider: request.Provider, Version: version.Current, Settings: settings,
 	}
 	if err := seed.Validate(providers); err != nil {
@@ -56,12 +58,17 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 	}
 
 	if _, err := agent.Create(string(d), agent.Config{
-		Tag: names.NewControllerAgentTag("0"), ControllerUUID: seed.UUID, APIAddresses: seed.Addresses, CACert: string(certs.CACert),
-		Password: password, UpgradedTo: version.Current, LoggingConfig: "<root>=INFO", MetricsAddress: metricsAddress, APIListen: listen,
+		Tag: names.NewControllerAgentTag("0"), ControllerUUID: seed.UUID, APIAddresses: seed.Addresses,
+		CACert:   string(certs.CACert),
+		Password: password, UpgradedTo: version.Current, LoggingConfig: "<root>=INFO",
+		MetricsAddress: metricsAddress, APIListen: listen,
 	}); err != nil {
 		return made, err
 	}
-	return params.Bootstrapped{UUID: seed.UUID, Addresses: seed.Addresses, CACert: string(certs.CACert), Models: seed.Models}, errors.Join(
+	made = params.Bootstrapped{
+		UUID: seed.UUID, Addresses: seed.Addresses, CACert: string(certs.CACert), Models: seed.Models,
+	}
+	return made, errors.Join(
 		files.WriteJSON(d.seedFile(), seed),
 		renameio.WriteFile(d.CertFile(), certs.Server, 0o600, renameio.WithTempDir(string(d))),
 		renameio.WriteFile(d.path("ca.key"), certs.CAKey, 0o600, renameio.WithTempDir(string(d))),
@@ -75,11 +82,11 @@ func (d Dir) checkEmpty() error {
 	return nil
 }
 
-// DestroyClouds deletes all that the providers have made for a stopped controller's models.
+// DestroyClouds deletes everything that the providers have created for a stopped controller's models.
 func DestroyClouds(ctx context.Context, cfg StateConfig) error {
-	_, noStore := os.Stat(cfg.Dir.path("store"))
-	if _, noSeed := os.Stat(cfg.Dir.seedFile()); noSeed == nil || errors.Is(noStore, fs.ErrNotExist) {
-		return nil // it never got as far as running a model
+	_, storeErr := os.Stat(cfg.Dir.path("store"))
+	if _, seedErr := os.Stat(cfg.Dir.seedFile()); seedErr == nil || errors.Is(storeErr, fs.ErrNotExist) {
+		return nil // the controller never ran a model
 	}
 	var configs []provider.Config
 	var readErr error
@@ -121,7 +128,7 @@ func providerConfigs(ctx context.Context, c *state.Controller) (configs []provid
 		if migration, err := m.Migration(); err != nil {
 			return nil, err
 		} else if migration.Phase.HandedOver() {
-			continue // its machines are another controller's
+			continue // its machines now belong to another controller
 		}
 		config, err := state.Read(m, state.View.ProviderConfig)
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package controller is a controller's data directory, and the workers that open
-// what is in it. The parts themselves are in the packages below.
+// Package controller manages a controller's data directory, and has the workers that open the stores in it. The
+// stores themselves, and the API server, are in its subpackages.
 package controller
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
-// maxLogSize is where a model's log is set aside. One such file is kept.
+// maxLogSize is the size at which a model's log is rotated. One old file is kept.
 const maxLogSize = 32 << 20
 
 // Dir is a controller's data directory.
@@ -33,7 +33,7 @@ func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
 // CertFile returns the path of the API server's certificate and key.
 func (d Dir) CertFile() string { return d.path("server.pem") }
 
-// seedFile is there from bootstrap until the store has been filled from it.
+// seedFile returns the path of a file that exists from bootstrap until the store has been filled from it.
 func (d Dir) seedFile() string { return d.path("seed.json") }
 
 // StateConfig is what RunState needs.
@@ -44,7 +44,7 @@ type StateConfig struct {
 	QuotaMiB  string // of the store, if not the default
 }
 
-// RunState runs the store until ctx ends, and offers the state in it.
+// RunState runs the store until ctx ends, and passes its state to ready.
 func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller)) error {
 	peering, err := cfg.Dir.peering()
 	if err != nil {
@@ -54,7 +54,10 @@ func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller
 	if err != nil {
 		return fmt.Errorf("the store's quota %q is not a number of MiB", cfg.QuotaMiB)
 	}
-	storeConfig := store.Config{Dir: cfg.Dir.path("store"), Logger: cfg.Logger, Peering: peering, Quota: int64(quota) << 20, Conversions: state.Conversions}
+	storeConfig := store.Config{
+		Dir: cfg.Dir.path("store"), Logger: cfg.Logger, Peering: peering, Quota: int64(quota) << 20,
+		Conversions: state.Conversions,
+	}
 	err = store.Run(ctx, storeConfig, func(s *store.Store) error {
 		c := state.NewController(s, cfg.Providers, cfg.Dir.path("secrets.key"))
 		if wrench.Enabled() {
@@ -63,7 +66,7 @@ func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller
 		if err := cfg.Dir.seed(ctx, c); err != nil {
 			return err
 		}
-		if err := errors.Join(cfg.Dir.joined(peering), c.Announce(ctx)); err != nil {
+		if err := errors.Join(cfg.Dir.joined(peering), c.RecordOwnNode(ctx)); err != nil {
 			return err
 		}
 		ready(c)
@@ -89,16 +92,17 @@ func (d Dir) seed(ctx context.Context, c *state.Controller) error {
 	if uuid, err := c.UUID(); err != nil || uuid != "" || !c.Store().Alone() {
 		return err
 	}
-	return engine.Fatal(fmt.Errorf("the store in %s is empty: this controller was never bootstrapped, or its data is lost", d))
+	return engine.Fatal(fmt.Errorf("the store in %s is empty: "+
+		"this controller was never bootstrapped, or its data is lost", d))
 }
 
-// RunBlobs offers the blob store.
+// RunBlobs opens the blob store, passes it to ready, and waits until ctx ends.
 func RunBlobs(ctx context.Context, d Dir, ready func(*blob.Store)) error {
 	blobs, err := blob.Open(d.path("blobs"))
 	return offer(ctx, blobs, err, ready)
 }
 
-// RunLogs offers the models' logs.
+// RunLogs opens the store of the models' logs, passes it to ready, and waits until ctx ends.
 func RunLogs(ctx context.Context, d Dir, ready func(*logs.Store)) error {
 	modelLogs, err := logs.Open(d.path("logs"), maxLogSize)
 	return offer(ctx, modelLogs, err, ready)

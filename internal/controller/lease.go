@@ -14,7 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// cloudCheckPeriod is how often a node that has peers asks whether it can reach a model's cloud.
+// cloudCheckPeriod is how often a node that has peers checks that it can reach a model's cloud.
 const cloudCheckPeriod = 10 * time.Second
 
 // runModel runs a model's workers whenever this node has its lease.
@@ -36,12 +36,13 @@ func runModel(ctx context.Context, cfg ModelsConfig, summary params.ModelSummary
 		})
 		if !cfg.State.Store().Alone() {
 			cfg.Logger.Infof("this node runs the workers of model %q", summary.Name)
-			watching.Go(func() { offerIfCutOff(held, cfg, m.Leased(lease)) })
+			watching.Go(func() { offerLeaseIfCutOff(held, cfg, m.Leased(lease)) })
 		}
 		err = cfg.RunModel(held, summary, lease)
 		lost := held.Err() != nil
 		lose()
-		if watching.Wait(); !lost {
+		watching.Wait()
+		if !lost {
 			return err
 		}
 	}
@@ -70,18 +71,20 @@ func takeLease(ctx context.Context, cfg ModelsConfig, m *state.Model, name strin
 	return "", ctx.Err()
 }
 
-// offerIfCutOff lets another node take over while this one cannot reach the model's cloud.
-// If none can, the workers stay here, and report what is wrong.
-func offerIfCutOff(ctx context.Context, cfg ModelsConfig, m *state.Model) {
+// offerLeaseIfCutOff lets another node take the lease while this node cannot reach the model's cloud. If no
+// node can, the workers stay here and report the problem.
+func offerLeaseIfCutOff(ctx context.Context, cfg ModelsConfig, m *state.Model) {
 	for pause(ctx, cfg.CloudCheckPeriod); ctx.Err() == nil; pause(ctx, cfg.CloudCheckPeriod) {
 		_ = m.OfferLease(ctx, m.CheckCloud(ctx) != nil) // the next round tries again
 	}
 }
 
-// awaitVote keeps a node that may yet fail to join from taking any model.
+// awaitVote waits until this node is a voter. A node that may still fail to join must not run any model.
 func awaitVote(ctx context.Context, c *state.Controller) error {
 	err := c.AwaitNodes(ctx, func(nodes []params.NodeStatus) (bool, error) {
-		return slices.ContainsFunc(nodes, func(n params.NodeStatus) bool { return n.ID == c.Store().Node() && n.Voter }), nil
+		return slices.ContainsFunc(nodes, func(n params.NodeStatus) bool {
+			return n.ID == c.Store().Node() && n.Voter
+		}), nil
 	})
 	if err != nil {
 		return fmt.Errorf("cannot wait for the node's promotion: %w", err)

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// peeringFile is there unless the node has always been alone.
+	// peeringFile exists unless the node has always been alone.
 	peeringFile  = "peering.json"
 	peerCertFile = "peer.pem"
 	caFile       = "ca.pem" // for etcd, which cannot read agent.conf
@@ -33,7 +33,7 @@ const (
 // keyFiles are the same on every node.
 var keyFiles = []string{"ca.key", caFile, "server.pem", peerCertFile, "secrets.key"}
 
-// PeerCertFile returns the path of the certificate and key that the node shows its peers.
+// PeerCertFile returns the path of the certificate and key that the node presents to its peers.
 func (d Dir) PeerCertFile() string { return d.path(peerCertFile) }
 
 // HasPeers reports whether the controller may have other nodes.
@@ -47,15 +47,16 @@ func (d Dir) peering() (p store.Peering, err error) {
 	if err == nil && !found && d.HasPeers() {
 		err = fmt.Errorf("%s is empty", d.path(peeringFile))
 	}
-	// With no log, etcd would found a cluster of its own, or vote as if it had promised nothing.
-	if _, noLog := os.Stat(d.path("store/member/wal")); found && len(p.Join) == 0 && errors.Is(noLog, os.ErrNotExist) {
+	// Without its log, etcd would start a new cluster, or vote as if it had never voted before.
+	_, logErr := os.Stat(d.path("store/member/wal"))
+if found && len(p.Join) == 0 && errors.Is(logErr, os.ErrNotExist) {
 		err = engine.Fatal(fmt.Errorf(`the store in %s is lost: run "plenum enable-ha --replace %s"`, d, p.Node))
 	}
 	p.CertFile, p.CertName, p.CAFile = d.PeerCertFile(), pki.PeerName, d.path(caFile)
 	return p, err
 }
 
-// joined records that a new node has its store.
+// joined records that a new node has opened its store, and no longer needs the list of members to join.
 func (d Dir) joined(p store.Peering) error {
 	if len(p.Join) == 0 {
 		return nil
@@ -72,7 +73,7 @@ func (d Dir) writePeering(p store.Peering) error {
 	return files.WritePrivate(d.path(peeringFile), data)
 }
 
-// newPeering finds a node's store a port on the host of its API: the next one, if that is free.
+// newPeering chooses a peer port on the host of the node's API. It prefers the port after the API's.
 func newPeering(node, apiAddress string) (p store.Peering, err error) {
 	host, apiPort, err := net.SplitHostPort(apiAddress)
 	if err != nil {
@@ -86,7 +87,8 @@ func newPeering(node, apiAddress string) (p store.Peering, err error) {
 		}
 	}
 	p = store.Peering{Node: node, Address: net.JoinHostPort(host, strconv.Itoa(port))}
-	if p.Listen = apiserver.ListenAddress(p.Address); p.Listen != p.Address {
+	p.Listen = apiserver.ListenAddress(p.Address)
+	if p.Listen != p.Address {
 		p.Listen = "0.0.0.0" + p.Listen
 	}
 	return p, nil
@@ -109,7 +111,10 @@ func (d Dir) OpenToPeers(apiAddress, caCert string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(files.WritePrivate(d.PeerCertFile(), cert), files.WritePrivate(d.path(caFile), []byte(caCert))); err != nil {
+	if err := files.WritePrivate(d.PeerCertFile(), cert); err != nil {
+		return err
+	}
+	if err := files.WritePrivate(d.path(caFile), []byte(caCert)); err != nil {
 		return err
 	}
 	return d.writePeering(p)
@@ -126,8 +131,10 @@ func (d Dir) Keys() (keys map[string][]byte, err error) {
 	return keys, nil
 }
 
-// Join is Create for a further node of a running controller, to which it is admitted as a learner.
-func (d Dir) Join(ctx context.Context, request params.Bootstrap, providers provider.Registry) (made params.Bootstrapped, err error) {
+// Join is like Create, but for a new node of a running controller. The controller admits the node as a learner.
+func (d Dir) Join(
+	ctx context.Context, request params.Bootstrap, providers provider.Registry,
+) (made params.Bootstrapped, err error) {
 	if err := d.checkEmpty(); err != nil {
 		return made, err
 	}
@@ -135,7 +142,8 @@ func (d Dir) Join(ctx context.Context, request params.Bootstrap, providers provi
 	if !names.IsValidControllerAgent(invitation.ID) {
 		return made, fmt.Errorf("%q is not the ID of a node", invitation.ID)
 	}
-	addresses, listen, err := apiAddresses(request.Settings["api-address"], request.Settings["api-port"], providers.Traits(request.Provider).Bridged)
+	addresses, listen, err := apiAddresses(request.Settings["api-address"], request.Settings["api-port"],
+		providers.Traits(request.Provider).Bridged)
 	if err != nil {
 		return made, err
 	}
@@ -145,7 +153,8 @@ func (d Dir) Join(ctx context.Context, request params.Bootstrap, providers provi
 	}
 
 	conn, err := rpc.Dial(ctx, rpc.Target{
-		Addresses: invitation.Addresses, CACert: invitation.CACert, Tag: names.NewUserTag("admin").String(), Password: request.AdminPassword,
+		Addresses: invitation.Addresses, CACert: invitation.CACert, Tag: names.NewUserTag("admin").String(),
+		Password: request.AdminPassword,
 	})
 	if err != nil {
 		return made, err
@@ -159,7 +168,7 @@ func (d Dir) Join(ctx context.Context, request params.Bootstrap, providers provi
 	}
 
 	if !invitation.Remote {
-		admission.MetricsAddress = "" // a fixed port is taken
+		admission.MetricsAddress = "" // on a shared host, the first node already uses that port
 	}
 	peering.Join = admission.Members
 	err = os.MkdirAll(string(d), 0o700)
@@ -170,7 +179,8 @@ func (d Dir) Join(ctx context.Context, request params.Bootstrap, providers provi
 		return made, err
 	}
 	_, err = agent.Create(string(d), agent.Config{
-		Tag: names.NewControllerAgentTag(invitation.ID), ControllerUUID: admission.UUID, APIAddresses: addresses, CACert: invitation.CACert,
+		Tag: names.NewControllerAgentTag(invitation.ID), ControllerUUID: admission.UUID,
+		APIAddresses: addresses, CACert: invitation.CACert,
 		Password: admission.Password, UpgradedTo: version.Current, LoggingConfig: admission.LoggingConfig,
 		MetricsAddress: admission.MetricsAddress, APIListen: listen,
 	})

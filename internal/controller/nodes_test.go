@@ -293,7 +293,7 @@ func (l *leaseLog) host(t *testing.T, n *testNode, model params.ModelSummary) (s
 	return background(t, func(ctx context.Context) {
 		var keeping sync.WaitGroup
 		defer keeping.Wait()
-		keeping.Go(func() { _ = session.Keep(ctx) })
+		keeping.Go(func() { _ = session.KeepAlive(ctx) })
 		_ = RunModels(ctx, ModelsConfig{
 			State: n.Controller, Logger: quiet, CloudCheckPeriod: 50 * time.Millisecond,
 			RunModel: func(ctx context.Context, m params.ModelSummary, lease string) error {

@@ -23,25 +23,30 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
-// maxFileSize is far above that of any of backup.Files.
+// maxFileSize is far larger than any of backup.Files.
 const maxFileSize = 16 << 20
 
-// Restore writes the controller of a backup into a new directory. It is a lone one, and
-// the manifest is left with only its addresses.
+// Restore writes the controller of a backup into a new directory, as a single node. It also sets the addresses
+// in the backup's manifest to that node's addresses.
 func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword string) error {
 	if err := os.Mkdir(string(d), 0o700); err != nil {
 		return err
 	}
 	for _, restore := range []func(*backup.Archive) error{d.restoreFiles, d.restoreBlobs, d.restoreLogs} {
-		if err := cmp.Or(restore(from), ctx.Err()); err != nil {
+		if err := restore(from); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 	}
-	restored := errors.New("restored") // which ends the store
+	restored := errors.New("restored") // returned to stop the store
 	quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
-	err := store.Run(ctx, store.Config{Dir: d.path("store"), Logger: quiet, Conversions: state.Conversions}, func(s *store.Store) error {
+	cfg := store.Config{Dir: d.path("store"), Logger: quiet, Conversions: state.Conversions}
+err := store.Run(ctx, cfg, func(s *store.Store) error {
 		c := state.NewController(s, nil, d.path(backup.VaultKey))
-		if err := from.Read(backup.Records, func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }); err != nil {
+		load := func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }
+		if err := from.Read(backup.Records, load); err != nil {
 			return err
 		}
 		addresses, err := c.Addresses()
@@ -49,7 +54,10 @@ func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword st
 			return err
 		}
 		from.Controller.Addresses = addresses
-		return cmp.Or(d.standAlone(addresses), restored)
+		if err := d.makeFirstNode(addresses); err != nil {
+			return err
+		}
+		return restored
 	})
 	if !errors.Is(err, restored) {
 		return err
@@ -57,8 +65,8 @@ func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword st
 	return files.SyncDir(string(d))
 }
 
-// standAlone makes the agent.conf of any node that of a first one with the given addresses.
-func (d Dir) standAlone(addresses []string) error {
+// makeFirstNode rewrites agent.conf, which may be from any node, for a first node with the given addresses.
+func (d Dir) makeFirstNode(addresses []string) error {
 	a, err := agent.Open(string(d))
 	if err != nil {
 		return err
@@ -68,7 +76,8 @@ func (d Dir) standAlone(addresses []string) error {
 		return err
 	}
 	return a.Change(func(c *agent.Config) {
-		if c.Tag, c.APIAddresses = names.NewControllerAgentTag(store.FirstNode), addresses; c.APIListen != "" {
+		c.Tag, c.APIAddresses = names.NewControllerAgentTag(store.FirstNode), addresses
+		if c.APIListen != "" {
 			c.APIListen = ":" + port
 		}
 	})
@@ -116,13 +125,14 @@ func (d Dir) restoreLogs(from *backup.Archive) error {
 	return err
 }
 
-// CheckPort refuses a stopped controller whose API could not listen.
+// CheckPort returns an error if a stopped controller could not listen on its API port.
 func (d Dir) CheckPort() error {
 	a, err := agent.Open(string(d))
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", cmp.Or(a.Config().APIListen, apiserver.ListenAddress(a.Config().APIAddresses[0])))
+	listener, err := net.Listen("tcp",
+		cmp.Or(a.Config().APIListen, apiserver.ListenAddress(a.Config().APIAddresses[0])))
 	if err != nil {
 		return fmt.Errorf("the controller needs the port that its agents know: %w", err)
 	}

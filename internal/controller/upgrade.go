@@ -15,7 +15,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/binaries"
 )
 
-// Upgrades is to a controller's upgrade workers what the API is to those of any other agent.
+// Upgrades gives a controller's upgrade workers the methods that other agents' upgrade workers call over the API.
 type Upgrades struct {
 	*state.Controller
 	Node *cluster.Node
@@ -35,8 +35,8 @@ func (u Upgrades) WatchUpgrade(ctx context.Context) iter.Seq2[api.Upgrade, error
 	}
 }
 
-// FetchBinaries puts a version's binaries for every architecture in dir. It also keeps the
-// running ones, for the new machines of models that have not been upgraded.
+// FetchBinaries puts a version's binaries for every architecture in dir. It also keeps the running binaries,
+// for new machines in models that have not been upgraded.
 func (u Upgrades) FetchBinaries(ctx context.Context, version, dir string) error {
 	sets, err := u.Binaries(version)
 	if err != nil {
@@ -52,7 +52,7 @@ func (u Upgrades) FetchBinaries(ctx context.Context, version, dir string) error 
 	return binaries.Keep(u.Bin)
 }
 
-// getBlob is patient, since the nodes that have the blob are restarting with it.
+// getBlob retries for a minute, because the nodes that have the blob are restarting for the same upgrade.
 func (u Upgrades) getBlob(ctx context.Context, sum string) (io.ReadCloser, error) {
 	for deadline := time.Now().Add(time.Minute); ; pause(ctx, 200*time.Millisecond) {
 		file, err := u.Node.GetBlob(ctx, sum)
@@ -62,7 +62,8 @@ func (u Upgrades) getBlob(ctx context.Context, sum string) (io.ReadCloser, error
 	}
 }
 
-// UpgradeStore takes a lack of quorum as other agents take a lost connection: for no failure of the step.
+// UpgradeStore converts the store. It reports a lack of quorum as a lost connection, so that the step is
+// retried and does not count as failed.
 func (u Upgrades) UpgradeStore(ctx context.Context) error {
 	err := u.Controller.UpgradeStore(ctx)
 	if errors.Is(err, store.ErrUnavailable) {

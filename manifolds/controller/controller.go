@@ -32,7 +32,7 @@ var (
 	APIServer = engine.Key[net.Addr]("api-server")
 )
 
-// The stores are the controller's alone. Other workers use the API.
+// These keys are private, because workers outside the controller must use the API.
 var (
 	store     = engine.Key[*state.Controller]("store")
 	blobStore = engine.Key[*blob.Store]("blob-store")
@@ -41,7 +41,7 @@ var (
 	quorum    = engine.Key[struct{}]("quorum")
 )
 
-// ManifoldsConfig is what outlives the controller's workers.
+// ManifoldsConfig holds the values that outlive the controller's workers.
 type ManifoldsConfig struct {
 	// Env has the controller's logging, and the Registerer for its metrics.
 	agent.Env
@@ -54,7 +54,7 @@ type ManifoldsConfig struct {
 	// Binaries is the directory of the programs that new machines run.
 	Binaries string
 
-	// These mean what they do for a unit. The models' graphs share the two gates.
+	// These fields are the same as in a unit's ManifoldsConfig. The models' graphs share the two gates.
 	PreviousVersion  string
 	UpgradeSteps     []upgradesteps.Step
 	PreUpgradeCheck  func(context.Context, *agent.Agent) error
@@ -82,12 +82,12 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"blob-store": engine.Provide(blobStore, dataDir, controller.RunBlobs),
 		"log-store":  engine.Provide(logStore, dataDir, controller.RunLogs),
 		"node":       runNode(cfg),
-		"quorum":     engine.Provide(quorum, node.Need, cluster.Attend),
-		"janitor":    engine.Run(nodeWithQuorum, cluster.Tend),
+		"quorum":     engine.Provide(quorum, node.Need, cluster.RunQuorum),
+		"janitor":    engine.Run(nodeWithQuorum, cluster.RunJanitor),
 		"api-server": serveAPI(cfg),
 		"model-host": hostModels(cfg),
 
-		// Until the steps gate opens, the API serves only what shows or mends an upgrade.
+		// Until the steps gate opens, the API serves only the calls that show or repair an upgrade.
 		"upgrade-steps-gate":   common.Gate(UpgradeStepsGate, cfg.UpgradeStepsLock, cfg.Registerer),
 		"upgrade-steps-flag":   gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
 		"upgrade-check-gate":   common.Gate(UpgradeCheckGate, cfg.UpgradeCheckLock, cfg.Registerer),
@@ -106,7 +106,9 @@ func dataDir(in *engine.In) controller.Dir {
 
 func runStore(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(store, func(in *engine.In) controller.StateConfig {
-		c := controller.StateConfig{Dir: dataDir(in), Providers: cfg.Providers, Logger: common.Logger(cfg.Logging, "store")}
+		c := controller.StateConfig{
+			Dir: dataDir(in), Providers: cfg.Providers, Logger: common.Logger(cfg.Logging, "store"),
+		}
 		if a := Agent.Need(in); a != nil {
 			c.QuotaMiB = a.Config().Value("store-quota-mib")
 		}
@@ -117,13 +119,14 @@ func runStore(cfg ManifoldsConfig) dependency.Manifold {
 func runNode(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(node, func(in *engine.In) cluster.Config {
 		return cluster.Config{
-			Agent: Agent.Need(in), Dir: dataDir(in), State: store.Need(in), Blobs: blobStore.Need(in), Logs: logStore.Need(in),
+			Agent: Agent.Need(in), Dir: dataDir(in), State: store.Need(in), Blobs: blobStore.Need(in),
+			Logs:   logStore.Need(in),
 			Logger: common.Logger(cfg.Logging, "node"),
 		}
 	}, cluster.Run)
 }
 
-// nodeWithQuorum is for a worker that runs only while the node is in touch with a majority.
+// nodeWithQuorum wires a worker that must run only while the node is in contact with a majority.
 func nodeWithQuorum(in *engine.In) *cluster.Node {
 	quorum.Need(in)
 	return node.Need(in)
@@ -141,18 +144,22 @@ func serveAPI(cfg ManifoldsConfig) dependency.Manifold {
 
 func hostModels(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) controller.ModelsConfig {
-		in.After(APIServer.Name()) // so that their first login works
+		in.After(APIServer.Name()) // so that the first login of a model's workers succeeds
 		quorum.Need(in)
-		return controller.ModelsConfig{State: store.Need(in), Logger: common.Logger(cfg.Logging, "model-host"), RunModel: cfg.runModel}
+		return controller.ModelsConfig{
+			State: store.Need(in), Logger: common.Logger(cfg.Logging, "model-host"), RunModel: cfg.runModel,
+		}
 	}, controller.RunModels)
 }
 
 // runModel runs a model's graph on an engine that is named model-NAME.
 func (c ManifoldsConfig) runModel(ctx context.Context, m params.ModelSummary, lease string) error {
-	return common.Host(ctx, c.Env, "model-"+m.Name, c.Agent.Config().LoggingConfig, func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
+	graph := func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
 		return c.ModelManifolds(model.ManifoldsConfig{
-			Env: env, Agent: c.Agent, ModelUUID: m.UUID, Lease: lease, LogSource: logs, Providers: c.Providers, Binaries: c.Binaries,
+			Env: env, Agent: c.Agent, ModelUUID: m.UUID, Lease: lease, LogSource: logs, Providers: c.Providers,
+			Binaries:         c.Binaries,
 			UpgradeStepsLock: c.UpgradeStepsLock, UpgradeCheckLock: c.UpgradeCheckLock,
 		})
-	})
+	}
+	return common.Host(ctx, c.Env, "model-"+m.Name, c.Agent.Config().LoggingConfig, graph)
 }

@@ -25,7 +25,7 @@ var (
 // IfFullyUpgraded runs a manifold only once both upgrade gates are open.
 func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.IfFullyUpgraded(m) }
 
-// upgrades waits for the API server, so a new version that cannot serve is rolled back.
+// upgrades depends on the API server, so that a new version that cannot serve is rolled back.
 func upgrades(in *engine.In, cfg ManifoldsConfig) controller.Upgrades {
 	in.After(APIServer.Name())
 	return controller.Upgrades{Controller: store.Need(in), Node: node.Need(in), Bin: cfg.Binaries}
@@ -35,14 +35,15 @@ func checkVersion(cfg ManifoldsConfig) dependency.Manifold {
 	return common.CheckVersion(cfg.Logging, func(in *engine.In) upgrader.API { return upgrades(in, cfg) })
 }
 
-// runUpgradeSteps converts the store before any other step. That is due at every upgrade,
-// since an embedder's versions say nothing of Plenum's formats.
+// runUpgradeSteps converts the store before any other step. It does so at every upgrade, because an embedder's
+// version numbers do not show whether Plenum's formats have changed.
 func runUpgradeSteps(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) upgradesteps.Config {
 		api := upgrades(in, cfg)
 		return upgradesteps.Config{
-			Agent: Agent.Need(in), API: api, Gate: UpgradeStepsGate.Opens(in), Logger: common.Logger(cfg.Logging, "upgrade-steps-runner"),
-			From: cfg.PreviousVersion, To: version.Current, PreCheck: cfg.PreUpgradeCheck,
+			Agent: Agent.Need(in), API: api, Gate: UpgradeStepsGate.Opens(in),
+			Logger: common.Logger(cfg.Logging, "upgrade-steps-runner"),
+			From:   cfg.PreviousVersion, To: version.Current, PreCheck: cfg.PreUpgradeCheck,
 			Steps: append([]upgradesteps.Step{{
 				Description: "convert the store",
 				Run:         func(ctx context.Context, _ *agent.Agent) error { return api.UpgradeStore(ctx) },

@@ -42,8 +42,8 @@ func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.
 // and its model is not migrating.
 func IfNotMigrating(m dependency.Manifold) dependency.Manifold { return common.IfNotMigrating(m) }
 
-// ManifoldsConfig is what outlives the machine's workers. To run the graph, Agent and
-// HookBinary are required. Fields mean what they do in [unit.ManifoldsConfig].
+// ManifoldsConfig holds the values that outlive the machine's workers. To run the graph, Agent and HookBinary
+// are required. Fields without a comment are the same as in [unit.ManifoldsConfig].
 type ManifoldsConfig struct {
 	agent.Env
 	Agent             *agent.Agent
@@ -52,8 +52,8 @@ type ManifoldsConfig struct {
 	Proxy             *proxyupdater.Settings
 	ValidateMigration func(ctx context.Context, target *api.Conn) error
 
-	// The machine's units are given the same steps and check, each with its own agent.
-	// They run the same binary, so they share the check gate.
+	// The machine's units get the same steps and check, and each runs them on its own agent. The units run in
+	// the machine's process, so they share its check gate.
 	PreviousVersion  string
 	UpgradeSteps     []upgradesteps.Step
 	PreUpgradeCheck  func(context.Context, *agent.Agent) error

@@ -22,7 +22,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/upgradesteps"
 )
 
-// Manifolds returns the graph. Down to the updaters it is the same as a unit's.
+// Manifolds returns the graph. From agent to proxy-config-updater, it is the same as a unit's.
 func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 	cfg = cfg.withDefaults()
 	cfg.Registerer.MustRegister(cfg.MachineLock)
@@ -54,8 +54,8 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"machiner":       IfNotMigrating(followMachine()),
 		"command-runner": IfNotMigrating(runCommands(cfg)),
 
-		// Its units. The host runs those recorded on disk and is never housed, so
-		// they outlive the connection. The deployer only edits that record.
+		// The machine's units. unit-host runs the units that are recorded on disk. It is never housed, so the
+		// units keep running without a connection. The deployer only edits that record.
 		"unit-host": hostUnits(cfg),
 		"deployer":  IfNotMigrating(deployUnits(cfg)),
 	})
@@ -93,18 +93,19 @@ func hostUnits(cfg ManifoldsConfig) dependency.Manifold {
 // runUnit runs a unit's graph on an engine that is named after the unit.
 func (c ManifoldsConfig) runUnit(ctx context.Context, a *agent.Agent, turns *apicaller.Turns) error {
 	saved := a.Config()
-	return common.Host(ctx, c.Env, saved.Tag.Id(), saved.LoggingConfig, func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
+	graph := func(env agent.Env, logs *logsender.Buffer) dependency.Manifolds {
 		return c.UnitManifolds(unit.ManifoldsConfig{
 			Env: env, Agent: a, LogSource: logs,
 			UpgradeSteps: c.UpgradeSteps, PreUpgradeCheck: c.checkUnitUpgrade, UpgradeCheckLock: c.UpgradeCheckLock,
 			MachineLock: c.MachineLock, CacheDir: filepath.Join(c.Agent.Dir(), "cache"), HookBinary: c.HookBinary,
 			MayUseApt: c.AptConfig != "", DialTurns: turns,
 		})
-	})
+	}
+	return common.Host(ctx, c.Env, saved.Tag.Id(), saved.LoggingConfig, graph)
 }
 
-// checkUnitUpgrade holds a unit's steps until the machine's have run, and so until its
-// binaries can no longer be rolled back.
+// checkUnitUpgrade delays a unit's upgrade steps until the machine's steps have run. From then on, the binaries
+// can no longer be rolled back.
 func (c ManifoldsConfig) checkUnitUpgrade(ctx context.Context, a *agent.Agent) error {
 	defer engine.Park(ctx, "waiting for the machine's upgrade steps")()
 	select {

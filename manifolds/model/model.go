@@ -45,12 +45,12 @@ func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.
 // model is not migrating. It is for whatever changes the model or its cloud.
 func IfNotMigrating(m dependency.Manifold) dependency.Manifold { return common.IfNotMigrating(m) }
 
-// ManifoldsConfig is what outlives the model's workers.
+// ManifoldsConfig holds the values that outlive the model's workers.
 type ManifoldsConfig struct {
 	// Env has the model's logging, and the Registerer for its metrics.
 	agent.Env
 
-	// Agent is the controller's, and Lease shows that it holds the model.
+	// Agent is the controller's agent. Lease is the token that lets this node run the model's workers.
 	Agent     *agent.Agent
 	ModelUUID string
 	Lease     string
@@ -75,8 +75,10 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 	return common.BlameAPICaller(dependency.Manifolds{
 		"agent":              engine.Value(Agent, cfg.Agent),
 		"api-config-watcher": common.WatchAPIConfig(),
-		"api-caller":         common.CallAPI(apicaller.Config{ModelUUID: cfg.ModelUUID, Lease: cfg.Lease, Registerer: cfg.Registerer}),
-		"log-sender":         common.SendLogs(cmp.Or(cfg.LogSource, &logsender.Buffer{}), cfg.Registerer),
+		"api-caller": common.CallAPI(apicaller.Config{
+			ModelUUID: cfg.ModelUUID, Lease: cfg.Lease, Registerer: cfg.Registerer,
+		}),
+		"log-sender": common.SendLogs(cmp.Or(cfg.LogSource, &logsender.Buffer{}), cfg.Registerer),
 
 		"upgrade-steps-gate": common.Gate(UpgradeStepsGate, cmp.Or(cfg.UpgradeStepsLock, openGate()), cfg.Registerer),
 		"upgrade-steps-flag": gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
@@ -89,12 +91,12 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		"teardown-fortress": fortress.Manifold(TeardownFortress),
 		"not-dead-flag":     followLife(),
-		"undertaker":        IfNotMigrating(undertake(cfg)),
+		"undertaker":        IfNotMigrating(runUndertaker(cfg)),
 
 		"provider-tracker": trackProvider(cfg),
 		"provisioner":      IfNotMigrating(IfNotDead(provision(cfg))),
-		"firewaller":       IfNotMigrating(IfNotDead(keepFirewall(cfg))),
-		"instance-mutater": IfNotMigrating(IfNotDead(keepProfiles(cfg))),
+		"firewaller":       IfNotMigrating(IfNotDead(runFirewaller(cfg))),
+		"instance-mutater": IfNotMigrating(IfNotDead(runInstanceMutater(cfg))),
 
 		"remote-relations": IfNotMigrating(relayRelations(cfg)),
 	})
@@ -109,7 +111,8 @@ func openGate() *gate.Lock {
 func migrate(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) migrationmaster.Config {
 		return migrationmaster.Config{
-			API: APICaller.Need(in).MigrationSource(), Guard: MigrationFortress.Opens(in), Logger: common.Logger(cfg.Logging, "migration-master"),
+			API: APICaller.Need(in).MigrationSource(), Guard: MigrationFortress.Opens(in),
+			Logger: common.Logger(cfg.Logging, "migration-master"),
 		}
 	}, migrationmaster.Run)
 }
@@ -131,11 +134,13 @@ func provision(cfg ManifoldsConfig) dependency.Manifold {
 
 func relayRelations(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) remoterelations.Config {
-		return remoterelations.Config{API: APICaller.Need(in).Links(), Logger: common.Logger(cfg.Logging, "remote-relations")}
+		return remoterelations.Config{
+			API: APICaller.Need(in).Links(), Logger: common.Logger(cfg.Logging, "remote-relations"),
+		}
 	}, remoterelations.Run)
 }
 
-func keepFirewall(cfg ManifoldsConfig) dependency.Manifold {
+func runFirewaller(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) firewaller.Config {
 		return firewaller.Config{
 			API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in).Cloud,
@@ -144,7 +149,7 @@ func keepFirewall(cfg ManifoldsConfig) dependency.Manifold {
 	}, firewaller.Run)
 }
 
-func keepProfiles(cfg ManifoldsConfig) dependency.Manifold {
+func runInstanceMutater(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) instancemutater.Config {
 		return instancemutater.Config{
 			API: APICaller.Need(in).Provisioner(), Cloud: ProviderTracker.Need(in).Cloud,

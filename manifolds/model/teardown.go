@@ -10,23 +10,25 @@ import (
 	"github.com/plenum-agents/plenum/workers/undertaker"
 )
 
-// What IfNotDead is made of.
+// The keys of the fortress and flag that IfNotDead uses.
 var (
 	TeardownFortress = engine.Key[*fortress.Fortress]("teardown-fortress")
 	NotDeadFlag      = engine.Key[engine.Flag]("not-dead-flag")
 )
 
-// IfNotDead stops a manifold before the undertaker deletes what the model has in its
-// cloud. It is for whatever makes something there.
+// IfNotDead stops a manifold before the undertaker deletes the model's cloud resources. Use it for any worker
+// that creates such resources.
 func IfNotDead(m dependency.Manifold) dependency.Manifold {
 	return engine.Housing{Flags: []string{NotDeadFlag.Name()}, Occupy: TeardownFortress.Name()}.Decorate(m)
 }
 
 func followLife() dependency.Manifold {
-	return flags.Manifold(NotDeadFlag, func(in *engine.In) undertaker.API { return APICaller.Need(in).Undertaker() }, undertaker.NotDead)
+	return flags.Manifold(NotDeadFlag, func(in *engine.In) undertaker.API {
+		return APICaller.Need(in).Undertaker()
+	}, undertaker.NotDead)
 }
 
-func undertake(cfg ManifoldsConfig) dependency.Manifold {
+func runUndertaker(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) undertaker.Config {
 		c := undertaker.Config{
 			API: APICaller.Need(in).Undertaker(), Guard: TeardownFortress.Opens(in),

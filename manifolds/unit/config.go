@@ -48,8 +48,8 @@ func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold { return common.
 // and its model is not migrating.
 func IfNotMigrating(m dependency.Manifold) dependency.Manifold { return common.IfNotMigrating(m) }
 
-// ManifoldsConfig is what outlives the unit's workers. To run the graph, Agent and
-// HookBinary are required. To look at it, nothing is.
+// ManifoldsConfig holds the values that outlive the unit's workers. To run the graph, Agent and HookBinary are
+// required. To inspect the graph without running it, no field is required.
 type ManifoldsConfig struct {
 	// Env has the unit's logging, and the Registerer for its metrics.
 	agent.Env
@@ -69,13 +69,13 @@ type ManifoldsConfig struct {
 	// LeadershipGuarantee is how long a "yes" from is-leader holds. The default is 30 s.
 	LeadershipGuarantee time.Duration
 
-	// ValidateMigration is given the agent's own login to the target of a migration, and
-	// aborts that by an error. The default is [ValidateMigration].
+	// ValidateMigration is called with the agent's connection to the target of a migration. An error aborts the
+	// migration. The default is [ValidateMigration].
 	ValidateMigration func(ctx context.Context, target *api.Conn) error
 
-	// PreviousVersion is the one that the agent's data is at. By default agent.conf says.
-	// UpgradeSteps lead on from it, once PreUpgradeCheck has passed. That is
-	// [upgradesteps.CheckDisk] by default.
+	// PreviousVersion is the version of the agent's data, and defaults to the version in agent.conf.
+	// UpgradeSteps bring the data up to date, once PreUpgradeCheck has passed. The default check is
+	// [upgradesteps.CheckDisk].
 	PreviousVersion string
 	UpgradeSteps    []upgradesteps.Step
 	PreUpgradeCheck func(context.Context, *agent.Agent) error

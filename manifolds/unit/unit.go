@@ -15,18 +15,18 @@ import (
 	"github.com/plenum-agents/plenum/workers/upgradesteps"
 )
 
-// Manifolds returns the graph. It starts from the top down.
+// Manifolds returns the graph. The manifolds are listed roughly in the order that they start.
 func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 	cfg = cfg.withDefaults()
 	return common.BlameAPICaller(dependency.Manifolds{
-		// Who the agent is, and its connection. A change of addresses forces a new one.
+		// The agent's identity and its connection. A change of addresses forces a new connection.
 		"agent":              engine.Value(Agent, cfg.Agent),
 		"api-config-watcher": common.WatchAPIConfig(),
 		"api-caller":         common.CallAPI(apicaller.Config{Turns: cfg.DialTurns, Registerer: cfg.Registerer}),
 		"log-sender":         common.SendLogs(cfg.LogSource, cfg.Registerer),
 
-		// Two gates. One opens when the agent's data is at its version, and the
-		// other when that version is the one that the model wants.
+		// Two gates. The steps gate opens when the agent's data matches the agent's version. The check gate
+		// opens when that version is the one that the model wants.
 		"upgrade-steps-gate": common.Gate(UpgradeStepsGate, cfg.UpgradeStepsLock, cfg.Registerer),
 		"upgrade-steps-flag": gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
 		"upgrade-check-gate": common.Gate(UpgradeCheckGate, cfg.UpgradeCheckLock, cfg.Registerer),
@@ -59,8 +59,8 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"metric-collect": IfNotMigrating(collectMetrics(cfg)),
 		"metric-sender":  IfNotMigrating(sendMetrics(cfg)),
 
-		// This one has work to do when there is no connection, so it is not housed.
-		// It visits the fortress for each hook instead.
+		// meter-status has work to do without a connection, so it is not housed. It visits the fortress for
+		// each hook instead.
 		"meter-status": followMeterStatus(cfg),
 	})
 }
@@ -68,7 +68,9 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 func trackLeadership(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(LeadershipTracker, func(in *engine.In) leadership.Config {
 		in.After(Agent.Name())
-		return leadership.Config{API: APICaller.Need(in).Unit(), Guarantee: cfg.LeadershipGuarantee, Registerer: cfg.Registerer}
+		return leadership.Config{
+			API: APICaller.Need(in).Unit(), Guarantee: cfg.LeadershipGuarantee, Registerer: cfg.Registerer,
+		}
 	}, leadership.Run)
 }
 

@@ -1,5 +1,5 @@
-// Package backup is the file that holds a controller's backup: a zip archive, with a
-// manifest that has the SHA-256 of every other entry. docs/operate/backup.md describes it.
+// Package backup reads and writes a controller's backup file: a zip archive, with a manifest that has the
+// SHA-256 of every other entry. docs/operate/backup.md describes the format.
 package backup
 
 import (
@@ -18,7 +18,7 @@ import (
 // format is the version of the file that this build writes.
 const format = 1
 
-// The entries.
+// The names of the archive's entries and directories.
 const (
 	manifestName = "backup.json"
 
@@ -28,13 +28,13 @@ const (
 	LogsDir  = "logs/"         // by the model's UUID
 )
 
-// VaultKey is the one of Files that a controller may lack.
+// VaultKey is the file with the key for secrets. It is the only one of Files that a controller may lack.
 const VaultKey = "secrets.key"
 
-// Files are those of a controller's data directory that make it the one that its agents know.
+// Files are the files in a controller's data directory that hold its identity and its keys.
 var Files = []string{"agent.conf", "server.pem", "ca.key", VaultKey}
 
-// Manifest says what a backup is of.
+// Manifest describes a backup.
 type Manifest struct {
 	Format  int       `json:"format"`
 	Created time.Time `json:"created"`
@@ -47,7 +47,7 @@ type Manifest struct {
 	SHA256 map[string]string `json:"sha256"` // by entry
 }
 
-// Writer writes a backup. What it has written is not one until Finish.
+// Writer writes a backup. The backup is not valid until Finish has returned.
 type Writer struct {
 	archive *zip.Writer
 	created time.Time
@@ -56,14 +56,17 @@ type Writer struct {
 
 // NewWriter begins a backup.
 func NewWriter(w io.Writer) *Writer {
-	return &Writer{archive: zip.NewWriter(w), created: time.Now().UTC().Truncate(time.Second), sums: map[string]string{}}
+	return &Writer{
+		archive: zip.NewWriter(w), created: time.Now().UTC().Truncate(time.Second), sums: map[string]string{},
+	}
 }
 
 // Add adds an entry, with the content that write gives it.
 func (w *Writer) Add(name string, write func(io.Writer) error) error {
 	header := &zip.FileHeader{Name: name, Modified: w.created, Method: zip.Deflate}
-	if header.SetMode(0o600); strings.HasPrefix(name, BlobsDir) {
-		header.Method = zip.Store // they are large, and most are compressed already
+	header.SetMode(0o600)
+	if strings.HasPrefix(name, BlobsDir) {
+		header.Method = zip.Store // blobs are large, and most are compressed already
 	}
 	entry, err := w.archive.CreateHeader(header)
 	if err != nil {
@@ -77,7 +80,7 @@ func (w *Writer) Add(name string, write func(io.Writer) error) error {
 	return nil
 }
 
-// Finish completes the manifest, and with it the backup.
+// Finish writes the manifest, and closes the archive.
 func (w *Writer) Finish(m Manifest) error {
 	m.Format, m.Created, m.SHA256 = format, w.created, w.sums
 	if err := w.Add(manifestName, func(entry io.Writer) error { return json.NewEncoder(entry).Encode(m) }); err != nil {

@@ -16,13 +16,13 @@ import (
 
 const maxManifestSize = 64 << 20
 
-// Archive is a backup that has been found whole.
+// Archive is an open backup whose checksums have been verified.
 type Archive struct {
 	Manifest
 	entries *zip.ReadCloser
 }
 
-// Open reads all of a backup, and refuses it unless each entry is as it was written.
+// Open opens a backup, and verifies the checksum of every entry.
 func Open(path string) (*Archive, error) {
 	entries, err := zip.OpenReader(path)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable && !errors.Is(err, fs.ErrInvalid) {
@@ -49,7 +49,7 @@ func Open(path string) (*Archive, error) {
 }
 
 func (a *Archive) decodeManifest(r io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(r, maxManifestSize)) // to its end, where its CRC is checked
+	data, err := io.ReadAll(io.LimitReader(r, maxManifestSize)) // read to the end, so that the CRC is checked
 	if err != nil {
 		return err
 	}

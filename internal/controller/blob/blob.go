@@ -15,10 +15,10 @@ import (
 // Store is a directory of blobs.
 type Store struct {
 	dir    string
-	naming sync.Mutex // keeps Prune from taking a blob that is put again for the old one
+	naming sync.Mutex // keeps Prune from deleting a blob that Put has just stored again
 }
 
-// Open returns the store in dir, and clears away uploads that a crash cut short.
+// Open returns the store in dir, and deletes any uploads that a crash interrupted.
 func Open(dir string) (*Store, error) {
 	s := &Store{dir: dir}
 	if err := errors.Join(os.RemoveAll(s.incoming()), os.MkdirAll(s.incoming(), 0o700)); err != nil {

@@ -15,9 +15,11 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// PutBlob stores content, if check accepts it, and returns its SHA-256 once a majority of
-// the voters have it on disk. The others fetch it when they need it, or else at their next [Node.Stock].
-func (n *Node) PutBlob(ctx context.Context, content io.Reader, check func(r io.ReaderAt, size int64) error) (string, error) {
+// PutBlob stores content, if check accepts it, and returns its SHA-256 once a majority of the voters have it on
+// disk. The other nodes fetch it when they need it, or at their next [Node.FetchMissingBlobs].
+func (n *Node) PutBlob(
+	ctx context.Context, content io.Reader, check func(r io.ReaderAt, size int64) error,
+) (string, error) {
 	sum, err := n.cfg.Blobs.Put(content, check)
 	if err != nil {
 		return "", err
@@ -46,7 +48,8 @@ func (n *Node) PutBlob(ctx context.Context, content io.Reader, check func(r io.R
 			return sum, nil
 		}
 	}
-	return "", fmt.Errorf("only %d of the controller's %d nodes took it, which is no majority: %w", copies, voters, errors.Join(failures...))
+	return "", fmt.Errorf("only %d of the controller's %d nodes stored the file, which is not a majority: %w",
+		copies, voters, errors.Join(failures...))
 }
 
 func (n *Node) sendBlob(ctx context.Context, to params.Node, sum string) error {
@@ -61,12 +64,12 @@ func (n *Node) sendBlob(ctx context.Context, to params.Node, sum string) error {
 	return n.call(ctx, to, http.MethodPut, "/blobs/"+sum, file, nil)
 }
 
-func (n *Node) takeBlob(_ http.ResponseWriter, r *http.Request) error {
-	return n.keep(r.PathValue("sha256"), r.Body)
+func (n *Node) receiveBlob(_ http.ResponseWriter, r *http.Request) error {
+	return n.storeFromPeer(r.PathValue("sha256"), r.Body)
 }
 
-// keep stores a blob from a peer. One that is damaged lands under another name, and is pruned.
-func (n *Node) keep(sum string, content io.Reader) error {
+// storeFromPeer stores a blob that a peer has sent. A damaged copy is stored under its own SHA-256, and pruned later.
+func (n *Node) storeFromPeer(sum string, content io.Reader) error {
 	got, err := n.cfg.Blobs.Put(content, func(io.ReaderAt, int64) error { return nil })
 	if err == nil && got != sum {
 		err = fmt.Errorf("the copy is damaged: its SHA-256 is %.12s", got)
@@ -84,7 +87,7 @@ func (n *Node) serveBlob(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// GetBlob opens a blob, which it first fetches from a peer if this node lacks it.
+// GetBlob opens a blob. If this node lacks the blob, it first fetches it from a peer.
 func (n *Node) GetBlob(ctx context.Context, sum string) (*os.File, error) {
 	for {
 		file, err := n.cfg.Blobs.Get(sum)
@@ -92,17 +95,19 @@ func (n *Node) GetBlob(ctx context.Context, sum string) (*os.File, error) {
 			return file, err
 		}
 		_, err, _ = n.fetching.Do(sum, func() (any, error) { return nil, n.fetch(ctx, sum) })
-		if wasAnothers := errors.Is(err, context.Canceled) && ctx.Err() == nil; err != nil && !wasAnothers {
+		otherCallerCancelled := errors.Is(err, context.Canceled) && ctx.Err() == nil
+if err != nil && !otherCallerCancelled {
 			return nil, err
 		}
 	}
 }
 
-// fetch returns fs.ErrNotExist only if every peer says that it lacks the blob.
+// fetch copies a blob from a peer. It returns fs.ErrNotExist only if every peer says that it lacks the blob.
 func (n *Node) fetch(ctx context.Context, sum string) error {
 	nodes, err := n.cfg.State.Nodes()
 	for _, peer := range n.others(nodes) {
-		switch failure := n.call(ctx, peer.Node, http.MethodGet, "/blobs/"+sum, nil, func(content io.Reader) error { return n.keep(sum, content) }); {
+		save := func(content io.Reader) error { return n.storeFromPeer(sum, content) }
+		switch failure := n.call(ctx, peer.Node, http.MethodGet, "/blobs/"+sum, nil, save); {
 		case failure == nil:
 			return nil
 		case !errors.Is(failure, fs.ErrNotExist):
@@ -112,8 +117,8 @@ func (n *Node) fetch(ctx context.Context, sum string) error {
 	return fmt.Errorf("cannot get the blob %.12s from another node: %w", sum, cmp.Or(err, fs.ErrNotExist))
 }
 
-// Stock fetches every blob that the records refer to, this node lacks and another has.
-func (n *Node) Stock(ctx context.Context) error {
+// FetchMissingBlobs fetches from peers every blob that the records refer to and this node lacks.
+func (n *Node) FetchMissingBlobs(ctx context.Context) error {
 	if err := n.store.Sync(ctx); err != nil || n.store.Alone() {
 		return err
 	}

@@ -12,15 +12,19 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// Invite makes way for a new node. A lone controller first has to restart its store with a
-// listener for peers, and so refuses for now.
+// Invite reserves an ID for a new node. A single-node controller must first restart its store with a listener
+// for peers, so it does that and returns rpc.TryAgain.
 func (n *Node) Invite(ctx context.Context, args params.InviteArgs) (i params.Invitation, err error) {
 	own := n.cfg.Agent.Config()
-	if err := n.cfg.State.CheckRoomForNode(ctx, args.Remote); err != nil {
+	if err := n.cfg.State.CheckCanAddNode(ctx, args.Remote); err != nil {
 		return i, err
 	}
 	if host, _, _ := net.SplitHostPort(own.APIAddresses[0]); args.Remote && net.ParseIP(host).IsLoopback() {
-		return i, &rpc.Error{Code: rpc.NotValid, Message: "other hosts cannot reach this controller: that takes one bootstrapped with --config api-address=ADDRESS"}
+		return i, &rpc.Error{
+			Code: rpc.NotValid,
+			Message: "other hosts cannot reach this controller: " +
+				"it must be bootstrapped with --config api-address=ADDRESS",
+		}
 	}
 	if args.DryRun {
 		return i, nil
@@ -35,7 +39,9 @@ func (n *Node) Invite(ctx context.Context, args params.InviteArgs) (i params.Inv
 			return i, err
 		}
 		n.store.Stop(dependency.ErrBounce)
-		return i, &rpc.Error{Code: rpc.TryAgain, Message: "the controller is restarting its store, to let other nodes join"}
+		return i, &rpc.Error{
+			Code: rpc.TryAgain, Message: "the controller is restarting its store, to let other nodes join",
+		}
 	}
 	id, err := n.cfg.State.NewNodeID(ctx)
 	return params.Invitation{InviteArgs: args, ID: id, Addresses: own.APIAddresses, CACert: own.CACert}, err
@@ -44,15 +50,18 @@ func (n *Node) Invite(ctx context.Context, args params.InviteArgs) (i params.Inv
 // AdmitNode adds an invited node as a learner, and shares the controller's keys with it.
 func (n *Node) AdmitNode(ctx context.Context, applicant params.Applicant) (a params.Admission, err error) {
 	own := n.cfg.Agent.Config()
-	a = params.Admission{UUID: own.ControllerUUID, Password: own.Password, LoggingConfig: own.LoggingConfig, MetricsAddress: own.MetricsAddress}
+	a = params.Admission{
+		UUID: own.ControllerUUID, Password: own.Password, LoggingConfig: own.LoggingConfig,
+		MetricsAddress: own.MetricsAddress,
+	}
 	if a.Members, err = n.cfg.State.AdmitNode(ctx, applicant); err == nil {
 		a.Keys, err = n.cfg.Dir.Keys()
 	}
 	return a, err
 }
 
-// Promote gives a learner a vote, once it has every blob. The call for those also shows
-// that the learner can be reached.
+// Promote makes a learner fetch every blob, and then gives it a vote. The request to fetch also proves that the
+// learner can be reached.
 func (n *Node) Promote(ctx context.Context, id string) error {
 	node, err := n.cfg.State.Node(id)
 	if err != nil || node.Voter {

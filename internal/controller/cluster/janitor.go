@@ -10,22 +10,23 @@ import (
 )
 
 const (
-	stockPeriod = 15 * time.Second
+	fetchPeriod = 15 * time.Second
 	prunePeriod = 10 * time.Minute
 
-	// uploadGrace is how long after its upload a blob is kept with no record of it.
+	// uploadGrace is how long a new blob is kept even though no record refers to it.
 	uploadGrace = time.Hour
 )
 
-// Tend keeps the node's disk to what the records call for, until ctx ends: it fetches
-// the blobs that are missing, and deletes the blobs and logs that nothing refers to.
-func Tend(ctx context.Context, n *Node) error {
+// RunJanitor keeps the node's files in step with the records until ctx ends. It fetches missing blobs, and
+// deletes the blobs and logs that nothing refers to.
+func RunJanitor(ctx context.Context, n *Node) error {
 	for pruned := time.Now(); ; {
-		err := n.Stock(ctx)
+		err := n.FetchMissingBlobs(ctx)
 		if time.Since(pruned) > prunePeriod {
 			pruned, err = time.Now(), errors.Join(err, n.Prune(ctx))
 		}
-		if engine.SetHealth(ctx, err); !pause(ctx, stockPeriod) {
+		engine.SetHealth(ctx, err)
+		if !pause(ctx, fetchPeriod) {
 			return nil
 		}
 	}
@@ -33,7 +34,7 @@ func Tend(ctx context.Context, n *Node) error {
 
 // Prune deletes the blobs and logs that nothing refers to.
 func (n *Node) Prune(ctx context.Context) error {
-	logged, err := n.cfg.Logs.Models() // first, so that the records below know of them all
+	logged, err := n.cfg.Logs.Models() // before Sync, so that the records cover all these models
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type logBatch struct {
 	Messages []params.LogMessage `json:"messages"`
 }
 
-// Log adds messages to a model's log on this node, and soon on the others.
+// Log adds messages to a model's log on this node, and queues them for the other nodes.
 func (n *Node) Log(model string, messages []params.LogMessage) error {
 	if err := n.cfg.Logs.Append(model, messages); err != nil || n.store.Alone() {
 		return err
@@ -39,7 +39,7 @@ func (n *Node) Log(model string, messages []params.LogMessage) error {
 	return nil
 }
 
-func (n *Node) takeLogs(_ http.ResponseWriter, r *http.Request) error {
+func (n *Node) receiveLogs(_ http.ResponseWriter, r *http.Request) error {
 	for batches := json.NewDecoder(r.Body); ; {
 		var batch logBatch
 		err := batches.Decode(&batch)
@@ -54,7 +54,7 @@ func (n *Node) takeLogs(_ http.ResponseWriter, r *http.Request) error {
 	}
 }
 
-// outbox has the batches that one peer has yet to take. When it is full the oldest go.
+// outbox holds the batches that have not been sent to one peer. When it is full, it drops the oldest.
 type outbox struct {
 	close  context.CancelFunc
 	filled chan struct{}
@@ -67,7 +67,8 @@ type outbox struct {
 func (o *outbox) add(batch []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.batches, o.size = append(o.batches, batch), o.size+len(batch); o.size > outboxSize; {
+	o.batches, o.size = append(o.batches, batch), o.size+len(batch)
+	for o.size > outboxSize {
 		o.batches, o.size = o.batches[1:], o.size-len(o.batches[0])
 	}
 	select {
@@ -84,8 +85,8 @@ func (o *outbox) take() []byte {
 	return all
 }
 
-// fitOutboxes gives each peer an outbox, and a goroutine that empties it.
-func (n *Node) fitOutboxes(ctx context.Context, wg *sync.WaitGroup, peers []params.NodeStatus) {
+// reconcileOutboxes gives each peer an outbox and a goroutine that sends from it, and closes those of removed peers.
+func (n *Node) reconcileOutboxes(ctx context.Context, wg *sync.WaitGroup, peers []params.NodeStatus) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for id, box := range n.outboxes {
@@ -111,7 +112,8 @@ func (n *Node) sendLogs(ctx context.Context, to params.Node, box *outbox) {
 		case <-ctx.Done():
 			return
 		}
-		for batches := box.take(); n.call(ctx, to, http.MethodPost, "/logs", bytes.NewReader(batches), nil) != nil; {
+		batches := box.take()
+		for n.call(ctx, to, http.MethodPost, "/logs", bytes.NewReader(batches), nil) != nil {
 			if !pause(ctx, time.Second) {
 				return
 			}

@@ -1,6 +1,5 @@
-// Package cluster makes several nodes one controller, in all that the store does not
-// replicate: who is connected, blobs and logs. It also adds nodes. A lone controller
-// is a cluster of one, whose peers are none.
+// Package cluster shares between a controller's nodes what the store does not replicate: which agents are
+// connected, blobs and logs. It also adds nodes. A single-node controller is a cluster with no peers.
 package cluster
 
 import (
@@ -26,8 +25,7 @@ import (
 
 // Dir is a node's data directory.
 type Dir interface {
-	// OpenToPeers has the store listen for peers from its next start. They are to reach
-	// it on the host of the given API address.
+	// OpenToPeers makes the store listen for peers from its next start, on the host of the given API address.
 	OpenToPeers(apiAddress, caCert string) error
 
 	PeerCertFile() string
@@ -63,8 +61,8 @@ type Node struct {
 	outboxes map[string]*outbox // by node
 }
 
-// Run offers the node, and follows its peers until ctx ends. The node serves
-// nobody unless [Attend] runs too.
+// Run passes the node to ready, and tracks its peers until ctx ends. The node admits no requests unless
+// [RunQuorum] runs too.
 func Run(ctx context.Context, cfg Config, ready func(*Node)) (err error) {
 	n := &Node{cfg: cfg, store: cfg.State.Store(), outboxes: map[string]*outbox{}}
 	n.quorum.lose(store.ErrNoQuorum)
@@ -74,7 +72,9 @@ func Run(ctx context.Context, cfg Config, ready func(*Node)) (err error) {
 			return err
 		}
 	}
-	n.client = &http.Client{Transport: &http.Transport{DialContext: rpc.Dialer().DialContext, TLSClientConfig: n.tls, IdleConnTimeout: 10 * time.Second}}
+	n.client = &http.Client{Transport: &http.Transport{
+		DialContext: rpc.Dialer().DialContext, TLSClientConfig: n.tls, IdleConnTimeout: 10 * time.Second,
+	}}
 	defer n.client.CloseIdleConnections()
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -84,17 +84,19 @@ func Run(ctx context.Context, cfg Config, ready func(*Node)) (err error) {
 	wg.Go(func() { n.store.FollowMarks(ctx, n.presence.announce) })
 	ready(n)
 	return cfg.State.AwaitNodes(ctx, func(nodes []params.NodeStatus) (bool, error) {
-		n.fitOutboxes(ctx, &wg, n.others(nodes))
+		n.reconcileOutboxes(ctx, &wg, n.others(nodes))
 		return false, n.saveAddresses(nodes)
 	})
 }
 
 func (n *Node) others(nodes []params.NodeStatus) []params.NodeStatus {
-	return slices.DeleteFunc(slices.Clone(nodes), func(node params.NodeStatus) bool { return node.ID == n.store.Node() })
+	return slices.DeleteFunc(slices.Clone(nodes), func(node params.NodeStatus) bool {
+		return node.ID == n.store.Node()
+	})
 }
 
-// saveAddresses keeps every voter's addresses in agent.conf, for the models' workers to give
-// to new machines. The node's own stay first, since they say where it listens.
+// saveAddresses keeps every voter's addresses in agent.conf, for the models' workers to give to new machines.
+// This node's own addresses stay first, because the first address is where the node listens.
 func (n *Node) saveAddresses(nodes []params.NodeStatus) error {
 	own := slices.IndexFunc(nodes, func(node params.NodeStatus) bool { return node.ID == n.store.Node() })
 	if own < 0 || n.store.Alone() {
@@ -114,7 +116,7 @@ func (n *Node) saveAddresses(nodes []params.NodeStatus) error {
 	return n.cfg.Agent.Change(func(c *agent.Config) { c.APIAddresses = addresses })
 }
 
-// pause reports whether ctx has outlasted it.
+// pause sleeps for d, and returns false if ctx ends first.
 func pause(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):

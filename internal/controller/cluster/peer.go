@@ -17,8 +17,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// Nodes call one another on the API's port. They ask for the name of the peer certificate,
-// and then have to show that certificate themselves.
+// Nodes call one another on the API's port. A caller sends pki.PeerName as the TLS server name, and must then
+// present the peer certificate itself.
 
 // ConfigForPeer is for tls.Config.GetConfigForClient.
 func (n *Node) ConfigForPeer(hello *tls.ClientHelloInfo) (*tls.Config, error) {
@@ -28,14 +28,16 @@ func (n *Node) ConfigForPeer(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	return n.tls, nil
 }
 
-// ServingPeers answers the requests of other nodes, and passes on the rest.
+// ServingPeers returns a handler that serves the requests of other nodes, and passes all other requests to next.
 func (n *Node) ServingPeers(next http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /blobs/{sha256}": n.serveBlob,
-		"PUT /blobs/{sha256}": n.takeBlob,
-		"POST /stock":         func(_ http.ResponseWriter, r *http.Request) error { return n.Stock(r.Context()) },
-		"POST /logs":          n.takeLogs,
+		"PUT /blobs/{sha256}": n.receiveBlob,
+		"POST /stock": func(_ http.ResponseWriter, r *http.Request) error {
+			return n.FetchMissingBlobs(r.Context())
+		},
+		"POST /logs": n.receiveLogs,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := handle(w, r); errors.Is(err, fs.ErrNotExist) {
@@ -56,9 +58,11 @@ func (n *Node) ServingPeers(next http.Handler) http.Handler {
 
 var errDown = errors.New("it is down")
 
-// call makes a request of a peer, and passes its answer to read, if that is set. A blob
-// may take any time, so the request is given up only when the peer's session ends.
-func (n *Node) call(ctx context.Context, peer params.Node, method, path string, body io.Reader, read func(io.Reader) error) error {
+// call sends a request to a peer, and passes the response to read, if read is set. There is no timeout, because
+// a blob can take any length of time. The request is cancelled if the peer's session ends.
+func (n *Node) call(
+	ctx context.Context, peer params.Node, method, path string, body io.Reader, read func(io.Reader) error,
+) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	defer watching.Wait()

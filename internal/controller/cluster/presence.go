@@ -8,14 +8,14 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
-// presence counts the connections of agents to this node. The other nodes learn of them
-// through the marks of its session, which go when it does.
+// presence counts the connections of agents to this node. Other nodes see them as marks in this node's store
+// session, so they disappear when the session ends.
 type presence struct {
 	mu          sync.Mutex
 	counts      map[string]int  // by MODEL/AGENT
-	unpublished map[string]bool // the agents that have come or gone since the last marks
+	unpublished map[string]bool // the agents whose marks need updating
 
-	unchanged context.Context // nil while nobody waits
+	unchanged context.Context // ends at the next change; nil while nobody waits
 	change    context.CancelFunc
 }
 
@@ -35,12 +35,13 @@ func (n *Node) Connected(model, agent string) bool {
 	return here || n.store.Marked(key)
 }
 
-// NextPresence returns a context that ends when an agent next comes or goes.
+// NextPresence returns a context that ends when any agent next connects or disconnects.
 func (n *Node) NextPresence() context.Context { return n.presence.next() }
 
 func (p *presence) add(key string, delta int, publish bool) {
 	p.mu.Lock()
-	if p.counts[key] += delta; p.counts[key] == 0 {
+	p.counts[key] += delta
+	if p.counts[key] == 0 {
 		delete(p.counts, key)
 	}
 	if publish {
@@ -68,7 +69,7 @@ func (p *presence) next() context.Context {
 	return p.unchanged
 }
 
-// publish keeps a new session's marks. All that happens during one write goes into the next.
+// publish keeps a new session's marks up to date until ctx ends. Changes during one write are batched into the next.
 func (p *presence) publish(ctx context.Context, session *store.Session) {
 	marks := map[string]bool{}
 	for ctx.Err() == nil {

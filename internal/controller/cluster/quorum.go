@@ -11,15 +11,15 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
-// admitPatience is how long a request waits for a node that is about to have a session.
-const admitPatience = 3 * time.Second
+// admitTimeout is how long a request waits for the node to get a session.
+const admitTimeout = 3 * time.Second
 
-// quorum is whether the node is in touch with a majority.
+// quorum tracks whether the node is in contact with a majority.
 type quorum struct {
 	mu     sync.Mutex
-	term   context.Context // ends with the node's session; nil between two
-	why    error           // it has none
-	gained chan struct{}   // closed once there is a term
+	term   context.Context // ends with the node's session; nil between sessions
+	why    error           // why there is no session
+	gained chan struct{}   // closed once term is set
 }
 
 func (q *quorum) gain(term context.Context) {
@@ -41,7 +41,7 @@ func (q *quorum) lose(why error) {
 }
 
 func (q *quorum) await(ctx context.Context) (term context.Context, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, admitPatience)
+	ctx, cancel := context.WithTimeout(ctx, admitTimeout)
 	defer cancel()
 	for {
 		q.mu.Lock()
@@ -58,18 +58,19 @@ func (q *quorum) await(ctx context.Context) (term context.Context, _ error) {
 	}
 }
 
-// Attend calls ready once the node has a session with a majority, and bounces when it has
-// lost that. What depends on it is thus stopped before another node takes it over.
-func Attend(ctx context.Context, n *Node, ready func(struct{})) error {
-	unnote := engine.Note(ctx, "waiting for a majority of the controller's nodes")
+// RunQuorum calls ready once the node has a session with a majority, and bounces when the session is lost. So
+// the workers that depend on it stop before another node takes over their work.
+func RunQuorum(ctx context.Context, n *Node, ready func(struct{})) error {
+	clearNote := engine.Note(ctx, "waiting for a majority of the controller's nodes")
 	session, err := n.store.BeginSession(ctx)
 	for err != nil {
-		if n.quorum.lose(err); !pause(ctx, 200*time.Millisecond) {
+		n.quorum.lose(err)
+		if !pause(ctx, 200*time.Millisecond) {
 			return ctx.Err()
 		}
 		session, err = n.store.BeginSession(ctx)
 	}
-	unnote()
+	clearNote()
 
 	term, end := context.WithCancel(ctx)
 	var publishing sync.WaitGroup
@@ -78,7 +79,7 @@ func Attend(ctx context.Context, n *Node, ready func(struct{})) error {
 	}
 	n.quorum.gain(term)
 	ready(struct{}{})
-	err = session.Keep(term)
+	err = session.KeepAlive(term)
 	n.quorum.lose(store.ErrNoQuorum)
 	end()
 	if ctx.Err() != nil {
@@ -91,8 +92,8 @@ func Attend(ctx context.Context, n *Node, ready func(struct{})) error {
 	return dependency.ErrBounce
 }
 
-// Admit lets a request in if the node is in touch with a majority, and has caught up with it.
-// The request's context ends when that no longer holds, so that its caller tries another node.
+// Admit accepts a request if the node is in contact with a majority and has caught up with it. The returned
+// context ends if the node loses that contact, so that the caller tries another node.
 func (n *Node) Admit(ctx context.Context) (_ context.Context, done func(), err error) {
 	term, err := n.quorum.await(ctx)
 	if err == nil {

@@ -31,7 +31,7 @@ type Controller struct {
 	State *state.Controller
 	Model *state.Model
 
-	// Agent is the controller's own, and has its data directory.
+	// Agent is the controller's own agent, and has its data directory.
 	Agent *agent.Agent
 
 	Address, CACert string
@@ -72,8 +72,10 @@ func On(t testing.TB, p provider.Provider) *Controller {
 	c.api.cfg.Binaries = filepath.Join(string(dir), "bin")
 	blobs, _ := start(t, controller.RunBlobs, dir)
 	c.api.cfg.Logs, _ = start(t, controller.RunLogs, dir)
-	c.api.cfg.Node, _ = start(t, cluster.Run, cluster.Config{Agent: c.Agent, Dir: dir, State: c.State, Blobs: blobs, Logs: c.api.cfg.Logs, Logger: logger})
-	start(t, cluster.Attend, c.api.cfg.Node)
+	c.api.cfg.Node, _ = start(t, cluster.Run, cluster.Config{
+		Agent: c.Agent, Dir: dir, State: c.State, Blobs: blobs, Logs: c.api.cfg.Logs, Logger: logger,
+	})
+	start(t, cluster.RunQuorum, c.api.cfg.Node)
 	c.StartAPI()
 	return c.In("default")
 }
@@ -135,8 +137,8 @@ func (c *Controller) must(err error) {
 	}
 }
 
-// start runs a worker, and returns its value. It outlasts the test's context, so
-// that what the test started later can stop first.
+// start runs a worker, and returns its value. The worker outlives the test's context, so that anything that the
+// test starts later can stop first.
 func start[T, C any](t testing.TB, run func(context.Context, C, func(T)) error, cfg C) (value T, stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())

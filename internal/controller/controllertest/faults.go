@@ -17,14 +17,14 @@ type Fault struct {
 	after bool // the step takes effect before it fails
 
 	mu        sync.Mutex
-	remaining int // steps before the chosen one; negative once that has failed
+	remaining int // steps before the chosen step; negative once it has failed
 	disarmed  bool
 }
 
 // AtEveryStep runs a scenario twice for each of its steps: with a fault before that step, and with one after.
 // The last run has no fault. To repeat one case, name its subtest with -run, such as /step_7_after.
 func AtEveryStep(t *testing.T, scenario func(*testing.T, *Fault)) {
-	const maxSteps = 500 // which ends the search when -run skips the last run
+	const maxSteps = 500 // ends the search if -run skips the last run
 	for step := range maxSteps {
 		for _, when := range []string{"before", "after"} {
 			fault, ran := &Fault{after: when == "after", remaining: step}, false
@@ -56,7 +56,7 @@ func (f *Fault) Step(do func() error) error {
 		return do()
 	}
 	if f.after {
-		_ = do() // the caller is not to learn the outcome
+		_ = do() // the caller must not learn the outcome
 	}
 	return ErrFault
 }

@@ -9,7 +9,9 @@ import (
 
 // Location returns the controller as the target of a migration.
 func (c *Controller) Location() api.Controller {
-	return api.Controller{UUID: c.Agent.Config().ControllerUUID, Name: "target", Addresses: []string{c.Address}, CACert: c.CACert}
+	return api.Controller{
+		UUID: c.Agent.Config().ControllerUUID, Name: "target", Addresses: []string{c.Address}, CACert: c.CACert,
+	}
 }
 
 // StartMigration begins to move the model, and returns the migration's ID.
@@ -22,8 +24,8 @@ func (c *Controller) StartMigration(target *Controller, timeout time.Duration) (
 	return id
 }
 
-// SetPhase moves a migration on, and reports for the agents that it awaits. QUIESCE
-// begins one that leads back to this controller.
+// SetPhase advances a migration, after reporting success for every agent. QUIESCE begins a new migration whose
+// target is this same controller.
 func (c *Controller) SetPhase(phase api.Phase) {
 	c.t.Helper()
 	if phase == api.PhaseQuiesce {

@@ -28,7 +28,8 @@ type Files map[string]string
 func (c *Controller) Pack(name string, files ...Files) []byte {
 	c.t.Helper()
 	dir := c.t.TempDir()
-	for _, layer := range append([]Files{{"metadata.yaml": "name: " + name + "\n", "dispatch": "#!/bin/sh\n"}}, files...) {
+	defaults := Files{"metadata.yaml": "name: " + name + "\n", "dispatch": "#!/bin/sh\n"}
+for _, layer := range append([]Files{defaults}, files...) {
 		for path, text := range layer {
 			path = filepath.Join(dir, path)
 			c.must(os.MkdirAll(filepath.Dir(path), 0o700))
@@ -65,8 +66,8 @@ func (c *Controller) Deploy(name string, units int, files ...Files) (added []str
 	return c.AddUnits(name, units)
 }
 
-// AddUnits adds units, the first on the given machines, and returns their names. It does
-// the work of the provisioner and the deployers, so that they and their machines can log in.
+// AddUnits adds units, the first on the given machines, and returns their names. It does the work of the
+// provisioner and the deployers, so that the units and their machines can log in.
 func (c *Controller) AddUnits(application string, count int, onto ...string) (added []string) {
 	c.t.Helper()
 	c.Change(func(t *state.Txn) (err error) {
@@ -95,7 +96,8 @@ func (c *Controller) provision(t *state.Txn) error {
 		if err := t.SetPassword(m.ID, c.Password(m.ID)); err != nil {
 			return err
 		}
-		if err := t.SetInstance(provider.Instance{ID: "instance-" + m.ID, Machine: m.ID, Addresses: []string{"127.0.0.1"}}); err != nil {
+		instance := provider.Instance{ID: "instance-" + m.ID, Machine: m.ID, Addresses: []string{"127.0.0.1"}}
+		if err := t.SetInstance(instance); err != nil {
 			return err
 		}
 	}
@@ -105,11 +107,13 @@ func (c *Controller) provision(t *state.Txn) error {
 // Password returns the password that AddUnits gives an agent.
 func (c *Controller) Password(name string) string { return c.Model.UUID + ":" + name }
 
-// Info returns how an agent logs in. The name is a unit's, a machine's ID, or
-// state.ModelAgent, for which it takes the model's lease.
+// Info returns how an agent logs in. name is a unit's name, a machine's ID or state.ModelAgent. For
+// state.ModelAgent, Info also takes the model's lease.
 func (c *Controller) Info(name string) api.Info {
 	c.t.Helper()
-	info := api.Info{Addresses: []string{c.Address}, CACert: c.CACert, ModelUUID: c.Model.UUID, Password: c.Password(name)}
+	info := api.Info{
+		Addresses: []string{c.Address}, CACert: c.CACert, ModelUUID: c.Model.UUID, Password: c.Password(name),
+	}
 	switch {
 	case name == state.ModelAgent:
 		own := c.Agent.Config()
@@ -147,7 +151,10 @@ func (c *Controller) NewAgent(name string) *agent.Agent {
 
 // UserTarget returns how the user logs in to the model.
 func (c *Controller) UserTarget() rpc.Target {
-	return rpc.Target{Addresses: []string{c.Address}, CACert: c.CACert, ModelUUID: c.Model.UUID, Tag: "user-admin", Password: c.AdminPassword}
+	return rpc.Target{
+		Addresses: []string{c.Address}, CACert: c.CACert, ModelUUID: c.Model.UUID, Tag: "user-admin",
+		Password: c.AdminPassword,
+	}
 }
 
 // User logs in as UserTarget says, until the test ends.

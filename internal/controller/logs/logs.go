@@ -16,7 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// incoming is the pattern of the files that Prepend has yet to finish.
+// incoming matches the temporary files of Prepend.
 const incoming = "incoming-*"
 
 // Store is a directory of logs.
@@ -28,11 +28,11 @@ type Store struct {
 	changed map[string]chan struct{} // by model; closed by its next Append
 }
 
-// Open returns the store in dir. A file is set aside when it passes maxSize.
+// Open returns the store in dir. A log is rotated when it grows past maxSize.
 func Open(dir string, maxSize int64) (*Store, error) {
 	cutShort, _ := fs.Glob(os.DirFS(dir), incoming)
 	for _, name := range cutShort {
-		_ = os.Remove(filepath.Join(dir, name)) // it only takes room
+		_ = os.Remove(filepath.Join(dir, name)) // a leftover file only wastes space
 	}
 	return &Store{dir: dir, maxSize: maxSize, changed: map[string]chan struct{}{}}, os.MkdirAll(dir, 0o700)
 }
@@ -70,8 +70,8 @@ func (s *Store) Append(model string, messages []params.LogMessage) error {
 	return errors.Join(err, file.Close())
 }
 
-// Prepend puts what a model logged elsewhere before its log, as the older file. If there is
-// one already, it is either the same or newer, and stays.
+// Prepend stores the log that a model wrote on another controller, as the model's older file. If an older file
+// already exists, Prepend keeps it, because it is either the same log or a newer one.
 func (s *Store) Prepend(model string, lines io.Reader) error {
 	file, err := os.CreateTemp(s.dir, incoming)
 	if err != nil {
@@ -95,7 +95,7 @@ func (s *Store) Remove(model string) error {
 	return errors.Join(os.RemoveAll(s.path(model)), os.RemoveAll(s.path(model)+".1"))
 }
 
-// endLine ends a line that a crash or a full disk has torn, which would spoil the next.
+// endLine finishes a partial line that a crash or a full disk has left, so that it does not corrupt the next line.
 func endLine(file *os.File) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil || size == 0 {
@@ -108,9 +108,11 @@ func endLine(file *os.File) error {
 	return err
 }
 
-// Read passes a model's messages to send, oldest first. Each time that it has
-// passed them all it calls caughtUp, and goes on to wait for more if that says so.
-func (s *Store) Read(ctx context.Context, model string, send func(params.LogMessage) error, caughtUp func() (follow bool, err error)) error {
+// Read passes a model's messages to send, oldest first. Whenever it reaches the end it calls caughtUp, and
+// waits for more messages if caughtUp returns true.
+func (s *Store) Read(
+	ctx context.Context, model string, send func(params.LogMessage) error, caughtUp func() (follow bool, err error),
+) error {
 	var c cursor
 	defer c.close()
 	for {
@@ -132,7 +134,7 @@ func (s *Store) Read(ctx context.Context, model string, send func(params.LogMess
 	}
 }
 
-// cursor is a reader's place: the files that it has yet to finish, oldest first.
+// cursor is a reader's position: the files that it has open, oldest first.
 type cursor struct{ files []openFile }
 
 type openFile struct {
@@ -150,7 +152,7 @@ func (s *Store) refresh(model string, c *cursor) (changed <-chan struct{}, err e
 			return nil, err
 		}
 	}
-	for i, f := range c.files { // one that has lost its name may have grown first
+	for i, f := range c.files { // a file may have grown before it was rotated away
 		if c.files[i].end, err = f.Seek(0, io.SeekEnd); err != nil {
 			return nil, err
 		}

@@ -9,11 +9,10 @@ import (
 	"fmt"
 )
 
-// PeerName is the name in the certificate that a controller's nodes show one another.
+// PeerName is the name in the certificate that a controller's nodes present to one another.
 const PeerName = "plenum-peer"
 
-// NewPeer returns that certificate and then its key. It is the only one of the CA's that
-// a client can use.
+// NewPeer returns the peer certificate followed by its key. No other certificate from the CA is valid for a client.
 func NewPeer(caCert, caKey []byte) ([]byte, error) {
 	ca, err := tls.X509KeyPair(caCert, caKey)
 	if err != nil {
@@ -21,7 +20,7 @@ func NewPeer(caCert, caKey []byte) ([]byte, error) {
 	}
 	key, ok := ca.PrivateKey.(*ecdsa.PrivateKey)
 	if !ok {
-		return nil, errors.New("the key of the controller's CA is not one that it made")
+		return nil, errors.New("cannot use the key of the controller's CA: it is not an ECDSA key")
 	}
 	peer, err := issue(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: PeerName},

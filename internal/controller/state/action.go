@@ -20,7 +20,7 @@ const (
 	// execAction is Juju's name for an action that runs a shell command.
 	execAction = "juju-exec"
 
-	keptActions       = 10_000 // older ones are forgotten once they have ended
+	keptActions       = 10_000 // older actions are deleted once they have ended
 	maxActionMessages = 1000
 	maxActionMessage  = 4 << 10
 	maxActionOutput   = 4 << 20
@@ -34,7 +34,7 @@ var (
 type actionDoc struct {
 	api.Action
 	Receiver string            `json:"receiver"`        // a unit, or for a command also a machine
-	Lines    int               `json:"lines,omitempty"` // in its log
+	Lines    int               `json:"lines,omitempty"` // the number of lines in the action's log
 	Result   *api.ActionResult `json:"result,omitempty"`
 
 	Enqueued  time.Time `json:"enqueued"`
@@ -45,13 +45,14 @@ type actionDoc struct {
 // NewOperation returns the ID for a group of actions that are queued together.
 func (t *Txn) NewOperation() string { return strconv.Itoa(t.next("action") + 1) }
 
-// Receiver returns the unit that a name means: itself, or for APP/leader the leader.
+// Receiver returns the name of the unit that an action is for. It resolves APP/leader to the current leader.
 func (v View) Receiver(name string) (string, error) {
 	if app, ok := strings.CutSuffix(name, "/leader"); ok {
 		if _, err := v.application(app); err != nil {
 			return "", err
 		}
-		if name = leaders.Value(v, app).Unit; name == "" {
+		name = leaders.Value(v, app).Unit
+		if name == "" {
 			return "", fmt.Errorf("leader of %q %w", app, rpc.NotFound)
 		}
 	}
@@ -59,7 +60,7 @@ func (v View) Receiver(name string) (string, error) {
 	return name, err
 }
 
-// MachineReceiver returns an error unless a machine can be given a command.
+// MachineReceiver returns an error unless the machine exists and is alive, and so can run a command.
 func (v View) MachineReceiver(id string) error {
 	m, err := v.machine(id)
 	if err == nil && m.Life != api.Alive {
@@ -94,7 +95,7 @@ func (t *Txn) EnqueueAction(unit, name string, parameters json.RawMessage) (stri
 	} else if err != nil {
 		return "", invalid("%v", err)
 	}
-	// What the caller gave is passed on as given, so that a large integer stays exact.
+	// Pass the caller's values on as raw JSON, so that a large integer stays exact.
 	exact := map[string]json.RawMessage{}
 	_ = json.Unmarshal(parameters, &exact) // checked above
 	for key, raw := range exact {
@@ -121,7 +122,8 @@ func (t *Txn) enqueue(receiver string, action api.Action) string {
 	action.ID = strconv.Itoa(n)
 	actions.Put(t, action.ID, actionDoc{Action: action, Receiver: receiver, Enqueued: t.now})
 	t.setQueue(receiver, append(t.queue(receiver), action.ID))
-	for _, old := range []int{n - keptActions, n - keptActions - 1} { // the number before may have been an operation's
+	// Operations share the sequence of IDs and prune nothing, so look at two IDs.
+	for _, old := range []int{n - keptActions, n - keptActions - 1} {
 		if id := strconv.Itoa(old); actions.Value(t, id).Result != nil {
 			actions.Delete(t, id)
 			actionLog.DeleteUnder(t, id)
@@ -153,7 +155,7 @@ func receiverTag(receiver string) names.Tag {
 	return names.NewMachineTag(receiver)
 }
 
-// editAction changes an action that is an agent's own, and has not ended.
+// editAction changes an action, which must belong to the agent and must not have ended.
 func (t *Txn) editAction(self, id string, edit func(*actionDoc)) error {
 	if !slices.Contains(t.queue(self), id) {
 		return fmt.Errorf("action %q %w on %s", id, rpc.NotFound, names.ReadableString(receiverTag(self)))
@@ -170,7 +172,7 @@ func (t *Txn) StartAction(self, id string) error {
 	return t.editAction(self, id, func(a *actionDoc) { a.Started, a.StartedAt = true, t.now })
 }
 
-// LogAction adds a line to an action's log. A log that is full takes no more.
+// LogAction adds a line to an action's log. Once the log is full, further lines are dropped.
 func (t *Txn) LogAction(self string, line api.ActionMessage) error {
 	if len(line.Message) > maxActionMessage {
 		line.Message = strings.ToValidUTF8(line.Message[:maxActionMessage], "") + "..."
@@ -180,7 +182,9 @@ func (t *Txn) LogAction(self string, line api.ActionMessage) error {
 			line.Message = "(the log is full: later messages are dropped)"
 		}
 		if a.Lines <= maxActionMessages {
-			actionLog.Put(t, fmt.Sprintf("%s/%04d", a.ID, a.Lines), params.ActionMessage{Time: t.now, Message: line.Message})
+			actionLog.Put(t, fmt.Sprintf("%s/%04d", a.ID, a.Lines), params.ActionMessage{
+				Time: t.now, Message: line.Message,
+			})
 			a.Lines++
 		}
 	})
@@ -188,21 +192,24 @@ func (t *Txn) LogAction(self string, line api.ActionMessage) error {
 
 func (t *Txn) endAction(self string, result api.ActionResult) {
 	if len(result.Output) > maxActionOutput {
-		result = api.ActionResult{ID: result.ID, Failed: true, Message: fmt.Sprintf("its results are over the limit of %d bytes", maxActionOutput)}
+		result = api.ActionResult{
+			ID: result.ID, Failed: true,
+			Message: fmt.Sprintf("the action's results are over the limit of %d bytes", maxActionOutput),
+		}
 	}
 	if t.editAction(self, result.ID, func(a *actionDoc) { a.Result, a.Completed = &result, t.now }) == nil {
 		t.setQueue(self, without(t.queue(self), result.ID))
 	}
 }
 
-// failActions ends all that a unit or a machine has yet to finish.
+// failActions fails every unfinished action of a unit or machine.
 func (t *Txn) failActions(receiver, why string) {
 	for _, id := range t.queue(receiver) {
 		t.endAction(receiver, api.ActionResult{ID: id, Failed: true, Message: why})
 	}
 }
 
-// Commands returns those that a machine has yet to finish, in order.
+// Commands returns a machine's unfinished commands, in the order that they were queued.
 func (v View) Commands(self string) (commands []api.Action, _ error) {
 	for _, id := range v.queue(self) {
 		commands = append(commands, actions.Value(v, id).Action)
@@ -210,21 +217,24 @@ func (v View) Commands(self string) (commands []api.Action, _ error) {
 	return commands, nil
 }
 
-// EndCommand records how a machine's command has ended. A repeat does nothing.
+// EndCommand records the result of a machine's command. A repeated call does nothing.
 func (t *Txn) EndCommand(self string, result api.ActionResult) error {
 	t.endAction(self, result)
 	return nil
 }
 
-// Action returns an action and how far it has got.
+// Action returns an action with its status, log and result.
 func (v View) Action(id string) (params.ActionResult, error) {
 	a, err := find(v, actions, "action", id)
 	if err != nil {
 		return params.ActionResult{}, err
 	}
 	shown := params.ActionResult{
-		Action: &params.Action{Tag: "action-" + id, Receiver: receiverTag(a.Receiver).String(), Name: a.Name, Parameters: a.Params},
-		Status: "pending", Log: slices.Collect(values(actionLog.Under(v, id))), Enqueued: a.Enqueued, Started: a.StartedAt, Completed: a.Completed,
+		Action: &params.Action{
+			Tag: "action-" + id, Receiver: receiverTag(a.Receiver).String(), Name: a.Name, Parameters: a.Params,
+		},
+		Status: "pending", Log: slices.Collect(values(actionLog.Under(v, id))), Enqueued: a.Enqueued,
+		Started: a.StartedAt, Completed: a.Completed,
 	}
 	if a.Started {
 		shown.Status = "running"

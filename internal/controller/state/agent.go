@@ -13,18 +13,21 @@ const ModelAgent = "model"
 
 var agents = store.NewKind[agentDoc]("agent") // by name
 
-var reconcilers = []api.Reconciler{api.ByProvisioner, api.ByFirewaller, api.ByMachiner, api.ByDeployer, api.ByUniter, api.ByLoggingConfig, api.ByMetering}
+var reconcilers = []api.Reconciler{
+	api.ByProvisioner, api.ByFirewaller, api.ByMachiner, api.ByDeployer, api.ByUniter, api.ByLoggingConfig,
+	api.ByMetering,
+}
 
 type agentDoc struct {
 	versionDoc
 	PasswordHash string                          `json:"password-hash,omitempty"`
 	Handled      map[api.Reconciler]api.Revision `json:"handled,omitempty"`
-	Migration    api.MigrationReport             `json:"migration,omitzero"` // its last
+	Migration    api.MigrationReport             `json:"migration,omitzero"` // the agent's latest report
 }
 
 func isUnit(self string) bool { return strings.Contains(self, "/") }
 
-// describe returns an agent's entity as people call it.
+// describe returns an agent's name for use in messages, such as "unit web/0".
 func describe(self string) string {
 	switch {
 	case self == ModelAgent:
@@ -36,7 +39,8 @@ func describe(self string) string {
 	}
 }
 
-// exists keeps an agent that is still connected from writing for an entity that is gone.
+// exists returns an error if an agent's machine or unit has been removed. An agent can stay connected after
+// that, and must not write records for it.
 func (v View) exists(self string) (err error) {
 	switch {
 	case self == ModelAgent:
@@ -64,7 +68,7 @@ func (t *Txn) SetAgentStatus(self string, status api.Status) error {
 	return t.setStatus(machineAgentStatus, self, status)
 }
 
-// SetHandled records how far one of an agent's reconcilers has got.
+// SetHandled records the revision that one of an agent's reconcilers has handled.
 func (t *Txn) SetHandled(self string, handled api.Handled) error {
 	if !slices.Contains(reconcilers, handled.By) {
 		return invalid("%q is not a reconciler that wait follows", handled.By)

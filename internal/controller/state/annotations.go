@@ -10,7 +10,7 @@ import (
 
 var annotations = store.NewKind[map[string]string]("annotation") // by tag
 
-// Annotations returns a client's notes on the model, or on one of its machines, applications or units.
+// Annotations returns the annotations of the model, or of one of its machines, applications or units.
 func (v View) Annotations(tag names.Tag) (notes map[string]string, err error) {
 	switch tag.(type) {
 	case names.MachineTag, names.UnitTag:
@@ -18,14 +18,14 @@ func (v View) Annotations(tag names.Tag) (notes map[string]string, err error) {
 	case names.ApplicationTag:
 		_, err = v.application(tag.Id())
 	default:
-		if tag != names.NewModelTag(models.Value(v, only).UUID) {
+		if tag != names.NewModelTag(models.Value(v, singleton).UUID) {
 			err = invalid("%s cannot have annotations in this model", names.ReadableString(tag))
 		}
 	}
 	return overlay(annotations.Value(v, tag.String()), nil, nil), err
 }
 
-// Annotate sets some notes. An empty value removes its key.
+// Annotate sets annotations. An empty value removes its key.
 func (t *Txn) Annotate(tag names.Tag, set map[string]string) error {
 	notes, err := t.Annotations(tag)
 	if err != nil {

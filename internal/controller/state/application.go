@@ -32,11 +32,11 @@ type applicationDoc struct {
 	Relations []int             `json:"relations,omitempty"`
 	Exposed   exposure          `json:"exposed,omitempty"`
 
-	// What its new machines are to be.
+	// Base and Constraints apply to the application's new machines.
 	Base        string            `json:"base,omitempty"`
 	Constraints constraints.Value `json:"constraints,omitzero"`
 
-	Storage   map[string]int          `json:"storage,omitempty"` // for each unit, where the user has said
+	Storage   map[string]int          `json:"storage,omitempty"` // instances per unit, if the user chose a number
 	Resources map[string]ResourceFile `json:"resources,omitempty"`
 }
 
@@ -52,7 +52,7 @@ func (v View) aliveApplication(name string) (applicationDoc, error) {
 	return app, err
 }
 
-// putApplication writes a change that the application's units must look at.
+// putApplication writes an application and stamps it, so that its units see the change.
 func (t *Txn) putApplication(app applicationDoc) {
 	applications.Put(t, app.Name, app)
 	t.stamp(applicationScope(app.Name))
@@ -63,8 +63,8 @@ type Deployment struct {
 	Name, Charm string
 	Config      map[string]string
 	Units       int
-	Machines    []string // for the first units; the others get new ones
-	Base        string   // if empty, the model's, or else the charm's first
+	Machines    []string // for the first units; the other units get new machines
+	Base        string   // the default is the model's base, or else the charm's first
 	Constraints constraints.Value
 	Force       bool // accept any LXD profile
 
@@ -75,7 +75,8 @@ type Deployment struct {
 // Deploy adds an application, its peer relations and its first units.
 func (t *Txn) Deploy(d Deployment) error {
 	if !names.IsValidApplication(d.Name) {
-		return invalid("invalid application name %q: use lower-case letters, digits and hyphens, with a letter in each part", d.Name)
+		return invalid("invalid application name %q: "+
+			"use lower-case letters, digits and hyphens, with a letter in each part", d.Name)
 	}
 	if err := t.mustBeAlive(); err != nil {
 		return err
@@ -90,7 +91,7 @@ func (t *Txn) Deploy(d Deployment) error {
 	if err != nil {
 		return err
 	}
-	set, _, trusted, err := takeTrust(c.Config, d.Config, nil, false)
+	set, _, trusted, err := splitTrust(c.Config, d.Config, nil, false)
 	if err != nil {
 		return err
 	}
@@ -98,15 +99,24 @@ func (t *Txn) Deploy(d Deployment) error {
 	if err != nil {
 		return invalid("%v", err)
 	}
-	base := cmp.Or(d.Base, models.Value(t, only).setting("default-base"))
+	base := cmp.Or(d.Base, models.Value(t, singleton).setting("default-base"))
 	if systems := c.Manifest.Systems(); base == "" && len(systems) > 0 {
 		base = systems[0]
 	}
-	t.putApplication(applicationDoc{Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Trusted: trusted, Config: config, Base: base})
-	if err := cmp.Or(checkBase(base), checkProfile(c, d.Force), t.SetConstraints(d.Name, d.Constraints)); err != nil {
+	t.putApplication(applicationDoc{
+		Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Trusted: trusted,
+		Config: config, Base: base,
+	})
+	if err := cmp.Or(checkBase(base), checkProfile(c, d.Force)); err != nil {
 		return err
 	}
-	if err := cmp.Or(t.setStorage(d.Name, d.Storage), t.fitResources(d.Name, d.Resources)); err != nil {
+	if err := t.SetConstraints(d.Name, d.Constraints); err != nil {
+		return err
+	}
+	if err := t.setStorage(d.Name, d.Storage); err != nil {
+		return err
+	}
+	if err := t.reconcileResources(d.Name, d.Resources); err != nil {
 		return err
 	}
 	t.addPeerRelations(d.Name, c.Meta)
@@ -124,7 +134,7 @@ func (t *Txn) ChangeConfig(name string, set map[string]string, reset []string) e
 		return err
 	}
 	options := charms.Value(t, app.Charm).Config
-	set, reset, trusted, err := takeTrust(options, set, reset, app.Trusted)
+	set, reset, trusted, err := splitTrust(options, set, reset, app.Trusted)
 	if err != nil {
 		return err
 	}
@@ -147,7 +157,10 @@ func (t *Txn) ChangeConfig(name string, set map[string]string, reset []string) e
 func (v View) Config(name string) (params.ApplicationConfig, error) {
 	app, err := v.application(name)
 	c := charms.Value(v, app.Charm)
-	config := params.ApplicationConfig{Application: name, Charm: c.Meta.Name, Base: params.ParseBase(app.Base), Constraints: app.Constraints, Config: map[string]params.Option{}}
+	config := params.ApplicationConfig{
+		Application: name, Charm: c.Meta.Name, Base: params.ParseBase(app.Base), Constraints: app.Constraints,
+		Config: map[string]params.Option{},
+	}
 	config.Settings = app.trustOption()
 	for key, option := range c.Config {
 		shown := params.Option{Type: option.Type, Description: option.Description, Source: "unset"}
@@ -176,7 +189,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	if err := cmp.Or(t.checkRefresh(app, c), checkProfile(c, args.Force)); err != nil {
 		return invalid("cannot refresh %q: %v", app.Name, err)
 	}
-	set, _, trusted, err := takeTrust(c.Config, args.Config, nil, app.Trusted)
+	set, _, trusted, err := splitTrust(c.Config, args.Config, nil, app.Trusted)
 	if err != nil {
 		return err
 	}
@@ -184,7 +197,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 		return invalid("%v", err)
 	}
 
-	// Values that the new charm has no use for are dropped.
+	// Drop the values that the new charm does not accept.
 	kept := map[string]string{}
 	for key, text := range app.Config {
 		if checked, err := c.Config.Check(map[string]string{key: text}); err == nil {
@@ -196,7 +209,10 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	}
 	app.Charm, app.ForceCharm, app.Config, app.Trusted = c.URL, args.ForceUnits, overlay(kept, set, nil), trusted
 	t.putApplication(app)
-	if err := cmp.Or(t.setStorage(app.Name, args.Storage), t.fitResources(app.Name, args.Resources)); err != nil {
+	if err := t.setStorage(app.Name, args.Storage); err != nil {
+		return fmt.Errorf("cannot refresh %q: %w", app.Name, err)
+	}
+	if err := t.reconcileResources(app.Name, args.Resources); err != nil {
 		return fmt.Errorf("cannot refresh %q: %w", app.Name, err)
 	}
 
@@ -214,7 +230,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 func (v View) checkRefresh(app applicationDoc, next charmDoc) error {
 	switch current := charms.Value(v, app.Charm); {
 	case next.Meta.Name != current.Meta.Name:
-		return fmt.Errorf("it runs the charm %q, and this one is %q", current.Meta.Name, next.Meta.Name)
+		return fmt.Errorf("it runs the charm %q, and the new charm is %q", current.Meta.Name, next.Meta.Name)
 	case next.Meta.Subordinate != app.Subordinate:
 		return fmt.Errorf("a charm cannot change whether it is a subordinate")
 	}

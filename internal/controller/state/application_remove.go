@@ -11,11 +11,12 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// unitsInABatch leaves each room in the transaction for its relations, secrets and subordinates.
+// unitsInABatch is small enough that one transaction also holds the units' relations, secrets and subordinates.
 const unitsInABatch = 50
 
-// DestroyApplication begins to remove an application of any size. One that is too large
-// for a single change is marked as dying first. If that is cut short, a repeat finishes it.
+// DestroyApplication begins to remove an application of any size. If one change cannot hold it all, the
+// application is marked as dying and its units follow in batches. If that is interrupted, a repeated call
+// finishes it.
 func (m *Model) DestroyApplication(ctx context.Context, name string, force bool) error {
 	whole := func(t *Txn) error { return t.DestroyApplication(name, force) }
 	if err := m.Change(ctx, whole); !errors.Is(err, rpc.NotValid) {
@@ -24,7 +25,7 @@ func (m *Model) DestroyApplication(ctx context.Context, name string, force bool)
 	var all []unitDoc
 	if err := m.Change(ctx, func(t *Txn) error {
 		all = slices.Collect(values(units.Under(t, name)))
-		return t.doomApplication(name)
+		return t.markApplicationDying(name)
 	}); err != nil {
 		return err
 	}
@@ -44,7 +45,7 @@ func (m *Model) DestroyApplication(ctx context.Context, name string, force bool)
 // DestroyApplication begins to remove an application, with its relations and units.
 // With force, no more of its hooks are run.
 func (t *Txn) DestroyApplication(name string, force bool) error {
-	if err := t.doomApplication(name); err != nil {
+	if err := t.markApplicationDying(name); err != nil {
 		return err
 	}
 	for _, u := range units.Under(t, name) {
@@ -54,8 +55,8 @@ func (t *Txn) DestroyApplication(name string, force bool) error {
 	return nil
 }
 
-// doomApplication does all but begin to remove the units.
-func (t *Txn) doomApplication(name string) error {
+// markApplicationDying begins to remove an application, its offers and its relations, but not its units.
+func (t *Txn) markApplicationDying(name string) error {
 	app, err := t.application(name)
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func (t *Txn) doomApplication(name string) error {
 	return nil
 }
 
-// reapApplication removes a dying application once nothing is left of it.
+// reapApplication removes a dying application once it has no units or relations.
 func (t *Txn) reapApplication(name string) {
 	app, found := applications.Get(t, name)
 	if !found || app.Life == api.Alive || len(app.Relations) > 0 || !isEmpty(units.Under(t, name)) {

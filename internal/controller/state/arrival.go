@@ -15,8 +15,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// arrivals has, by UUID, the models that are being imported. Until one is activated it is
-// frozen and not in the index, so no worker runs for it and nothing destroys its cloud.
+// arrivals holds, by UUID, the models that are being imported. Until such a model is activated, it is frozen
+// and is not in modelIndex, so no worker runs for it and nothing destroys its machines.
 var arrivals = store.NewKind[arrivalDoc]("arrival")
 
 type arrivalDoc struct {
@@ -24,7 +24,7 @@ type arrivalDoc struct {
 	MigrationID int    `json:"migration-id"`
 }
 
-// CheckCandidate returns why the controller would not take a model.
+// CheckCandidate returns an error if this controller cannot be the target of the model's migration.
 func (c *Controller) CheckCandidate(ctx context.Context, model api.Candidate) error {
 	cfg := model.Provider
 	own, err := c.ownModel(ctx)
@@ -32,34 +32,35 @@ func (c *Controller) CheckCandidate(ctx context.Context, model api.Candidate) er
 	case err != nil:
 		return err
 	case !names.IsValidModel(cfg.ModelUUID) || !names.IsValidModelName(cfg.ModelName):
-		return invalid("%q (%s) is not a model", cfg.ModelName, cfg.ModelUUID)
+		return invalid("invalid model name %q or UUID %q", cfg.ModelName, cfg.ModelUUID)
 	case model.Version != version.Current:
-		return invalid("it is at version %s and the source at %s: upgrade the older one first", version.Current, model.Version)
+		return invalid("the target controller is at version %s and the source at %s: upgrade the older one first",
+			version.Current, model.Version)
 	case cfg.Type != own.Provider:
-		return invalid("its cloud is %q, and the model's is %q", own.Provider, cfg.Type)
+		return invalid("the target controller's cloud is %q, and the model's cloud is %q", own.Provider, cfg.Type)
 	}
-	if err := c.records.View(func(r *store.Reader) error { return checkVacant(r, cfg) }); err != nil {
+	if err := c.records.View(func(r *store.Reader) error { return checkNameFree(r, cfg) }); err != nil {
 		return err
 	}
 	if err := c.checkInstances(ctx, model); err != nil {
-		return invalid("it cannot take over the model's machines: %v", err)
+		return invalid("the target controller cannot take over the model's machines: %v", err)
 	}
 	return nil
 }
 
-func checkVacant(r *store.Reader, cfg provider.Config) error {
+func checkNameFree(r *store.Reader, cfg provider.Config) error {
 	if modelIndex.Has(r, cfg.ModelUUID) {
-		return invalid("it still has this model")
+		return invalid("the target controller still has this model")
 	}
 	for _, other := range modelIndex.All(r) {
 		if other.Name == cfg.ModelName {
-			return invalid("it has a model called %q already", other.Name)
+			return invalid("the target controller has a model called %q already", other.Name)
 		}
 	}
 	return checkNoArrival(r, cfg.ModelName, cfg.ModelUUID)
 }
 
-// checkNoArrival keeps a model from taking the name of another that is being imported.
+// checkNoArrival returns an error if another model with this name is being imported.
 func checkNoArrival(r *store.Reader, name, uuid string) error {
 	for other, arrival := range arrivals.All(r) {
 		if arrival.Name == name && other != uuid {
@@ -69,7 +70,7 @@ func checkNoArrival(r *store.Reader, name, uuid string) error {
 	return nil
 }
 
-// checkInstances makes sure that the two controllers mean the same cloud.
+// checkInstances checks that this controller sees the model's instances, and so uses the same cloud as the source.
 func (c *Controller) checkInstances(ctx context.Context, model api.Candidate) error {
 	if err := c.providers.Validate(model.Provider, nil); err != nil || c.providers.Traits(model.Provider.Type).Manual {
 		return err
@@ -84,13 +85,13 @@ func (c *Controller) checkInstances(ctx context.Context, model api.Candidate) er
 	}
 	for _, id := range model.Instances {
 		if !slices.ContainsFunc(found, func(i provider.Instance) bool { return i.ID == id }) {
-			return fmt.Errorf("the instance %s is not in its cloud", id)
+			return fmt.Errorf("the instance %s is not in the target's cloud", id)
 		}
 	}
 	return nil
 }
 
-// BeginImport reserves a model's name, and drops whatever an earlier try has left.
+// BeginImport reserves a model's name, and deletes any records that an earlier attempt imported.
 func (c *Controller) BeginImport(ctx context.Context, a api.Arrival, model api.Candidate) error {
 	if err := c.CheckCandidate(ctx, model); err != nil {
 		return err
@@ -102,11 +103,12 @@ func (c *Controller) BeginImport(ctx context.Context, a api.Arrival, model api.C
 		}
 		arrivals.Put(w, a.ModelUUID, arrivalDoc{Name: model.Provider.ModelName, MigrationID: a.MigrationID})
 		w.Drop(c.model(a.ModelUUID).records)
-		return checkVacant(r, model.Provider)
+		return checkNameFree(r, model.Provider)
 	})
 }
 
-// arriving reports whether this very attempt is under way. Its calls may come late, and to any node.
+// arriving reports whether this migration attempt is the one being imported. Calls from an old attempt can
+// arrive late, and at any node.
 func arriving(r *store.Reader, a api.Arrival) bool {
 	doc, found := arrivals.Get(r, a.ModelUUID)
 	return found && doc.MigrationID == a.MigrationID
@@ -121,12 +123,12 @@ func (c *Controller) Import(ctx context.Context, a api.Arrival, batch api.Batch)
 		if err := c.importBatch(w, batch); err != nil {
 			return err
 		}
-		migrations.Put(w, only, migrationDoc{Migration: api.Migration{ID: a.MigrationID, Phase: api.PhaseImport}})
+		migrations.Put(w, singleton, migrationDoc{Migration: api.Migration{ID: a.MigrationID, Phase: api.PhaseImport}})
 		return nil
 	})
 }
 
-// DiscardImport drops a model, if it is still arriving.
+// DiscardImport deletes an imported model, unless it has been activated.
 func (c *Controller) DiscardImport(ctx context.Context, a api.Arrival) error {
 	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
 		if arriving(r, a) {
@@ -137,14 +139,16 @@ func (c *Controller) DiscardImport(ctx context.Context, a api.Arrival) error {
 	})
 }
 
-// Activate makes an imported model the controller's own. A repeat does nothing, even if
-// the model has since been destroyed or has moved on.
+// Activate adds an imported model to this controller. A repeated call does nothing, even if the model has since
+// been destroyed or migrated again.
 func (c *Controller) Activate(ctx context.Context, a api.Arrival) error {
 	m := c.model(a.ModelUUID)
-	thawed := m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
+	unfreezeErr := m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
 		if arriving(t.Consult(c.records), a) {
 			t.extendLeases()
-			migrations.Put(t, only, migrationDoc{Migration: api.Migration{ID: a.MigrationID, Phase: api.PhaseNone}})
+			migrations.Put(t, singleton, migrationDoc{Migration: api.Migration{
+				ID: a.MigrationID, Phase: api.PhaseNone,
+			}})
 		}
 		return nil
 	})
@@ -152,19 +156,21 @@ func (c *Controller) Activate(ctx context.Context, a api.Arrival) error {
 		switch v := (View{w.Consult(m.records)}); {
 		case !arriving(r, a):
 			return nil
-		case thawed != nil:
-			return thawed
-		case v.present() != nil || v.Migration().Phase != api.PhaseNone:
-			return invalid("the import has changed while it was activated")
+		case unfreezeErr != nil:
+			return unfreezeErr
+		case v.checkModelExists() != nil || v.Migration().Phase != api.PhaseNone:
+			return invalid("cannot activate the model: its import changed during the activation")
 		}
-		modelIndex.Put(w, a.ModelUUID, params.ModelSummary{Name: arrivals.Value(r, a.ModelUUID).Name, UUID: a.ModelUUID})
+		modelIndex.Put(w, a.ModelUUID, params.ModelSummary{
+			Name: arrivals.Value(r, a.ModelUUID).Name, UUID: a.ModelUUID,
+		})
 		arrivals.Delete(w, a.ModelUUID)
-		tombstones.Delete(w, a.ModelUUID) // from an earlier stay
+		tombstones.Delete(w, a.ModelUUID) // left if the model once migrated away from here
 		return nil
 	})
 }
 
-// CheckNoMigration refuses while a model is on its way to or from the controller.
+// CheckNoMigration returns an error while any model is migrating to or from the controller.
 func (c *Controller) CheckNoMigration() error {
 	return c.records.View(func(r *store.Reader) error {
 		for _, arrival := range arrivals.All(r) {
@@ -172,7 +178,9 @@ func (c *Controller) CheckNoMigration() error {
 		}
 		for uuid, summary := range modelIndex.All(r) {
 			if migration, err := c.model(uuid).Migration(); err == nil && !migration.Phase.Inactive() {
-				return &rpc.Error{Code: rpc.Frozen, Message: fmt.Sprintf("the model %q is migrating from it", summary.Name)}
+				return &rpc.Error{
+					Code: rpc.Frozen, Message: fmt.Sprintf("the model %q is migrating from it", summary.Name),
+				}
 			}
 		}
 		return nil

@@ -17,7 +17,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// minPasswordLength keeps agents' passwords long enough for a fast hash.
+// minPasswordLength makes agents' passwords long enough that a fast hash is safe.
 const minPasswordLength = 20
 
 const provisionGrace = 5 * time.Second
@@ -37,15 +37,15 @@ func HashAgentPassword(password string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func matches(hash, password string) bool {
+func passwordMatches(hash, password string) bool {
 	return subtle.ConstantTimeCompare([]byte(hash), []byte(HashAgentPassword(password))) == 1
 }
 
-// adminCache remembers, in memory only, a fast hash of the last login that passed
-// the slow one. Clients log in for nearly every operation.
+// adminCache holds, in memory only, a fast hash of the last password that bcrypt accepted. Clients log in for
+// nearly every operation, and bcrypt is slow.
 type adminCache struct{ atomic.Pointer[string] }
 
-// Authenticate checks a login. The model is nil on the controller's own socket.
+// Authenticate checks a login. m is nil for a login to the controller and not to a model.
 func (c *Controller) Authenticate(ctx context.Context, m *Model, tag names.Tag, password, lease string) error {
 	doc, err := c.doc()
 	if err != nil {
@@ -57,7 +57,7 @@ func (c *Controller) Authenticate(ctx context.Context, m *Model, tag names.Tag, 
 			return nil
 		}
 	case names.ControllerAgentTag:
-		if m != nil && lease != "" && matches(doc.AgentHash, password) {
+		if m != nil && lease != "" && passwordMatches(doc.AgentHash, password) {
 			return nil
 		}
 	case names.ApplicationTag:
@@ -73,7 +73,7 @@ func (c *Controller) Authenticate(ctx context.Context, m *Model, tag names.Tag, 
 }
 
 func (c *Controller) isAdmin(hash, password string) bool {
-	if cached := c.admin.Load(); cached != nil && matches(*cached, hash+password) {
+	if cached := c.admin.Load(); cached != nil && passwordMatches(*cached, hash+password) {
 		return true
 	}
 	if bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) != nil {
@@ -83,34 +83,35 @@ func (c *Controller) isAdmin(hash, password string) bool {
 	return true
 }
 
-// authenticate gives a machine that is quicker than its provisioner a moment for
-// its instance to be recorded, which saves it a retry.
-func (m *Model) authenticate(ctx context.Context, self, password string) (refusal error) {
+// authenticate checks an agent's password. A machine's agent can start before the provisioner has recorded its
+// instance, so the check waits briefly for that record and saves the agent a retry.
+func (m *Model) authenticate(ctx context.Context, self, password string) (loginErr error) {
 	ctx, cancel := context.WithTimeout(ctx, provisionGrace)
 	defer cancel()
 	err := m.Await(ctx, func(v View) (bool, error) {
-		refusal = v.authenticate(self, password)
-		return !errors.Is(refusal, rpc.NotProvisioned), nil
+		loginErr = v.authenticate(self, password)
+		return !errors.Is(loginErr, rpc.NotProvisioned), nil
 	})
 	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return refusal
+	return loginErr
 }
 
 func (v View) authenticate(self, password string) error {
-	if !matches(agents.Value(v, self).PasswordHash, password) {
+	if !passwordMatches(agents.Value(v, self).PasswordHash, password) {
 		return errBadLogin
 	}
-	return v.admit(self)
+	return v.checkCanLogIn(self)
 }
 
-// admit refuses an agent that is too early or too late.
-func (v View) admit(self string) error {
+// checkCanLogIn refuses a machine that has no instance yet, and a machine or unit that is dead.
+func (v View) checkCanLogIn(self string) error {
 	life := units.Value(v, self).Life
 	if !isUnit(self) {
 		m := machines.Value(v, self)
-		if life = m.Life; life != api.Dead && m.Instance.ID == "" {
+		life = m.Life
+		if life != api.Dead && m.Instance.ID == "" {
 			return fmt.Errorf("machine %s is %w", self, rpc.NotProvisioned)
 		}
 	}

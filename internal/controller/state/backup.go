@@ -10,7 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// Backup is all of a controller's records at one moment, and what they say of it.
+// Backup is a snapshot of all of a controller's records, with the facts that a backup's manifest needs.
 type Backup struct {
 	Records store.Dump
 
@@ -19,15 +19,16 @@ type Backup struct {
 	Cloud     string
 	Settings  map[string]string // as given to bootstrap
 	Models    []params.ModelSummary
-	Blobs     []string // that the records refer to
+	Blobs     []string // the SHA-256 of each blob that the records refer to
 }
 
-// Backup returns the state as it is now.
+// Backup returns a snapshot of the current state.
 func (c *Controller) Backup() (Backup, error) {
 	b := Backup{Records: c.store.Dump()}
 	err := b.Records.View(c.records, func(r *store.Reader) {
-		doc := controllers.Value(r, only)
-		b.UUID, b.Addresses, b.Settings, b.Models = doc.UUID, doc.Addresses, doc.ModelDefaults, slices.Collect(values(modelIndex.All(r)))
+		doc := controllers.Value(r, singleton)
+		b.UUID, b.Addresses, b.Settings = doc.UUID, doc.Addresses, doc.ModelDefaults
+		b.Models = slices.Collect(values(modelIndex.All(r)))
 		for _, set := range binarySets.All(r) {
 			for _, file := range set.Files {
 				b.Blobs = append(b.Blobs, file.SHA256)
@@ -37,7 +38,7 @@ func (c *Controller) Backup() (Backup, error) {
 	for _, m := range b.Models {
 		err = errors.Join(err, b.Records.View(c.model(m.UUID).records, func(r *store.Reader) {
 			if m.Name == "controller" {
-				b.Cloud = models.Value(r, only).Provider
+				b.Cloud = models.Value(r, singleton).Provider
 			}
 			for sum := range blobs.All(r) {
 				b.Blobs = append(b.Blobs, sum)
@@ -49,7 +50,7 @@ func (c *Controller) Backup() (Backup, error) {
 	return b, err
 }
 
-// Restore fills a new store with a backup's records, and gives the user a password.
+// Restore fills a new store with a backup's records, and sets the admin's password.
 func (c *Controller) Restore(ctx context.Context, records io.Reader, adminPassword string) error {
 	hash, err := hashUserPassword(adminPassword)
 	if err != nil {
@@ -59,15 +60,15 @@ func (c *Controller) Restore(ctx context.Context, records io.Reader, adminPasswo
 		return err
 	}
 	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
-		if !controllers.Has(r, only) {
+		if !controllers.Has(r, singleton) {
 			return errors.New("there is no controller among the records")
 		}
-		controllers.Edit(w, only, func(doc *controllerDoc) { doc.AdminHash = hash })
-		// A controller of several nodes comes back as the oldest, alone.
-		if nodes := clusters.Value(r, only).Nodes; len(nodes) > 0 {
-			controllers.Edit(w, only, func(doc *controllerDoc) { doc.Addresses = nodes[0].Addresses })
-			clusters.Edit(w, only, func(doc *clusterDoc) { doc.Nodes = nil })
-			controllerUpgrades.Edit(w, only, func(doc *controllerUpgradeDoc) {
+		controllers.Edit(w, singleton, func(doc *controllerDoc) { doc.AdminHash = hash })
+		// A controller that had several nodes is restored as one node, with the addresses of the oldest.
+		if nodes := clusters.Value(r, singleton).Nodes; len(nodes) > 0 {
+			controllers.Edit(w, singleton, func(doc *controllerDoc) { doc.Addresses = nodes[0].Addresses })
+			clusters.Edit(w, singleton, func(doc *clusterDoc) { doc.Nodes = nil })
+			controllerUpgrades.Edit(w, singleton, func(doc *controllerUpgradeDoc) {
 				doc.Nodes = map[string]versionDoc{store.FirstNode: doc.Nodes[nodes[0].ID]}
 			})
 		}

@@ -13,7 +13,7 @@ import (
 // unusedLifetime is how long a model keeps a charm or a resource that nothing uses.
 const unusedLifetime = 24 * time.Hour
 
-var blobs = store.NewKind[blobDoc]("blob") // by SHA-256: those that the model may download
+var blobs = store.NewKind[blobDoc]("blob") // by SHA-256; the model may download only these
 
 type blobDoc struct {
 	UnusedSince time.Time `json:"unused-since,omitzero"`
@@ -59,8 +59,8 @@ func (c *Controller) WantedBlobs() (map[string]bool, error) {
 	return wanted, err
 }
 
-// ForgetUnusedBlobs drops the records of the charms and resources that have been out of use
-// for a day, and of the agent binaries that every model has left behind.
+// ForgetUnusedBlobs deletes the records of charms and resources that have been unused for a day, and of agent
+// binaries that are older than every model's version.
 func (c *Controller) ForgetUnusedBlobs(ctx context.Context) error {
 	oldest := version.Current
 	err := c.eachModel(ctx, func(m *Model) error {
@@ -72,7 +72,7 @@ func (c *Controller) ForgetUnusedBlobs(ctx context.Context) error {
 			return nil
 		})
 		if errors.Is(err, rpc.Frozen) {
-			oldest, err = "", nil // which is before any
+			oldest, err = "", nil // a migrating model's version is unknown, so keep all binaries
 		}
 		return err
 	})

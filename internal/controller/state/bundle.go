@@ -11,11 +11,11 @@ import (
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
 )
 
-// Describe returns as much of the model as a bundle can say.
+// Describe returns the parts of the model that a bundle can express.
 func (m *Model) Describe() (bundle.Model, error) {
 	return Read(m, func(v View) (bundle.Model, error) {
 		described := v.describeModel()
-		described.Manual = m.controller.providers.Traits(models.Value(v, only).Provider).Manual
+		described.Manual = m.controller.providers.Traits(models.Value(v, singleton).Provider).Manual
 		return described, nil
 	})
 }
@@ -24,7 +24,7 @@ func (v View) describeModel() bundle.Model {
 	m := bundle.Model{
 		Charms: map[string]bundle.Charm{}, Applications: map[string]bundle.Application{},
 		Machines: map[string]bundle.Machine{}, Saas: map[string]bundle.Saas{},
-		DefaultBase: models.Value(v, only).setting("default-base"),
+		DefaultBase: models.Value(v, singleton).setting("default-base"),
 	}
 	for url, c := range charms.All(v) {
 		m.Charms[url] = bundle.Charm{Charm: c.Charm, URL: url, SHA256: c.SHA256}
@@ -32,7 +32,8 @@ func (v View) describeModel() bundle.Model {
 	for id, machine := range machines.All(v) {
 		if machine.Life == api.Alive {
 			m.Machines[id] = bundle.Machine{
-				Base: machine.Base, Constraints: machine.Constraints, Annotations: annotations.Value(v, names.NewMachineTag(id).String()),
+				Base: machine.Base, Constraints: machine.Constraints,
+				Annotations: annotations.Value(v, names.NewMachineTag(id).String()),
 			}
 		}
 	}
@@ -58,22 +59,23 @@ func (v View) describeModel() bundle.Model {
 		m.Saas[name] = saas
 	}
 	for _, r := range relations.All(v) {
-		if r.Life == api.Alive && !r.isPeer() && !r.isConsumers() {
+		if r.Life == api.Alive && !r.isPeer() && !r.isInbound() {
 			m.Relations = append(m.Relations, bundle.Relation{r.Endpoints[0].String(), r.Endpoints[1].String()})
 		}
 	}
 	return m
 }
 
-// isConsumers reports whether another model has made the relation, to an offer of this one.
-func (r relationDoc) isConsumers() bool {
+// isInbound reports whether another model made the relation, to one of this model's offers.
+func (r relationDoc) isInbound() bool {
 	l, ok := r.linked()
 	return ok && l.remote.Remote.Relation != nil
 }
 
 func (v View) describeApplication(app applicationDoc, c bundle.Charm) bundle.Application {
 	described := bundle.Application{
-		Charm: c, Base: app.Base, Constraints: app.Constraints, Options: app.Config, Trust: app.Trusted, Storage: app.Storage,
+		Charm: c, Base: app.Base, Constraints: app.Constraints, Options: app.Config, Trust: app.Trusted,
+		Storage:     app.Storage,
 		Annotations: annotations.Value(v, names.NewApplicationTag(app.Name).String()), Exposed: app.Exposed,
 		Resources: map[string]bundle.Resource{}, Offers: map[string][]string{},
 	}
@@ -92,7 +94,7 @@ func (v View) describeApplication(app applicationDoc, c bundle.Charm) bundle.App
 	return described
 }
 
-// UnitCounts returns how many units each application has, with those that are being removed.
+// UnitCounts returns how many units each application has, including units that are being removed.
 func (v View) UnitCounts() map[string]int {
 	counts := map[string]int{}
 	for name := range units.All(v) {

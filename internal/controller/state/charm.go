@@ -28,7 +28,7 @@ func (t *Txn) AddCharm(c *charm.Charm, sha256 string) string {
 	return url
 }
 
-// CharmOrigin returns an application's charm, which was always uploaded.
+// CharmOrigin returns the URL and origin of an application's charm. Every charm is local, because it was uploaded.
 func (v View) CharmOrigin(application string) (origin params.CharmURLOrigin, err error) {
 	app, err := v.application(application)
 	origin.URL, origin.Origin.Revision = app.Charm, charms.Value(v, app.Charm).Revision

@@ -17,39 +17,42 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// A consumer outlasts its link, so that one that was away can be told for certain that it has ended.
+// A consumer's record is kept after its link ends, so that a consumer that was offline gets a definite answer.
 var consumers = store.NewKind[consumerDoc]("consumer") // by link
 
 // consumerDoc is the offer's end of a link.
 type consumerDoc struct {
 	PasswordHash string `json:"password-hash"`
 	Offer        string `json:"offer,omitempty"`      // empty once the link has ended
-	ModelUUID    string `json:"model-uuid,omitempty"` // the first that used it
+	ModelUUID    string `json:"model-uuid,omitempty"` // the first model that used the credential
 
-	// Accepted has the consumer's relations that were made here, so that one that is
-	// removed here is not made again.
+	// Accepted lists the consumer's relations that have been created in this model, so that a relation that is
+	// removed here is not created again.
 	Accepted []int `json:"accepted,omitempty"`
 }
 
-// AddConsumer makes a credential that reaches one offer, for one model to use.
+// AddConsumer creates a credential with which one model can use one offer.
 func (t *Txn) AddConsumer(name string) (params.OfferDetails, params.Macaroon, error) {
 	offer, err := t.offer(name)
 	if err != nil {
 		return params.OfferDetails{}, params.Macaroon{}, err
 	}
 	details := t.offerDetails(offer)
-	credential := params.Macaroon{Name: remoteName(rand.Text()), Password: rand.Text(), Location: details.URL, Caveats: []struct{}{}}
+	credential := params.Macaroon{
+		Name: remoteName(rand.Text()), Password: rand.Text(), Location: details.URL, Caveats: []struct{}{},
+	}
 	consumers.Put(t, credential.Name, consumerDoc{PasswordHash: HashAgentPassword(credential.Password), Offer: name})
 	links.Put(t, credential.Name, linkDoc{})
 	return details, credential, nil
 }
 
-func (t *Txn) dismissConsumer(link string) {
+func (t *Txn) revokeConsumer(link string) {
 	consumers.Put(t, link, consumerDoc{PasswordHash: consumers.Value(t, link).PasswordHash})
 	t.endLink(link)
 }
 
-// consumer returns ErrDead only on proof. A model that has migrated away has no records at all.
+// consumer returns rpc.Dead only if a record says that the link has ended. A missing record is no proof,
+// because a model that has migrated away has no records at all.
 func (v View) consumer(link string) (consumerDoc, error) {
 	consumer, err := find(v, consumers, "consumer", link)
 	if err == nil && consumer.Offer == "" {
@@ -60,7 +63,7 @@ func (v View) consumer(link string) (consumerDoc, error) {
 
 func (m *Model) authenticateConsumer(link, password string) error {
 	_, err := Read(m, func(v View) (consumerDoc, error) {
-		if !matches(consumers.Value(v, link).PasswordHash, password) {
+		if !passwordMatches(consumers.Value(v, link).PasswordHash, password) {
 			return consumerDoc{}, errBadLogin
 		}
 		return v.consumer(link)
@@ -70,7 +73,8 @@ func (m *Model) authenticateConsumer(link, password string) error {
 
 // OfferSide returns what an offer shows one of its consumers.
 func (v View) OfferSide(link string) (api.Side, error) {
-	if v.frozen() { // which sends the consumer to log in again, and so to where the model has gone
+	// This error makes the consumer log in again, and that login is redirected if the model has moved.
+	if v.frozen() {
 		return api.Side{}, fmt.Errorf("the offer's model is %w while it migrates", rpc.Frozen)
 	}
 	return v.offerSide(link)
@@ -82,10 +86,11 @@ func (v View) offerSide(link string) (api.Side, error) {
 		return api.Side{}, err
 	}
 	offer := offers.Value(v, consumer.Offer)
-	status := statusView{View: v, connected: func(string) bool { return true }}.application(applications.Value(v, offer.Application)).Status
+	everyone := func(string) bool { return true }
+	status := statusView{View: v, connected: everyone}.application(applications.Value(v, offer.Application)).Status
 
 	side, err := v.side(link)
-	if !v.firewallCaughtUp() { // so that the consumer's wait lasts until its ports are open
+	if !v.firewallCaughtUp() { // so that `plenum wait` in the consumer lasts until the ports are open
 		side.Handled = 0
 	}
 	side.Status = api.Status{Code: api.StatusCode(status.Status), Message: status.Info, Since: status.Since}
@@ -98,7 +103,7 @@ func (v View) offerSide(link string) (api.Side, error) {
 	return side, err
 }
 
-// ReceiveFromConsumer makes a consumer's relations to its offer what it says that they are.
+// ReceiveFromConsumer updates an offer's relations to match the side that a consumer has sent.
 func (t *Txn) ReceiveFromConsumer(link string, side api.Side) error {
 	consumer, err := t.consumer(link)
 	switch {
@@ -109,14 +114,14 @@ func (t *Txn) ReceiveFromConsumer(link string, side api.Side) error {
 	case consumer.ModelUUID != "" && consumer.ModelUUID != side.ModelUUID:
 		return invalid("another model uses this credential; consume the offer again")
 	case side.Leaving:
-		t.dismissConsumer(link)
+		t.revokeConsumer(link)
 		return nil
 	}
 	if latest, err := t.receive(link, side); !latest {
 		return err
 	}
 
-	// Those that have gone make room for the new ones.
+	// Remove old relations first, so that they do not count against an endpoint's limit.
 	for _, r := range t.linkedRelations(link) {
 		if _, wanted := side.Relations[r.sharedID()]; !wanted {
 			t.destroyRelation(r.relationDoc)
@@ -144,14 +149,14 @@ func (t *Txn) ReceiveFromConsumer(link string, side api.Side) error {
 		if err := t.setSources(r, half.Sources); err != nil {
 			return err
 		}
-		if err := t.mirror(r, half); err != nil {
+		if err := t.copyRemoteSide(r, half); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// acceptRelation writes nothing unless it succeeds.
+// acceptRelation creates a relation that a consumer asks for. It writes nothing if it fails.
 func (t *Txn) acceptRelation(link string, id int, half api.RelationSide) error {
 	offer := offers.Value(t, consumers.Value(t, link).Offer)
 	if !slices.Contains(offer.Endpoints, half.Across) {
@@ -161,7 +166,7 @@ func (t *Txn) acceptRelation(link string, id int, half api.RelationSide) error {
 	if err != nil {
 		return err
 	}
-	// The name is the same for all of one application's relations, and no other's.
+	// The name is the same for all relations of one consuming application, and is unique to that application.
 	sum := sha256.Sum256([]byte(link + "/" + half.Application))
 	local, remote := own[0], endpoint{
 		Application: remoteName(base32.StdEncoding.EncodeToString(sum[:15])),

@@ -12,8 +12,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// only is the ID of a record that is the only one of its kind.
-const only = "-"
+// singleton is the ID of a record that is the only one of its kind.
+const singleton = "-"
 
 var (
 	controllers = store.NewKind[controllerDoc]("controller")
@@ -40,7 +40,7 @@ type Controller struct {
 	checksStamps atomic.Bool
 }
 
-// NewController returns the state in a store. The key to its secrets is in keyFile.
+// NewController returns the state that a store holds. keyFile holds the key that encrypts secrets.
 func NewController(s *store.Store, providers provider.Registry, keyFile string) *Controller {
 	c := &Controller{store: s, records: s.Partition("controller"), providers: providers}
 	c.vault = &vault.Vault{KeyFile: keyFile, InUse: func() (bool, error) {
@@ -63,18 +63,18 @@ type Seed struct {
 	Version   string                `json:"version"`
 	Settings  map[string]string     `json:"settings"`
 
-	// AdminLogin spares the first login the slow hash. It goes into memory, never into the store.
+	// AdminLogin fills adminCache, so that the first login skips bcrypt. It is never written to the store.
 	AdminLogin string `json:"admin-login,omitempty"`
 }
 
-// SetAdminPassword fills in what is kept of the user's password.
+// SetAdminPassword sets AdminHash and AdminLogin from the admin's password.
 func (s *Seed) SetAdminPassword(password string) (err error) {
 	s.AdminHash, err = hashUserPassword(password)
 	s.AdminLogin = HashAgentPassword(s.AdminHash + password)
 	return err
 }
 
-// Validate refuses a seed whose models could not be made.
+// Validate returns an error if the seed's models could not be created.
 func (s Seed) Validate(providers provider.Registry) error {
 	for _, summary := range s.Models {
 		if err := s.model(summary).validate(providers, nil); err != nil {
@@ -85,18 +85,21 @@ func (s Seed) Validate(providers provider.Registry) error {
 }
 
 func (s Seed) model(summary params.ModelSummary) modelDoc {
-	return modelDoc{UUID: summary.UUID, Name: summary.Name, Provider: s.Provider, AgentVersion: s.Version, Settings: s.Settings}
+	return modelDoc{
+		UUID: summary.UUID, Name: summary.Name, Provider: s.Provider, AgentVersion: s.Version, Settings: s.Settings,
+	}
 }
 
-// Initialise fills an empty store. It does nothing to one that has been filled.
+// Initialise fills an empty store. It does nothing if the store has been initialised.
 func (c *Controller) Initialise(ctx context.Context, seed Seed) error {
 	if doc, err := c.doc(); err != nil || doc.UUID != "" {
 		return err
 	}
 	c.admin.Store(&seed.AdminLogin)
 	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
-		controllers.Put(w, only, controllerDoc{
-			UUID: seed.UUID, Addresses: seed.Addresses, AdminHash: seed.AdminHash, AgentHash: seed.AgentHash, ModelDefaults: seed.Settings,
+		controllers.Put(w, singleton, controllerDoc{
+			UUID: seed.UUID, Addresses: seed.Addresses, AdminHash: seed.AdminHash, AgentHash: seed.AgentHash,
+			ModelDefaults: seed.Settings,
 		})
 		for _, summary := range seed.Models {
 			c.putModel(w, seed.model(summary))
@@ -107,7 +110,7 @@ func (c *Controller) Initialise(ctx context.Context, seed Seed) error {
 
 func (c *Controller) doc() (doc controllerDoc, err error) {
 	err = c.records.View(func(r *store.Reader) error {
-		doc = controllers.Value(r, only)
+		doc = controllers.Value(r, singleton)
 		return nil
 	})
 	return doc, err
@@ -128,11 +131,11 @@ func (c *Controller) Addresses() ([]string, error) {
 // WatchAddresses returns the API addresses, or an [rpc.Later] while they have the given digest.
 func (c *Controller) WatchAddresses(ctx context.Context, digest string) (rpc.Box[[]string], error) {
 	return watch(ctx, polling(c.records), digest, func(r *store.Reader) ([]string, error) {
-		return controllers.Value(r, only).Addresses, nil
+		return controllers.Value(r, singleton).Addresses, nil
 	})
 }
 
-// WatchModels returns the models once their digest is not the given one.
+// WatchModels waits until the list of models has a digest other than the given one, and returns the list.
 func (c *Controller) WatchModels(ctx context.Context, digest string) (rpc.Box[[]params.ModelSummary], error) {
 	return watch(ctx, c.records.Await, digest, func(r *store.Reader) ([]params.ModelSummary, error) {
 		return slices.Collect(values(modelIndex.All(r))), nil

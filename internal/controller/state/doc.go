@@ -1,10 +1,63 @@
-// Package state holds the rules of a model. Facades only check access and translate.
+// Package state holds the rules of a controller and its models. Facades only check access and translate, and package
+// store only keeps the records.
 //
-// A [View] reads a model at one moment. A [Txn] is a View that can also write, and
-// [Model.Change] is the one way to get one. A method that acts for an agent takes
-// that agent's name first: "0" for a machine, "app/0" for a unit, or [ModelAgent].
+// # Reading and writing
 //
-// Each change stamps the scopes whose agents must look at it, and each reconciler
-// reports the stamp that it has handled. That is all that watching a unit and
-// waiting for a model rest on; see settle.go.
+// A [Controller] has the records that belong to no model, and returns a [Model] for each model. A [View] is a
+// snapshot of one model, which [Read], [Watch] and [Model.Await] provide. A [Txn] is a View that can also write, and
+// [Model.Change] provides one. A method that acts for an agent takes that agent's name first, as self: "0" for a
+// machine, "app/0" for a unit, or [ModelAgent].
+//
+// If a change returns an error, none of its writes are committed. So a method may write first and check afterwards.
+//
+// # Stamps
+//
+// A scope is a part of a model that some agent must keep up with, such as one unit or one application. A change
+// stamps each scope that it affects with the change's revision. Each of an agent's reconcilers reports the latest
+// stamp that it has handled. Agents use the stamps to find new work, and `plenum wait` compares them with the
+// reports. A missing stamp therefore skips a hook without any error, and [Controller.CheckStamps] finds that in tests.
+//
+// # Files
+//
+//	basics        model.go, watch.go, settle.go (stamps and settling), stamp_check.go
+//	controller    controller.go, auth.go, nodes.go, lease.go (which node runs a model), backup.go
+//	models        models.go, settings.go, teardown.go, annotations.go
+//	machines      machine.go, machine_add.go, enrol.go, instance.go, profile.go, ingress.go
+//	applications  application.go, application_remove.go, scale.go, trust.go, leadership.go
+//	files         charm.go, resource.go, binaries.go, blobs.go
+//	units         unit.go, uniter.go (a hook's commit), action.go, ports.go, storage.go, metrics.go
+//	agents        agent.go, status.go, upgrade.go, upgrade_controller.go
+//	relations     relation.go, membership.go (the units in a relation, and their data)
+//	offers        link.go (both ends), offer.go and consumer.go (the offer's end), saas.go (the consumer's end)
+//	secrets       secret.go, secret_unit.go, secret_user.go, secret_events.go
+//	migration     migration.go (the source), export.go, arrival.go (the target)
+//	for clients   fullstatus.go, entities.go, inspect.go, bundle.go
+//
+// Each kind of record is declared in the file for its subject. docs/contributing/checklists.md says how to add one.
+//
+// # Locks and goroutines
+//
+// This package has no locks and starts no goroutines. A Controller and a Model are safe for concurrent use. A View or
+// a Txn belongs to the callback that received it.
+//
+// The store runs one model's changes one at a time, under that model's lock, and runs a change again after a
+// conflict. So a change's callback must be safe to repeat, must not block, and must not start another change.
+//
+// # States
+//
+// Machines, units, applications, relations, saases and models have a life, which only moves forward:
+//
+//	machine      alive, dying, dead once its agent is done, removed by the provisioner
+//	unit         alive, dying, dead once its agent is done, removed by its machine's deployer
+//	application  alive, dying, removed with its last unit or relation
+//	relation     alive, dying, removed when its last local unit leaves
+//	saas         alive, dying, removed once its link and relations have ended
+//	model        alive, dying, dead once it is empty, removed by the undertaker
+//
+// Force, or an agent that never started, skips the waits. For most of these, a destroy method begins a removal, a reap
+// method finishes it if nothing remains, and a remove method deletes the records.
+//
+// A migration goes through QUIESCE, IMPORT, VALIDATION, SUCCESS, LOGTRANSFER and REAP, and then the model is replaced
+// by a redirect. Before SUCCESS it can instead go to ABORT and then ABORTDONE; see nextPhases. From IMPORT to REAP,
+// the model is frozen: Change refuses, and only [Model.ChangeEvenIfFrozen] can write.
 package state

@@ -5,7 +5,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 )
 
-// PrepareHost sets the first password of an enrolled machine, and returns what its host has.
+// PrepareHost sets the first password of an enrolled machine, and returns its host's hardware.
 func (t *Txn) PrepareHost(machine api.Credentials) (provider.Hardware, error) {
 	m, err := t.machine(machine.Name)
 	switch {

@@ -16,7 +16,7 @@ const (
 	// recentActions is how far back a new watcher looks for actions that have ended.
 	recentActions = 100
 
-	// recentHook is how long after a hook a new watcher is still shown that it ran.
+	// recentHook is how long after a hook ends a new watcher still sees that it ran.
 	recentHook = 3 * time.Second
 )
 
@@ -25,14 +25,14 @@ type Entity struct {
 	Kind, ID string
 	Value    any // one of the Delta types of package params
 
-	// Before, if set, is how a unit that is idle was during its last hook. Hooks end sooner
-	// than clients look, and some wait until they have seen one run.
+	// Before, if set, is an idle unit's state during its last hook. A hook can end before a client looks, and
+	// some clients wait until they have seen a hook run.
 	Before *params.UnitDelta
 }
 
-// Entities returns all but the model's actions, each after those that it names.
+// Entities returns all of the model's entities except its actions. Each comes after the entities that it refers to.
 func (v View) Entities(connected Presence) []Entity {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	in := params.InModel{ModelUUID: m.UUID}
 	s := statusView{View: v, connected: connected, machines: map[string]machineDoc{}}
 	all := []Entity{{Kind: "model", ID: m.UUID, Value: s.modelDelta(m)}}
@@ -57,7 +57,9 @@ func (v View) Entities(connected Presence) []Entity {
 		all = append(all, Entity{Kind: "relation", ID: id, Value: relationDelta(in, r)})
 	}
 	for tag, notes := range annotations.All(v) {
-		all = append(all, Entity{Kind: "annotation", ID: tag, Value: params.AnnotationDelta{InModel: in, Tag: tag, Annotations: notes}})
+		all = append(all, Entity{
+			Kind: "annotation", ID: tag, Value: params.AnnotationDelta{InModel: in, Tag: tag, Annotations: notes},
+		})
 	}
 	return all
 }
@@ -67,7 +69,8 @@ func (v View) crossModelEntities(in params.InModel) (found []Entity) {
 	for name, doc := range saases.All(v) {
 		if saas, listed := shown[name]; listed {
 			found = append(found, Entity{Kind: "remoteApplication", ID: name, Value: params.SaasDelta{
-				InModel: in, Name: name, URL: saas.URL, OfferUUID: doc.OfferUUID, Life: string(doc.Life), Status: deltaStatus(saas.Status),
+				InModel: in, Name: name, URL: saas.URL, OfferUUID: doc.OfferUUID, Life: string(doc.Life),
+				Status: deltaStatus(saas.Status),
 			}})
 		}
 	}
@@ -120,14 +123,18 @@ func (s statusView) machineDelta(in params.InModel, m machineDoc) params.Machine
 	return delta
 }
 
-func (s statusView) applicationDelta(in params.InModel, app applicationDoc, shown params.ApplicationStatus) params.ApplicationDelta {
+func (s statusView) applicationDelta(
+	in params.InModel, app applicationDoc, shown params.ApplicationStatus,
+) params.ApplicationDelta {
 	options, config := charms.Value(s, app.Charm).Config, map[string]any{}
 	for key, text := range app.Config {
 		config[key] = options[key].Typed(text)
 	}
 	return params.ApplicationDelta{
-		InModel: in, Name: app.Name, CharmURL: app.Charm, Life: string(app.Life), Exposed: shown.Exposed, Subordinate: app.Subordinate,
-		Status: deltaStatus(shown.Status), WorkloadVersion: shown.WorkloadVersion, Config: config, Constraints: app.Constraints,
+		InModel: in, Name: app.Name, CharmURL: app.Charm, Life: string(app.Life), Exposed: shown.Exposed,
+		Subordinate: app.Subordinate,
+		Status:      deltaStatus(shown.Status), WorkloadVersion: shown.WorkloadVersion, Config: config,
+		Constraints: app.Constraints,
 	}
 }
 
@@ -147,7 +154,10 @@ func (s statusView) unitEntity(in params.InModel, u unitDoc, charmURL string, sh
 		id := unitAgentStatus.id(u.Name)
 		last := history.Value(s, id+"/"+strconv.Itoa((statuses.Value(s, id).Number-1)%historyLength))
 		if last.Code == api.StatusExecuting {
-			delta.AgentStatus = params.DeltaStatus{Current: string(last.Code), Message: last.Message, Since: last.Since, Version: delta.AgentStatus.Version}
+			delta.AgentStatus = params.DeltaStatus{
+				Current: string(last.Code), Message: last.Message, Since: last.Since,
+				Version: delta.AgentStatus.Version,
+			}
 			entity.Before = &delta
 		}
 	}
@@ -159,17 +169,19 @@ func relationDelta(in params.InModel, r relationDoc) params.RelationDelta {
 	for _, e := range r.Endpoints {
 		delta.Endpoints = append(delta.Endpoints, params.DeltaEndpoint{
 			Application: e.Application,
-			Relation:    params.Endpoint{Name: e.Name, Role: string(e.Role), Interface: e.Interface, Scope: string(r.scope())},
+			Relation: params.Endpoint{
+				Name: e.Name, Role: string(e.Role), Interface: e.Interface, Scope: string(r.scope()),
+			},
 		})
 	}
 	return delta
 }
 
-// ActionCursor is a watcher's place among the actions, of which a model keeps far too
-// many to look at each time. The zero value is a new watcher's.
+// ActionCursor is a watcher's position in the model's actions, which are too many to read on every change. A
+// new watcher starts with the zero value.
 type ActionCursor struct {
-	next int      // the first number that it has not looked at
-	open []string // the IDs before that of actions that had not ended
+	next int      // the first ID that the watcher has not read
+	open []string // lower IDs whose actions had not ended
 }
 
 // ActionEntities returns the actions that may have changed since a cursor, and the next cursor.
@@ -190,17 +202,18 @@ func (v View) ActionEntities(cursor ActionCursor) (found []Entity, after ActionC
 		ids = append(ids, strconv.Itoa(n))
 	}
 
-	in := params.InModel{ModelUUID: models.Value(v, only).UUID}
+	in := params.InModel{ModelUUID: models.Value(v, singleton).UUID}
 	for _, id := range ids {
 		a, err := v.Action(id)
 		if err != nil {
-			continue // the number was an operation's
+			continue // the ID belongs to an operation
 		}
 		if a.Completed.IsZero() {
 			after.open = append(after.open, id)
 		}
 		found = append(found, Entity{Kind: "action", ID: id, Value: params.ActionDelta{
-			InModel: in, ID: id, Receiver: actions.Value(v, id).Receiver, Name: a.Action.Name, Status: a.Status, Message: a.Message,
+			InModel: in, ID: id, Receiver: actions.Value(v, id).Receiver, Name: a.Action.Name,
+			Status: a.Status, Message: a.Message,
 			Results: a.Output, Enqueued: a.Enqueued, Started: a.Started, Completed: a.Completed,
 		}})
 	}

@@ -8,14 +8,14 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
-// A batch ends once it has this much, which leaves room in one transaction.
+// These limits keep a batch small enough for the target to import in one transaction.
 const (
 	batchRecords = 1000
 	batchBytes   = 2 << 20
 )
 
-// Export returns a batch of a frozen model's records. Those of any kind move as they
-// are, unless they are named here. TestExportKnowsEveryKind asks about each new kind.
+// Export returns a batch of a frozen model's records. Records are copied unchanged unless their kind has a case
+// below. TestExportKnowsEveryKind fails for a new kind until someone decides which applies.
 func (m *Model) Export(from string) (api.Batch, error) {
 	return Read(m, func(v View) (batch api.Batch, err error) {
 		if phase := v.Migration().Phase; phase != api.PhaseImport {
@@ -23,13 +23,14 @@ func (m *Model) Export(from string) (api.Batch, error) {
 		}
 		size := 0
 		for raw := range v.RawFrom(from) {
-			if size += len(raw.Value); len(batch.Records) >= batchRecords || (size > batchBytes && len(batch.Records) > 0) {
+			size += len(raw.Value)
+			if len(batch.Records) >= batchRecords || (size > batchBytes && len(batch.Records) > 0) {
 				batch.Next = raw.Key()
 				return batch, nil
 			}
 			switch raw.Kind {
 			case migrations.Name(), modelLeases.Name(), models.Name():
-				continue // the first two are this controller's own
+				continue // the first two stay on this controller, and the third goes last
 			case blobs.Name():
 				batch.Blobs = append(batch.Blobs, raw.ID)
 			case sealedSecrets.Name():
@@ -40,21 +41,21 @@ func (m *Model) Export(from string) (api.Batch, error) {
 			batch.Records = append(batch.Records, api.Record(raw))
 		}
 
-		// The model's own record goes last, since without it the others are not yet a model.
-		doc, err := json.Marshal(models.Value(v, only))
+		// The model record goes last, because the target treats the model as absent until it has that record.
+		doc, err := json.Marshal(models.Value(v, singleton))
 		if err != nil {
 			return batch, err
 		}
-		batch.Records = append(batch.Records, api.Record{Kind: models.Name(), ID: only, Value: doc})
+		batch.Records = append(batch.Records, api.Record{Kind: models.Name(), ID: singleton, Value: doc})
 		revision, err := v.LastRevision()
 		batch.Revision = api.Revision(revision)
 		return batch, err
 	})
 }
 
-// importBatch is the other end of Export.
+// importBatch writes a batch that Export returned on another controller.
 func (c *Controller) importBatch(w *store.Writer, batch api.Batch) (err error) {
-	w.Follow(int64(batch.Revision))
+	w.AdvancePast(int64(batch.Revision))
 	for _, record := range batch.Records {
 		raw := store.Raw(record)
 		if raw.Kind == sealedSecrets.Name() {
@@ -69,7 +70,7 @@ func (c *Controller) importBatch(w *store.Writer, batch api.Batch) (err error) {
 	return nil
 }
 
-// recode opens or seals the content of a secret, since each controller has its own key.
+// recode decrypts or encrypts a secret's content. A migration needs both, because each controller has its own key.
 func recode(raw store.Raw, code func(name string, value []byte) ([]byte, error)) (json.RawMessage, error) {
 	var value []byte
 	err := json.Unmarshal(raw.Value, &value)

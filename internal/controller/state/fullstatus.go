@@ -10,9 +10,9 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// FullStatus returns the whole model as clients are shown it.
+// FullStatus returns the status of the whole model, for clients.
 func (v View) FullStatus(connected Presence) params.FullStatus {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	full := params.FullStatus{
 		Model: params.ModelStatus{
 			Name: m.Name, Type: "iaas", CloudTag: "cloud-" + m.Provider, Version: m.AgentVersion,
@@ -72,7 +72,8 @@ func (s statusView) machine(m machineDoc) params.MachineStatus {
 	}
 	return params.MachineStatus{
 		ID: m.ID, InstanceID: m.Instance.ID, AgentStatus: agent, InstanceStatus: shownStatus(instance),
-		DNSName: m.address(), Addresses: append([]string{}, m.Instance.Addresses...), Hostname: m.Instance.Hostname, Base: m.base(),
+		DNSName: m.address(), Addresses: append([]string{}, m.Instance.Addresses...),
+		Hostname: m.Instance.Hostname, Base: m.base(),
 		Constraints: m.Constraints.String(), Hardware: params.Hardware(m.Instance.Hardware).String(),
 		Modification: shownStatus(s.status(modificationStatus, m.ID)), Profiles: m.shownProfiles(),
 	}
@@ -102,7 +103,7 @@ func (s statusView) application(app applicationDoc) params.ApplicationStatus {
 		}
 		shown.Base = cmp.Or(shown.Base, s.machines[u.Machine].base())
 	}
-	// The leader speaks for the application, unless it has said nothing or a unit has failed.
+	// Use the status that the leader set, unless it has set none or a unit is in error.
 	shown.Status = shownStatus(s.status(applicationStatus, app.Name))
 	if worst != nil && (shown.Status.Status == "" || worst.Status == string(api.StatusError)) {
 		shown.Status = *worst
@@ -112,14 +113,15 @@ func (s statusView) application(app applicationDoc) params.ApplicationStatus {
 	for _, r := range s.relationsOf(app) {
 		own, other := r.sides(app.Name)
 		shown.Relations[own.Name] = append(shown.Relations[own.Name], other.Application)
-		if app.Subordinate && r.scope() == charm.ScopeContainer && !slices.Contains(shown.SubordinateTo, other.Application) {
+		if app.Subordinate && r.scope() == charm.ScopeContainer &&
+			!slices.Contains(shown.SubordinateTo, other.Application) {
 			shown.SubordinateTo = append(shown.SubordinateTo, other.Application)
 		}
 	}
 	return shown
 }
 
-// severity is lowest for the worst status. An error is not a workload's own code, so it is -1.
+// severity is lowest for the worst status. "error" is not in workloadCodes, so it gets -1, the lowest of all.
 func severity(status params.Status) int {
 	return slices.Index(workloadCodes, api.StatusCode(status.Status))
 }
@@ -155,10 +157,14 @@ func (s statusView) unit(u unitDoc) params.UnitStatus {
 }
 
 func (s statusView) relation(r relationDoc) params.RelationStatus {
-	shown := params.RelationStatus{ID: r.ID, Key: r.key(), Interface: r.Endpoints[0].Interface, Scope: string(r.scope()), Status: shownStatus(s.relationStatus(r))}
+	shown := params.RelationStatus{
+		ID: r.ID, Key: r.key(), Interface: r.Endpoints[0].Interface, Scope: string(r.scope()),
+		Status: shownStatus(s.relationStatus(r)),
+	}
 	for _, e := range r.Endpoints {
 		shown.Endpoints = append(shown.Endpoints, params.EndpointStatus{
-			Application: e.Application, Name: e.Name, Role: string(e.Role), Subordinate: applications.Value(s, e.Application).Subordinate,
+			Application: e.Application, Name: e.Name, Role: string(e.Role),
+			Subordinate: applications.Value(s, e.Application).Subordinate,
 		})
 	}
 	return shown

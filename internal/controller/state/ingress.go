@@ -14,23 +14,23 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 )
 
-// allEndpoints stands for those of an application that are not exposed by name.
+// allEndpoints is the key for every endpoint of an application that is not exposed by name.
 const allEndpoints = ""
 
-// exposure has the CIDRs that may reach an application, by endpoint.
+// exposure maps each endpoint of an application to the CIDRs that may reach it.
 type exposure map[string][]string
 
 var everywhere = []string{"0.0.0.0/0", "::/0"}
 
-// stampFirewall notes a change that may alter ingress. With no firewall nobody follows it.
+// stampFirewall records a change that may alter the ingress rules. It does nothing if the provider has no firewall.
 func (t *Txn) stampFirewall() {
 	if t.traits().Firewall {
 		t.stamp(firewallScope)
 	}
 }
 
-// Expose lets sources reach the opened ports of some of an application's endpoints, in
-// place of those that could before. No endpoint means all, and no source means any.
+// Expose sets which source CIDRs may reach the opened ports of some of an application's endpoints. An empty map
+// exposes all endpoints, and an endpoint with no sources is open to everyone.
 func (t *Txn) Expose(name string, sources map[string][]string) error {
 	app, err := t.aliveApplication(name)
 	if err != nil {
@@ -101,7 +101,7 @@ func checkCIDRs(list string) error {
 	return nil
 }
 
-// sources returns who may reach a port that is opened for the given endpoints, or for all.
+// sources returns the CIDRs that may reach a port that is opened for the given endpoints. No endpoints means all.
 func (e exposure) sources(endpoints []string) (cidrs []string) {
 	if len(endpoints) == 0 {
 		endpoints = slices.Collect(maps.Keys(e))
@@ -129,7 +129,8 @@ func (v View) Ingress() (api.Ingress, error) {
 			rules = append(rules, v.unitRules(name)...)
 		}
 		slices.SortFunc(rules, func(a, b provider.Rule) int {
-			return cmp.Or(cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Source, b.Source))
+			return cmp.Or(cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.From, b.From),
+				cmp.Compare(a.To, b.To), cmp.Compare(a.Source, b.Source))
 		})
 		ingress.Rules[id] = slices.Compact(rules)
 	}
@@ -144,7 +145,8 @@ func (v View) unitRules(name string) (rules []provider.Rule) {
 	}
 	consumed := v.consumerExposure(app)
 	for _, port := range ports {
-		rules = append(rules, rulesFor(port.Range, slices.Concat(app.Exposed.sources(port.Endpoints), consumed.sources(port.Endpoints)))...)
+		sources := slices.Concat(app.Exposed.sources(port.Endpoints), consumed.sources(port.Endpoints))
+rules = append(rules, rulesFor(port.Range, sources)...)
 	}
 	return rules
 }
@@ -160,9 +162,9 @@ func (v View) consumerExposure(app applicationDoc) exposure {
 	return consumed
 }
 
-// metricsRules let the sources of metrics-allow scrape the agents.
+// metricsRules returns the rules that let the CIDRs in metrics-allow scrape the agents.
 func (v View) metricsRules() []provider.Rule {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	_, text, _ := net.SplitHostPort(m.setting("metrics-address")) // both were checked when set
 	sources, _ := parseCIDRs(m.setting("metrics-allow"))
 	port, _ := strconv.Atoi(text)
@@ -179,7 +181,7 @@ func rulesFor(ports api.PortRange, sources []string) (rules []provider.Rule) {
 	return rules
 }
 
-// SetIngressResult records how a pass of the firewaller went.
+// SetIngressResult records the result of one pass of the firewaller.
 func (t *Txn) SetIngressResult(result api.IngressResult) error {
 	for id := range machines.All(t) {
 		if message, failed := result.Failures[id]; failed {

@@ -18,12 +18,13 @@ func (v View) UnitInfo(name string) (*params.UnitInfo, error) {
 	}
 	app := applications.Value(v, applicationOf(name))
 	info := &params.UnitInfo{
-		Tag: names.NewUnitTag(name).String(), Life: string(u.Life), Machine: u.Machine, Charm: cmp.Or(u.Charm, app.Charm),
+		Tag: names.NewUnitTag(name).String(), Life: string(u.Life), Machine: u.Machine,
+		Charm:           cmp.Or(u.Charm, app.Charm),
 		WorkloadVersion: u.WorkloadVersion, OpenedPorts: u.openedPorts(), Leader: v.mustLead(name) == nil,
 		PublicAddress: machines.Value(v, u.Machine).address(),
 	}
 	for _, r := range v.relationsOf(app) {
-		if !v.concerns(u, r) {
+		if !v.takesPart(u, r) {
 			continue
 		}
 		own, other := r.sides(app.Name)
@@ -42,8 +43,8 @@ func (v View) UnitInfo(name string) (*params.UnitInfo, error) {
 	return info, nil
 }
 
-// History returns the past statuses of a unit, application or machine, oldest first.
-// The kind narrows it to one of the entity's statuses; size, if set, keeps the latest.
+// History returns the past statuses of a unit, application or machine, oldest first. kind, if set, selects one
+// of the entity's statuses. size, if set, keeps only that many of the latest.
 func (v View) History(tag names.Tag, kind string, size int) (past []params.Status, err error) {
 	var kinds []statusKind
 	switch tag.(type) {
@@ -66,7 +67,9 @@ func (v View) History(tag names.Tag, kind string, size int) (past []params.Statu
 
 	past = []params.Status{}
 	for _, k := range kinds {
-		inOrder := slices.SortedFunc(values(history.Under(v, k.id(tag.Id()))), func(a, b statusDoc) int { return a.Number - b.Number })
+		inOrder := slices.SortedFunc(values(history.Under(v, k.id(tag.Id()))), func(a, b statusDoc) int {
+			return a.Number - b.Number
+		})
 		for _, doc := range inOrder {
 			status := shownStatus(doc.Status)
 			status.Kind = string(k)

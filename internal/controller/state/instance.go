@@ -43,7 +43,7 @@ func (t *Txn) PrepareMachine(machine api.Credentials) error {
 	return t.SetPassword(machine.Name, machine.Password)
 }
 
-// SetInstance records a machine's instance, or what has changed about it.
+// SetInstance records a machine's new instance, or a change to its existing instance.
 func (t *Txn) SetInstance(instance provider.Instance) error {
 	if instance.ID == "" {
 		return invalid("the instance of machine %s has no ID", instance.Machine)
@@ -73,19 +73,19 @@ func (t *Txn) SetInstance(instance provider.Instance) error {
 	return t.setStatus(instanceStatus, m.ID, status)
 }
 
-// addressSettings are what a unit's bags say of where it is.
+// addressSettings returns the relation settings that give a unit's address.
 func addressSettings(address string) api.Settings {
 	ip, err := netip.ParseAddr(address)
 	if err != nil {
 		return api.Settings{}
 	}
 	return api.Settings{
-		"private-address": ip.String(), "ingress-address": ip.String(), "egress-subnets": netip.PrefixFrom(ip, ip.BitLen()).String(),
+		"private-address": ip.String(), "ingress-address": ip.String(),
+		"egress-subnets": netip.PrefixFrom(ip, ip.BitLen()).String(),
 	}
 }
 
-// moveAddress tells a unit and its relations of a new address. What the charm has
-// written in place of the old one stays.
+// moveAddress updates a unit's address in its relations. It keeps any address setting that the charm has overwritten.
 func (t *Txn) moveAddress(unit, from, to string) {
 	if from == to {
 		return
@@ -109,8 +109,8 @@ func (t *Txn) moveAddress(unit, from, to string) {
 	}
 }
 
-// ForgetInstance records that a machine's instance has vanished. The machine gets
-// another, on which its units start again with nothing but their names.
+// ForgetInstance records that a machine's instance has vanished. The machine gets a new instance, on which its
+// units keep their names but otherwise start afresh.
 func (t *Txn) ForgetInstance(instance provider.Instance) error {
 	m, err := t.machine(instance.Machine)
 	if err != nil || m.Instance.ID != instance.ID {
@@ -135,14 +135,14 @@ func (t *Txn) ForgetInstance(instance provider.Instance) error {
 	}
 	for _, name := range m.Units {
 		if units.Value(t, name).Life != api.Alive {
-			t.destroyUnit(name, false) // at once, since it now has no agent
+			t.destroyUnit(name, false) // immediate, because the unit now has no agent
 		}
 	}
 	return nil
 }
 
 func (t *Txn) resetUnit(name, why string) {
-	t.letGo(name, why)
+	t.releaseUnit(name, why)
 	t.editUnit(name, func(u *unitDoc) { u.Charm, u.WorkloadVersion, u.Resolved = "", "", "" })
 	agents.Delete(t, name)
 	progress.Delete(t, name)
@@ -151,8 +151,8 @@ func (t *Txn) resetUnit(name, why string) {
 	t.putStatus(workloadStatus, name, api.Status{Code: api.StatusWaiting, Message: "waiting for machine: " + why})
 }
 
-// FailMachine shows why a machine's instance could not be started or stopped, unless
-// another attempt has been asked for since.
+// FailMachine records why a machine's instance could not be started or stopped. It ignores the failure of an
+// outdated attempt.
 func (t *Txn) FailMachine(failure api.MachineFailure) error {
 	m, err := t.machine(failure.Machine)
 	if err != nil || m.Attempt != failure.Attempt {
@@ -161,7 +161,7 @@ func (t *Txn) FailMachine(failure api.MachineFailure) error {
 	return t.setStatus(instanceStatus, m.ID, api.Status{Code: api.StatusError, Message: failure.Message})
 }
 
-// RetryProvisioning has the provisioner try a failed machine again at once.
+// RetryProvisioning makes the provisioner retry a failed machine now.
 func (t *Txn) RetryProvisioning(id string) error {
 	m, err := t.machine(id)
 	if err != nil {
@@ -174,7 +174,7 @@ func (t *Txn) RetryProvisioning(id string) error {
 	return nil
 }
 
-// RetryAllProvisioning has the provisioner try every failed machine again at once.
+// RetryAllProvisioning makes the provisioner retry every failed machine now.
 func (t *Txn) RetryAllProvisioning() error {
 	for id, m := range machines.All(t) {
 		if t.status(instanceStatus, id).Code == api.StatusError {
@@ -184,7 +184,7 @@ func (t *Txn) RetryAllProvisioning() error {
 	return nil
 }
 
-// newAttempt ends a machine's backoff, and drops the error that it may outdate.
+// newAttempt resets the provisioner's backoff for a machine, and clears the last attempt's error.
 func (t *Txn) newAttempt(m machineDoc) {
 	m.Attempt++
 	machines.Put(t, m.ID, m)

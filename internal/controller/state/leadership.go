@@ -18,8 +18,8 @@ var (
 	leaderSettings = store.NewKind[leaderSettingsDoc]("leader-settings") // by application
 )
 
-// leaderDoc is an application's lease. Its expiry only lets another unit claim it:
-// until one does, the holder is still the one leader, and may write as such.
+// leaderDoc is an application's leadership lease. Expiry only allows another unit to claim the lease. Until one
+// does, the holder is still the leader and may write the leader's data.
 type leaderDoc struct {
 	Unit   string    `json:"unit"`
 	Expiry time.Time `json:"expiry"`
@@ -51,13 +51,13 @@ func (t *Txn) ClaimLeadership(self string, duration time.Duration) (bool, error)
 	if held.Unit != self {
 		t.announceLeader(app)
 	} else if held.Expiry.After(expiry) {
-		expiry = held.Expiry // a promise once made is not shortened
+		expiry = held.Expiry // never shorten a lease that has been granted
 	}
 	leaders.Put(t, app, leaderDoc{Unit: self, Expiry: expiry})
 	return true, nil
 }
 
-// claimableFrom returns when a unit's claim would succeed, and false if it never would.
+// claimableFrom returns the time from which a unit's claim would succeed, and false if the unit can never lead.
 func (v View) claimableFrom(self string) (from time.Time, eligible bool) {
 	held := leaders.Value(v, applicationOf(self))
 	if held.Unit == self {
@@ -78,21 +78,21 @@ func (m *Model) PollVacancy(ctx context.Context, self string) error {
 	})
 }
 
-// release gives up a unit's lease, if it has one.
-func (t *Txn) release(self string) {
+// resignLeadership gives up a unit's lease, if the unit holds it.
+func (t *Txn) resignLeadership(self string) {
 	if app := applicationOf(self); t.mustLead(self) == nil {
 		leaders.Delete(t, app)
 		t.stamp(applicationScope(app))
 	}
 }
 
-// announceLeader tells an application's units of a new leader, or of new settings.
+// announceLeader tells an application's units that the leader or its settings have changed.
 func (t *Txn) announceLeader(app string) {
 	leaderSettings.Edit(t, app, func(doc *leaderSettingsDoc) { doc.Revision = api.Revision(t.Revision()) })
 	t.stamp(applicationScope(app))
 }
 
-// LeaderSettings returns what the leaders of a unit's application have set.
+// LeaderSettings returns the leader settings of a unit's application.
 func (v View) LeaderSettings(self string) (api.Settings, error) {
 	return leaderSettings.Value(v, applicationOf(self)).Settings, v.exists(self)
 }

@@ -16,31 +16,31 @@ const probeTimeout = 10 * time.Second
 
 var modelLeases = store.NewKind[modelLease]("model-lease")
 
-// modelLease says which node runs a model's workers. It lasts as long as that node's session.
+// modelLease records which node runs a model's workers. It is valid for as long as that node's session lasts.
 type modelLease struct {
 	Holder string `json:"holder"`
 	Token  string `json:"token"`
 
-	// Offered lets any node take it that, unlike the holder, can reach the model's cloud.
+	// Offered is set while the holder cannot reach the model's cloud. Any node that can may then take the lease.
 	Offered bool `json:"offered,omitempty"`
 }
 
-// leaseIsFor reports whether this node may take the model's lease, and whether it has to
-// reach the cloud for that. Whoever runs the workers at present can do no worse by going on.
-func (m *Model) leaseIsFor(v View) (vacant, ifReachable bool) {
-	held := modelLeases.Value(v, only)
+// canTakeLease reports whether this node may take the model's lease, and whether it must first check that it
+// can reach the cloud. The current holder skips that check, because carrying on can do no harm.
+func (m *Model) canTakeLease(v View) (vacant, ifReachable bool) {
+	held := modelLeases.Value(v, singleton)
 	if s := m.controller.store; s.Alone() || held.Holder == s.Node() {
 		return true, false
 	}
 	return held.Holder == "" || held.Offered || !v.InSession(held.Holder), true
 }
 
-// AwaitLease waits until this node could take the lease, and returns an error if that is
-// not to be since it cannot reach the model's cloud.
+// AwaitLease waits until the lease is available to this node. It returns an error if the node cannot reach the
+// model's cloud, and so should not take the lease.
 func (m *Model) AwaitLease(ctx context.Context) error {
 	var ifReachable bool
 	err := m.Await(ctx, func(v View) (vacant bool, _ error) {
-		vacant, ifReachable = m.leaseIsFor(v)
+		vacant, ifReachable = m.canTakeLease(v)
 		return vacant, nil
 	})
 	if err != nil || !ifReachable {
@@ -49,30 +49,30 @@ func (m *Model) AwaitLease(ctx context.Context) error {
 	return m.CheckCloud(ctx)
 }
 
-// TakeLease gives a model's workers to this node, and returns the token that they log
-// in with. From then on the writes of any earlier holder are refused.
+// TakeLease makes this node the one that runs the model's workers, and returns the token that they log in with.
+// From then on, writes by any earlier holder are refused.
 func (m *Model) TakeLease(ctx context.Context) (token string, err error) {
 	token = rand.Text()
 	return token, m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
-		if vacant, _ := m.leaseIsFor(t.View); !vacant {
-			return fmt.Errorf("%w: another node was quicker", rpc.LeaseLost)
+		if vacant, _ := m.canTakeLease(t.View); !vacant {
+			return fmt.Errorf("%w: another node took it first", rpc.LeaseLost)
 		}
-		modelLeases.Put(t, only, modelLease{Holder: m.controller.store.Node(), Token: token})
+		modelLeases.Put(t, singleton, modelLease{Holder: m.controller.store.Node(), Token: token})
 		return nil
 	})
 }
 
-// OfferLease says whether another node may take a [Model.Leased] model's lease.
+// OfferLease sets whether another node may take the lease. Call it on a [Model.Leased] model.
 func (m *Model) OfferLease(ctx context.Context, offered bool) error {
 	return m.ChangeEvenIfFrozen(ctx, func(t *Txn) error {
-		modelLeases.Edit(t, only, func(l *modelLease) { l.Offered = offered })
+		modelLeases.Edit(t, singleton, func(l *modelLease) { l.Offered = offered })
 		return nil
 	})
 }
 
-// AwaitLeaseLost waits until another has taken a [Model.Leased] model's lease.
+// AwaitLeaseLost waits until the lease has a new token. Call it on a [Model.Leased] model.
 func (m *Model) AwaitLeaseLost(ctx context.Context) error {
-	return m.Await(ctx, func(v View) (bool, error) { return modelLeases.Value(v, only).Token != m.lease, nil })
+	return m.Await(ctx, func(v View) (bool, error) { return modelLeases.Value(v, singleton).Token != m.lease, nil })
 }
 
 // CheckCloud returns an error unless this node reaches the cloud that the model is on.
@@ -83,7 +83,7 @@ func (m *Model) CheckCloud(ctx context.Context) error {
 	}
 	doc, err := m.controller.cluster()
 	if err == nil && found != doc.Cloud {
-		err = errors.New("this node finds another cloud than the controller's")
+		err = errors.New("this node reaches a different cloud from the controller's")
 	}
 	return err
 }
@@ -106,17 +106,18 @@ func (m *Model) cloudIdentity(ctx context.Context) (string, error) {
 	return "", err
 }
 
-// CheckRoomForNode refuses a node that could be of no use.
-func (c *Controller) CheckRoomForNode(ctx context.Context, remote bool) error {
+// CheckCanAddNode refuses a node on another host if that node could not reach the models' machines.
+func (c *Controller) CheckCanAddNode(ctx context.Context, remote bool) error {
 	own, err := c.ownModel(ctx)
 	if err == nil && remote && c.providers.Traits(own.Provider).SharesHost {
-		return invalid("the machines of the %s cloud are on the controller's host, so its nodes must be too", own.Provider)
+		return invalid("the machines of the %s cloud are on the controller's host, so its nodes must be too",
+			own.Provider)
 	}
 	return err
 }
 
-// PrepareForPeers fixes what a lone controller has had no need to: the key to its
-// secrets, and which cloud is its own.
+// PrepareForPeers creates what all nodes must agree on, and a single node did not need: the key for secrets,
+// and the identity of the cloud.
 func (c *Controller) PrepareForPeers(ctx context.Context) error {
 	if err := c.vault.EnsureKey(); err != nil {
 		return err
@@ -139,7 +140,7 @@ func (c *Controller) PrepareForPeers(ctx context.Context) error {
 	})
 }
 
-// eachModel passes over a model that is removed meanwhile.
+// eachModel calls do for every model. It skips a model that is removed meanwhile.
 func (c *Controller) eachModel(ctx context.Context, do func(*Model) error) error {
 	all, err := c.Models(ctx)
 	for _, summary := range all {

@@ -12,29 +12,28 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// A relation between two models is an ordinary relation in each, one of whose endpoints
-// is remote. The members behind that endpoint are copies of the other model's, which
-// arrive over a link. This file has what the two ends of a link do alike; the rest is
-// in saas.go for the consumer, and in consumer.go for the offer.
+// A relation between two models is an ordinary relation in each, with one remote endpoint. The members behind
+// that endpoint are copies of the other model's members, and arrive over a link. This file has the code that
+// both ends of a link share. saas.go has the consumer's end, and consumer.go has the offer's end.
 
 var links = store.NewKind[linkDoc]("link") // by name, in both models, until it ends
 
 type linkDoc struct {
-	Received     api.Revision `json:"received"`     // the other model's revision that this one has
+	Received     api.Revision `json:"received"`     // the other model's latest revision to arrive here
 	Acknowledged api.Revision `json:"acknowledged"` // this model's revision that the other has handled
 
-	Refused map[int]string `json:"refused,omitempty"` // why the offer did not take a relation
+	Refused map[int]string `json:"refused,omitempty"` // by relation: why the offer refused it
 }
 
 // remoteEnd marks an endpoint whose application is in another model.
 type remoteEnd struct {
 	Link string `json:"link"`
 
-	// Relation is the consumer's ID for it. Only the offer's model has to record that.
+	// Relation is the relation's ID in the consumer's model. It is set only in the offer's model.
 	Relation *int `json:"relation,omitempty"`
 
-	// Sources are the CIDRs that the consumer connects from. In its own model they
-	// are only those that the user gave.
+	// Sources are the CIDRs that the consumer connects from. In the consumer's model, it holds only the CIDRs
+	// that the user gave with --via.
 	Sources []string `json:"sources,omitempty"`
 }
 
@@ -56,7 +55,7 @@ func (r relationDoc) linked() (linked, bool) {
 	return linked{}, false
 }
 
-// sharedID is what both models call the relation.
+// sharedID returns the ID that both models use for the relation, which is the consumer's.
 func (r linked) sharedID() int {
 	if id := r.remote.Remote.Relation; id != nil {
 		return *id
@@ -90,11 +89,11 @@ func (v View) linkRevision(name string) api.Revision {
 	return v.stamped(scopes...)
 }
 
-// side returns the part of a Side that both ends have.
+// side returns the fields of a Side that both ends of a link send.
 func (v View) side(name string) (api.Side, error) {
 	link, err := v.link(name)
 	side := api.Side{
-		Link: name, ModelUUID: models.Value(v, only).UUID,
+		Link: name, ModelUUID: models.Value(v, singleton).UUID,
 		Revision: v.linkRevision(name), Handled: link.Received, Relations: map[int]api.RelationSide{},
 	}
 	for _, r := range v.linkedRelations(name) {
@@ -133,7 +132,7 @@ func (v View) unitsHaveHandled(r linked) bool {
 	return true
 }
 
-// receive records that a Side has arrived, and reports whether it is the latest.
+// receive records the revisions of a Side from the other model, and reports whether that Side is the latest.
 func (t *Txn) receive(name string, side api.Side) (latest bool, err error) {
 	link, err := t.link(name)
 	if err != nil || side.Revision < link.Received {
@@ -144,11 +143,11 @@ func (t *Txn) receive(name string, side api.Side) (latest bool, err error) {
 	return true, nil
 }
 
-// mirror makes the remote members of a relation what the other model says that they are.
-func (t *Txn) mirror(r linked, half api.RelationSide) error {
+// copyRemoteSide updates a relation's remote members to match what the other model has sent.
+func (t *Txn) copyRemoteSide(r linked, half api.RelationSide) error {
 	app := r.remote.Application
 	for text, m := range members.Under(t, bagID(r.ID, app)) {
-		number, _ := strconv.Atoi(text) // it was written below
+		number, _ := strconv.Atoi(text) // the loop below wrote it
 		if _, stays := half.Units[number]; m.InScope && !stays {
 			t.editMember(r.relationDoc, app+"/"+text, func(m *memberDoc) { m.InScope = false })
 		}
@@ -157,14 +156,14 @@ func (t *Txn) mirror(r linked, half api.RelationSide) error {
 		if number < 0 {
 			return invalid("%d is not the number of a unit", number)
 		}
-		if err := t.mirrorBag(r, fmt.Sprintf("%s/%d", app, number), bag); err != nil {
+		if err := t.copyRemoteBag(r, fmt.Sprintf("%s/%d", app, number), bag); err != nil {
 			return err
 		}
 	}
-	return t.mirrorBag(r, app, half.Data)
+	return t.copyRemoteBag(r, app, half.Data)
 }
 
-func (t *Txn) mirrorBag(r linked, owner string, bag api.Settings) error {
+func (t *Txn) copyRemoteBag(r linked, owner string, bag api.Settings) error {
 	id := bagID(r.ID, owner)
 	if members.Value(t, id).InScope == isUnit(owner) && maps.Equal(bag, bags.Value(t, id)) {
 		return nil
@@ -176,13 +175,13 @@ func (t *Txn) mirrorBag(r linked, owner string, bag api.Settings) error {
 	return checkSize(fmt.Sprintf("the data of %s in relation %d", owner, r.ID), bag)
 }
 
-// isRemote reports whether a member is a copy, which never holds up the end of a relation.
+// isRemote reports whether a member is a copy from another model. Such a member never delays a relation's removal.
 func (r relationDoc) isRemote(owner string) bool {
 	own, _ := r.sides(applicationOf(owner))
 	return own.Remote != nil
 }
 
-// endLink breaks the relations over a link, and forgets it.
+// endLink deletes a link, and begins to remove the relations that use it.
 func (t *Txn) endLink(name string) {
 	links.Delete(t, name)
 	stamps.Delete(t, string(linkScope(name)))
@@ -191,19 +190,19 @@ func (t *Txn) endLink(name string) {
 	}
 }
 
-// stampLink is for a change to which relations a link has.
+// stampLink records a change that the other end of a link must see. It does nothing if the link has ended.
 func (t *Txn) stampLink(name string) {
 	if _, found := links.Get(t, name); found {
 		t.stamp(linkScope(name))
 	}
 }
 
-// acrossLinks waits for the other end of each link that is up.
+// acrossLinks adds the cross-model relations that have failed, and the other models that have changes to handle.
 func (s *settlement) acrossLinks() {
 	behind := func(link string) bool { return links.Value(s.View, link).Acknowledged < s.linkRevision(link) }
 	for name, doc := range saases.All(s.View) {
 		entity := "saas " + name
-		unanswered := doc.Failure.Code == "" && behind(doc.Link.Name) // the answer may take back a refusal
+		unanswered := doc.Failure.Code == "" && behind(doc.Link.Name) // the answer may clear a refusal
 		for _, r := range s.linkedRelations(doc.Link.Name) {
 			if status := s.relationStatus(r.relationDoc); status.Code == api.StatusError && !unanswered {
 				s.fail(fmt.Sprintf("relation %q", r.key()), status)
@@ -236,7 +235,7 @@ func remoteEndpoint(e charm.Endpoint) api.RemoteEndpoint {
 	return api.RemoteEndpoint{Name: e.Name, Role: string(e.Role), Interface: e.Interface}
 }
 
-// localEndpoint has no limit: that is for the endpoint's own model to keep.
+// localEndpoint converts a remote endpoint. It sets no limit, because the endpoint's own model enforces that.
 func localEndpoint(e api.RemoteEndpoint) charm.Endpoint {
 	return charm.Endpoint{Name: e.Name, Role: charm.Role(e.Role), Interface: e.Interface, Scope: charm.ScopeGlobal}
 }

@@ -19,17 +19,17 @@ type machineDoc struct {
 	Life     api.Life          `json:"life"`
 	Units    []string          `json:"units,omitempty"`
 	Instance provider.Instance `json:"instance,omitzero"`
-	Actions  []string          `json:"actions,omitempty"` // those not yet ended
+	Actions  []string          `json:"actions,omitempty"` // the IDs of unfinished actions
 
-	// What its instance is to be. Manual marks a host that was enrolled.
+	// These describe the wanted instance. Manual marks an existing host that was enrolled.
 	Base        string            `json:"base,omitempty"`
 	Constraints constraints.Value `json:"constraints,omitzero"`
 	Manual      bool              `json:"manual,omitempty"`
 	Attempt     int               `json:"attempt,omitempty"`
-	Vanished    string            `json:"vanished,omitempty"` // the ID of the last instance that it lost
+	Vanished    string            `json:"vanished,omitempty"` // the ID of the last instance that vanished
 
 	TakesProfiles bool               `json:"takes-profiles,omitempty"`
-	Profiles      []api.CharmProfile `json:"profiles,omitempty"` // those applied
+	Profiles      []api.CharmProfile `json:"profiles,omitempty"` // the profiles that have been applied
 }
 
 func (m machineDoc) address() string {
@@ -41,15 +41,15 @@ func (m machineDoc) address() string {
 
 func (v View) machine(id string) (machineDoc, error) { return find(v, machines, "machine", id) }
 
-// allMachines returns the machines in the order of their IDs as numbers.
+// allMachines returns the machines in numeric order.
 func (v View) allMachines() []machineDoc {
 	return slices.SortedFunc(values(machines.All(v)), func(a, b machineDoc) int {
 		return natural.Compare(a.ID, b.ID)
 	})
 }
 
-// DestroyMachine begins to remove a machine. With force its units are removed too,
-// with no more hooks, and its agent is not waited for.
+// DestroyMachine begins to remove a machine. With force, it also removes the machine's units without running
+// their hooks, and does not wait for the machine's agent.
 func (t *Txn) DestroyMachine(id string, force bool) error {
 	m, err := t.machine(id)
 	if err != nil || m.Life == api.Dead {
@@ -57,7 +57,7 @@ func (t *Txn) DestroyMachine(id string, force bool) error {
 	}
 	if !force {
 		if len(m.Units) > 0 {
-			return invalid("machine %s has unit %q assigned: remove that first, or use --force", id, m.Units[0])
+			return invalid("machine %s has unit %q assigned: remove the unit first, or use --force", id, m.Units[0])
 		}
 		t.retireMachine(m)
 		return nil
@@ -111,7 +111,7 @@ func (t *Txn) EnsureMachineDead(self string) error {
 	return nil
 }
 
-// hostedUnit returns a unit for the agent of its own machine, and for no other.
+// hostedUnit returns a unit only if it is on the given machine.
 func (v View) hostedUnit(machine, name string) (unitDoc, error) {
 	if !slices.Contains(machines.Value(v, machine).Units, name) {
 		return unitDoc{}, fmt.Errorf("unit %q %w on machine %s", name, rpc.NotFound, machine)
@@ -119,13 +119,13 @@ func (v View) hostedUnit(machine, name string) (unitDoc, error) {
 	return v.unit(name)
 }
 
-// UnpreparedUnits returns those of a machine's units that have no password yet.
+// UnpreparedUnits returns the machine's units that have no password yet.
 func (v View) UnpreparedUnits(self string) ([]string, error) {
 	m, err := v.machine(self)
 	return slices.DeleteFunc(m.Units, func(name string) bool { return agents.Value(v, name).PasswordHash != "" }), err
 }
 
-// PrepareUnit sets the first password of a machine's unit, which begins anew if it has run before.
+// PrepareUnit sets the first password of a machine's unit. If the unit has run before, it is reset.
 func (t *Txn) PrepareUnit(self string, unit api.Credentials) error {
 	if _, err := t.hostedUnit(self, unit.Name); err != nil {
 		return err
@@ -133,19 +133,20 @@ func (t *Txn) PrepareUnit(self string, unit api.Credentials) error {
 	if _, err := t.liveUnit(unit.Name); err != nil {
 		return err
 	}
-	if progress.Has(t, unit.Name) { // as after the restore of a backup from before its removal
+	// This happens when a backup is restored that was made before the unit was removed.
+	if progress.Has(t, unit.Name) {
 		t.resetUnit(unit.Name, "its files are gone")
 	}
 	t.putStatus(workloadStatus, unit.Name, api.Status{Code: api.StatusWaiting, Message: "agent initialising"})
 	return t.SetPassword(unit.Name, unit.Password)
 }
 
-// FailUnit puts in error a unit whose agent a machine could not set up.
+// FailUnit puts a unit in error because its machine could not set up the unit's agent.
 func (t *Txn) FailUnit(self string, failure api.Failure) error {
 	if _, err := t.hostedUnit(self, failure.Name); err != nil {
 		return err
 	}
-	// With no uniter to catch up, the deployer speaks for it.
+	// The unit has no uniter to report a handled revision, so the deployer reports it.
 	revision, _ := t.UnitRevision(failure.Name)
 	status := api.Status{Code: api.StatusError, Message: failure.Message}
 	return t.SetHandled(failure.Name, api.Handled{By: api.ByUniter, Revision: revision, Status: &status})

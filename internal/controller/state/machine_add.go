@@ -16,12 +16,12 @@ import (
 // Traits returns what the model's provider can do.
 func (m *Model) Traits() (provider.Traits, error) {
 	return Read(m, func(v View) (provider.Traits, error) {
-		return m.controller.providers.Traits(models.Value(v, only).Provider), nil
+		return m.controller.providers.Traits(models.Value(v, singleton).Provider), nil
 	})
 }
 
 func (t *Txn) traits() provider.Traits {
-	return t.controller.providers.Traits(models.Value(t, only).Provider)
+	return t.controller.providers.Traits(models.Value(t, singleton).Provider)
 }
 
 var basePattern = regexp.MustCompile(`^[a-z][a-z0-9-]*@[a-z0-9.]+$`)
@@ -37,11 +37,16 @@ func checkBase(base string) error {
 // model's base and constraints fill in what is not given.
 func (t *Txn) AddMachine(base string, asked constraints.Value) (string, error) {
 	if t.traits().Manual {
-		return "", &rpc.Error{Code: rpc.NotSupported, Message: `this model's provider cannot start machines: enrol a host with "plenum add-machine ssh:[USER@]HOST"`}
+		return "", &rpc.Error{
+			Code: rpc.NotSupported,
+			Message: `this model's provider cannot start machines: ` +
+				`enrol a host with "plenum add-machine ssh:[USER@]HOST"`,
+		}
 	}
-	model := models.Value(t, only)
+	model := models.Value(t, singleton)
 	m := machineDoc{Base: cmp.Or(base, model.setting("default-base")), Constraints: asked.Or(model.Constraints)}
-	return t.addMachine(m, api.StatusPending), cmp.Or(t.mustBeAlive(), checkBase(m.Base))
+	id := t.addMachine(m, api.StatusPending)
+	return id, cmp.Or(t.mustBeAlive(), checkBase(m.Base))
 }
 
 // EnrolMachine adds a host that exists already, and returns its ID. The provisioner
@@ -52,7 +57,8 @@ func (t *Txn) EnrolMachine(host provider.Instance) (string, error) {
 			return "", fmt.Errorf("cannot enrol %s: it is machine %s, which %w", host.ID, id, rpc.AlreadyExists)
 		}
 	}
-	return t.addMachine(machineDoc{Manual: true, Instance: host}, api.StatusRunning), cmp.Or(t.mustBeAlive(), checkBase(host.Base))
+	id := t.addMachine(machineDoc{Manual: true, Instance: host}, api.StatusRunning)
+	return id, cmp.Or(t.mustBeAlive(), checkBase(host.Base))
 }
 
 func (t *Txn) addMachine(m machineDoc, instance api.StatusCode) string {
@@ -65,8 +71,8 @@ func (t *Txn) addMachine(m machineDoc, instance api.StatusCode) string {
 	return m.ID
 }
 
-// machineFor returns a machine for a unit that has no placement. That is a new one,
-// unless the provider cannot start any: then an empty host will do.
+// machineFor returns a machine for a unit that has no placement. It adds a new machine, unless the provider
+// cannot start machines and an enrolled host is empty.
 func (t *Txn) machineFor(app applicationDoc, taken []string) (string, error) {
 	if t.traits().Manual {
 		for _, m := range t.allMachines() {
@@ -79,20 +85,20 @@ func (t *Txn) machineFor(app applicationDoc, taken []string) (string, error) {
 }
 
 // ModelConstraints returns the constraints of every new machine.
-func (v View) ModelConstraints() constraints.Value { return models.Value(v, only).Constraints }
+func (v View) ModelConstraints() constraints.Value { return models.Value(v, singleton).Constraints }
 
 // SetModelConstraints replaces the constraints of every new machine.
 func (t *Txn) SetModelConstraints(value constraints.Value) {
-	models.Edit(t, only, func(m *modelDoc) { m.Constraints = value })
+	models.Edit(t, singleton, func(m *modelDoc) { m.Constraints = value })
 }
 
-// Constraints returns those of an application's new machines.
+// Constraints returns the constraints for an application's new machines.
 func (v View) Constraints(name string) (constraints.Value, error) {
 	app, err := v.application(name)
 	return app.Constraints, err
 }
 
-// SetConstraints replaces those of an application's new machines.
+// SetConstraints replaces the constraints for an application's new machines.
 func (t *Txn) SetConstraints(name string, value constraints.Value) error {
 	app, err := t.aliveApplication(name)
 	if err != nil {

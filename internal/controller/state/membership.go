@@ -14,8 +14,9 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// A bag is apart from its member, which every unit on the other side reads often.
-// Both outlast the unit, for as long as the relation does.
+// A bag is the settings of one unit or application in a relation. It is stored apart from its member record,
+// because every unit on the other side reads the member records often. Both records are kept until the relation
+// is removed, even if the unit is removed first.
 var (
 	members = store.NewKind[memberDoc]("relation-member") // by RELATION/OWNER
 	bags    = store.NewKind[api.Settings]("relation-bag") // by RELATION/OWNER
@@ -23,43 +24,45 @@ var (
 
 // memberDoc is a unit's or an application's part in a relation.
 type memberDoc struct {
-	Revision  api.Revision `json:"revision"` // of its bag
+	Revision  api.Revision `json:"revision"` // of the last change to its bag
 	InScope   bool         `json:"in-scope,omitempty"`
-	Departing bool         `json:"departing,omitempty"` // others see it as gone already
-	Container string       `json:"container,omitempty"` // the principal that it is, or is beside
+	Departing bool         `json:"departing,omitempty"` // other units already see it as gone
+	Container string       `json:"container,omitempty"` // the unit's principal, or the unit if it is one
 }
 
 func bagID(relation int, owner string) string { return strconv.Itoa(relation) + "/" + owner }
 
 func (u unitDoc) container() string { return cmp.Or(u.Principal, u.Name) }
 
-// relationFor returns a relation of a unit's application, and no other.
+// relationFor returns a relation only if the unit's application is part of it.
 func (v View) relationFor(self string, id int) (relationDoc, bool) {
 	r, found := relations.Get(v, strconv.Itoa(id))
-	return r, found && slices.ContainsFunc(r.Endpoints, func(e endpoint) bool { return e.Application == applicationOf(self) })
+	return r, found &&
+		slices.ContainsFunc(r.Endpoints, func(e endpoint) bool { return e.Application == applicationOf(self) })
 }
 
-// concerns reports whether a unit takes part in a relation of its application. A
-// subordinate has no part in those between its application and other principals.
-func (v View) concerns(u unitDoc, r relationDoc) bool {
+// takesPart reports whether a unit takes part in a relation of its application. A subordinate unit takes no
+// part in the container-scoped relations between its application and other principals.
+func (v View) takesPart(u unitDoc, r relationDoc) bool {
 	_, other := r.sides(applicationOf(u.Name))
 	return u.Principal == "" || r.scope() != charm.ScopeContainer ||
 		other.Application == applicationOf(u.Principal) || applications.Value(v, other.Application).Subordinate
 }
 
-// sees reports whether a member of the other side is one that a unit is shown.
+// sees reports whether a member of the relation's other side is visible to the unit.
 func (u unitDoc) sees(r relationDoc, m memberDoc) bool {
 	return r.scope() != charm.ScopeContainer || m.Container == u.container()
 }
 
 func (v View) unitRelations(u unitDoc, app applicationDoc) (seen []api.Relation) {
 	for _, r := range v.relationsOf(app) {
-		if !v.concerns(u, r) {
+		if !v.takesPart(u, r) {
 			continue
 		}
 		own, other := r.sides(app.Name)
 		relation := api.Relation{
-			ID: r.ID, Life: r.Life, Endpoint: own.Name, Application: other.Application, Peer: r.isPeer(), Implicit: own.Implicit,
+			ID: r.ID, Life: r.Life, Endpoint: own.Name, Application: other.Application, Peer: r.isPeer(),
+			Implicit:        own.Implicit,
 			Members:         map[string]api.Revision{},
 			ApplicationData: members.Value(v, bagID(r.ID, other.Application)).Revision,
 		}
@@ -73,19 +76,20 @@ func (v View) unitRelations(u unitDoc, app applicationDoc) (seen []api.Relation)
 	return seen
 }
 
-// editMember makes a change that the other side must look at.
+// editMember changes a member and stamps the relation, so that the other side sees the change.
 func (t *Txn) editMember(r relationDoc, owner string, edit func(*memberDoc)) {
 	members.Edit(t, bagID(r.ID, owner), edit)
 	_, other := r.sides(applicationOf(owner))
 	t.stamp(relationScope(r.ID, other.Application))
 }
 
-// enterRelation shows a unit to the other side. If either is on its way out it does
-// nothing, and the uniter learns so when it next reads.
+// enterRelation makes a unit visible to the other side. It does nothing if the unit or the relation is dying,
+// which the uniter learns from its next read.
 func (t *Txn) enterRelation(self string, id int) {
 	u := units.Value(t, self)
 	r, found := t.relationFor(self, id)
-	if !found || r.Life != api.Alive || u.Life != api.Alive || !t.concerns(u, r) || members.Value(t, bagID(id, self)).InScope {
+	if !found || r.Life != api.Alive || u.Life != api.Alive || !t.takesPart(u, r) ||
+		members.Value(t, bagID(id, self)).InScope {
 		return
 	}
 	t.editMember(r, self, func(m *memberDoc) {
@@ -98,7 +102,7 @@ func (t *Txn) enterRelation(self string, id int) {
 	bags.Put(t, bagID(id, self), bag)
 }
 
-// departRelations tells the other sides that a unit is going, before it has run a hook about it.
+// departRelations tells the other side of each relation that a unit is leaving, before the unit runs its own hooks.
 func (t *Txn) departRelations(name string) {
 	for _, r := range t.relationsOf(applications.Value(t, applicationOf(name))) {
 		if m := members.Value(t, bagID(r.ID, name)); m.InScope && !m.Departing {
@@ -114,8 +118,8 @@ func (t *Txn) leaveRelation(self string, id int) {
 	}
 }
 
-// evict makes every unit leave a dying relation. The relation's own stamps go with it, so
-// it is the applications' that make the units look.
+// evict makes every unit leave a dying relation. It stamps the applications, because the relation's own stamps
+// are deleted with the relation.
 func (t *Txn) evict(r relationDoc) {
 	for owner := range members.Under(t, r.id()) {
 		if isUnit(owner) && !r.isRemote(owner) {
@@ -129,9 +133,9 @@ func (t *Txn) evict(r relationDoc) {
 	}
 }
 
-// fitSubordinates gives a principal one unit of each subordinate whose relation it
-// has entered, and begins to remove any other.
-func (t *Txn) fitSubordinates(principal string) {
+// reconcileSubordinates gives a principal one unit of each subordinate application whose relation it has
+// entered, and begins to remove its other subordinates.
+func (t *Txn) reconcileSubordinates(principal string) {
 	u, found := units.Get(t, principal)
 	if !found || u.Principal != "" || u.Life != api.Alive {
 		return
@@ -140,7 +144,8 @@ func (t *Txn) fitSubordinates(principal string) {
 	for _, r := range t.relationsOf(applications.Value(t, applicationOf(principal))) {
 		_, other := r.sides(applicationOf(principal))
 		if app := applications.Value(t, other.Application); app.Subordinate && app.Life == api.Alive &&
-			r.Life == api.Alive && r.scope() == charm.ScopeContainer && members.Value(t, bagID(r.ID, principal)).InScope {
+			r.Life == api.Alive && r.scope() == charm.ScopeContainer &&
+			members.Value(t, bagID(r.ID, principal)).InScope {
 			wanted[app.Name] = true
 		}
 	}
@@ -149,7 +154,7 @@ func (t *Txn) fitSubordinates(principal string) {
 		if !wanted[applicationOf(name)] {
 			unwanted = append(unwanted, name)
 		}
-		delete(wanted, applicationOf(name)) // one that is dying is replaced once it has gone
+		delete(wanted, applicationOf(name)) // a dying subordinate is replaced only after its removal
 	}
 	for _, app := range slices.Sorted(maps.Keys(wanted)) {
 		name := t.addUnit(app, u.Machine, principal)
@@ -175,7 +180,8 @@ func (v View) RelationData(self string, bag api.Bag) (api.Settings, error) {
 	switch {
 	case bag.Owner == self, bag.Owner == other.Application:
 	case bag.Owner == own.Application && v.mustLead(self) == nil:
-	case isUnit(bag.Owner) && applicationOf(bag.Owner) == other.Application && (!joined || units.Value(v, self).sees(r, member)):
+	case isUnit(bag.Owner) && applicationOf(bag.Owner) == other.Application &&
+		(!joined || units.Value(v, self).sees(r, member)):
 	default:
 		return nil, errPermission
 	}
@@ -195,7 +201,7 @@ func (t *Txn) editBag(self string, change api.RelationEdit) error {
 	}
 	r, found := t.relationFor(self, change.Bag.Relation)
 	if !found || !members.Value(t, bagID(r.ID, self)).InScope {
-		return nil // the relation ended as the unit was entering it, so nobody is there to tell
+		return nil // the relation ended while the unit was entering it, so nobody would read the data
 	}
 	old := bags.Value(t, id)
 	bag := change.Edit.Apply(old)

@@ -20,10 +20,10 @@ const (
 
 var (
 	metrics = store.NewKind[[]api.Metric]("metrics") // by unit: the latest of each series, stalest first
-	meters  = store.NewKind[meterDoc]("meter")       // by unit, once its status has been set
+	meters  = store.NewKind[meterDoc]("meter")       // by unit, if its meter status is set
 )
 
-// meterDoc is its own stamp, so that setting it does not wake the uniter.
+// meterDoc has its own revision instead of a stamp, so that setting it does not wake the uniter.
 type meterDoc struct {
 	Status   api.MeterStatus `json:"status"`
 	Revision api.Revision    `json:"revision"`
@@ -39,10 +39,11 @@ func (t *Txn) AddMetrics(self string, batch []api.Metric) error {
 		if err := m.Validate(); err != nil {
 			return invalid("%v", err)
 		}
-		switch i := slices.IndexFunc(kept, func(k api.Metric) bool { return k.Key == m.Key && maps.Equal(k.Labels, m.Labels) }); {
+		i := slices.IndexFunc(kept, func(k api.Metric) bool { return k.Key == m.Key && maps.Equal(k.Labels, m.Labels) })
+		switch {
 		case i < 0:
 			kept = append(kept, m)
-		case !m.Time.Before(kept[i].Time), kept[i].Time.After(t.now): // a wrong clock must not pin a value
+		case !m.Time.Before(kept[i].Time), kept[i].Time.After(t.now): // a value dated in the future can be replaced
 			kept[i] = m
 		}
 	}
@@ -85,7 +86,7 @@ func (v View) unitsTagged(tag names.Tag) (tagged []string, err error) {
 	return tagged, err
 }
 
-// SetMeterStatus sets the meter of a unit, or of each unit that an application or the model has now.
+// SetMeterStatus sets the meter status of a unit, or of all current units of an application or the model.
 func (t *Txn) SetMeterStatus(tag names.Tag, status api.MeterStatus) error {
 	switch {
 	case !slices.Contains([]api.MeterCode{api.MeterGreen, api.MeterAmber, api.MeterRed}, status.Code):
@@ -109,11 +110,13 @@ func (t *Txn) SetMeterStatus(tag names.Tag, status api.MeterStatus) error {
 func (v View) Meter(self string) (api.Meter, error) {
 	u, err := v.unit(self)
 	meter := meters.Value(v, self)
-	return api.Meter{Revision: meter.Revision, Status: cmp.Or(meter.Status, api.MeterStatus{Code: api.MeterNotSet}), Life: u.Life}, err
+	return api.Meter{
+		Revision: meter.Revision, Status: cmp.Or(meter.Status, api.MeterStatus{Code: api.MeterNotSet}), Life: u.Life,
+	}, err
 }
 
-// Started reports whether a unit is alive and its uniter is at rest, which it
-// cannot be before the start hook has succeeded.
+// Started reports whether a unit is alive and its uniter is idle with nothing to handle. That is never true
+// before the start hook has succeeded.
 func (v View) Started(self string) (bool, error) {
 	wanted, err := v.UnitRevision(self)
 	u, s := units.Value(v, self), settlement{View: v}

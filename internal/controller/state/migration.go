@@ -14,28 +14,28 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// This file has a migration as its source sees it; arrival.go has the target's side.
+// This file has the source's side of a migration. arrival.go has the target's side.
 
 var migrations = store.NewKind[migrationDoc]("migration")
 
 type migrationDoc struct {
 	api.Migration
 	Timeout  time.Duration `json:"timeout,omitempty"`
-	Password []byte        `json:"password,omitempty"` // the target's, sealed, while there is work to do there
-	Phases   []api.Phase   `json:"phases,omitempty"`   // so far
+	Password []byte        `json:"password,omitempty"` // the target's, encrypted; kept only while needed
+	Phases   []api.Phase   `json:"phases,omitempty"`   // the phases entered so far
 	Failure  string        `json:"failure,omitempty"`
 	Warnings []string      `json:"warnings,omitempty"`
 }
 
 const (
-	passwordName = "migration-target" // that it is sealed under
+	passwordName = "migration-target" // the name that the vault encrypts it under
 	maxWarnings  = 10
 
 	// leaderGrace is how long the leaders have to renew their leases once a model resumes.
 	leaderGrace = time.Minute
 )
 
-// nextPhases says where a migration may go from each phase.
+// nextPhases lists the phases that may follow each phase.
 var nextPhases = map[api.Phase][]api.Phase{
 	api.PhaseQuiesce:     {api.PhaseImport, api.PhaseAbort},
 	api.PhaseImport:      {api.PhaseValidation, api.PhaseAbort},
@@ -47,7 +47,7 @@ var nextPhases = map[api.Phase][]api.Phase{
 
 // Migration returns the model's latest migration.
 func (v View) Migration() api.Migration {
-	if doc, found := migrations.Get(v, only); found {
+	if doc, found := migrations.Get(v, singleton); found {
 		return doc.Migration
 	}
 	return api.Migration{Phase: api.PhaseNone}
@@ -58,23 +58,24 @@ func (m *Model) Migration() (api.Migration, error) {
 	return Read(m, func(v View) (api.Migration, error) { return v.Migration(), nil })
 }
 
-// frozen reports whether the model refuses changes. It still takes them during
-// QUIESCE, so that the hooks in progress can commit.
+// frozen reports whether the model refuses changes. It still accepts them during QUIESCE, so that running hooks
+// can commit.
 func (v View) frozen() bool {
 	phase := v.Migration().Phase
 	return phase.LockedDown() && phase != api.PhaseQuiesce
 }
 
-// CheckMovable returns why the model cannot begin a migration.
+// CheckMovable returns an error if the model cannot begin a migration.
 func (v View) CheckMovable(connected Presence) error {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	switch migration := v.Migration(); {
 	case m.Name == ControllerModel:
-		return invalid("a controller's own model stays with it")
+		return invalid("the controller's own model cannot be migrated")
 	case !migration.Phase.Inactive():
 		return invalid("the model is already migrating to %q", migration.Target.Name)
 	case m.AgentVersion != version.Current:
-		return invalid("the model is at version %s and its controller at %s: upgrade the model first", m.AgentVersion, version.Current)
+		return invalid("the model is at version %s and its controller at %s: upgrade the model first",
+			m.AgentVersion, version.Current)
 	}
 	var problems []error
 	for _, name := range v.Minions() {
@@ -87,7 +88,7 @@ func (v View) CheckMovable(connected Presence) error {
 	return errors.Join(append(problems, v.mustBeAlive())...)
 }
 
-// CheckNoHook asks to try again if a unit is at work, since QUIESCE would cut a long hook short.
+// CheckNoHook returns rpc.TryAgain while any unit runs a hook, because QUIESCE would interrupt a long hook.
 func (v View) CheckNoHook() error {
 	for name := range units.All(v) {
 		if status := v.status(unitAgentStatus, name); status.Code == api.StatusExecuting {
@@ -97,11 +98,11 @@ func (v View) CheckNoHook() error {
 	return nil
 }
 
-// Candidate describes the model to a controller that is to take it.
+// Candidate describes the model for the target controller's checks.
 func (v View) Candidate() api.Candidate {
-	c := api.Candidate{Version: version.Current, Provider: models.Value(v, only).providerConfig()}
+	c := api.Candidate{Version: version.Current, Provider: models.Value(v, singleton).providerConfig()}
 	for _, m := range v.allMachines() {
-		if m.Instance.ID != "" && m.Life != api.Dead && !m.Manual { // no cloud knows of an enrolled host
+		if m.Instance.ID != "" && m.Life != api.Dead && !m.Manual { // the cloud does not list enrolled hosts
 			c.Instances = append(c.Instances, m.Instance.ID)
 		}
 	}
@@ -115,14 +116,14 @@ func (t *Txn) StartMigration(target api.Controller, password string, timeout tim
 		Timeout:   timeout, Phases: []api.Phase{api.PhaseQuiesce},
 	}
 	doc.Password, err = t.controller.vault.Seal(passwordName, []byte(password))
-	migrations.Put(t, only, doc)
+	migrations.Put(t, singleton, doc)
 	return doc.ID, err
 }
 
-// MigrationPlan returns what the migration's master works from.
+// MigrationPlan returns what the migration-master worker needs to carry out the migration.
 func (m *Model) MigrationPlan() (api.MigrationPlan, error) {
 	return Read(m, func(v View) (api.MigrationPlan, error) {
-		doc := migrations.Value(v, only)
+		doc := migrations.Value(v, singleton)
 		plan := api.MigrationPlan{Migration: v.Migration(), Model: v.Candidate(), Timeout: doc.Timeout}
 		if doc.Password == nil {
 			return plan, nil
@@ -133,23 +134,23 @@ func (m *Model) MigrationPlan() (api.MigrationPlan, error) {
 	})
 }
 
-// SetPhase moves the model's migration on. It does not get past the agents.
+// SetPhase advances the model's migration. Except for ABORT, it refuses until every agent has reported success.
 func (t *Txn) SetPhase(phase api.Phase) error {
 	now := t.Migration().Phase
 	if !slices.Contains(nextPhases[now], phase) {
 		return invalid("a migration cannot go from %s to %s", now, phase)
 	}
 	if reports := t.Reports(); phase != api.PhaseAbort && len(reports.Awaited)+len(reports.Failures) > 0 {
-		return invalid("not every agent has done its part in %s", now)
+		return invalid("not every agent has reported success in %s", now)
 	}
 	if phase == api.PhaseAbortDone {
 		t.extendLeases()
 	}
-	migrations.Edit(t, only, func(doc *migrationDoc) { doc.Phase, doc.Phases = phase, append(doc.Phases, phase) })
+	migrations.Edit(t, singleton, func(doc *migrationDoc) { doc.Phase, doc.Phases = phase, append(doc.Phases, phase) })
 	return nil
 }
 
-// extendLeases keeps the leaders, who could not renew while the model stood still.
+// extendLeases extends the leadership leases, which the leaders could not renew while the model was frozen.
 func (t *Txn) extendLeases() {
 	for app, lease := range leaders.All(t) {
 		if until := t.now.Add(leaderGrace); lease.Expiry.Before(until) {
@@ -160,13 +161,13 @@ func (t *Txn) extendLeases() {
 
 // AbortMigration enters ABORT, unless the commit point has passed.
 func (t *Txn) AbortMigration(reason string) error {
-	migrations.Edit(t, only, func(doc *migrationDoc) { doc.Failure = fmt.Sprintf("in %s: %s", doc.Phase, reason) })
+	migrations.Edit(t, singleton, func(doc *migrationDoc) { doc.Failure = fmt.Sprintf("in %s: %s", doc.Phase, reason) })
 	return t.SetPhase(api.PhaseAbort)
 }
 
-// WarnOfMigration keeps a warning for the user, unless it is one that they have had.
+// WarnOfMigration records a warning for the user, unless the same warning is already recorded.
 func (t *Txn) WarnOfMigration(warning string) error {
-	migrations.Edit(t, only, func(doc *migrationDoc) {
+	migrations.Edit(t, singleton, func(doc *migrationDoc) {
 		if !slices.Contains(doc.Warnings, warning) {
 			doc.Warnings = append(doc.Warnings[max(0, len(doc.Warnings)+1-maxWarnings):], warning)
 		}
@@ -177,12 +178,12 @@ func (t *Txn) WarnOfMigration(warning string) error {
 // ForgetTarget drops the password that an aborted migration no longer needs.
 func (t *Txn) ForgetTarget(id int) error {
 	if now := t.Migration(); now.ID == id && !now.Phase.LockedDown() {
-		migrations.Edit(t, only, func(doc *migrationDoc) { doc.Password = nil })
+		migrations.Edit(t, singleton, func(doc *migrationDoc) { doc.Password = nil })
 	}
 	return nil
 }
 
-// ReportMigration records an agent's part in the current phase. A late report is dropped.
+// ReportMigration records an agent's result for the current phase. It ignores a report for any other phase.
 func (t *Txn) ReportMigration(self string, report api.MigrationReport) error {
 	if now := t.Migration(); report.ID != now.ID || report.Phase != now.Phase {
 		return nil
@@ -190,17 +191,17 @@ func (t *Txn) ReportMigration(self string, report api.MigrationReport) error {
 	return t.editAgent(self, func(a *agentDoc) { a.Migration = report })
 }
 
-// Minions names the agents that take part in a migration: those that can log in.
+// Minions returns the names of the agents that take part in a migration, which are the agents that can log in.
 func (v View) Minions() (names []string) {
 	for name, agent := range agents.All(v) {
-		if agent.PasswordHash != "" && v.admit(name) == nil {
+		if agent.PasswordHash != "" && v.checkCanLogIn(name) == nil {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// Reports returns who has failed in the current phase, and who has yet to report.
+// Reports returns the agents that have failed in the current phase, and the agents that have not yet reported.
 func (v View) Reports() (reports api.Reports) {
 	now := v.Migration()
 	if now.Phase != api.PhaseQuiesce && now.Phase != api.PhaseValidation {
@@ -217,7 +218,7 @@ func (v View) Reports() (reports api.Reports) {
 	return reports
 }
 
-// Absent names the agents that could be connected and are not.
+// Absent describes the agents that can log in but are not connected.
 func (v View) Absent(connected Presence) (absent []string) {
 	for _, name := range v.Minions() {
 		if !connected(name) {
@@ -227,25 +228,25 @@ func (v View) Absent(connected Presence) (absent []string) {
 	return absent
 }
 
-// MigrationProgress returns the model's latest migration as its user follows it.
+// MigrationProgress returns the progress of the model's latest migration, for clients.
 func (v View) MigrationProgress() (params.MigrationProgress, error) {
-	doc := migrations.Value(v, only)
+	doc := migrations.Value(v, singleton)
 	return params.MigrationProgress{
 		ID: doc.ID, Phases: doc.Phases, Awaited: v.Reports().Awaited,
 		Failure: doc.Failure, Warnings: doc.Warnings, Leftover: doc.Phase == api.PhaseAbortDone && doc.Password != nil,
 	}, nil
 }
 
-// departure is what a controller keeps, for good, of a model that has moved.
+// departure is the permanent record of a model that has migrated to another controller.
 type departure struct {
 	To       api.Controller           `json:"to"`
 	Progress params.MigrationProgress `json:"progress"`
 }
 
-// Reap replaces a model that has been handed over with a redirect.
+// Reap deletes a model that has been handed over, and leaves a redirect to its new controller.
 func (m *Model) Reap(ctx context.Context) error {
 	var gone departure
-	err := m.ChangeEvenIfFrozen(ctx, func(t *Txn) (err error) { // which checks the caller's lease
+	err := m.ChangeEvenIfFrozen(ctx, func(t *Txn) (err error) { // this also checks the caller's lease
 		if phase := t.Migration().Phase; phase != api.PhaseReap {
 			return invalid("a migration cannot go from %s to %s", phase, api.PhaseDone)
 		}
@@ -271,8 +272,11 @@ func (c *Controller) departure(uuid string) (gone *departure, err error) {
 	return gone, err
 }
 
-// WatchMigrationProgress also answers for a model that has gone, and then at once.
-func (c *Controller) WatchMigrationProgress(ctx context.Context, uuid, digest string) (rpc.Box[params.MigrationProgress], error) {
+// WatchMigrationProgress watches [View.MigrationProgress]. For a model that has migrated away, it returns the
+// final progress immediately.
+func (c *Controller) WatchMigrationProgress(
+	ctx context.Context, uuid, digest string,
+) (rpc.Box[params.MigrationProgress], error) {
 	box, err := Watch(ctx, c.model(uuid), digest, View.MigrationProgress)
 	if errors.Is(err, rpc.ModelNotFound) {
 		var gone *departure
@@ -283,8 +287,8 @@ func (c *Controller) WatchMigrationProgress(ctx context.Context, uuid, digest st
 	return box, err
 }
 
-// ModelToVisit returns the model that a login is for, which may still be arriving. For
-// one that has been handed over the error is an [*rpc.Redirect].
+// ModelToVisit returns the model that a login is for, even if the model is still being imported. If the model
+// has been handed over to another controller, the error is an [*rpc.Redirect].
 func (c *Controller) ModelToVisit(uuid string) (*Model, error) {
 	m := c.model(uuid)
 	migration, err := m.Migration()

@@ -13,7 +13,7 @@ import (
 
 var counters = store.NewKind[int]("counter")
 
-// Model is one model's state, as one caller may change it.
+// Model is a handle on one model's state.
 type Model struct {
 	UUID       string
 	controller *Controller
@@ -21,13 +21,13 @@ type Model struct {
 	lease      string
 }
 
-// Leased returns the model for a caller who may change it only while it holds the lease.
+// Leased returns a handle whose changes succeed only while token is the model's current lease.
 func (m Model) Leased(token string) *Model {
 	m.lease = token
 	return &m
 }
 
-// View is a model at one moment.
+// View is a consistent snapshot of a model.
 type View struct{ *store.Reader }
 
 // Txn is a change to a model. It reads its own writes.
@@ -49,13 +49,13 @@ func (m *Model) Change(ctx context.Context, edit func(*Txn) error) error {
 	})
 }
 
-// ChangeEvenIfFrozen is Change for what a migration itself has to write.
+// ChangeEvenIfFrozen is Change for writes that must succeed during a migration.
 func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) error {
 	err := m.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
-		if err := (View{r}).present(); err != nil {
+		if err := (View{r}).checkModelExists(); err != nil {
 			return err
 		}
-		if m.lease != "" && m.lease != modelLeases.Value(r, only).Token {
+		if m.lease != "" && m.lease != modelLeases.Value(r, singleton).Token {
 			return fmt.Errorf("%w: the model's workers now run elsewhere", rpc.LeaseLost)
 		}
 		t := &Txn{View: View{r}, Writer: w, controller: m.controller, now: time.Now().UTC()}
@@ -65,22 +65,22 @@ func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) e
 		return t.checkStamps()
 	})
 	if errors.Is(err, store.ErrTooLarge) {
-		return invalid("%v", err) // so that a hook with such writes fails, and is not committed again and again
+		return invalid("%v", err) // so that a hook with such writes fails instead of being retried for ever
 	}
 	return err
 }
 
-// Read returns what read makes of the model as it is now.
+// Read calls read on a snapshot of the model, and returns its result.
 func Read[T any](m *Model, read func(View) (T, error)) (value T, err error) {
 	err = m.records.View(func(r *store.Reader) error {
-		value, err = readPresent(r, read)
+		value, err = readIfModelExists(r, read)
 		return err
 	})
 	return value, err
 }
 
-func readPresent[T any](r *store.Reader, read func(View) (T, error)) (value T, err error) {
-	if err := (View{r}).present(); err != nil {
+func readIfModelExists[T any](r *store.Reader, read func(View) (T, error)) (value T, err error) {
+	if err := (View{r}).checkModelExists(); err != nil {
 		return value, err
 	}
 	return read(View{r})
@@ -93,7 +93,7 @@ func (t *Txn) next(sequence string) int {
 	return n
 }
 
-// find returns a record, or an error that calls it by the given noun.
+// find returns a record, or an rpc.NotFound error that describes it with noun.
 func find[T any](v View, kind store.Kind[T], noun, id string) (T, error) {
 	doc, found := kind.Get(v, id)
 	if !found {
@@ -102,7 +102,7 @@ func find[T any](v View, kind store.Kind[T], noun, id string) (T, error) {
 	return doc, nil
 }
 
-// invalid refuses a change that breaks a rule.
+// invalid returns the rpc.NotValid error for a change that breaks a rule.
 func invalid(format string, args ...any) error {
 	return &rpc.Error{Code: rpc.NotValid, Message: fmt.Sprintf(format, args...)}
 }

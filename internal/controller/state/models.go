@@ -27,7 +27,7 @@ const (
 	maxModelName = 63
 )
 
-// tombstones has, by UUID, the removed models of which there is something to tell.
+// tombstones holds, by UUID, the removed models that migrated away or left something behind.
 var tombstones = store.NewKind[tombstone]("model-tombstone")
 
 type tombstone struct {
@@ -47,11 +47,12 @@ func (c *Controller) ModelNamed(ctx context.Context, name string) (*Model, error
 	return nil, fmt.Errorf("%w: %q", rpc.ModelNotFound, name)
 }
 
-// AddModel adds an empty model on the controller's cloud, which may be left unnamed.
-// Its settings are those given at bootstrap, and over them the given ones.
+// AddModel adds an empty model on the controller's cloud. cloud may be empty. The given settings override the
+// settings that were given at bootstrap.
 func (c *Controller) AddModel(ctx context.Context, name, cloud string, settings map[string]string) (*Model, error) {
 	if !names.IsValidModelName(name) || len(name) > maxModelName {
-		return nil, invalid("invalid model name %q: use up to %d lower-case letters, digits and hyphens, with no hyphen first", name, maxModelName)
+		return nil, invalid("invalid model name %q: "+
+			"use up to %d lower-case letters, digits and hyphens, with no hyphen first", name, maxModelName)
 	}
 	own, err := c.ownModel(ctx)
 	if err != nil {
@@ -65,9 +66,12 @@ func (c *Controller) AddModel(ctx context.Context, name, cloud string, settings 
 		return nil, err
 	}
 	summary := params.ModelSummary{Name: name, UUID: uuid.NewString()}
-	record := Seed{Provider: own.Provider, Version: own.AgentVersion, Settings: overlay(doc.ModelDefaults, settings, nil)}.model(summary)
-	// Clients repeat in the settings what they have said elsewhere.
-	maps.DeleteFunc(record.Settings, func(key, value string) bool { return value != "" && record.fixedSettings()[key] == value })
+	merged := overlay(doc.ModelDefaults, settings, nil)
+	record := Seed{Provider: own.Provider, Version: own.AgentVersion, Settings: merged}.model(summary)
+	// Clients repeat fixed settings, such as the name, among the others.
+	maps.DeleteFunc(record.Settings, func(key, value string) bool {
+		return value != "" && record.fixedSettings()[key] == value
+	})
 	if err := record.validate(c.providers, nil); err != nil {
 		return nil, err
 	}
@@ -86,7 +90,7 @@ func (c *Controller) AddModel(ctx context.Context, name, cloud string, settings 
 
 func (c *Controller) putModel(w *store.Writer, m modelDoc) {
 	modelIndex.Put(w, m.UUID, params.ModelSummary{Name: m.Name, UUID: m.UUID})
-	w.Create(c.model(m.UUID).records, func(w *store.Writer) { models.Put(w, only, m) })
+	w.Create(c.model(m.UUID).records, func(w *store.Writer) { models.Put(w, singleton, m) })
 }
 
 // Cloud returns the name of the cloud that the controller's models are on.
@@ -95,11 +99,11 @@ func (c *Controller) Cloud(ctx context.Context) (string, error) {
 	return own.Provider, err
 }
 
-// ownModel returns the record of the controller's model, unless that is being removed.
+// ownModel returns the record of the controller's model, or an error if that model is being removed.
 func (c *Controller) ownModel(ctx context.Context) (doc modelDoc, err error) {
 	m, err := c.ModelNamed(ctx, ControllerModel)
 	if err == nil {
-		doc, err = Read(m, func(v View) (modelDoc, error) { return models.Value(v, only), nil })
+		doc, err = Read(m, func(v View) (modelDoc, error) { return models.Value(v, singleton), nil })
 	}
 	if errors.Is(err, rpc.ModelNotFound) || doc.life() != api.Alive {
 		err = invalid("the controller is being destroyed")
@@ -108,12 +112,12 @@ func (c *Controller) ownModel(ctx context.Context) (doc modelDoc, err error) {
 }
 
 // remove deletes all of a model's records at once.
-func (m *Model) remove(ctx context.Context, epitaph *tombstone) error {
+func (m *Model) remove(ctx context.Context, marker *tombstone) error {
 	return m.controller.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
 		modelIndex.Delete(w, m.UUID)
 		w.Drop(m.records)
-		if epitaph != nil {
-			tombstones.Put(w, m.UUID, *epitaph)
+		if marker != nil {
+			tombstones.Put(w, m.UUID, *marker)
 		}
 		return nil
 	})
@@ -128,27 +132,30 @@ func (c *Controller) LeftBehind(uuid string) (left []string, err error) {
 	return left, err
 }
 
-// present keeps a caller who outlasts a model from taking it for an empty one.
-func (v View) present() error {
-	if !models.Has(v, only) {
+// checkModelExists stops a caller from mistaking a removed model for an empty one.
+func (v View) checkModelExists() error {
+	if !models.Has(v, singleton) {
 		return rpc.ModelNotFound
 	}
 	return nil
 }
 
-// Info describes the model, but for its controller's UUID.
+// Info describes the model. It leaves the controller's UUID empty.
 func (v View) Info(connected Presence) params.ModelInfo {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	return params.ModelInfo{
 		Name: m.Name, UUID: m.UUID, Type: "iaas", IsController: m.Name == ControllerModel,
 		ProviderType: m.Provider, CloudTag: "cloud-" + m.Provider, OwnerTag: names.NewUserTag(Admin).String(),
-		Life: string(m.life()), Status: v.modelStatus(connected), JujuVersion: version.Juju, AgentVersion: m.AgentVersion,
-		Counts: []params.ModelCount{{Entity: "machines", Count: machines.Count(v)}, {Entity: "units", Count: units.Count(v)}},
+		Life: string(m.life()), Status: v.modelStatus(connected), JujuVersion: version.Juju,
+		AgentVersion: m.AgentVersion,
+		Counts: []params.ModelCount{
+			{Entity: "machines", Count: machines.Count(v)}, {Entity: "units", Count: units.Count(v)},
+		},
 	}
 }
 
 func (v View) modelStatus(connected Presence) params.Status {
-	if models.Value(v, only).life() != api.Alive {
+	if models.Value(v, singleton).life() != api.Alive {
 		return params.Status{Status: "destroying", Info: summarise(v.Removal(connected))}
 	}
 	if phase := v.Migration().Phase; !phase.Inactive() {

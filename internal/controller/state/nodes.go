@@ -12,8 +12,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// The store's own list of members is changed apart from this one. A node is recorded here
-// before it is added there and forgotten last, so a change that is cut short can be repeated.
+// etcd's list of members is changed separately from this record. A node is added here first and removed here
+// last, so an interrupted change can be repeated.
 var clusters = store.NewKind[clusterDoc]("cluster")
 
 type clusterDoc struct {
@@ -35,24 +35,24 @@ func (c *Controller) Store() *store.Store { return c.store }
 
 func (c *Controller) cluster() (doc clusterDoc, err error) {
 	err = c.records.View(func(r *store.Reader) error {
-		doc = clusters.Value(r, only)
+		doc = clusters.Value(r, singleton)
 		return nil
 	})
 	return doc, err
 }
 
-// editCluster also keeps the controller's addresses to those of its voters.
+// editCluster changes the cluster's record, and sets the controller's addresses to the addresses of its voters.
 func (c *Controller) editCluster(ctx context.Context, edit func(*store.Reader, *clusterDoc) error) error {
 	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
-		doc := clusters.Value(r, only)
+		doc := clusters.Value(r, singleton)
 		if err := edit(r, &doc); err != nil {
 			return err
 		}
 		if len(doc.Nodes) == 0 {
-			return nil // this node has yet to catch up
+			return nil // this node has not caught up yet
 		}
-		clusters.Put(w, only, doc)
-		controllers.Edit(w, only, func(c *controllerDoc) {
+		clusters.Put(w, singleton, doc)
+		controllers.Edit(w, singleton, func(c *controllerDoc) {
 			c.Addresses = nil
 			for _, node := range doc.Nodes {
 				for _, address := range node.Addresses {
@@ -66,11 +66,14 @@ func (c *Controller) editCluster(ctx context.Context, edit func(*store.Reader, *
 	})
 }
 
-// Announce records a node that has no other yet, and what has become of its store's address.
-func (c *Controller) Announce(ctx context.Context) error {
+// RecordOwnNode records this node and its current peer address, if it is the controller's only node.
+func (c *Controller) RecordOwnNode(ctx context.Context) error {
 	return c.editCluster(ctx, func(r *store.Reader, doc *clusterDoc) error {
 		if c.store.Alone() || len(doc.Nodes) == 1 && doc.Nodes[0].ID == c.store.Node() {
-			doc.Nodes = []params.Node{{ID: c.store.Node(), Addresses: controllers.Value(r, only).Addresses, Peer: c.store.PeerAddress(), Voter: true}}
+			doc.Nodes = []params.Node{{
+				ID: c.store.Node(), Addresses: controllers.Value(r, singleton).Addresses,
+				Peer: c.store.PeerAddress(), Voter: true,
+			}}
 		}
 		return nil
 	})
@@ -85,20 +88,22 @@ func (c *Controller) Nodes() (nodes []params.NodeStatus, err error) {
 	return nodes, err
 }
 
-// AwaitNodes calls check now, and whenever the nodes have changed, until it is done.
+// AwaitNodes calls check now, and again whenever the nodes change, until check is done or fails.
 func (c *Controller) AwaitNodes(ctx context.Context, check func([]params.NodeStatus) (done bool, err error)) error {
 	return c.records.Await(ctx, func(r *store.Reader) (bool, error) { return check(nodeStatuses(r)) })
 }
 
 func nodeStatuses(r *store.Reader) (nodes []params.NodeStatus) {
-	versions := controllerUpgrades.Value(r, only).Nodes
-	for _, node := range clusters.Value(r, only).Nodes {
-		nodes = append(nodes, params.NodeStatus{Node: node, Up: r.InSession(node.ID), Version: versions[node.ID].Version})
+	versions := controllerUpgrades.Value(r, singleton).Nodes
+	for _, node := range clusters.Value(r, singleton).Nodes {
+		nodes = append(nodes, params.NodeStatus{
+			Node: node, Up: r.InSession(node.ID), Version: versions[node.ID].Version,
+		})
 	}
 	return nodes
 }
 
-// ListNodes is Nodes with their models.
+// ListNodes is like Nodes, but also lists the models whose workers each node runs.
 func (c *Controller) ListNodes(ctx context.Context) ([]params.NodeStatus, error) {
 	nodes, err := c.Nodes()
 	if err != nil {
@@ -107,8 +112,8 @@ func (c *Controller) ListNodes(ctx context.Context) ([]params.NodeStatus, error)
 	err = c.eachModel(ctx, func(m *Model) error {
 		_, err := Read(m, func(v View) (rpc.None, error) {
 			for i, node := range nodes {
-				if node.Up && node.ID == modelLeases.Value(v, only).Holder {
-					nodes[i].Models = append(node.Models, models.Value(v, only).Name)
+				if node.Up && node.ID == modelLeases.Value(v, singleton).Holder {
+					nodes[i].Models = append(node.Models, models.Value(v, singleton).Name)
 					slices.Sort(nodes[i].Models)
 				}
 			}
@@ -129,18 +134,19 @@ func (c *Controller) NewNodeID(ctx context.Context) (id string, err error) {
 	return id, err
 }
 
-// AdmitNode adds a node that has no vote yet, and returns the Peer of every node.
+// AdmitNode adds a node that has no vote yet, and returns the peer address of every node, by ID.
 func (c *Controller) AdmitNode(ctx context.Context, a params.Applicant) (members map[string]string, err error) {
 	a.Voter = false
 	err = c.editCluster(ctx, func(r *store.Reader, doc *clusterDoc) error {
-		_, unknown := doc.find(a.ID)
+		_, findErr := doc.find(a.ID)
 		switch id, _ := strconv.Atoi(a.ID); {
-		case id < 1 || id > doc.LastID || unknown == nil || c.store.Alone():
-			return invalid("no node %q is expected", a.ID)
+		case id < 1 || id > doc.LastID || findErr == nil || c.store.Alone():
+			return invalid("cannot admit node %q: it was not invited, or has already joined", a.ID)
 		case len(a.Addresses) == 0 || a.Peer == "":
 			return invalid("node %s has no address", a.ID)
 		case a.Version != version.Current:
-			return invalid("the controller runs version %s, and the new node's plenumd is %s: give that version with --agent-binary", version.Current, a.Version)
+			return invalid("the controller runs version %s, and the new node's plenumd is %s: "+
+				"give that version with --agent-binary", version.Current, a.Version)
 		case upgradeOf(r).State == params.UpgradeRunning:
 			return invalid("the controller is being upgraded")
 		case len(doc.Nodes) >= store.MaxNodes:
@@ -148,7 +154,8 @@ func (c *Controller) AdmitNode(ctx context.Context, a params.Applicant) (members
 		}
 		members = map[string]string{a.ID: a.Peer}
 		for _, other := range doc.Nodes {
-			if members[other.ID] = other.Peer; other.Peer == a.Peer || other.Addresses[0] == a.Addresses[0] {
+			members[other.ID] = other.Peer
+			if other.Peer == a.Peer || other.Addresses[0] == a.Addresses[0] {
 				return invalid("node %s has the same address", other.ID)
 			}
 		}
@@ -161,10 +168,10 @@ func (c *Controller) AdmitNode(ctx context.Context, a params.Applicant) (members
 	return members, c.store.AddLearner(ctx, a.Peer)
 }
 
-// Node returns one of Nodes.
+// Node returns the node with the given ID.
 func (c *Controller) Node(id string) (node params.NodeStatus, err error) {
 	err = c.records.View(func(r *store.Reader) error {
-		i, err := clusters.Value(r, only).find(id)
+		i, err := clusters.Value(r, singleton).find(id)
 		if err == nil {
 			node = nodeStatuses(r)[i]
 		}
@@ -173,7 +180,7 @@ func (c *Controller) Node(id string) (node params.NodeStatus, err error) {
 	return node, err
 }
 
-// PromoteNode gives a node a vote, and agents its addresses.
+// PromoteNode gives a node a vote, and publishes its addresses to the agents.
 func (c *Controller) PromoteNode(ctx context.Context, node params.Node) error {
 	if err := c.store.Promote(ctx, node.Peer); err != nil {
 		return err
@@ -187,13 +194,13 @@ func (c *Controller) PromoteNode(ctx context.Context, node params.Node) error {
 	})
 }
 
-// RemoveNode removes for good a node that is down, or has no vote.
+// RemoveNode permanently removes a node that is down or has no vote.
 func (c *Controller) RemoveNode(ctx context.Context, id string) error {
 	switch node, err := c.Node(id); {
 	case err != nil:
 		return err
 	case id == c.store.Node(), node.Up && node.Voter:
-		return invalid("node %s is up: only one that is down can be replaced", id)
+		return invalid("node %s is up: only a node that is down can be replaced", id)
 	default:
 		if err := c.store.RemoveMember(ctx, node.Peer); err != nil {
 			return err

@@ -26,19 +26,21 @@ type offerDoc struct {
 
 func (v View) offer(name string) (offerDoc, error) { return find(v, offers, "application offer", name) }
 
-// AddOffer lets other models relate to some endpoints of an application. If the
-// application has an offer of that name already, they are added to it.
+// AddOffer lets other models relate to some endpoints of an application. If the application already has an
+// offer with that name, the endpoints are added to the offer.
 func (t *Txn) AddOffer(name, application string, endpoints []string) error {
 	name = cmp.Or(name, application)
 	app, err := t.aliveApplication(application)
 	offer, exists := offers.Get(t, name)
 	switch {
 	case exists && offer.Application != application:
-		return fmt.Errorf("cannot offer %q as %q: application offer %w, for %q", application, name, rpc.AlreadyExists, offer.Application)
+		return fmt.Errorf("cannot offer %q as %q: application offer %w, for %q",
+			application, name, rpc.AlreadyExists, offer.Application)
 	case err != nil:
 		return err
 	case !names.IsValidApplication(name):
-		return invalid("invalid offer name %q: use lower-case letters, digits and hyphens, with a letter in each part", name)
+		return invalid("invalid offer name %q: use lower-case letters, digits and hyphens, with a letter in each part",
+			name)
 	case len(endpoints) == 0:
 		return invalid("cannot offer %q: name at least one endpoint", application)
 	case !exists:
@@ -59,7 +61,7 @@ func (t *Txn) AddOffer(name, application string, endpoints []string) error {
 	return nil
 }
 
-// DestroyOffer removes an offer. With force it breaks the offer's relations; without, it must have none.
+// DestroyOffer removes an offer. If the offer has relations, it needs force, and breaks them.
 func (t *Txn) DestroyOffer(name string, force bool) error {
 	offer, err := t.offer(name)
 	if err != nil {
@@ -76,7 +78,7 @@ func (t *Txn) destroyOffer(name string) {
 	offers.Delete(t, name)
 	for link, consumer := range consumers.All(t) {
 		if consumer.Offer == name {
-			t.dismissConsumer(link)
+			t.revokeConsumer(link)
 		}
 	}
 }
@@ -89,7 +91,7 @@ func (t *Txn) destroyOffersOf(application string) {
 	}
 }
 
-// checkOffersFit refuses a charm that lacks what an application offers.
+// checkOffersFit refuses a new charm that lacks or changes an endpoint that the application offers.
 func (v View) checkOffersFit(application string, next charm.Meta) error {
 	for _, offer := range offers.All(v) {
 		if offer.Application != application {
@@ -107,7 +109,7 @@ func (v View) checkOffersFit(application string, next charm.Meta) error {
 func (v View) offeredEndpoints(offer offerDoc) (found []api.RemoteEndpoint) {
 	meta := charms.Value(v, applications.Value(v, offer.Application).Charm).Meta
 	for _, name := range offer.Endpoints {
-		e, _ := meta.Endpoint(name) // checkOffersFit keeps it there
+		e, _ := meta.Endpoint(name) // checkOffersFit ensures that it exists
 		found = append(found, remoteEndpoint(e))
 	}
 	return found
@@ -133,7 +135,8 @@ func (v View) Offers() (all []params.Offer) {
 		for _, r := range v.offerRelations(offer) {
 			shown.Connections = append(shown.Connections, params.OfferConnection{
 				ModelTag: names.NewModelTag(consumers.Value(v, r.remote.Remote.Link).ModelUUID).String(), User: "admin",
-				Relation: r.ID, Endpoint: r.local.Name, Status: shownStatus(r.status()), Sources: append([]string{}, r.remote.Remote.Sources...),
+				Relation: r.ID, Endpoint: r.local.Name, Status: shownStatus(r.status()),
+				Sources: append([]string{}, r.remote.Remote.Sources...),
 			})
 		}
 		all = append(all, shown)
@@ -142,7 +145,7 @@ func (v View) Offers() (all []params.Offer) {
 }
 
 func (v View) offerDetails(offer offerDoc) params.OfferDetails {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	return params.OfferDetails{
 		URL: params.OfferURL{Model: m.Name, Name: offer.Name}.String(), Name: offer.Name, UUID: offer.UUID,
 		ModelTag: names.NewModelTag(m.UUID).String(), Endpoints: shownEndpoints(v.offeredEndpoints(offer)),
@@ -175,7 +178,8 @@ func (v View) offerStatus(offer offerDoc) params.OfferStatus {
 		shown.Endpoints[e.Name] = params.RemoteEndpoint(e)
 	}
 	for _, r := range v.offerRelations(offer) {
-		if shown.Total++; r.Life == api.Alive {
+		shown.Total++
+		if r.Life == api.Alive {
 			shown.Active++
 		}
 	}

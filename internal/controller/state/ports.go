@@ -26,7 +26,8 @@ func (t *Txn) setPorts(self string, ports []api.OpenedPort) error {
 		for unit, others := range opened {
 			for _, other := range others {
 				if port.Range.Overlaps(other.Range) && (unit != self || port.Range != other.Range) {
-					return invalid("cannot open %v (unit %q): port range conflicts with %v (unit %q)", port.Range, self, other.Range, unit)
+					return invalid("cannot open %v (unit %q): port range conflicts with %v (unit %q)",
+						port.Range, self, other.Range, unit)
 				}
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// checkProfile refuses a charm whose LXD profile asks for too much, unless it is forced.
+// checkProfile refuses a charm whose LXD profile has settings that are not allowed, unless force is set.
 func checkProfile(c charmDoc, force bool) error {
 	if err := c.LXDProfile.Check(); err != nil && !force {
 		return invalid("%v; use --force to accept it", err)
@@ -18,7 +18,7 @@ func checkProfile(c charmDoc, force bool) error {
 	return nil
 }
 
-// wantedProfile returns the profile of an application's charm, which is zero if it has none.
+// wantedProfile returns the LXD profile of an application's charm, or the zero value if the charm has none.
 func (v View) wantedProfile(app string) api.CharmProfile {
 	c := charms.Value(v, applications.Value(v, app).Charm)
 	if c.LXDProfile == nil {
@@ -26,11 +26,13 @@ func (v View) wantedProfile(app string) api.CharmProfile {
 	}
 	return api.CharmProfile{
 		Application: app, Charm: c.URL, Revision: c.Revision,
-		Profile: provider.Profile{Description: c.LXDProfile.Description, Config: c.LXDProfile.Config, Devices: c.LXDProfile.Devices},
+		Profile: provider.Profile{
+			Description: c.LXDProfile.Description, Config: c.LXDProfile.Config, Devices: c.LXDProfile.Devices,
+		},
 	}
 }
 
-// wantedProfiles returns those of the charms on a machine, in order of application.
+// wantedProfiles returns the profiles of the charms on a machine, sorted by application.
 func (v View) wantedProfiles(m machineDoc) (profiles []api.CharmProfile) {
 	for _, unit := range m.Units {
 		if p := v.wantedProfile(applicationOf(unit)); p.Charm != "" {
@@ -41,7 +43,7 @@ func (v View) wantedProfiles(m machineDoc) (profiles []api.CharmProfile) {
 	return slices.CompactFunc(profiles, func(a, b api.CharmProfile) bool { return a.Application == b.Application })
 }
 
-// profilesKey is equal for two lists that come from the same charms.
+// profilesKey returns a string that is equal for two lists of profiles from the same charms.
 func profilesKey(profiles []api.CharmProfile) (key string) {
 	for _, p := range profiles {
 		key += fmt.Sprintf("%s=%s ", p.Application, p.Charm)
@@ -49,8 +51,8 @@ func profilesKey(profiles []api.CharmProfile) (key string) {
 	return key
 }
 
-// awaitsProfile reports whether a machine has yet to get the profile of an
-// application's charm, or to lose that of an earlier one.
+// awaitsProfile reports whether a machine still lacks the profile of an application's charm, or still has the
+// profile of an earlier charm.
 func (v View) awaitsProfile(m machineDoc, app string) bool {
 	if !m.TakesProfiles {
 		return false
@@ -64,8 +66,8 @@ func (v View) awaitsProfile(m machineDoc, app string) bool {
 	return applied != v.wantedProfile(app).Charm
 }
 
-// profileState says whether a machine's profiles are as wanted, and if not, why they
-// could not be. An error is left out once the charms have changed since.
+// profileState reports whether a machine has the wanted profiles, and if not, why applying them failed. It
+// ignores a failure if the charms have changed since.
 func (v View) profileState(m machineDoc) (done bool, failure api.Status) {
 	if !m.TakesProfiles {
 		return true, api.Status{}
@@ -77,18 +79,21 @@ func (v View) profileState(m machineDoc) (done bool, failure api.Status) {
 	return wanted == profilesKey(m.Profiles), api.Status{}
 }
 
-// MachineProfiles returns the machines that have an instance which takes profiles.
+// MachineProfiles returns the wanted and applied profiles of each machine whose instance supports profiles.
 func (v View) MachineProfiles() (all []api.MachineProfiles, _ error) {
 	for _, m := range v.allMachines() {
 		if m.TakesProfiles && m.Life != api.Dead {
-			all = append(all, api.MachineProfiles{Machine: m.ID, Instance: m.Instance.ID, Wanted: v.wantedProfiles(m), Applied: m.Profiles, Status: v.status(modificationStatus, m.ID).Code})
+			all = append(all, api.MachineProfiles{
+				Machine: m.ID, Instance: m.Instance.ID, Wanted: v.wantedProfiles(m), Applied: m.Profiles,
+				Status: v.status(modificationStatus, m.ID).Code,
+			})
 		}
 	}
 	return all, nil
 }
 
-// SetProfileResult records how far the mutater has got with a machine. It is dropped if
-// the machine has lost that instance since.
+// SetProfileResult records the instance-mutater's result for a machine. It ignores a result for an instance
+// that the machine no longer has.
 func (t *Txn) SetProfileResult(result api.ProfileResult) error {
 	m, found := machines.Get(t, result.Machine)
 	if !found || m.Instance.ID != result.Instance {

@@ -52,7 +52,7 @@ func TestRandomHistoryCanBeTornDown(t *testing.T) {
 	}
 }
 
-// sendLate is send for a call that a hook's commit or the loss of an instance may have overtaken.
+// sendLate is send for a call that may arrive after a hook's commit, or after the loss of an instance.
 func (w *world) sendLate(c call) {
 	w.t.Helper()
 	w.send(call{c.agent, func() error {

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -52,7 +51,7 @@ func (r relationDoc) status() api.Status {
 	return api.Status{Code: "joined", Since: r.Since}
 }
 
-// sides returns an application's own endpoint and the one across from it.
+// sides returns an application's own endpoint and the opposite endpoint. For a peer relation they are the same.
 func (r relationDoc) sides(app string) (own, other endpoint) {
 	own, other = r.Endpoints[0], r.Endpoints[len(r.Endpoints)-1]
 	if own.Application != app {
@@ -75,12 +74,15 @@ func (v View) relationsOf(app applicationDoc) (found []relationDoc) {
 	return found
 }
 
-// AddRelation relates two endpoints, each APP or APP:NAME, and returns them. If one is
-// of a saas, via has the CIDRs that its offer sees this model's units come from.
+// AddRelation relates two endpoints, each APP or APP:NAME, and returns them. For a relation to a saas, via
+// lists the CIDRs that the offer sees this model's units connect from.
 func (t *Txn) AddRelation(specs []string, via ...string) (params.RelationEndpoints, error) {
 	wanted, err := t.inferRelation(specs)
 	if err == nil {
-		err = cmp.Or(t.prepareRemote(wanted, via), t.checkRelation(wanted))
+		err = t.prepareRemote(wanted, via)
+	}
+	if err == nil {
+		err = t.checkRelation(wanted)
 	}
 	if err != nil {
 		return params.RelationEndpoints{}, fmt.Errorf("cannot add the relation %q: %w", strings.Join(specs, " "), err)
@@ -89,7 +91,9 @@ func (t *Txn) AddRelation(specs []string, via ...string) (params.RelationEndpoin
 
 	added := params.RelationEndpoints{Endpoints: map[string]params.Endpoint{}}
 	for _, e := range wanted.Endpoints {
-		added.Endpoints[e.Application] = params.Endpoint{Name: e.Name, Role: string(e.Role), Interface: e.Interface, Scope: string(wanted.scope())}
+		added.Endpoints[e.Application] = params.Endpoint{
+			Name: e.Name, Role: string(e.Role), Interface: e.Interface, Scope: string(wanted.scope()),
+		}
 	}
 	return added, nil
 }
@@ -132,15 +136,15 @@ func (v View) inferRelation(specs []string) (relationDoc, error) {
 	if err != nil {
 		return relationDoc{}, err
 	}
-	// The endpoint that every charm has is only a last resort.
+	// Use the implicit juju-info endpoint only if nothing else matches.
 	explicit := slices.DeleteFunc(slices.Clone(candidates), func(r relationDoc) bool { return r.Endpoints[1].Implicit })
 	if len(explicit) > 0 {
 		candidates = explicit
 	}
-	return theOne(candidates, fmt.Errorf("matching endpoints %w", rpc.NotFound))
+	return soleRelation(candidates, fmt.Errorf("matching endpoints %w", rpc.NotFound))
 }
 
-func theOne(candidates []relationDoc, none error) (relationDoc, error) {
+func soleRelation(candidates []relationDoc, none error) (relationDoc, error) {
 	switch len(candidates) {
 	case 0:
 		return relationDoc{}, none
@@ -180,7 +184,7 @@ func (v View) possibleRelations(specs []string) (candidates []relationDoc, err e
 	return candidates, nil
 }
 
-// endpoints returns those that APP or APP:NAME can mean.
+// endpoints returns the endpoints that match APP or APP:NAME.
 func (v View) endpoints(spec string) (found []endpoint, err error) {
 	appName, name, named := strings.Cut(spec, ":")
 	if saas, consumed := saases.Get(v, appName); consumed {
@@ -198,7 +202,8 @@ func (v View) endpoints(spec string) (found []endpoint, err error) {
 		found = append(found, endpoint{Application: appName, Endpoint: info, Implicit: true})
 	}
 	if named {
-		if found = slices.DeleteFunc(found, func(e endpoint) bool { return e.Name != name }); len(found) == 0 {
+		found = slices.DeleteFunc(found, func(e endpoint) bool { return e.Name != name })
+		if len(found) == 0 {
 			return nil, fmt.Errorf("endpoint %q %w", spec, rpc.NotFound)
 		}
 	}
@@ -222,8 +227,8 @@ func (t *Txn) editApplications(r relationDoc, edit func(*applicationDoc)) {
 	}
 }
 
-// DestroyRelation begins to remove the relation between two endpoints.
-// With force it goes at once, and its units run their last hooks when they can.
+// DestroyRelation begins to remove the relation between two endpoints. With force, the relation is removed
+// immediately, and its units run their last hooks afterwards.
 func (t *Txn) DestroyRelation(specs []string, force bool) error {
 	r, err := t.findRelation(specs)
 	if err != nil {
@@ -248,10 +253,10 @@ func (v View) findRelation(specs []string) (relationDoc, error) {
 			return relationDoc{}, err
 		}
 	}
-	return theOne(existing, fmt.Errorf("relation %w", rpc.NotFound))
+	return soleRelation(existing, fmt.Errorf("relation %w", rpc.NotFound))
 }
 
-// joins reports whether two specs, each APP or APP:NAME, can mean the requirer and the provider.
+// joins reports whether two specs, each APP or APP:NAME, match the requirer and the provider.
 func (r relationDoc) joins(requirer, provider string) bool {
 	means := func(spec string, e endpoint) bool { return spec == e.Application || spec == e.String() }
 	return means(requirer, r.Endpoints[0]) && means(provider, r.Endpoints[1])
@@ -270,7 +275,7 @@ func (t *Txn) destroyRelation(r relationDoc) {
 		t.stamp(relationScope(r.ID, e.Application))
 		if r.scope() == charm.ScopeContainer {
 			for _, u := range units.Under(t, e.Application) {
-				t.fitSubordinates(u.Name)
+				t.reconcileSubordinates(u.Name)
 			}
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// A file for a deploy or a refresh is uploaded first, as a pending resource, and
-// becomes the application's in the same change as the charm. So no hook runs without it.
+// A file for a deploy or a refresh is uploaded first, as a pending resource. It is attached to the application
+// in the same change as the charm, so no hook runs without it.
 var pendingResources = store.NewKind[pendingResource]("pending-resource") // by ID
 
 // pendingLifetime is how long a client has to use a pending resource.
@@ -29,7 +29,7 @@ type pendingResource struct {
 // ResourceFile is a file in the blob store.
 type ResourceFile struct {
 	SHA256   string    `json:"sha256"`
-	SHA384   []byte    `json:"sha384"` // what Juju's clients know it by
+	SHA384   []byte    `json:"sha384"` // the fingerprint that Juju's clients use
 	Size     int64     `json:"size"`
 	Uploaded time.Time `json:"uploaded"`
 }
@@ -37,7 +37,7 @@ type ResourceFile struct {
 // ResourceTarget says what an uploaded file is for.
 type ResourceTarget struct {
 	Application, Name string
-	PendingID         string // empty if the application is to have it at once
+	PendingID         string // empty to attach the file to the application now
 }
 
 // AddPendingResources returns an ID for each of a charm's resources that is about to be uploaded.
@@ -65,8 +65,10 @@ func (t *Txn) AddPendingResources(app, charmURL string, names []string) (ids []s
 // CheckResourceTarget refuses an upload that could not be used.
 func (v View) CheckResourceTarget(target ResourceTarget) error {
 	if target.PendingID != "" {
-		if p := pendingResources.Value(v, target.PendingID); p.Application != target.Application || p.Name != target.Name {
-			return invalid("%q is not the ID of a pending resource %q of %q", target.PendingID, target.Name, target.Application)
+		p := pendingResources.Value(v, target.PendingID)
+if p.Application != target.Application || p.Name != target.Name {
+			return invalid("%q is not the ID of a pending resource %q of %q",
+				target.PendingID, target.Name, target.Application)
 		}
 		return nil
 	}
@@ -89,13 +91,13 @@ func (t *Txn) SetResource(target ResourceTarget, file ResourceFile) error {
 	if target.PendingID != "" {
 		pendingResources.Edit(t, target.PendingID, func(p *pendingResource) { p.File = file })
 	} else if t.attachResource(target, file) {
-		// A refresh that was once forced must not cost a unit in error this upgrade-charm too.
+		// Clear the flag of an earlier forced refresh, so that this upgrade-charm is not forced on a unit in error.
 		applications.Edit(t, target.Application, func(app *applicationDoc) { app.ForceCharm = false })
 	}
 	return nil
 }
 
-// attachResource reports whether a file is new to an application. If so, its units run upgrade-charm.
+// attachResource sets a resource's file, and reports whether the file changed. If so, the units run upgrade-charm.
 func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) bool {
 	app := applications.Value(t, target.Application)
 	if app.Resources[target.Name].SHA256 == file.SHA256 {
@@ -111,12 +113,14 @@ func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) bool {
 	return true
 }
 
-// fitResources gives an application that has a new charm its pending resources, by
-// name, and takes away those that the charm does not declare.
-func (t *Txn) fitResources(appName string, pendingIDs map[string]string) error {
+// reconcileResources runs when an application gets a new charm. It attaches the pending resources, which are
+// given by name, and removes the resources that the charm does not declare.
+func (t *Txn) reconcileResources(appName string, pendingIDs map[string]string) error {
 	meta := charms.Value(t, applications.Value(t, appName).Charm).Meta
 	applications.Edit(t, appName, func(app *applicationDoc) {
-		maps.DeleteFunc(app.Resources, func(name string, _ ResourceFile) bool { return meta.CheckResource(name) != nil })
+		maps.DeleteFunc(app.Resources, func(name string, _ ResourceFile) bool {
+			return meta.CheckResource(name) != nil
+		})
 	})
 	for _, name := range slices.Sorted(maps.Keys(pendingIDs)) {
 		if err := meta.CheckResource(name); err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-var saases = store.NewKind[saasDoc]("saas") // by name, which no application has
+var saases = store.NewKind[saasDoc]("saas") // by name; no application has the same name
 
 // saasDoc is an offer that the model consumes, and the consumer's end of a link.
 type saasDoc struct {
@@ -46,7 +46,7 @@ func (v View) saasAt(link string) (saasDoc, error) {
 	return saasDoc{}, fmt.Errorf("link %s %w", link, rpc.NotFound)
 }
 
-// Consume adds another model's offer to this one. It does nothing if the name is that offer's already.
+// Consume adds another model's offer to this model. It does nothing if that offer already has the name here.
 func (t *Txn) Consume(arg params.ConsumeArg) error {
 	name := cmp.Or(arg.Alias, arg.Name)
 	source, err := names.ParseModelTag(arg.ModelTag)
@@ -56,16 +56,19 @@ func (t *Txn) Consume(arg params.ConsumeArg) error {
 	switch {
 	case !names.IsValidApplication(name):
 		return invalid("invalid name %q: use lower-case letters, digits and hyphens, with a letter in each part", name)
-	case err != nil, !names.IsValidApplication(arg.Macaroon.Name), !strings.HasPrefix(arg.Macaroon.Name, remotePrefix), len(arg.Controller.Addresses) == 0:
-		return invalid("cannot consume %q: the details are not those that a Plenum controller gives for an offer", arg.URL)
-	case source.Id() == models.Value(t, only).UUID:
-		return invalid("cannot consume %q: it is an offer of this model, whose applications can be related directly", arg.URL)
+	case err != nil, !names.IsValidApplication(arg.Macaroon.Name), !strings.HasPrefix(arg.Macaroon.Name, remotePrefix),
+		len(arg.Controller.Addresses) == 0:
+		return invalid("cannot consume %q: the offer's details did not come from a Plenum controller", arg.URL)
+	case source.Id() == models.Value(t, singleton).UUID:
+		return invalid("cannot consume %q: it is an offer of this model, whose applications can be related directly",
+			arg.URL)
 	case consumed && old.Life != api.Alive:
 		return invalid("cannot consume %q: the saas %q is still being removed; wait, and try again", arg.URL, name)
 	case consumed && old.OfferUUID == arg.UUID:
 		return nil
 	case consumed:
-		return fmt.Errorf("cannot consume %q: the saas %q %w, for another offer; remove it, or give an alias", arg.URL, name, rpc.AlreadyExists)
+		return fmt.Errorf("cannot consume %q: the saas %q %w, for another offer; remove it, or give an alias",
+			arg.URL, name, rpc.AlreadyExists)
 	case deployed:
 		return fmt.Errorf("cannot consume %q: the application %q %w; give an alias", arg.URL, name, rpc.AlreadyExists)
 	case used:
@@ -89,11 +92,13 @@ func (t *Txn) Consume(arg params.ConsumeArg) error {
 	return t.mustBeAlive()
 }
 
-// endpoints returns those that the saas has, or the one that is named.
+// endpoints returns the named endpoint of the saas, or all its endpoints if name is empty.
 func (doc saasDoc) endpoints(name string) (found []endpoint, err error) {
 	for _, e := range doc.Endpoints {
 		if name == "" || name == e.Name {
-			found = append(found, endpoint{Application: doc.Name, Endpoint: localEndpoint(e), Remote: &remoteEnd{Link: doc.Link.Name}})
+			found = append(found, endpoint{
+				Application: doc.Name, Endpoint: localEndpoint(e), Remote: &remoteEnd{Link: doc.Link.Name},
+			})
 		}
 	}
 	if found == nil {
@@ -102,7 +107,7 @@ func (doc saasDoc) endpoints(name string) (found []endpoint, err error) {
 	return found, err
 }
 
-// prepareRemote checks a new relation's remote endpoint, if it has one, and gives it its sources.
+// prepareRemote checks a new relation's remote endpoint, if there is one, and sets that endpoint's sources.
 func (v View) prepareRemote(wanted relationDoc, via []string) (err error) {
 	r, ok := wanted.linked()
 	switch doc := saases.Value(v, r.remote.Application); {
@@ -111,7 +116,7 @@ func (v View) prepareRemote(wanted relationDoc, via []string) (err error) {
 	case !ok:
 		return nil
 	case r.local.Remote != nil:
-		return invalid("one of the two must be an application of this model")
+		return invalid("one of the two endpoints must belong to an application of this model")
 	case r.scope() == charm.ScopeContainer:
 		return invalid("a relation with container scope cannot reach another model")
 	case doc.Life != api.Alive:
@@ -123,8 +128,8 @@ func (v View) prepareRemote(wanted relationDoc, via []string) (err error) {
 	return err
 }
 
-// DestroySaas begins to remove a consumed offer, with its relations. Unless it is
-// forced, the saas stays until the offer's model has been told.
+// DestroySaas begins to remove a consumed offer and its relations. Without force, the saas stays until the
+// offer's model has been told.
 func (t *Txn) DestroySaas(name string, force bool) error {
 	doc, err := find(t.View, saases, "saas", name)
 	if err != nil {
@@ -140,8 +145,8 @@ func (t *Txn) retireSaases() {
 	}
 }
 
-// untoldOffers describes what a model that is removed by force leaves in other models.
-func (v View) untoldOffers() (left []string) {
+// abandonedRelations describes the relations that the forced removal of this model leaves in other models.
+func (v View) abandonedRelations() (left []string) {
 	for _, doc := range saases.All(v) {
 		if v.isLinked(doc) {
 			left = append(left, "any relations to this model at the offer "+doc.URL)
@@ -166,7 +171,8 @@ func (t *Txn) destroySaas(doc saasDoc, force bool) {
 }
 
 func (t *Txn) reapSaas(name string) {
-	if doc, found := saases.Get(t, name); found && doc.Life != api.Alive && !t.isLinked(doc) && t.linkedRelations(doc.Link.Name) == nil {
+	doc, found := saases.Get(t, name)
+if found && doc.Life != api.Alive && !t.isLinked(doc) && t.linkedRelations(doc.Link.Name) == nil {
 		saases.Delete(t, name)
 	}
 }
@@ -175,7 +181,8 @@ func (doc saasDoc) whyNotRemoved() string {
 	if doc.Failure.Code == "" {
 		return "it is being removed"
 	}
-	return fmt.Sprintf("it is being removed, but %s; `plenum remove-saas --force %s` does not tell the offer", doc.Failure.Message, doc.Name)
+	return fmt.Sprintf("it is being removed, but %s; `plenum remove-saas --force %s` does not tell the offer",
+		doc.Failure.Message, doc.Name)
 }
 
 // Links returns the links to the offers that the model consumes.
@@ -188,7 +195,7 @@ func (v View) Links() (all []api.Link) {
 	return all
 }
 
-// ConsumerSide returns what the model shows an offer.
+// ConsumerSide returns the side of a link that this model sends to an offer.
 func (v View) ConsumerSide(link string) (api.Side, error) {
 	doc, err := v.saasAt(link)
 	if err != nil {
@@ -213,7 +220,8 @@ func (r relationDoc) via() []string {
 	return nil
 }
 
-// sourcesOf goes by the machines, and not by egress-subnets, which a charm can write.
+// sourcesOf returns the CIDRs that a relation's units connect from. It uses the machines' addresses and not
+// egress-subnets, because a charm can write that setting.
 func (v View) sourcesOf(r linked) []string {
 	if via := r.via(); via != nil {
 		return via
@@ -227,16 +235,16 @@ func (v View) sourcesOf(r linked) []string {
 	return sources
 }
 
-// stampSources is for a change to the addresses of an application's units, which its offers must let in.
+// stampSources tells the offers that an application consumes that its units' addresses have changed.
 func (t *Txn) stampSources(app string) {
 	for _, doc := range t.relationsOf(applications.Value(t, app)) {
-		if r, ok := doc.linked(); ok && !doc.isConsumers() {
+		if r, ok := doc.linked(); ok && !doc.isInbound() {
 			t.stampLink(r.remote.Remote.Link)
 		}
 	}
 }
 
-// ReceiveFromOffer makes the remote halves of a link's relations what the offer says that they are.
+// ReceiveFromOffer updates the remote halves of a link's relations to match the side that the offer has sent.
 func (t *Txn) ReceiveFromOffer(side api.Side) error {
 	doc, err := t.saasAt(side.Link)
 	if err != nil {
@@ -250,9 +258,9 @@ func (t *Txn) ReceiveFromOffer(side api.Side) error {
 	links.Edit(t, side.Link, func(l *linkDoc) { l.Refused = side.Refused })
 
 	for _, r := range t.linkedRelations(side.Link) {
-		// One that the offer does not mention is one that it has yet to hear of.
+		// If the offer does not mention a relation at all, the offer has not received it yet.
 		if half, known := side.Relations[r.ID]; known && r.Life == api.Alive {
-			if err := t.mirror(r, half); err != nil {
+			if err := t.copyRemoteSide(r, half); err != nil {
 				return err
 			}
 		} else if slices.Contains(side.Ended, r.ID) {
@@ -284,13 +292,14 @@ func (t *Txn) MoveLink(move api.LinkMove) error {
 	return t.editSaasAt(move.Link, func(doc *saasDoc) { doc.Link.Controller = move.To })
 }
 
-// EndLink records that an offer is gone, or has let the model go.
+// EndLink records that an offer has been removed, or has confirmed that this model no longer consumes it.
 func (t *Txn) EndLink(link string) error {
 	doc, err := t.saasAt(link)
 	if err != nil {
 		return err
 	}
-	doc.Status, doc.Failure = api.Status{Code: api.StatusTerminated, Message: "the offer has been removed", Since: t.now}, api.Status{}
+	doc.Status = api.Status{Code: api.StatusTerminated, Message: "the offer has been removed", Since: t.now}
+	doc.Failure = api.Status{}
 	saases.Put(t, doc.Name, doc)
 	t.endLink(link)
 	t.reapSaas(doc.Name)

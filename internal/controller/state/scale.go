@@ -8,8 +8,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/natural"
 )
 
-// Scale gives an application a number of living units, which is what it has now if to is
-// nil, plus by. New units get new machines, and the newest are the first to go.
+// Scale sets the number of an application's alive units to *to plus by. If to is nil, it adds by to the current
+// number. New units get new machines, and the newest units are removed first.
 func (t *Txn) Scale(name string, to *int, by int) error {
 	app, err := t.aliveApplication(name)
 	if err != nil {
@@ -23,7 +23,7 @@ func (t *Txn) Scale(name string, to *int, by int) error {
 	}
 	switch wanted := *cmp.Or(to, new(len(alive))) + by; {
 	case app.Subordinate:
-		return invalid("%q is a subordinate: it has a unit for each of its principals'", name)
+		return invalid("%q is a subordinate: it has one unit for each principal unit", name)
 	case wanted < 0:
 		return invalid("cannot scale %q to %d units", name, wanted)
 	case wanted > len(alive):

@@ -16,8 +16,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
-// This file has what all secrets share. Those of charms are in secret_unit.go, their
-// hooks in secret_events.go, and the operator's in secret_user.go.
+// This file has the code for all secrets. secret_unit.go has the secrets of charms, secret_events.go has their
+// hooks, and secret_user.go has the operator's secrets.
 
 var (
 	secrets       = store.NewKind[secretDoc]("secret")      // by ID
@@ -32,7 +32,7 @@ const (
 	// noRelation is the relation of a grant by the operator.
 	noRelation = -1
 
-	// maxSecretRevisions lets a secret be removed in one transaction.
+	// maxSecretRevisions is small enough that one transaction can remove a secret.
 	maxSecretRevisions = 1000
 )
 
@@ -45,8 +45,8 @@ type secretDoc struct {
 	Rotates   time.Time `json:"rotates,omitzero"`
 	AutoPrune bool      `json:"auto-prune,omitempty"`
 
-	Revisions  []secretRevision        `json:"revisions"`   // in order; the secret goes with the last
-	LastNumber int                     `json:"last-number"` // so that none is used twice
+	Revisions  []secretRevision        `json:"revisions"`   // in order; never empty in the store
+	LastNumber int                     `json:"last-number"` // so that no number is reused
 	Grants     []api.SecretGrant       `json:"grants,omitempty"`
 	Readers    map[string]secretReader `json:"readers,omitempty"` // by unit
 }
@@ -63,13 +63,13 @@ type secretRevision struct {
 // secretReader is a unit that has read a secret.
 type secretReader struct {
 	Label    string `json:"label,omitempty"`
-	Revision int    `json:"revision"` // the one that it tracks
-	Told     int    `json:"told"`     // the latest that it knows of
+	Revision int    `json:"revision"` // the revision that the unit tracks
+	Told     int    `json:"told"`     // the latest revision that the unit knows of
 }
 
 func (s secretDoc) latest() *secretRevision { return &s.Revisions[len(s.Revisions)-1] }
 
-// revision returns nil if there is none of that number.
+// revision returns the revision with the given number, or nil.
 func (s secretDoc) revision(number int) *secretRevision {
 	if i := slices.IndexFunc(s.Revisions, func(r secretRevision) bool { return r.Number == number }); i >= 0 {
 		return &s.Revisions[i]
@@ -88,17 +88,20 @@ func (s secretDoc) unused(number int) bool {
 }
 
 func (s *secretDoc) removeRevisions(numbers []int) {
-	s.Revisions = slices.DeleteFunc(s.Revisions, func(r secretRevision) bool { return slices.Contains(numbers, r.Number) })
+	s.Revisions = slices.DeleteFunc(s.Revisions, func(r secretRevision) bool {
+		return slices.Contains(numbers, r.Number)
+	})
 }
 
-// covers reports whether a name is that of a unit or of its application.
+// covers reports whether name is the unit or the unit's application.
 func covers(name, unit string) bool { return name == unit || name == applicationOf(unit) }
 
 func (s secretDoc) readableBy(unit string) bool {
-	return covers(s.Owner, unit) || slices.ContainsFunc(s.Grants, func(g api.SecretGrant) bool { return covers(g.To, unit) })
+	return covers(s.Owner, unit) ||
+		slices.ContainsFunc(s.Grants, func(g api.SecretGrant) bool { return covers(g.To, unit) })
 }
 
-// parties returns the units, applications and relations (by ID) that the secret names.
+// parties returns the units, applications and relations (by ID) that the secret refers to.
 func (s secretDoc) parties() map[string]bool {
 	parties := map[string]bool{}
 	if len(s.Revisions) == 0 {
@@ -114,7 +117,7 @@ func (s secretDoc) parties() map[string]bool {
 	return parties
 }
 
-// secretsOf returns the secrets that name a party.
+// secretsOf returns the secrets that refer to a unit, application or relation.
 func (v View) secretsOf(party string) (found []secretDoc) {
 	for id := range secretIndex.Under(v, party+"#") {
 		found = append(found, secrets.Value(v, id))
@@ -136,24 +139,24 @@ func (v View) hasEntity(name string) (found bool) {
 	return found
 }
 
-// releaseSecrets follows the removal of a unit, an application or a relation.
+// releaseSecrets updates or removes the secrets that refer to a removed unit, application or relation.
 func (t *Txn) releaseSecrets(party string) {
 	for _, s := range t.secretsOf(party) {
 		t.putSecret(s)
 	}
 }
 
-// putSecret is the one way to write a secret. It drops what has lapsed, removes a
-// secret that has no revisions left, and tells the units whose hooks that changes.
+// putSecret is the only function that writes a secret. It drops grants and readers that are no longer valid,
+// removes a secret that has no revisions left, and stamps the units whose pending hooks have changed.
 func (t *Txn) putSecret(s secretDoc) {
 	old := secrets.Value(t, s.ID)
-	t.dropLapsed(&s)
+	t.dropInvalid(&s)
 	if len(s.Revisions) == 0 {
 		secrets.Delete(t, s.ID)
 	} else {
 		secrets.Put(t, s.ID, s)
 	}
-	// The last number may have come and gone in this one change.
+	// Include LastNumber, because this change may have both added and removed that revision.
 	for _, r := range slices.Concat(old.Revisions, []secretRevision{{Number: s.LastNumber}}) {
 		if s.revision(r.Number) == nil {
 			sealedSecrets.Delete(t, contentID(s.ID, r.Number))
@@ -178,7 +181,7 @@ func (t *Txn) putSecret(s secretDoc) {
 	}
 }
 
-func (v View) dropLapsed(s *secretDoc) {
+func (v View) dropInvalid(s *secretDoc) {
 	if s.Owner != userOwner && !v.hasEntity(s.Owner) {
 		s.Revisions = nil
 	}
@@ -186,14 +189,17 @@ func (v View) dropLapsed(s *secretDoc) {
 		_, related := relations.Get(v, strconv.Itoa(g.Relation))
 		return !v.hasEntity(g.To) || (!related && g.Relation != noRelation)
 	})
-	maps.DeleteFunc(s.Readers, func(unit string, _ secretReader) bool { return !s.readableBy(unit) || !v.hasEntity(unit) })
+	maps.DeleteFunc(s.Readers, func(unit string, _ secretReader) bool {
+		return !s.readableBy(unit) || !v.hasEntity(unit)
+	})
 	if s.AutoPrune {
-		s.Revisions = slices.DeleteFunc(slices.Clone(s.Revisions), func(r secretRevision) bool { return s.unused(r.Number) })
+		s.Revisions = slices.DeleteFunc(slices.Clone(s.Revisions), func(r secretRevision) bool {
+			return s.unused(r.Number)
+		})
 	}
 }
 
-// revise changes what is said about a secret, and its content if any is given. New
-// content starts a new period of rotation.
+// revise changes a secret's metadata, and its content if any is given. New content restarts the rotation period.
 func (t *Txn) revise(s *secretDoc, info api.SecretInfo, content api.SecretContent) error {
 	if err := secret.CheckInfo(info); err != nil {
 		return invalid("%v", err)
@@ -204,7 +210,7 @@ func (t *Txn) revise(s *secretDoc, info api.SecretInfo, content api.SecretConten
 	}
 	renewed := s.LastNumber != before.LastNumber
 	if renewed || info.Rotation != before.Rotation {
-		s.Rotates, _ = secret.NextRotation(info.Rotation, t.now) // it was checked
+		s.Rotates, _ = secret.NextRotation(info.Rotation, t.now) // CheckInfo has checked the policy
 	}
 	if renewed || info != before.SecretInfo {
 		s.SecretInfo, s.Updated = info, t.now
@@ -215,7 +221,7 @@ func (t *Txn) revise(s *secretDoc, info api.SecretInfo, content api.SecretConten
 func (t *Txn) addRevision(s *secretDoc, content api.SecretContent) error {
 	switch {
 	case len(content) == 0 && len(s.Revisions) == 0:
-		return errors.New("it has no content")
+		return errors.New("a new secret needs content")
 	case len(content) == 0:
 		return nil
 	case len(s.Revisions) > 0:

@@ -11,36 +11,38 @@ import (
 // charm has not acted on it.
 const secretReminder = 5 * time.Minute
 
-// events returns the hooks that a unit, or an application's leader, owes for the secret.
+// events returns the hooks that a unit, or an application's leader, must run for the secret.
 func (s secretDoc) events(party string) (events []api.SecretEvent) {
 	if len(s.Revisions) == 0 {
 		return nil
 	}
 	latest := s.latest().Number
 	if reader, reads := s.Readers[party]; reads && reader.Told != latest {
-		events = append(events, api.SecretEvent{Kind: api.SecretChanged, ID: s.ID, Label: s.labelFor(party), Revision: latest})
+		events = append(events, api.SecretEvent{
+			Kind: api.SecretChanged, ID: s.ID, Label: s.labelFor(party), Revision: latest,
+		})
 	}
 	if party != s.Owner {
 		return events
 	}
-	owe := func(kind api.SecretEventKind, revision int, due time.Time) {
+	add := func(kind api.SecretEventKind, revision int, due time.Time) {
 		events = append(events, api.SecretEvent{Kind: kind, ID: s.ID, Label: s.Label, Revision: revision, Due: due})
 	}
 	for _, r := range s.Revisions {
 		if !r.Reported && s.unused(r.Number) {
-			owe(api.SecretRemove, r.Number, time.Time{})
+			add(api.SecretRemove, r.Number, time.Time{})
 		}
 		if !r.Expires.IsZero() {
-			owe(api.SecretExpired, r.Number, cmp.Or(r.Reminder, r.Expires))
+			add(api.SecretExpired, r.Number, cmp.Or(r.Reminder, r.Expires))
 		}
 	}
 	if !s.Rotates.IsZero() {
-		owe(api.SecretRotate, latest, s.Rotates)
+		add(api.SecretRotate, latest, s.Rotates)
 	}
 	return events
 }
 
-// secretEvents returns the secret hooks that a unit owes, now or later.
+// secretEvents returns the secret hooks that a unit must run, now or later.
 func (v View) secretEvents(self string) (events []api.SecretEvent) {
 	parties := []string{self}
 	if v.mustLead(self) == nil {
@@ -54,7 +56,7 @@ func (v View) secretEvents(self string) (events []api.SecretEvent) {
 	return events
 }
 
-// endSecretEvent records that a unit has run a hook, after that hook's own changes.
+// endSecretEvent records that a unit has run a secret hook. Call it after applying that hook's changes.
 func (t *Txn) endSecretEvent(self string, e api.SecretEvent) {
 	s, found := secrets.Get(t, e.ID)
 	if !found {
@@ -76,7 +78,8 @@ func (t *Txn) endSecretEvent(self string, e api.SecretEvent) {
 	t.putSecret(s)
 }
 
-// remindAfter always moves on, even for a unit whose clock is ahead of the controller's.
+// remindAfter returns when to repeat a hook. That is always after e.Due, even if the unit's clock is ahead of
+// the controller's.
 func (t *Txn) remindAfter(e api.SecretEvent) time.Time {
 	return e.Due.Add(max(t.now.Sub(e.Due), 0) + secretReminder)
 }

@@ -11,10 +11,13 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
-// Secrets returns the secrets of a unit, and then those of its application.
+// Secrets returns the secrets that a unit owns, followed by the secrets that its application owns.
 func (v View) Secrets(self string) (owned []api.Secret, err error) {
 	for _, s := range append(v.secretsOwnedBy(self), v.secretsOwnedBy(applicationOf(self))...) {
-		shown := api.Secret{ID: s.ID, Owner: s.Owner, SecretInfo: s.SecretInfo, Expires: s.latest().Expires, Rotates: s.Rotates, Grants: s.Grants}
+		shown := api.Secret{
+			ID: s.ID, Owner: s.Owner, SecretInfo: s.SecretInfo, Expires: s.latest().Expires,
+			Rotates: s.Rotates, Grants: s.Grants,
+		}
 		for _, r := range s.Revisions {
 			shown.Revisions = append(shown.Revisions, r.Number)
 		}
@@ -23,7 +26,7 @@ func (v View) Secrets(self string) (owned []api.Secret, err error) {
 	return owned, v.exists(self)
 }
 
-// labelFor returns what a unit calls the secret. An owner's label is for its own application alone.
+// labelFor returns a unit's label for the secret. Only units that own the secret see the owner's label.
 func (s secretDoc) labelFor(unit string) string {
 	if covers(s.Owner, unit) {
 		return cmp.Or(s.Readers[unit].Label, s.Label)
@@ -40,7 +43,7 @@ func (v View) labelledSecret(self, label string) (secretDoc, bool) {
 	return secretDoc{}, false
 }
 
-// ReadSecret returns the revision of a secret that a unit tracks, or else the latest.
+// ReadSecret returns the content of the revision that a unit tracks, or of the latest if it tracks none yet.
 func (t *Txn) ReadSecret(self string, query api.SecretQuery) (api.SecretContent, error) {
 	labelled, labelInUse := t.labelledSecret(self, query.Label)
 	s, found := secrets.Get(t, cmp.Or(query.ID, labelled.ID))
@@ -104,7 +107,7 @@ func (t *Txn) changeSecrets(self string, changes []api.SecretChange) error {
 			return fmt.Errorf("cannot change secret %q: %w", change.ID, err)
 		}
 	}
-	// This comes last, since a hook may pass a label from one secret to another.
+	// Check labels last, because a hook may move a label from one secret to another.
 	return cmp.Or(t.checkLabels(self), t.checkLabels(applicationOf(self)))
 }
 
@@ -143,8 +146,10 @@ func (t *Txn) changeSecret(self string, change api.SecretChange) error {
 		if err := t.checkGrantsStayHere(*change.Grants); err != nil {
 			return err
 		}
-		// A grant for a relation that has just ended is dropped, as it would have been a moment later.
-		s.Grants = slices.DeleteFunc(slices.Clone(*change.Grants), func(g api.SecretGrant) bool { return !t.reaches(self, g) })
+		// The hook may have granted access over a relation that has just ended. Drop such a grant without an error.
+		s.Grants = slices.DeleteFunc(slices.Clone(*change.Grants), func(g api.SecretGrant) bool {
+			return !t.reaches(self, g)
+		})
 	}
 	s.removeRevisions(change.RemoveRevisions)
 	t.putSecret(s)

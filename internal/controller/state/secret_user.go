@@ -14,7 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
-// findSecret returns any secret by its URI, or one of the operator's by its name or ID.
+// findSecret returns any secret by its URI, or an operator's secret by its name or ID.
 func (v View) findSecret(ref string) (secretDoc, error) {
 	for _, s := range v.secretsOwnedBy(userOwner) {
 		if s.Label == ref {
@@ -44,7 +44,7 @@ func (t *Txn) editUserSecret(ref string, edit func(*secretDoc) error) error {
 	return t.checkLabels(userOwner)
 }
 
-// AddSecret adds a secret of the operator's, and returns its URI.
+// AddSecret adds an operator's secret, and returns its URI.
 func (t *Txn) AddSecret(arg params.SecretArg) (string, error) {
 	s := secretDoc{ID: secret.NewID(), Owner: userOwner, Created: t.now}
 	if err := t.reviseUserSecret(&s, arg); err != nil {
@@ -54,7 +54,7 @@ func (t *Txn) AddSecret(arg params.SecretArg) (string, error) {
 	return secret.URI(s.ID), t.checkLabels(userOwner)
 }
 
-// UpdateSecret changes a secret of the operator's. What is empty stays as it is.
+// UpdateSecret changes an operator's secret. Empty fields of arg are left unchanged.
 func (t *Txn) UpdateSecret(arg params.UpdateSecretArg) error {
 	return t.editUserSecret(cmp.Or(arg.URI, arg.ExistingLabel), func(s *secretDoc) error {
 		s.AutoPrune = *cmp.Or(arg.AutoPrune, &s.AutoPrune)
@@ -70,7 +70,7 @@ func (t *Txn) reviseUserSecret(s *secretDoc, arg params.SecretArg) error {
 	return t.revise(s, info, arg.Content.Data)
 }
 
-// RemoveSecret removes a secret of the operator's, or only some of its revisions.
+// RemoveSecret removes an operator's secret, or only some of its revisions.
 func (t *Txn) RemoveSecret(arg params.RemoveSecretArg) error {
 	return t.editUserSecret(cmp.Or(arg.URI, arg.Label), func(s *secretDoc) error {
 		for _, number := range arg.Revisions {
@@ -78,14 +78,15 @@ func (t *Txn) RemoveSecret(arg params.RemoveSecretArg) error {
 				return fmt.Errorf("revision %d of secret %q %w", number, s.Label, rpc.NotFound)
 			}
 		}
-		if s.removeRevisions(arg.Revisions); len(arg.Revisions) == 0 {
+		s.removeRevisions(arg.Revisions)
+		if len(arg.Revisions) == 0 {
 			s.Revisions = nil
 		}
 		return nil
 	})
 }
 
-// SetSecretAccess lets applications read a secret of the operator's, or stops them.
+// SetSecretAccess grants or revokes applications' access to an operator's secret.
 func (t *Txn) SetSecretAccess(arg params.SecretAccessArg, allowed bool) error {
 	return t.editUserSecret(cmp.Or(arg.URI, arg.Label), func(s *secretDoc) error {
 		for _, app := range arg.Applications {
@@ -93,7 +94,8 @@ func (t *Txn) SetSecretAccess(arg params.SecretAccessArg, allowed bool) error {
 				return err
 			}
 			grant := api.SecretGrant{Relation: noRelation, To: app}
-			if s.Grants = without(s.Grants, grant); allowed {
+			s.Grants = without(s.Grants, grant)
+			if allowed {
 				s.Grants = append(s.Grants, grant)
 			}
 		}
@@ -101,7 +103,7 @@ func (t *Txn) SetSecretAccess(arg params.SecretAccessArg, allowed bool) error {
 	})
 }
 
-// ListSecrets returns the secrets that pass a filter, with their content if that is asked for.
+// ListSecrets returns the secrets that match a filter. It includes their content if args.Reveal is set.
 func (m *Model) ListSecrets(args params.ListSecretsArgs) ([]params.Secret, error) {
 	return Read(m, func(v View) ([]params.Secret, error) {
 		filter, listed := args.Filter, []params.Secret{}

@@ -33,7 +33,7 @@ type modelDoc struct {
 	UpgradeAttempt int `json:"upgrade-attempt,omitempty"`
 }
 
-// knownSettings are those that agents act on. Others are kept for providers and clients.
+// knownSettings are the settings that agents act on. Other settings are stored for providers and clients.
 var knownSettings = map[string]struct {
 	byDefault string
 	check     func(string) error
@@ -124,7 +124,7 @@ func (m modelDoc) validate(providers provider.Registry, old *provider.Config) er
 
 // Model returns what every agent knows of the model.
 func (v View) Model() api.Model {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	retry, _ := strconv.ParseBool(m.setting("automatically-retry-hooks")) // both were checked when set
 	interval, _ := time.ParseDuration(m.setting("update-status-hook-interval"))
 	return api.Model{
@@ -140,12 +140,12 @@ func (v View) Model() api.Model {
 
 // ProviderConfig returns the model as its provider sees it.
 func (v View) ProviderConfig() (provider.Config, error) {
-	return models.Value(v, only).providerConfig(), nil
+	return models.Value(v, singleton).providerConfig(), nil
 }
 
-// Settings returns all of the model's settings, with where each came from.
+// Settings returns all of the model's settings, with the source of each.
 func (v View) Settings() (params.ModelConfig, error) {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	all := map[string]params.ModelSetting{}
 	for key, known := range knownSettings {
 		all[key] = params.ModelSetting{Value: known.byDefault, Source: "default"}
@@ -162,7 +162,7 @@ func (v View) Settings() (params.ModelConfig, error) {
 
 // ChangeSettings sets some of the model's settings and resets others.
 func (t *Txn) ChangeSettings(set map[string]string, reset []string) error {
-	m := models.Value(t, only)
+	m := models.Value(t, singleton)
 	old := m.providerConfig()
 	m.Settings = overlay(m.Settings, set, reset)
 	if maps.Equal(m.Settings, old.Settings) {
@@ -171,18 +171,18 @@ func (t *Txn) ChangeSettings(set map[string]string, reset []string) error {
 	if err := m.validate(t.controller.providers, &old); err != nil {
 		return err
 	}
-	models.Put(t, only, m)
+	models.Put(t, singleton, m)
 	t.stamp(modelScope)
 	t.stampFirewall()
 	for _, machine := range machines.All(t) {
 		if machine.Instance.ID == "" || machine.Life == api.Dead {
-			t.newAttempt(machine) // the change may be what mends it
+			t.newAttempt(machine) // the new settings may fix a failure
 		}
 	}
 	return nil
 }
 
-// overlay returns a copy of base without the keys of reset, and with those of set.
+// overlay returns a copy of base, with the keys in reset deleted and then the entries of set added.
 func overlay(base, set map[string]string, reset []string) map[string]string {
 	merged := map[string]string{}
 	maps.Copy(merged, base)

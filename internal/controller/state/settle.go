@@ -8,22 +8,22 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// stamps has, for each scope, the revision of the last change that its agents must
-// look at. A reconciler's wanted revision is the latest stamp of the scopes that it
-// reads, and it is behind until it reports that revision as handled.
+// stamps holds, for each scope, the revision of the last change that the scope's agents must handle. A
+// reconciler's wanted revision is the latest stamp of the scopes that it reads. The reconciler is behind until
+// it reports that revision as handled.
 var stamps = store.NewKind[api.Revision]("stamp")
 
 type scope string
 
 const (
-	modelScope    scope = "model"    // its settings
-	machinesScope scope = "machines" // which machines there are, and their lives
-	firewallScope scope = "firewall" // all that ingress follows from
+	modelScope    scope = "model"    // the model's settings
+	machinesScope scope = "machines" // which machines exist, and their lives
+	firewallScope scope = "firewall" // everything that the ingress rules depend on
 )
 
 func applicationScope(name string) scope { return scope("application/" + name) }
 
-// agentScope is that of one machine or unit.
+// agentScope is the scope of one machine or unit.
 func agentScope(self string) scope { return scope("agent/" + self) }
 
 // relationScope is what the units of one application see of a relation.
@@ -59,7 +59,7 @@ func (v View) sharedRevision(app string) api.Revision {
 // Presence reports whether an agent is connected.
 type Presence func(name string) bool
 
-// Settlement returns what stands between the model and rest.
+// Settlement returns the errors and the unfinished work that keep the model from being settled.
 func (v View) Settlement(connected Presence) params.Settlement {
 	s := v.settlement(connected)
 	s.Errors, s.Awaited = []params.Obstacle{}, []params.Obstacle{}
@@ -97,7 +97,7 @@ type settlement struct {
 	View
 	params.Settlement
 	connected Presence
-	shared    map[string]api.Revision // by application, once read
+	shared    map[string]api.Revision // caches sharedRevision, by application
 }
 
 func (v View) settlement(connected Presence) *settlement {
@@ -117,8 +117,8 @@ func (s *settlement) caughtUp(self string, by api.Reconciler, wanted api.Revisio
 	return reported && handled >= wanted
 }
 
-// An error counts only once its owner has caught up: until then, the change that
-// the caller has just made may be the one that mends it.
+// machine adds what keeps a machine from being settled. Here and in unit, an error counts only once the worker
+// that reported it has caught up, because the caller's latest change may fix the error.
 
 func (s *settlement) machine(m machineDoc, provisioned bool) {
 	entity, wanted := describe(m.ID), s.stamped(agentScope(m.ID))

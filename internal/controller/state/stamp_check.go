@@ -12,7 +12,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 )
 
-// maxCheckedUnits keeps the check, which reads the whole model twice, out of tests of scale.
+// maxCheckedUnits turns the check off for large models, because it reads the whole model twice.
 const maxCheckedUnits = 50
 
 // CheckStamps makes every later change fail if it alters what an agent reads without advancing the revision
@@ -66,7 +66,7 @@ func (v View) revisionedViews(firewall bool) (views map[string]revisioned, err e
 		meter, err := v.Meter(name)
 		add("the meter of "+name, &meter.Revision, meter.Status, err)
 		for _, id := range applications.Value(v, applicationOf(u.Name)).Relations {
-			// An application's bag is there to be read before anyone has written to it.
+			// An application's bag can be read before anyone has written to it.
 			bag := bagID(id, applicationOf(u.Name))
 			add("the bag "+bag, new(members.Value(v, bag).Revision), api.Edit{}.Apply(bags.Value(v, bag)), nil)
 		}
@@ -83,7 +83,7 @@ func (v View) revisionedViews(firewall bool) (views map[string]revisioned, err e
 		add(describe(id), &machine.Revision, &machine, err)
 	}
 
-	// The provisioner itself records instances and removes dead machines, so neither is news to it.
+	// The provisioner itself records instances and removes dead machines, so neither needs a stamp.
 	all, readErr := v.Machines()
 	var wanted []api.MachineInstance
 	for _, m := range all.List {
@@ -106,8 +106,8 @@ func (v View) revisionedViews(firewall bool) (views map[string]revisioned, err e
 	return views, err
 }
 
-// checkedSide returns a link's side without the answers to the other model and the offer's status, which
-// nobody waits for by revision.
+// checkedSide returns a link's side without the fields that need no stamp: the replies to the other model, and
+// the offer's status.
 func (v View) checkedSide(link string) (side api.Side, err error) {
 	if consumers.Has(v, link) {
 		side, err = v.offerSide(link)

@@ -21,10 +21,10 @@ var (
 
 type statusDoc struct {
 	api.Status
-	Number int `json:"number"` // of statuses that the entity has had
+	Number int `json:"number"` // how many statuses the entity has had
 }
 
-// statusKind says whose status it is, in Juju's words.
+// statusKind says which of an entity's statuses is meant. The values are Juju's.
 type statusKind string
 
 const (
@@ -37,15 +37,18 @@ const (
 	firewallStatus     statusKind = "firewall"     // set only while a machine's rules are failing
 )
 
-// workloadCodes are in order of how much they matter to an operator.
+// workloadCodes are ordered from the most urgent to the least.
 var workloadCodes = []api.StatusCode{
-	api.StatusBlocked, api.StatusWaiting, api.StatusMaintenance, api.StatusActive, api.StatusTerminated, api.StatusUnknown,
+	api.StatusBlocked, api.StatusWaiting, api.StatusMaintenance, api.StatusActive, api.StatusTerminated,
+	api.StatusUnknown,
 }
 
 var statusCodes = map[statusKind][]api.StatusCode{
-	workloadStatus:     workloadCodes,
-	applicationStatus:  workloadCodes,
-	unitAgentStatus:    {api.StatusAllocating, api.StatusExecuting, api.StatusIdle, api.StatusRebooting, api.StatusError},
+	workloadStatus:    workloadCodes,
+	applicationStatus: workloadCodes,
+	unitAgentStatus: {
+		api.StatusAllocating, api.StatusExecuting, api.StatusIdle, api.StatusRebooting, api.StatusError,
+	},
 	instanceStatus:     {api.StatusPending, api.StatusRunning, api.StatusStopped, api.StatusError},
 	modificationStatus: {api.StatusIdle, api.StatusApplied, api.StatusError},
 	machineAgentStatus: {api.StatusPending, api.StatusStarted, api.StatusError},

@@ -12,7 +12,7 @@ import (
 
 // A unit's storage is a list of IDs in its record. Its uniter makes the directories.
 
-// storageCounts returns how many instances each new unit is to have, where the operator has said.
+// storageCounts checks the operator's directives, and returns how many instances of each storage a new unit gets.
 func storageCounts(meta charm.Meta, directives map[string]params.StorageDirective) (map[string]int, error) {
 	counts := map[string]int{}
 	for _, name := range slices.Sorted(maps.Keys(directives)) {
@@ -37,9 +37,9 @@ func (u unitDoc) storageCount(name string) (n int) {
 	return n
 }
 
-// fitStorage takes from a unit the storage that its application's charm does not
-// declare, and gives it what it is short of.
-func (t *Txn) fitStorage(u *unitDoc) {
+// reconcileStorage removes from a unit the storage that its application's charm does not declare, and adds the
+// instances that the unit lacks.
+func (t *Txn) reconcileStorage(u *unitDoc) {
 	app := applications.Value(t, applicationOf(u.Name))
 	declared := charms.Value(t, app.Charm).Meta.Storage
 	u.Storage = slices.DeleteFunc(u.Storage, func(id api.StorageID) bool {
@@ -57,8 +57,8 @@ func (t *Txn) growStorage(u *unitDoc, name string, by int) {
 	}
 }
 
-// setStorage fits an application that has a new charm, and its units, to that and to
-// the operator's directives.
+// setStorage runs when an application gets a new charm. It updates the storage of the application and its units
+// to match that charm and the operator's directives.
 func (t *Txn) setStorage(name string, directives map[string]params.StorageDirective) error {
 	app := applications.Value(t, name)
 	meta := charms.Value(t, app.Charm).Meta
@@ -78,11 +78,12 @@ func (t *Txn) setStorage(name string, directives map[string]params.StorageDirect
 		if u.Life != api.Alive {
 			continue
 		}
-		t.fitStorage(&u)
+		t.reconcileStorage(&u)
 		units.Put(t, u.Name, u)
 		for storage, declared := range meta.Storage {
 			if has := u.storageCount(storage); has > declared.Limit() {
-				return invalid("unit %s has %d of storage %q, and the new charm takes at most %d", u.Name, has, storage, declared.Limit())
+				return invalid("unit %s has %d of storage %q, and the new charm takes at most %d",
+					u.Name, has, storage, declared.Limit())
 			}
 		}
 	}
@@ -107,7 +108,8 @@ func (t *Txn) addStorage(self string, counts map[string]int) error {
 	room := u.storageRoom(charms.Value(t, applications.Value(t, applicationOf(self)).Charm).Meta)
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		if counts[name] < 1 || counts[name] > room[name] {
-			return invalid("cannot add %d of storage %q: the charm has room for %d more", counts[name], name, room[name])
+			return invalid("cannot add %d of storage %q: the charm has room for %d more",
+				counts[name], name, room[name])
 		}
 		t.growStorage(&u, name, counts[name])
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// defaultMaxWait is how long a forced removal waits for hooks, unless the caller says.
+// defaultMaxWait is how long a forced removal waits for hooks, unless the caller gives another limit.
 const defaultMaxWait = time.Minute
 
 // teardown is the part of a model's record that is about its removal.
@@ -29,23 +29,24 @@ func (m modelDoc) life() api.Life { return cmp.Or(m.Teardown.Life, api.Alive) }
 
 // mustBeAlive refuses to add to a model that is being removed.
 func (v View) mustBeAlive() error {
-	if m := models.Value(v, only); m.life() != api.Alive {
+	if m := models.Value(v, singleton); m.life() != api.Alive {
 		return invalid("model %q is being destroyed", m.Name)
 	}
 	return nil
 }
 
-// DestroyModel begins to remove the model; the rest is for its undertaker. It may be
-// repeated, and a later call can only bring force forward.
+// DestroyModel marks the model as dying, and leaves the rest to its undertaker. It may be repeated. A later
+// call can add force or shorten the wait, but cannot undo either.
 func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
-	m := models.Value(t, only)
+	m := models.Value(t, singleton)
 	if m.life() == api.Alive {
 		if !t.Migration().Phase.Inactive() {
 			return invalid("cannot destroy model %q while it migrates", m.Name)
 		}
 		for _, u := range units.All(t) {
 			if len(u.Storage) > 0 && !arg.DestroyStorage {
-				return fmt.Errorf("cannot destroy model %q without destroy-storage: unit %s %w", m.Name, u.Name, rpc.HasStorage)
+				return fmt.Errorf("cannot destroy model %q without destroy-storage: unit %s %w",
+					m.Name, u.Name, rpc.HasStorage)
 			}
 		}
 		m.Teardown.Life = api.Dying
@@ -56,13 +57,13 @@ func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
 			m.Teardown.ForceAt = at
 		}
 	}
-	models.Put(t, only, m)
+	models.Put(t, singleton, m)
 	return nil
 }
 
 // Teardown returns what the undertaker acts on.
 func (v View) Teardown() (api.Teardown, error) {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	teardown := api.Teardown{Life: m.life(), ForceAt: m.Teardown.ForceAt}
 	if teardown.Life == api.Dying {
 		teardown.Remaining = v.remaining()
@@ -70,7 +71,8 @@ func (v View) Teardown() (api.Teardown, error) {
 	return teardown, nil
 }
 
-// remaining leaves out dead machines, whose instances go with the cloud.
+// remaining counts what the model still holds. It leaves out dead machines, because the undertaker deletes
+// their instances with the rest of the model's cloud resources.
 func (v View) remaining() int {
 	n := applications.Count(v) + units.Count(v) + saases.Count(v)
 	for _, m := range machines.All(v) {
@@ -81,12 +83,12 @@ func (v View) remaining() int {
 	return n
 }
 
-// Dismantle begins to remove all that a dying model holds, in as many changes as that
-// takes, and makes the model dead if nothing is left to wait for. It returns the enrolled
-// machines whose agents, by force, have yet to hear that they are dead.
+// Dismantle begins to remove everything in a dying model, in as many changes as it needs. It marks the model as
+// dead if force is set or nothing is left. It returns the enrolled machines that force has just made dead, and
+// whose connected agents still have to learn of that.
 func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) (hosts []string, err error) {
-	doomed, err := Read(m, func(v View) ([]applicationDoc, error) {
-		if models.Value(v, only).life() == api.Alive {
+	toDestroy, err := Read(m, func(v View) ([]applicationDoc, error) {
+		if models.Value(v, singleton).life() == api.Alive {
 			return nil, invalid("the model is not being destroyed")
 		}
 		return v.toDestroy(force), nil
@@ -94,7 +96,7 @@ func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) (
 	if err != nil {
 		return nil, err
 	}
-	for _, app := range doomed {
+	for _, app := range toDestroy {
 		if err := m.DestroyApplication(ctx, app.Name, force); err != nil && !errors.Is(err, rpc.NotFound) {
 			return nil, fmt.Errorf("cannot remove application %q: %w", app.Name, err)
 		}
@@ -103,14 +105,15 @@ func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) (
 		hosts = t.retireMachines(force, connected)
 		t.retireSaases()
 		if force || t.remaining() == 0 {
-			models.Edit(t, only, func(m *modelDoc) { m.Teardown.Life, m.Teardown.Error = api.Dead, "" })
+			models.Edit(t, singleton, func(m *modelDoc) { m.Teardown.Life, m.Teardown.Error = api.Dead, "" })
 		}
 		return nil
 	})
 	return hosts, err
 }
 
-// toDestroy puts principals first, since their units take the subordinates with them.
+// toDestroy returns the applications to destroy. Principals come first, because removing their units also
+// removes the subordinate units.
 func (v View) toDestroy(force bool) []applicationDoc {
 	var principals, subordinates []applicationDoc
 	for _, app := range applications.All(v) {
@@ -125,7 +128,7 @@ func (v View) toDestroy(force bool) []applicationDoc {
 	return append(principals, subordinates...)
 }
 
-// retireMachines does not wait for an agent that has never started.
+// retireMachines begins to remove the machines that have no units. It does not wait for an agent that never started.
 func (t *Txn) retireMachines(force bool, connected Presence) (hosts []string) {
 	for id, m := range machines.All(t) {
 		switch {
@@ -136,9 +139,12 @@ func (t *Txn) retireMachines(force bool, connected Presence) (hosts []string) {
 			t.setMachineLife(m, api.Dead)
 			if m.Manual && connected(id) {
 				hosts = append(hosts, id)
-			} else if m.Manual { // it will never hear that it is to uninstall itself
-				left := fmt.Sprintf("the agent of machine %s on %s, unless the client that enrolled it can remove that", id, m.Instance.ID)
-				models.Edit(t, only, func(m *modelDoc) { m.Teardown.LeftBehind = append(m.Teardown.LeftBehind, left) })
+			} else if m.Manual { // its agent is not connected, so it will never uninstall itself
+				left := fmt.Sprintf("the agent of machine %s on %s, unless the client that enrolled it can remove that",
+					id, m.Instance.ID)
+				models.Edit(t, singleton, func(m *modelDoc) {
+					m.Teardown.LeftBehind = append(m.Teardown.LeftBehind, left)
+				})
 			}
 		case m.Life == api.Alive:
 			t.retireMachine(m)
@@ -149,27 +155,27 @@ func (t *Txn) retireMachines(force bool, connected Presence) (hosts []string) {
 
 // FailTeardown records the undertaker's last error.
 func (t *Txn) FailTeardown(message string) error {
-	models.Edit(t, only, func(m *modelDoc) { m.Teardown.Error = message })
+	models.Edit(t, singleton, func(m *modelDoc) { m.Teardown.Error = message })
 	return nil
 }
 
 // Remove deletes a dead model, and keeps a note of anything that is left behind.
 func (m *Model) Remove(ctx context.Context, leftBehind []string) error {
-	var epitaph *tombstone
-	err := m.Change(ctx, func(t *Txn) error { // which checks the caller's lease
-		doc := models.Value(t, only)
+	var marker *tombstone
+	err := m.Change(ctx, func(t *Txn) error { // this also checks the caller's lease
+		doc := models.Value(t, singleton)
 		if doc.life() != api.Dead {
 			return invalid("model %q is not dead", doc.Name)
 		}
-		if left := slices.Concat(doc.Teardown.LeftBehind, leftBehind, t.untoldOffers()); len(left) > 0 {
-			epitaph = &tombstone{LeftBehind: left}
+		if left := slices.Concat(doc.Teardown.LeftBehind, leftBehind, t.abandonedRelations()); len(left) > 0 {
+			marker = &tombstone{LeftBehind: left}
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return m.remove(ctx, epitaph)
+	return m.remove(ctx, marker)
 }
 
 // Removal returns what the removal of the model is waiting for.
@@ -195,7 +201,7 @@ func (v View) Removal(connected Presence) params.Removal {
 	for name, doc := range saases.All(v) {
 		s.await("saas "+name, doc.whyNotRemoved())
 	}
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	switch {
 	case !connected(ModelAgent):
 		s.await("model", "its workers are not running; `plenum engine why model` says why")

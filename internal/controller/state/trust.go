@@ -8,9 +8,12 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// takeTrust splits a change of options into what is for the charm, and whether the
-// application is trusted after it. Clients expect an option of the charm's own to hide trust.
-func takeTrust(options charm.Config, set map[string]string, reset []string, was bool) (_ map[string]string, _ []string, trusted bool, err error) {
+// splitTrust separates the "trust" option from a change to an application's options. It returns the rest of the
+// change, and whether the application is then trusted. If the charm has its own option of that name, clients
+// expect the charm's option to win.
+func splitTrust(
+	options charm.Config, set map[string]string, reset []string, was bool,
+) (_ map[string]string, _ []string, trusted bool, err error) {
 	if _, hidden := options[params.Trust]; hidden {
 		return set, reset, was, nil
 	}
@@ -25,7 +28,8 @@ func takeTrust(options charm.Config, set map[string]string, reset []string, was 
 
 func (app applicationDoc) trustOption() map[string]params.Option {
 	option := params.Option{
-		Type: charm.TypeBoolean, Description: "Whether the operator trusts the application.", Source: "default", Value: app.Trusted, Default: false,
+		Type: charm.TypeBoolean, Description: "Whether the operator trusts the application.",
+		Source: "default", Value: app.Trusted, Default: false,
 	}
 	if app.Trusted {
 		option.Source = "user"

@@ -10,7 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// maxUnitsAtOnce keeps the addition of units, each with a new machine, inside one transaction.
+// maxUnitsAtOnce is small enough that one transaction can add the units, each with a new machine.
 const maxUnitsAtOnce = 250
 
 var units = store.NewKind[unitDoc]("unit")
@@ -22,11 +22,11 @@ type unitDoc struct {
 	Principal    string   `json:"principal,omitempty"`
 	Subordinates []string `json:"subordinates,omitempty"`
 
-	Charm           string           `json:"charm,omitempty"` // the one that it has unpacked
+	Charm           string           `json:"charm,omitempty"` // the charm that the unit has unpacked
 	WorkloadVersion string           `json:"workload-version,omitempty"`
 	Ports           []api.OpenedPort `json:"ports,omitempty"`
 	Resolved        api.Resolution   `json:"resolved,omitempty"`
-	Actions         []string         `json:"actions,omitempty"` // those not yet ended
+	Actions         []string         `json:"actions,omitempty"` // the IDs of unfinished actions
 	Storage         []api.StorageID  `json:"storage,omitempty"`
 }
 
@@ -55,14 +55,14 @@ func (v View) hasAliveUnit(app string) bool {
 	return false
 }
 
-// editUnit makes a change that the unit's uniter must look at.
+// editUnit changes a unit and stamps it, so that its uniter sees the change.
 func (t *Txn) editUnit(name string, edit func(*unitDoc)) {
 	units.Edit(t, name, edit)
 	t.stamp(agentScope(name))
 }
 
-// AddUnits adds units to an application, and returns their names. The first go on
-// the given machines, and the others on new ones.
+// AddUnits adds units to an application, and returns their names. The first units go on the given machines, and
+// the others on new machines.
 func (t *Txn) AddUnits(name string, count int, onto []string) (added []string, err error) {
 	app, err := t.aliveApplication(name)
 	switch {
@@ -98,7 +98,7 @@ func (t *Txn) AddUnits(name string, count int, onto []string) (added []string, e
 func (t *Txn) addUnit(app, machine, principal string) string {
 	name := fmt.Sprintf("%s/%d", app, t.next("unit/"+app))
 	u := unitDoc{Name: name, Life: api.Alive, Machine: machine, Principal: principal}
-	t.fitStorage(&u)
+	t.reconcileStorage(&u)
 	units.Put(t, name, u)
 	machines.Edit(t, machine, func(m *machineDoc) { m.Units = append(m.Units, name) })
 	t.putStatus(unitAgentStatus, name, api.Status{Code: api.StatusAllocating})
@@ -109,15 +109,16 @@ func (t *Txn) addUnit(app, machine, principal string) string {
 	return name
 }
 
-// stampDyingLeader is for a change to which units are alive, since a dying leader resigns only if one is.
+// stampDyingLeader stamps an application's leader if it is dying. Call it when the set of alive units changes,
+// because a dying leader resigns only if some other unit is alive.
 func (t *Txn) stampDyingLeader(app string) {
 	if leader := leaders.Value(t, app).Unit; units.Value(t, leader).Life == api.Dying {
 		t.stamp(agentScope(leader))
 	}
 }
 
-// DestroyUnit begins to remove a unit. With force it is removed at once, with no
-// more hooks, and whether or not its agent is there.
+// DestroyUnit begins to remove a unit. With force, the unit is removed immediately, without running hooks or
+// waiting for its agent.
 func (t *Txn) DestroyUnit(name string, force bool) error {
 	u, err := t.unit(name)
 	if err != nil {
@@ -145,9 +146,9 @@ func (t *Txn) destroyUnit(name string, force bool) {
 		t.destroyUnit(subordinate, force)
 	}
 	if deployed := agents.Value(t, name).PasswordHash != ""; deployed && !force {
-		return // the rest is for its agent
+		return // the unit's agent does the rest
 	}
-	t.bury(name)
+	t.markUnitDead(name)
 	t.removeUnit(units.Value(t, name))
 	if m := machines.Value(t, u.Machine); force && m.Life == api.Dying {
 		t.setMachineLife(m, api.Dead) // its agent may be gone too
@@ -164,29 +165,29 @@ func (t *Txn) EnsureUnitDead(self string) error {
 	case len(u.Subordinates) > 0:
 		return invalid("unit %s still has the subordinates %v", self, u.Subordinates)
 	}
-	t.bury(self)
+	t.markUnitDead(self)
 	return nil
 }
 
-// bury makes a unit dead.
-func (t *Txn) bury(name string) {
+// markUnitDead makes a unit dead, and releases what it holds.
+func (t *Txn) markUnitDead(name string) {
 	t.editUnit(name, func(u *unitDoc) { u.Life = api.Dead })
 	t.stamp(agentScope(units.Value(t, name).Machine))
-	t.letGo(name, "the unit was removed")
+	t.releaseUnit(name, "the unit was removed")
 }
 
-// letGo takes from a unit its ports, leadership, actions and places in relations.
-func (t *Txn) letGo(name, why string) {
+// releaseUnit closes a unit's ports, ends its leadership, fails its actions and takes it out of its relations.
+func (t *Txn) releaseUnit(name, why string) {
 	units.Edit(t, name, func(u *unitDoc) { u.Ports = nil })
 	t.stampFirewall()
-	t.release(name)
+	t.resignLeadership(name)
 	t.failActions(name, why)
 	for _, id := range applications.Value(t, applicationOf(name)).Relations {
 		t.leaveRelation(name, id)
 	}
 }
 
-// removeUnit deletes a dead unit, and whatever was only waiting for that.
+// removeUnit deletes a dead unit. It then removes the machine or application if that was waiting for the unit.
 func (t *Txn) removeUnit(u unitDoc) {
 	units.Delete(t, u.Name)
 	progress.Delete(t, u.Name)
@@ -206,12 +207,12 @@ func (t *Txn) removeUnit(u unitDoc) {
 	}
 	if _, found := units.Get(t, u.Principal); found {
 		t.editUnit(u.Principal, func(p *unitDoc) { p.Subordinates = without(p.Subordinates, u.Name) })
-		t.fitSubordinates(u.Principal)
+		t.reconcileSubordinates(u.Principal)
 	}
 	t.reapApplication(applicationOf(u.Name))
 }
 
-// Resolve answers a unit's failed hook.
+// Resolve tells a unit in error whether to retry or skip its failed hook.
 func (t *Txn) Resolve(name string, how api.Resolution) error {
 	if _, err := t.liveUnit(name); err != nil {
 		return err
@@ -223,7 +224,7 @@ func (t *Txn) Resolve(name string, how api.Resolution) error {
 	return nil
 }
 
-// ResolveAll answers every failed hook.
+// ResolveAll is Resolve for every unit in error.
 func (t *Txn) ResolveAll(how api.Resolution) {
 	for name, u := range units.All(t) {
 		if u.Life != api.Dead && t.hasFailed(name) {
@@ -232,7 +233,8 @@ func (t *Txn) ResolveAll(how api.Resolution) {
 	}
 }
 
-// hasFailed is also true while a failed hook is being retried, or an action runs meanwhile.
+// hasFailed reports whether a unit has an unresolved failed hook. That is still so while the hook is being
+// retried, or while an action runs.
 func (v View) hasFailed(name string) bool {
 	return v.status(unitAgentStatus, name).Code == api.StatusError || progress.Value(v, name).Failed
 }

@@ -107,13 +107,13 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 		t.enterRelation(self, id)
 	}
 	if len(c.Enter) > 0 {
-		t.fitSubordinates(self)
+		t.reconcileSubordinates(self)
 	}
 	for _, id := range c.Leave {
 		t.leaveRelation(self, id)
 	}
 	if c.Resign {
-		t.release(self)
+		t.resignLeadership(self)
 	}
 	if c.Action != nil {
 		t.endAction(self, *c.Action)
@@ -129,7 +129,7 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	return nil
 }
 
-// applyChanges makes the writes of a hook that has succeeded.
+// applyChanges applies the writes of a hook that has succeeded.
 func (t *Txn) applyChanges(self string, changes api.Changes) error {
 	for _, edit := range changes.Relations {
 		if err := t.editBag(self, edit); err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// versionDoc is how far one agent has got with its upgrades.
+// versionDoc records the progress of one agent's upgrades.
 type versionDoc struct {
 	Version  string `json:"version,omitempty"`  // of its binaries
 	Upgraded string `json:"upgraded,omitempty"` // of its data
@@ -31,8 +31,9 @@ func (d *versionDoc) report(report api.UpgradeReport, attempt int) {
 		d.Failed, d.FailedAttempt = report, attempt
 		return
 	}
-	// An agent that has been rolled back reports the old version, which mends nothing.
-	if d.Upgraded = report.Version; version.Compare(report.Version, d.Failed.Version) >= 0 {
+	// An agent that has been rolled back reports the old version. That report must not clear the failure.
+	d.Upgraded = report.Version
+	if version.Compare(report.Version, d.Failed.Version) >= 0 {
 		d.Failed, d.FailedAttempt = api.UpgradeReport{}, 0
 	}
 }
@@ -44,7 +45,7 @@ func (d versionDoc) failure(wanted api.Upgrade) string {
 	return d.Failed.Failure
 }
 
-// addTo counts the agent in an upgrade. One that has never run has no part in it yet.
+// addTo adds the agent's progress to an upgrade. It leaves out an agent that has never run.
 func (d versionDoc) addTo(u *params.Upgrade, entity string, wanted api.Upgrade) {
 	switch failure := d.failure(wanted); {
 	case failure != "":
@@ -54,7 +55,8 @@ func (d versionDoc) addTo(u *params.Upgrade, entity string, wanted api.Upgrade) 
 		if d.Version == wanted.Version {
 			message = "it is running the upgrade steps for " + wanted.Version
 		}
-		if u.Awaited = append(u.Awaited, params.Obstacle{Entity: entity, Message: message}); u.State == params.UpgradeDone {
+		u.Awaited = append(u.Awaited, params.Obstacle{Entity: entity, Message: message})
+		if u.State == params.UpgradeDone {
 			u.State = params.UpgradeRunning
 		}
 	}
@@ -65,18 +67,18 @@ func (t *Txn) SetVersion(self, running string) error {
 	return t.editAgent(self, func(a *agentDoc) { a.setRunning(running) })
 }
 
-// ReportUpgrade records how an agent's upgrade has ended.
+// ReportUpgrade records the result of an agent's upgrade.
 func (t *Txn) ReportUpgrade(self string, report api.UpgradeReport) error {
 	return t.editAgent(self, func(a *agentDoc) { a.report(report, t.WantedVersion().Attempt) })
 }
 
 // WantedVersion returns the version that the model's agents should run.
 func (v View) WantedVersion() api.Upgrade {
-	m := models.Value(v, only)
+	m := models.Value(v, singleton)
 	return api.Upgrade{Version: m.AgentVersion, Attempt: m.UpgradeAttempt}
 }
 
-// Upgrade returns how the model's latest upgrade stands.
+// Upgrade returns the progress of the model's latest upgrade.
 func (v View) Upgrade() params.Upgrade {
 	wanted := v.WantedVersion()
 	u := params.Upgrade{Version: wanted.Version, State: params.UpgradeDone}
@@ -86,10 +88,10 @@ func (v View) Upgrade() params.Upgrade {
 	return u
 }
 
-// upgradeNote is for the model's status.
+// upgradeNote describes an unfinished upgrade, for the model's status.
 func (v View) upgradeNote() string {
 	if v.WantedVersion().Attempt == 0 {
-		return "" // and its agents need not be read
+		return "" // never upgraded, so skip reading the agents
 	}
 	if u := v.Upgrade(); u.State != params.UpgradeDone {
 		return fmt.Sprintf("upgrade to %s: %s", u.Version, u.State)
@@ -108,19 +110,19 @@ func (v View) CheckUpgrade(to string) error {
 	return nil
 }
 
-// BeginUpgrade asks the model's agents to run a version, or to try again if that has failed.
+// BeginUpgrade asks the model's agents to run a version, or to retry a failed upgrade to that version.
 func (t *Txn) BeginUpgrade(to string) error {
 	if err := t.CheckUpgrade(to); err != nil {
 		return err
 	}
 	if latest := t.Upgrade(); latest.Version != to || latest.State == params.UpgradeFailed {
-		models.Edit(t, only, func(m *modelDoc) { m.AgentVersion, m.UpgradeAttempt = to, m.UpgradeAttempt+1 })
+		models.Edit(t, singleton, func(m *modelDoc) { m.AgentVersion, m.UpgradeAttempt = to, m.UpgradeAttempt+1 })
 		t.stamp(modelScope)
 	}
 	return nil
 }
 
-// shownAgentStatus is an agent's own status, unless its upgrade has failed.
+// shownAgentStatus returns an agent's status, or an error status if the agent's upgrade has failed.
 func (v View) shownAgentStatus(kind statusKind, name string) params.Status {
 	shown := shownStatus(v.status(kind, name))
 	if agent := agents.Value(v, name); agent.Failed.Failure != "" && agent.failure(v.WantedVersion()) != "" {

@@ -14,8 +14,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// controllerUpgrades is read before the store has been upgraded, and after a rollback, so
-// its format can only ever gain fields.
+// controllerUpgrades is read before the store is converted, and by the old build after a rollback. So its
+// format may only ever gain fields.
 var controllerUpgrades = store.NewKind[controllerUpgradeDoc]("controller-upgrade")
 
 type controllerUpgradeDoc struct {
@@ -25,16 +25,17 @@ type controllerUpgradeDoc struct {
 
 func (d *controllerUpgradeDoc) edit(node string, edit func(*versionDoc)) {
 	doc := d.Nodes[node]
-	if edit(&doc); d.Nodes == nil {
+	edit(&doc)
+	if d.Nodes == nil {
 		d.Nodes = map[string]versionDoc{}
 	}
 	d.Nodes[node] = doc
 }
 
 func upgradeOf(r *store.Reader) params.Upgrade {
-	d := controllerUpgrades.Value(r, only)
+	d := controllerUpgrades.Value(r, singleton)
 	u := params.Upgrade{Version: cmp.Or(d.Wanted.Version, version.Current), State: params.UpgradeDone}
-	for _, node := range clusters.Value(r, only).Nodes {
+	for _, node := range clusters.Value(r, singleton).Nodes {
 		d.Nodes[node.ID].addTo(&u, params.NodeName(node.ID), d.Wanted)
 	}
 	return u
@@ -42,7 +43,7 @@ func upgradeOf(r *store.Reader) params.Upgrade {
 
 func (c *Controller) editUpgrade(ctx context.Context, edit func(own *versionDoc, wanted api.Upgrade)) error {
 	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
-		controllerUpgrades.Edit(w, only, func(d *controllerUpgradeDoc) {
+		controllerUpgrades.Edit(w, singleton, func(d *controllerUpgradeDoc) {
 			d.edit(c.store.Node(), func(own *versionDoc) { edit(own, d.Wanted) })
 		})
 		return nil
@@ -54,20 +55,20 @@ func (c *Controller) SetVersion(ctx context.Context, running string) error {
 	return c.editUpgrade(ctx, func(own *versionDoc, _ api.Upgrade) { own.setRunning(running) })
 }
 
-// ReportUpgrade records how this node's upgrade has ended.
+// ReportUpgrade records the result of this node's upgrade.
 func (c *Controller) ReportUpgrade(ctx context.Context, report api.UpgradeReport) error {
 	return c.editUpgrade(ctx, func(own *versionDoc, wanted api.Upgrade) { own.report(report, wanted.Attempt) })
 }
 
-// WatchWantedVersion returns the version that the controller should run, once its digest
-// is not the given one. It is empty until the first upgrade.
+// WatchWantedVersion waits until the version that the controller should run has a digest other than the given
+// one, and returns that version. The version is empty until the first upgrade.
 func (c *Controller) WatchWantedVersion(ctx context.Context, digest string) (rpc.Box[api.Upgrade], error) {
 	return watch(ctx, c.records.Await, digest, func(r *store.Reader) (api.Upgrade, error) {
-		return controllerUpgrades.Value(r, only).Wanted, nil
+		return controllerUpgrades.Value(r, singleton).Wanted, nil
 	})
 }
 
-// Upgrade returns how the controller's latest upgrade stands.
+// Upgrade returns the progress of the controller's latest upgrade.
 func (c *Controller) Upgrade() (u params.Upgrade, err error) {
 	err = c.records.View(func(r *store.Reader) error {
 		u = upgradeOf(r)
@@ -76,8 +77,8 @@ func (c *Controller) Upgrade() (u params.Upgrade, err error) {
 	return u, err
 }
 
-// BeginUpgrade asks the controller to run a version. For the running one that is a
-// request to try its steps again, or to forget a later version that was rolled back.
+// BeginUpgrade asks the controller to run a version. Asking for the running version retries its upgrade steps,
+// or abandons a later version that was rolled back.
 func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeControllerArgs) error {
 	later := version.Compare(args.Version, version.Current)
 	switch {
@@ -85,8 +86,10 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 		return invalid("the version %q is not of the form 1.2.3", args.Version)
 	case later < 0:
 		return invalid("cannot downgrade the controller from %s to %s", version.Current, args.Version)
-	case later > 0 && !slices.ContainsFunc(args.Binaries, func(set binaries.Set) bool { return set.Arch == runtime.GOARCH }):
-		return invalid("the controller runs on %s, so it needs binaries in linux_%[1]s beside the new plenumd", runtime.GOARCH)
+	case later > 0 &&
+		!slices.ContainsFunc(args.Binaries, func(set binaries.Set) bool { return set.Arch == runtime.GOARCH }):
+		return invalid("the controller runs on %s, so it needs binaries in linux_%[1]s beside the new plenumd",
+			runtime.GOARCH)
 	}
 	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
 		for _, node := range nodeStatuses(r) {
@@ -94,7 +97,7 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 				return invalid("node %s is down, and would be left behind: start it or replace it first", node.ID)
 			}
 		}
-		doc := controllerUpgrades.Value(r, only)
+		doc := controllerUpgrades.Value(r, singleton)
 		switch latest := upgradeOf(r); {
 		case latest.State == params.UpgradeRunning && latest.Version != args.Version:
 			return invalid("the controller is still upgrading to %s", latest.Version)
@@ -110,17 +113,16 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 		}
 		doc.edit(c.store.Node(), func(own *versionDoc) { own.setRunning(version.Current) })
 		doc.Wanted = api.Upgrade{Version: args.Version, Attempt: doc.Wanted.Attempt + 1}
-		controllerUpgrades.Put(w, only, doc)
+		controllerUpgrades.Put(w, singleton, doc)
 		return nil
 	})
 }
 
-// Conversions has one entry for each format of the store after the first. A change to a
-// record that old records cannot be read as, or old builds cannot read, needs a new one.
+// Conversions has one entry for each format of the store after the first. Add an entry when new code cannot
+// read the old records, or old code cannot read the new records.
 var Conversions []store.Conversion
 
-// UpgradeStore brings the store's records to the format of this build, once no node runs
-// an earlier one.
+// UpgradeStore converts the store's records to this build's format. It first waits until no node runs an older build.
 func (c *Controller) UpgradeStore(ctx context.Context) error {
 	if outdated, err := c.store.Outdated(ctx); !outdated || err != nil {
 		return err

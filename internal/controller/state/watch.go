@@ -12,20 +12,22 @@ import (
 
 // Await calls check now, and whenever what it read has changed, until it is done or fails.
 func (m *Model) Await(ctx context.Context, check func(View) (done bool, err error)) error {
-	return m.records.Await(ctx, func(r *store.Reader) (bool, error) { return readPresent(r, check) })
+	return m.records.Await(ctx, func(r *store.Reader) (bool, error) { return readIfModelExists(r, check) })
 }
 
-// Poll is Await for an RPC call that is safe to make again. It returns an [rpc.Later] and does not wait.
+// Poll is Await for an RPC call that is safe to repeat. Instead of waiting, it returns an [rpc.Later].
 func (m *Model) Poll(ctx context.Context, check func(View) (done bool, err error)) error {
-	return polling(m.records)(ctx, func(r *store.Reader) (bool, error) { return readPresent(r, check) })
+	return polling(m.records)(ctx, func(r *store.Reader) (bool, error) { return readIfModelExists(r, check) })
 }
 
-// Watch returns what read makes of the model, or an [rpc.Later] while that has the given digest.
+// Watch calls read on the model and returns the result, or an [rpc.Later] while the result has the given digest.
 func Watch[T any](ctx context.Context, m *Model, digest string, read func(View) (T, error)) (rpc.Box[T], error) {
-	return watch(ctx, polling(m.records), digest, func(r *store.Reader) (T, error) { return readPresent(r, read) })
+	return watch(ctx, polling(m.records), digest, func(r *store.Reader) (T, error) {
+		return readIfModelExists(r, read)
+	})
 }
 
-// awaiter is a partition's Await, or what polling puts in its place.
+// awaiter is either [store.Partition.Await] or the result of polling.
 type awaiter func(context.Context, func(*store.Reader) (done bool, err error)) error
 
 func polling(p *store.Partition) awaiter {
@@ -38,7 +40,9 @@ func polling(p *store.Partition) awaiter {
 	}
 }
 
-func watch[T any](ctx context.Context, await awaiter, digest string, read func(*store.Reader) (T, error)) (box rpc.Box[T], err error) {
+func watch[T any](
+	ctx context.Context, await awaiter, digest string, read func(*store.Reader) (T, error),
+) (box rpc.Box[T], err error) {
 	err = await(ctx, func(r *store.Reader) (bool, error) {
 		value, err := read(r)
 		if err != nil {

@@ -6,32 +6,36 @@ import (
 	"time"
 )
 
-// A record takes about a tenth of restPerRecord to read.
+// A check that decodes more than manyRecords is followed by a delay of delayPerRecord for each record. That is
+// about ten times as long as reading the record took.
 const (
-	manyRecords   = 200
-	restPerRecord = 50 * time.Microsecond
+	manyRecords    = 200
+	delayPerRecord = 50 * time.Microsecond
 )
 
-// Await calls check on the latest records, and again whenever one that it read has
-// changed, until it is done or fails.
+// Await calls check on the latest records, and again whenever a record that check read has changed, until check
+// is done or fails.
 func (p *Partition) Await(ctx context.Context, check func(*Reader) (done bool, err error)) error {
 	for {
 		stale, err := p.Check(ctx, check)
 		if stale == nil {
 			return err
 		}
-		if <-stale.Done(); ctx.Err() != nil {
+		<-stale.Done()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
 }
 
-// Check is one round of Await. Unless check is done or fails, it returns a context that
-// ends with ctx, or once there is cause to check again.
+// Check is one round of Await. Unless check is done or fails, Check returns a context that ends when it is time
+// to check again, or when ctx ends.
 //
-// After a check that has read many records it rests, in proportion. Or else each of a
-// large model's changes would cost a reading of all of it.
-func (p *Partition) Check(ctx context.Context, check func(*Reader) (done bool, err error)) (stale context.Context, err error) {
+// After a check that has read many records, Check sleeps in proportion to their number. Otherwise every change
+// to a large model would cause a read of the whole model.
+func (p *Partition) Check(
+	ctx context.Context, check func(*Reader) (done bool, err error),
+) (stale context.Context, err error) {
 	snap := p.store.mirror.current()
 	r := &Reader{prefix: p.prefix, records: snap.records, track: true}
 	if done, err := check(r); done || err != nil || r.err != nil {
@@ -50,7 +54,7 @@ func (p *Partition) Check(ctx context.Context, check func(*Reader) (done bool, e
 		context.AfterFunc(stale, func() { timer.Stop() })
 	}
 	if r.decoded > manyRecords {
-		pause(ctx, time.Duration(r.decoded)*restPerRecord)
+		pause(ctx, time.Duration(r.decoded)*delayPerRecord)
 	}
 	return stale, nil
 }

@@ -16,26 +16,29 @@ const maxWriteBytes = maxTxnBytes * 9 / 10
 // ErrTooLarge refuses a change that does not fit in one transaction.
 var ErrTooLarge = errors.New("the change is too large to make at once")
 
-// batch is a run of one partition's changes that commit as one transaction, and so share
-// its wait for the disk. Each has its own revision, and has seen the ones before it.
+// batch is a sequence of changes to one partition that commit as one transaction, and so share one wait for the
+// disk. Each change has its own revision, and sees the changes before it.
 type batch struct {
 	prefix  string
-	records *records         // with the changes made
+	records *records         // with the batch's changes applied
 	heads   map[string]int64 // etcd's revision of the head of each partition that was read
 	written map[string]struct{}
 	dropped []string
 	size    int
 
-	ended     chan struct{} // closed once the rest are set
-	overtaken bool          // by a change from elsewhere, so nothing was written
-	err       error
+	ended      chan struct{} // closed once conflicted and err are set
+	conflicted bool          // another change committed first, so nothing was written
+	err        error
 }
 
 func newBatch(prefix string, from *records) *batch {
-	return &batch{prefix: prefix, records: from, heads: map[string]int64{}, written: map[string]struct{}{}, ended: make(chan struct{})}
+	return &batch{
+		prefix: prefix, records: from, heads: map[string]int64{}, written: map[string]struct{}{},
+		ended: make(chan struct{}),
+	}
 }
 
-// draft makes the next change, in a copy of the records.
+// draft runs the next change on a copy of the batch's records.
 func (b *batch) draft(edit func(*Reader, *Writer) error) (*Writer, error) {
 	r := &Reader{prefix: b.prefix, records: b.records.Clone()}
 	last, err := r.LastRevision()
@@ -55,8 +58,9 @@ func (b *batch) draft(edit func(*Reader, *Writer) error) (*Writer, error) {
 	return w, err
 }
 
-// add takes in a draft, if there is room. The first always has. One that drops a prefix
-// goes alone, since etcd refuses a transaction that writes what it also drops.
+// add adds a drafted change to the batch, and reports whether there was room. The first change always fits. A
+// change that drops a prefix gets a batch to itself, because etcd refuses a transaction that writes a key and
+// also deletes it.
 func (b *batch) add(w *Writer) bool {
 	count, size := w.cost()
 	if len(b.written) > 0 && (len(b.dropped)+len(w.dropped) > 0 || !fits(len(b.written)+count, b.size+size)) {
@@ -70,7 +74,7 @@ func (b *batch) add(w *Writer) bool {
 	return true
 }
 
-// fits leaves room for two more operations: the head, and the end of a claim.
+// fits reports whether one transaction can hold the writes, and also update the head and delete a claim.
 func fits(count, size int) bool { return count+2 <= maxTxnOps && size <= maxWriteBytes }
 
 func (b *batch) conditions() (unchanged []clientv3.Cmp) {

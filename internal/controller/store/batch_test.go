@@ -44,13 +44,13 @@ func TestWaitingChangesShareATransactionButNotARevision(t *testing.T) {
 }
 
 func TestFailedChangeLeavesTheRestOfItsBatch(t *testing.T) {
-	p, refusal := newStore(t).Partition("m"), errors.New("refused")
+	p, editErr := newStore(t).Partition("m"), errors.New("refused")
 	stage(t, p, increment)
 	func() {
 		defer func() { _ = recover() }()
 		_ = p.Update(t.Context(), func(_ *Reader, w *Writer) error { numbers.Put(w, "n", 8); panic("a bug") })
 	}()
-	if err := p.Update(t.Context(), func(_ *Reader, w *Writer) error { numbers.Put(w, "n", 9); return refusal }); !errors.Is(err, refusal) {
+	if err := p.Update(t.Context(), func(_ *Reader, w *Writer) error { numbers.Put(w, "n", 9); return editErr }); !errors.Is(err, editErr) {
 		t.Errorf("got %v", err)
 	}
 	wantNumbers(t, p, map[string]int{"n": 1})
@@ -66,18 +66,18 @@ func TestRefusalDoesNotRestOnAnOvertakenChange(t *testing.T) {
 		}
 		return nil
 	}))
-	if !b.overtaken {
+	if !b.conflicted {
 		t.Error("the batch has committed")
 	}
 }
 
 func TestRefusalIsNotHiddenByTheFailureOfAnotherChange(t *testing.T) {
-	p, refusal := newStore(t).Partition("m"), errors.New("refused")
+	p, editErr := newStore(t).Partition("m"), errors.New("refused")
 	b := stage(t, p, increment)
 	for i := range maxTxnOps {
 		b.written[fmt.Sprint(p.prefix, i)] = struct{}{} // more than etcd takes
 	}
-	if err := p.Update(t.Context(), func(*Reader, *Writer) error { return refusal }); !errors.Is(err, refusal) || b.err == nil {
+	if err := p.Update(t.Context(), func(*Reader, *Writer) error { return editErr }); !errors.Is(err, editErr) || b.err == nil {
 		t.Errorf("the refusal was %v, and the batch's error %v", err, b.err)
 	}
 }
@@ -86,7 +86,7 @@ func TestWriterWithNothingLeftToWriteStopsClaiming(t *testing.T) {
 	s := newStore(t)
 	s.peering.Address = "127.0.0.1:0" // a lone node makes no claims
 	p, before := s.Partition("m"), s.mirror.current().revision
-	p.losses = lossesBeforeClaim
+	p.conflicts = conflictsBeforeClaim
 	for range 10 {
 		must(t, p.Update(t.Context(), func(*Reader, *Writer) error { return nil }))
 	}

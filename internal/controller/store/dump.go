@@ -11,7 +11,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// Dump is the whole store at one revision. It holds up no change.
+// Dump is a snapshot of the whole store at one revision. Holding it does not block writes.
 type Dump struct{ records *records }
 
 // dumped is one line of a dump.
@@ -30,12 +30,13 @@ func (d Dump) View(p *Partition, read func(*Reader)) error {
 	return r.err
 }
 
-// Write writes each record as a line of JSON, and so the store's format too.
+// Write writes each record as a line of JSON, including the record of the store's format.
 func (d Dump) Write(w io.Writer) (err error) {
 	lines := json.NewEncoder(w)
 	d.records.Ascend(func(rec record) bool {
-		if strings.HasPrefix(rec.key, sessionPrefix) || strings.HasPrefix(rec.key, markPrefix) || strings.HasPrefix(rec.key, claimPrefix) {
-			return true // they say what is running now
+		if strings.HasPrefix(rec.key, sessionPrefix) || strings.HasPrefix(rec.key, markPrefix) ||
+			strings.HasPrefix(rec.key, claimPrefix) {
+			return true // these keys describe running nodes
 		}
 		if err = lines.Encode(dumped{rec.key, rec.value}); err != nil {
 			err = fmt.Errorf("record %s: %w", rec.key, err)
@@ -45,7 +46,7 @@ func (d Dump) Write(w io.Writer) (err error) {
 	return err
 }
 
-// Load fills a new store, which nothing else may be using, with what [Dump.Write] wrote.
+// Load fills a new store with the output of [Dump.Write]. Nothing else may use the store meanwhile.
 func (s *Store) Load(ctx context.Context, r io.Reader) error {
 	var batch []clientv3.Op
 	size := 0
@@ -55,7 +56,7 @@ func (s *Store) Load(ctx context.Context, r io.Reader) error {
 			return fmt.Errorf("cannot write to the store: %w", err)
 		}
 		batch, size = nil, 0
-		return s.mirror.reach(ctx, resp.Header.Revision)
+		return s.mirror.awaitRevision(ctx, resp.Header.Revision)
 	}
 	for lines := json.NewDecoder(r); ; {
 		var line dumped

@@ -14,18 +14,18 @@ const formatKey = "format"
 // ErrNewerFormat refuses a store that a later release has written.
 var ErrNewerFormat = errors.New("run a newer plenumd")
 
-// Conversion rewrites records of one format in the next. It must be safe to repeat.
+// Conversion rewrites the records from one format to the next. It must be safe to repeat.
 type Conversion func(context.Context, *Store) error
 
-// format returns the store's format, which for a new store is the latest. It refuses one
-// that is too new.
+// format returns the store's format, and records the latest format in a new store. It returns an error if the
+// format is too new for this build.
 func (s *Store) format(ctx context.Context) (int, error) {
 	latest := 1 + len(s.conversions)
 	resp, err := s.client.Get(ctx, formatKey, clientv3.WithSerializable())
 	if err != nil {
 		return 0, err
 	}
-	if len(resp.Kvs) == 0 { // so no other node has joined yet
+	if len(resp.Kvs) == 0 { // a new store, which no other node has joined yet
 		_, err := s.client.Put(ctx, formatKey, strconv.Itoa(latest))
 		return latest, err
 	}

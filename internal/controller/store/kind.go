@@ -15,8 +15,8 @@ import (
 
 // Reader reads one partition at one moment.
 //
-// A record that cannot be decoded is never reported as absent: whatever the reading
-// code made of it, the View, Await or Update that it is part of fails.
+// A record that cannot be decoded is never reported as absent. The enclosing View, Await or Update fails,
+// whatever its callback returns.
 type Reader struct {
 	prefix  string
 	records *records
@@ -36,7 +36,7 @@ func (r *Reader) reader() *Reader { return r }
 // WakeOn makes [Partition.Await] check again once ctx ends, as if a record had changed.
 func (r *Reader) WakeOn(ctx context.Context) { r.wakeOn = append(r.wakeOn, ctx) }
 
-// WakeAt is WakeOn for a time.
+// WakeAt makes [Partition.Await] check again at the given time.
 func (r *Reader) WakeAt(t time.Time) { r.wakeAt = t }
 
 func (r *Reader) touch(key string) {
@@ -45,13 +45,13 @@ func (r *Reader) touch(key string) {
 	}
 }
 
-// Writer collects the writes of one change. They show at once through its Reader.
+// Writer collects the writes of one change. The change's Reader sees them immediately.
 type Writer struct {
 	r         *Reader
 	before    *records // as they were when the change began
 	revision  int64
 	written   map[string]struct{}
-	dropped   []string // the prefixes that are deleted whole
+	dropped   []string // the prefixes to delete with all their keys
 	consulted []*Reader
 }
 
@@ -60,22 +60,22 @@ type Sink interface{ writer() *Writer }
 
 func (w *Writer) writer() *Writer { return w }
 
-// Revision returns the number that this change will have in its partition. Unlike
-// etcd's own revisions, these stay true when a partition moves to another store.
+// Revision returns the number that this change will have in its partition. Unlike etcd's own revisions, these
+// numbers stay valid when a partition moves to another store.
 func (w *Writer) Revision() int64 { return w.revision }
 
 // Before reads the partition as it was when this change began.
 func (w *Writer) Before() *Reader { return &Reader{prefix: w.r.prefix, records: w.before} }
 
-// Create writes, as part of this change, the first records of a partition that nobody
-// else knows of yet.
+// Create writes the first records of a new partition as part of this change. Nobody else may be using that partition.
 func (w *Writer) Create(p *Partition, write func(*Writer)) {
 	r := &Reader{prefix: p.prefix, records: w.r.records}
 	write(&Writer{r: r, written: w.written})
 	w.r.err = cmp.Or(w.r.err, r.err)
 }
 
-// Consult reads another partition. This change commits only if that one has had none meanwhile.
+// Consult returns a Reader for another partition. This change commits only if that partition has not changed
+// meanwhile.
 func (w *Writer) Consult(p *Partition) *Reader {
 	r := &Reader{prefix: p.prefix, records: w.r.records}
 	w.consulted = append(w.consulted, r)
@@ -149,7 +149,7 @@ func (k Kind[T]) Value(source Source, id string) T {
 // All yields every record with its ID, in the order of IDs as text.
 func (k Kind[T]) All(source Source) iter.Seq2[string, T] { return k.list(source.reader(), "") }
 
-// Under is All for the IDs that start with parent and a slash. It yields the rest of each ID.
+// Under is like All, but for the IDs that start with parent and a slash. It yields each ID without that prefix.
 func (k Kind[T]) Under(source Source, parent string) iter.Seq2[string, T] {
 	return k.list(source.reader(), parent+"/")
 }
@@ -166,7 +166,7 @@ func (k Kind[T]) list(r *Reader, under string) iter.Seq2[string, T] {
 	}
 }
 
-// scan collects before anyone looks, so that a change may write as it lists.
+// scan returns the records under a prefix as a slice, so that a change may write while it iterates.
 func (r *Reader) scan(prefix string) (found []record) {
 	r.records.AscendGreaterOrEqual(record{key: prefix}, func(rec record) bool {
 		within := strings.HasPrefix(rec.key, prefix)
@@ -195,7 +195,8 @@ func (k Kind[T]) Put(sink Sink, id string, value T) {
 		w.r.err = cmp.Or(w.r.err, fmt.Errorf("cannot encode the record %s: %w", key, err))
 		return
 	}
-	if old, found := w.r.records.ReplaceOrInsert(record{key: key, value: data}); !found || !bytes.Equal(old.value, data) {
+	old, found := w.r.records.ReplaceOrInsert(record{key: key, value: data})
+if !found || !bytes.Equal(old.value, data) {
 		w.written[key] = struct{}{}
 	}
 }
@@ -213,16 +214,15 @@ func (k Kind[T]) Delete(sink Sink, id string) {
 	w.delete(k.key(w.r, id))
 }
 
-// DeleteUnder removes the records that Under would yield, however many. The same change
-// must not put any back.
+// DeleteUnder removes all the records that Under would yield. The same change must not write any of them again.
 func (k Kind[T]) DeleteUnder(sink Sink, parent string) {
 	w := sink.writer()
 	prefix := k.key(w.r, parent+"/")
-	doomed := w.r.scan(prefix)
-	for _, rec := range doomed {
+	found := w.r.scan(prefix)
+	for _, rec := range found {
 		w.delete(rec.key)
 	}
-	if len(doomed) > manyRecords { // as one operation
+	if len(found) > manyRecords { // too many for one operation each, so delete the prefix
 		maps.DeleteFunc(w.written, func(key string, _ struct{}) bool { return strings.HasPrefix(key, prefix) })
 		w.dropped = append(w.dropped, prefix)
 	}

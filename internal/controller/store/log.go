@@ -8,8 +8,8 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// zapLogger passes etcd's errors to our log. Its warnings, which are about how
-// an ordinary cluster should be set up, are only for debugging.
+// zapLogger passes etcd's errors to our log. It logs etcd's warnings at DEBUG, because they are advice for
+// setting up a standalone cluster.
 func zapLogger(logger loggo.Logger) *zap.Logger {
 	core := func(as loggo.Level, enabled zap.LevelEnablerFunc) zapcore.Core {
 		encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", ConsoleSeparator: " "})
@@ -29,7 +29,7 @@ type logWriter struct {
 func (w logWriter) Write(line []byte) (int, error) {
 	level := w.level
 	if bytes.HasPrefix(line, []byte("failed to update storage version")) {
-		level = loggo.DEBUG // a new store says so until its first write, and tries again
+		level = loggo.DEBUG // etcd logs this and retries until a new store's first write
 	}
 	w.logger.Logf(level, "%s", bytes.TrimSpace(line))
 	return len(line), nil

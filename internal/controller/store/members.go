@@ -22,21 +22,21 @@ const (
 	// MaxNodes is how many nodes a controller can have.
 	MaxNodes = 5
 
-	// reconfigureTimeout leaves room for the 5 s that etcd wants its members to have been connected.
+	// reconfigureTimeout is generous because etcd refuses a membership change until members have been connected 5 s.
 	reconfigureTimeout = 30 * time.Second
 )
 
-// Peering is how a node and the others reach one another.
+// Peering holds the addresses and certificates with which the nodes reach one another.
 type Peering struct {
 	Node    string `json:"node"`
-	Address string `json:"address"` // as the others dial it
+	Address string `json:"address"` // the address that other nodes dial
 	Listen  string `json:"listen"`  // an IP address and a port
 
-	// Join has the Address of every member, by node, as they were when this one was added.
-	// It is needed only until the store has first opened.
+	// Join maps each node to its Address, as of the time that this node was added. It is needed only until the
+	// store has opened once.
 	Join map[string]string `json:"join,omitempty"`
 
-	// Every node shows the certificate in CertFile, which has its key too, and is for CertName.
+	// CertFile holds the certificate that every node presents, and its key. The certificate is issued for CertName.
 	CertFile, CertName, CAFile string `json:"-"`
 }
 
@@ -47,16 +47,16 @@ func peerURL(address string) url.URL { return url.URL{Scheme: "https", Host: add
 func (p Peering) configure(c *embed.Config) {
 	c.Name = memberName(cmp.Or(p.Node, FirstNode))
 	if p.Address == "" {
-		// Nodes that join later find this address in the log, and must reach nothing at it.
+		// Nodes that join later find this address in the raft log, so nothing may ever listen on it.
 		c.ListenPeerUrls, c.AdvertisePeerUrls = []url.URL{}, []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 		c.InitialCluster = c.InitialClusterFromName(c.Name)
-		c.ElectionMs = 5 * c.TickMs // the least that etcd allows: a lone member has nobody to wait for
+		c.ElectionMs = 5 * c.TickMs // the least that etcd allows; a single member has nobody to wait for
 		return
 	}
 	c.ListenPeerUrls, c.AdvertisePeerUrls = []url.URL{peerURL(p.Listen)}, []url.URL{peerURL(p.Address)}
 	c.InitialCluster, c.MaxLearners = c.InitialClusterFromName(c.Name), MaxNodes-1
 	c.TlsMinVersion = "TLS1.3"
-	// A node is known by the controller's CA and not by its address, which NAT may change.
+	// A peer is authenticated by the controller's CA and not by its address, which NAT may change.
 	c.PeerTLSInfo = transport.TLSInfo{
 		CertFile: p.CertFile, KeyFile: p.CertFile, TrustedCAFile: p.CAFile, ClientCertAuth: true,
 		ServerName: p.CertName, SkipClientSANVerify: true,
@@ -83,15 +83,16 @@ func (s *Store) Node() string { return cmp.Or(s.peering.Node, FirstNode) }
 // PeerAddress returns where other nodes reach this one's store.
 func (s *Store) PeerAddress() string { return s.peering.Address }
 
-// Alone reports whether the node is closed to peers. It is so until the store next starts.
+// Alone reports whether the node has no listener for peers. That cannot change until the store restarts.
 func (s *Store) Alone() bool { return s.peering.Address == "" }
 
-// advertise gives the first node its real address, once it has one.
+// advertise replaces the first node's placeholder peer address with its real address, once it has one.
 func (s *Store) advertise(ctx context.Context) error {
 	if s.Alone() || s.Node() != FirstNode || s.member(s.peering.Address) != nil {
 		return nil
 	}
-	_, err := s.client.MemberUpdate(ctx, uint64(s.server.MemberID()), []string{new(peerURL(s.peering.Address)).String()})
+	_, err := s.client.MemberUpdate(ctx, uint64(s.server.MemberID()),
+		[]string{new(peerURL(s.peering.Address)).String()})
 	return err
 }
 
@@ -104,8 +105,8 @@ func (s *Store) member(address string) *membership.Member {
 	return nil
 }
 
-// AddLearner adds a member that gets every change, but has no vote: it can fail without harm.
-// Like the two methods below, it is safe to repeat.
+// AddLearner adds a member that receives every change but has no vote, so its failure does no harm. AddLearner,
+// Promote and RemoveMember are all safe to repeat.
 func (s *Store) AddLearner(ctx context.Context, address string) error {
 	return s.reconfigure(ctx, address, func(ctx context.Context, m *membership.Member) (err error) {
 		if m == nil {
@@ -128,7 +129,7 @@ func (s *Store) Promote(ctx context.Context, address string) error {
 	})
 }
 
-// RemoveMember removes a member for good.
+// RemoveMember permanently removes a member.
 func (s *Store) RemoveMember(ctx context.Context, address string) error {
 	return s.reconfigure(ctx, address, func(ctx context.Context, m *membership.Member) (err error) {
 		if m != nil {
@@ -138,8 +139,10 @@ func (s *Store) RemoveMember(ctx context.Context, address string) error {
 	})
 }
 
-// reconfigure keeps trying, since etcd refuses any change to a cluster that has yet to settle.
-func (s *Store) reconfigure(ctx context.Context, address string, change func(context.Context, *membership.Member) error) error {
+// reconfigure retries a membership change, because etcd refuses such changes until the cluster is stable.
+func (s *Store) reconfigure(
+	ctx context.Context, address string, change func(context.Context, *membership.Member) error,
+) error {
 	for deadline := time.Now().Add(reconfigureTimeout); ; pause(ctx, 100*time.Millisecond) {
 		if err := s.Sync(ctx); err != nil {
 			return err

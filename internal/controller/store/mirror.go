@@ -15,7 +15,7 @@ import (
 type record struct {
 	key      string
 	value    []byte
-	revision int64 // etcd's, of its last change
+	revision int64 // etcd's revision of the record's last change
 }
 
 type records = btree.BTreeG[record]
@@ -28,11 +28,11 @@ type snapshot struct {
 	next     *snapshot // guarded by mirror.mu
 }
 
-// mirror keeps the latest snapshot, and wakes those who wait for keys in it to change.
+// mirror keeps the latest snapshot, and wakes the waiters whose keys have changed.
 type mirror struct {
 	mu       sync.Mutex
 	latest   *snapshot
-	advanced chan struct{}                   // closed, and replaced, with latest
+	advanced chan struct{}                   // closed and replaced whenever latest changes
 	waiters  map[string]map[*waiter]struct{} // by key, or by prefix ending in "/"
 }
 
@@ -51,13 +51,14 @@ func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded fun
 	m.latest = &snapshot{records: tree.Clone(), revision: all.Header.Revision}
 	m.advanced, m.waiters = make(chan struct{}), map[string]map[*waiter]struct{}{}
 
-	changes := client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(all.Header.Revision+1), clientv3.WithCreatedNotify())
+	changes := client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(all.Header.Revision+1),
+		clientv3.WithCreatedNotify())
 	for batch := range changes {
 		if err := batch.Err(); err != nil {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("cannot follow the store: %w", err))
 		}
 		if batch.Created {
-			// A watch that begins behind takes etcd 100 ms to catch up, so nobody writes until now.
+			// A watch that starts behind takes etcd 100 ms to catch up, so allow no writes until it has started.
 			loaded()
 		}
 		next := &snapshot{}
@@ -91,7 +92,7 @@ func (m *mirror) publish(next *snapshot) {
 	m.advanced = make(chan struct{})
 }
 
-// notify wakes the waiters that a snapshot concerns: all of them, or only one.
+// notify wakes the waiters whose keys changed in a snapshot. If only is set, it wakes no other waiter.
 func (m *mirror) notify(s *snapshot, only *waiter) {
 	for _, key := range s.changed {
 		for end := 1; end <= len(key); end++ {
@@ -109,9 +110,11 @@ func (m *mirror) notify(s *snapshot, only *waiter) {
 	}
 }
 
-// subscribe returns a context that ends once any of keys has changed after a snapshot.
-// No goroutine waits meanwhile.
-func (m *mirror) subscribe(ctx context.Context, after *snapshot, keys []string) (stale context.Context, wake context.CancelFunc) {
+// subscribe returns a context that ends once any of keys has changed since the given snapshot. It needs no
+// goroutine while it waits.
+func (m *mirror) subscribe(
+	ctx context.Context, after *snapshot, keys []string,
+) (stale context.Context, wake context.CancelFunc) {
 	stale, wake = context.WithCancel(ctx)
 	w := &waiter{wake}
 	m.mu.Lock()
@@ -133,7 +136,8 @@ func (m *mirror) unsubscribe(w *waiter, keys []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, key := range keys {
-		if delete(m.waiters[key], w); len(m.waiters[key]) == 0 {
+		delete(m.waiters[key], w)
+		if len(m.waiters[key]) == 0 {
 			delete(m.waiters, key)
 		}
 	}
@@ -152,8 +156,8 @@ func (m *mirror) draft() *records {
 	return m.latest.records.Clone()
 }
 
-// reach waits until the mirror has an etcd revision.
-func (m *mirror) reach(ctx context.Context, revision int64) error {
+// awaitRevision waits until the mirror has caught up with an etcd revision.
+func (m *mirror) awaitRevision(ctx context.Context, revision int64) error {
 	for {
 		m.mu.Lock()
 		reached, advanced := m.latest.revision >= revision, m.advanced

@@ -10,11 +10,12 @@ type Partition struct {
 	store  *Store
 	prefix string
 
-	// turn queues this process's writers, who would only conflict. It guards the rest.
-	turn   chan struct{}
-	open   *batch // nil unless changes are waiting to commit
-	losses int    // how many batches in a row have been overtaken
-	lapsed int64  // the revision of the last claim that was waited for in vain
+	// lock queues this process's writers, which would otherwise conflict. It guards the fields below. It is a
+	// channel so that a wait for it can be cancelled.
+	lock         chan struct{}
+	open         *batch // nil unless changes are waiting to commit
+	conflicts    int    // how many batches in a row have conflicted
+	expiredClaim int64  // the revision of the last claim that timed out
 }
 
 // View calls read on the latest records.
@@ -24,42 +25,42 @@ func (p *Partition) View(read func(*Reader) error) error {
 	return cmp.Or(r.err, err)
 }
 
-// Update commits all that edit writes, or nothing if edit fails. It may call edit more
-// than once, as when another change gets in first. Once Update has returned, every read
-// sees the change.
+// Update commits everything that edit writes, or nothing if edit fails. It may call edit more than once, such
+// as after a conflict with another change. Once Update has returned, every read on this node sees the change.
 func (p *Partition) Update(ctx context.Context, edit func(*Reader, *Writer) error) error {
 	for {
-		b, added, refusal := p.stage(ctx, edit)
+		b, added, editErr := p.stage(ctx, edit)
 		if b == nil {
-			return refusal
+			return editErr
 		}
-		// By queueing again, the writer lets all who are waiting add to the batch.
+		// Queue for the lock again, so that all writers that are already waiting can join the batch first.
 		select {
-		case p.turn <- struct{}{}:
+		case p.lock <- struct{}{}:
 			if p.open == b {
 				p.commit()
 			}
-			<-p.turn
+			<-p.lock
 		case <-b.ended:
 		}
-		// The failure of a batch is no answer for an edit that had no part in it.
-		if !b.overtaken && (added || b.err == nil) {
-			return cmp.Or(b.err, refusal)
+		// Retry after a conflict. Also retry if the batch failed and this edit was not part of it.
+		if !b.conflicted && (added || b.err == nil) {
+			return cmp.Or(b.err, editErr)
 		}
 	}
 }
 
-// stage makes a change on top of those that are waiting. It returns the batch, if any, that
-// must commit for the outcome to stand: even a refusal may rest on an earlier change in it.
+// stage runs a change on top of the changes that are waiting to commit. It returns the batch, if any, that must
+// commit before the result is valid. Even an error from edit may depend on an earlier change in that batch.
 func (p *Partition) stage(ctx context.Context, edit func(*Reader, *Writer) error) (b *batch, added bool, err error) {
 	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
+	case p.lock <- struct{}{}:
+		defer func() { <-p.lock }()
 	case <-ctx.Done():
 		return nil, false, ctx.Err()
 	}
 	for ctx.Err() == nil {
-		if b = p.open; b == nil {
+		b = p.open
+		if b == nil {
 			if err := p.awaitClaim(ctx); err != nil {
 				return nil, false, err
 			}
@@ -68,7 +69,7 @@ func (p *Partition) stage(ctx context.Context, edit func(*Reader, *Writer) error
 		w, err := b.draft(edit)
 		if err != nil || w.empty() {
 			if p.open == nil {
-				p.losses = 0 // with nothing to write, there is no cause to claim again
+				p.conflicts = 0 // with nothing to write, there is no need to claim again
 			}
 			return p.open, false, err
 		}
@@ -76,12 +77,12 @@ func (p *Partition) stage(ctx context.Context, edit func(*Reader, *Writer) error
 			p.open = b
 			return b, true, nil
 		}
-		p.commit() // which makes room
+		p.commit() // the batch is full, so start another
 	}
 	return nil, false, ctx.Err()
 }
 
-// commit ends the open batch.
+// commit sends the open batch to etcd, and records the result in it. The caller must hold p.lock.
 func (p *Partition) commit() {
 	b := p.open
 	p.open = nil
@@ -92,8 +93,9 @@ func (p *Partition) commit() {
 		succeeded, err = p.store.commit(b.conditions(), b.operations()...)
 		return err
 	})
-	b.overtaken, b.err = !succeeded && err == nil, err
-	if p.losses++; !b.overtaken {
-		p.losses = 0
+	b.conflicted, b.err = !succeeded && err == nil, err
+	p.conflicts++
+	if !b.conflicted {
+		p.conflicts = 0
 	}
 }

@@ -33,7 +33,7 @@ func (r *Reader) RawFrom(key string) iter.Seq[Raw] {
 		r.touch(r.prefix)
 		r.records.AscendGreaterOrEqual(record{key: r.prefix + key}, func(rec record) bool {
 			key, within := strings.CutPrefix(rec.key, r.prefix)
-			kind, id, isRecord := strings.Cut(key, "/") // the head is not
+			kind, id, isRecord := strings.Cut(key, "/") // the head has no slash, and is skipped
 			return within && (!isRecord || yield(Raw{kind, id, rec.value}))
 		})
 	}
@@ -61,5 +61,5 @@ func (w *Writer) PutRaw(raw Raw) error {
 	return nil
 }
 
-// Follow numbers this change after the given revision, which its records may refer to.
-func (w *Writer) Follow(revision int64) { w.revision = max(w.revision, revision+1) }
+// AdvancePast gives this change a number above the given revision, which the imported records may refer to.
+func (w *Writer) AdvancePast(revision int64) { w.revision = max(w.revision, revision+1) }

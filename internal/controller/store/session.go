@@ -13,22 +13,22 @@ import (
 	"go.etcd.io/etcd/server/v3/lease"
 )
 
-// These keys are in no partition. They are attached to etcd leases, and go with them.
+// These keys are in no partition. They are attached to etcd leases, and are deleted when the lease ends.
 const (
-	sessionPrefix = "session/" // then the node; the value is the lease's ID
-	markPrefix    = "mark/"    // then the mark, "@" and the node
+	sessionPrefix = "session/" // followed by the node's ID; the value is the lease's ID
+	markPrefix    = "mark/"    // followed by the mark, "@" and the node's ID
 )
 
 const (
-	// sessionTTL is how long the others wait for a silent node. The node itself gives
-	// up a sixth sooner, so that it has stopped what they are about to take over.
+	// sessionTTL is how long other nodes wait for a silent node. The node itself gives up after five sixths of
+	// this, so that its workers have stopped before another node takes them over.
 	sessionTTL = 6 * time.Second
 
-	// loneTTL keeps a stall from costing anything where there is nobody to take over.
+	// loneTTL is for a single node. Nobody could take over from it, so a stall should not end its session.
 	loneTTL = 24 * time.Hour
 )
 
-// Session is a stretch of time in which a node is in touch with a majority.
+// Session is a period during which a node is in contact with a majority of the nodes.
 type Session struct {
 	store   *Store
 	lease   clientv3.LeaseID
@@ -36,7 +36,7 @@ type Session struct {
 	renewed time.Time // when the last renewal that succeeded was sent
 }
 
-// BeginSession ends this node's earlier session, if that still lasts, and begins another.
+// BeginSession ends this node's earlier session, if there is one, and begins a new session.
 func (s *Store) BeginSession(ctx context.Context) (*Session, error) {
 	if err := s.Sync(ctx); err != nil {
 		return nil, err
@@ -55,16 +55,18 @@ func (s *Store) BeginSession(ctx context.Context) (*Session, error) {
 		return nil, s.writeError(err)
 	}
 	session.lease = granted.ID
-	_, err = s.commit(nil, clientv3.OpPut(key, strconv.FormatInt(int64(granted.ID), 10), clientv3.WithLease(granted.ID)))
+	_, err = s.commit(nil,
+		clientv3.OpPut(key, strconv.FormatInt(int64(granted.ID), 10), clientv3.WithLease(granted.ID)))
 	return session, err
 }
 
-// Keep renews the session until ctx ends. It returns ErrNoQuorum shortly before the
-// other nodes may take the session for over.
-func (s *Session) Keep(ctx context.Context) error {
+// KeepAlive renews the session until ctx ends. If it cannot, it returns ErrNoQuorum shortly before the other
+// nodes would consider the session expired.
+func (s *Session) KeepAlive(ctx context.Context) error {
 	for delay := s.ttl / 12; ; {
 		deadline := s.renewed.Add(s.ttl * 5 / 6)
-		if pause(ctx, min(delay, time.Until(deadline))); ctx.Err() != nil {
+		pause(ctx, min(delay, time.Until(deadline)))
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		began := time.Now()
@@ -83,20 +85,20 @@ func (s *Session) Keep(ctx context.Context) error {
 }
 
 func (s *Session) renew(ctx context.Context, timeout time.Duration) error {
-	ctx, cancel := s.store.inThisReign(ctx, timeout)
+	ctx, cancel := s.store.inThisTerm(ctx, timeout)
 	defer cancel()
 	_, err := s.store.server.LeaseRenew(ctx, lease.LeaseID(s.lease))
 	return err
 }
 
-// End spares the other nodes their wait for the session to expire, if it can.
+// End tries to revoke the session, so that the other nodes need not wait for it to expire.
 func (s *Session) End() {
 	ctx, cancel := context.WithTimeout(s.store.life, time.Second)
 	defer cancel()
 	_, _ = s.store.client.Revoke(ctx, s.lease)
 }
 
-// SetMarks sets or clears marks, which the other nodes see for as long as the session lasts.
+// SetMarks sets or clears marks. A mark is a named flag that the other nodes can see while the session lasts.
 func (s *Session) SetMarks(ctx context.Context, marks map[string]bool) error {
 	var ops []clientv3.Op
 	for mark, set := range marks {
@@ -108,9 +110,10 @@ func (s *Session) SetMarks(ctx context.Context, marks map[string]bool) error {
 		}
 	}
 	for batch := range slices.Chunk(ops, maxTxnOps) {
-		ctx, cancel := s.store.inThisReign(ctx, quorumPatience)
+		ctx, cancel := s.store.inThisTerm(ctx, quorumTimeout)
 		_, err := s.store.client.Txn(ctx).Then(batch...).Commit()
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 	}
@@ -134,8 +137,8 @@ func (s *Store) FollowMarks(ctx context.Context, changed func()) {
 	}
 }
 
-// InSession reports whether a node has a session. Await follows that as it does a record,
-// but a change may commit although it has since become untrue.
+// InSession reports whether a node has a session. Await wakes when the answer changes, but Update does not
+// check it again at commit, so a change may commit on an outdated answer.
 func (r *Reader) InSession(node string) bool {
 	r.touch(sessionPrefix + node)
 	return r.records.Has(record{key: sessionPrefix + node})

@@ -28,7 +28,7 @@ func TestFullStoreReclaimsItsHistory(t *testing.T) {
 		}
 		for len(s.server.Alarms()) == 0 && write(0) != nil { // etcd may raise it after it has refused
 		}
-		if err := errors.Join(s.tidy(t.Context()), write(-1)); err != nil {
+		if err := errors.Join(s.reclaimSpace(t.Context()), write(-1)); err != nil {
 			return err
 		}
 		if size := s.server.Backend().Size(); size > quota/2 {
@@ -47,7 +47,7 @@ func TestTidyKeepsOnlyRecentHistory(t *testing.T) {
 		put(t, s.Partition("p"), "n", n)
 	}
 	for range 2 { // the second has nothing to do
-		must(t, s.tidy(t.Context()))
+		must(t, s.reclaimSpace(t.Context()))
 	}
 	if kept := s.mirror.current().revision - s.server.KV().FirstRev(); kept != keptRevisions {
 		t.Errorf("%d revisions are kept", kept)

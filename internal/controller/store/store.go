@@ -1,16 +1,3 @@
-// Package store keeps the controller's records in an embedded etcd.
-//
-// Records are JSON values of registered kinds, under the prefix of a partition:
-// one for each model, and one for the controller. A single etcd watch mirrors them
-// all in memory. Reads see an immutable copy of that mirror, so each is a
-// consistent snapshot, and waiting for a change costs etcd nothing.
-//
-// A partition has one head record, which every change compares and advances. So
-// its changes are serial, and all that a change has read is still true when it commits.
-// Those that queue up behind one transaction go together in the next.
-//
-// Each node of a controller is a member of one etcd cluster, and has a mirror of its own.
-// That may lag, so whoever must see all that has been acknowledged calls [Store.Sync] first.
 package store
 
 import (
@@ -33,14 +20,14 @@ import (
 )
 
 const (
-	// headName is the record that has a partition's revision.
+	// headName is the key, in each partition, that holds the partition's revision.
 	headName = "head"
 
 	maxTxnOps   = 4096
 	maxTxnBytes = 10 << 20
 )
 
-// Config says where the store is.
+// Config configures a store.
 type Config struct {
 	Dir    string
 	Logger loggo.Logger
@@ -51,7 +38,7 @@ type Config struct {
 	// Quota bounds the database's file, in bytes. The default is 2 GiB.
 	Quota int64
 
-	// Conversions lead from format 1 to the latest. [Store.Upgrade] runs those that are due.
+	// Conversions lead from format 1 to the latest. [Store.Upgrade] runs the ones that the store still needs.
 	Conversions []Conversion
 }
 
@@ -64,18 +51,18 @@ type Store struct {
 	mirror  mirror
 	peering Peering
 
-	// reign ends when etcd elects another leader, and with it any hope of an answer from the last.
-	reign atomic.Pointer[context.Context]
+	// term ends when etcd elects a new leader, because requests to the old leader will never be answered.
+	term atomic.Pointer[context.Context]
 
 	interceptor atomic.Pointer[Interceptor]
 	conversions []Conversion
 	partitions  sync.Map // prefix to *Partition
 }
 
-// Run runs the store until ctx ends. Once the mirror is loaded it calls opened, which
-// may use the store. An error from that ends Run.
+// Run runs the store until ctx ends. Once the mirror is loaded it calls opened, which may use the store. If
+// opened returns an error, Run returns that error.
 func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
-	_, noMember := os.Stat(filepath.Join(cfg.Dir, "member"))
+	_, statErr := os.Stat(filepath.Join(cfg.Dir, "member"))
 	etcd, err := embed.StartEtcd(etcdConfig(cfg))
 	if err != nil {
 		return fmt.Errorf("cannot start the store in %s: %w", cfg.Dir, err)
@@ -93,9 +80,12 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 		case <-ctx.Done():
 		}
 	})
-	s := &Store{life: ctx, end: cancel, server: etcd.Server, client: v3client.New(etcd.Server), peering: cfg.Peering, conversions: cfg.Conversions}
+	s := &Store{
+		life: ctx, end: cancel, server: etcd.Server, client: v3client.New(etcd.Server), peering: cfg.Peering,
+		conversions: cfg.Conversions,
+	}
 	defer s.client.Close()
-	if s.Alone() && errors.Is(noMember, fs.ErrNotExist) {
+	if s.Alone() && errors.Is(statErr, fs.ErrNotExist) {
 		s.electSelf(ctx)
 	}
 	if err := s.awaitReady(ctx); err != nil {
@@ -109,7 +99,7 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 	}
 	wg.Go(s.followElections())
 	return s.mirror.follow(ctx, s.client, func() {
-		wg.Go(func() { s.keepTidy(ctx, cfg.Logger) })
+		wg.Go(func() { s.reclaimPeriodically(ctx, cfg.Logger) })
 		wg.Go(func() {
 			if err := opened(s); err != nil {
 				cancel(err)
@@ -124,7 +114,7 @@ func (s *Store) Stop(cause error) { s.end(cause) }
 // Interceptor runs in place of a partition's commit. It may fail before or after it calls commit.
 type Interceptor func(commit func() error) error
 
-// Intercept lets a test place a fault at any write. A nil interceptor removes the last one.
+// Intercept lets a test inject a fault at any write. A nil interceptor removes the current one.
 func (s *Store) Intercept(i Interceptor) { s.interceptor.Store(&i) }
 
 func (s *Store) intercepted(commit func() error) error {
@@ -137,7 +127,7 @@ func (s *Store) intercepted(commit func() error) error {
 func etcdConfig(cfg Config) *embed.Config {
 	c := embed.NewConfig()
 	c.Dir, c.QuotaBackendBytes = cfg.Dir, cmp.Or(cfg.Quota, defaultQuota)
-	c.ListenClientUrls = []url.URL{} // it is reached in-process
+	c.ListenClientUrls = []url.URL{} // clients connect in-process
 	cfg.Peering.configure(c)
 	c.MaxTxnOps, c.MaxRequestBytes = maxTxnOps, maxTxnBytes
 	c.SnapshotCount, c.SnapshotCatchUpEntries = 1000, 1000 // etcd keeps this much of its log in memory
@@ -147,6 +137,6 @@ func etcdConfig(cfg Config) *embed.Config {
 
 // Partition returns the records whose keys start with name.
 func (s *Store) Partition(name string) *Partition {
-	p, _ := s.partitions.LoadOrStore(name, &Partition{store: s, prefix: name + "/", turn: make(chan struct{}, 1)})
+	p, _ := s.partitions.LoadOrStore(name, &Partition{store: s, prefix: name + "/", lock: make(chan struct{}, 1)})
 	return p.(*Partition)
 }

@@ -75,14 +75,14 @@ func wantNumbers(t *testing.T, p *Partition, want map[string]int) {
 
 // rival returns a partition that does not queue behind p, as on another controller.
 func rival(p *Partition) *Partition {
-	return &Partition{store: p.store, prefix: p.prefix, turn: make(chan struct{}, 1)}
+	return &Partition{store: p.store, prefix: p.prefix, lock: make(chan struct{}, 1)}
 }
 
 func TestUpdateIsAllOrNothing(t *testing.T) {
 	s := newStore(t)
-	p, refusal := s.Partition("m"), errors.New("refused")
+	p, editErr := s.Partition("m"), errors.New("refused")
 	put(t, p, "a", 1)
-	for _, outcome := range []error{refusal, nil} {
+	for _, outcome := range []error{editErr, nil} {
 		err := p.Update(t.Context(), func(r *Reader, w *Writer) error {
 			numbers.Delete(w, "a")
 			numbers.Put(w, "b", 2)

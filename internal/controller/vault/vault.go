@@ -1,5 +1,7 @@
-// Package vault encrypts secrets with AES-256-GCM, under a key that is kept in a
-// file of its own, so that the store and its backups hold nothing readable.
+// Package vault encrypts secrets with AES-256-GCM. The key is in a file of its own, so the store alone does not
+// reveal a secret's content.
+//
+// A backup includes the key file. Anyone who can read a backup can therefore read every secret in it.
 package vault
 
 import (
@@ -18,13 +20,13 @@ import (
 
 const keySize = 32
 
-// Vault seals and opens values. It reads the key at each use, so that nothing more
-// is sealed under a key that has been lost, and a restored one works at once.
+// Vault encrypts and decrypts values. It reads the key file at each use, so nothing more is encrypted under a
+// key that has been lost, and a restored key works immediately.
 type Vault struct {
-	// KeyFile is made when the first value is sealed.
+	// KeyFile is created when the first value is encrypted.
 	KeyFile string
 
-	// InUse reports whether any sealed value is kept. If so, a missing key is not replaced.
+	// InUse reports whether any encrypted value is stored. If so, a missing key is not replaced.
 	InUse func() (bool, error)
 
 	creating sync.Mutex
@@ -50,7 +52,8 @@ func (v *Vault) Open(name string, sealed []byte) ([]byte, error) {
 	}
 	value, err := aead.Open(nil, nil, sealed, []byte(name))
 	if err != nil {
-		return nil, fmt.Errorf("the controller's key %s is not the one that encrypted this secret; restore it from a backup", v.KeyFile)
+		return nil, fmt.Errorf("the controller's key %s is not the one that encrypted this secret; "+
+"restore it from a backup", v.KeyFile)
 	}
 	return value, nil
 }
@@ -59,7 +62,8 @@ func (v *Vault) cipher() (cipher.AEAD, error) {
 	key, err := os.ReadFile(v.KeyFile)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("the controller has secrets, but their key %s is missing; restore it from a backup", v.KeyFile)
+		return nil, fmt.Errorf("the controller has secrets, but their key %s is missing; restore it from a backup",
+			v.KeyFile)
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the key for secrets: %w", err)
 	case len(key) != keySize:
@@ -72,7 +76,7 @@ func (v *Vault) cipher() (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-// EnsureKey has the key on disk before anything that needs it can be.
+// EnsureKey creates the key file and syncs it to disk, unless the file exists or InUse reports true.
 func (v *Vault) EnsureKey() error {
 	v.creating.Lock()
 	defer v.creating.Unlock()

@@ -160,8 +160,8 @@ func TestMigrate(t *testing.T) {
 }
 
 func (s *shop) refusals() {
-	s.Refuse(`it has a model called "default" already`, "migrate", "default", "b")
-	s.Refuse("own model stays with it", "migrate", "controller", "b")
+	s.Refuse(`has a model called "default" already`, "migrate", "default", "b")
+	s.Refuse("own model cannot be migrated", "migrate", "controller", "b")
 	s.Refuse("on that controller already", "migrate", "shop", "a")
 	s.Refuse(`controller "c" not found`, "migrate", "shop", "c")
 	s.Refuse(`model "nope" not found`, "migrate", "nope", "b")

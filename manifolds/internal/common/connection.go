@@ -29,7 +29,7 @@ var (
 	APICaller        = engine.Key[*api.Conn]("api-caller")
 )
 
-// reconnecting is quicker than the engine's own backoff, since nearly all else waits for it.
+// reconnecting is quicker than the engine's default backoff, because nearly every worker waits for the connection.
 var reconnecting = engine.Restart{Delay: 200 * time.Millisecond, Factor: 1.4, MaxDelay: 15 * time.Second}
 
 // WatchAPIConfig bounces when the controller's addresses change.
@@ -37,7 +37,7 @@ func WatchAPIConfig() dependency.Manifold {
 	return engine.Provide(APIConfigWatcher, Agent.Need, apiconfigwatcher.Run)
 }
 
-// CallAPI logs in as cfg says, with the graph's agent.
+// CallAPI logs in to the controller as the graph's agent.
 func CallAPI(cfg apicaller.Config) dependency.Manifold {
 	m := engine.Provide(APICaller, func(in *engine.In) apicaller.Config {
 		cfg := cfg
@@ -57,8 +57,8 @@ func CallAPI(cfg apicaller.Config) dependency.Manifold {
 	return reconnecting.Decorate(m)
 }
 
-// BlameAPICaller makes a lost connection the failure of api-caller alone. Its users
-// may notice first, but for them it is only an input that has gone.
+// BlameAPICaller makes a lost connection count as a failure of api-caller only. Its dependents may notice the
+// loss first, and their errors are turned into a missing input.
 func BlameAPICaller(manifolds dependency.Manifolds) dependency.Manifolds {
 	for name, m := range manifolds {
 		manifolds[name] = blameAPICaller(m)
@@ -83,17 +83,18 @@ func blameAPICaller(m dependency.Manifold) dependency.Manifold {
 	return m
 }
 
-// SendLogs sends what is written to source.
+// SendLogs sends the log records in source to the controller.
 func SendLogs(source *logsender.Buffer, registerer prometheus.Registerer) dependency.Manifold {
 	registerer.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
-		Name: "plenum_log_records_dropped_total", Help: "Log records dropped before they could be sent to the controller.",
+		Name: "plenum_log_records_dropped_total",
+		Help: "Log records dropped before they could be sent to the controller.",
 	}, func() float64 { return float64(source.Dropped()) }))
 	return engine.Run(func(in *engine.In) logsender.Config {
 		return logsender.Config{API: APICaller.Need(in), Source: source}
 	}, logsender.Run)
 }
 
-// UpdateLogging applies the model's logging config. A nil save keeps it in agent.conf.
+// UpdateLogging applies the model's logging config, and passes it to save. If save is nil, it writes agent.conf.
 func UpdateLogging(logging *loggo.Context, save func(string) error) dependency.Manifold {
 	return engine.Run(func(in *engine.In) loggingconfig.Config {
 		a, cfg := Agent.Need(in), loggingconfig.Config{API: APICaller.Need(in), Logging: logging, Save: save}
@@ -107,11 +108,13 @@ func UpdateLogging(logging *loggo.Context, save func(string) error) dependency.M
 // UpdateAddresses keeps the controller's addresses in agent.conf.
 func UpdateAddresses(logging *loggo.Context) dependency.Manifold {
 	return engine.Run(func(in *engine.In) addressupdater.Config {
-		return addressupdater.Config{Agent: Agent.Need(in), API: APICaller.Need(in), Logger: Logger(logging, "api-address-updater")}
+		return addressupdater.Config{
+			Agent: Agent.Need(in), API: APICaller.Need(in), Logger: Logger(logging, "api-address-updater"),
+		}
 	}, addressupdater.Run)
 }
 
-// UpdateProxy keeps the model's proxy in settings, and in the file aptConfig if that is set.
+// UpdateProxy copies the model's proxy settings to settings, and to the file aptConfig if that is set.
 func UpdateProxy(settings *proxyupdater.Settings, aptConfig string) dependency.Manifold {
 	return engine.Run(func(in *engine.In) proxyupdater.Config {
 		in.After(Agent.Name())

@@ -20,7 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/upgradesteps"
 )
 
-// What the housings are made of.
+// The keys of the gates, flags and fortress that the housings use.
 var (
 	UpgradeStepsGate = engine.Key[*gate.Lock]("upgrade-steps-gate")
 	UpgradeStepsFlag = engine.Key[engine.Flag]("upgrade-steps-flag")
@@ -36,13 +36,15 @@ func IfFullyUpgraded(m dependency.Manifold) dependency.Manifold {
 	return engine.Housing{Flags: []string{UpgradeStepsFlag.Name(), UpgradeCheckFlag.Name()}}.Decorate(blameAPICaller(m))
 }
 
-// IfNotMigrating runs a manifold only while the model is not migrating. The flag makes
-// it stop, and the fortress proves that it has.
+// IfNotMigrating runs a manifold only while the model is not migrating. The flag stops the worker, and the
+// fortress proves that it has stopped.
 func IfNotMigrating(m dependency.Manifold) dependency.Manifold {
-	return engine.Housing{Flags: []string{MigrationInactiveFlag.Name()}, Occupy: MigrationFortress.Name()}.Decorate(blameAPICaller(m))
+	return engine.Housing{
+		Flags: []string{MigrationInactiveFlag.Name()}, Occupy: MigrationFortress.Name(),
+	}.Decorate(blameAPICaller(m))
 }
 
-// Gate offers a lock that outlives its manifold, and has a metric.
+// Gate offers a lock that outlives its manifold, and registers a metric for it.
 func Gate(key engine.Key[*gate.Lock], lock *gate.Lock, registerer prometheus.Registerer) dependency.Manifold {
 	registerer.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "plenum_gate_open", Help: "Whether the gate is open.", ConstLabels: prometheus.Labels{"gate": key.Name()},
@@ -65,7 +67,7 @@ func StepsLock(previous string) *gate.Lock {
 	return lock
 }
 
-// refetching is how soon a failed download is tried again.
+// refetching is the backoff for a failed download.
 var refetching = engine.Restart{Delay: time.Second, Factor: 2, MaxDelay: time.Minute}
 
 // CheckVersion opens the check gate, or replaces the agent's binaries with those from source.
@@ -78,28 +80,31 @@ func CheckVersion(logging *loggo.Context, source func(*engine.In) upgrader.API) 
 	}, upgrader.Run))
 }
 
-// OverAPI is the source of every agent but a controller.
+// OverAPI is the source of binaries for every agent except a controller.
 func OverAPI(in *engine.In) upgrader.API { return APICaller.Need(in) }
 
-// RunUpgradeSteps opens the steps gate, after the steps that cfg gives.
+// RunUpgradeSteps runs the steps in cfg, and then opens the steps gate.
 func RunUpgradeSteps(cfg upgradesteps.Config) dependency.Manifold {
 	return engine.Run(func(in *engine.In) upgradesteps.Config {
 		cfg := cfg
-		cfg.Agent, cfg.API, cfg.Gate, cfg.To = Agent.Need(in), APICaller.Need(in), UpgradeStepsGate.Opens(in), version.Current
+		cfg.Agent, cfg.API, cfg.Gate = Agent.Need(in), APICaller.Need(in), UpgradeStepsGate.Opens(in)
+		cfg.To = version.Current
 		return cfg
 	}, upgradesteps.Run)
 }
 
-// FollowMigration is the flag of IfNotMigrating.
+// FollowMigration offers the flag that IfNotMigrating uses.
 func FollowMigration(registerer prometheus.Registerer) dependency.Manifold {
 	return flags.Manifold(MigrationInactiveFlag, func(in *engine.In) migrationflag.Config {
 		return migrationflag.Config{API: APICaller.Need(in), Registerer: registerer}
 	}, migrationflag.Run)
 }
 
-// GuardMigration opens and locks the fortress of IfNotMigrating, and takes the agent to the target.
+// GuardMigration opens and locks the fortress that IfNotMigrating uses, and points the agent at a migration's target.
 func GuardMigration(validate func(context.Context, *api.Conn) error) dependency.Manifold {
 	return engine.Run(func(in *engine.In) migrationminion.Config {
-		return migrationminion.Config{Agent: Agent.Need(in), API: APICaller.Need(in), Guard: MigrationFortress.Opens(in), Validate: validate}
+		return migrationminion.Config{
+			Agent: Agent.Need(in), API: APICaller.Need(in), Guard: MigrationFortress.Opens(in), Validate: validate,
+		}
 	}, migrationminion.Run)
 }
