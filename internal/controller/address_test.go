@@ -18,7 +18,8 @@ func TestAPIAddresses(t *testing.T) {
 		}
 	}
 	for _, host := range []string{"0.0.0.0", "host:17070", "a b", "https://host"} {
-		if _, _, err := apiAddresses(host, "0", false); err == nil || !strings.Contains(err.Error(), "invalid api-address") {
+		if _, _, err := apiAddresses(host, "0", false); err == nil ||
+			!strings.Contains(err.Error(), "invalid api-address") {
 			t.Errorf("%q gives %v", host, err)
 		}
 	}

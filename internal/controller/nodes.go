@@ -49,7 +49,7 @@ func (d Dir) peering() (p store.Peering, err error) {
 	}
 	// Without its log, etcd would start a new cluster, or vote as if it had never voted before.
 	_, logErr := os.Stat(d.path("store/member/wal"))
-if found && len(p.Join) == 0 && errors.Is(logErr, os.ErrNotExist) {
+	if found && len(p.Join) == 0 && errors.Is(logErr, os.ErrNotExist) {
 		err = engine.Fatal(fmt.Errorf(`the store in %s is lost: run "plenum enable-ha --replace %s"`, d, p.Node))
 	}
 	p.CertFile, p.CertName, p.CAFile = d.PeerCertFile(), pki.PeerName, d.path(caFile)

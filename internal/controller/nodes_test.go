@@ -93,7 +93,9 @@ func (n *testNode) start(t *testing.T) {
 	t.Helper()
 	opened, failed := make(chan *state.Controller, 1), make(chan error, 1)
 	n.stop = background(t, func(ctx context.Context) {
-		failed <- RunState(ctx, StateConfig{Dir: n.dir, Providers: provider.Registry{"site": n.site}, Logger: quiet}, func(c *state.Controller) { opened <- c })
+		failed <- RunState(ctx, StateConfig{
+			Dir: n.dir, Providers: provider.Registry{"site": n.site}, Logger: quiet,
+		}, func(c *state.Controller) { opened <- c })
 	})
 	select {
 	case n.Controller = <-opened:
@@ -132,7 +134,9 @@ func (n *testNode) increment(ctx context.Context) (count int, err error) {
 // newCluster grows a controller that has run for so long that its log no longer has its beginning.
 func newCluster(t *testing.T) (nodes []*testNode, made params.Bootstrapped) {
 	first, ctx := newNode(t), t.Context()
-	made, err := first.dir.Create(params.Bootstrap{Provider: "site", Settings: map[string]string{"api-port": "0"}}, provider.Registry{"site": first.site})
+	made, err := first.dir.Create(params.Bootstrap{
+		Provider: "site", Settings: map[string]string{"api-port": "0"},
+	}, provider.Registry{"site": first.site})
 	must(t, err)
 	first.start(t)
 	var writers sync.WaitGroup
@@ -140,7 +144,8 @@ func newCluster(t *testing.T) (nodes []*testNode, made params.Bootstrapped) {
 		writers.Go(func() {
 			for range 25 {
 				retry(t, func() error {
-					return first.Store().Partition("old/"+strconv.Itoa(i)).Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+					old := first.Store().Partition("old/" + strconv.Itoa(i))
+					return old.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
 						testCounts.Edit(w, "n", func(n *int) { *n++ })
 						return nil
 					})
@@ -164,7 +169,9 @@ func newCluster(t *testing.T) (nodes []*testNode, made params.Bootstrapped) {
 		must(t, err)
 		peering, err := newPeering(id, addresses[0])
 		must(t, err)
-		applicant := params.Applicant{Node: params.Node{ID: id, Addresses: addresses, Peer: peering.Address}, Version: "0.0.1"}
+		applicant := params.Applicant{
+			Node: params.Node{ID: id, Addresses: addresses, Peer: peering.Address}, Version: "0.0.1",
+		}
 		if _, err := first.AdmitNode(ctx, applicant); !errors.Is(err, rpc.NotValid) {
 			t.Fatalf("a node of another version got %v", err)
 		}
@@ -192,7 +199,9 @@ func TestThreeNodes(t *testing.T) {
 		for _, n := range []*testNode{nodes[2], nodes[0]} {
 			n.stop()
 			must(t, os.RemoveAll(n.dir.path("store")))
-			err := RunState(t.Context(), StateConfig{Dir: n.dir, Logger: quiet}, func(c *state.Controller) { c.Store().Stop(errors.New("it opened")) })
+			err := RunState(t.Context(), StateConfig{Dir: n.dir, Logger: quiet}, func(c *state.Controller) {
+				c.Store().Stop(errors.New("it opened"))
+			})
 			if !strings.Contains(err.Error(), "is lost") {
 				t.Errorf("it ended with %v", err)
 			}
@@ -207,7 +216,9 @@ func testPeerTLS(t *testing.T, n *testNode, caCert string) {
 	must(t, err)
 	foreignFile := t.TempDir() + "/peer.pem"
 	must(t, os.WriteFile(foreignFile, foreign, 0o600))
-	for file, wanted := range map[string]bool{n.dir.PeerCertFile(): true, n.dir.CertFile(): false, foreignFile: false, "": false} {
+	for file, wanted := range map[string]bool{
+		n.dir.PeerCertFile(): true, n.dir.CertFile(): false, foreignFile: false, "": false,
+	} {
 		config, err := pki.PeerConfig(cmp.Or(file, n.dir.PeerCertFile()), caCert)
 		must(t, err)
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
@@ -265,13 +276,16 @@ func testNoStarvation(t *testing.T, nodes []*testNode) {
 		retry(t, func() error {
 			return nodes[1].Store().Partition("test").Update(t.Context(), func(_ *store.Reader, w *store.Writer) error {
 				// However quick this node is, it loses until the other holds back.
-				if tries++; tries > 20 {
+				tries++
+				if tries > 20 {
 					return errors.New("it has lost 20 times")
 				}
 				seen := nodes[0].count(t)
 				soon, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 				defer cancel()
-				_ = nodes[0].Store().Partition("test").Await(soon, func(r *store.Reader) (bool, error) { return testCounts.Value(r, "n") > seen, nil })
+				_ = nodes[0].Store().Partition("test").Await(soon, func(r *store.Reader) (bool, error) {
+					return testCounts.Value(r, "n") > seen, nil
+				})
 				testCounts.Edit(w, "n", func(n *int) { *n++ })
 				return nil
 			})
@@ -299,7 +313,8 @@ func (l *leaseLog) host(t *testing.T, n *testNode, model params.ModelSummary) (s
 			RunModel: func(ctx context.Context, m params.ModelSummary, lease string) error {
 				if m == model {
 					l.note(func() {
-						l.holders, l.leases, l.running = append(l.holders, n.Store().Node()), append(l.leases, lease), l.running+1
+						l.holders, l.leases = append(l.holders, n.Store().Node()), append(l.leases, lease)
+						l.running++
 					})
 					defer l.note(func() { l.running-- })
 				}
@@ -341,7 +356,10 @@ func testLeases(t *testing.T, nodes []*testNode, model params.ModelSummary) {
 	m, err := nodes[0].Model(model.UUID)
 	must(t, err)
 	write := func(lease string) error {
-		return m.Leased(lease).Change(t.Context(), func(txn *state.Txn) error { testCounts.Put(txn, "n", 1); return nil })
+		return m.Leased(lease).Change(t.Context(), func(txn *state.Txn) error {
+			testCounts.Put(txn, "n", 1)
+			return nil
+		})
 	}
 	if err := write(log.leases[0]); !errors.Is(err, rpc.LeaseLost) {
 		t.Errorf("a write under the old lease returned %v", err)

@@ -43,7 +43,7 @@ func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword st
 	restored := errors.New("restored") // returned to stop the store
 	quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
 	cfg := store.Config{Dir: d.path("store"), Logger: quiet, Conversions: state.Conversions}
-err := store.Run(ctx, cfg, func(s *store.Store) error {
+	err := store.Run(ctx, cfg, func(s *store.Store) error {
 		c := state.NewController(s, nil, d.path(backup.VaultKey))
 		load := func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }
 		if err := from.Read(backup.Records, load); err != nil {

@@ -52,11 +52,13 @@ func TestGraph(t *testing.T) {
 		"charm-dir":               ifNotMigrating,
 		"leadership-tracker":      "agent api-caller" + ifNotMigrating,
 		"hook-retry-strategy":     "agent api-caller" + ifNotMigrating,
-		"uniter":                  "agent api-caller leadership-tracker charm-dir:open hook-retry-strategy" + ifNotMigrating,
-		"metric-spool":            "agent" + ifNotMigrating,
-		"metric-collect":          "agent metric-spool charm-dir:await" + ifNotMigrating,
-		"meter-status":            "agent api-caller:optional migration-fortress:optional migration-inactive-flag:optional",
-		"metric-sender":           "agent api-caller metric-spool" + ifNotMigrating,
+		"uniter": "agent api-caller leadership-tracker charm-dir:open hook-retry-strategy" +
+			ifNotMigrating,
+		"metric-spool":   "agent" + ifNotMigrating,
+		"metric-collect": "agent metric-spool charm-dir:await" + ifNotMigrating,
+		"meter-status": "agent api-caller:optional migration-fortress:optional " +
+			"migration-inactive-flag:optional",
+		"metric-sender": "agent api-caller metric-spool" + ifNotMigrating,
 	}
 
 	got := map[string]string{}
@@ -95,11 +97,13 @@ func testIsolation(t *testing.T, versionChecked bool) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		a, err := agent.Create(dir, agent.Config{
-			Tag: names.NewUnitTag("app/0"), APIAddresses: []string{"unused"}, CACert: "unused", Password: "unused", UpgradedTo: version.Current,
+			Tag: names.NewUnitTag("app/0"), APIAddresses: []string{"unused"}, CACert: "unused",
+			Password: "unused", UpgradedTo: version.Current,
 		})
 		if err := errors.Join(err,
 			os.Symlink(charm.CharmDir, filepath.Join(dir, "charm")),
-			os.WriteFile(filepath.Join(dir, "meter-status.json"), []byte(`{"format": 1, "status": {"code": "GREEN"}, "serving": true}`), 0o600),
+			os.WriteFile(filepath.Join(dir, "meter-status.json"),
+				[]byte(`{"format": 1, "status": {"code": "GREEN"}, "serving": true}`), 0o600),
 		); err != nil {
 			t.Fatal(err)
 		}
@@ -107,7 +111,9 @@ func testIsolation(t *testing.T, versionChecked bool) {
 		if versionChecked {
 			checkLock.Unlock()
 		}
-		manifolds := unit.Manifolds(unit.ManifoldsConfig{Agent: a, HookBinary: charm.Binary, UpgradeCheckLock: checkLock})
+		manifolds := unit.Manifolds(unit.ManifoldsConfig{
+			Agent: a, HookBinary: charm.Binary, UpgradeCheckLock: checkLock,
+		})
 		manifolds["api-caller"] = dependency.Manifold{Start: func(dependency.Context) (worker.Worker, error) {
 			return nil, errors.New("connection refused")
 		}}

@@ -72,14 +72,19 @@ func TestNoDamageGoesUnnoticed(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	var newer bytes.Buffer
 	w := NewWriter(&newer)
-	_ = w.Add(manifestName, func(w io.Writer) error { _, err := io.WriteString(w, `{"sha256": [], "format": 2}`); return err })
+	_ = w.Add(manifestName, func(w io.Writer) error {
+		_, err := io.WriteString(w, `{"sha256": [], "format": 2}`)
+		return err
+	})
 	_ = w.archive.Close()
 	for want, data := range map[string][]byte{
 		"has format 2, and this build reads up to 1": newer.Bytes(),
-		"blobs/b: it does not match its SHA-256":     sample(t, func(w *Writer) { w.sums["blobs/b"] = w.sums[Records] }),
-		"open blobs/c: file does not exist":          sample(t, func(w *Writer) { w.sums["blobs/c"] = "" }),
-		"open ../c: invalid argument":                sample(t, func(w *Writer) { w.sums["../c"] = "" }),
-		"files/ca.key: it does not match":            sample(t, func(w *Writer) { delete(w.sums, "files/ca.key") }),
+		"blobs/b: it does not match its SHA-256": sample(t, func(w *Writer) {
+			w.sums["blobs/b"] = w.sums[Records]
+		}),
+		"open blobs/c: file does not exist": sample(t, func(w *Writer) { w.sums["blobs/c"] = "" }),
+		"open ../c: invalid argument":       sample(t, func(w *Writer) { w.sums["../c"] = "" }),
+		"files/ca.key: it does not match":   sample(t, func(w *Writer) { delete(w.sums, "files/ca.key") }),
 	} {
 		if _, _, err := load(t, t.TempDir(), data); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)

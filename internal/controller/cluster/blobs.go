@@ -96,7 +96,7 @@ func (n *Node) GetBlob(ctx context.Context, sum string) (*os.File, error) {
 		}
 		_, err, _ = n.fetching.Do(sum, func() (any, error) { return nil, n.fetch(ctx, sum) })
 		otherCallerCancelled := errors.Is(err, context.Canceled) && ctx.Err() == nil
-if err != nil && !otherCallerCancelled {
+		if err != nil && !otherCallerCancelled {
 			return nil, err
 		}
 	}

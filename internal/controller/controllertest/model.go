@@ -29,7 +29,7 @@ func (c *Controller) Pack(name string, files ...Files) []byte {
 	c.t.Helper()
 	dir := c.t.TempDir()
 	defaults := Files{"metadata.yaml": "name: " + name + "\n", "dispatch": "#!/bin/sh\n"}
-for _, layer := range append([]Files{defaults}, files...) {
+	for _, layer := range append([]Files{defaults}, files...) {
 		for path, text := range layer {
 			path = filepath.Join(dir, path)
 			c.must(os.MkdirAll(filepath.Dir(path), 0o700))

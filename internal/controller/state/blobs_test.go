@@ -18,7 +18,9 @@ func TestUnusedBlobsAreForgotten(t *testing.T) {
 
 func checkUnusedBlobs(ctx context.Context, t *testing.T, c *Controller) (err error) {
 	for _, version := range []string{"0.0.1", "0.0.2"} {
-		err = errors.Join(err, c.PublishBinaries(ctx, binaries.Set{Version: version, Files: map[string]binaries.File{"plenumd": {SHA256: version}}}))
+		err = errors.Join(err, c.PublishBinaries(ctx, binaries.Set{
+			Version: version, Files: map[string]binaries.File{"plenumd": {SHA256: version}},
+		}))
 	}
 	want := func(sums string) {
 		t.Helper()
@@ -42,7 +44,8 @@ func checkUnusedBlobs(ctx context.Context, t *testing.T, c *Controller) (err err
 
 	err = errors.Join(err, m.Change(ctx, func(txn *Txn) error {
 		txn.now = txn.now.Add(unusedLifetime)
-		if txn.forgetUnusedBlobs(); charms.Has(txn, unusedURL) {
+		txn.forgetUnusedBlobs()
+		if charms.Has(txn, unusedURL) {
 			t.Error("a charm has outlived its blob")
 		}
 		return nil

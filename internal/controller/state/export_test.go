@@ -11,9 +11,9 @@ import (
 // What a migration does with each kind of record.
 const (
 	// These mean the same on any controller.
-	copiedKinds = `action action-log agent annotation application charm charm-state consumer counter leader leader-settings link
-		machine meter metrics model offer pending-resource progress relation relation-bag relation-member saas secret secret-index
-		stamp status status-history unit`
+	copiedKinds = `action action-log agent annotation application charm charm-state consumer counter leader
+		leader-settings link machine meter metrics model offer pending-resource progress relation relation-bag
+		relation-member saas secret secret-index stamp status status-history unit`
 	// Export has a case for each of these.
 	specialKinds = `blob migration model-lease secret-content`
 
@@ -26,7 +26,8 @@ func TestExportKnowsEveryKind(t *testing.T) {
 	for kind := range store.Kinds() {
 		if !slices.Contains(known, kind) {
 			t.Errorf("say here what a migration does with the kind %q. Export copies a model's records as they are: "+
-				"give it a case if they are sealed, or name a file or something else that only this controller has", kind)
+				"give it a case if they are sealed, or name a file or something else that only this controller has",
+				kind)
 		}
 	}
 	for _, kind := range known {

@@ -146,7 +146,7 @@ func (v View) unitRules(name string) (rules []provider.Rule) {
 	consumed := v.consumerExposure(app)
 	for _, port := range ports {
 		sources := slices.Concat(app.Exposed.sources(port.Endpoints), consumed.sources(port.Endpoints))
-rules = append(rules, rulesFor(port.Range, sources)...)
+		rules = append(rules, rulesFor(port.Range, sources)...)
 	}
 	return rules
 }

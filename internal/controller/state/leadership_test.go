@@ -52,7 +52,8 @@ func TestOnlyOneOfManyClaimsWins(t *testing.T) {
 			}
 		})
 	}
-	if wg.Wait(); winners.Load() != 1 {
+	wg.Wait()
+	if winners.Load() != 1 {
 		t.Fatalf("%d units lead", winners.Load())
 	}
 }
@@ -72,10 +73,11 @@ func TestSilentLeaderIsDeposedWhenItsLeaseExpires(t *testing.T) {
 
 	wantError(t, units[0].EditLeaderSettings(ctx, api.Edit{"boss": "me"}), api.ErrNotLeader)
 	wantError(t, units[0].SetApplicationStatus(ctx, api.Status{Code: api.StatusActive}), api.ErrNotLeader)
-	wantError(t, units[0].Commit(ctx, api.Commit{Progress: api.Progress{Sequence: 2}, Changes: api.Changes{Relations: []api.RelationEdit{
+	commit := api.Commit{Progress: api.Progress{Sequence: 2}, Changes: api.Changes{Relations: []api.RelationEdit{
 		{Bag: api.Bag{Owner: "app/0"}, Edit: api.Edit{"mine": "yes"}},
 		{Bag: api.Bag{Owner: "app"}, Edit: api.Edit{"boss": "me"}},
-	}}}), api.ErrNotLeader)
+	}}}
+	wantError(t, units[0].Commit(ctx, commit), api.ErrNotLeader)
 
 	// Nothing of the refused commit is there.
 	bag, _ := units[1].RelationData(ctx, api.Bag{Owner: "app/0"})
@@ -103,7 +105,9 @@ func TestResentCommitDoesNothing(t *testing.T) {
 	t.Parallel()
 	ctx, unit := t.Context(), peers(t, controllertest.New(t), 1)[0]
 	commit := func(sequence int64, value string) error {
-		return unit.Commit(ctx, api.Commit{Progress: api.Progress{Sequence: sequence}, Changes: api.Changes{CharmState: &api.Settings{"key": value}}})
+		return unit.Commit(ctx, api.Commit{
+			Progress: api.Progress{Sequence: sequence}, Changes: api.Changes{CharmState: &api.Settings{"key": value}},
+		})
 	}
 	wantError(t, commit(2, "first"), nil)
 	wantError(t, commit(2, "again"), nil)

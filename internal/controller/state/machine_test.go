@@ -53,7 +53,8 @@ func TestAMachineGetsItsApplicationsConstraintsThenTheModels(t *testing.T) {
 		return t.Deploy(state.Deployment{Name: "db", Charm: url, Units: 1, Constraints: own})
 	})
 	m := look(t, c, state.View.Machines).List[0]
-	if diff := cmp.Diff(provider.Constraints{Cores: 4, RootDisk: 8192}, m.Constraints); diff != "" || m.Base != "ubuntu@22.04" {
+	if diff := cmp.Diff(provider.Constraints{Cores: 4, RootDisk: 8192}, m.Constraints); diff != "" ||
+		m.Base != "ubuntu@22.04" {
 		t.Errorf("the base is %q, and the constraints differ by %s", m.Base, diff)
 	}
 }
@@ -67,7 +68,8 @@ func TestAnOutdatedFailureIsDropped(t *testing.T) {
 	wantRefusal(t, c, "not in an error state", retry)
 	for i, step := range []func(*state.Txn) error{fail, retry, fail} {
 		c.Change(step)
-		if got, want := look(t, c, fullStatus).Machines["0"].InstanceStatus.Status, []string{"error", "pending", "pending"}[i]; got != want {
+		want := []string{"error", "pending", "pending"}[i]
+		if got := look(t, c, fullStatus).Machines["0"].InstanceStatus.Status; got != want {
 			t.Errorf("after step %d the status is %s, want %s", i, got, want)
 		}
 	}
@@ -78,7 +80,8 @@ func openPorts(t *testing.T, c *controllertest.Controller) {
 	port := func(n int, endpoints ...string) api.OpenedPort {
 		return api.OpenedPort{Range: api.PortRange{Protocol: "tcp", From: n, To: n}, Endpoints: endpoints}
 	}
-	if err := commitAs(t, c, "app/0", api.Commit{Changes: api.Changes{Ports: &[]api.OpenedPort{port(22), port(80, "web"), port(90, "admin")}}}); err != nil {
+	ports := []api.OpenedPort{port(22), port(80, "web"), port(90, "admin")}
+	if err := commitAs(t, c, "app/0", api.Commit{Changes: api.Changes{Ports: &ports}}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -137,7 +140,8 @@ func TestIngress(t *testing.T) {
 	c.Change(func(t *state.Txn) error {
 		return t.SetIngressResult(api.IngressResult{Revision: last, Failures: map[string]string{"0": "quota"}})
 	})
-	if got := look(t, c, fullStatus).Machines["0"].InstanceStatus; got.Status != "error" || got.Info != "quota" || !strings.Contains(look(t, c, failures), "quota") {
+	if got := look(t, c, fullStatus).Machines["0"].InstanceStatus; got.Status != "error" || got.Info != "quota" ||
+		!strings.Contains(look(t, c, failures), "quota") {
 		t.Errorf("the status is %+v, and wait sees %s", got, look(t, c, failures))
 	}
 	c.Change(unexpose())
@@ -162,8 +166,11 @@ func TestAConsumerReachesThePortsOfItsEndpoint(t *testing.T) {
 	})
 	from := func(sources ...string) func(*state.Txn) error {
 		return func(t *state.Txn) error {
-			return t.ReceiveFromConsumer(link, api.Side{ModelUUID: "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11", Relations: map[int]api.RelationSide{0: {
-				Application: "proxy", Endpoint: api.RemoteEndpoint{Name: "site", Role: "requirer", Interface: "http"}, Across: "web", Sources: sources,
+			const consumer = "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11"
+			return t.ReceiveFromConsumer(link, api.Side{ModelUUID: consumer, Relations: map[int]api.RelationSide{0: {
+				Application: "proxy",
+				Endpoint:    api.RemoteEndpoint{Name: "site", Role: "requirer", Interface: "http"},
+				Across:      "web", Sources: sources,
 			}}})
 		}
 	}
@@ -185,7 +192,9 @@ func TestAUnitAwaitsItsOwnRevisionsProfile(t *testing.T) {
 	report := func(code api.StatusCode) {
 		m := look(t, c, state.View.MachineProfiles)[0]
 		c.Change(func(t *state.Txn) error {
-			return t.SetProfileResult(api.ProfileResult{Machine: "0", Instance: m.Instance, Profiles: m.Wanted, Status: api.Status{Code: code, Message: "said"}})
+			return t.SetProfileResult(api.ProfileResult{
+				Machine: "0", Instance: m.Instance, Profiles: m.Wanted, Status: api.Status{Code: code, Message: "said"},
+			})
 		})
 	}
 	refresh := func(url string, force bool) func(*state.Txn) error {
@@ -196,7 +205,8 @@ func TestAUnitAwaitsItsOwnRevisionsProfile(t *testing.T) {
 	check := func(what string, awaits bool, wantFailures string) {
 		t.Helper()
 		message := look(t, c, fullStatus).Applications["db"].Units["db/0"].WorkloadStatus.Info
-		if wantedBy(t, c, "db/0").Charm.AwaitsProfile != awaits || strings.Contains(message, "profile not yet applied") != awaits {
+		if wantedBy(t, c, "db/0").Charm.AwaitsProfile != awaits ||
+			strings.Contains(message, "profile not yet applied") != awaits {
 			t.Errorf("%s: awaits is not %v; the status says %q", what, awaits, message)
 		}
 		if got := look(t, c, failures); got != wantFailures || wantedBy(t, c, "my-db/0").Charm.AwaitsProfile {
@@ -224,7 +234,9 @@ func TestANewAddressReachesRelations(t *testing.T) {
 	c.Deploy("app", 1, controllertest.Files{"metadata.yaml": "name: app\npeers: {ring: ring}"})
 	bag := api.Bag{Relation: wantedBy(t, c, "app/0").Relations[0].ID, Owner: "app/0"}
 	own := api.RelationEdit{Bag: bag, Edit: api.Edit{"ingress-address": "vip"}}
-	for _, commit := range []api.Commit{{Enter: []int{bag.Relation}}, {Changes: api.Changes{Relations: []api.RelationEdit{own}}}} {
+	for _, commit := range []api.Commit{
+		{Enter: []int{bag.Relation}}, {Changes: api.Changes{Relations: []api.RelationEdit{own}}},
+	} {
 		if err := commitAs(t, c, "app/0", commit); err != nil {
 			t.Fatal(err)
 		}

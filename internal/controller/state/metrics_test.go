@@ -28,7 +28,8 @@ func checkMetricRecords(t *testing.T, txn *Txn, unit string) {
 	}
 	want := func(after string, series int, stalest string) {
 		t.Helper()
-		if got, err := txn.Metrics(names.NewUnitTag(unit)); len(got) != series || got[0].Key+"="+got[0].Value != stalest {
+		if got, err := txn.Metrics(names.NewUnitTag(unit)); len(got) != series ||
+			got[0].Key+"="+got[0].Value != stalest {
 			t.Errorf("after %s: got %v, %v; want %d series from %s", after, got, err, series, stalest)
 		}
 	}

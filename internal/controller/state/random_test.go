@@ -56,7 +56,8 @@ func TestRandomHistoryCanBeTornDown(t *testing.T) {
 func (w *world) sendLate(c call) {
 	w.t.Helper()
 	w.send(call{c.agent, func() error {
-		if err := c.send(); !strings.Contains(fmt.Sprint(err), "does not follow commit") && !errors.Is(err, rpc.NotValid) {
+		if err := c.send(); !strings.Contains(fmt.Sprint(err), "does not follow commit") &&
+			!errors.Is(err, rpc.NotValid) {
 			return err
 		}
 		return nil
@@ -112,7 +113,9 @@ func (m model) actAtRandom(random *rand.Rand, offer model) {
 			return t.SetCharm(params.SetCharmArgs{Application: app, CharmURL: url, ForceUnits: force})
 		},
 		"attach": func(t *state.Txn) error {
-			return t.SetResource(state.ResourceTarget{Application: app, Name: "site"}, state.ResourceFile{SHA256: value})
+			return t.SetResource(state.ResourceTarget{
+				Application: app, Name: "site",
+			}, state.ResourceFile{SHA256: value})
 		},
 		"expose":   func(t *state.Txn) error { return t.Expose(app, nil) },
 		"unexpose": func(t *state.Txn) error { return t.Unexpose(app, nil) },
@@ -148,7 +151,9 @@ func (m model) actAtRandom(random *rand.Rand, offer model) {
 			return err
 		},
 		"new address": func(t *state.Txn) error {
-			return t.SetInstance(provider.Instance{ID: "i-" + machine, Machine: machine, Addresses: []string{"2001:db8::" + value}})
+			return t.SetInstance(provider.Instance{
+				ID: "i-" + machine, Machine: machine, Addresses: []string{"2001:db8::" + value},
+			})
 		},
 		"lose instance": func(t *state.Txn) error {
 			return t.ForgetInstance(provider.Instance{ID: "i-" + machine, Machine: machine})
@@ -160,7 +165,8 @@ func (m model) actAtRandom(random *rand.Rand, offer model) {
 	if name == "remove saas" && errors.Is(err, rpc.NotFound) {
 		err = m.consume(offer, "db")
 	}
-	if err != nil && !isAny(err, rpc.NotValid, rpc.NotFound, rpc.AlreadyExists, rpc.Dead, rpc.NotLeader, rpc.Unauthorized) {
+	if err != nil &&
+		!isAny(err, rpc.NotValid, rpc.NotFound, rpc.AlreadyExists, rpc.Dead, rpc.NotLeader, rpc.Unauthorized) {
 		m.t.Fatalf("%s (%s, %s, machine %s): %v", name, app, unit, machine, err)
 	}
 }
@@ -183,7 +189,9 @@ func randomCommit(random *rand.Rand, u api.Unit) (c api.Commit) {
 	case 3:
 		c.Progress.Failed, c.AgentStatus = true, &api.Status{Code: api.StatusError}
 	default:
-		c.Changes.Relations = []api.RelationEdit{{Bag: api.Bag{Relation: r.ID, Owner: owner}, Edit: api.Edit{"key": value}}}
+		c.Changes.Relations = []api.RelationEdit{{
+			Bag: api.Bag{Relation: r.ID, Owner: owner}, Edit: api.Edit{"key": value},
+		}}
 	}
 	return c
 }

@@ -66,7 +66,7 @@ func (t *Txn) AddPendingResources(app, charmURL string, names []string) (ids []s
 func (v View) CheckResourceTarget(target ResourceTarget) error {
 	if target.PendingID != "" {
 		p := pendingResources.Value(v, target.PendingID)
-if p.Application != target.Application || p.Name != target.Name {
+		if p.Application != target.Application || p.Name != target.Name {
 			return invalid("%q is not the ID of a pending resource %q of %q",
 				target.PendingID, target.Name, target.Application)
 		}

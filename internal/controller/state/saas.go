@@ -172,7 +172,7 @@ func (t *Txn) destroySaas(doc saasDoc, force bool) {
 
 func (t *Txn) reapSaas(name string) {
 	doc, found := saases.Get(t, name)
-if found && doc.Life != api.Alive && !t.isLinked(doc) && t.linkedRelations(doc.Link.Name) == nil {
+	if found && doc.Life != api.Alive && !t.isLinked(doc) && t.linkedRelations(doc.Link.Name) == nil {
 		saases.Delete(t, name)
 	}
 }

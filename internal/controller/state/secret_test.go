@@ -112,7 +112,8 @@ func TestWhoMayUseASecret(t *testing.T) {
 	}
 	m.commit("db/0", changing(create))
 	for unit, want := range map[string]error{"db/1": api.ErrNotLeader, "web/0": api.ErrNotValid} {
-		if err := commitAs(t, m.Controller, unit, changing(api.SecretChange{ID: secretID, Remove: true})); !errors.Is(err, want) {
+		removal := changing(api.SecretChange{ID: secretID, Remove: true})
+		if err := commitAs(t, m.Controller, unit, removal); !errors.Is(err, want) {
 			t.Fatalf("a removal by %s: %v", unit, err)
 		}
 	}
@@ -124,7 +125,9 @@ func TestWhoMayUseASecret(t *testing.T) {
 	m.wantRead("db/1", api.SecretQuery{Label: "root"}, "one")
 	m.wantRead("web/0", byID, "permission denied")
 
-	m.commit("db/0", changing(api.SecretChange{ID: secretID, Grants: &[]api.SecretGrant{{Relation: 0, To: "web/0"}, {Relation: 7, To: "web"}}}))
+	m.commit("db/0", changing(api.SecretChange{
+		ID: secretID, Grants: &[]api.SecretGrant{{Relation: 0, To: "web/0"}, {Relation: 7, To: "web"}},
+	}))
 	m.wantRead("web/1", byID, "permission denied")
 	m.wantRead("web/0", api.SecretQuery{Label: "root"}, `secret "root" not found`)
 	m.wantRead("web/0", api.SecretQuery{ID: secretID, Label: "login"}, "one")
@@ -136,7 +139,9 @@ func TestWhoMayUseASecret(t *testing.T) {
 
 func TestRevisionsAndTheirHooks(t *testing.T) {
 	m := newSecretModel(t)
-	m.commit("db/0", changing(api.SecretChange{ID: secretID, Owner: "db", Content: holding("one"), Grants: &[]api.SecretGrant{{To: "web"}}}))
+	m.commit("db/0", changing(api.SecretChange{
+		ID: secretID, Owner: "db", Content: holding("one"), Grants: &[]api.SecretGrant{{To: "web"}},
+	}))
 	m.wantRead("web/0", byID, "one")
 	m.wantRead("web/1", byID, "one")
 	before := wantedBy(t, m.Controller, "web/0").Revision
@@ -168,7 +173,8 @@ func (m secretModel) removeUnit(name string) {
 func TestRotationAndExpiryRepeatUntilActedOn(t *testing.T) {
 	m := newSecretModel(t)
 	m.commit("db/1", changing(api.SecretChange{
-		ID: secretID, Owner: "db/1", Content: holding("one"), Info: &api.SecretInfo{Rotation: "hourly"}, Expires: time.Now().Add(-time.Hour),
+		ID: secretID, Owner: "db/1", Content: holding("one"), Info: &api.SecretInfo{Rotation: "hourly"},
+		Expires: time.Now().Add(-time.Hour),
 	}))
 	for _, e := range m.wantEvents("db/1", "secret-expired 1 in -1h0m0s", "secret-rotate 1 in 1h0m0s") {
 		m.commit("db/1", api.Commit{SecretEvent: &e})
@@ -191,7 +197,9 @@ func TestTooManySecretsAtOnceAreRefusedForGood(t *testing.T) {
 	m := newSecretModel(t)
 	var changes []api.SecretChange
 	for range 10 {
-		changes = append(changes, api.SecretChange{ID: secret.NewID(), Owner: "db/0", Content: api.SecretContent{"key": make([]byte, 700_000)}})
+		changes = append(changes, api.SecretChange{
+			ID: secret.NewID(), Owner: "db/0", Content: api.SecretContent{"key": make([]byte, 700_000)},
+		})
 	}
 	if err := commitAs(t, m.Controller, "db/0", changing(changes...)); !errors.Is(err, api.ErrNotValid) {
 		t.Fatalf("got %v", err)
@@ -204,7 +212,8 @@ func TestGrantDoesNotPassToANewApplicationOfTheSameName(t *testing.T) {
 	var uri string
 	m.Change(func(t *state.Txn) (err error) {
 		uri, err = t.AddSecret(params.SecretArg{Label: "login", Content: params.SecretValue{Data: holding("one")}})
-		return errors.Join(err, t.SetSecretAccess(params.SecretAccessArg{URI: uri, Applications: []string{"spare", "web"}}, true), t.DestroyApplication("spare", false))
+		access := params.SecretAccessArg{URI: uri, Applications: []string{"spare", "web"}}
+		return errors.Join(err, t.SetSecretAccess(access, true), t.DestroyApplication("spare", false))
 	})
 	query := api.SecretQuery{ID: uri[len("secret:"):]}
 	m.wantRead("web/0", query, "one")

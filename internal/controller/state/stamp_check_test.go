@@ -15,7 +15,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// withModel calls test with an empty model in a new store. It does so on another goroutine, which must not call t.Fatal.
+// withModel calls test with an empty model in a new store. It does so on another goroutine, which must not
+// call t.Fatal.
 func withModel(t *testing.T, test func(*Model) error) {
 	t.Helper()
 	ctx, stop := context.WithCancel(t.Context())
@@ -46,11 +47,17 @@ func TestChangeWithoutItsStampIsRefused(t *testing.T) {
 			return txn.Deploy(Deployment{Name: "app", Charm: url, Units: 1})
 		})
 		for view, unstamped := range map[string]func(*Txn){
-			"unit app/0":                 func(t *Txn) { applications.Edit(t, "app", func(a *applicationDoc) { a.Trusted = true }) },
-			"machine 0":                  func(t *Txn) { machines.Edit(t, "0", func(m *machineDoc) { m.Units = nil }) },
-			"the list of machines":       func(t *Txn) { machines.Edit(t, "0", func(m *machineDoc) { m.Attempt++ }) },
-			"the leader settings of app": func(t *Txn) { leaderSettings.Put(t, "app", leaderSettingsDoc{Settings: api.Settings{"a": "b"}}) },
-			"the meter of app/0":         func(t *Txn) { meters.Put(t, "app/0", meterDoc{Status: api.MeterStatus{Code: api.MeterRed}}) },
+			"unit app/0": func(t *Txn) {
+				applications.Edit(t, "app", func(a *applicationDoc) { a.Trusted = true })
+			},
+			"machine 0":            func(t *Txn) { machines.Edit(t, "0", func(m *machineDoc) { m.Units = nil }) },
+			"the list of machines": func(t *Txn) { machines.Edit(t, "0", func(m *machineDoc) { m.Attempt++ }) },
+			"the leader settings of app": func(t *Txn) {
+				leaderSettings.Put(t, "app", leaderSettingsDoc{Settings: api.Settings{"a": "b"}})
+			},
+			"the meter of app/0": func(t *Txn) {
+				meters.Put(t, "app/0", meterDoc{Status: api.MeterStatus{Code: api.MeterRed}})
+			},
 		} {
 			got := m.Change(t.Context(), func(txn *Txn) error { unstamped(txn); return nil })
 			if !strings.HasPrefix(fmt.Sprint(got), "missing stamp: "+view) {

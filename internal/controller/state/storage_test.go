@@ -16,11 +16,14 @@ func TestStorageKeepsToTheCharmsRange(t *testing.T) {
 	t.Parallel()
 	c := controllertest.New(t)
 	withStorage := func(data string) string {
-		return c.AddCharm("app", controllertest.Files{"metadata.yaml": "name: app\nstorage: {data: {type: filesystem, " + data + "}}"})
+		return c.AddCharm("app",
+			controllertest.Files{"metadata.yaml": "name: app\nstorage: {data: {type: filesystem, " + data + "}}"})
 	}
 	deploy := func(url string, d params.StorageDirective) error {
 		return c.Model.Change(t.Context(), func(t *state.Txn) error {
-			return t.Deploy(state.Deployment{Name: "app", Charm: url, Units: 1, Storage: map[string]params.StorageDirective{"data": d}})
+			return t.Deploy(state.Deployment{
+				Name: "app", Charm: url, Units: 1, Storage: map[string]params.StorageDirective{"data": d},
+			})
 		})
 	}
 	url := withStorage("multiple: {range: 2-4}")
@@ -40,7 +43,8 @@ func TestStorageKeepsToTheCharmsRange(t *testing.T) {
 	}
 
 	addOne := api.Commit{Changes: api.Changes{Storage: map[string]int{"data": 1}}}
-	if first, second := commitAs(t, c, "app/0", addOne), commitAs(t, c, "app/0", addOne); first != nil || !errors.Is(second, api.ErrNotValid) {
+	if first, second := commitAs(t, c, "app/0", addOne), commitAs(t, c, "app/0", addOne); first != nil ||
+		!errors.Is(second, api.ErrNotValid) {
 		t.Errorf("adding the fourth and the fifth: %v, %v", first, second)
 	}
 	url = withStorage("multiple: {range: 5+}")

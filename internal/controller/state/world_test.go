@@ -36,7 +36,8 @@ var charmFiles = map[string]controllertest.Files{
 			"storage: {cache: {type: filesystem, multiple: {range: 0-3}}}",
 		"lxd-profile.yaml": "config: {security.nesting: 'true'}",
 	},
-	"log": {"metadata.yaml": "name: log\nsubordinate: true\nrequires: {host: {interface: juju-info, scope: container}}"},
+	"log": {"metadata.yaml": "name: log\nsubordinate: true\n" +
+		"requires: {host: {interface: juju-info, scope: container}}"},
 }
 
 // fixture is a controller that many scenarios share, each with models of its own.
@@ -196,7 +197,8 @@ func (w *world) settle() {
 	w.t.Helper()
 	var calls []call
 	for range 100 {
-		if calls = w.calls(); len(calls) == 0 {
+		calls = w.calls()
+		if len(calls) == 0 {
 			return
 		}
 		for _, c := range calls {

@@ -50,7 +50,8 @@ func TestFailedChangeLeavesTheRestOfItsBatch(t *testing.T) {
 		defer func() { _ = recover() }()
 		_ = p.Update(t.Context(), func(_ *Reader, w *Writer) error { numbers.Put(w, "n", 8); panic("a bug") })
 	}()
-	if err := p.Update(t.Context(), func(_ *Reader, w *Writer) error { numbers.Put(w, "n", 9); return editErr }); !errors.Is(err, editErr) {
+	fail := func(_ *Reader, w *Writer) error { numbers.Put(w, "n", 9); return editErr }
+	if err := p.Update(t.Context(), fail); !errors.Is(err, editErr) {
 		t.Errorf("got %v", err)
 	}
 	wantNumbers(t, p, map[string]int{"n": 1})
@@ -77,7 +78,8 @@ func TestRefusalIsNotHiddenByTheFailureOfAnotherChange(t *testing.T) {
 	for i := range maxTxnOps {
 		b.written[fmt.Sprint(p.prefix, i)] = struct{}{} // more than etcd takes
 	}
-	if err := p.Update(t.Context(), func(*Reader, *Writer) error { return editErr }); !errors.Is(err, editErr) || b.err == nil {
+	if err := p.Update(t.Context(), func(*Reader, *Writer) error { return editErr }); !errors.Is(err, editErr) ||
+		b.err == nil {
 		t.Errorf("the refusal was %v, and the batch's error %v", err, b.err)
 	}
 }

@@ -196,7 +196,7 @@ func (k Kind[T]) Put(sink Sink, id string, value T) {
 		return
 	}
 	old, found := w.r.records.ReplaceOrInsert(record{key: key, value: data})
-if !found || !bytes.Equal(old.value, data) {
+	if !found || !bytes.Equal(old.value, data) {
 		w.written[key] = struct{}{}
 	}
 }

@@ -12,7 +12,9 @@ import (
 func TestFullStoreReclaimsItsHistory(t *testing.T) {
 	const quota = 8 << 20
 	done := errors.New("done")
-	err := Run(t.Context(), Config{Dir: t.TempDir(), Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("store"), Quota: quota}, func(s *Store) (err error) {
+	err := Run(t.Context(), Config{
+		Dir: t.TempDir(), Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("store"), Quota: quota,
+	}, func(s *Store) (err error) {
 		write := func(n int) error {
 			return s.Partition("p").Update(t.Context(), func(_ *Reader, w *Writer) error {
 				texts.Put(w, "only", strings.Repeat("x", 256<<10)+strconv.Itoa(n))
@@ -60,7 +62,8 @@ func TestChangeRunsAgainIfWhatItConsultedChanges(t *testing.T) {
 	put(t, from, "n", 1)
 	must(t, to.Update(t.Context(), func(_ *Reader, w *Writer) error {
 		n := numbers.Value(w.Consult(from), "n")
-		if numbers.Put(w, "copy", n); n == 1 {
+		numbers.Put(w, "copy", n)
+		if n == 1 {
 			put(t, from, "n", 2)
 		}
 		return nil
@@ -76,12 +79,15 @@ func TestSessionEndsWithTheNext(t *testing.T) {
 	second, err := s.BeginSession(t.Context())
 	must(t, err)
 	var dump strings.Builder
-	if must(t, s.Dump().Write(&dump)); strings.Count(dump.String(), "\n") != 1 {
+	must(t, s.Dump().Write(&dump))
+	if strings.Count(dump.String(), "\n") != 1 {
 		t.Errorf("a dump has more than the format:\n%s", &dump)
 	}
 	if marks := (&Reader{records: s.mirror.current().records}).scan(markPrefix); len(marks) > 0 {
 		t.Errorf("the first session has left %v", marks)
 	}
 	second.End()
-	must(t, s.Partition("any").Await(t.Context(), func(r *Reader) (bool, error) { return !r.InSession(FirstNode), nil }))
+	must(t, s.Partition("any").Await(t.Context(), func(r *Reader) (bool, error) {
+		return !r.InSession(FirstNode), nil
+	}))
 }

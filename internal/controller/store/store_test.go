@@ -24,7 +24,9 @@ func open(t *testing.T, dir string, conversions ...Conversion) (s *Store, stop f
 	ctx, cancel := context.WithCancel(context.Background())
 	opened, ended := make(chan *Store, 1), make(chan error, 1)
 	go func() {
-		ended <- Run(ctx, Config{Dir: dir, Logger: loggo.NewContext(loggo.WARNING).GetLogger("store"), Conversions: conversions}, func(s *Store) error {
+		ended <- Run(ctx, Config{
+			Dir: dir, Logger: loggo.NewContext(loggo.WARNING).GetLogger("store"), Conversions: conversions,
+		}, func(s *Store) error {
 			opened <- s
 			return nil
 		})
@@ -120,7 +122,8 @@ func TestOvertakenChangeIsMadeAgain(t *testing.T) {
 	var seen []int
 	must(t, p.Update(t.Context(), func(r *Reader, w *Writer) error {
 		a := numbers.Value(r, "a")
-		if seen = append(seen, a); len(seen) == 1 {
+		seen = append(seen, a)
+		if len(seen) == 1 {
 			put(t, rival(p), "a", 10)
 		}
 		numbers.Put(w, fmt.Sprint("after-", a), 1)
@@ -168,7 +171,8 @@ func TestReopenedStoreCarriesOn(t *testing.T) {
 	put(t, s.Partition("m"), "b", 2)
 	put(t, s.Partition("other"), "c", 3)
 	stop()
-	if err := s.Partition("m").Update(t.Context(), func(_ *Reader, w *Writer) error { numbers.Put(w, "late", 1); return nil }); err == nil {
+	write := func(_ *Reader, w *Writer) error { numbers.Put(w, "late", 1); return nil }
+	if err := s.Partition("m").Update(t.Context(), write); err == nil {
 		t.Error("a stopped store took a change")
 	}
 
@@ -204,10 +208,13 @@ func TestUndecodableRecordIsNeverAbsent(t *testing.T) {
 		return nil
 	}))
 	for what, err := range map[string]error{
-		"Get":    p.View(func(r *Reader) error { numbers.Get(r, "a"); return nil }),
-		"All":    p.View(func(r *Reader) error { _ = maps.Collect(numbers.All(r)); return errors.New("a is zero") }),
-		"Await":  p.Await(t.Context(), func(r *Reader) (bool, error) { return numbers.Value(r, "a") == 1, nil }),
-		"Update": p.Update(t.Context(), func(r *Reader, w *Writer) error { texts.Put(w, "b", fmt.Sprint(numbers.Value(r, "a"))); return nil }),
+		"Get":   p.View(func(r *Reader) error { numbers.Get(r, "a"); return nil }),
+		"All":   p.View(func(r *Reader) error { _ = maps.Collect(numbers.All(r)); return errors.New("a is zero") }),
+		"Await": p.Await(t.Context(), func(r *Reader) (bool, error) { return numbers.Value(r, "a") == 1, nil }),
+		"Update": p.Update(t.Context(), func(r *Reader, w *Writer) error {
+			texts.Put(w, "b", fmt.Sprint(numbers.Value(r, "a")))
+			return nil
+		}),
 	} {
 		if !strings.Contains(fmt.Sprint(err), "cannot decode the record m/number/a") {
 			t.Errorf("%s returned %v", what, err)

@@ -53,7 +53,7 @@ func (v *Vault) Open(name string, sealed []byte) ([]byte, error) {
 	value, err := aead.Open(nil, nil, sealed, []byte(name))
 	if err != nil {
 		return nil, fmt.Errorf("the controller's key %s is not the one that encrypted this secret; "+
-"restore it from a backup", v.KeyFile)
+			"restore it from a backup", v.KeyFile)
 	}
 	return value, nil
 }

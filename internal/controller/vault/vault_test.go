@@ -28,7 +28,9 @@ func TestVault(t *testing.T) {
 
 	inUse = true
 	key, _ := os.ReadFile(v.KeyFile)
-	for want, content := range map[string][]byte{"is missing": nil, "is damaged": key[1:], "is not the one": make([]byte, len(key)), "plain text": key} {
+	for want, content := range map[string][]byte{
+		"is missing": nil, "is damaged": key[1:], "is not the one": make([]byte, len(key)), "plain text": key,
+	} {
 		if err = os.RemoveAll(v.KeyFile); content != nil {
 			err = os.WriteFile(v.KeyFile, content, 0o600)
 		}

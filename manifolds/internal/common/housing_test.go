@@ -17,7 +17,8 @@ import (
 func TestHousedWorkerIsNotBlamedForTheConnection(t *testing.T) {
 	own := engine.Run(common.APICaller.Need, func(context.Context, *api.Conn) error { return nil })
 	for _, housed := range []dependency.Manifold{common.IfFullyUpgraded(own), common.IfNotMigrating(own)} {
-		if got := housed.Filter(fmt.Errorf("cannot report: %w", api.ErrConnectionLost)); !errors.Is(got, dependency.ErrMissing) {
+		lost := fmt.Errorf("cannot report: %w", api.ErrConnectionLost)
+		if got := housed.Filter(lost); !errors.Is(got, dependency.ErrMissing) {
 			t.Errorf("a lost connection became %v", got)
 		}
 		if got := housed.Filter(api.ErrNotFound); !errors.Is(got, api.ErrNotFound) {
