@@ -109,6 +109,15 @@ func TestSettings(t *testing.T) {
 	same(t, got, map[string]string{"a": "x=y", "version": "1.10", "motd": "two\nlines\n", "empty": ""})
 }
 
+func TestEmptySettingsFileWarns(t *testing.T) {
+	writeFiles(t, map[string]string{"empty.yaml": ""})
+	var warnings strings.Builder
+	got, err := console{err: &warnings}.readSettings("web", []string{"empty.yaml"})
+	must(t, err)
+	same(t, got, map[string]string{})
+	same(t, warnings.String(), "WARNING empty.yaml has no settings\n")
+}
+
 func TestParameters(t *testing.T) {
 	const file = "n: 3\nday: 2026-01-02\nto: {dir: /a, mode: 'no'}\n"
 	for _, test := range []struct {

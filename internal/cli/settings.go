@@ -44,6 +44,9 @@ func (c console) mergeSettings(section string, files, pairs []string) (map[strin
 		if err != nil {
 			return nil, err
 		}
+		if len(values) == 0 {
+			c.Warnf("%s has no settings", path)
+		}
 		maps.Copy(settings, values)
 	}
 	for _, pair := range pairs {

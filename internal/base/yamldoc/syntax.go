@@ -14,6 +14,7 @@ var (
 	errorWithLine         = regexp.MustCompile(`^line (\d+): (.*)`)
 	unknownAnchor         = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	control               = regexp.MustCompile(`[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x{84}\x{86}-\x{9f}\x{fffe}\x{ffff}]`)
+	markdownFence         = regexp.MustCompile("(?m)^```")
 	misplacedNoBreakSpace = regexp.MustCompile(`(?m)(:|^ *-?)` + noBreakSpace)
 )
 
@@ -33,6 +34,8 @@ func syntaxError(file, text string, err error) error {
 		line = lineAt(at[0])
 	} else if at := misplacedNoBreakSpace.FindStringIndex(text); at != nil && lineAt(at[0]) <= line {
 		line, cause = lineAt(at[0]), "YAML does not treat a no-break space as a space; replace it with a plain space"
+	} else if at := markdownFence.FindStringIndex(text); at != nil && lineAt(at[0]) == line {
+		cause = "a Markdown code fence is not YAML; remove the lines that start with ```"
 	} else if strings.HasSuffix(cause, "cannot start any token") {
 		cause += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
 	}

@@ -64,7 +64,8 @@ func FuzzStrings(f *testing.F) {
 
 func TestEverySyntaxErrorHasItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"```yaml\na: 1\n```":            "f:1: found character that cannot start any token",
+		"```yaml\na: 1\n```":            "f:1: a Markdown code fence",
+		"a:\n\tb: 1":                    "f:2: found character that cannot start any token; indent with spaces",
 		"a: 1\nb: *.example.com":        "f:2: ",
 		"a: 1\nb: *c":                   "f:2: an alias of an unknown anchor",
 		"a: 1\n\nb: \x1b[0m":            "f:3: control characters",
