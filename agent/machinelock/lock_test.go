@@ -147,14 +147,18 @@ func TestReportMetricsAndLog(t *testing.T) {
 		queueUp(t, lock, served, "b")
 		time.Sleep(2 * time.Second)
 		want(t, lock.Report(), map[string]any{
-			"holder":  map[string]any{"agent": "a", "worker": "uniter", "comment": "install hook", "age": "3s", "agent-pid": os.Getpid()},
+			"holder": map[string]any{
+				"agent": "a", "worker": "uniter", "comment": "install hook", "age": "3s", "agent-pid": os.Getpid(),
+			},
 			"waiters": []map[string]any{{"agent": "b", "worker": "uniter", "comment": "install hook", "age": "2s"}},
 		})
-		want(t, gather(t, lock), "acquisitions_total=1 held_seconds=3 hold_seconds_total=0 wait_seconds_total=0 waiters=1")
+		want(t, gather(t, lock),
+			"acquisitions_total=1 held_seconds=3 hold_seconds_total=0 wait_seconds_total=0 waiters=1")
 		release()
 		<-served
 		synctest.Wait()
-		want(t, gather(t, lock), "acquisitions_total=2 held_seconds=0 hold_seconds_total=3 wait_seconds_total=2 waiters=0")
+		want(t, gather(t, lock),
+			"acquisitions_total=2 held_seconds=0 hold_seconds_total=3 wait_seconds_total=2 waiters=0")
 
 		lines, err := os.ReadFile(log)
 		check(t, err)

@@ -33,7 +33,8 @@ storage:
 resources:
   theme: {filename: theme.zip}
 `,
-	"config.yaml":      "options:\n  release: {default: 1.10}\n  mode: {type: int, default: 0644}\n  token: {type: secret, default: }\n",
+	"config.yaml": "options:\n  release: {default: 1.10}\n  mode: {type: int, default: 0644}\n" +
+		"  token: {type: secret, default: }\n",
 	"actions.yaml":     "restart:\n",
 	"metrics.yaml":     "metrics:\n  posts: {type: gauge}\n  juju-units:\n",
 	"manifest.yaml":    "bases: [{name: ubuntu, channel: 24.10, architectures: [amd64]}]\n",
@@ -93,7 +94,8 @@ func TestEndpoint(t *testing.T) {
 	equal(t, ok, false)
 
 	c, err := files{
-		"metadata.yaml": minimalMeta + "subordinate: true\nrequires: {juju-info: {interface: juju-info, scope: container}}",
+		"metadata.yaml": minimalMeta + "subordinate: true\n" +
+			"requires: {juju-info: {interface: juju-info, scope: container}}",
 	}.read(t)
 	must(t, err)
 	info, _ = c.Meta.Endpoint("juju-info")
@@ -144,7 +146,8 @@ func TestBrokenFiles(t *testing.T) {
 		{"metadata.yaml", "", "metadata.yaml: name: a value is required"},
 		{"metadata.yaml", "name: My_Charm", `metadata.yaml:1: name: "My_Charm" is not valid`},
 		{"config.yaml", "options: {n: {type: integer}}", "config.yaml:1: options.n.type: expected string, int,"},
-		{"config.yaml", "options:\n  n: {type: int, default: x}", `config.yaml:2: options.n.default: expected int, got "x"`},
+		{"config.yaml", "options:\n  n: {type: int, default: x}",
+			`config.yaml:2: options.n.default: expected int, got "x"`},
 		{"config.yaml", "port: {type: int}", `options belong under the key "options"`},
 		{"config.yaml", "-> missing.yaml", "config.yaml: file does not exist"},
 		{"actions.yaml", "Bad_Name: {}", "not a valid action name"},

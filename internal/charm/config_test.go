@@ -35,7 +35,9 @@ unknown option "prot": config.yaml defines debug, port, ratio, title, token`)
 }
 
 func TestConfigSettings(t *testing.T) {
-	got := options.Settings(map[string]string{"title": "", "ratio": "2", "debug": "true", "port": "was a string", "gone": "1"})
+	got := options.Settings(map[string]string{
+		"title": "", "ratio": "2", "debug": "true", "port": "was a string", "gone": "1",
+	})
 	equal(t, got, map[string]any{"title": "", "port": int64(80), "ratio": 2.0, "debug": true, "token": nil})
 }
 

@@ -73,7 +73,10 @@ func TestDeployAfterAnInterruption(t *testing.T) {
 
 func TestDeployArchiveFromWindows(t *testing.T) {
 	dir := t.TempDir()
-	data := zipOf(t, `hooks\`, "", `hooks\db-relation-joined`, "", `actions\backup`, "", "dispatch", "", "revision", "5")
+	data := zipOf(t, `hooks\`, "", `hooks\db-relation-joined`, "", `actions\backup`, "",
+		"dispatch", "", "revision", "5")
 	must(t, charm.Deploy(saveArchive(t, data), dir, 7))
-	equal(t, list(t, dir), files{"hooks/db-relation-joined*": "", "actions/backup*": "", "dispatch*": "", "revision": "7\n"})
+	equal(t, list(t, dir), files{
+		"hooks/db-relation-joined*": "", "actions/backup*": "", "dispatch*": "", "revision": "7\n",
+	})
 }

@@ -49,7 +49,9 @@ parts: {charm: {source: .}, tools: {plugin: nil}}
 
 	c, err := got.read(t)
 	must(t, err)
-	equal(t, c.Manifest.Bases, []charm.Base{{Name: "ubuntu", Channel: "24.04", Architectures: []string{"amd64", "arm64"}}})
+	equal(t, c.Manifest.Bases, []charm.Base{
+		{Name: "ubuntu", Channel: "24.04", Architectures: []string{"amd64", "arm64"}},
+	})
 }
 
 func TestUnifiedProjectMeansTheSame(t *testing.T) {
@@ -79,7 +81,8 @@ func TestUnifiedProjectMeansTheSame(t *testing.T) {
 func TestProjectBases(t *testing.T) {
 	for _, yaml := range []string{
 		"bases: [{name: ubuntu, channel: 22.04, architectures: [arm64]}]",
-		"bases: [{build-on: [{name: a, channel: b}], run-on: [{name: ubuntu, channel: 22.04, architectures: [arm64]}]}]",
+		"bases: [{build-on: [{name: a, channel: b}], " +
+			"run-on: [{name: ubuntu, channel: 22.04, architectures: [arm64]}]}]",
 		"platforms:\n  ubuntu@22.04:arm64:",
 	} {
 		c, err := project(yaml, nil).read(t)
@@ -95,7 +98,8 @@ func TestWhatIsGenerated(t *testing.T) {
 	}{
 		{files{"charmcraft.yaml": "type: charm", "metadata.yaml": minimalMeta, "src/charm.py": ""},
 			[]string{pydeps.SpecFile, "dispatch*", "manifest.yaml"}},
-		{files{"metadata.yaml": minimalMeta, "src/charm.py": ""}, []string{pydeps.SpecFile, "dispatch*", "manifest.yaml"}},
+		{files{"metadata.yaml": minimalMeta, "src/charm.py": ""},
+			[]string{pydeps.SpecFile, "dispatch*", "manifest.yaml"}},
 		{project("", files{"dispatch*": "mine"}), []string{pydeps.SpecFile, "manifest.yaml", "metadata.yaml"}},
 		{files{"charmcraft.yaml": minimalMeta, "hooks/install*": ""}, []string{"manifest.yaml", "metadata.yaml"}},
 		{files{"metadata.yaml": minimalMeta, "src/charm.py": "", "dispatch*": "", "venv/ops.py": ""}, nil},
@@ -148,21 +152,27 @@ func TestProjectDependencies(t *testing.T) {
 	}{
 		"requirements": {
 			source: project("parts: {charm: {charm-binary-python-packages: [psycopg]}}", files{
-				"requirements.txt": "\ufeffops  # -r no.txt\r\n-r req/more.txt\r\nx @ https://example.com/x.whl\r\n./vendor/a[b]\r\n",
-				"req/more.txt":     "--constraint=pins.txt\n-r ../requirements.txt\nwheels/w.whl",
-				"req/pins.txt":     "", "wheels/w.whl": "", "wheels/unused.whl": "", "vendor/a/setup.py": "", "vendor/ab": "",
+				"requirements.txt": "\ufeffops  # -r no.txt\r\n-r req/more.txt\r\n" +
+					"x @ https://example.com/x.whl\r\n./vendor/a[b]\r\n",
+				"req/more.txt": "--constraint=pins.txt\n-r ../requirements.txt\nwheels/w.whl",
+				"req/pins.txt": "", "wheels/w.whl": "", "wheels/unused.whl": "", "vendor/a/setup.py": "",
+				"vendor/ab":              "",
 				"pyproject.toml":         uvProject,
 				"lib/charms/db/v0/db.py": library,
 			}),
 			want: pydeps.Spec{
 				Requirements:     []string{"cosl", "psycopg", "pydantic[email]>=2"},
 				RequirementFiles: []string{"requirements.txt"},
-				Inputs:           []string{"req/more.txt", "req/pins.txt", "requirements.txt", "vendor/a/setup.py", "wheels/w.whl"},
+				Inputs: []string{
+					"req/more.txt", "req/pins.txt", "requirements.txt", "vendor/a/setup.py", "wheels/w.whl",
+				},
 			},
 		},
 		"hashes": {
-			source: project("", files{"requirements.txt": "ops==3 \\\n --hash=sha256:00", "lib/charms/db/v0/db.py": library}),
-			want:   pydeps.Spec{RequirementFiles: []string{"requirements.txt"}, Inputs: []string{"requirements.txt"}},
+			source: project("", files{
+				"requirements.txt": "ops==3 \\\n --hash=sha256:00", "lib/charms/db/v0/db.py": library,
+			}),
+			want: pydeps.Spec{RequirementFiles: []string{"requirements.txt"}, Inputs: []string{"requirements.txt"}},
 		},
 		"pyproject": {
 			source: project("", files{"pyproject.toml": "[project]\ndependencies = ['ops']"}),
@@ -172,14 +182,17 @@ func TestProjectDependencies(t *testing.T) {
 			source: project("parts: {x: {plugin: uv, uv-extras: [tracing], uv-groups: [libs]}}",
 				files{"pyproject.toml": uvProject, "uv.lock": uvLock, "requirements.txt": "stale"}),
 			want: pydeps.Spec{
-				Requirements: []string{"My_Lib", "a", "b", "ops~=3.0", "otel"}, ConstraintFiles: []string{pins}, Inputs: []string{pins},
+				Requirements:    []string{"My_Lib", "a", "b", "ops~=3.0", "otel"},
+				ConstraintFiles: []string{pins}, Inputs: []string{pins},
 			},
 			pins: "my-lib @ git+https://example.com/lib@abc#subdirectory=py\nops==3.1.0\n",
 		},
 		"poetry": {
 			source: project("parts: {poetry: }",
 				files{"pyproject.toml": poetryProject, "poetry.lock": "[[package]]\nname = 'ops'\nversion = '3.1.0'"}),
-			want: pydeps.Spec{Requirements: []string{"ops[tracing,testing]"}, ConstraintFiles: []string{pins}, Inputs: []string{pins}},
+			want: pydeps.Spec{
+				Requirements: []string{"ops[tracing,testing]"}, ConstraintFiles: []string{pins}, Inputs: []string{pins},
+			},
 			pins: "ops==3.1.0\n",
 		},
 	} {
@@ -195,24 +208,37 @@ func TestProjectDependencies(t *testing.T) {
 
 func TestBrokenProjects(t *testing.T) {
 	for want, source := range map[string]files{
-		"charmcraft.yaml:4: config.options.n.type: expected":       project("config:\n  options:\n    n: {type: x}", nil),
-		"charmcraft.yaml:2: containers.web: this is a Kuber":       project("containers: {web: }", nil),
-		"charmcraft.yaml:2: actions.X: not a valid":                project("actions: {X: }", nil),
-		`type: expected charm, got "bundle"`:                       project("type: bundle", nil),
-		"expected a base such as ubuntu@24.04":                     project("base: noble", nil),
-		"there is also a file config.yaml":                         project("config: {options: }", files{"config.yaml": ""}),
-		"there is also a file metadata.yaml":                       project("peers: {a: b}", files{"metadata.yaml": minimalMeta}),
-		`the "reactive" plugin needs a build`:                      project("parts: {charm: {plugin: reactive}}", nil),
-		"parts.a.source: a part from anywhere but":                 project("parts: {a: {plugin: dump, source: ../x}}", nil),
-		"lib/charms/my_db/v1/client.py is missing":                 project("charm-libs: [{lib: my-db.client, version: '1.2'}]", nil),
-		"nothing to run: there is no src/charm.py":                 {"charmcraft.yaml": minimalMeta},
-		"requirements.txt:2: more.txt: file does not exist":        project("", files{"requirements.txt": "ops\n-r more.txt"}),
+
+		"charmcraft.yaml:4: config.options.n.type: expected": project("config:\n  options:\n    n: {type: x}", nil),
+
+		"charmcraft.yaml:2: containers.web: this is a Kuber": project("containers: {web: }", nil),
+		"charmcraft.yaml:2: actions.X: not a valid":          project("actions: {X: }", nil),
+		`type: expected charm, got "bundle"`:                 project("type: bundle", nil),
+		"expected a base such as ubuntu@24.04":               project("base: noble", nil),
+
+		"there is also a file config.yaml": project("config: {options: }", files{"config.yaml": ""}),
+
+		"there is also a file metadata.yaml": project("peers: {a: b}", files{"metadata.yaml": minimalMeta}),
+
+		`the "reactive" plugin needs a build`: project("parts: {charm: {plugin: reactive}}", nil),
+
+		"parts.a.source: a part from anywhere but": project("parts: {a: {plugin: dump, source: ../x}}", nil),
+
+		"lib/charms/my_db/v1/client.py is missing": project("charm-libs: [{lib: my-db.client, version: '1.2'}]", nil),
+
+		"nothing to run: there is no src/charm.py": {"charmcraft.yaml": minimalMeta},
+
+		"requirements.txt:2: more.txt: file does not exist": project("", files{"requirements.txt": "ops\n-r more.txt"}),
+
 		`requirements.txt:1: "../common" points outside the charm`: project("", files{"requirements.txt": "../common"}),
 		"requirements.txt:1: an editable requirement":              project("", files{"requirements.txt": "-e ."}),
-		"pyproject.toml:2: ":                                       project("", files{"pyproject.toml": "[project]\ndependencies = ops"}),
-		`"ops" has no single version in poetry.lock`:               project("", files{"pyproject.toml": poetryProject}),
-		`"my-lib" has a source that is not a locked git`:           project("", files{"pyproject.toml": uvProject}),
-		`.jujuignore re-includes "venv"`:                            project("", files{".jujuignore": "!venv", "venv/x": ""}),
+
+		"pyproject.toml:2: ": project("", files{"pyproject.toml": "[project]\ndependencies = ops"}),
+
+		`"ops" has no single version in poetry.lock`:     project("", files{"pyproject.toml": poetryProject}),
+		`"my-lib" has a source that is not a locked git`: project("", files{"pyproject.toml": uvProject}),
+
+		`.jujuignore re-includes "venv"`: project("", files{".jujuignore": "!venv", "venv/x": ""}),
 	} {
 		_, err := source.read(t)
 		wantError(t, err, want)

@@ -56,7 +56,8 @@ func TestRealOpsProject(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			source := project("config: {options: {port: {type: int}}}\nactions: {restart: {description: x}}", dependencies)
+			source := project("config: {options: {port: {type: int}}}\nactions: {restart: {description: x}}",
+				dependencies)
 			source["src/charm.py"] = opsCharm
 			source["lib/greeting.py"] = "TEXT = 'one'"
 			source["pip.py"] = "raise SystemExit('not pip')"
@@ -94,9 +95,12 @@ func TestRealPipErrors(t *testing.T) {
 
 func TestRealLockedGitDependency(t *testing.T) {
 	repository := t.TempDir()
-	files{"py/pyproject.toml": "[project]\nname = 'my-lib'\nversion = '1'", "py/my_lib.py": "TEXT = 'locked'"}.writeTo(t, repository)
+	files{
+		"py/pyproject.toml": "[project]\nname = 'my-lib'\nversion = '1'", "py/my_lib.py": "TEXT = 'locked'",
+	}.writeTo(t, repository)
 	git := exec.CommandContext(t.Context(), "sh", "-c",
-		"git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test && git rev-parse HEAD")
+		"git init -q && git add . && "+
+			"git -c user.name=test -c user.email=test@example.com commit -qm test && git rev-parse HEAD")
 	git.Dir = repository
 	commit, err := git.Output()
 	must(t, err)

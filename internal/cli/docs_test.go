@@ -86,7 +86,8 @@ everything else to standard error. A failure prints ` + "`ERROR`" + ` and its ca
 }
 
 func writeSection(w *strings.Builder, cmd *cobra.Command) {
-	fmt.Fprintf(w, "\n## %s\n\n`%s %s`", strings.TrimPrefix(cmd.CommandPath(), "plenum "), cmd.Parent().CommandPath(), cmd.Use)
+	fmt.Fprintf(w, "\n## %s\n\n`%s %s`", strings.TrimPrefix(cmd.CommandPath(), "plenum "), cmd.Parent().CommandPath(),
+		cmd.Use)
 	for _, alias := range cmd.Aliases {
 		fmt.Fprintf(w, ", or `%s`", alias)
 	}

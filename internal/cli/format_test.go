@@ -23,12 +23,16 @@ func TestControlCharactersStayText(t *testing.T) {
 	}
 
 	var log strings.Builder
-	must(t, writeLogLine(&log, params.LogMessage{Tag: "unit-a-0", Level: "INFO", Module: "m", Message: text}, time.TimeOnly))
+	must(t, writeLogLine(&log, params.LogMessage{
+		Tag: "unit-a-0", Level: "INFO", Module: "m", Message: text,
+	}, time.TimeOnly))
 	same(t, log.String(), `unit-a-0: 00:00:00 INFO m a\x1b]0;title\a\r\u009b2J\x7f é 😀`+"\n  b\n")
 }
 
 func TestValuesStayExact(t *testing.T) {
-	for value, want := range map[string]string{`9007199254740993`: "9007199254740993\n", `"1.10"`: "1.10\n", `true`: "true\n", ``: "\n"} {
+	for value, want := range map[string]string{
+		`9007199254740993`: "9007199254740993\n", `"1.10"`: "1.10\n", `true`: "true\n", ``: "\n",
+	} {
 		var out strings.Builder
 		must(t, writeValue(&out, &format{name: "yaml"}, json.RawMessage(value)))
 		same(t, out.String(), want)
@@ -49,7 +53,8 @@ func TestTaskOutput(t *testing.T) {
 	for name, want := range map[string][2]string{
 		"plain": {"size: \"10\"\nout", "err"},
 		"json": {`{"my-db/0":{"id":"2","unit":"my-db/0","status":"failed","message":"disk full",` +
-			`"results":{"return-code":3,"size":"10","stderr":"err","stdout":"out"},"log":["0001-01-01 00:00:00 +0000 UTC begun"],"timing":{}}}` + "\n"},
+			`"results":{"return-code":3,"size":"10","stderr":"err","stdout":"out"},` +
+			`"log":["0001-01-01 00:00:00 +0000 UTC begun"],"timing":{}}}` + "\n"},
 	} {
 		var out, errOut strings.Builder
 		must(t, writeTasks(console{out: &out, err: &errOut}, &format{name: name}, []task{failed}))
@@ -59,6 +64,8 @@ func TestTaskOutput(t *testing.T) {
 
 func TestScrapeTargets(t *testing.T) {
 	var out strings.Builder
-	must(t, writeScrapeTargets(&out, []shownAgent{{Name: "controller", Status: "down"}, {Name: "machine-0", MetricsURL: "http://127.0.0.1:9/metrics"}}))
+	must(t, writeScrapeTargets(&out, []shownAgent{
+		{Name: "controller", Status: "down"}, {Name: "machine-0", MetricsURL: "http://127.0.0.1:9/metrics"},
+	}))
 	same(t, out.String(), `[{"targets":["127.0.0.1:9"],"labels":{"agent":"machine-0"}}]`+"\n")
 }

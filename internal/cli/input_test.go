@@ -27,7 +27,8 @@ func wantFailure(t *testing.T, line, want string) {
 	t.Helper()
 	var out, errOut strings.Builder
 	code := Main(t.Context(), strings.Fields(line), strings.NewReader(""), &out, &errOut)
-	if _, text, _ := strings.Cut(errOut.String(), "ERROR "); code != 1 || out.Len() > 0 || !strings.Contains(text, want) {
+	_, text, _ := strings.Cut(errOut.String(), "ERROR ")
+	if code != 1 || out.Len() > 0 || !strings.Contains(text, want) {
 		t.Errorf("plenum %s: exit code %d, output %q, error %q; want an error with %q", line, code, &out, &errOut, want)
 	}
 }
@@ -37,11 +38,16 @@ func TestBadInput(t *testing.T) {
 	h := home.Home(t.TempDir())
 	t.Setenv("PLENUM_HOME", string(h))
 	wantFailure(t, "status", "plenum bootstrap local")
-	must(t, h.Save(home.Controller{Name: "c", UUID: "u", Models: map[string]string{"default": "m"}, CurrentModel: "default"}, true))
+	must(t, h.Save(home.Controller{
+		Name: "c", UUID: "u", Models: map[string]string{"default": "m"}, CurrentModel: "default",
+	}, true))
 	writeFiles(t, map[string]string{
-		"web/metadata.yaml": "name: web\n", "web/dispatch": "#!/bin/sh\n", "web/config.yaml": "options: {port: {type: int}}\n",
-		"sub/metadata.yaml": "name: sub\nsubordinate: true\nrequires: {host: {interface: juju-info, scope: container}}\n", "sub/dispatch": "#!/bin/sh\n",
-		"binary": "\xff\xfe", "list.yaml": "[1]", "loop.yaml": "a: &a [*a]",
+		"web/metadata.yaml": "name: web\n", "web/dispatch": "#!/bin/sh\n",
+		"web/config.yaml": "options: {port: {type: int}}\n",
+		"sub/metadata.yaml": "name: sub\nsubordinate: true\n" +
+			"requires: {host: {interface: juju-info, scope: container}}\n",
+		"sub/dispatch": "#!/bin/sh\n",
+		"binary":       "\xff\xfe", "list.yaml": "[1]", "loop.yaml": "a: &a [*a]",
 	})
 	for line, want := range map[string]string{
 		"deploy":                             "usage: plenum deploy PATH",
@@ -93,7 +99,8 @@ func TestFailedBootstrapLeavesNothing(t *testing.T) {
 		"stranger": "#!/bin/sh\necho hello\n",
 	})
 	for binary, want := range map[string]string{
-		"refuses": `cannot bootstrap "cloud": no such cloud`, "dies": "killed", "stranger": "is not a plenumd", "missing": "cannot use the agent binary",
+		"refuses": `cannot bootstrap "cloud": no such cloud`, "dies": "killed", "stranger": "is not a plenumd",
+		"missing": "cannot use the agent binary",
 	} {
 		wantFailure(t, "bootstrap cloud --agent-binary "+binary, want)
 		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
@@ -126,10 +133,12 @@ func TestParameters(t *testing.T) {
 		want      string
 	}{
 		{"to.dir=/b n=9007199254740993 ok=yes list=[1,a] none= text='1'", false,
-			`{"day":"2026-01-02","list":[1,"a"],"n":9007199254740993,"none":"","ok":true,"text":"1","to":{"dir":"/b","mode":"no"}}`},
+			`{"day":"2026-01-02","list":[1,"a"],"n":9007199254740993,"none":"",` +
+				`"ok":true,"text":"1","to":{"dir":"/b","mode":"no"}}`},
 		{"n.inner=4 to=[", true, `{"day":"2026-01-02","n":{"inner":"4"},"to":"["}`},
 	} {
-		values, err := console{in: strings.NewReader(file)}.readParameters("-", strings.Fields(test.pairs), test.asStrings)
+		c := console{in: strings.NewReader(file)}
+		values, err := c.readParameters("-", strings.Fields(test.pairs), test.asStrings)
 		must(t, err)
 		got, err := json.Marshal(values)
 		must(t, err)
@@ -138,7 +147,8 @@ func TestParameters(t *testing.T) {
 }
 
 func TestShellLine(t *testing.T) {
-	got, err := exec.CommandContext(t.Context(), "sh", "-c", shellLine([]string{"printf", "[%s]", "a b", "", "it's", "$HOME;", "*"})).Output()
+	line := shellLine([]string{"printf", "[%s]", "a b", "", "it's", "$HOME;", "*"})
+	got, err := exec.CommandContext(t.Context(), "sh", "-c", line).Output()
 	must(t, err)
 	same(t, string(got), "[a b][][it's][$HOME;][*]")
 }
@@ -158,7 +168,8 @@ func TestLogQuery(t *testing.T) {
 		{logFilter{replay: true, level: "warn", include: []string{"my-db/0", "1"}}, nil, true,
 			"includeEntity=unit-my-db-0&includeEntity=machine-1&level=WARNING&replay=true"},
 	} {
-		query, err := test.filter.query(func(flag string) bool { return slices.Contains(test.given, flag) }, test.terminal)
+		query, err := test.filter.query(func(flag string) bool { return slices.Contains(test.given, flag) },
+			test.terminal)
 		must(t, err)
 		same(t, query.Encode(), test.want)
 	}

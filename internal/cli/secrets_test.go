@@ -10,7 +10,9 @@ import (
 
 func TestRevealedContentHasJujusShape(t *testing.T) {
 	s := params.Secret{Value: &params.SecretValue{Data: api.SecretContent{"user": []byte("admin")}}}
-	for name, want := range map[string]string{"json": `"content":{"Data":{"user":"admin"}}`, "yaml": "content:\n  user: admin\n"} {
+	for name, want := range map[string]string{
+		"json": `"content":{"Data":{"user":"admin"}}`, "yaml": "content:\n  user: admin\n",
+	} {
 		var out strings.Builder
 		f := &format{name: name}
 		must(t, f.write(&out, formatSecret(s, f)))

@@ -25,24 +25,35 @@ func exampleStatus() params.FullStatus {
 		Model:     params.ModelStatus{Name: "default", Type: "iaas", CloudTag: "cloud-local", Version: "0.1.0"},
 		Machines: map[string]params.MachineStatus{
 			"2": started, "3": started,
-			"10": {AgentStatus: params.Status{Status: "pending"}, InstanceStatus: params.Status{Status: "error", Info: "no room"}},
+			"10": {AgentStatus: params.Status{Status: "pending"}, InstanceStatus: params.Status{
+				Status: "error", Info: "no room",
+			}},
 		},
 		Applications: map[string]params.ApplicationStatus{
 			"db": {Charm: "local:my-db-7", CharmRevision: 7, Status: active, WorkloadVersion: "1.2", Units: units{
-				"db/0": {Machine: "3", Leader: true, WorkloadStatus: active, AgentStatus: idle, OpenedPorts: []string{"53/udp", "80/tcp"}},
+				"db/0": {Machine: "3", Leader: true, WorkloadStatus: active, AgentStatus: idle,
+					OpenedPorts: []string{"53/udp", "80/tcp"}},
 			}},
 			"logs": {Charm: "local:logs-0", Status: active, SubordinateTo: []string{"web"}},
-			"web": {Charm: "local:web-0", Status: params.Status{Status: "blocked", Info: "a\x1b[2J\tb\nc"}, Units: units{
-				"web/10": {Machine: "10", WorkloadStatus: params.Status{Status: "waiting"}, AgentStatus: params.Status{Status: "allocating"}},
+			"web": {Charm: "local:web-0", Status: params.Status{
+				Status: "blocked", Info: "a\x1b[2J\tb\nc",
+			}, Units: units{
+				"web/10": {Machine: "10", WorkloadStatus: params.Status{Status: "waiting"},
+					AgentStatus: params.Status{Status: "allocating"}},
 				"web/9": {
-					Machine: "2", WorkloadStatus: active, AgentStatus: params.Status{Status: "executing", Info: "running stop hook", Life: "dying"},
+					Machine: "2", WorkloadStatus: active, AgentStatus: params.Status{
+						Status: "executing", Info: "running stop hook", Life: "dying",
+					},
 					Subordinates: units{"logs/0": {WorkloadStatus: active, AgentStatus: idle}},
 				},
 			}},
 		},
 		Relations: []params.RelationStatus{{
 			Interface: "juju-info", Scope: "container", Status: params.Status{Status: "joined"},
-			Endpoints: []params.EndpointStatus{{Application: "logs", Name: "host", Role: "requirer"}, {Application: "web", Name: "juju-info", Role: "provider"}},
+			Endpoints: []params.EndpointStatus{
+				{Application: "logs", Name: "host", Role: "requirer"},
+				{Application: "web", Name: "juju-info", Role: "provider"},
+			},
 		}, {
 			Interface: "ring", Scope: "global", Status: params.Status{Status: "joining"},
 			Endpoints: []params.EndpointStatus{{Application: "db", Name: "peers", Role: "peer"}},
@@ -101,7 +112,8 @@ func TestStatusJSON(t *testing.T) {
 	var got, want any
 	must(t, json.Unmarshal([]byte(out.String()), &got))
 	must(t, json.Unmarshal([]byte(`{
-		"model": {"name": "default", "type": "iaas", "controller": "c", "cloud": "local", "version": "0.1.0", "model-status": {}},
+		"model": {"name": "default", "type": "iaas", "controller": "c", "cloud": "local",
+			"version": "0.1.0", "model-status": {}},
 		"controller": {"timestamp": "12:00:00Z"},
 		"machines": {"3": {
 			"juju-status": {"current": "started"}, "machine-status": {"current": "running"},

@@ -24,7 +24,8 @@ func TestFaults(t *testing.T) {
 			defer cancel()
 			_, err := fake.Cloud("model").StartInstance(ctx, provider.StartParams{Machine: machine})
 			if got := len(fake.Instances()); !errors.Is(err, wantErr) || got != wantInstances {
-				t.Fatalf("machine %s: got %v and %d instances, want %v and %d", machine, err, got, wantErr, wantInstances)
+				t.Fatalf("machine %s: got %v and %d instances, want %v and %d",
+					machine, err, got, wantErr, wantInstances)
 			}
 		}
 		first, full := providertest.Call{Method: "StartInstance", Machine: "0"}, errors.New("the cloud is full")
@@ -40,7 +41,8 @@ func TestFaults(t *testing.T) {
 		}
 		fake.Vanish("fake-1")
 		fake.Put(providertest.Instance{Instance: provider.Instance{ID: "foreign"}})
-		if listed, err := fake.Cloud("model").Instances(t.Context()); err != nil || len(listed) != 1 || listed[0].Machine != "0" {
+		if listed, err := fake.Cloud("model").Instances(t.Context()); err != nil || len(listed) != 1 ||
+			listed[0].Machine != "0" {
 			t.Errorf("listed %v, %v", listed, err)
 		}
 	})

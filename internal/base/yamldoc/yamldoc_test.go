@@ -41,14 +41,16 @@ func TestStringsErrorsQuoteNoValue(t *testing.T) {
 		"expands to more than the limit":        aliases,
 		"larger than the limit of 4 MiB":        "a: " + strings.Repeat("hush", 1<<20),
 	} {
-		if _, err := yamldoc.Strings("f", []byte(text)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(err.Error(), "hush") {
+		if _, err := yamldoc.Strings("f", []byte(text)); !strings.Contains(fmt.Sprint(err), want) ||
+			strings.Contains(err.Error(), "hush") {
 			t.Errorf("got %.200v, want %q", err, want)
 		}
 	}
 }
 
 func FuzzStrings(f *testing.F) {
-	fuzztest.Seed(f, 500, "a: &a 1.10\nb: *a\n<<: {c: !!binary bm8=}\nd: |\n  text\n", `{"a": "\ud83d\ude00", "b": null}`)
+	fuzztest.Seed(f, 500, "a: &a 1.10\nb: *a\n<<: {c: !!binary bm8=}\nd: |\n  text\n",
+		`{"a": "\ud83d\ude00", "b": null}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		values, err := yamldoc.Strings("file", []byte(text))
 		if err != nil && !strings.HasPrefix(err.Error(), "file:") {

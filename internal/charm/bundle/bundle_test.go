@@ -97,7 +97,9 @@ relations: [[old, web]]`
   old:
   added: {charm: ../db}
 relations: [[web, added]]`)
-	want(t, got, []string{"deploy added from ./db", "deploy db from ./db", "deploy web from ./web", "integrate web:db and added:sql"})
+	want(t, got, []string{
+		"deploy added from ./db", "deploy db from ./db", "deploy web from ./web", "integrate web:db and added:sql",
+	})
 	want(t, w.Model.Applications["web"].Options, map[string]string{"text": "nested", "other": ""})
 	want(t, w.Model.Applications["db"].Options, nil)
 }
@@ -113,7 +115,8 @@ func TestPlacement(t *testing.T) {
 		"null":         "2 3 4",
 	} {
 		w := newWorld(t, d)
-		w.deploy("machines: {0: , 1: }\napplications: {db: {charm: ./db, scale: 2, to: [0, 1]}, web: {charm: ./web, num_units: 3, to: " + to + "}}")
+		w.deploy("machines: {0: , 1: }\napplications: {db: {charm: ./db, scale: 2, to: [0, 1]}, " +
+			"web: {charm: ./web, num_units: 3, to: " + to + "}}")
 		if got := strings.Join(w.Model.Applications["web"].Units, " "); got != machines {
 			t.Errorf("to %s: the units are on %s, want %s", to, got, machines)
 		}
@@ -207,10 +210,14 @@ func TestRefusals(t *testing.T) {
 		three + "relations: [[a, b, c]]":               "expected a pair",
 		three + "saas: {s: {url: admin/shared.other}}": "there is no offer",
 
-		three + "---\napplications: {b: {offers: {o: {endpoints: ring}}}}":                                      "is a peer endpoint",
-		three + "---\napplications: {b: {offers: {o: {endpoints: sql}}}, c: {offers: {o: {endpoints: main}}}}":  "application offer already exists",
-		"applications: {a: {charm: ./web, num_units: 1, to: [b]}, b: {charm: ./db, num_units: 1, to: [a]}}":     "forms a cycle",
-		"applications: {a: {charm: ./web, num_units: 1, to: [b/1]}, b: {charm: ./db, num_units: 1, to: [new]}}": "not one of the 1 units",
+		three + "---\napplications: {b: {offers: {o: {endpoints: ring}}}}": "is a peer endpoint",
+
+		three + "---\napplications: {b: {offers: {o: {endpoints: sql}}}, " +
+			"c: {offers: {o: {endpoints: main}}}}": "application offer already exists",
+		"applications: {a: {charm: ./web, num_units: 1, to: [b]}, " +
+			"b: {charm: ./db, num_units: 1, to: [a]}}": "forms a cycle",
+		"applications: {a: {charm: ./web, num_units: 1, to: [b/1]}, " +
+			"b: {charm: ./db, num_units: 1, to: [new]}}": "not one of the 1 units",
 	} {
 		if changes, err := newWorld(t, d).plan(text); changes != nil || !strings.Contains(fmt.Sprint(err), cause) {
 			t.Errorf("%s\ngot %v and %v, want an error with %q", text, changes, err, cause)
@@ -222,8 +229,10 @@ func TestAControllerReadsNoFile(t *testing.T) {
 	d := newDisk(t)
 	w := newWorld(t, d)
 	w.Disk, w.Model.Charms = nil, map[string]bundle.Charm{"local:web-0": d.charms["web"]}
-	_, err := w.plan("applications:\n  a: {charm: ./web}\n  b: {charm: 'local:web-0', options: {text: include-file://motd}}")
-	if got := lines(fmt.Sprint(err)); len(got) != 2 || !strings.Contains(got[0], "did not upload") || !strings.Contains(got[1], "did not include") {
+	_, err := w.plan("applications:\n  a: {charm: ./web}\n" +
+		"  b: {charm: 'local:web-0', options: {text: include-file://motd}}")
+	if got := lines(fmt.Sprint(err)); len(got) != 2 || !strings.Contains(got[0], "did not upload") ||
+		!strings.Contains(got[1], "did not include") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -251,17 +260,24 @@ applications:
 	for _, saved := range []string{text, crlf, "\ufeff" + crlf, string(wide), "---\n" + text + "---\n# no overlay\n"} {
 		w := newWorld(t, d)
 		w.deploy(saved)
-		want(t, w.Model.Applications["a"].Options, map[string]string{"text": "1.10", "other": "no", "debug": "false", "ratio": "1.1"})
-		want(t, w.Model.Applications["b"].Options, map[string]string{"text": "1.10", "other": "one\ntwo\n", "debug": "false", "ratio": "1.1"})
+		want(t, w.Model.Applications["a"].Options, map[string]string{
+			"text": "1.10", "other": "no", "debug": "false", "ratio": "1.1",
+		})
+		want(t, w.Model.Applications["b"].Options, map[string]string{
+			"text": "1.10", "other": "one\ntwo\n", "debug": "false", "ratio": "1.1",
+		})
 	}
 }
 
 func TestExportKeepsText(t *testing.T) {
 	d := newDisk(t)
-	for _, value := range []string{"", "1.10", "no", "null", "~", "0x10", "2026-01-02", " a ", "a\n", "\ta: #b\r\n", "*a", "é\u0085\u2028\x1b"} {
+	for _, value := range []string{
+		"", "1.10", "no", "null", "~", "0x10", "2026-01-02", " a ", "a\n", "\ta: #b\r\n", "*a", "é\u0085\u2028\x1b",
+	} {
 		d.files["value"] = value
 		first, second := newWorld(t, d), newWorld(t, d)
-		first.deploy("applications: {a: {charm: ./web, options: {text: include-file://value, other: include-base64://binary}}}")
+		first.deploy("applications: {a: {charm: ./web, " +
+			"options: {text: include-file://value, other: include-base64://binary}}}")
 		second.deploy(first.export())
 		want(t, second.Model.Applications["a"].Options, map[string]string{"text": value, "other": "/wA="})
 	}

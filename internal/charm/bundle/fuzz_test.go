@@ -43,7 +43,8 @@ func FuzzPlan(f *testing.F) {
 func TestDamagedBundles(t *testing.T) {
 	d, random := newDisk(t), seed.Rand(t)
 	words := regexp.MustCompile(`[\w./@=-]+|\s+|.`).FindAllString(site, -1)
-	spare := append(slices.Clone(words), "null", "''", "[]", "{}", "*a", "&a ", "-1", "1e9", "\x00", "\t", "<<", "!!binary ")
+	spare := append(slices.Clone(words), "null", "''", "[]", "{}", "*a", "&a ", "-1", "1e9", "\x00", "\t", "<<",
+		"!!binary ")
 	tryMany(t, 1000, func() bool {
 		damaged := slices.Clone(words)
 		for range 1 + random.IntN(2) {
@@ -63,7 +64,8 @@ func TestRandomPlacements(t *testing.T) {
 			for i := range to {
 				to[i] = targets[random.IntN(len(targets))]
 			}
-			text += fmt.Sprintf("  %s: {charm: ./db, num_units: %d, to: [%s]}\n", name, 1+random.IntN(3), strings.Join(to, ", "))
+			text += fmt.Sprintf("  %s: {charm: ./db, num_units: %d, to: [%s]}\n",
+				name, 1+random.IntN(3), strings.Join(to, ", "))
 		}
 		return checkBundle(t, d, text)
 	})

@@ -29,7 +29,8 @@ const options = `options:
 `
 
 var metadata = map[string]string{
-	"web": "requires: {db: {interface: sql, limit: 1}}\nprovides: {site: http}\nresources: {page: {type: file, filename: page}}",
+	"web": "requires: {db: {interface: sql, limit: 1}}\nprovides: {site: http}\n" +
+		"resources: {page: {type: file, filename: page}}",
 	"db":  "provides: {sql: sql}\npeers: {ring: ring}\nstorage: {data: {type: filesystem, multiple: {range: 1-3}}}",
 	"two": "provides: {main: sql, replica: sql}",
 	"sub": "subordinate: true\nrequires: {host: {interface: juju-info, scope: container}}",
@@ -42,10 +43,14 @@ type disk struct {
 }
 
 func newDisk(t testing.TB) disk {
-	d := disk{charms: map[string]bundle.Charm{}, files: map[string]string{"motd": "hello\n", "more/motd": "nested", "binary": "\xff\x00"}}
+	d := disk{charms: map[string]bundle.Charm{}, files: map[string]string{
+		"motd": "hello\n", "more/motd": "nested", "binary": "\xff\x00",
+	}}
 	for name, text := range metadata {
 		dir := t.TempDir()
-		for file, text := range map[string]string{"metadata.yaml": "name: " + name + "\n" + text, "config.yaml": options, "dispatch": "#!/bin/sh\n"} {
+		for file, text := range map[string]string{
+			"metadata.yaml": "name: " + name + "\n" + text, "config.yaml": options, "dispatch": "#!/bin/sh\n",
+		} {
 			if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o700); err != nil {
 				t.Fatal(err)
 			}
@@ -89,12 +94,15 @@ type world struct {
 func newWorld(t testing.TB, d disk) *world {
 	return &world{t: t, Env: bundle.Env{
 		Disk: d, Trust: true,
-		Model: bundle.Model{Applications: map[string]bundle.Application{}, Machines: map[string]bundle.Machine{}, Saas: map[string]bundle.Saas{}},
+		Model: bundle.Model{Applications: map[string]bundle.Application{}, Machines: map[string]bundle.Machine{},
+			Saas: map[string]bundle.Saas{}},
 		Offer: func(url params.OfferURL) ([]charm.Endpoint, error) {
 			return bundle.FindOffer(url, func(f params.OfferFilters) (list params.Results[params.Offer], _ error) {
 				if f.Filters[0].Name == "store" {
 					endpoints := []params.RemoteEndpoint{{Name: "sql", Role: "provider", Interface: "sql"}}
-					list.Results = append(list.Results, params.Offer{OfferDetails: params.OfferDetails{Endpoints: endpoints}})
+					list.Results = append(list.Results, params.Offer{
+						OfferDetails: params.OfferDetails{Endpoints: endpoints},
+					})
 				}
 				return list, nil
 			})
@@ -149,7 +157,9 @@ func (w *world) apply(change bundle.Change, hosts map[bundle.Host]string) {
 		c.Exposed, c.Offers, c.Annotations = map[string][]string{}, map[string][]string{}, map[string]string{}
 		m.Applications[c.Name] = c.Application
 	case bundle.AddMachine:
-		hosts[c.Host] = addMachine(bundle.Machine{Base: c.Base, Constraints: c.Constraints, Annotations: map[string]string{}})
+		hosts[c.Host] = addMachine(bundle.Machine{
+			Base: c.Base, Constraints: c.Constraints, Annotations: map[string]string{},
+		})
 	case bundle.AddUnit:
 		id := cmp.Or(c.Host.ID, hosts[c.Host])
 		if c.Host == (bundle.Host{}) {

@@ -56,7 +56,8 @@ func (m machine) write(path, content string) {
 func (m machine) unit(requirements string, env ...string) pydeps.Config {
 	dir := m.TempDir()
 	m.write(filepath.Join(dir, "requirements.txt"), requirements)
-	m.write(filepath.Join(dir, pydeps.SpecFile), `{"requirement-files": ["requirements.txt"], "inputs": ["requirements.txt"]}`)
+	m.write(filepath.Join(dir, pydeps.SpecFile),
+		`{"requirement-files": ["requirements.txt"], "inputs": ["requirements.txt"]}`)
 	return pydeps.Config{CharmDir: dir, CacheDir: filepath.Join(m.dir, "cache"), Env: env, Logf: m.Logf}
 }
 

@@ -17,8 +17,9 @@ import (
 
 func controller(name string) home.Controller {
 	return home.Controller{
-		Name: name, Cloud: "local", LocalDir: "/machines", UUID: "c-1", Addresses: []string{"127.0.0.1:17070"}, CACert: "PEM\nTEXT\n",
-		User: "admin", Password: "secret", Models: map[string]string{"default": "m-1"}, CurrentModel: "default",
+		Name: name, Cloud: "local", LocalDir: "/machines", UUID: "c-1", Addresses: []string{"127.0.0.1:17070"},
+		CACert: "PEM\nTEXT\n",
+		User:   "admin", Password: "secret", Models: map[string]string{"default": "m-1"}, CurrentModel: "default",
 	}
 }
 
@@ -95,9 +96,11 @@ current-controller: c
 func TestUnknownKeysAreKept(t *testing.T) {
 	h := home.Home(t.TempDir())
 	theirs := map[string]string{
-		"controllers.yaml": "controllers:\n  old:\n    uuid: u\n    api-endpoints: []\n    ca-cert: x\n    agent-version: 3.10\ncurrent-controller: old\nprevious-controller: gone\n",
-		"accounts.yaml":    "controllers:\n  old:\n    user: bob\n    last-known-access: superuser\n",
-		"models.yaml":      "controllers:\n  old:\n    models:\n      bob/m:\n        uuid: u\n        branch: master\n    previous-model: x\n",
+		"controllers.yaml": "controllers:\n  old:\n    uuid: u\n    api-endpoints: []\n    ca-cert: x\n" +
+			"    agent-version: 3.10\ncurrent-controller: old\nprevious-controller: gone\n",
+		"accounts.yaml": "controllers:\n  old:\n    user: bob\n    last-known-access: superuser\n",
+		"models.yaml": "controllers:\n  old:\n    models:\n      bob/m:\n        uuid: u\n" +
+			"        branch: master\n    previous-model: x\n",
 	}
 	for name, text := range theirs {
 		must(t, os.WriteFile(filepath.Join(string(h), name), []byte(text), 0o600))

@@ -73,7 +73,8 @@ func TestReusedPIDIsLeftAlone(t *testing.T) {
 	earlier.Start--
 	lastBoot.Boot = "another"
 	for _, stale := range []process.ID{earlier, lastBoot} {
-		must(t, errors.Join(stale.Signal(syscall.SIGKILL), stale.KillGroup(t.Context()), stale.KillDescendants(t.Context()), stale.Wait(t.Context())))
+		must(t, errors.Join(stale.Signal(syscall.SIGKILL), stale.KillGroup(t.Context()),
+			stale.KillDescendants(t.Context()), stale.Wait(t.Context())))
 	}
 	if !shell.Running() || !others[0].Running() || !others[1].Running() {
 		t.Error("a process was killed by the identity of another")

@@ -27,7 +27,8 @@ func (f fixture) try(text string) {
 	f.must(BeginTrial(f.dir, Trial{Version: "2.0.0", Attempt: 1}, func(dir string) error {
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
-		return errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, binaries.Daemon), []byte(text), 0o700))
+		return errors.Join(os.MkdirAll(dir, 0o700),
+			os.WriteFile(filepath.Join(dir, binaries.Daemon), []byte(text), 0o700))
 	}))
 	f.exit(agent.ExitRestart)
 }
@@ -61,7 +62,8 @@ func TestTrialOutlastsTheParentUntilItIsConfirmed(t *testing.T) {
 	f.awaitAgent()
 	f.must(errors.Join(parent.Signal(syscall.SIGTERM), parent.Wait(t.Context()), Start(t.Context(), f.dir, "machine")))
 	_, again, _ := f.awaitAgent()
-	if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", again.PID)); !strings.Contains(string(command), "versions/2.0.0") {
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", again.PID))
+	if !strings.Contains(string(command), "versions/2.0.0") {
 		t.Errorf("a new parent runs %q", command)
 	}
 
@@ -80,7 +82,8 @@ func TestTrialOutlastsTheParentUntilItIsConfirmed(t *testing.T) {
 
 func TestFailedFetchLeavesNothing(t *testing.T) {
 	dir, broken := t.TempDir(), errors.New("broken")
-	err := BeginTrial(dir, Trial{Version: "2.0.0"}, func(dir string) error { return errors.Join(os.MkdirAll(dir, 0o700), broken) })
+	err := BeginTrial(dir, Trial{Version: "2.0.0"},
+		func(dir string) error { return errors.Join(os.MkdirAll(dir, 0o700), broken) })
 	left, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
 	if trial, _ := LastTrial(dir); !errors.Is(err, broken) || trial != (Trial{}) || len(left) > 0 {
 		t.Errorf("got %v, the trial %+v and the files %q", err, trial, left)

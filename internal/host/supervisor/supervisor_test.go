@@ -20,7 +20,11 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) != 5 || os.Args[1] != "supervise" {
 		m.Run()
-	} else if err := Run(Config{Dir: os.Args[4], Kind: os.Args[2], Workloads: os.Args[2] == "machine", trialTime: trialTimeOf(os.Args[2])}); err != nil {
+		return
+	}
+	kind, dir := os.Args[2], os.Args[4]
+	cfg := Config{Dir: dir, Kind: kind, Workloads: kind == "machine", trialTime: trialTimeOf(kind)}
+	if err := Run(cfg); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -43,7 +47,8 @@ func start(t *testing.T, kind string) fixture {
 	t.Parallel()
 	f := fixture{t, t.TempDir()}
 	self, err := os.Executable()
-	f.must(errors.Join(err, os.Mkdir(Binaries(f.dir), 0o700), syscall.Mkfifo(f.path("started"), 0o600), syscall.Mkfifo(f.path("orders"), 0o600)))
+	f.must(errors.Join(err, os.Mkdir(Binaries(f.dir), 0o700), syscall.Mkfifo(f.path("started"), 0o600),
+		syscall.Mkfifo(f.path("orders"), 0o600)))
 	syscall.ForkLock.RLock() // a fork by another test would hold the script open, and so busy
 	err = os.WriteFile(Binary(f.dir, "plenumd"), fmt.Appendf(nil, script, self), 0o700)
 	syscall.ForkLock.RUnlock()
@@ -91,8 +96,10 @@ func TestWorkloadsOutliveACrashButNotTheMachine(t *testing.T) {
 	f.must(Start(t.Context(), f.dir, "machine")) // it has a parent, so this does nothing
 	f.exit(1)
 	same, _, second := f.awaitAgent()
-	if want := "exited with status 1; " + RestartNotice; same != parent || !first.Running() || !strings.Contains(Output(f.dir), want) {
-		t.Errorf("after a crash the parent is %v, was %v, and the workload runs: %v\n%s", same, parent, first.Running(), Output(f.dir))
+	if want := "exited with status 1; " + RestartNotice; same != parent || !first.Running() ||
+		!strings.Contains(Output(f.dir), want) {
+		t.Errorf("after a crash the parent is %v, was %v, and the workload runs: %v\n%s",
+			same, parent, first.Running(), Output(f.dir))
 	}
 
 	f.exit(agent.ExitTerminate)
@@ -130,8 +137,10 @@ func TestRemove(t *testing.T) {
 			if err := Remove(t.Context(), f.dir, func() error { return refusal }); !errors.Is(err, refusal) {
 				t.Errorf("got %v", err)
 			}
-			if _, err := os.Stat(f.dir); err != nil || parent.Running() || agent.Running() || below.Running() != survives {
-				t.Errorf("running: the parent %v, the agent %v, what it started %v; the directory: %v", parent.Running(), agent.Running(), below.Running(), err)
+			if _, err := os.Stat(f.dir); err != nil || parent.Running() || agent.Running() ||
+				below.Running() != survives {
+				t.Errorf("running: the parent %v, the agent %v, what it started %v; the directory: %v",
+					parent.Running(), agent.Running(), below.Running(), err)
 			}
 			for range 2 {
 				f.must(Remove(t.Context(), f.dir, nil))
@@ -150,7 +159,8 @@ func TestDelayGrowsOnlyInACrashLoop(t *testing.T) {
 		status    syscall.WaitStatus
 		ran, want time.Duration // in seconds
 	}{
-		{exited(1), 0, 1}, {exited(1), 0, 2}, {exited(2), 0, 4}, {exited(1), 0, 8}, {exited(1), 0, 16}, {exited(1), 0, 30}, {exited(1), 0, 30},
+		{exited(1), 0, 1}, {exited(1), 0, 2}, {exited(2), 0, 4}, {exited(1), 0, 8}, {exited(1), 0, 16},
+		{exited(1), 0, 30}, {exited(1), 0, 30},
 		{exited(1), 60, 1}, {exited(1), 0, 2}, {syscall.WaitStatus(syscall.SIGKILL), 0, 1},
 		{exited(0), 0, 0}, {exited(agent.ExitRestart), 0, 0}, {exited(agent.ExitReboot), 0, 0},
 	} {

@@ -141,7 +141,8 @@ func TestCommands(t *testing.T) {
 		{"stacks machine-0", `"manifold":"machiner"`, "no goroutines"},
 		{"ui app/0", "machine-0/units on 127.0.0.1:0", "\x1b"},
 	} {
-		if out, err := m.run(t, test.line); err != nil || !strings.Contains(out, test.want) || strings.Contains(out, test.not) {
+		if out, err := m.run(t, test.line); err != nil || !strings.Contains(out, test.want) ||
+			strings.Contains(out, test.not) {
 			t.Errorf("%s: want %q and not %q, got error %v and:\n%s", test.line, test.want, test.not, err, out)
 		}
 	}
@@ -183,7 +184,8 @@ func TestWhyAcrossTheModel(t *testing.T) {
 	if strings.Count(out, "api-caller failed") != 1 || !strings.HasPrefix(out, "app/0: api-caller") {
 		t.Errorf("want the one cause, under the unit's name, got:\n%s", out)
 	}
-	if got := fmt.Sprint(err); !strings.Contains(got, "machine-1 is not running") || !strings.Contains(got, "machine-2: cannot reach") {
+	if got := fmt.Sprint(err); !strings.Contains(got, "machine-1 is not running") ||
+		!strings.Contains(got, "machine-2: cannot reach") {
 		t.Errorf("want both agents that are down, got %v", err)
 	}
 
@@ -225,7 +227,9 @@ func TestEventsFollowABounce(t *testing.T) {
 }
 
 func TestExtrasAreOptional(t *testing.T) {
-	if err := execute(t.Context(), enginecmd.New(&model{}, enginecmd.Extras{}), io.Discard, "ui machine-0"); err == nil || strings.Contains(err.Error(), "no agent") {
+	cmd := enginecmd.New(&model{}, enginecmd.Extras{})
+	if err := execute(t.Context(), cmd, io.Discard, "ui machine-0"); err == nil ||
+		strings.Contains(err.Error(), "no agent") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -244,12 +248,14 @@ func TestDeclaredGraph(t *testing.T) {
 	var out strings.Builder
 	for line, want := range map[string]string{"machine": "needs api-caller", "machine --format svg": "<svg "} {
 		out.Reset()
-		if err := execute(t.Context(), enginecmd.NewGraph(graphs), &out, line); err != nil || !strings.Contains(out.String(), want) {
+		if err := execute(t.Context(), enginecmd.NewGraph(graphs), &out, line); err != nil ||
+			!strings.Contains(out.String(), want) {
 			t.Errorf("%s: got error %v and:\n%s", line, err, &out)
 		}
 	}
 	for _, line := range []string{"", "nope"} {
-		if err := execute(t.Context(), enginecmd.NewGraph(graphs), &out, line); err == nil || !strings.Contains(err.Error(), "machine, unit") {
+		if err := execute(t.Context(), enginecmd.NewGraph(graphs), &out, line); err == nil ||
+			!strings.Contains(err.Error(), "machine, unit") {
 			t.Errorf("%q: got %v", line, err)
 		}
 	}

@@ -41,7 +41,8 @@ func TestNothingOverlaps(t *testing.T) {
 		}
 		for _, e := range l.edges {
 			if e.last().column != e.to.column-1 || e.last().x+e.last().width >= e.to.x {
-				t.Errorf("graph %d: the edge from %q does not arrive at %q from the column before", graph, e.from.name, e.to.name)
+				t.Errorf("graph %d: the edge from %q does not arrive at %q from the column before",
+					graph, e.from.name, e.to.name)
 			}
 		}
 	}

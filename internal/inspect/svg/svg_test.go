@@ -69,7 +69,8 @@ func write(t *testing.T, snap engine.Snapshot) string {
 func draw(t *testing.T, snap engine.Snapshot) (root element) {
 	t.Helper()
 	out := write(t, snap)
-	if err := xml.Unmarshal([]byte(out), &root); err != nil || strings.Contains(out, "NaN") || strings.Contains(out, "%!") {
+	if err := xml.Unmarshal([]byte(out), &root); err != nil || strings.Contains(out, "NaN") ||
+		strings.Contains(out, "%!") {
 		t.Fatalf("bad SVG (%v):\n%s", err, out)
 	}
 	return root
@@ -110,9 +111,12 @@ func TestDeclaredGraph(t *testing.T) {
 func TestEachUseLooksDifferentWithoutColour(t *testing.T) {
 	root := draw(t, engine.Describe("unit", uitest.Unit(nil)))
 	looks := map[[3]string]engine.Use{}
-	for _, use := range []engine.Use{engine.UseNeed, engine.UseMaybe, engine.UseFlag, engine.UseOccupy, engine.UseOpen, engine.UseAwait} {
+	for _, use := range []engine.Use{
+		engine.UseNeed, engine.UseMaybe, engine.UseFlag, engine.UseOccupy, engine.UseOpen, engine.UseAwait,
+	} {
 		parts := root.where("class", "edge "+string(use))[0].Children
-		look := [3]string{parts[0].attr("stroke-dasharray"), parts[0].attr("stroke-width"), strings.TrimLeft(parts[1].attr("d"), "M0123456789. ")}
+		look := [3]string{parts[0].attr("stroke-dasharray"), parts[0].attr("stroke-width"),
+			strings.TrimLeft(parts[1].attr("d"), "M0123456789. ")}
 		if other, taken := looks[look]; taken {
 			t.Errorf("%s looks like %s", use, other)
 		}
@@ -139,14 +143,19 @@ func TestLiveGraph(t *testing.T) {
 		return root.where("data-name", name)[0].where("class", "box")[0].attr("fill")
 	}
 	if fill("down") == fill("fort") || fill("sick") == fill("fort") || fill("down") != fill("slow") {
-		t.Errorf("wrong colours: down %s, fort %s, sick %s, slow %s", fill("down"), fill("fort"), fill("sick"), fill("slow"))
+		t.Errorf("wrong colours: down %s, fort %s, sick %s, slow %s",
+			fill("down"), fill("fort"), fill("sick"), fill("slow"))
 	}
 }
 
 func TestNestedEngines(t *testing.T) {
 	inner := engine.Snapshot{Name: "inner", Manifolds: map[string]engine.Status{"leaf": {}}}
-	middle := engine.Snapshot{Name: "middle", Manifolds: map[string]engine.Status{"branch": {Engines: []engine.Snapshot{inner}}}}
-	root := draw(t, engine.Snapshot{Name: "outer", Manifolds: map[string]engine.Status{"trunk": {Engines: []engine.Snapshot{middle}}}})
+	middle := engine.Snapshot{
+		Name: "middle", Manifolds: map[string]engine.Status{"branch": {Engines: []engine.Snapshot{inner}}},
+	}
+	root := draw(t, engine.Snapshot{
+		Name: "outer", Manifolds: map[string]engine.Status{"trunk": {Engines: []engine.Snapshot{middle}}},
+	})
 	wantTexts(t, root, "outer", "trunk", "middle", "nested in trunk", "branch", "inner", "nested in branch", "leaf")
 }
 

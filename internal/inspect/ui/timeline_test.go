@@ -53,7 +53,8 @@ func TestCriticalPathPassesGatesAndFortresses(t *testing.T) {
 		}
 		last := got.Rows[len(got.Rows)-1]
 		starting := last.Spans[len(last.Spans)-2]
-		if critical != got.Total || last.Name != "uniter" || starting != (span{engine.Starting, got.Total - 36*time.Millisecond, got.Total}) {
+		if critical != got.Total || last.Name != "uniter" ||
+			starting != (span{engine.Starting, got.Total - 36*time.Millisecond, got.Total}) {
 			t.Errorf("of %v, %v are critical, and the last row is %+v", got.Total, critical, last)
 		}
 	})

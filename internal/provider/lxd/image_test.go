@@ -17,7 +17,8 @@ func (noImages) GetImageAlias(string) (*api.ImageAliasesEntry, string, error) {
 
 func TestImageFollowsTheBase(t *testing.T) {
 	for base, want := range map[string]string{"": "24.04", "ubuntu@22.04": "22.04"} {
-		if source, err := new(cloud).imageSource(noImages{}, base); err != nil || source.Server != ubuntuImages || source.Alias != want {
+		if source, err := new(cloud).imageSource(noImages{}, base); err != nil || source.Server != ubuntuImages ||
+			source.Alias != want {
 			t.Errorf("the base %q gives %+v, %v", base, source, err)
 		}
 	}

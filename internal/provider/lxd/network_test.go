@@ -29,7 +29,8 @@ func TestPickSubnet(t *testing.T) {
 		{[]string{"10.0.0.0/8", "172.16.0.0/12"}, "192.168.0.0/16"},
 	} {
 		got, err := pick(test.routes...)
-		if err != nil || !netip.MustParsePrefix(test.within).Contains(got.Addr()) || got.Masked().String() == test.routes[0] {
+		if err != nil || !netip.MustParsePrefix(test.within).Contains(got.Addr()) ||
+			got.Masked().String() == test.routes[0] {
 			t.Errorf("with routes to %v: got %v, %v; want a free subnet in %s", test.routes, got, err, test.within)
 		}
 	}

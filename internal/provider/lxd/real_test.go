@@ -90,10 +90,14 @@ func testImagesAndConstraints(t *testing.T, d *lxdtest.Daemon) {
 		wantError(t, err, want)
 	}
 
-	instance, err := m.try(provider.StartParams{Base: "busybox@1", Constraints: provider.Constraints{Cores: 1, Mem: 256, RootDisk: 1024}})
+	instance, err := m.try(provider.StartParams{
+		Base: "busybox@1", Constraints: provider.Constraints{Cores: 1, Mem: 256, RootDisk: 1024},
+	})
 	must(t, err)
 	wantEqual(t, "the base", instance.Base, "busybox@1")
-	wantEqual(t, "the hardware", instance.Hardware, provider.Hardware{Arch: runtime.GOARCH, Cores: 1, Mem: 256, RootDisk: 1024})
+	wantEqual(t, "the hardware", instance.Hardware, provider.Hardware{
+		Arch: runtime.GOARCH, Cores: 1, Mem: 256, RootDisk: 1024,
+	})
 }
 
 func testForeign(t *testing.T, d *lxdtest.Daemon) {
@@ -112,7 +116,8 @@ func testForeign(t *testing.T, d *lxdtest.Daemon) {
 	// A second network device in the default profile would get round the firewall.
 	d.LXC(t, "profile", "device", "add", "default", "spare", "nic", "network=lxdbr0", "name=eth1")
 	ours := m.start()
-	wantEqual(t, "the container's devices", strings.Join(strings.Fields(d.LXC(t, "exec", ours.ID, "ls", "/sys/class/net")), " "), "eth0 lo")
+	devices := strings.Fields(d.LXC(t, "exec", ours.ID, "ls", "/sys/class/net"))
+	wantEqual(t, "the container's devices", strings.Join(devices, " "), "eth0 lo")
 	d.LXC(t, "profile", "device", "remove", "default", "spare")
 
 	// Nor is a container ours for having the model's profile.
@@ -158,7 +163,9 @@ func testProfiles(t *testing.T, d *lxdtest.Daemon) {
 	m := newModel(t, lxdtest.Busybox)
 	instance := m.start()
 	set := func(revision int, key, value string) error {
-		return m.SetProfiles(t.Context(), instance.ID, []provider.Profile{{Name: m.ProfileName("web", revision), Config: map[string]string{key: value}}})
+		return m.SetProfiles(t.Context(), instance.ID, []provider.Profile{
+			{Name: m.ProfileName("web", revision), Config: map[string]string{key: value}},
+		})
 	}
 	exists := func(revision int) bool { return strings.Contains(d.Inventory(t), m.ProfileName("web", revision)) }
 
