@@ -215,7 +215,8 @@ func TestEventsFollowABounce(t *testing.T) {
 		if ev.State != engine.Started {
 			continue
 		}
-		if starts++; starts == 2 {
+		starts++
+		if starts == 2 {
 			interrupt()
 		} else if _, err := m.run(t, "bounce machine-0 logger"); err != nil {
 			t.Fatal(err)
