@@ -67,7 +67,7 @@ func refuse(reason string) method {
 
 // onlyInAction returns a tool that fails in a hook.
 func onlyInAction(tool method) method {
-	return func(c *Context, ctx context.Context, call *hook.Call) error { //nolint:revive // c is the receiver
+	return func(c *Context, ctx context.Context, call *hook.Call) error {
 		if c.cfg.Action == nil {
 			return errors.New("not running an action")
 		}
