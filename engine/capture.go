@@ -29,16 +29,17 @@ func Describe(name string, manifolds dependency.Manifolds) Snapshot {
 // capture takes a snapshot. If asked is not nil it also asks each worker for its report.
 func (e *Engine) capture(asked *[]askedReport) Snapshot {
 	e.begin()
+	e.drain() // so that no worker seems to wait for one that has just ended
 	snap := Snapshot{Name: e.cfg.Name, State: Started, Time: e.now, Manifolds: make(map[string]Status, len(e.nodes))}
-	children := map[string][]*Engine{}
+	children, waits := map[string][]*Engine{}, e.stopWaits()
 	for name, n := range e.nodes {
 		if n.spec == nil && n.run == nil {
 			continue
 		}
-		snap.Manifolds[name] = e.status(n)
+		snap.Manifolds[name] = e.status(n, waits[n])
 		if r := n.run; r != nil {
-			if hosted := r.said().children; len(hosted) > 0 {
-				children[name] = slices.Clone(hosted)
+			if len(r.children) > 0 {
+				children[name] = slices.Clone(r.children)
 			}
 			if asked != nil {
 				*asked = r.askReport(*asked, snap)
@@ -73,7 +74,7 @@ func (e *Engine) capture(asked *[]askedReport) Snapshot {
 }
 
 func (s *spec) status() Status {
-	status := Status{State: Stopped, Inputs: append([]string{}, s.Inputs...)}
+	status := Status{State: Stopped, Inputs: append([]string{}, s.Inputs...), Policy: s.policy}
 	if s.restart != nil {
 		status.Restart = new(*s.restart)
 	}
@@ -91,7 +92,7 @@ func (s *spec) status() Status {
 	return status
 }
 
-func (e *Engine) status(n *node) Status {
+func (e *Engine) status(n *node, waitsFor string) Status {
 	declared := n.spec
 	if declared == nil {
 		declared = n.run.spec // uninstalled, and still stopping
@@ -107,46 +108,50 @@ func (e *Engine) status(n *node) Status {
 	case Held:
 		s.BlockedBy = e.holder(n)
 	case Missing:
-		s.BlockedBy = n.ends.last.lacked
+		s.BlockedBy = n.lastEnd.lacked
 	case Parked:
 		s.BlockedBy = n.run.parked().fortress
+	case Stopping:
+		s.Cause = n.run.stop.cause
+		if !n.run.stop.killed() {
+			s.WaitsFor = waitsFor
+		}
 	case Backoff:
 		s.NextAttempt = n.notBefore
 	default:
 	}
 	if r := n.run; r != nil {
-		s.Stuck, s.Degraded = r.stuck, r.said().degraded
-		if r.flag != nil {
-			s.Flag = new(*r.flag)
+		s.Stuck, s.Unresponsive, s.Degraded = r.stuck, r.unresponsive.Load(), r.degraded
+		if flag := r.flag.Load(); flag != nil {
+			s.Flag = new(*flag)
 		}
-		for _, note := range r.said().notes {
+		for _, note := range r.notes {
 			s.Activities = append(s.Activities, note.Activity)
 		}
-		if e.livedLong(r) {
+		if e.recovered(r) {
 			s.Failures, s.FailingSince = 0, time.Time{}
 		}
 		s.Occupants = n.occupants()
-	} else if n.ends != nil {
-		s.Err, s.Error = n.ends.last.err, n.ends.last.text
+	} else if end := n.lastEnd; end != nil {
+		s.Cause, s.Err, s.Error = end.cause, end.err, end.text
 	}
 	return s
 }
 
 func (rec *record) fill(s *Status) {
 	s.StartCount, s.StartedAt, s.StartTime = rec.starts, rec.startedAt, rec.startTime
-	if ends := rec.ends; ends != nil {
-		s.KillCount, s.StopTime, s.Ends = ends.kills, ends.stopTime, map[Cause]int{}
-		for i, count := range ends.byCause {
+	s.KillCount, s.StopTime = rec.kills, rec.stopTime
+	if rec.lastEnd != nil {
+		s.Ends = map[Cause]int{}
+		for i, count := range rec.endsByCause {
 			if count > 0 {
 				s.Ends[causes[i]] = count
 			}
 		}
 	}
-	if t := rec.trouble; t != nil {
-		s.Failures, s.FailingSince = t.failures, t.failingSince
-		if t.lastError != nil {
-			s.LastError, s.LastErrorAt = t.lastError.text, t.lastError.at
-		}
+	s.Failures, s.FailingSince = rec.history.failures, rec.history.failingSince
+	if last := rec.history.lastError; last != nil {
+		s.LastError, s.LastErrorAt = last.text, last.at
 	}
 }
 

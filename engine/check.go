@@ -28,7 +28,7 @@ func Check(manifolds dependency.Manifolds) error {
 			problems = append(problems, fmt.Errorf("%s: %w", name, err))
 		}
 	}
-	if _, err := new(Engine).wire(specs); err != nil {
+	if _, err := (&Engine{nodes: map[string]*node{}}).wire(specs); err != nil {
 		return errors.Join(append(problems, err)...)
 	}
 	return errors.Join(append(problems, g.checkGates()...)...)

@@ -2,29 +2,45 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"log/slog"
+	"math"
 	"time"
 
 	"github.com/juju/loggo"
 	"github.com/juju/worker/v3/dependency"
 )
 
+// Forever is a timeout that never passes. A worker that takes too long is still marked stuck.
+const Forever time.Duration = math.MaxInt64
+
+const defaultStopTimeout = time.Minute
+
 // Config configures an Engine. Start from DefaultConfig.
 type Config struct {
 	// EngineConfig has the settings of the stock engine, with the same meanings.
 	dependency.EngineConfig
 
-	// Name tells this engine from others in reports, events and metrics.
+	// Name identifies the engine in logs, reports, events and metrics.
 	Name string
 
 	// StartHold is how long dependents wait for an input that is starting or
 	// stopping before they are tried without it.
 	StartHold time.Duration
 
-	// StopTimeout bounds a shutdown. Half of it is how long an input waits for
-	// its dependents to stop, and how long a worker may take to start or stop
-	// before it is called stuck.
+	// StopTimeout bounds a whole shutdown. One worker may take half of it to start or
+	// to stop before it is marked stuck, unless its [Policy] gives another time.
+	// With [Forever], inputs always wait for their dependents, and the mark comes after 30s.
 	StopTimeout time.Duration
+
+	// Slog, if set, gets a record of every transition, the engine's own messages, and
+	// what workers write to [Logger]. The default EngineConfig.Logger is then not used;
+	// a logger that you put there still gets the messages.
+	Slog *slog.Logger
+
+	// Values, if set, lends its values to every worker's context. Its cancellation is ignored.
+	Values context.Context
 }
 
 // DefaultConfig returns a working config with the timings of jujud. Only errors
@@ -41,11 +57,11 @@ func DefaultConfig() Config {
 			MaxDelay:         2 * time.Minute,
 			Clock:            wallClock{},
 			Metrics:          dependency.DefaultMetrics(),
-			Logger:           loggo.GetLogger("plenum.engine"),
+			Logger:           defaultLogger(),
 		},
 		Name:        "main",
 		StartHold:   time.Second,
-		StopTimeout: time.Minute,
+		StopTimeout: defaultStopTimeout,
 	}
 }
 
@@ -62,8 +78,15 @@ func (c Config) Validate() error {
 	return c.EngineConfig.Validate()
 }
 
-// patience is how long the engine waits for any one worker.
-func (c Config) patience() time.Duration { return c.StopTimeout / 2 }
+// stuckAfter is how long a worker may take to start or stop, if its policy does not say.
+func (c Config) stuckAfter() time.Duration {
+	if c.StopTimeout == Forever {
+		return defaultStopTimeout / 2
+	}
+	return c.StopTimeout / 2
+}
+
+func defaultLogger() dependency.Logger { return loggo.GetLogger("plenum.engine") }
 
 func firstError(latest, earlier error) error { return cmp.Or(earlier, latest) }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -38,7 +39,29 @@ func (r *run) Get(name string, out any) error {
 	if _, panicked := errors.AsType[*PanicError](err); panicked {
 		return fmt.Errorf("cannot get the output of %q: %w", name, err)
 	}
+	if err == nil {
+		r.noteFlag(input, out)
+	}
 	return err
+}
+
+// noteFlag recognises an input that is read as a flag, by our housing or by Juju's. If the
+// flag is false and Start goes on to return ErrMissing, the manifold is gated by the flag.
+func (r *run) noteFlag(input *run, out any) {
+	target := reflect.ValueOf(out)
+	if target.Kind() != reflect.Pointer || target.IsNil() {
+		return
+	}
+	flag, ok := target.Elem().Interface().(Flag)
+	if !ok {
+		return
+	}
+	if input.flag.Load() == nil && isFlagType(target.Type().Elem()) {
+		_ = guard(func() error { input.flag.Store(new(flag.Check())); return nil }) // its reader will panic too
+	}
+	if value := input.flag.Load(); value != nil && !*value {
+		_ = r.lack(input.node.name, "not set")
+	}
 }
 
 func (r *run) lack(input, problem string) error {
@@ -48,8 +71,8 @@ func (r *run) lack(input, problem string) error {
 }
 
 // StartContext adapts the argument of a classic Start function. The result is
-// cancelled when the start is aborted, and works with [Park], [Note], [SetHealth]
-// and [Host]. Workers made by [Run] and its kin already have such a context.
+// cancelled when the start is aborted, and works with every function of this package that
+// takes a worker's context. Workers made by [Run] and its kin already have such a context.
 func StartContext(dc dependency.Context) context.Context {
 	// Asking through Get reaches the run even if dc wraps it. The stock engine
 	// refuses, which leaves r nil and our extras inert.
@@ -78,10 +101,13 @@ func (c startContext) Err() error {
 }
 
 func (c startContext) Value(key any) any {
-	if key == (runKey{}) {
+	switch {
+	case key == runKey{}:
 		return c.run
+	case c.run == nil:
+		return nil
 	}
-	return nil
+	return c.run.node.labels.Value(key)
 }
 
 // runOf returns the run that ctx belongs to, or nil.
@@ -90,7 +116,7 @@ func runOf(ctx context.Context) *run {
 	return r
 }
 
-// edit changes r's account of itself, unless r is nil or over.
+// edit changes r under the engine's lock, unless r is nil or over.
 func (r *run) edit(change func(e *Engine)) {
 	if r == nil {
 		return

@@ -1,16 +1,12 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/juju/worker/v3/dependency"
 )
 
 // Engine runs manifolds. It is a worker.Worker, a dependency.Installer and a
@@ -19,9 +15,11 @@ type Engine struct {
 	cfg    Config
 	events eventLog
 	inbox  inbox
+	logs   logQueue
 
 	poke    chan struct{} // tells loop to look again
-	pending atomic.Int64  // runs not yet concluded, and messages not yet logged
+	pending atomic.Int64  // runs that have not been concluded, and a log writer if there is one
+	overdue atomic.Int64  // runs that have had their time to stop; read by the outer engine
 	done    chan struct{} // closed once err is set
 	drained chan struct{} // closed once no worker is left, which may be after done
 	err     error
@@ -33,10 +31,13 @@ type Engine struct {
 	nodes   map[string]*node
 	queue   []*node // to be advanced by commit
 	timers  timers
-	walk    uint64    // numbers each walk of the graph, to mark visited nodes
-	version uint64    // counts the edits to the graph
-	stopBy  time.Time // set once the engine is dying
-	fatals  []error
+	walk    uint64 // numbers each walk of the graph, to mark visited nodes
+	version uint64 // counts the edits to the graph
+	failed  int    // the manifolds in state Failed
+
+	shutdown   *Stop // why the engine is stopping, and by when; nil until it is
+	fatals     []error
+	stopErrors []error // of the workers that failed during the shutdown
 }
 
 // New returns a running engine with no manifolds. The caller must Kill it.
@@ -59,63 +60,30 @@ func New(cfg Config) (*Engine, error) {
 func (e *Engine) Name() string { return e.cfg.Name }
 
 // Kill begins a shutdown and returns at once.
-func (e *Engine) Kill() {
+func (e *Engine) Kill() { e.stopFor(Stop{Cause: CauseShutdown}) }
+
+func (e *Engine) stopFor(reason Stop) {
 	e.begin()
 	defer e.commit()
-	e.shutDown()
+	e.shutDown(reason)
 }
 
 // Wait blocks until the engine has shut down, and returns the worst fatal error
 // of its workers, if any. If workers outlast Config.StopTimeout it returns
 // without them, and the error includes a [*StuckError].
+//
+// Like the stock engine's, it leaves out errors that are not fatal; see [Engine.StopError].
 func (e *Engine) Wait() error {
 	<-e.done
 	return e.err
 }
 
-// Await blocks until the named manifolds are all started. One made by [Once]
-// counts when it has finished. With no names it waits for every manifold that is
-// installed now. If ctx ends or the engine stops first, the error says why the
-// manifolds are not started.
-func (e *Engine) Await(ctx context.Context, names ...string) error {
-	if len(names) == 0 {
-		names = e.installed()
-	}
-	for next := 0; ; {
-		changed := e.events.changed()
-		if next = e.firstAbsent(names, next); next < 0 {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %v", context.Cause(ctx), e.Why(names[next]))
-		case <-e.done:
-			return fmt.Errorf("%w: %v", errors.Join(ErrShuttingDown, e.err), e.Why(names[next]))
-		}
-	}
-}
-
-func (e *Engine) installed() []string {
+// StopError returns the errors of the workers that have failed during the shutdown, those of
+// nested engines included. It is nil if every worker has stopped cleanly. Call it after Wait.
+func (e *Engine) StopError() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.nodes)), func(name string) bool {
-		return e.nodes[name].spec == nil
-	})
-}
-
-// firstAbsent returns the index of a name that is not started, or -1. It looks
-// first where the last search ended, which keeps a long Await linear.
-func (e *Engine) firstAbsent(names []string, from int) int {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for i := range names {
-		i = (from + i) % len(names)
-		if n := e.nodes[names[i]]; n == nil || n.offer == nil {
-			return i
-		}
-	}
-	return -1
+	return errors.Join(e.stopErrors...)
 }
 
 // loop reads the inbox, runs the timers, and ends the shutdown. It sleeps while nothing is due.
@@ -128,11 +96,11 @@ func (e *Engine) loop() {
 			e.enqueue(n)
 		}
 		e.drain()
-		now, stopBy := e.now, e.stopBy
-		wake := e.timers.arm(stopBy)
+		now, dying, deadline := e.now, e.dying(), e.shutdownDeadline()
+		wake := e.timers.arm(deadline)
 		e.mu.Unlock()
 
-		if !stopBy.IsZero() && (e.pending.Load() == 0 || !now.Before(stopBy)) {
+		if timedOut := !deadline.IsZero() && !now.Before(deadline); timedOut || (dying && e.pending.Load() == 0) {
 			e.finish()
 			return
 		}
@@ -150,11 +118,16 @@ func (e *Engine) loop() {
 	}
 }
 
-// finish settles what Wait returns, then outlives any stuck worker.
+// finish decides what Wait returns, and then waits for any stuck worker.
 func (e *Engine) finish() {
-	e.mu.Lock()
+	var stuck []string
+	if e.pending.Load() > 0 {
+		stuck = e.Snapshot().alive()
+	}
+	e.begin()
 	fatals := slices.Clone(e.fatals)
-	e.mu.Unlock()
+	e.abandonOrder()
+	e.commit()
 
 	var err error
 	for _, fatal := range fatals {
@@ -163,10 +136,9 @@ func (e *Engine) finish() {
 	if e.cfg.Filter != nil {
 		err = e.cfg.Filter(err)
 	}
-	if e.pending.Load() > 0 {
-		if stuck := e.Snapshot().alive(); len(stuck) > 0 {
-			err = errors.Join(err, &StuckError{Manifolds: stuck, Timeout: e.cfg.StopTimeout})
-		}
+	if len(stuck) > 0 {
+		err = joinStuck(err, &StuckError{Manifolds: stuck, Timeout: e.cfg.StopTimeout})
+		e.logs.flush()
 	}
 	e.err = err
 	close(e.done)
@@ -179,23 +151,21 @@ func (e *Engine) finish() {
 	close(e.drained)
 }
 
-func (e *Engine) dying() bool { return !e.stopBy.IsZero() }
+func (e *Engine) dying() bool { return e.shutdown != nil }
+
+// shutdownDeadline is zero if the engine is not dying, or waits for ever.
+func (e *Engine) shutdownDeadline() time.Time {
+	if e.shutdown == nil {
+		return time.Time{}
+	}
+	return e.shutdown.Deadline
+}
 
 func (e *Engine) wakeLoop() {
 	select {
 	case e.poke <- struct{}{}:
 	default:
 	}
-}
-
-// log calls the logger, which may block, without holding up the change in progress.
-func (e *Engine) log(write func(dependency.Logger)) {
-	e.pending.Add(1)
-	go func() {
-		defer e.release()
-		unlabel()
-		write(e.cfg.Logger)
-	}()
 }
 
 // release undoes one count of e.pending.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	jujuerrors "github.com/juju/errors"
 	"github.com/juju/worker/v3/dependency"
 )
 
@@ -19,6 +20,7 @@ var (
 
 	errAborted    = errors.New("start aborted")
 	errGoexit     = errors.New("the manifold's code called runtime.Goexit")
+	errMustRun    = errors.New("the worker returned nil, but its policy says that it must run")
 	errNotExposed = fmt.Errorf("the input has no output: %w", dependency.ErrMissing)
 )
 
@@ -75,6 +77,31 @@ type StuckError struct {
 func (e *StuckError) Error() string {
 	return fmt.Sprintf("workers still running %v after shutdown began: %s", e.Timeout, strings.Join(e.Manifolds, ", "))
 }
+
+// joinStuck adds the stuck workers to an engine's error, which may be nil.
+func joinStuck(err error, stuck *StuckError) error {
+	if err == nil {
+		return errors.Join(stuck)
+	}
+	return &stuckAfterFatal{fatal: err, stuck: stuck}
+}
+
+// stuckAfterFatal is errors.Join for programs that pick their exit action with
+// juju/errors.Cause, which cannot see through a join.
+type stuckAfterFatal struct{ fatal, stuck error }
+
+func (e *stuckAfterFatal) Error() string   { return errors.Join(e.fatal, e.stuck).Error() }
+func (e *stuckAfterFatal) Unwrap() []error { return []error{e.fatal, e.stuck} }
+func (e *stuckAfterFatal) Cause() error    { return jujuerrors.Cause(e.fatal) }
+
+// textError wraps an error without calling its Error method, as fmt.Errorf would.
+type textError struct {
+	text    string
+	wrapped error
+}
+
+func (e *textError) Error() string { return e.text }
+func (e *textError) Unwrap() error { return e.wrapped }
 
 // missingError is an ErrMissing that knows which input is to blame.
 type missingError struct {

@@ -12,13 +12,13 @@ import (
 // historySize is how many events an engine remembers.
 const historySize = 1024
 
-// EventKind says what an Event tells of.
+// EventKind says what an Event is about.
 type EventKind string
 
 // The kinds of event.
 const (
 	EventChanged     EventKind = "changed"     // the manifold has a new State
-	EventStuck       EventKind = "stuck"       // it is taking too long to start or stop
+	EventStuck       EventKind = "stuck"       // it is taking too long to start or stop, or has missed its heartbeat
 	EventDegraded    EventKind = "degraded"    // its worker reports a problem
 	EventRecovered   EventKind = "recovered"   // the problem is gone
 	EventUninstalled EventKind = "uninstalled" // it was removed
@@ -35,7 +35,7 @@ type Event struct {
 	// Cause is set when a worker is about to be stopped, and when one has ended.
 	Cause Cause `json:"cause,omitempty"`
 
-	// Detail is the error that it ended with, why it parked, or why it is degraded.
+	// Detail is the error that it ended with, or why it is parked, stuck or degraded.
 	Detail string `json:"detail,omitempty"`
 
 	// Delay is the time until the next attempt, in Backoff.
@@ -53,6 +53,9 @@ func (ev Event) String() string {
 	case EventChanged:
 		b.WriteString(string(ev.State))
 	case EventStuck:
+		if ev.Detail != "" {
+			return b.String() + ev.Detail
+		}
 		b.WriteString("stuck " + string(ev.State))
 	default:
 		b.WriteString(string(ev.Kind))
@@ -78,12 +81,13 @@ func (e *Engine) History() []Event {
 // Events yields the recent history and then each new event, until ctx ends or
 // the engine has stopped. A slow reader never slows the engine; see Event.Missed.
 func (e *Engine) Events(ctx context.Context) iter.Seq[Event] {
+	oldest := e.events.oldest()
 	return func(yield func(Event) bool) {
-		cursor, last := 0, false
+		cursor, last := oldest, false
 		for {
 			changed := e.events.changed()
 			events, next, missed := e.events.since(cursor)
-			if cursor > 0 && missed > 0 {
+			if missed > 0 {
 				events[0].Missed = missed
 			}
 			cursor = next
@@ -114,7 +118,7 @@ func (e *Engine) emitChange(n *node, was State) {
 	case n.state == Parked:
 		ev.Detail = n.run.parked().Text
 	case n.run == nil && was.alive():
-		ev.Cause, ev.Detail = n.ends.last.cause, n.ends.last.text
+		ev.Cause, ev.Detail = n.lastEnd.cause, n.lastEnd.text
 	}
 	if n.state == Backoff {
 		ev.Delay = n.notBefore.Sub(e.now)
@@ -123,17 +127,24 @@ func (e *Engine) emitChange(n *node, was State) {
 }
 
 func (e *Engine) emit(n *node, ev Event) {
-	ev.Time, ev.Engine, ev.Manifold, ev.State = e.now, e.cfg.Name, n.name, n.state
+	ev = e.stamp(n, ev)
 	for log := &e.events; log != nil; {
 		log = log.add(ev)
 	}
+	e.logEvent(ev)
+}
+
+// stamp fills in when and where an event happened.
+func (e *Engine) stamp(n *node, ev Event) Event {
+	ev.Time, ev.Engine, ev.Manifold, ev.State = e.now, e.cfg.Name, n.name, n.state
+	return ev
 }
 
 // eventLog is a ring of the latest events. Readers keep their own place in it,
 // so writing never waits for one.
 type eventLog struct {
 	mu     sync.Mutex
-	ring   []Event       // grows to historySize in two steps, since most engines are small
+	ring   []Event       // grows to historySize
 	count  int           // events ever added
 	wake   chan struct{} // closed by the next event; nil while nobody waits
 	parent *eventLog     // of the engine that this one is nested in
@@ -143,10 +154,11 @@ type eventLog struct {
 func (l *eventLog) add(ev Event) *eventLog {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.count == len(l.ring) && l.count < historySize {
-		l.ring = append(l.ring, make([]Event, max(3*l.count, historySize/16))...)
+	if l.count < historySize {
+		l.ring = append(l.ring, ev)
+	} else {
+		l.ring[l.count%historySize] = ev
 	}
-	l.ring[l.count%historySize] = ev
 	l.count++
 	if l.wake != nil {
 		close(l.wake)
@@ -163,6 +175,13 @@ func (l *eventLog) changed() <-chan struct{} {
 		l.wake = make(chan struct{})
 	}
 	return l.wake
+}
+
+// oldest returns the cursor of the oldest event that is still remembered.
+func (l *eventLog) oldest() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(0, l.count-historySize)
 }
 
 // since returns the events from cursor on, the cursor that follows them, and how

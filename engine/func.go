@@ -13,50 +13,68 @@ import (
 
 // Run returns a manifold whose worker is a function. At each start wire builds the
 // config from the inputs, and fn runs with it until it returns or ctx is cancelled.
-// Returning ctx's error after that is a clean stop.
+// Returning ctx's error after that is a clean stop, unless another error is joined to it.
 func Run[C any](wire func(*In) C, fn func(ctx context.Context, cfg C) error) dependency.Manifold {
 	w, _ := recordWiring(wire)
-	return w.run(fn).manifold()
-}
-
-func (w wiring[C]) run(fn func(context.Context, C) error) *spec {
 	w.Start = func(dc dependency.Context) (worker.Worker, error) {
 		cfg, err := w.config(dc)
 		if err != nil {
 			return nil, err
 		}
 		task := newTask()
+		task.ready.Store(true)
 		task.start(dc, func(ctx context.Context) error { return fn(ctx, cfg) })
 		return task, nil
 	}
+	return w.manifold()
+}
+
+// Serve is [Run] for a worker that has something to set up first, such as a socket. The
+// manifold is starting until fn calls ready, so neither its dependents nor the program
+// count on it before then.
+func Serve[C any](wire func(*In) C, fn func(ctx context.Context, cfg C, ready func()) error) dependency.Manifold {
+	w, _ := recordWiring(wire)
+	return serve(w, fn).manifold()
+}
+
+func serve[C any](w wiring[C], fn func(context.Context, C, func()) error) *spec {
+	w.Start = startUntilReady(w, func(ctx context.Context, cfg C, ready func(struct{})) error {
+		return fn(ctx, cfg, func() { ready(struct{}{}) })
+	})
 	return w.spec
 }
 
-// Provide is [Run] for a worker that offers a value to its dependents. The manifold
-// is starting until fn calls ready, so dependents never see a value that is not
-// ready for use. They are stopped before ctx is cancelled.
+// Provide is [Serve] for a worker that offers a value to its dependents. They never see a
+// value that is not ready for use, and are stopped before ctx is cancelled. Only the first
+// call of ready counts; for a value that changes, see [Publish].
 //
 // If the value is a dependency.Reporter, its report is the manifold's.
-func Provide[T, C any](key Key[T], wire func(*In) C, fn func(ctx context.Context, cfg C, ready func(T)) error) dependency.Manifold {
+func Provide[T, C any](
+	key Key[T], wire func(*In) C, fn func(ctx context.Context, cfg C, ready func(T)) error,
+) dependency.Manifold {
 	return provide(key, wire, fn).manifold()
 }
 
 func provide[T, C any](key Key[T], wire func(*In) C, fn func(context.Context, C, func(T)) error) *spec {
 	w, _ := recordWiring(wire)
 	w.key, w.provides, w.Output = key.Name(), reflect.TypeFor[T](), outputValue[T]
-	w.Start = func(dc dependency.Context) (worker.Worker, error) {
+	w.Start = startUntilReady(w, fn)
+	return w.spec
+}
+
+// startUntilReady returns a Start that runs fn, and blocks until fn has called ready.
+func startUntilReady[T, C any](w wiring[C], fn func(context.Context, C, func(T)) error) dependency.StartFunc {
+	return func(dc dependency.Context) (worker.Worker, error) {
 		cfg, err := w.config(dc)
 		if err != nil {
 			return nil, err
 		}
-		values := make(chan T, 1)
+		task, values := newTask(), make(chan T, 1)
 		ready := func(value T) {
-			select {
-			case values <- value:
-			default: // only the first value counts
+			if !task.ready.Swap(true) {
+				values <- value
 			}
 		}
-		task := newTask()
 		task.start(dc, func(ctx context.Context) error { return fn(ctx, cfg, ready) })
 
 		select {
@@ -73,7 +91,6 @@ func provide[T, C any](key Key[T], wire func(*In) C, fn func(context.Context, C,
 			return nil, cmp.Or(task.err, errors.New("the worker returned without calling ready"))
 		}
 	}
-	return w.spec
 }
 
 // Value returns a manifold that offers a value which needs no worker.
@@ -87,9 +104,12 @@ func Value[T any](key Key[T], value T) dependency.Manifold {
 // Once returns a manifold for a job, such as a schema migration, that must succeed
 // before its dependents start. It is retried like any worker until it does. It is
 // then finished: its result stays on offer, and only Bounce or Replace runs it again.
+// With Policy.Rerun, so does a change of its inputs.
 //
 // The stock engine shows it as started, and runs it again when an input changes.
-func Once[T, C any](key Key[T], wire func(*In) C, fn func(ctx context.Context, cfg C) (T, error)) dependency.Manifold {
+func Once[T, C any](
+	key Key[T], wire func(*In) C, fn func(ctx context.Context, cfg C) (T, error),
+) dependency.Manifold {
 	s := provide(key, wire, func(ctx context.Context, cfg C, ready func(T)) error {
 		result, err := fn(ctx, cfg)
 		if err != nil {

@@ -63,6 +63,8 @@ func (r *rig) Errorf(format string, args ...any) {
 	r.logs = append(r.logs, fmt.Sprintf(format, args...))
 }
 
+func (r *rig) Warningf(format string, args ...any) { r.Errorf("WARNING "+format, args...) }
+
 func (r *rig) logged() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -2,18 +2,36 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 
 	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/internal/base/cancellation"
 )
 
 // Flag is a condition that a manifold can be housed by. Its value is fixed for
 // the life of the worker that offers it; to change it, that worker bounces.
 type Flag interface {
 	Check() bool
+}
+
+// isFlagType reports whether a value that is offered or read as t is meant as a flag:
+// t has nothing but Check, or is a bool. Any other type may have a Check method for
+// reasons of its own.
+func isFlagType(t reflect.Type) bool {
+	if t == nil || !t.Implements(reflect.TypeFor[Flag]()) {
+		return false
+	}
+	return t.Kind() == reflect.Bool || (t.Kind() == reflect.Interface && t.NumMethod() == 1)
+}
+
+// flagOf returns the manifold's worker or value as a flag, if it is declared to be one.
+func (s *spec) flagOf(w worker.Worker) (Flag, bool) {
+	flag, ok := valueOf(w).(Flag)
+	_, typed := w.(*task)
+	return flag, ok && (!typed || isFlagType(s.provides))
 }
 
 // Guest is a fortress as those who run inside it see it.
@@ -98,7 +116,7 @@ func occupying(name string, start dependency.StartFunc) dependency.StartFunc {
 						return err
 					}
 					started <- w
-					stay(visit, dc, w)
+					holdVisit(visit, dc, w)
 					return nil
 				})
 			})
@@ -107,7 +125,7 @@ func occupying(name string, start dependency.StartFunc) dependency.StartFunc {
 		case w := <-started:
 			return w, nil
 		case err := <-failed:
-			if errors.Is(err, context.Canceled) && isClosed(dc.Abort()) {
+			if cancellation.Only(err) && isClosed(dc.Abort()) {
 				err = errAborted
 			}
 			return nil, err
@@ -115,9 +133,9 @@ func occupying(name string, start dependency.StartFunc) dependency.StartFunc {
 	}
 }
 
-// stay holds a visit until w has ended. If the fortress is stopping it kills w,
+// holdVisit keeps a visit going until w has ended. If the fortress is stopping it kills w,
 // since an engine that stops inputs first would otherwise wait for ever.
-func stay(visit context.Context, dc dependency.Context, w worker.Worker) {
+func holdVisit(visit context.Context, dc dependency.Context, w worker.Worker) {
 	defer context.AfterFunc(visit, func() {
 		if !isClosed(dc.Abort()) { // else the engine is killing it already
 			_ = guard(func() error { w.Kill(); return nil })

@@ -79,7 +79,7 @@ func TestWhyNamesAFalseFlagAndItsGate(t *testing.T) {
 			"door": gate.Manifold(door, lock), "door-open": gate.Flag(doorOpen, door), "opener": opener(),
 			"w": ifDoorOpen.Decorate(idle()), "user": idle("w"),
 		})
-		wantText(t, r.Why("user"), "w is waiting for door-open", "door-open is a false flag", "door is a shut gate", "opener failed", "boom")
+		wantText(t, r.Why("user"), "w is waiting for door-open", "flag door-open is false", "gate door is shut", "opener failed", "boom")
 		r.must(r.Uninstall("opener"))
 		r.must(r.Snapshot().Ready())
 
@@ -97,7 +97,7 @@ func TestLockedFortressParksItsGuests(t *testing.T) {
 		})
 		r.wantState(engine.Missing, "user") // at once, with no hold to wait out
 		pass(time.Hour)
-		wantText(t, r.Why("user"), "w is parked at keep", "keep is a locked fortress", "guard has not opened it")
+		wantText(t, r.Why("user"), "w is parked at keep", "fortress keep is locked", "guard has not opened keep")
 		r.must(r.Snapshot().Ready())
 		if logs := r.logged(); len(logs) > 0 {
 			t.Errorf("waiting on purpose was logged: %q", logs)

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/juju/worker/v3/dependency"
@@ -48,9 +47,6 @@ func (e *Engine) InstallAll(manifolds dependency.Manifolds) error {
 
 // wire adds manifolds to the graph, unless that would make a cycle.
 func (e *Engine) wire(specs []namedSpec) ([]*node, error) {
-	if len(e.nodes) == 0 {
-		e.nodes, e.queue = make(map[string]*node, len(specs)), slices.Grow(e.queue, len(specs))
-	}
 	nodes := make([]*node, len(specs))
 	for i, s := range specs {
 		nodes[i] = e.node(s.name)
@@ -74,16 +70,17 @@ func (e *Engine) Replace(name string, manifold dependency.Manifold) error {
 		if err := s.validate(name); err != nil {
 			return err
 		}
-		// Try the new edges, then put the old back: it is by those that the worker stops.
+		// Try the new edges, then put the old back: the worker stops in the order that those give.
 		old := n.spec
 		e.rewire(n, s)
 		err := e.findCycle(n)
-		if e.rewire(n, old); err != nil {
+		e.rewire(n, old)
+		if err != nil {
 			return err
 		}
 		e.stop(n, CauseReplace)
 		e.rewire(n, s)
-		n.trouble = nil
+		n.history = failureHistory{}
 		e.restart(n)
 		return nil
 	})
@@ -106,7 +103,7 @@ func (e *Engine) Bounce(name string) error {
 	return e.change("bounce", name, func(n *node) error {
 		e.stop(n, CauseBounce)
 		if n.rest == Failed {
-			n.trouble.forgive()
+			n.history.resetBackoff()
 		}
 		e.restart(n)
 		return nil
@@ -150,8 +147,10 @@ func (s *spec) validate(name string) error {
 		return errors.New("the name is empty")
 	case s.Start == nil:
 		return errors.New("the manifold has no Start function")
+	case s.invalid != nil:
+		return s.invalid
 	case s.restart != nil:
-		return s.restart.validate()
+		return errors.Join(s.restart.validate(), s.policy.validate(s))
 	}
-	return nil
+	return s.policy.validate(s)
 }

@@ -45,10 +45,12 @@ func (k Key[T]) read(in *In, kind Use) T {
 //
 // A wiring function runs once when the manifold is made, to record which inputs
 // it uses, and again at each start. While recording it sees only zero values, so
-// it should assign them and do no more.
+// it should assign them and do no more. If it panics then, as by reading a field
+// through a nil pointer, Install and [Check] refuse the manifold and say why.
 type In struct {
 	spec *spec
 	dc   dependency.Context // nil while recording
+	last string             // the input that was recorded last
 	err  error
 }
 
@@ -59,11 +61,13 @@ func (in *In) After(name string) { in.read(name, UseNeed, nil, nil) }
 func (in *In) read(name string, kind Use, t reflect.Type, out any) bool {
 	if in.dc == nil {
 		in.spec.add(name, kind, t)
+		in.last = name
 		return false
 	}
 	if _, recorded := in.spec.uses[name]; !recorded {
 		// This outranks a missing input: waiting would never mend it.
-		in.err = fmt.Errorf("the wiring function reads %q at start, but did not when it was recorded: it must read the same keys every time", name)
+		in.err = fmt.Errorf("the wiring function reads %q at start, but did not when it was recorded: "+
+			"it must read the same keys every time", name)
 		return false
 	}
 	err := in.dc.Get(name, out)
@@ -92,15 +96,24 @@ type wiring[C any] struct {
 
 // recordWiring runs wire on zero values, and also returns the config that it made of them.
 func recordWiring[C any](wire func(*In) C) (wiring[C], C) {
-	s := &spec{descriptor: &descriptor{}}
-	return wiring[C]{spec: s, wire: wire}, wire(&In{spec: s})
+	in := &In{spec: &spec{descriptor: &descriptor{}}}
+	var cfg C
+	if panicked := guard(func() error { cfg = wire(in); return nil }); panicked != nil {
+		after := ""
+		if in.last != "" {
+			after = fmt.Sprintf(" after reading %q", in.last)
+		}
+		in.spec.invalid = fmt.Errorf("the wiring function panicked%s: it first runs on zero values, to record its "+
+			"inputs, so put the input itself in the config and use it in the worker: %w", after, panicked)
+	}
+	return wiring[C]{spec: in.spec, wire: wire}, cfg
 }
 
 func (w wiring[C]) config(dc dependency.Context) (C, error) {
 	in := &In{spec: w.spec, dc: dc}
 	var cfg C
 	// A wiring function that does more than assign may trip over the zero value
-	// of a missing input. The missing input is then the news.
+	// of a missing input. The missing input is then the error to report.
 	panicked := guard(func() error { cfg = w.wire(in); return nil })
 	if in.err != nil {
 		return cfg, in.err

@@ -13,7 +13,7 @@ type node struct {
 	spec       *spec // nil if not installed
 	inputs     []*node
 	dependents []*node
-	labels     context.Context // for pprof; set by its first run, without the lock
+	labels     context.Context // Config.Values with its pprof labels; set by its first run, without the lock
 
 	state State
 	since time.Time
@@ -24,14 +24,14 @@ type node struct {
 	notBefore time.Time // the end of a bounce delay or a backoff
 	wanted    bool      // to be started as soon as it may be
 
-	// Order, both ways. Each count is kept up to date as the graph changes, so
+	// What start and stop order go by. Each count is kept up to date as the graph changes, so
 	// that no decision needs a walk.
 	unsettled       bool
-	unsettledInputs int32
+	unsettledInputs int
 	latch           *latch // nil until a stop involves it
 
 	queued    bool
-	heapIndex int32
+	heapIndex int
 	wakeAt    time.Time
 	visited   uint64
 
@@ -45,16 +45,12 @@ type record struct {
 	downSince time.Time
 	startTime time.Duration // total spent in the starts that worked
 
-	ends    *ends    // nil until an attempt has ended
-	trouble *trouble // nil until it first fails or bounces
-}
+	lastEnd     *outcome
+	endsByCause [len(causes)]int
+	kills       int
+	stopTime    time.Duration // total spent between a kill and the end
 
-// ends is how a node's attempts have ended.
-type ends struct {
-	last     *outcome
-	byCause  [len(causes)]int
-	kills    int
-	stopTime time.Duration // total spent between a kill and the end
+	history failureHistory
 }
 
 // derive works out the node's state from its other fields.
@@ -64,19 +60,22 @@ func (n *node) derive() State {
 		return Held
 	case r == nil:
 		return n.rest
-	case r.doomed():
+	case r.stop != nil:
 		return Stopping
 	case r.worker != nil:
 		return Started
-	case r.parked() != nil:
+	case r.parked() != nil && !r.parked().running:
 		return Parked
 	default:
 		return Starting
 	}
 }
 
-// completed reports whether n is a one-shot worker that has done its job.
-func (n *node) completed() bool { return n.offer != nil && n.offer.spec.once }
+// doneForGood reports whether n is a one-shot that has done its job, and that no change
+// of its inputs runs again.
+func (n *node) doneForGood() bool {
+	return n.offer != nil && n.offer.spec.once && !n.offer.spec.policy.Rerun
+}
 
 // node returns the node with the given name, making it if need be.
 func (e *Engine) node(name string) *node {

@@ -3,38 +3,16 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // The functions here let a worker say more about itself than "running". They do
 // nothing if ctx is not a worker's, as in a unit test or on the stock engine.
 
-// account is what a run has said about itself. Most runs say nothing.
-type account struct {
-	notes    []*note
-	degraded string
-	children []*Engine
-	report   *reportCall
-}
-
-// said returns r's account for reading.
-func (r *run) said() account {
-	if r.account == nil {
-		return account{}
-	}
-	return *r.account
-}
-
-// says returns r's account for writing.
-func (r *run) says() *account {
-	if r.account == nil {
-		r.account = &account{}
-	}
-	return r.account
-}
-
 type note struct {
 	Activity
 	fortress string // the input that it is parked at, if known
+	running  bool   // the worker was past its start, though the engine may not have known yet
 }
 
 // Note says what the worker is doing until done is called, for reports and for
@@ -45,32 +23,39 @@ func Note(ctx context.Context, text string) (done func()) {
 
 // Park says that the worker waits on purpose, until resume is called. If it has
 // yet to start, its dependents are tried without it at once, and it counts as
-// gated, not stuck. If it has started, it is a [Note] that is never taken for a hang.
+// gated, not stuck. If it has started, it is a [Note] that is never taken for a hang,
+// and it owes no heartbeat meanwhile.
 func Park(ctx context.Context, reason string) (resume func()) {
+	Beat(ctx) // a worker that gets as far as parking is no longer hung
 	fortress, _ := ctx.Value(fortressKey{}).(string)
-	return addNote(ctx, &note{Activity: Activity{Text: reason, Parked: true}, fortress: fortress})
+	t, _ := ctx.Value(taskKey{}).(*task)
+	running := t != nil && t.ready.Load()
+	return addNote(ctx, &note{Activity: Activity{Text: reason, Parked: true}, fortress: fortress, running: running})
 }
 
 func addNote(ctx context.Context, added *note) (remove func()) {
 	r := runOf(ctx)
 	r.edit(func(e *Engine) {
 		added.Since = e.now
-		r.says().notes = append(r.said().notes, added)
+		r.notes = append(r.notes, added)
 	})
 	return func() {
-		r.edit(func(*Engine) {
-			r.says().notes = slices.DeleteFunc(r.said().notes, func(n *note) bool { return n == added })
+		r.edit(func(e *Engine) {
+			r.notes = slices.DeleteFunc(r.notes, func(n *note) bool { return n == added })
+			if added.Parked {
+				r.recordBeat(e.now)
+			}
 		})
 	}
 }
 
 func (r *run) parked() *note {
-	for _, n := range r.said().notes {
+	for _, n := range r.notes {
 		if n.Parked {
 			return n
 		}
 	}
-	return nil
+	return r.declaredPark
 }
 
 // SetHealth marks the running worker as degraded by problem, or as well again if
@@ -83,12 +68,37 @@ func SetHealth(ctx context.Context, problem error) {
 	r := runOf(ctx)
 	r.edit(func(e *Engine) {
 		switch text {
-		case r.said().degraded:
+		case r.degraded:
 		case "":
 			e.emit(r.node, Event{Kind: EventRecovered})
 		default:
 			e.emit(r.node, Event{Kind: EventDegraded, Detail: text})
 		}
-		r.says().degraded = text
+		r.degraded = text
 	})
+}
+
+// Beat says that the worker is making progress; see Policy.Heartbeat. Call it from the loop
+// that does the work, not from a ticker of its own, which would outlive a deadlock.
+func Beat(ctx context.Context) {
+	r := runOf(ctx)
+	if r == nil {
+		return
+	}
+	r.recordBeat(r.engine.cfg.Clock.Now())
+	if !r.unresponsive.Load() {
+		return
+	}
+	r.edit(func(e *Engine) {
+		if r.stop == nil && r.unresponsive.Swap(false) {
+			r.stuck = false
+			e.emit(r.node, Event{Kind: EventRecovered})
+		}
+	})
+}
+
+func (r *run) recordBeat(now time.Time) {
+	if r.spec.policy.Heartbeat > 0 {
+		r.lastBeat.Store(new(now))
+	}
 }

@@ -1,6 +1,9 @@
 package engine
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // latch keeps a worker from being killed while those below it are on their way
 // out. Each of them pins the latches of its inputs, and a pinned latch pins those
@@ -52,4 +55,37 @@ func (e *Engine) pin(latches []*latch, delta int) {
 func (e *Engine) unpin(s *stopping) {
 	e.pin(s.pinned, -1)
 	s.pinned = nil
+}
+
+// stopWaits returns, for each node that is kept from stopping, the name of a worker that has
+// been killed and keeps it so. Of several, it is the one that has taken longest.
+func (e *Engine) stopWaits() map[*node]string {
+	var slow []*run
+	for _, n := range e.nodes {
+		if r := n.run; r != nil && r.stop != nil && r.stop.killed() {
+			slow = append(slow, r)
+		}
+	}
+	slices.SortFunc(slow, func(a, b *run) int {
+		return cmp.Or(a.stop.killedAt.Compare(b.stop.killedAt), cmp.Compare(a.node.name, b.node.name))
+	})
+
+	waits, seen := map[*node]string{}, map[*latch]bool{}
+	var blame func(latches []*latch, name string)
+	blame = func(latches []*latch, name string) {
+		for _, l := range latches {
+			if seen[l] {
+				continue
+			}
+			seen[l] = true
+			if r := l.node.run; r != nil && r.stop != nil && r.stop.latch == l {
+				waits[l.node] = name
+			}
+			blame(l.above, name)
+		}
+	}
+	for _, r := range slow {
+		blame(r.stop.pinned, r.node.name)
+	}
+	return waits
 }

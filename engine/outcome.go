@@ -1,60 +1,67 @@
 package engine
 
 import (
-	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/internal/base/cancellation"
 )
 
-// outcome is how a run ended.
+// outcome is how a run ended. An error's methods are the manifold's code, so all that the
+// engine needs to know of err is worked out before it takes its lock.
 type outcome struct {
-	cause  Cause
-	err    error
-	text   string // err.Error(), which is the manifold's code and so is called early
-	lacked string // the input to blame, for CauseMissing
-	at     time.Time
+	cause    Cause
+	err      error
+	text     string // err.Error()
+	clean    bool   // err would be no failure in a worker that was asked to stop
+	panicked bool
+	lacked   string // the input to blame, for CauseMissing
+	at       time.Time
 }
 
 // end tells the engine that r is over.
 func (r *run) end(err error) {
 	out := &outcome{cause: CauseError, err: errGoexit, text: errGoexit.Error()} // stands if the filter never returns
-	defer func() { r.engine.post(news{run: r, ended: out}) }()
-	r.judge(err, out)
+	defer func() { r.engine.post(message{run: r, ended: out}) }()
+	if panicked := guard(func() error { *out = r.classify(err); return nil }); panicked != nil {
+		*out = outcome{cause: CauseError, err: panicked, text: panicked.Error(), panicked: true}
+	}
 }
 
-// judge filters a run's error and works out what it means.
-func (r *run) judge(err error, out *outcome) {
-	if panicked := guard(func() error {
-		if panicked := r.panicked.Load(); panicked != nil && !isFatalError(err) {
-			err = *panicked
-		}
-		if r.spec.Filter != nil {
-			err = r.spec.Filter(err)
-		}
-		if out.err, out.text = err, ""; err != nil {
-			out.text = err.Error()
-		}
-		out.cause = r.engine.causeOf(err)
-		return nil
-	}); panicked != nil {
-		out.err, out.text = panicked, panicked.Error()
+// classify filters a run's error and works out what it means.
+func (r *run) classify(err error) outcome {
+	if panicked := r.panicked.Load(); panicked != nil && !isFatalError(err) {
+		err = *panicked
 	}
+	if r.spec.Filter != nil {
+		err = r.spec.Filter(err)
+	}
+	if err == nil {
+		return outcome{cause: CauseFinished, clean: true}
+	}
+
+	out := outcome{cause: r.engine.causeOf(err), err: err, text: err.Error()}
+	out.clean = cancellation.Only(err, errAborted, dependency.ErrMissing, dependency.ErrBounce, dependency.ErrUninstall)
+	_, out.panicked = errors.AsType[*PanicError](err)
 	if out.cause == CauseMissing {
-		// Start may have returned a bare ErrMissing after a Get that failed.
+		// Start may have returned a bare ErrMissing after a Get that failed, or that gave a false flag.
 		if missing, ok := errors.AsType[*missingError](err); ok {
 			out.lacked = missing.input
 		} else if missing := r.lacked.Load(); missing != nil {
 			out.lacked = missing.input
 		}
 	}
+	return out
 }
 
 func (e *Engine) causeOf(err error) Cause {
 	switch {
-	case err == nil || errors.Is(err, errAborted):
+	case errors.Is(err, errAborted):
 		return CauseFinished
 	case isFatalError(err) || e.cfg.IsFatal(err):
 		return CauseFatal
@@ -72,36 +79,40 @@ func (e *Engine) causeOf(err error) Cause {
 // conclude records that r is over, and schedules what comes next.
 func (e *Engine) conclude(r *run, out *outcome) {
 	n := r.node
+	r.applyPolicy(out)
 	out.at = e.now
-	if n.ends == nil {
-		n.ends = &ends{}
+	n.run, n.lastEnd = nil, out
+	if !isClosed(r.abort) {
+		close(r.abort) // to release whatever Start has derived from its context
 	}
-	n.run, n.ends.last = nil, out
 	if s := r.stop; s != nil {
 		e.unpin(s)
-		if !s.toldAt.IsZero() {
-			n.ends.kills++
-			n.ends.stopTime += e.now.Sub(s.toldAt)
+		if s.overdue {
+			e.overdue.Add(-1)
+		}
+		if s.killed() {
+			n.kills++
+			n.stopTime += e.now.Sub(s.killedAt)
 		}
 	}
 
-	switch asked := r.doomed() && r.stop.cause != CauseError; {
+	switch asked := r.stop != nil && r.stop.cause != CauseError; {
 	case out.cause == CauseFatal:
 		e.die(n, out)
 	case asked || e.dying() || r.spec != n.spec:
-		e.stopped(n, r, out)
+		e.stopped(r, out)
 	case out.cause == CauseError:
-		e.failed(n, r, out)
+		e.countFailure(r, out)
 	case out.cause == CauseBounce:
-		e.bounced(n, r)
+		e.countBounce(r)
 	case out.cause == CauseMissing:
-		n.trouble.forgive()
+		n.history.resetBackoff()
 		n.rest = Missing
 	default:
-		n.trouble.forgive()
+		n.history.resetBackoff()
 		n.rest = Finished
 	}
-	n.ends.byCause[slices.Index(causes[:], out.cause)]++
+	n.endsByCause[slices.Index(causes[:], out.cause)]++
 
 	if completed := r.spec.once && n.rest == Finished; n.offer == r && !completed {
 		n.offer, n.downSince = nil, e.now
@@ -114,30 +125,64 @@ func (e *Engine) conclude(r *run, out *outcome) {
 	}
 }
 
-// stopped handles the end of a run that the engine asked to end. Its error steers nothing.
-func (e *Engine) stopped(n *node, r *run, out *outcome) {
-	n.notBefore = e.now.Add(e.cfg.BounceDelay)
-	if e.livedLong(r) {
-		n.trouble.forgive()
-	}
-	failed := out.cause == CauseError && !errors.Is(out.err, context.Canceled)
-	out.cause = r.stop.cause
-	if !failed {
-		out.err, out.text = nil, ""
-		return
-	}
-	n.troubled().lastError = out
-	if _, panicked := errors.AsType[*PanicError](out.err); panicked {
-		e.log(func(l dependency.Logger) { l.Errorf("%q stopped with an error: %s", n.name, out.text) })
-	} else {
-		e.log(func(l dependency.Logger) { l.Debugf("%q stopped with an error: %s", n.name, out.text) })
+// applyPolicy changes an outcome where the manifold's policy gives it another meaning.
+func (r *run) applyPolicy(out *outcome) {
+	policy := r.spec.policy
+	switch {
+	case out.cause == CauseFatal:
+	case r.stop == nil:
+		if policy.MustRun && out.cause == CauseFinished {
+			*out = outcome{cause: CauseError, err: errMustRun, text: errMustRun.Error()}
+		}
+	case r.stop.failure != nil && out.clean:
+		*out = outcome{cause: CauseError, err: r.stop.failure, text: r.stop.failure.Error()}
+	case r.stop.failure != nil:
+		out.cause = CauseError
+		out.wrap(r.stop.failure.Error() + ", and then returned")
+	case policy.ParksAt != "" && r.worker == nil && !out.panicked:
+		out.clean = true // Juju's fortress reports an aborted wait with an error of its own
 	}
 }
 
+// wrap adds context to the outcome's error.
+func (out *outcome) wrap(context string) {
+	out.text = context + ": " + out.text
+	out.err = &textError{text: out.text, wrapped: out.err}
+}
+
+// stopped handles the end of a run that the engine asked to end. An error is
+// reported, but does not change what comes next.
+func (e *Engine) stopped(r *run, out *outcome) {
+	n := r.node
+	if r.stop.requested && !e.dying() && r.spec == n.spec {
+		e.countBounce(r)
+	} else {
+		n.notBefore = e.now.Add(e.cfg.BounceDelay)
+		e.countUptime(r)
+	}
+	out.cause = r.stop.cause
+	if out.clean {
+		out.err, out.text = nil, ""
+		return
+	}
+
+	n.history.lastError = out
+	level := slog.LevelWarn
+	if out.panicked {
+		level = slog.LevelError
+	}
+	e.logf(level, n, "stopped with an error: %s", out.text)
+	if e.dying() {
+		text := fmt.Sprintf("%s: %q stopped with an error: %s", e.cfg.Name, n.name, out.text)
+		e.stopErrors = append(e.stopErrors, &textError{text: text, wrapped: out.err})
+	}
+}
+
+// die shuts the engine down because of n's fatal error.
 func (e *Engine) die(n *node, out *outcome) {
 	e.fatals = append(e.fatals, out.err)
-	n.troubled().lastError = out
+	n.history.lastError = out
 	n.wanted, n.rest = false, Failed
-	e.shutDown()
-	e.log(func(l dependency.Logger) { l.Infof("%q is shutting the engine down: %s", n.name, out.text) })
+	e.shutDown(Stop{Cause: CauseShutdown})
+	e.logf(slog.LevelInfo, n, "is shutting the engine down: %s", out.text)
 }

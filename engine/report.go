@@ -102,12 +102,11 @@ func (r *run) askReport(asked []askedReport, in Snapshot) []askedReport {
 	if _, isEngine := valueOf(r.worker).(*Engine); !ok || isEngine { // an engine is in the tree already
 		return asked
 	}
-	a := r.says()
-	if a.report == nil || isClosed(a.report.done) {
-		a.report = &reportCall{deadline: time.Now().Add(reportTimeout), done: make(chan struct{})}
-		go r.callReport(a.report, reporter)
+	if r.report == nil || isClosed(r.report.done) {
+		r.report = &reportCall{deadline: time.Now().Add(reportTimeout), done: make(chan struct{})}
+		go r.callReport(r.report, reporter)
 	}
-	return append(asked, askedReport{in: in, name: r.node.name, call: a.report})
+	return append(asked, askedReport{in: in, name: r.node.name, call: r.report})
 }
 
 func (r *run) callReport(call *reportCall, reporter dependency.Reporter) {

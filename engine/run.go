@@ -2,43 +2,53 @@ package engine
 
 import (
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/juju/worker/v3"
-	"github.com/juju/worker/v3/dependency"
 )
 
 // run is one attempt at a manifold: a call of Start, then the life of the worker
 // that it returned. It has one goroutine, and is the dependency.Context of Start.
 type run struct {
-	engine   *Engine
-	node     *node
-	spec     *spec
-	inputs   []*run // the workers on offer at launch, in the order of spec.Inputs
-	abort    chan struct{}
-	expired  atomic.Bool                  // Start has returned
-	lacked   atomic.Pointer[missingError] // the latest Get that failed
-	panicked atomic.Pointer[error]        // in a call of one of its worker's methods
+	engine *Engine
+	node   *node
+	spec   *spec
+	inputs []*run // the workers on offer at launch, in the order of spec.Inputs
+	abort  chan struct{}
+
+	expired      atomic.Bool                  // Start has returned
+	lacked       atomic.Pointer[missingError] // the latest input that Start found missing, or false
+	panicked     atomic.Pointer[error]        // in a call of one of its worker's methods
+	flag         atomic.Pointer[bool]         // the worker's value, if it is known to be a flag
+	lastBeat     atomic.Pointer[time.Time]    // set from the start on, if it has a heartbeat
+	unresponsive atomic.Bool                  // it has missed its heartbeat
 
 	// The rest is guarded by engine.mu.
-	worker    worker.Worker
-	flag      *bool // the worker's value, if it is a Flag
-	startedAt time.Time
-	stop      *stopping // nil until the engine wants it to end
-	stuck     bool
-	account   *account // nil until there is something in it
+	worker       worker.Worker
+	startedAt    time.Time
+	stop         *stopping // nil until the engine wants it to end
+	stuck        bool
+	notes        []*note
+	declaredPark *note // see Policy.ParksAt
+	degraded     string
+	children     []*Engine
+	report       *reportCall
 }
 
 // stopping is how far a run has come on its way out.
 type stopping struct {
-	cause  Cause
-	latch  *latch    // what it waits for before it is killed
-	pinned []*latch  // those that wait for it to end
-	toldAt time.Time // when it was aborted or killed
+	cause     Cause
+	failure   error     // why the engine counts the run as failed, if it does
+	requested bool      // by the worker itself, with Bounce
+	latch     *latch    // what it waits for before it is killed
+	pinned    []*latch  // those that wait for it to end
+	killedAt  time.Time // when it was aborted or killed
+	overdue   bool      // it has had its time, and nothing waits for it any more
 }
 
-func (r *run) doomed() bool { return r.stop != nil }
+func (s *stopping) killed() bool { return !s.killedAt.IsZero() }
 
 func (e *Engine) launch(n *node) {
 	r := &run{engine: e, node: n, spec: n.spec, abort: make(chan struct{}), inputs: make([]*run, len(n.inputs))}
@@ -48,11 +58,11 @@ func (e *Engine) launch(n *node) {
 	n.run, n.wanted, n.rest = r, false, Stopped
 	e.update(n)
 	e.pending.Add(1)
-	go r.live()
+	go r.main()
 }
 
-// live is the run's goroutine.
-func (r *run) live() {
+// main is the run's goroutine.
+func (r *run) main() {
 	err := errGoexit // stands only if the manifold's code never returns
 	defer func() { r.end(err) }()
 
@@ -67,10 +77,8 @@ func (r *run) live() {
 
 func (r *run) start() (w worker.Worker, err error) {
 	defer r.expired.Store(true)
-	select {
-	case <-r.abort:
+	if isClosed(r.abort) {
 		return nil, errAborted
-	default:
 	}
 	err = guard(func() (err error) {
 		w, err = r.spec.Start(r)
@@ -93,30 +101,33 @@ func (r *run) wait(w worker.Worker) (err error) {
 		return nil
 	}
 	if panicked := guard(func() error { err = w.Wait(); return nil }); panicked != nil {
-		go r.kill(w) // it may still be running
+		go r.killWorker(w) // it may still be running
 		return panicked
 	}
 	return err
 }
 
-// tell asks r to end.
-func (e *Engine) tell(r *run) {
-	r.stop.toldAt = e.now
+// kill asks r to end.
+func (e *Engine) kill(r *run) {
+	r.stop.killedAt = e.now
 	close(r.abort)
 	if r.worker != nil {
-		go r.kill(r.worker)
+		go r.killWorker(r.worker)
 	}
 }
 
-// kill has a goroutine of its own, since Kill may block. The engine does not wait
+// killWorker has a goroutine of its own, since Kill may block. The engine does not wait
 // for it: what counts is that the worker ends.
-func (r *run) kill(w worker.Worker) {
+func (r *run) killWorker(w worker.Worker) {
 	if w == worker.Worker(r.engine) {
 		return
 	}
 	r.label()
 	if err := r.try(w.Kill); err != nil {
-		r.engine.cfg.Logger.Errorf("cannot kill %q: %v", r.node.name, err)
+		text, e := err.Error(), r.engine
+		e.begin()
+		defer e.commit()
+		e.logf(slog.LevelError, r.node, "cannot be killed: %s", text)
 	}
 }
 
@@ -131,22 +142,9 @@ func (r *run) try(call func()) error {
 	e.begin()
 	defer e.commit()
 	// Record it here too, since the worker may have ended already, or may never.
-	n.troubled().lastError = &outcome{cause: CauseError, err: panicked, text: text, at: e.now}
+	n.history.lastError = &outcome{cause: CauseError, err: panicked, text: text, at: e.now}
 	if n.run == r {
 		e.stop(n, CauseError)
 	}
 	return panicked
-}
-
-// markStuck logs, once, a worker that is taking too long to start or stop.
-func (e *Engine) markStuck(n *node, r *run) {
-	if r.stuck {
-		return
-	}
-	r.stuck = true
-	e.emit(n, Event{Kind: EventStuck})
-	state := n.state
-	e.log(func(l dependency.Logger) {
-		l.Errorf("%q is stuck %s after %v; its goroutines:\n%s", n.name, state, e.cfg.patience(), e.Stacks(n.name))
-	})
 }

@@ -3,9 +3,9 @@ package engine
 import "time"
 
 // A change to the engine has two steps. Between begin and commit, code edits nodes
-// and calls update on each; begin does so for any news from the workers. Then commit
-// acts on the result. Acting last means that no worker is started or killed on the
-// strength of half a change.
+// and calls update on each; begin does so for the messages in the inbox. Then commit
+// acts on the result. Acting last means that no worker is started or killed because
+// of half a change.
 
 func (e *Engine) begin() {
 	e.mu.Lock()
@@ -36,8 +36,12 @@ func (e *Engine) enqueue(n *node) {
 
 // update takes note of an edit to n.
 func (e *Engine) update(n *node) {
-	if state := n.derive(); state != n.state {
-		was := n.state
+	if state, was := n.derive(), n.state; state != was {
+		if state == Failed {
+			e.failed++
+		} else if was == Failed {
+			e.failed--
+		}
 		n.state, n.since = state, e.now
 		e.emitChange(n, was)
 	}
@@ -50,7 +54,7 @@ func (e *Engine) advance(n *node) {
 	var wake time.Time
 	switch {
 	case n.run != nil:
-		wake = e.supervise(n, n.run)
+		wake = e.supervise(n.run)
 	case n.wanted && e.now.Before(n.notBefore):
 		wake = n.notBefore
 	case n.wanted && n.unsettledInputs == 0:
@@ -66,42 +70,6 @@ func (e *Engine) advance(n *node) {
 	}
 }
 
-// supervise moves a start or a stop along, and returns when to look again.
-func (e *Engine) supervise(n *node, r *run) (wake time.Time) {
-	passed := func(from time.Time, limit time.Duration) bool {
-		at := from.Add(limit)
-		if !e.now.Before(at) {
-			return true
-		}
-		wake = earliest(wake, at)
-		return false
-	}
-	if (n.state == Starting || n.state == Stopping) && passed(n.since, e.cfg.StartHold) {
-		e.resettle(n)
-	}
-	switch n.state {
-	case Starting:
-		if !r.spec.once && passed(n.since, e.cfg.patience()) {
-			e.markStuck(n, r)
-		}
-	case Stopping:
-		overdue := passed(n.since, e.cfg.patience())
-		if overdue {
-			e.unpin(r.stop)
-		}
-		// Nobody can be using a worker that has yet to start.
-		if r.stop.toldAt.IsZero() && (r.stop.latch.pins == 0 || overdue || r.worker == nil) {
-			e.tell(r)
-		}
-		if !r.stop.toldAt.IsZero() && passed(r.stop.toldAt, e.cfg.patience()) {
-			e.markStuck(n, r)
-		}
-	default:
-		r.stuck = false
-	}
-	return wake
-}
-
 // want makes n start as soon as its inputs allow, cutting short any backoff.
 func (e *Engine) want(n *node) {
 	if n.spec == nil || e.dying() {
@@ -114,21 +82,21 @@ func (e *Engine) want(n *node) {
 	e.update(n)
 }
 
-// stop ends n's attempt, after those of the workers below it.
+// stop ends n's run, after the runs of the workers below it.
 func (e *Engine) stop(n *node, cause Cause) {
 	e.walk++
-	e.doom(n, cause)
+	e.markStopping(n, cause)
 	e.withdraw(n)
 }
 
-// doom marks n's attempt, if it has one, as on the way out.
-func (e *Engine) doom(n *node, cause Cause) {
+// markStopping marks n's run, if it has one, to be killed once those below it have ended.
+func (e *Engine) markStopping(n *node, cause Cause) {
 	r := n.run
-	if r == nil || r.doomed() {
+	if r == nil || r.stop != nil {
 		return
 	}
 	l := e.latch(n)
-	r.stop, r.stuck = &stopping{cause: cause, latch: l, pinned: l.above}, false
+	r.stop, r.stuck = &stopping{cause: cause, latch: l, pinned: l.above}, r.unresponsive.Load()
 	e.pin(l.above, +1)
 	e.update(n)
 }
@@ -141,12 +109,12 @@ func (e *Engine) withdraw(n *node) {
 	n.offer, n.downSince = nil, e.now
 	for _, d := range n.dependents {
 		e.inputChanged(d)
-		e.evict(d)
+		e.restartBelow(d)
 	}
 }
 
-// evict restarts the workers at and below n, looking through manifolds that have none.
-func (e *Engine) evict(n *node) {
+// restartBelow restarts the workers at and below n, looking through manifolds that have none.
+func (e *Engine) restartBelow(n *node) {
 	if n.visited == e.walk {
 		return
 	}
@@ -155,7 +123,7 @@ func (e *Engine) evict(n *node) {
 		e.inputChanged(n)
 	}
 	for _, d := range n.dependents {
-		e.evict(d)
+		e.restartBelow(d)
 	}
 }
 
@@ -168,25 +136,30 @@ func (e *Engine) announce(n *node) {
 }
 
 func (e *Engine) inputChanged(n *node) {
-	if n.completed() || n.rest == Failed || (n.wanted && n.rest != Backoff) {
+	if n.doneForGood() || n.rest == Failed || (n.wanted && n.rest != Backoff) {
 		return
 	}
-	e.doom(n, CauseInput)
+	e.markStopping(n, CauseInput)
 	e.want(n)
 	e.withdraw(n)
 }
 
-func (e *Engine) shutDown() {
+// shutDown stops every worker, and gives them the reason. The engine's own StopTimeout
+// may bring the reason's deadline forward.
+func (e *Engine) shutDown(reason Stop) {
 	if e.dying() {
 		return
 	}
-	e.stopBy = e.now.Add(e.cfg.StopTimeout)
+	if e.cfg.StopTimeout != Forever {
+		reason.Deadline = earliest(reason.Deadline, e.now.Add(e.cfg.StopTimeout))
+	}
+	e.shutdown = &reason
 	for _, n := range e.nodes {
 		n.offer, n.wanted = nil, false
 		if n.rest == Backoff {
 			n.rest = Stopped
 		}
-		e.doom(n, CauseShutdown)
+		e.markStopping(n, CauseShutdown)
 		e.update(n)
 	}
 	e.wakeLoop()

@@ -27,18 +27,24 @@ type Status struct {
 	Uses    map[string]Use `json:"uses,omitempty"` // of the inputs that are not UseNeed
 	Type    string         `json:"type,omitempty"` // of the value that it offers
 	Restart *Restart       `json:"restart,omitempty"`
+	Policy  Policy         `json:"policy,omitzero"`
 
 	// Where it is. In JSON, "state" is the coarser state of the stock engine.
 	State      State      `json:"status"`
 	Since      time.Time  `json:"since,omitzero"`
 	DownSince  time.Time  `json:"down-since,omitzero"`  // zero while it is started or finished
+	Cause      Cause      `json:"cause,omitempty"`      // why it is stopping, or why its last run ended
 	BlockedBy  string     `json:"blocked-by,omitempty"` // what it is held by, missing, or parked at
+	WaitsFor   string     `json:"waits-for,omitempty"`  // the worker below it that must stop first
 	Gated      bool       `json:"gated,omitempty"`      // it waits on purpose, or needs something that does
 	Stuck      bool       `json:"stuck,omitempty"`
 	Degraded   string     `json:"degraded,omitempty"`
 	Activities []Activity `json:"activities,omitempty"`
 	Flag       *bool      `json:"flag,omitempty"`      // its value, if it is a running Flag
 	Occupants  []string   `json:"occupants,omitempty"` // the workers housed in it, if it is a fortress
+
+	// Unresponsive says that the worker has missed its heartbeat. It is then Stuck too.
+	Unresponsive bool `json:"unresponsive,omitempty"`
 
 	// What went wrong. Error is why it is not running now; LastError outlasts a recovery.
 	Err          error     `json:"-"`

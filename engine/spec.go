@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"log/slog"
 	"maps"
 	"reflect"
 	"slices"
@@ -16,16 +17,18 @@ type spec struct {
 	*descriptor // shared, so edit only a clone
 }
 
-// descriptor is what dependency.Manifold has no room for. It travels as the answer
-// to a private probe of Output, so a described manifold is still an ordinary one.
-// That of a classic manifold is empty.
+// descriptor is what dependency.Manifold has no room for. It travels as the answer to a
+// private probe of Output or of Start, so a described manifold is still an ordinary one,
+// and either function may be replaced. A classic manifold's descriptor is empty.
 type descriptor struct {
 	key      string       // the name that its Key gives it
 	provides reflect.Type // nil if unknown
 	opaque   bool         // it is classic, so it may offer anything
 	uses     map[string]use
 	restart  *Restart
+	policy   Policy
 	once     bool
+	invalid  error                // why its wiring function could not be recorded
 	nested   dependency.Manifolds // its child graph, as declared
 }
 
@@ -45,6 +48,12 @@ func describe(m dependency.Manifold) *spec {
 	if m.Output != nil {
 		// A classic Output refuses the probe, or panics at the lack of a worker.
 		_ = guard(func() error { return m.Output(nil, &s.descriptor) })
+	}
+	if s.descriptor == classic && isCarrier(m.Start) {
+		var probe startProbe
+		_, _ = m.Start(&probe)
+		s.descriptor = new(*probe.descriptor)
+		s.provides, s.opaque = nil, true // somebody has replaced Output
 	}
 	return s
 }
@@ -71,7 +80,7 @@ func (s *spec) clone() *spec {
 	return c
 }
 
-// add records an input. Of two uses of one input, the more telling is kept.
+// add records an input. Of two uses of one input, the more specific is kept.
 func (s *spec) add(name string, kind Use, t reflect.Type) {
 	if !slices.Contains(s.Inputs, name) {
 		s.Inputs = append(s.Inputs, name)
@@ -101,6 +110,9 @@ func (s *spec) useOf(input string) Use {
 // manifold returns a manifold that carries the descriptor.
 func (s *spec) manifold() dependency.Manifold {
 	m := s.Manifold
+	if s.Start != nil {
+		m.Start = s.carry
+	}
 	m.Output = func(w worker.Worker, out any) error {
 		if probe, ok := out.(**descriptor); ok {
 			*probe = s.descriptor
@@ -112,4 +124,44 @@ func (s *spec) manifold() dependency.Manifold {
 		return s.Output(w, out)
 	}
 	return m
+}
+
+// startProbe is the context with which describe asks a carrier for its descriptor.
+type startProbe struct {
+	dependency.Context
+	descriptor *descriptor
+}
+
+// carry is s.Start, for a manifold that carries the descriptor.
+func (s *spec) carry(dc dependency.Context) (worker.Worker, error) {
+	if probe, ok := dc.(*startProbe); ok {
+		probe.descriptor = s.descriptor
+		return nil, nil
+	}
+	if s.invalid != nil {
+		return nil, s.invalid // the stock engine has not refused it
+	}
+	if s.restart != nil || s.policy != (Policy{}) {
+		warnIfPolicyLost(runOf(StartContext(dc)))
+	}
+	return s.Start(dc)
+}
+
+// isCarrier reports whether start is spec.carry. Any other Start must not be probed,
+// since that would start its worker.
+func isCarrier(start dependency.StartFunc) bool {
+	return reflect.ValueOf(start).Pointer() == reflect.ValueOf(new(spec).carry).Pointer()
+}
+
+// warnIfPolicyLost is called by a Start that was given a policy.
+func warnIfPolicyLost(r *run) {
+	if r == nil || r.spec.restart != nil || r.spec.policy != (Policy{}) {
+		return
+	}
+	r.edit(func(e *Engine) {
+		if r.node.lastEnd == nil {
+			e.logf(slog.LevelWarn, r.node, "has lost its Restart or Policy, since both its Start and its Output "+
+				"were replaced; call Decorate after replacing them")
+		}
+	})
 }

@@ -8,11 +8,17 @@ import (
 )
 
 // label marks the calling goroutine, and all that it starts, as the run's. The
-// labels also split CPU profiles by manifold.
+// labels also split CPU profiles by manifold. The worker's context has them too,
+// so that pprof.Do adds to them.
 func (r *run) label() {
 	n := r.node
 	if n.labels == nil {
-		n.labels = pprof.WithLabels(context.Background(), pprof.Labels("engine", r.engine.cfg.Name, "manifold", n.name))
+		cfg := &r.engine.cfg
+		values := context.Background()
+		if cfg.Values != nil {
+			values = context.WithoutCancel(cfg.Values)
+		}
+		n.labels = pprof.WithLabels(values, pprof.Labels("engine", cfg.Name, "manifold", n.name))
 	}
 	pprof.SetGoroutineLabels(n.labels)
 }

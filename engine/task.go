@@ -2,12 +2,13 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/dependency"
+
+	"github.com/plenum-agents/plenum/internal/base/cancellation"
 )
 
 // task is a function as a worker.Worker.
@@ -17,6 +18,9 @@ type task struct {
 	err    error
 	value  any // what it offers; set before Start returns
 	report atomic.Pointer[func() map[string]any]
+
+	ready   atomic.Bool // Start is about to return it, or has
+	bounced atomic.Bool // see Bounce; only used on the stock engine
 }
 
 type taskKey struct{}
@@ -39,8 +43,11 @@ func (t *task) start(dc dependency.Context, fn func(context.Context) error) {
 		defer cancel()
 		t.err = errGoexit
 		t.err = guard(func() error { return fn(context.WithValue(ctx, taskKey{}, t)) })
-		if ctx.Err() != nil && errors.Is(t.err, context.Canceled) && !isFatalError(t.err) {
+		if ctx.Err() != nil && cancellation.Only(t.err) && !isFatalError(t.err) {
 			t.err = nil
+		}
+		if t.err == nil && t.bounced.Load() {
+			t.err = dependency.ErrBounce
 		}
 	}()
 }

@@ -20,11 +20,11 @@ func (t *timers) set(n *node, at time.Time) bool {
 	switch {
 	case at.IsZero():
 		if had {
-			heap.Remove(&t.nodes, int(n.heapIndex))
+			heap.Remove(&t.nodes, n.heapIndex)
 		}
 		return false
 	case had:
-		heap.Fix(&t.nodes, int(n.heapIndex))
+		heap.Fix(&t.nodes, n.heapIndex)
 	default:
 		heap.Push(&t.nodes, n)
 	}
@@ -72,12 +72,12 @@ func (h nodeHeap) Less(i, j int) bool { return h[i].wakeAt.Before(h[j].wakeAt) }
 
 func (h nodeHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].heapIndex, h[j].heapIndex = int32(i), int32(j)
+	h[i].heapIndex, h[j].heapIndex = i, j
 }
 
 func (h *nodeHeap) Push(x any) {
 	n := x.(*node)
-	n.heapIndex = int32(len(*h))
+	n.heapIndex = len(*h)
 	*h = append(*h, n)
 }
 

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ type Explanation struct {
 // Link is one step of an Explanation.
 type Link struct {
 	Manifold string `json:"manifold"`
-	Text     string `json:"text"`   // a sentence that starts with the manifold's name
+	Text     string `json:"text"`   // a sentence about the manifold
 	Status   Status `json:"status"` // zero if it is not installed
 }
 
@@ -40,59 +39,74 @@ func (e *Engine) Why(name string) Explanation { return e.Snapshot().Why(name) }
 func (s Snapshot) Why(name string) Explanation {
 	var x Explanation
 	seen := map[string]bool{}
-	for via := UseNeed; !seen[name]; {
-		seen[name] = true
-		status := s.Manifolds[name]
+	for at := (hop{name: name, via: UseNeed}); !seen[at.name]; {
+		seen[at.name] = true
+		status := s.Manifolds[at.name]
 		status.Engines = nil
-		text, next, nextVia := s.explain(name, via)
-		x.Chain = append(x.Chain, Link{Manifold: name, Text: name + " " + text, Status: status})
-		if next == "" {
+		text, next := s.explain(at)
+		x.Chain = append(x.Chain, Link{Manifold: at.name, Text: text, Status: status})
+		if next.name == "" {
 			break
 		}
-		name, via = next, nextVia
+		at = next
 	}
 	return x
 }
 
-// explain describes a manifold that the chain reached by the given use, and says where it goes next.
-func (s Snapshot) explain(name string, via Use) (text, next string, nextVia Use) {
-	m, installed := s.Manifolds[name]
-	since := s.ago(m.Since)
-	next, nextVia = m.BlockedBy, m.Use(m.BlockedBy)
+// hop is a step of a chain: from one manifold, by one of its uses, to another.
+type hop struct {
+	from string
+	via  Use
+	name string
+}
+
+// explain describes the manifold that a chain has reached, and says where the chain goes next.
+func (s Snapshot) explain(at hop) (text string, next hop) {
+	m, installed := s.Manifolds[at.name]
+	name, since := at.name, s.ago(m.Since)
+	to := func(name string, via Use) hop { return hop{from: at.name, via: via, name: name} }
+	next = to(m.BlockedBy, UseNeed)
 	switch {
 	case !installed:
-		return "is not installed", "", ""
-	case m.State == Started && (via == UseOccupy || via == UseAwait):
-		text = map[Use]string{UseOccupy: "is a locked fortress", UseAwait: "is a shut gate"}[via]
-		return text, s.opener(name), UseOpen
+		return name + " is not installed", hop{}
+	case m.Unresponsive && m.State == Started:
+		text = fmt.Sprintf("%s has missed its heartbeat of %v", name, m.Policy.Heartbeat)
+	case m.State == Started && at.via == UseOccupy:
+		return fmt.Sprintf("fortress %s is locked", name), to(s.opener(name), UseOpen)
+	case m.State == Started && at.via == UseAwait:
+		return fmt.Sprintf("gate %s is shut", name), to(s.opener(name), UseOpen)
 	case m.State == Started && m.falseFlag():
-		gate := slices.IndexFunc(m.Inputs, func(input string) bool { return m.Use(input) == UseAwait })
-		if gate >= 0 {
-			next, nextVia = m.Inputs[gate], UseAwait
+		if gate := slices.IndexFunc(m.Inputs, func(input string) bool { return m.Use(input) == UseAwait }); gate >= 0 {
+			next = to(m.Inputs[gate], UseAwait)
 		}
-		text = "is a false flag, since " + since
-	case m.State == Started && via == UseOpen:
-		text = "has not opened it, though started since " + since
-	case m.State == Finished && via == UseOpen:
-		text = "finished without opening it, at " + since
+		text = fmt.Sprintf("flag %s is false, since %s", name, since)
+	case m.State == Started && at.via == UseOpen:
+		text = fmt.Sprintf("%s has not opened %s, though it started at %s", name, at.from, since)
+	case m.State == Finished && at.via == UseOpen:
+		text = fmt.Sprintf("%s finished without opening %s, at %s", name, at.from, since)
+	case m.State == Backoff && m.Cause == CauseBounce:
+		return fmt.Sprintf("%s keeps bouncing as soon as it starts; %s", name, s.nextAttempt(m)), hop{}
 	case m.State == Backoff, m.State == Failed:
-		return s.explainFailure(m), "", ""
-	case m.State == Held && next != "":
-		text, nextVia = fmt.Sprintf("is held since %s, until %s has settled", since, next), UseNeed
-	case m.State == Missing && next != "":
-		text, nextVia = fmt.Sprintf("is waiting for %s since %s", next, since), UseNeed
+		return name + " " + s.explainFailure(m), hop{}
+	case m.State == Held && m.BlockedBy != "":
+		text = fmt.Sprintf("%s is held since %s, until %s has settled", name, since, m.BlockedBy)
+	case m.State == Missing && m.BlockedBy != "":
+		text = fmt.Sprintf("%s is waiting for %s since %s", name, m.BlockedBy, since)
 	case m.State == Missing:
-		text = fmt.Sprintf("is missing an input since %s: %s", since, firstLine(m.Error))
-	case m.State == Parked && next != "":
-		return fmt.Sprintf("is parked at %s since %s", next, since), next, nextVia
+		text = fmt.Sprintf("%s is missing an input since %s: %s", name, since, firstLine(m.Error))
+	case m.State == Parked && m.BlockedBy != "":
+		return fmt.Sprintf("%s is parked at %s since %s", name, m.BlockedBy, since), to(m.BlockedBy, m.Use(m.BlockedBy))
+	case m.WaitsFor != "":
+		text = fmt.Sprintf("%s is waiting since %s for %s to stop first", name, since, m.WaitsFor)
+		next = to(m.WaitsFor, UseNeed)
 	case m.Stuck:
-		text = fmt.Sprintf("is stuck %s since %s", m.State, since)
+		text = fmt.Sprintf("%s is stuck %s since %s", name, m.State, since)
 	case m.Since.IsZero():
-		text = "is " + string(m.State)
+		text = fmt.Sprintf("%s is %s", name, m.State)
 	default:
-		text = fmt.Sprintf("is %s since %s", m.State, since)
+		text = fmt.Sprintf("%s is %s since %s", name, m.State, since)
 	}
-	return text + s.remarks(m), next, nextVia
+	return text + s.remarks(m), next
 }
 
 func (s Snapshot) explainFailure(m Status) string {
@@ -103,7 +117,11 @@ func (s Snapshot) explainFailure(m Status) string {
 	if m.State == Failed {
 		return text + "; it will not be tried again"
 	}
-	return text + fmt.Sprintf("; next attempt at %s (in %v)", s.clock(m.NextAttempt), roundDuration(m.NextAttempt.Sub(s.Time)))
+	return text + "; " + s.nextAttempt(m)
+}
+
+func (s Snapshot) nextAttempt(m Status) string {
+	return fmt.Sprintf("next attempt at %s (in %v)", s.clock(m.NextAttempt), roundDuration(m.NextAttempt.Sub(s.Time)))
 }
 
 // remarks returns what else a reader should know of a manifold.
@@ -132,60 +150,6 @@ func (s Snapshot) opener(gate string) string {
 		}
 	}
 	return ""
-}
-
-// RootCause is one reason for manifolds not to be running, or not to be well.
-type RootCause struct {
-	Engine string `json:"engine"`
-	Link
-
-	// Affects names the other manifolds that are down because of it.
-	Affects []string `json:"affects,omitempty"`
-}
-
-// RootCauses lists the root causes in the whole tree of engines. It is empty when
-// every manifold is finished, or started and well. One that has been at the work
-// of a [Note] for over a second is listed too, since it may be hanging.
-func (s Snapshot) RootCauses() (causes []RootCause) {
-	for engine := range s.Tree() {
-		index := map[string]int{}
-		for _, name := range engine.Names() {
-			if engine.well(engine.Manifolds[name]) {
-				continue
-			}
-			root := engine.Why(name).Root()
-			i, known := index[root.Manifold]
-			if !known {
-				i, index[root.Manifold] = len(causes), len(causes)
-				causes = append(causes, RootCause{Engine: engine.Name, Link: root})
-			}
-			if name != root.Manifold {
-				causes[i].Affects = append(causes[i].Affects, name)
-			}
-		}
-	}
-	return causes
-}
-
-func (s Snapshot) well(m Status) bool {
-	slow := func(a Activity) bool { return !a.Parked && s.Time.Sub(a.Since) > time.Second }
-	return m.State == Finished || (m.State == Started && m.Degraded == "" && !slices.ContainsFunc(m.Activities, slow))
-}
-
-// Ready returns nil if every manifold in the tree is started, finished or gated
-// on purpose. Otherwise the error explains one that is not.
-func (s Snapshot) Ready() error {
-	if s.State != Started {
-		return fmt.Errorf("the engine is %s", s.State)
-	}
-	for engine := range s.Tree() {
-		for _, name := range engine.Names() {
-			if m := engine.Manifolds[name]; m.State != Started && m.State != Finished && !m.Gated {
-				return errors.New(engine.Name + ": " + engine.Why(name).String())
-			}
-		}
-	}
-	return nil
 }
 
 func (s Snapshot) ago(t time.Time) string {

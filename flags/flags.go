@@ -1,7 +1,8 @@
 // Package flags makes the workers whose value an [engine.Housing] can depend on.
 //
 // A flag's value is fixed for the life of its worker. To change it the worker
-// bounces, which restarts its dependents so that they look again.
+// bounces, which restarts its dependents so that they look again. [When] follows a
+// live value, whose provider keeps running; [Manifold] runs a function of its own.
 //
 // Packages gate and fortress have the two other building blocks: a latch that
 // opens once, and a lock that can prove its guests have left.
@@ -15,6 +16,7 @@ import (
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/cancellation"
 )
 
 // Value is a flag that never changes, for use with [engine.Value].
@@ -26,9 +28,21 @@ func (v Value) Check() bool { return bool(v) }
 // Report is part of dependency.Reporter.
 func (v Value) Report() map[string]any { return map[string]any{"value": bool(v)} }
 
+// When returns a flag that is true while a live value meets a condition. The value's provider
+// outlives each change of the flag, and is stopped only after the workers that the flag houses.
+// That suits a leader election, which publishes whether it holds the lease.
+func When[T any](
+	key engine.Key[engine.Flag], from engine.Key[*engine.Live[T]], condition func(T) bool,
+) dependency.Manifold {
+	return engine.Derive(key, from, func(value T) engine.Flag { return Value(condition(value)) })
+}
+
 // Manifold returns a flag that follows a condition. The function watch calls set
 // with the condition's value, at first and whenever it may have changed, until ctx
 // is cancelled. If it returns nil before then, the last value stands.
+//
+// Each change of the value cancels watch, and runs it again. So watch must only observe
+// the condition. For one that holds something, such as a lease, use [When].
 func Manifold[C any](
 	key engine.Key[engine.Flag],
 	wire func(*engine.In) C,
@@ -52,7 +66,7 @@ func Manifold[C any](
 		if err == nil && ctx.Err() == nil {
 			once.Do(func() { err = errors.New("the flag's function returned without calling set") })
 		}
-		if err != nil && !errors.Is(err, ctx.Err()) {
+		if err != nil && (ctx.Err() == nil || !cancellation.Only(err, dependency.ErrBounce)) {
 			return err
 		}
 		<-ctx.Done()

@@ -3,6 +3,7 @@ package flags_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -65,6 +66,63 @@ func TestFlagStoppedBeforeItHasAValueHasNotFailed(t *testing.T) {
 		g.Bounce("flag")
 		if last := g.Status("flag").LastError; last != "" {
 			t.Errorf("its last error is %q", last)
+		}
+	})
+}
+
+func TestErrorJoinedToACancellationIsKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		errRelease := errors.New("cannot release")
+		flag := flags.Manifold("flag", engine.Fixed(0), func(ctx context.Context, _ int, set func(bool)) error {
+			set(true)
+			<-ctx.Done()
+			return errors.Join(ctx.Err(), errRelease)
+		})
+		g := enginetest.Start(t, dependency.Manifolds{"flag": flag})
+		if err := errors.Join(g.Stop(), g.Engine.StopError()); !errors.Is(err, errRelease) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestLeaseOutlivesItsFlagAndItsWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		journal, lease := make(chan string, 100), engine.Key[*engine.Live[bool]]("lease")
+		elect := func(ctx context.Context, _ int, publish func(bool)) error {
+			publish(false)
+			time.Sleep(time.Second)
+			journal <- "acquire"
+			publish(true)
+			<-ctx.Done()
+			journal <- "release"
+			return nil
+		}
+		lead := engine.Run(engine.Fixed(0), func(ctx context.Context, _ int) error {
+			journal <- "lead"
+			<-ctx.Done()
+			time.Sleep(5 * time.Second)
+			journal <- "stand down"
+			return nil
+		})
+		g := enginetest.Start(t, dependency.Manifolds{
+			"lease":     engine.Publish(lease, engine.Fixed(0), elect),
+			"is-leader": flags.When("is-leader", lease, func(held bool) bool { return held }),
+			"scheduler": engine.Housing{Flags: []string{"is-leader"}}.Decorate(lead),
+		})
+		if !g.Status("scheduler").Gated {
+			t.Errorf("a follower is not gated: %v", g.Engine.Why("scheduler"))
+		}
+		g.Pass(time.Hour)
+		if err := g.Stop(); err != nil {
+			t.Error(err)
+		}
+		close(journal)
+		var got []string
+		for entry := range journal {
+			got = append(got, entry)
+		}
+		if want := []string{"acquire", "lead", "stand down", "release"}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	})
 }

@@ -35,6 +35,8 @@ func ordered(snap engine.Snapshot) []string {
 // condition is a manifold's state, with what a reader must know to judge it.
 func condition(m engine.Status) string {
 	switch {
+	case m.Unresponsive:
+		return "unresponsive"
 	case m.Stuck:
 		return "stuck " + string(m.State)
 	case m.Gated:
@@ -54,6 +56,12 @@ func facts(snap engine.Snapshot, m engine.Status) (lines []string) {
 	}
 	if len(m.Occupants) > 0 {
 		say("occupied by %s", strings.Join(m.Occupants, ", "))
+	}
+	if m.Unresponsive {
+		say("missed its heartbeat of %v", m.Policy.Heartbeat)
+	}
+	if m.WaitsFor != "" {
+		say("waiting for %s to stop first", m.WaitsFor)
 	}
 	if m.BlockedBy != "" {
 		say("waiting for %s", m.BlockedBy)

@@ -20,32 +20,35 @@ func newBlame(snap engine.Snapshot) blame { return blame{snap: snap, excused: ma
 
 func (b blame) isRootCause(name string) bool {
 	m := b.snap.Manifolds[name]
-	if m.Stuck {
+	switch {
+	case m.Stuck:
 		return !slices.ContainsFunc(m.Engines, hasStuck)
+	case m.State == engine.Stopping: // a stop is held up from below, by a dependent or a nested worker
+		return m.WaitsFor == "" && len(m.Engines) == 0
 	}
-	return troubled(m) && !b.hasTroubledAncestor(name)
+	return unwell(m) && !b.hasUnwellAncestor(name)
 }
 
-// hasTroubledAncestor looks through the inputs that a manifold cannot do without.
+// hasUnwellAncestor looks through the inputs that a manifold cannot do without.
 // Its own failures count for nothing while one of those is failing too, since
 // workers often see a dying input as an error before the engine stops them.
-func (b blame) hasTroubledAncestor(name string) bool {
+func (b blame) hasUnwellAncestor(name string) bool {
 	excused, known := b.excused[name]
 	if !known {
 		m := b.snap.Manifolds[name]
-		excused = troubled(b.snap.Manifolds[m.BlockedBy]) || slices.ContainsFunc(m.Inputs, func(name string) bool {
+		excused = unwell(b.snap.Manifolds[m.BlockedBy]) || slices.ContainsFunc(m.Inputs, func(name string) bool {
 			input := b.snap.Manifolds[name]
 			if m.Use(name) == engine.UseMaybe || input.State == engine.Finished {
 				return false
 			}
-			return troubled(input) || b.hasTroubledAncestor(name)
+			return unwell(input) || b.hasUnwellAncestor(name)
 		})
 		b.excused[name] = excused
 	}
 	return excused
 }
 
-func troubled(m engine.Status) bool {
+func unwell(m engine.Status) bool {
 	switch m.State {
 	case "", engine.Finished, engine.Stopped: // "" is not installed
 		return false

@@ -21,7 +21,8 @@ const engineLabel = "engine"
 func NewCollector(e *engine.Engine) prometheus.Collector {
 	c := &collector{engine: e}
 	desc := func(name, help string, labels ...string) *prometheus.Desc {
-		d := prometheus.NewDesc("plenum_engine_manifold_"+name, help, append([]string{engineLabel, "manifold"}, labels...), nil)
+		labels = append([]string{engineLabel, "manifold"}, labels...)
+		d := prometheus.NewDesc("plenum_engine_manifold_"+name, help, labels, nil)
 		c.descs = append(c.descs, d)
 		return d
 	}
@@ -32,12 +33,13 @@ func NewCollector(e *engine.Engine) prometheus.Collector {
 	c.stopTime = desc("stop_duration_seconds", "Time from telling a worker to stop until it had.")
 	c.backoff = desc("backoff_seconds", "Length of the backoff that the manifold is in, or 0.")
 	c.failures = desc("consecutive_failures", "Failures in a row.")
-	c.stuck = desc("stuck", "1 if the worker is taking too long to start or stop.")
+	c.stuck = desc("stuck", "1 if the worker is taking too long to start or stop, or has missed its heartbeat.")
 	c.degraded = desc("degraded", "1 if the running worker reports a problem.")
 	c.gated = desc("gated", "1 if the manifold waits on purpose, at a flag, gate or fortress.")
 	c.rootCause = desc("root_cause", "1 if the manifold is down or failing, and no other is to blame.")
 	c.flag = desc("flag", "The value of a running flag.")
-	c.downSince = desc("down_since_timestamp_seconds", "When the manifold went down. Absent while it is started or finished.")
+	c.downSince = desc("down_since_timestamp_seconds",
+		"When the manifold went down. Absent while it is started or finished.")
 	return c
 }
 
@@ -79,12 +81,12 @@ func (c *collector) collect(s series, m engine.Status, rootCause bool) {
 
 	s.gauge(c.backoff, max(m.NextAttempt.Sub(m.Since), 0).Seconds())
 	s.gauge(c.failures, float64(m.Failures))
-	s.truth(c.stuck, m.Stuck)
-	s.truth(c.degraded, m.Degraded != "")
-	s.truth(c.gated, m.Gated)
-	s.truth(c.rootCause, rootCause)
+	s.boolean(c.stuck, m.Stuck)
+	s.boolean(c.degraded, m.Degraded != "")
+	s.boolean(c.gated, m.Gated)
+	s.boolean(c.rootCause, rootCause)
 	if m.Flag != nil {
-		s.truth(c.flag, *m.Flag)
+		s.boolean(c.flag, *m.Flag)
 	}
 	if !m.DownSince.IsZero() {
 		s.gauge(c.downSince, float64(m.DownSince.UnixMilli())/1000)
@@ -105,7 +107,7 @@ func (s series) gauge(desc *prometheus.Desc, value float64, labels ...string) {
 	s.ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, s.labels(labels)...)
 }
 
-func (s series) truth(desc *prometheus.Desc, value bool) {
+func (s series) boolean(desc *prometheus.Desc, value bool) {
 	if value {
 		s.gauge(desc, 1)
 	} else {

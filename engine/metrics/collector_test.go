@@ -198,3 +198,28 @@ func TestRootCause(t *testing.T) {
 		})
 	}
 }
+
+func TestRootCauseOfASlowStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, registry := start(t, dependency.Manifolds{
+			"db": needing(idle),
+			"http": needing(func(ctx context.Context, _ int) error {
+				<-ctx.Done()
+				time.Sleep(20 * time.Second)
+				return nil
+			}, "db"),
+		})
+		g.Bounce("db")
+		g.Pass(10 * time.Second)
+
+		got := scrape(t, registry)
+		for _, want := range []string{
+			`root_cause{engine="main",manifold="http"} 1`,
+			`root_cause{engine="main",manifold="db"} 0`,
+		} {
+			if !slices.Contains(got, want) {
+				t.Errorf("the scrape lacks %s", want)
+			}
+		}
+	})
+}

@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -13,11 +12,16 @@ import (
 // Scope is a prometheus.Registerer for the workers of one engine. It adds the
 // engine label to their metrics. A collector that describes the same metrics as an
 // earlier one replaces it, so a restarted worker just registers again.
+//
+// An unchecked collector, such as OpenTelemetry's exporter, describes nothing, and so
+// replaces nothing. Where two of them give the same series the later one wins. A worker
+// that makes a new one at each start should Unregister it when it ends.
 type Scope struct {
 	parent prometheus.Registerer
 
 	mu         sync.Mutex
 	registered map[string]described // by identity; nil once closed
+	unchecked  *unchecked           // nil until there is such a collector
 }
 
 // NewScope returns a scope that registers with parent. Close it when the engine has stopped.
@@ -31,9 +35,6 @@ func NewScope(parent prometheus.Registerer, engineName string) *Scope {
 // Register is part of prometheus.Registerer.
 func (s *Scope) Register(c prometheus.Collector) error {
 	d := describe(c)
-	if len(d.descs) == 0 {
-		return fmt.Errorf("cannot register %T: it describes no metrics, so it could never be unregistered", c)
-	}
 	id := d.identity()
 
 	s.mu.Lock()
@@ -41,11 +42,26 @@ func (s *Scope) Register(c prometheus.Collector) error {
 	if s.registered == nil {
 		return errors.New("cannot register metrics: the scope is closed")
 	}
+	if len(d.descs) == 0 {
+		return s.registerUnchecked(c)
+	}
 	s.remove(id)
 	if err := s.parent.Register(d); err != nil {
 		return err
 	}
 	s.registered[id] = d
+	return nil
+}
+
+func (s *Scope) registerUnchecked(c prometheus.Collector) error {
+	if s.unchecked == nil {
+		group := &unchecked{}
+		if err := s.parent.Register(group); err != nil {
+			return err
+		}
+		s.unchecked = group
+	}
+	s.unchecked.add(c)
 	return nil
 }
 
@@ -63,7 +79,7 @@ func (s *Scope) Unregister(c prometheus.Collector) bool {
 	id := describe(c).identity()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.remove(id)
+	return s.remove(id) || (s.unchecked != nil && s.unchecked.remove(c))
 }
 
 // Close unregisters every collector, and refuses any more.
@@ -74,6 +90,9 @@ func (s *Scope) Close() {
 		s.remove(id)
 	}
 	s.registered = nil
+	if s.unchecked != nil {
+		s.unchecked.clear()
+	}
 }
 
 func (s *Scope) remove(id string) bool {
@@ -90,20 +109,25 @@ type described struct {
 }
 
 func describe(c prometheus.Collector) described {
-	ch := make(chan *prometheus.Desc)
-	d, done := described{Collector: c}, make(chan struct{})
+	return described{Collector: c, descs: receiveAll(c.Describe)}
+}
+
+// receiveAll returns what send sends. It calls send in the caller's goroutine, so that a panic is the caller's.
+func receiveAll[T any](send func(chan<- T)) []T {
+	var all []T
+	ch, done := make(chan T), make(chan struct{})
 	go func() {
 		defer close(done)
-		for desc := range ch {
-			d.descs = append(d.descs, desc)
+		for item := range ch {
+			all = append(all, item)
 		}
 	}()
 	func() {
 		defer close(ch)
-		c.Describe(ch) // in the caller's goroutine, so that a panic is the worker's
+		send(ch)
 	}()
 	<-done
-	return d
+	return all
 }
 
 func (d described) Describe(ch chan<- *prometheus.Desc) {

@@ -30,9 +30,6 @@ func TestScope(t *testing.T) {
 	if err := a.Register(prometheus.NewGauge(prometheus.GaugeOpts{Name: "depth", Help: "Another."})); err == nil {
 		t.Error("a different metric took a name that is in use")
 	}
-	if err := a.Register(prometheus.CollectorFunc(func(chan<- prometheus.Metric) {})); err == nil {
-		t.Error("a collector that could never be unregistered was accepted")
-	}
 	want(`depth{engine="a"} 2`, `depth{engine="b"} 3`)
 
 	a.Close()
@@ -44,5 +41,33 @@ func TestScope(t *testing.T) {
 	if !b.Unregister(depth(0)) || b.Unregister(depth(0)) {
 		t.Error("Unregister must succeed once")
 	}
+	want()
+}
+
+// exporter describes nothing in advance, like OpenTelemetry's.
+type exporter struct{ value float64 }
+
+func (*exporter) Describe(chan<- *prometheus.Desc)      {}
+func (e *exporter) Collect(ch chan<- prometheus.Metric) { depth(e.value).Collect(ch) }
+
+func TestScopeTakesUncheckedCollectors(t *testing.T) {
+	registry := prometheus.NewRegistry()
+	want := func(lines ...string) {
+		t.Helper()
+		if diff := cmp.Diff(lines, scrape(t, registry)); diff != "" {
+			t.Errorf("-want +got:\n%s", diff)
+		}
+	}
+	scope, restarted := metrics.NewScope(registry, "a"), &exporter{2}
+
+	scope.MustRegister(&exporter{1}, restarted)
+	want(`depth{engine="a"} 2`)
+
+	if !scope.Unregister(restarted) {
+		t.Error("Unregister did not find the collector")
+	}
+	want(`depth{engine="a"} 1`)
+
+	scope.Close()
 	want()
 }

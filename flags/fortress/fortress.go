@@ -9,7 +9,6 @@ package fortress
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/juju/worker/v3/dependency"
@@ -24,6 +23,14 @@ var (
 	// ErrShutdown is returned by any call on a fortress that is stopping.
 	ErrShutdown = errors.New("fortress is shutting down")
 )
+
+// abortedError is ErrAborted because of a context. It wraps only the context's error,
+// so that the engine takes it for a clean stop.
+type abortedError struct{ cause error }
+
+func (e abortedError) Error() string        { return ErrAborted.Error() + ": " + e.cause.Error() }
+func (e abortedError) Is(target error) bool { return target == ErrAborted }
+func (e abortedError) Unwrap() error        { return e.cause }
 
 // Guard is a fortress as its guard sees it. Guests see an [engine.Guest].
 type Guard interface {
@@ -53,15 +60,17 @@ func New(ctx context.Context) *Fortress {
 // Manifold offers a fortress. It starts locked, so a restart locks it again, and
 // its worker ends only when every visit has.
 func Manifold(key engine.Key[*Fortress]) dependency.Manifold {
-	return engine.Provide(key, engine.Fixed(struct{}{}), func(ctx context.Context, _ struct{}, ready func(*Fortress)) error {
-		f := New(ctx)
-		ready(f)
-		<-ctx.Done()
-		for empty, changed := f.empty(); !empty; empty, changed = f.empty() {
-			<-changed
-		}
-		return nil
-	})
+	return engine.Provide(key, engine.Fixed(struct{}{}), run)
+}
+
+func run(ctx context.Context, _ struct{}, ready func(*Fortress)) error {
+	f := New(ctx)
+	ready(f)
+	<-ctx.Done()
+	for empty, changed := f.empty(); !empty; empty, changed = f.empty() {
+		<-changed
+	}
+	return nil
 }
 
 // Unlock is part of Guard.
@@ -105,7 +114,7 @@ func (f *Fortress) await(ctx context.Context, reason string, try func() (bool, <
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", ErrAborted, ctx.Err())
+			return abortedError{ctx.Err()}
 		case <-f.life.Done():
 			return ErrShutdown
 		}

@@ -63,11 +63,13 @@ func Manifold(key engine.Key[*Lock], lock *Lock) dependency.Manifold {
 	if lock != nil {
 		return engine.Value(key, lock)
 	}
-	return engine.Provide(key, engine.Fixed(struct{}{}), func(ctx context.Context, _ struct{}, ready func(*Lock)) error {
-		ready(NewLock())
-		<-ctx.Done()
-		return nil
-	})
+	return engine.Provide(key, engine.Fixed(struct{}{}), offerNewLock)
+}
+
+func offerNewLock(ctx context.Context, _ struct{}, ready func(*Lock)) error {
+	ready(NewLock())
+	<-ctx.Done()
+	return nil
 }
 
 // Flag returns a flag that is true once the gate is open.

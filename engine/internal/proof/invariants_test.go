@@ -1,9 +1,12 @@
 package proof_test
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/plenum-agents/plenum/engine"
@@ -36,7 +39,7 @@ func (w *world) checkStart(l *life) {
 	switch {
 	case w.alive(name) != nil:
 		w.problem("%s has two live workers", name)
-	case w.done[name]:
+	case w.done[name] && !l.plan.Policy.Rerun:
 		w.problem("%s ran again after it had finished", name)
 	case !w.killed.IsZero() && w.killed.Before(l.began):
 		w.problem("%s started during a shutdown", name)
@@ -54,39 +57,93 @@ func (w *world) checkStart(l *life) {
 	}
 }
 
-// checkStopOrder: when a worker is killed, those below it have ended, or have had
-// half of StopTimeout to do so.
+// stopTime is how long a worker's inputs must wait for it.
+func (w *world) stopTime(l *life) time.Duration {
+	return cmp.Or(l.plan.Policy.StopTimeout, w.cfg.StopTimeout/2)
+}
+
+func (w *world) overdue(l *life) bool { return l.told && time.Since(l.toldAt) >= w.stopTime(l) }
+
+// checkDeadline: a worker that is told to stop learns a cause, and its true deadline.
+func (w *world) checkDeadline(l *life) {
+	var want time.Time
+	if w.stopTime(l) != engine.Forever {
+		want = l.toldAt.Add(w.stopTime(l))
+	}
+	stop, ok := engine.StopOf(l.ctx)
+	if end := w.killed.Add(w.cfg.StopTimeout); stop.Cause == engine.CauseShutdown && (want.IsZero() || end.Before(want)) {
+		want = end
+	}
+	if !ok || stop.Cause == "" || !stop.Deadline.Equal(want) {
+		w.problem("%s was told %+v (%v), want the deadline %v", l.plan.Name, stop, ok, want)
+	}
+}
+
+// checkStopOrder: when a worker is killed, each of those below it has ended or has had its
+// own time to do so, unless the whole shutdown is out of time.
 func (w *world) checkStopOrder(l *life) {
+	if !w.killed.IsZero() && time.Since(w.killed) >= w.cfg.StopTimeout {
+		return
+	}
 	snap := w.engine.Snapshot()
 	name := l.plan.Name
-	doomed := snap.Manifolds[name].Since
+	marked := snap.Manifolds[name].Since
 	for _, below := range names {
 		d := w.alive(below)
 		if d == nil || d == l {
 			continue
 		}
-		descends := l.ready.Before(doomed) && d.began.Before(doomed) &&
+		descends := l.ready.Before(marked) && d.began.Before(marked) &&
 			!w.editedSince(d.began, name) && slices.Contains(w.ancestors(d.plan), name)
-		m := snap.Manifolds[below]
-		overdue := m.State == engine.Stopping && snap.Time.Sub(m.Since) >= w.cfg.StopTimeout/2
-		if (d.holds[name] == l || descends) && !overdue {
-			w.problem("%s was killed while %s was %s", name, below, m.State)
+		if (d.holds[name] == l || descends) && !w.overdue(d) {
+			w.problem("%s was killed while %s was %s", name, below, snap.Manifolds[below].State)
 		}
 	}
 }
 
-// checkProgress: the engine never waits for a stop that it has not asked for, nor
-// keeps a worker waiting for more than half of StopTimeout.
+// checkProgress: a worker that is stopping has been told to, or waits for a worker that has
+// and that is still within its time. Why leads to that slow worker.
 func (w *world) checkProgress(snap engine.Snapshot) {
-	busy := slices.ContainsFunc(names, func(name string) bool { return w.alive(name) != nil && w.alive(name).told })
 	for name, m := range snap.Manifolds {
-		if m.State != engine.Stopping {
+		l := w.alive(name)
+		if m.State != engine.Stopping || (l != nil && l.told) {
 			continue
 		}
-		l := w.alive(name)
-		if !busy || l == nil || (!l.told && snap.Time.Sub(m.Since) >= w.cfg.StopTimeout/2) {
-			w.problem("%s is stopping, but has not been told to", name)
+		slow := w.alive(snap.Why(name).Root().Manifold)
+		if l == nil || slow == nil || !slow.told || w.overdue(slow) {
+			w.problem("%s is stopping, but has not been told to: %v", name, snap.Why(name))
 		}
+	}
+}
+
+// checkBounces: only a tight loop of bounces backs off, and it is never called a failure.
+func (w *world) checkBounces(snap engine.Snapshot) {
+	for name, m := range snap.Manifolds {
+		if m.State != engine.Backoff || m.Cause != engine.CauseBounce {
+			continue
+		}
+		l, why := w.latest[name], snap.Why(name).String()
+		if strings.Contains(why, "failed") || (!l.told && l.endedAt.Sub(l.ready) >= time.Second) {
+			w.problem("%s lived from %v to %v, and then: %s", name, l.ready, l.endedAt, why)
+		}
+	}
+}
+
+// checkWaits: at rest, a wait ends at once unless waiting could help.
+func (w *world) checkWaits(snap engine.Snapshot) {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	ready := true
+	for name, m := range snap.Manifolds {
+		up := m.State == engine.Started || m.State == engine.Finished
+		gaveUp := m.State == engine.Failed || (m.State == engine.Missing && snap.Why(name).Root().Status.State == engine.Failed)
+		if err := w.engine.Await(ctx, name); up != (err == nil) || (!up && gaveUp == errors.Is(err, context.Canceled)) {
+			w.problem("Await(%s) returned %v, and it is %s", name, err, m.State)
+		}
+		ready = ready && (up || m.Gated || w.plans[name].Policy.Optional)
+	}
+	if err := w.engine.AwaitReady(ctx); ready != (err == nil) {
+		w.problem("AwaitReady returned %v", err)
 	}
 }
 
@@ -101,6 +158,9 @@ func (w *world) checkRest(snap engine.Snapshot) {
 		}
 	}
 	for _, name := range names {
+		if w.done[name] && w.plans[name].Policy.Rerun && !w.holdsOffers(w.latest[name]) {
+			w.problem("%s has not run again for its new inputs", name)
+		}
 		if l := w.alive(name); l != nil && (l.plan != w.plans[name] || !w.holdsOffers(l)) {
 			w.problem("%s is out of date, or holds an input that is", name)
 		}
@@ -177,9 +237,23 @@ func (w *world) checkShutdown(err error) {
 		w.problem("Wait returned %v, want %v", err, w.fatal)
 	}
 	for _, name := range names {
-		if l := w.alive(name); l != nil && (!timedOut || !l.told || !slices.Contains(stuck.Manifolds, name)) {
+		if l := w.alive(name); l != nil && (!timedOut || !slices.Contains(stuck.Manifolds, name)) {
 			w.problem("Wait returned %v, and left %s behind", err, name)
 		}
 	}
+	w.checkStopError()
 	w.expect("Install after Kill", false, w.engine.Install("late", w.manifold(&plan{Name: "late", Kind: "typed"})))
+}
+
+// checkStopError: StopError has every error of the shutdown, and no clean stop.
+func (w *world) checkStopError() {
+	var must, may bool
+	for _, l := range w.ended {
+		failed := errors.Is(l.err, errFlush) || errors.Is(l.err, errBoom) || (l.exiting && l.plan.Policy.MustRun)
+		may = may || (failed && !l.endedAt.Before(w.killed))
+		must = must || (errors.Is(l.err, errFlush) && l.endedAt.After(w.killed) && l.endedAt.Before(time.Now()))
+	}
+	if err := w.engine.StopError(); (must && !errors.Is(err, errFlush)) || (!may && err != nil) {
+		w.problem("StopError returned %v", err)
+	}
 }

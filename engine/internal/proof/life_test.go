@@ -3,6 +3,7 @@ package proof_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/juju/worker/v3"
@@ -14,6 +15,7 @@ import (
 
 var (
 	errBoom  = errors.New("boom")
+	errFlush = errors.New("cannot flush")
 	errOther = errors.New("something else")
 	errFatal = engine.Fatal(errors.New("the end"))
 )
@@ -26,11 +28,14 @@ type life struct {
 	holds holdings
 	flag  bool
 	exit  chan error // makes it end by itself
+	ctx   context.Context
 
 	// The rest is guarded by world.mu.
 	began, ready time.Time
 	open         bool
 	told         bool // to stop
+	toldAt       time.Time
+	endedAt      time.Time
 	exiting      bool // by itself
 	ended        bool
 	err          error
@@ -41,6 +46,19 @@ type life struct {
 type holdings map[string]*life
 
 func (l *life) Check() bool { return l.flag }
+
+// noticeStop records the first time that l is told to stop.
+func (l *life) noticeStop() {
+	if !l.told {
+		l.told, l.toldAt = true, time.Now()
+	}
+}
+
+// nosyError is errBoom with an Error method that would deadlock under the engine's lock.
+type nosyError struct{ engine *engine.Engine }
+
+func (e nosyError) Error() string { e.engine.Find("none"); return errBoom.Error() }
+func (e nosyError) Unwrap() error { return errBoom }
 
 // manifold returns a manifold that behaves as planned and tells the world what happens to it.
 func (w *world) manifold(p *plan) dependency.Manifold {
@@ -85,7 +103,16 @@ func (w *world) manifold(p *plan) dependency.Manifold {
 	if p.Limit > 0 {
 		m = engine.Restart{Limit: p.Limit}.Decorate(m)
 	}
-	return housing.Decorate(m)
+	m = housing.Decorate(p.Policy.Decorate(m))
+	if output := m.Output; p.Rewrapped {
+		m.Output = func(in worker.Worker, out any) error {
+			if in == nil {
+				return errOther // as a classic Output answers the engine's probe
+			}
+			return output(in, out)
+		}
+	}
+	return m
 }
 
 func (w *world) classic(p *plan) dependency.Manifold {
@@ -144,7 +171,7 @@ func (c *classicWorker) Wait() error {
 
 // start is a life until it is ready.
 func (w *world) start(ctx context.Context, p *plan, holds holdings) (*life, error) {
-	l, fails := w.begin(p, holds)
+	l, fails := w.begin(ctx, p, holds)
 	if p.Parks {
 		defer engine.Park(ctx, "as planned")()
 	}
@@ -153,7 +180,7 @@ func (w *world) start(ctx context.Context, p *plan, holds holdings) (*life, erro
 		case <-done:
 			done = nil
 		case <-ctx.Done():
-			w.locked(func() { l.told = true })
+			w.locked(l.noticeStop)
 			if !p.IgnoresAbort {
 				return nil, w.end(l, ctx.Err())
 			}
@@ -161,7 +188,7 @@ func (w *world) start(ctx context.Context, p *plan, holds holdings) (*life, erro
 		}
 	}
 	if fails {
-		return nil, w.end(l, errBoom)
+		return nil, w.end(l, nosyError{w.engine})
 	}
 	w.locked(func() { l.ready = time.Now() })
 	return l, nil
@@ -174,21 +201,26 @@ func (w *world) run(ctx context.Context, l *life) error {
 		return w.end(l, err)
 	case <-ctx.Done():
 		w.locked(func() {
-			l.told = true
+			l.noticeStop()
 			w.checkStopOrder(l)
+			w.checkDeadline(l)
 		})
 		time.Sleep(l.plan.StopTime)
-		return w.end(l, nil)
+		return w.end(l, map[string]error{
+			"cancelled": fmt.Errorf("cannot go on: %w", ctx.Err()),
+			"error":     errFlush,
+			"joined":    errors.Join(ctx.Err(), errFlush),
+		}[l.plan.StopResult])
 	}
 }
 
-func (w *world) begin(p *plan, holds holdings) (l *life, fails bool) {
+func (w *world) begin(ctx context.Context, p *plan, holds holdings) (l *life, fails bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	l = &life{
 		Fortress: fortress.New(context.Background()),
 		plan:     p, holds: holds, flag: !w.lowered[p.Name],
-		exit: make(chan error, 1), began: time.Now(),
+		exit: make(chan error, 1), ctx: ctx, began: time.Now(),
 	}
 	l.setOpen(!w.shut[p.Name])
 	w.checkStart(l)
@@ -200,8 +232,9 @@ func (w *world) begin(p *plan, holds holdings) (l *life, fails bool) {
 func (w *world) end(l *life, err error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l.ended, l.err = true, err
-	if errors.Is(err, errBoom) {
+	l.ended, l.endedAt, l.err = true, time.Now(), err
+	w.ended = append(w.ended, l)
+	if errors.Is(err, errBoom) || (err == nil && l.exiting && l.plan.Policy.MustRun) {
 		w.failures[l.plan]++
 	}
 	return err

@@ -38,6 +38,7 @@ type world struct {
 	plans    map[string]*plan // those installed
 	edited   map[string]time.Time
 	latest   map[string]*life
+	ended    []*life
 	done     map[string]bool // one-shots known to have finished
 	lowered  map[string]bool // flags
 	shut     map[string]bool // fortresses
@@ -89,7 +90,14 @@ func play(s scenario) (problems []string) {
 	err = w.engine.Wait()
 	w.locked(func() { w.checkShutdown(err) })
 	time.Sleep(untilRest) // for stuck workers to end
-	w.locked(func() { problems = w.problems })
+	w.locked(func() {
+		for _, name := range names {
+			if w.alive(name) != nil {
+				w.problem("%s was never stopped", name)
+			}
+		}
+		problems = w.problems
+	})
 	return problems
 }
 
@@ -102,8 +110,10 @@ func (w *world) pause(d time.Duration) {
 	w.locked(func() {
 		snap := w.engine.Snapshot()
 		w.checkProgress(snap)
+		w.checkBounces(snap)
 		if d == untilRest {
 			w.checkRest(snap)
+			w.checkWaits(snap)
 		}
 	})
 }
@@ -144,6 +154,10 @@ func (w *world) act(s step) {
 		w.exit(name, dependency.ErrMissing)
 	case "exit bounce":
 		w.exit(name, dependency.ErrBounce)
+	case "ask bounce":
+		if l := w.alive(name); l != nil && l.plan.Kind != "once" && !l.exiting {
+			engine.Bounce(l.ctx)
+		}
 	case "exit uninstall":
 		if w.exit(name, dependency.ErrUninstall) {
 			w.edit(name, nil)
@@ -166,7 +180,7 @@ func (w *world) exit(name string, err error) bool {
 		return false
 	}
 	l.exit <- err
-	l.exiting, l.excused = true, err == nil || errors.Is(err, dependency.ErrMissing)
+	l.exiting, l.excused = true, (err == nil && !l.plan.Policy.MustRun) || errors.Is(err, dependency.ErrMissing)
 	return true
 }
 

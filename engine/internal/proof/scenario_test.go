@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/plenum-agents/plenum/engine"
 )
 
 var names = []string{"a", "b", "c", "d", "e", "f", "g"}
@@ -27,12 +29,15 @@ type plan struct {
 	Needs, Maybes []string
 	Flag, Occupy  string // its housing
 	Limit         int    // of its restart policy
+	Policy        engine.Policy
+	Rewrapped     bool // its Output is replaced after it has been decorated
 
 	Failures     int // of its first starts
 	StartTime    time.Duration
 	Parks        bool
 	IgnoresAbort bool
 	StopTime     time.Duration
+	StopResult   string // nil, cancelled, error or joined
 }
 
 // needs returns the inputs that it cannot run without.
@@ -58,13 +63,13 @@ const (
 
 var actions = slices.Concat(
 	slices.Repeat([]string{"bounce", "replace", "replace", "install", "uninstall", "fail", "flip", "lock"}, 6),
-	slices.Repeat([]string{"exit", "exit missing", "exit bounce", "exit uninstall"}, 2),
+	slices.Repeat([]string{"exit", "exit missing", "exit bounce", "exit uninstall", "ask bounce"}, 2),
 	[]string{"exit fatal", "kill"},
 )
 
 // The long times are past StartHold, half of StopTimeout, and all of it.
 var (
-	workTimes = []time.Duration{0, 0, 0, 100 * time.Millisecond, 300 * time.Millisecond, 2 * time.Second, 41 * time.Second, 97 * time.Second}
+	workTimes = []time.Duration{0, 0, 0, 100 * time.Millisecond, 300 * time.Millisecond, 2 * time.Second, 17 * time.Second, 41 * time.Second, 97 * time.Second}
 	pauses    = []time.Duration{noPause, 0, 10 * time.Millisecond, 150 * time.Millisecond, time.Second, 5 * time.Second, 30 * time.Second, untilRest, untilRest}
 )
 
@@ -104,6 +109,14 @@ func drawPlan(t *rapid.T, name string, candidates []string) plan {
 		Parks:        pick(t, false, false, true),
 		IgnoresAbort: pick(t, false, false, true),
 		StopTime:     pick(t, workTimes...),
+		StopResult:   pick(t, "nil", "nil", "cancelled", "cancelled", "error", "joined"),
+		Rewrapped:    pick(t, false, false, true),
+	}
+	p.Policy = engine.Policy{
+		Optional:    pick(t, false, false, true),
+		MustRun:     p.Kind != "once" && pick(t, false, false, true),
+		Rerun:       p.Kind == "once" && pick(t, false, true),
+		StopTimeout: pick(t, 0, 0, 0, 5*time.Second, 50*time.Second, engine.Forever),
 	}
 	if len(candidates) == 0 {
 		return p

@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 )
 
 // RemoveAll is os.RemoveAll for trees in which a charm may have made read-only directories.
@@ -33,34 +31,6 @@ func Remove(path string) error {
 		return err
 	}
 	return nil
-}
-
-// WritePrivate replaces a file atomically and durably, with one that only its owner
-// can read. renameio.WriteFile would keep the old file's mode, even if that is too permissive.
-func WritePrivate(path string, data []byte) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600),
-		renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // it only matters after another error
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
-		return err
-	}
-	return SyncDir(filepath.Dir(path))
-}
-
-// SyncDir makes the changes to a directory's entries durable.
-func SyncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }
 
 // WriteJSON replaces a private file atomically. It does not wait for the disk: the

@@ -212,7 +212,7 @@ func (s *shop) standsStill() {
 	s.Refuse(`"shop" is migrating to it`, "destroy-controller", "b", "--no-prompt", "--destroy-all-models")
 	for agent, manifold := range map[string]string{"model": "provisioner", "machine-0": "deployer", "web/0": "uniter"} {
 		why, err := s.Try("engine", "why", agent, manifold)
-		if !strings.Contains(why, "migration-inactive-flag is a false flag") {
+		if !strings.Contains(why, "flag migration-inactive-flag is false") {
 			s.t.Fatalf("why %s of %s is not running: %s %v", manifold, agent, why, err)
 		}
 	}

@@ -112,7 +112,7 @@ func (u *upgradeTest) failedStepHoldsTheController() {
 	wantText(u.t, u.Run("status"), "controller: cannot upgrade from "+version.Current)
 	u.Refuse("has not finished", "add-unit", "app")
 	awaitOutput(u.t, u.Controller, []string{"engine", "why", "model", "migration-fortress"},
-		"upgrade-steps-gate is a shut gate")
+		"gate upgrade-steps-gate is shut")
 
 	fault.Remove()
 	u.Do("upgrade-controller", "--agent-binary", u.next)
@@ -174,7 +174,7 @@ func (u *upgradeTest) failedStepHoldsTheHooks() {
 	u.wantVersion("0", nextVersion)
 	for _, unit := range []string{"app/0", "app/1"} {
 		e2etest.Eventually(u.t, func() error { return contains(u.Unit(unit).Workload.Message, "wrench in the works") })
-		awaitOutput(u.t, u.Controller, []string{"engine", "why", unit, "uniter"}, "upgrade-steps-gate is a shut gate")
+		awaitOutput(u.t, u.Controller, []string{"engine", "why", unit, "uniter"}, "gate upgrade-steps-gate is shut")
 	}
 
 	fault.Remove()

@@ -97,6 +97,8 @@ func (p *picture) box(snap engine.Snapshot, box *cell, icon string) {
 func summary(m engine.Status, now time.Time) string {
 	state, fact := string(m.State), ""
 	switch {
+	case m.Unresponsive:
+		return "unresponsive"
 	case m.Stuck:
 		return "stuck " + state
 	case m.Degraded != "":

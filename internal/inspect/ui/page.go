@@ -125,6 +125,8 @@ func (p page) Counts() []conditionCount {
 
 func condition(m engine.Status) string {
 	switch {
+	case m.Unresponsive:
+		return "unresponsive"
 	case m.Stuck:
 		return "stuck"
 	case m.Degraded != "":
@@ -170,7 +172,9 @@ func (p page) treeNode(snap engine.Snapshot) treeNode {
 
 // severity ranks a manifold by how much it needs attention.
 func severity(m engine.Status) int {
-	ranking := []string{"gated", "held", "starting", "missing", "stopping", "degraded", "backoff", "failed", "stuck"}
+	ranking := []string{
+		"gated", "held", "starting", "missing", "stopping", "degraded", "backoff", "failed", "stuck", "unresponsive",
+	}
 	return slices.Index(ranking, condition(m))
 }
 

@@ -11,7 +11,7 @@ require (
 require (
 	github.com/go-logfmt/logfmt v0.6.1 // indirect
 	github.com/grafana/dskit v0.0.0-20260909113722-8b24b9af5808
-	github.com/juju/clock v1.0.2 // indirect
+	github.com/juju/clock v1.0.3 // indirect
 	github.com/juju/collections v1.0.4 // indirect
 	github.com/juju/errors v1.0.0 // indirect
 	github.com/juju/loggo v1.0.0 // indirect

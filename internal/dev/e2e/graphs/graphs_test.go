@@ -223,7 +223,7 @@ func TestMigrationStopsHousedWorkers(t *testing.T) {
 	}
 	awaitHoused(t, e, engine.Missing)
 	why := e.Find("app/0").Why("uniter").String()
-	if !strings.Contains(why, "migration-inactive-flag is a false flag") {
+	if !strings.Contains(why, "flag migration-inactive-flag is false") {
 		t.Fatal(why)
 	}
 	must(t, e.Snapshot().Ready())
@@ -251,7 +251,7 @@ func TestNoHookRunsUntilTheUpgradeStepsHave(t *testing.T) {
 	e := run(t, unit.Manifolds(cfg))
 
 	e2etest.Eventually(t, func() error {
-		if why := e.Why("uniter").String(); !strings.Contains(why, "gate is a shut gate") {
+		if why := e.Why("uniter").String(); !strings.Contains(why, "-gate is shut") {
 			return fmt.Errorf("%s", why)
 		}
 		return nil
