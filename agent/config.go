@@ -96,7 +96,8 @@ func (c Config) Marshal() (data []byte, err error) {
 	}()
 	// The encoder garbles some text that starts with a tab, and an agent cannot start from such a file.
 	c.LoggingConfig = strings.TrimSpace(c.LoggingConfig)
-	if data, err = yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others}); err != nil {
+	data, err = yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others})
+	if err != nil {
 		return nil, err
 	}
 	if _, err := parseConfig(ConfigFile, data); err != nil {

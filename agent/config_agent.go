@@ -81,7 +81,8 @@ func (a *Agent) Change(edit func(*Config)) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	next := a.config.clone()
-	if edit(&next); reflect.DeepEqual(next, a.config) {
+	edit(&next)
+	if reflect.DeepEqual(next, a.config) {
 		return nil // the comparison below takes a hundred times as long
 	}
 

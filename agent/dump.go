@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime/pprof"
@@ -14,7 +15,7 @@ import (
 	"github.com/plenum-agents/plenum/engine/graph"
 )
 
-// dump saves what the socket would have told, since that is about to go. It
+// dump saves what the socket would have shown, since the socket is about to close. It
 // replaces the previous dump, so a crash loop cannot fill the disk.
 func (r *runner) dump(e *engine.Engine) {
 	dir := filepath.Join(r.Dir, "crash")
@@ -36,10 +37,10 @@ func (r *runner) dump(e *engine.Engine) {
 		)
 	}
 	if err != nil {
-		r.log.Errorf("cannot save the engine's report, events and stacks: %v", err)
+		r.log.printf(slog.LevelError, "cannot save the engine's report, events and stacks: %v", err)
 		return
 	}
-	r.log.Infof("the engine's report, events and stacks are in %s", dir)
+	r.log.printf(slog.LevelInfo, "the engine's report, events and stacks are in %s", dir)
 }
 
 func writeEvents(w io.Writer, events []engine.Event) error {

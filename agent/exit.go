@@ -85,6 +85,14 @@ func Main(opts Options) {
 	os.Exit(ExitCode(err))
 }
 
+// withStopError adds the errors of a shutdown to the engine's own, if there are any.
+func withStopError(err, stopErr error) error {
+	if stopErr == nil {
+		return err
+	}
+	return errors.Join(err, stopErr)
+}
+
 // attribute adds to an engine's error the name of the manifold that raised it.
 func attribute(err error, e *engine.Engine) error {
 	snap := e.Snapshot()
@@ -92,7 +100,8 @@ func attribute(err error, e *engine.Engine) error {
 	for _, name := range snap.Names() {
 		// Many can return one sentinel, and then the first to do so is the cause.
 		m := snap.Manifolds[name]
-		if m.Ends[engine.CauseFatal] > 0 && raised(m.Err, err) && (culprit == "" || m.Since.Before(snap.Manifolds[culprit].Since)) {
+		first := culprit == "" || m.Since.Before(snap.Manifolds[culprit].Since)
+		if first && m.Ends[engine.CauseFatal] > 0 && raised(m.Err, err) {
 			culprit = name
 		}
 	}

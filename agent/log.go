@@ -1,8 +1,9 @@
 package agent
 
 import (
+	"context"
 	"fmt"
-	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -16,44 +17,81 @@ const (
 	logBackups   = 2
 )
 
-// openLog points the default writer of logging at dir's log file, or makes sure
-// that there is one if dir is empty. Calling restore undoes that.
-func openLog(logging *loggo.Context, dir string) (restore func(), err error) {
-	const name = loggo.DefaultWriterName
-	previous := logging.Writer(name)
-	if dir == "" && previous != nil {
-		return func() {}, nil
-	}
+// stderrWriter is the writer that loggo starts with, as opposed to one that the program has chosen.
+var stderrWriter = loggo.DefaultContext().Writer(loggo.DefaultWriterName)
 
-	out, closeOut := io.Writer(os.Stderr), func() error { return nil }
-	if dir != "" {
-		file := &lumberjack.Logger{Filename: filepath.Join(dir, logFile), MaxSize: logMegabytes, MaxBackups: logBackups}
-		if _, err := file.Write(nil); err != nil { // it opens the file at the first write
-			return nil, fmt.Errorf("cannot open the log: %w", err)
-		}
-		out, closeOut = file, file.Close
-	}
-
-	// These calls fail only for a name that is absent or taken, which the order rules out.
-	use := func(w loggo.Writer) {
-		_, _ = logging.RemoveWriter(name)
-		if w != nil {
-			_ = logging.AddWriter(name, w)
-		}
-	}
-	use(loggo.NewSimpleWriter(out, loggo.DefaultFormatter))
-	return func() {
-		use(previous)
-		_ = closeOut()
-	}, nil
+// agentLog is where Run itself logs: to loggo, to slog, or to both.
+type agentLog struct {
+	loggo *loggo.Logger // nil if slog takes its place
+	slog  *slog.Logger  // nil unless Options.Slog is set
+	close func()        // undoes openLog
 }
 
-// agentLogger returns the logger of Run itself. Its few lines say where the agent can
-// be reached and why it stopped, so they show unless it has been given a level.
-func agentLogger(logging *loggo.Context) loggo.Logger {
-	log := logging.GetLogger("plenum.agent.run")
-	if log.LogLevel() == loggo.UNSPECIFIED {
-		log.SetLogLevel(loggo.INFO)
+// openLog adds the log file to the program's logging, if there is a Dir.
+func openLog(opts Options) (*agentLog, error) {
+	log := &agentLog{slog: opts.Slog, close: func() {}}
+	if opts.Slog == nil || opts.Logging != loggo.DefaultContext() {
+		// Run's few lines say where the agent can be reached and why it stopped,
+		// so they show unless the logger has been given a level.
+		log.loggo = new(opts.Logging.GetLogger("plenum.agent.run"))
+		if log.loggo.LogLevel() == loggo.UNSPECIFIED {
+			log.loggo.SetLogLevel(loggo.INFO)
+		}
 	}
-	return log
+
+	previous := opts.Logging.Writer(loggo.DefaultWriterName)
+	if opts.Dir == "" {
+		if previous == nil && opts.Slog == nil {
+			setDefaultWriter(opts.Logging, loggo.NewSimpleWriter(os.Stderr, loggo.DefaultFormatter))
+			log.close = func() { setDefaultWriter(opts.Logging, nil) }
+		}
+		return log, nil
+	}
+
+	file := &lumberjack.Logger{Filename: filepath.Join(opts.Dir, logFile), MaxSize: logMegabytes, MaxBackups: logBackups}
+	if _, err := file.Write(nil); err != nil { // it opens the file at the first write
+		return nil, fmt.Errorf("cannot open the log: %w", err)
+	}
+	writer := loggo.NewSimpleWriter(file, loggo.DefaultFormatter)
+	if previous != nil && previous != stderrWriter {
+		writer = bothWriters{previous, writer}
+	}
+	setDefaultWriter(opts.Logging, writer)
+	if opts.Slog != nil {
+		log.slog = slog.New(slog.NewMultiHandler(opts.Slog.Handler(), slog.NewTextHandler(file, nil)))
+	}
+	log.close = func() {
+		setDefaultWriter(opts.Logging, previous)
+		_ = file.Close()
+	}
+	return log, nil
+}
+
+func setDefaultWriter(logging *loggo.Context, w loggo.Writer) {
+	// These calls fail only for a name that is absent or taken, which the order rules out.
+	_, _ = logging.RemoveWriter(loggo.DefaultWriterName)
+	if w != nil {
+		_ = logging.AddWriter(loggo.DefaultWriterName, w)
+	}
+}
+
+// bothWriters stands in for the default writer, which is the one that nested agents log to.
+type bothWriters [2]loggo.Writer
+
+func (w bothWriters) Write(entry loggo.Entry) {
+	w[0].Write(entry)
+	w[1].Write(entry)
+}
+
+var loggoLevels = map[slog.Level]loggo.Level{
+	slog.LevelInfo: loggo.INFO, slog.LevelWarn: loggo.WARNING, slog.LevelError: loggo.ERROR,
+}
+
+func (l *agentLog) printf(level slog.Level, format string, args ...any) {
+	if l.loggo != nil {
+		l.loggo.LogCallf(1, loggoLevels[level], format, args...)
+	}
+	if l.slog != nil {
+		l.slog.Log(context.Background(), level, fmt.Sprintf(format, args...))
+	}
 }

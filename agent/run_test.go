@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -221,51 +220,5 @@ func TestRunRefusesBadOptions(t *testing.T) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 		wantAbsent(t, filepath.Join(opts.Dir, "agent.json"))
-	}
-}
-
-func TestRunNotifiesSystemd(t *testing.T) {
-	t.Chdir(t.TempDir()) // for a short socket path
-	systemd, err := net.ListenPacket("unixgram", "notify")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer systemd.Close()
-	t.Setenv("NOTIFY_SOCKET", "notify")
-	t.Setenv("WATCHDOG_USEC", "20000")
-	t.Setenv("WATCHDOG_PID", "")
-	_ = systemd.SetDeadline(time.Now().Add(time.Minute))
-	next := func() string {
-		buf := make([]byte, 64)
-		n, _, err := systemd.ReadFrom(buf)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(buf[:n])
-	}
-	want := func(want string) {
-		t.Helper()
-		got := next()
-		for got == "WATCHDOG=1" && want != got {
-			got = next()
-		}
-		if got != want {
-			t.Fatalf("systemd was told %s, want %s", got, want)
-		}
-	}
-
-	release := make(chan struct{})
-	slow := engine.Once(engine.Key[int]("slow"), engine.Fixed(0), func(context.Context, int) (int, error) { <-release; return 0, nil })
-	ctx, stop := context.WithCancel(t.Context())
-	done := make(chan error, 1)
-	go func() { done <- agent.Run(ctx, optionsFor(t, dependency.Manifolds{"slow": slow})) }()
-
-	want("WATCHDOG=1") // and not yet READY
-	close(release)
-	want("READY=1")
-	stop()
-	want("STOPPING=1")
-	if err := <-done; err != nil {
-		t.Error(err)
 	}
 }

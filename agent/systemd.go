@@ -3,24 +3,24 @@ package agent
 import (
 	"context"
 	"iter"
+	"log/slog"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
-	"github.com/juju/loggo"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
-// notifySystemd keeps systemd told of e until ctx ends, if systemd has asked for that.
-func notifySystemd(ctx context.Context, wg *sync.WaitGroup, e *engine.Engine, log loggo.Logger) {
+// notifySystemd reports e's state to systemd until ctx ends, if systemd has asked for that.
+func notifySystemd(ctx context.Context, wg *sync.WaitGroup, e *engine.Engine, log *agentLog) {
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		return
 	}
 	notify := func(state string) {
 		if _, err := daemon.SdNotify(false, state); err != nil {
-			log.Warningf("cannot tell systemd %s: %v", state, err)
+			log.printf(slog.LevelWarn, "cannot tell systemd %s: %v", state, err)
 		}
 	}
 
@@ -40,17 +40,14 @@ func notifySystemd(ctx context.Context, wg *sync.WaitGroup, e *engine.Engine, lo
 
 	timeout, err := daemon.SdWatchdogEnabled(false)
 	if err != nil {
-		log.Warningf("cannot feed the systemd watchdog: %v", err)
+		log.printf(slog.LevelWarn, "cannot feed the systemd watchdog: %v", err)
 	}
 	if timeout > 0 {
 		wg.Go(func() {
-			for tick := time.Tick(timeout / 2); ; {
-				select {
-				case <-tick:
-					e.Snapshot() // an engine that does not answer starves the watchdog
+			for sleep.For(ctx, timeout/2) == nil {
+				// An engine that does not answer starves the watchdog too.
+				if e.Snapshot().Healthy() == nil {
 					notify(daemon.SdNotifyWatchdog)
-				case <-ctx.Done():
-					return
 				}
 			}
 		})
@@ -69,7 +66,8 @@ func snapshots(ctx context.Context, e *engine.Engine) iter.Seq[engine.Snapshot] 
 			if ev.Time.Before(snap.Time) {
 				continue // the last snapshot had it already
 			}
-			if snap = e.Snapshot(); !yield(snap) {
+			snap = e.Snapshot()
+			if !yield(snap) {
 				return
 			}
 		}

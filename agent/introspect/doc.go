@@ -18,6 +18,6 @@
 // The server also listens on TCP, where it changes nothing and gives no error text:
 //
 //	GET /metrics   for Prometheus
-//	GET /healthz   200 while the engine answers
-//	GET /readyz    200 while every manifold is started, finished or gated on purpose
+//	GET /healthz   200 while the engine answers, and no worker has missed its heartbeat
+//	GET /readyz    200 while every manifold is started, finished, gated on purpose or optional
 package introspect

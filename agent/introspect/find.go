@@ -11,11 +11,21 @@ import (
 	"syscall"
 )
 
-// An agent holds two locks, which the kernel drops however it dies. That on its
-// directory keeps a second agent out. That on infoFile proves that the file tells
-// of a living process, and is apart so that looking never makes a start fail.
+// An agent holds two locks, which the kernel drops however it dies. The lock on its
+// directory keeps a second agent out. The lock on infoFile proves that the file describes
+// a living process; it is separate so that looking never makes a start fail.
 
 const infoFile = "agent.json"
+
+type lockMode int
+
+const (
+	shared lockMode = iota
+	exclusive
+	unlocked
+)
+
+var errLocked = errors.New("an agent is running there")
 
 // ErrNotRunning is Find's error when no agent runs in the directory.
 var ErrNotRunning = errors.New("the agent is not running")
@@ -25,7 +35,7 @@ type Info struct {
 	Name       string `json:"name"`
 	PID        int    `json:"pid"`
 	Socket     string `json:"socket"`
-	MetricsURL string `json:"metrics-url"`
+	MetricsURL string `json:"metrics-url"` // empty if the program serves the metrics itself
 
 	// MetricsEverywhere says that the URL's port is open at all of the host's addresses.
 	MetricsEverywhere bool `json:"metrics-everywhere,omitempty"`
@@ -49,10 +59,10 @@ func find(path string) (info Info, err error) {
 		return info, err
 	}
 	defer file.Close()
-	switch err := flock(file, syscall.LOCK_SH); {
+	switch err := flock(file, shared); {
 	case err == nil:
 		return info, ErrNotRunning
-	case !errors.Is(err, syscall.EWOULDBLOCK):
+	case !errors.Is(err, errLocked):
 		return info, err
 	}
 	err = json.NewDecoder(file).Decode(&info)
@@ -99,7 +109,8 @@ func removeRemains(dir string) error {
 
 // removeSocket removes a stale socket, and then its runtime directory if that is empty.
 func removeSocket(path string) {
-	if runtime := filepath.Dir(path); removeStaleSocket(path) == nil && strings.HasPrefix(filepath.Base(runtime), runtimePrefix) {
+	runtime := filepath.Dir(path)
+	if removeStaleSocket(path) == nil && strings.HasPrefix(filepath.Base(runtime), runtimePrefix) {
 		_ = syscall.Rmdir(runtime)
 	}
 }
@@ -111,7 +122,7 @@ func publish(dir string, info Info) (withdraw func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = errors.Join(flock(file, syscall.LOCK_EX), json.NewEncoder(file).Encode(info)); err == nil {
+	if err = errors.Join(flock(file, exclusive), json.NewEncoder(file).Encode(info)); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -125,17 +136,10 @@ func lockDir(dir string) (unlock func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := flock(file, syscall.LOCK_EX); err != nil {
+	if err := flock(file, exclusive); err != nil {
 		_ = file.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, errors.New("an agent is running there")
-		}
 		return nil, err
 	}
 	// Closing is not enough while a child that has yet to exec shares the file.
-	return func() error { return errors.Join(flock(file, syscall.LOCK_UN), file.Close()) }, nil
-}
-
-func flock(file *os.File, how int) error {
-	return os.NewSyscallError("flock", syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB))
+	return func() error { return errors.Join(flock(file, unlocked), file.Close()) }, nil
 }

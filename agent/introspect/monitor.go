@@ -1,8 +1,11 @@
 package introspect
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -10,23 +13,37 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 )
 
-// monitorHandler serves the TCP listener. Anyone who can connect may read it, so it
-// gives no worker's error, which could hold a secret.
-func monitorHandler(e *engine.Engine, metrics prometheus.Gatherer) http.Handler {
-	mux := http.NewServeMux()
-	// One worker's bad collector must not hide the metrics of the rest.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
-	mux.Handle("GET /healthz", probe("the engine has stopped", func() bool { return e.Snapshot().State != engine.Stopped }))
-	mux.Handle("GET /readyz", probe("not ready", func() bool { return e.Snapshot().Ready() == nil }))
-	return mux
+// checkRoutes makes sure that addMonitorRoutes will neither panic nor hide a route of the program's.
+func checkRoutes(mux *http.ServeMux) error {
+	for _, path := range []string{"/metrics", "/healthz", "/readyz"} {
+		_, pattern := mux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: path}})
+		if strings.HasSuffix(pattern, path) {
+			return fmt.Errorf("cannot serve %s: the mux already has the route %q", path, pattern)
+		}
+	}
+	return nil
 }
 
-func probe(failure string, ok func() bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if ok() {
-			fmt.Fprintln(w, "ok")
-		} else {
-			http.Error(w, failure, http.StatusServiceUnavailable)
+// addMonitorRoutes adds what is served over TCP. Anyone who can connect may read it, so it
+// gives no worker's error, which could hold a secret.
+func addMonitorRoutes(mux *http.ServeMux, e *engine.Engine, metrics prometheus.Gatherer) {
+	// One worker's bad collector must not hide the metrics of the rest.
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	mux.Handle("GET /healthz", probe(func() error { return e.Snapshot().Healthy() }))
+	mux.Handle("GET /readyz", probe(func() error {
+		if e.Snapshot().Ready() != nil {
+			return errors.New("not ready")
 		}
+		return nil
+	}))
+}
+
+func probe(check func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
 	}
 }

@@ -33,21 +33,26 @@ type Config struct {
 	// directory under the system's temporary one.
 	Socket string
 
-	// MetricsAddress is the TCP address. The default is a free loopback port.
+	// MetricsAddress is the TCP address. The default is a free loopback port, or
+	// none if Mux is set.
 	MetricsAddress string
+
+	// Mux, if set, gets the routes that are served over TCP, beside its own.
+	Mux *http.ServeMux
 }
 
 // Server is an agent's unix socket and its TCP listener.
 type Server struct {
 	info        Info
-	socket, tcp net.Listener
+	socket, tcp net.Listener // tcp is nil if the program serves mux itself
+	mux         *http.ServeMux
 	undo        []func() error // run by Close, last first
 }
 
 // Listen claims the directory and the addresses, so that a program can fail before
 // it has started any work. Callers wait until [Server.Serve].
 func Listen(cfg Config) (*Server, error) {
-	s := &Server{info: Info{Name: cfg.Name, PID: os.Getpid()}}
+	s := &Server{info: Info{Name: cfg.Name, PID: os.Getpid()}, mux: cmp.Or(cfg.Mux, http.NewServeMux())}
 	if err := s.listen(cfg); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -61,12 +66,14 @@ func (s *Server) listen(cfg Config) (err error) {
 		}
 	}
 
-	if s.tcp, err = net.Listen("tcp", cmp.Or(cfg.MetricsAddress, "127.0.0.1:0")); err != nil {
-		return fmt.Errorf("cannot serve metrics: %w", err)
+	if err := checkRoutes(s.mux); err != nil {
+		return err
 	}
-	s.onClose(func() error { _ = s.tcp.Close(); return nil }) // Serve may have closed it
-	addr := s.tcp.Addr().(*net.TCPAddr)
-	s.info.MetricsURL, s.info.MetricsEverywhere = metricsURL(addr), addr.IP.IsUnspecified()
+	if cfg.Mux == nil || cfg.MetricsAddress != "" {
+		if err := s.listenTCP(cmp.Or(cfg.MetricsAddress, "127.0.0.1:0")); err != nil {
+			return fmt.Errorf("cannot serve metrics: %w", err)
+		}
+	}
 
 	if cfg.Socket == "" {
 		dir, err := makeRuntimeDir(cfg.Dir)
@@ -91,6 +98,16 @@ func (s *Server) listen(cfg Config) (err error) {
 		}
 		s.onClose(withdraw)
 	}
+	return nil
+}
+
+func (s *Server) listenTCP(address string) (err error) {
+	if s.tcp, err = net.Listen("tcp", address); err != nil {
+		return err
+	}
+	s.onClose(func() error { _ = s.tcp.Close(); return nil }) // Serve may have closed it
+	addr := s.tcp.Addr().(*net.TCPAddr)
+	s.info.MetricsURL, s.info.MetricsEverywhere = metricsURL(addr), addr.IP.IsUnspecified()
 	return nil
 }
 
@@ -120,7 +137,10 @@ func (s *Server) Info() Info { return s.info }
 // Serve answers for e, in the background, until Close.
 func (s *Server) Serve(e *engine.Engine, metrics prometheus.Gatherer) {
 	s.serve(s.socket, debugHandler(e))
-	s.serve(s.tcp, monitorHandler(e, metrics))
+	addMonitorRoutes(s.mux, e, metrics)
+	if s.tcp != nil {
+		s.serve(s.tcp, s.mux)
+	}
 }
 
 func (s *Server) serve(l net.Listener, handler http.Handler) {

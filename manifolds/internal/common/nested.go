@@ -33,21 +33,30 @@ func WithDefaults(env agent.Env) agent.Env {
 }
 
 // Host runs a graph on a nested engine, with logging and metrics of its own, as
-// agent.Run would in a process of its own. Its log also goes in the outer one's file.
-func Host(ctx context.Context, outer agent.Env, name, loggingConfig string, graph func(agent.Env, *logsender.Buffer) dependency.Manifolds) error {
+// agent.Run would in a process of its own. Its log also goes to the outer agent's file.
+func Host(
+	ctx context.Context, outer agent.Env, name, loggingConfig string,
+	graph func(agent.Env, *logsender.Buffer) dependency.Manifolds,
+) error {
 	scope := metrics.NewScope(outer.Registry, name)
 	defer scope.Close()
-	env := agent.Env{Logging: loggo.NewContext(loggo.INFO), Registerer: scope, Registry: outer.Registry, Engine: outer.Engine}
+	env := agent.Env{
+		Logging: loggo.NewContext(loggo.INFO), Registerer: scope, Registry: outer.Registry, Engine: outer.Engine,
+	}
 	env.Engine.Name, env.Engine.Logger = name, env.Logging.GetLogger("plenum.engine")
 
-	// None of these can fail on a new context, but for a config that the updater will replace.
+	// On a new context only a bad logging config can fail, and the logging-config worker will replace that.
 	source := &logsender.Buffer{}
 	_ = env.Logging.ConfigureLoggers(loggingConfig)
 	_ = env.Logging.AddWriter("controller", source)
 	if file := outer.Logging.Writer(loggo.DefaultWriterName); file != nil {
 		_ = env.Logging.AddWriter(loggo.DefaultWriterName, labelled{file, name})
 	}
-	return engine.Host(ctx, env.Engine, graph(env, source))
+	manifolds := graph(env, source)
+	if err := engine.Check(manifolds); err != nil {
+		env.Logging.GetLogger("plenum.agent.run").Warningf("the graph of %s has mistakes:\n%v", name, err)
+	}
+	return engine.Host(ctx, env.Engine, manifolds)
 }
 
 // labelled says which nested engine each entry is from.
