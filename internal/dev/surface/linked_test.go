@@ -16,6 +16,10 @@ import (
 var watched = []string{
 	"engine",
 	"agent",
+	"workers/childprocess",
+	"workers/httpserver",
+	"workers/keyed",
+	"workers/periodic",
 	"cmd/plenum",
 	"cmd/plenumd",
 	"cmd/plenum-hook",
@@ -64,7 +68,7 @@ var testOnlyModules = []string{
 // TestRequirements keeps go.mod small, since every program that imports Plenum inherits its requirements.
 func TestRequirements(t *testing.T) {
 	needed := map[string]bool{}
-	for _, p := range list(t, linux, module+"cmd/...") {
+	for _, p := range list(t, linux, module+"cmd/...", module+"engine/workerv4") {
 		needed[p.Module.Path] = true
 	}
 	text, err := os.ReadFile("../../../go.mod")

@@ -17,11 +17,22 @@ type importerFunc func(path string) (*types.Package, error)
 
 func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
 
-// This checks types, which takes a second. Compiling the standard library for macOS would take a minute.
 func TestRealFrameworkCompilesForMacOS(t *testing.T) {
+	checkTypes(t, "darwin", "engine/...", "flags/...", "agent/...", "workers/childprocess")
+}
+
+func TestRealFrameworkCompilesForWindows(t *testing.T) {
+	checkTypes(t, "windows", "engine/...", "flags/...", "agent", "agent/introspect")
+}
+
+// checkTypes takes a second. To compile the standard library for another system would take a minute.
+func checkTypes(t *testing.T, system string, packages ...string) {
+	packages = append(packages, "workers/httpserver", "workers/keyed", "workers/periodic")
+	for i := range packages {
+		packages[i] = module + packages[i]
+	}
 	fset, checked := token.NewFileSet(), map[string]*types.Package{"unsafe": types.Unsafe}
-	macOS := []string{"GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0"}
-	for _, p := range list(t, macOS, module+"engine/...", module+"flags/...", module+"agent/...") {
+	for _, p := range list(t, []string{"GOOS=" + system, "GOARCH=arm64", "CGO_ENABLED=0"}, packages...) {
 		if checked[p.ImportPath] != nil {
 			continue
 		}
@@ -35,8 +46,7 @@ func TestRealFrameworkCompilesForMacOS(t *testing.T) {
 		}
 		config := types.Config{
 			IgnoreFuncBodies: !strings.HasPrefix(p.ImportPath, module),
-			Importer: importerFunc(func(path string) (*types.Package,
-				error) {
+			Importer: importerFunc(func(path string) (*types.Package, error) {
 				return checked[cmp.Or(p.ImportMap[path], path)], nil
 			}),
 		}
