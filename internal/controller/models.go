@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
+	"iter"
 	"time"
 
 	"github.com/juju/loggo"
+	"github.com/juju/worker/v3/dependency"
 
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
+	"github.com/plenum-agents/plenum/workers/keyed"
 )
 
 // ModelsConfig is what RunModels needs.
@@ -29,60 +29,39 @@ type ModelsConfig struct {
 	RunModel func(ctx context.Context, model params.ModelSummary, lease string) error
 }
 
-// RunModels runs the workers of each model whose lease this node can get, until it is removed.
-// Those restart by themselves, so if a model's engine does end, the error is this worker's.
+// RunModels runs the workers of each model whose lease this node can get, until the model is
+// removed. The models are a keyed set, so each has its own backoff.
 func RunModels(ctx context.Context, cfg ModelsConfig) error {
 	cfg.CloudCheckPeriod = cmp.Or(cfg.CloudCheckPeriod, cloudCheckPeriod)
 	if err := awaitVote(ctx, cfg.State); err != nil {
 		return err
 	}
-	ctx, fail := context.WithCancelCause(ctx)
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	defer fail(nil)
+	return keyed.Run(ctx, keyed.Config[params.ModelSummary]{Items: cfg.watchModels, Manifold: cfg.manifold}, nil)
+}
 
-	running := map[params.ModelSummary]context.CancelFunc{}
-	ended := map[string]chan struct{}{} // by name, which a new model may take from one whose engine is stopping
-	for digest := ""; ; {
-		models, err := cfg.State.WatchModels(ctx, digest)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			return err
-		}
-		digest = models.Digest
-		for summary, stop := range running {
-			if !slices.Contains(models.Value, summary) {
-				stop()
-				delete(running, summary)
+// watchModels yields the models by name. A new model that takes a removed model's name
+// therefore waits until the old workers have stopped.
+func (cfg ModelsConfig) watchModels(ctx context.Context) iter.Seq2[map[string]params.ModelSummary, error] {
+	return func(yield func(map[string]params.ModelSummary, error) bool) {
+		for digest := ""; ; {
+			models, err := cfg.State.WatchModels(ctx, digest)
+			byName := map[string]params.ModelSummary{}
+			for _, model := range models.Value {
+				byName[model.Name] = model
 			}
-		}
-		maps.DeleteFunc(ended, func(_ string, done chan struct{}) bool { return isClosed(done) })
-		for _, summary := range models.Value {
-			if running[summary] != nil {
-				continue
+			if !yield(byName, err) || err != nil {
+				return
 			}
-			ctx, stop := context.WithCancel(ctx)
-			namesake, done := ended[summary.Name], make(chan struct{})
-			running[summary], ended[summary.Name] = stop, done
-			wg.Go(func() {
-				defer close(done)
-				if namesake != nil {
-					<-namesake
-				}
-				if err := runModel(ctx, cfg, summary); err != nil && ctx.Err() == nil && !errors.Is(err, rpc.ModelNotFound) {
-					fail(fmt.Errorf("model %q: %w", summary.Name, err))
-				}
-			})
+			digest = models.Digest
 		}
 	}
 }
 
-func isClosed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
+func (cfg ModelsConfig) manifold(_ string, model params.ModelSummary) dependency.Manifold {
+	return engine.Run(engine.Fixed(model), func(ctx context.Context, model params.ModelSummary) error {
+		if err := runModel(ctx, cfg, model); !errors.Is(err, rpc.ModelNotFound) {
+			return err
+		}
+		return nil
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/juju/collections/set"
 	"github.com/juju/loggo"
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -100,16 +101,16 @@ func (f *firewaller) pass(ctx context.Context, firewall provider.Firewall) error
 	return f.API.SetIngressResult(ctx, result)
 }
 
-// converge sets the rules of each machine where they differ. That closes those of
-// machines which have gone.
-func (f *firewaller) converge(ctx context.Context, firewall provider.Firewall, actual, wanted map[string][]provider.Rule, failures map[string]string) {
-	machines := slices.Sorted(maps.Keys(wanted))
-	for machine := range actual {
-		if _, known := wanted[machine]; !known {
-			machines = slices.Insert(machines, 0, machine) // first, since its address may be another's by now
-		}
-	}
-	for _, machine := range machines {
+// converge sets the rules of each machine where they differ, and closes the ports of
+// machines that have gone.
+func (f *firewaller) converge(
+	ctx context.Context, firewall provider.Firewall, actual, wanted map[string][]provider.Rule,
+	failures map[string]string,
+) {
+	present := machinesOf(wanted)
+	gone := machinesOf(actual).Difference(present)
+	// Those that have gone come first, since another machine may have their address by now.
+	for _, machine := range slices.Concat(gone.SortedValues(), present.SortedValues()) {
 		rules := wanted[machine]
 		if maps.Equal(setOf(actual[machine]), setOf(rules)) {
 			continue
@@ -131,10 +132,14 @@ func (f *firewaller) converge(ctx context.Context, firewall provider.Firewall, a
 	}
 }
 
-func setOf(rules []provider.Rule) map[provider.Rule]bool {
-	set := map[provider.Rule]bool{}
+func machinesOf(rules map[string][]provider.Rule) set.Strings {
+	return set.NewStrings(slices.Collect(maps.Keys(rules))...)
+}
+
+func setOf(rules []provider.Rule) set.Strings {
+	texts := set.NewStrings()
 	for _, rule := range rules {
-		set[rule] = true
+		texts.Add(fmt.Sprintf("%#v", rule))
 	}
-	return set
+	return texts
 }

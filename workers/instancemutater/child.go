@@ -4,11 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
+	"github.com/juju/collections/set"
+
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
@@ -16,39 +21,38 @@ import (
 // child looks after the profiles of one instance.
 type child struct {
 	*mutater
-
-	// These are the parent's.
-	cancel context.CancelFunc
-	told   api.MachineProfiles
-
-	news    chan []api.CharmProfile // the latest wanted profiles
 	machine api.MachineProfiles
 }
 
-func (c *child) tell(machine api.MachineProfiles) {
-	c.told = machine
-	select {
-	case <-c.news:
-	default:
-	}
-	c.news <- machine.Wanted
-}
-
-// run checks the instance at each change and once a minute. A failure is its own to retry.
+// run checks the instance at each change and once a minute. It retries a failure itself,
+// so that new profiles are tried at once.
 func (c *child) run(ctx context.Context) {
 	defer c.backoff.Forget(c)
-	for {
-		next := reconcile.NextResync()
-		if err := c.converge(ctx); err == nil {
+	for ctx.Err() == nil {
+		next, err := reconcile.NextResync(), c.converge(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil:
 			c.backoff.Forget(c)
-		} else if ctx.Err() == nil {
-			c.Logger.Errorf("machine %s: %v", c.machine.Machine, errors.Join(err, c.report(ctx, api.StatusError, err.Error(), c.machine.Wanted)))
+		default:
+			reportErr := c.report(ctx, api.StatusError, err.Error(), c.machine.Wanted)
+			c.Logger.Errorf("machine %s: %v", c.machine.Machine, errors.Join(err, reportErr))
 			next = c.backoff.Fail(c)
 		}
-		select {
-		case c.machine.Wanted = <-c.news:
-		case <-time.After(time.Until(next)):
-		case <-ctx.Done():
+		engine.SetHealth(ctx, err)
+		c.waitForChange(ctx, next)
+	}
+}
+
+// waitForChange returns when the instance needs other profiles, or at the deadline.
+func (c *child) waitForChange(ctx context.Context, deadline time.Time) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for machines := range c.machines.Watch(ctx) {
+		latest := machines[c.machine.Machine]
+		if latest.Instance == c.machine.Instance && !reflect.DeepEqual(latest.Wanted, c.machine.Wanted) {
+			c.machine.Wanted = latest.Wanted
 			return
 		}
 	}
@@ -78,7 +82,7 @@ func (c *child) converge(ctx context.Context) error {
 		return fmt.Errorf("cannot read the instance's profiles: %w", err)
 	}
 
-	if c.nameIsReused(wanted) || !slices.Equal(slices.Sorted(slices.Values(actual)), slices.Sorted(slices.Values(names))) {
+	if c.nameIsReused(wanted) || !maps.Equal(set.NewStrings(actual...), set.NewStrings(names...)) {
 		if c.machine.Status != api.StatusError {
 			if err := c.report(ctx, api.StatusIdle, "", nil); err != nil {
 				return err
@@ -95,11 +99,13 @@ func (c *child) converge(ctx context.Context) error {
 	return c.report(ctx, api.StatusApplied, "", wanted)
 }
 
-// nameIsReused reports whether a profile has the name of one that came from another charm, as
+// nameIsReused reports whether a profile has the same name as another charm's profile, as
 // when an application has been removed and deployed again.
 func (c *child) nameIsReused(wanted []api.CharmProfile) bool {
 	return slices.ContainsFunc(wanted, func(w api.CharmProfile) bool {
-		return slices.ContainsFunc(c.machine.Applied, func(a api.CharmProfile) bool { return a.Name == w.Name && a.Charm != w.Charm })
+		return slices.ContainsFunc(c.machine.Applied, func(a api.CharmProfile) bool {
+			return a.Name == w.Name && a.Charm != w.Charm
+		})
 	})
 }
 
@@ -108,7 +114,9 @@ func (c *child) apply(ctx context.Context, lxd provider.Profiles, profiles []pro
 		return err
 	}
 	c.Logger.Infof("changing the profiles of machine %s", c.machine.Machine)
-	return c.metrics.Call(ctx, "set", func(ctx context.Context) error { return lxd.SetProfiles(ctx, c.machine.Instance, profiles) })
+	return c.metrics.Call(ctx, "set", func(ctx context.Context) error {
+		return lxd.SetProfiles(ctx, c.machine.Instance, profiles)
+	})
 }
 
 // report sets the modification status, unless the machine has never had a charm's profile.
@@ -118,12 +126,14 @@ func (c *child) report(ctx context.Context, code api.StatusCode, message string,
 	}
 	c.machine.Status = api.StatusPending // unknown, should the answer be lost
 	err := c.API.SetProfileResult(ctx, api.ProfileResult{
-		Machine: c.machine.Machine, Instance: c.machine.Instance, Profiles: profiles, Status: api.Status{Code: code, Message: message},
+		Machine: c.machine.Machine, Instance: c.machine.Instance, Profiles: profiles,
+		Status: api.Status{Code: code, Message: message},
 	})
 	if err != nil {
 		return fmt.Errorf("cannot set the modification status: %w", err)
 	}
-	if c.machine.Status = code; code == api.StatusApplied {
+	c.machine.Status = code
+	if code == api.StatusApplied {
 		c.machine.Applied = profiles
 	}
 	return nil

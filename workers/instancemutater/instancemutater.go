@@ -5,15 +5,16 @@ package instancemutater
 import (
 	"context"
 	"iter"
-	"reflect"
-	"sync"
 
 	"github.com/juju/loggo"
+	"github.com/juju/worker/v3/dependency"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
+	"github.com/plenum-agents/plenum/workers/keyed"
 )
 
 // API is the part of the controller that the worker uses.
@@ -30,59 +31,48 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
-// Run keeps one child for each machine that takes profiles, until ctx ends. If the
+// Run keeps one worker for each machine that takes profiles, until ctx ends. If the
 // cloud has no profiles it is done at once.
 func Run(ctx context.Context, cfg Config) error {
 	cloud, err := cfg.Cloud(ctx)
 	if _, has := cloud.(provider.Profiles); err != nil || !has {
 		return err
 	}
-	m := &mutater{Config: cfg, children: map[string]*child{}}
+	m := &mutater{Config: cfg}
 	m.metrics = reconcile.NewMetrics(cfg.Registerer, "instance_mutater", "machines", &m.backoff)
-	defer m.wg.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	for machines, err := range cfg.API.WatchProfiles(ctx) {
-		if err != nil {
-			return err
-		}
-		m.follow(ctx, machines)
-	}
-	return nil
+	return keyed.Run(ctx, keyed.Config[string]{Items: m.watchInstances, Manifold: m.manifold}, nil)
 }
 
 type mutater struct {
 	Config
-	children map[string]*child // by machine
-	wg       sync.WaitGroup
+	machines engine.Live[map[string]api.MachineProfiles] // by ID
 	backoff  reconcile.Backoff[*child]
 	metrics  reconcile.Metrics
 }
 
-// follow starts, tells and ends the children. A machine with a new instance gets a new one.
-func (m *mutater) follow(ctx context.Context, machines []api.MachineProfiles) {
-	gone := m.children
-	m.children = map[string]*child{}
-	for _, machine := range machines {
-		c := gone[machine.Machine]
-		if c != nil && c.told.Instance == machine.Instance {
-			delete(gone, machine.Machine)
-			if !reflect.DeepEqual(c.told.Wanted, machine.Wanted) {
-				c.tell(machine)
+// watchInstances yields each machine's instance, so only a new instance restarts a machine's
+// worker. The workers follow the rest through m.machines.
+func (m *mutater) watchInstances(ctx context.Context) iter.Seq2[map[string]string, error] {
+	return func(yield func(map[string]string, error) bool) {
+		for list, err := range m.API.WatchProfiles(ctx) {
+			machines, instances := map[string]api.MachineProfiles{}, map[string]string{}
+			for _, machine := range list {
+				machines[machine.Machine], instances[machine.Machine] = machine, machine.Instance
 			}
-		} else {
-			c = m.start(ctx, machine)
+			m.machines.Set(machines)
+			if !yield(instances, err) {
+				return
+			}
 		}
-		m.children[machine.Machine] = c
-	}
-	for _, c := range gone {
-		c.cancel()
 	}
 }
 
-func (m *mutater) start(ctx context.Context, machine api.MachineProfiles) *child {
-	ctx, cancel := context.WithCancel(ctx)
-	c := &child{mutater: m, cancel: cancel, told: machine, news: make(chan []api.CharmProfile, 1), machine: machine}
-	m.wg.Go(func() { c.run(ctx) })
-	return c
+func (m *mutater) manifold(machine, instance string) dependency.Manifold {
+	return engine.Run(engine.Fixed(m), func(ctx context.Context, m *mutater) error {
+		c := &child{mutater: m, machine: m.machines.Get()[machine]}
+		if c.machine.Instance == instance { // otherwise the key is about to be replaced or removed
+			c.run(ctx)
+		}
+		return nil
+	})
 }

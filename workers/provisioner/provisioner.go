@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
 
+	"github.com/juju/collections/set"
 	"github.com/juju/loggo"
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -104,6 +106,7 @@ func (p *provisioner) pass(ctx context.Context) error {
 	}
 	instances, listErr := p.list(ctx, cloud)
 	w := work{provisioner: p, cloud: cloud, model: machines.Model}
+	unclaimed := set.NewStrings(slices.Collect(maps.Keys(instances))...)
 	for _, m := range machines.List {
 		if listErr != nil {
 			err = w.convergeBlind(ctx, m, listErr)
@@ -113,10 +116,10 @@ func (p *provisioner) pass(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		delete(instances, m.ID)
+		unclaimed.Remove(m.ID)
 	}
-	for id, strays := range instances {
-		p.launch(ctx, attempt{id, stray}, func(ctx context.Context) error { return w.stop(ctx, strays) })
+	for _, id := range unclaimed.SortedValues() {
+		p.launch(ctx, attempt{id, stray}, func(ctx context.Context) error { return w.stop(ctx, instances[id]) })
 	}
 	if p.handled != nil && *p.handled == machines.Revision {
 		return nil
