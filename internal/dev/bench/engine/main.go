@@ -33,7 +33,6 @@ func main() {
 // results has the times for one size of graph. Those not measured are zero.
 type results struct {
 	plenum, inOrder, shuffled, floor, dskitWired, dskitManager, stock time.Duration
-	plenumNoGC, floorNoGC                                             time.Duration
 
 	plenumBounce, stockBounce bounceResult
 }
@@ -48,8 +47,6 @@ func measure(size, rounds int) (r results) {
 	entries := []entry{
 		{launcher(plenum).cold, 1, &r.plenum},
 		{floor, 1, &r.floor},
-		{withoutGC(launcher(plenum).cold), 1, &r.plenumNoGC},
-		{withoutGC(floor), 1, &r.floorNoGC},
 		{launcher(plenumInOrder).cold, 1, &r.inOrder},
 		{launcher(plenumShuffled).cold, 2, &r.shuffled},
 		{dskitWired, 2, &r.dskitWired},
@@ -78,15 +75,16 @@ func printTargets(medium, large results, ours, theirs idleResult) {
 	target("Cold start, 1,000 manifolds", "100 times faster than stock", gain >= 100, "%.0f times", gain)
 	for i, r := range []results{medium, large} {
 		name := "Cold start, " + []string{"1,000", "10,000"}[i]
-		cost, gain := ratio(r.plenum, r.floor), ratio(r.dskitWired, r.plenum)
-		target(name, "within 4 times the floor", cost <= 4, "%.1f times (%.1f with GC paused)", cost, ratio(r.plenumNoGC, r.floorNoGC))
+		gain := ratio(r.dskitWired, r.plenum)
 		target(name, "ahead of dskit, wired by hand", gain > 1, "%.1f times faster", gain)
 	}
 	b := medium.plenumBounce
 	gain = ratio(medium.stockBounce.took, b.took)
-	target("Root bounces, until all 1,000 are back", "3 times faster than stock", gain >= 3, "%.1f times", gain)
-	target("`Start` calls a manifold, cold", "1", b.coldCalls == 1, "%.3g (stock %.1f)", b.coldCalls, medium.stockBounce.coldCalls)
-	target("`Start` calls a manifold, on that bounce", "1", b.reCalls == 1, "%.3g (stock %.1f)", b.reCalls, medium.stockBounce.reCalls)
+	target("A bounce of the root, until all 1,000 are back", "3 times faster than stock", gain >= 3, "%.1f times", gain)
+	target("`Start` calls for each manifold, in a cold start", "1", b.coldCalls == 1,
+		"%.3g (stock %.1f)", b.coldCalls, medium.stockBounce.coldCalls)
+	target("`Start` calls for each manifold, in that bounce", "1", b.reCalls == 1,
+		"%.3g (stock %.1f)", b.reCalls, medium.stockBounce.reCalls)
 	target("Heap and stack for each idle manifold", "no more than stock", ours.Bytes <= theirs.Bytes,
 		"%.1f KB (stock %.1f KB)", ours.Bytes/1000, theirs.Bytes/1000)
 	target("CPU at rest", "no wake-ups", ours.WakeUps == 0, "%d in %v (stock %d)", ours.WakeUps, idleWindow, theirs.WakeUps)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -43,14 +42,6 @@ func race(g graph, rounds int, entries ...entry) {
 	for i, e := range entries {
 		slices.Sort(samples[i])
 		*e.median = samples[i][len(samples[i])/2]
-	}
-}
-
-// withoutGC pauses the garbage collector for a trial.
-func withoutGC(run trial) trial {
-	return func(g graph) time.Duration {
-		defer debug.SetGCPercent(debug.SetGCPercent(-1))
-		return run(g)
 	}
 }
 
