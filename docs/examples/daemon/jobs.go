@@ -7,45 +7,28 @@ import (
 	"os"
 	"time"
 
-	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/engine"
 )
 
-// BackupConfig is what backUp needs.
-type BackupConfig struct {
-	Dir   string
-	Store *Store
-	Done  gate.Unlocker
+// Job is what the backup and the expiry need.
+type Job struct {
+	Settings *engine.Live[Settings]
+	Store    *Store
 }
 
-// backUp archives the notes, opens the gate, and finishes.
-func backUp(_ context.Context, cfg BackupConfig) error {
-	file, err := os.CreateTemp(cfg.Dir, "notes-*.zip")
+// backUp archives the notes, and returns the path of the archive.
+func backUp(_ context.Context, job Job) (string, error) {
+	file, err := os.CreateTemp(job.Settings.Get().Backups, "notes-*.zip")
 	if err != nil {
-		return fmt.Errorf("cannot back up: %w", err)
+		return "", fmt.Errorf("cannot back up: %w", err)
 	}
-	if err := errors.Join(cfg.Store.Archive(file), file.Close()); err != nil {
-		return errors.Join(fmt.Errorf("cannot back up: %w", err), os.Remove(file.Name()))
+	if err := errors.Join(job.Store.Archive(file), file.Close()); err != nil {
+		return "", errors.Join(fmt.Errorf("cannot back up: %w", err), os.Remove(file.Name()))
 	}
-	cfg.Done.Unlock()
-	return nil
+	return file.Name(), nil
 }
 
-// ExpiryConfig is what expire needs.
-type ExpiryConfig struct {
-	Keep  time.Duration
-	Store *Store
-}
-
-// expire deletes old notes, once a minute.
-func expire(ctx context.Context, cfg ExpiryConfig) error {
-	for {
-		if err := cfg.Store.Expire(time.Now().Add(-cfg.Keep)); err != nil {
-			return fmt.Errorf("cannot expire notes: %w", err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Minute):
-		}
-	}
+// expire deletes old notes.
+func (job Job) expire(context.Context) error {
+	return job.Store.Expire(time.Now().Add(-job.Settings.Get().Keep))
 }

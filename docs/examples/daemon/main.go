@@ -4,42 +4,47 @@ package main
 
 import (
 	"flag"
+	"net/http"
+	"time"
 
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/flags/gate"
+	"github.com/plenum-agents/plenum/workers/httpserver"
+	"github.com/plenum-agents/plenum/workers/periodic"
 )
 
 var (
-	settings   = engine.Key[Settings]("settings")
-	store      = engine.Key[*Store]("store")
-	backupGate = engine.Key[*gate.Lock]("backup-gate")
-	backedUp   = engine.Key[engine.Flag]("backed-up")
-
-	ifBackedUp = engine.Housing{Flags: []string{backedUp.Name()}}
+	settings = engine.Key[*engine.Live[Settings]]("settings")
+	notesDir = engine.Key[string]("notes-dir")
+	address  = engine.Key[httpserver.Config]("address")
+	store    = engine.Key[*Store]("store")
+	listener = engine.Key[*httpserver.Server]("listener")
+	backup   = engine.Key[string]("backup")
 )
 
 func manifolds(path string, env agent.Env) dependency.Manifolds {
+	requests := newRequestCounter(env.Registerer)
 	return dependency.Manifolds{
-		settings.Name(): engine.Provide(settings, engine.Fixed(path), watchSettings),
-		store.Name():    engine.Provide(store, settings.Need, openStore),
-		"server": engine.Run(func(in *engine.In) ServerConfig {
-			return ServerConfig{Address: settings.Need(in).Listen, Store: store.Need(in), Metrics: env.Registerer}
-		}, serve),
+		settings.Name(): engine.Publish(settings, engine.Fixed(path), watchSettings),
+		notesDir.Name(): engine.Derive(notesDir, settings, func(s Settings) string { return s.Notes }),
+		address.Name():  engine.Derive(address, settings, Settings.address),
+		store.Name():    engine.Provide(store, notesDir.Need, openStore),
+		listener.Name(): httpserver.Listen(listener, address.Need),
+		"server": httpserver.Serve(listener, func(in *engine.In) http.Handler {
+			return newHandler(store.Need(in), requests)
+		}),
 
-		// No note is deleted until there is a backup.
-		backupGate.Name(): gate.Manifold(backupGate, nil),
-		backedUp.Name():   gate.Flag(backedUp, backupGate),
-		"backup": engine.Run(func(in *engine.In) BackupConfig {
-			return BackupConfig{Dir: settings.Need(in).Backups, Store: store.Need(in), Done: backupGate.Opens(in)}
-		}, backUp),
-		"expiry": ifBackedUp.Decorate(engine.Run(func(in *engine.In) ExpiryConfig {
-			return ExpiryConfig{Keep: settings.Need(in).Keep, Store: store.Need(in)}
-		}, expire)),
+		backup.Name(): engine.Once(backup, wireJob, backUp),
+		"expiry": periodic.Manifold(func(in *engine.In) periodic.Config {
+			in.After(backup.Name()) // no note is deleted until there is a backup
+			return periodic.Config{Job: wireJob(in).expire, Period: time.Minute}
+		}),
 	}
 }
+
+func wireJob(in *engine.In) Job { return Job{Settings: settings.Need(in), Store: store.Need(in)} }
 
 func main() {
 	path := flag.String("settings", "settings.json", "the settings file")

@@ -1,57 +1,25 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/plenum-agents/plenum/engine"
 )
 
 const maxNote = 1 << 20
 
-// ServerConfig is what serve needs.
-type ServerConfig struct {
-	Address string
-	Store   *Store
-	Metrics prometheus.Registerer
+func newRequestCounter(registerer prometheus.Registerer) *prometheus.CounterVec {
+	opts := prometheus.CounterOpts{Name: "notes_requests_total", Help: "Requests served."}
+	return promauto.With(registerer).NewCounterVec(opts, []string{"code"})
 }
 
-// serve answers GET and PUT of /NAME.
-func serve(ctx context.Context, cfg ServerConfig) error {
-	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "notes_requests_total", Help: "Requests served."}, []string{"code"})
-	cfg.Metrics.MustRegister(requests)
-
-	listener, err := net.Listen("tcp", cfg.Address)
-	if err != nil {
-		return fmt.Errorf("cannot serve notes: %w", err)
-	}
-	engine.SetReport(ctx, func() map[string]any { return map[string]any{"address": listener.Addr().String()} })
-
-	server := &http.Server{
-		Handler:      promhttp.InstrumentHandlerCounter(requests, handler(cfg.Store)),
-		ReadTimeout:  10 * time.Second, // these bound Shutdown too
-		WriteTimeout: 10 * time.Second,
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-		return server.Shutdown(context.WithoutCancel(ctx)) // which makes Serve return
-	}
-}
-
-func handler(store *Store) http.Handler {
+// newHandler answers GET and PUT of /NAME.
+func newHandler(store *Store, requests *prometheus.CounterVec) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{name}", func(w http.ResponseWriter, r *http.Request) {
 		text, err := store.Get(r.PathValue("name"))
@@ -70,7 +38,7 @@ func handler(store *Store) http.Handler {
 			refuse(w, err)
 		}
 	})
-	return mux
+	return promhttp.InstrumentHandlerCounter(requests, mux)
 }
 
 func refuse(w http.ResponseWriter, err error) {

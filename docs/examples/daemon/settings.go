@@ -7,9 +7,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/juju/worker/v3/dependency"
-
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/workers/httpserver"
 )
 
 // Settings is what the settings file says.
@@ -20,13 +19,15 @@ type Settings struct {
 	Keep    time.Duration `json:"-"`
 }
 
-// watchSettings offers the file's settings, and restarts when they change.
-func watchSettings(ctx context.Context, path string, ready func(Settings)) error {
-	current, err := readSettings(path)
+func (s Settings) address() httpserver.Config { return httpserver.Config{Address: s.Listen} }
+
+// watchSettings publishes the file's settings, and reads them again every second.
+func watchSettings(ctx context.Context, path string, publish func(Settings)) error {
+	first, err := readSettings(path)
 	if err != nil {
 		return err
 	}
-	ready(current)
+	publish(first)
 
 	for tick := time.Tick(time.Second); ; {
 		select {
@@ -35,9 +36,9 @@ func watchSettings(ctx context.Context, path string, ready func(Settings)) error
 		case <-tick:
 		}
 		latest, err := readSettings(path)
-		engine.SetHealth(ctx, err) // a bad edit shows, but stops nothing
-		if err == nil && latest != current {
-			return dependency.ErrBounce
+		engine.SetHealth(ctx, err) // a bad edit shows, and the old settings stay
+		if err == nil {
+			publish(latest)
 		}
 	}
 }

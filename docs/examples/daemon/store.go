@@ -21,9 +21,9 @@ type Store struct {
 	dir *os.Root
 }
 
-// openStore offers the store, and closes it once all who use it have stopped.
-func openStore(ctx context.Context, settings Settings, ready func(*Store)) error {
-	dir, err := os.OpenRoot(settings.Notes)
+// openStore offers the store, and closes it once all its users have stopped.
+func openStore(ctx context.Context, path string, ready func(*Store)) error {
+	dir, err := os.OpenRoot(path)
 	if err != nil {
 		return fmt.Errorf("cannot open the store: %w", err)
 	}

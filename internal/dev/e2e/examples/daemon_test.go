@@ -24,11 +24,13 @@ func TestDaemonSource(t *testing.T) {
 	if lines := strings.Count(readAll(t, daemonDir+"/main.go"), "\n"); lines >= 60 {
 		t.Errorf("the wiring has %d lines, and the tutorial says under 60", lines)
 	}
-	if heavy := regexp.MustCompile(`.*(etcd|cobra|lxd).*`).FindString(goTool(t, daemonDir, "list", "-deps", ".")); heavy != "" {
+	linked := goTool(t, daemonDir, "list", "-deps", ".")
+	if heavy := regexp.MustCompile(`.*(etcd|cobra|lxd|internal/charm).*`).FindString(linked); heavy != "" {
 		t.Errorf("the daemon links %s", heavy)
 	}
 
 	wantSamplesFrom(t, "framework/tutorial.md", daemonDir)
+	wantSamplesFrom(t, "framework/reload.md", docsDir+"/examples/service")
 }
 
 // TestDaemon follows the tutorial.
@@ -49,7 +51,7 @@ func TestDaemon(t *testing.T) {
 	d.wantReply(http.MethodPut, d.notesURL()+"/.draft", "", "400 a note's name")
 	d.wantReply(http.MethodGet, d.notesURL()+"/old", "", "200 ")
 	snap = d.await("the backup to fail", func(m map[string]engine.Status) bool {
-		return m["backup"].State == engine.Backoff && m["expiry"].Gated
+		return m["backup"].State == engine.Backoff && m["expiry"].State == engine.Missing
 	})
 	if why := snap.Why("expiry"); why.Root().Manifold != "backup" {
 		t.Errorf("why expiry: %v", why)
@@ -66,13 +68,16 @@ func TestDaemon(t *testing.T) {
 	snap = d.await("a bad edit to show", func(m map[string]engine.Status) bool { return m["settings"].Degraded != "" })
 	d.wantReply(http.MethodGet, d.notesURL()+"/todo", "", "200 milk")
 	d.configure("48h")
-	d.await("a good edit to restart the server", func(m map[string]engine.Status) bool {
-		return m["server"].StartCount > snap.Manifolds["server"].StartCount
-	})
+	after := d.await("a good edit", func(m map[string]engine.Status) bool { return m["settings"].Degraded == "" })
+	for name, m := range after.Manifolds {
+		if m.StartCount != snap.Manifolds[name].StartCount {
+			t.Errorf("a new value of keep restarted %s", name)
+		}
+	}
 	d.wantReply(http.MethodGet, d.notesURL()+"/todo", "", "200 milk")
 
 	metrics := regexp.MustCompile(`http://\S+/metrics`).FindString(readAll(t, d.path("log")))
-	d.wantReply(http.MethodGet, metrics, "", `notes_requests_total{code="200",engine="notes"} 1`)
+	d.wantReply(http.MethodGet, metrics, "", `notes_requests_total{code="200",engine="notes"} 4`)
 
 	d.check(d.cmd.Process.Signal(syscall.SIGTERM))
 	d.check(d.cmd.Wait())
@@ -139,9 +144,9 @@ func (d *daemon) await(what string, done func(map[string]engine.Status) bool) en
 
 func (d *daemon) notesURL() string {
 	snap := d.await("the server", func(m map[string]engine.Status) bool {
-		return m["server"].State == engine.Started && m["server"].Report != nil
+		return m["server"].State == engine.Started && m["listener"].Report != nil
 	})
-	return fmt.Sprint("http://", snap.Manifolds["server"].Report["address"])
+	return fmt.Sprint("http://", snap.Manifolds["listener"].Report["address"])
 }
 
 // wantReply makes a request, and looks for want in "STATUS BODY".
