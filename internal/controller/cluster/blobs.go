@@ -44,7 +44,10 @@ func (n *Node) PutBlob(
 	for range voters {
 		if err := <-outcomes; err != nil {
 			failures = append(failures, err)
-		} else if copies++; copies > voters/2 {
+			continue
+		}
+		copies++
+		if copies > voters/2 {
 			return sum, nil
 		}
 	}
