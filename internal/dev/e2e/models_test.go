@@ -43,7 +43,7 @@ func TestModelsComeAndGo(t *testing.T) {
 	c.Refuse("invalid update-status-hook-interval", "add-model",
 		"other", "--config", "update-status-hook-interval=never")
 	c.Refuse(`model "other" not found`, "switch", "other")
-	c.Refuse("only with the controller", "destroy-model", "controller", "--no-prompt")
+	c.Refuse("destroy the controller instead", "destroy-model", "controller", "--no-prompt")
 
 	// Gracefully.
 	c.Do("deploy", c.Charm("app", "storage: {data: {type: filesystem}}", ""))

@@ -66,7 +66,7 @@ func TestRefresh(t *testing.T) {
 		"--path", c.Charm("app", "peers: {ring: ring}", failsWhileBroken, stepOption, e2etest.Files{"new": ""}))
 	c.WantHooks("app/0", "upgrade-charm", "ring-relation-created", "config-changed")
 	wantEqual(t, "the charm's files", c.Exec("app/0", "ls kept new old 2>/dev/null; config-get step"), "kept\nnew\n7")
-	c.Refuse(`is "other"`, "refresh", "app", "--path", c.Charm("other", "", ""))
+	c.Refuse(`is the charm "other"`, "refresh", "app", "--path", c.Charm("other", "", ""))
 
 	// A unit in error keeps its charm, unless the new one is forced on it.
 	c.Touch("broken")
