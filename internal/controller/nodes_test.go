@@ -189,6 +189,9 @@ func newCluster(t *testing.T) (nodes []*testNode, made params.Bootstrapped) {
 }
 
 func TestThreeNodes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out the cluster, which waits for elections")
+	}
 	t.Parallel()
 	nodes, made := newCluster(t)
 	t.Run("a peer needs the peer certificate", func(t *testing.T) { testPeerTLS(t, nodes[0], made.CACert) })

@@ -23,9 +23,14 @@ type Fault struct {
 
 // AtEveryStep runs a scenario twice for each of its steps: with a fault before that step, and with one after.
 // The last run has no fault. To repeat one case, name its subtest with -run, such as /step_7_after.
+// With -short it tries only every fifth step.
 func AtEveryStep(t *testing.T, scenario func(*testing.T, *Fault)) {
 	const maxSteps = 500 // ends the search if -run skips the last run
-	for step := range maxSteps {
+	stride := 1
+	if testing.Short() {
+		stride = 5
+	}
+	for step := 0; step < maxSteps; step += stride {
 		for _, when := range []string{"before", "after"} {
 			fault, ran := &Fault{after: when == "after", remaining: step}, false
 			passed := t.Run(fmt.Sprintf("step %d %s", step, when), func(t *testing.T) {

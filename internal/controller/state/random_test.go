@@ -18,19 +18,23 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/agent/provider/providertest"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/dev/seed"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how many random histories to try")
+var histories = flag.Int("histories", 2, "how many random histories to try")
 
 // The controller checks the stamps of every change, so this also searches for a forgotten stamp.
 func TestRandomHistoryCanBeTornDown(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out the random histories")
+	}
 	t.Parallel()
 	f := newFixture(t, &providertest.Fake{})
-	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w, random := f.newWorld(t), rand.New(rand.NewPCG(seed, 0))
+	for i := range *histories {
+		t.Run(fmt.Sprint("history ", i), func(t *testing.T) {
+			w, random := f.newWorld(t), seed.Rand(t)
 			offer, consumer := offerAndConsumer(w)
 			relateToOffer(offer, consumer)
 			for range 200 {
@@ -44,7 +48,7 @@ func TestRandomHistoryCanBeTornDown(t *testing.T) {
 				}
 			}
 			for _, m := range w.models {
-				m.dismantle(seed%2 == 1)
+				m.dismantle(i%2 == 1)
 				w.settle()
 				m.wantEmpty()
 			}
