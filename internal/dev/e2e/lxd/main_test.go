@@ -27,7 +27,7 @@ func bootstrap(t *testing.T, lxd *lxdtest.Daemon, image string) site {
 	return s
 }
 
-// run runs a subtest on the same controller, and ends the test if that fails.
+// run runs a subtest on the same controller, and ends the test if the subtest fails.
 func (s site) run(name string, test func(site)) {
 	if !s.t.Run(name, func(t *testing.T) { test(site{s.For(t), t, s.lxd}) }) {
 		s.t.FailNow()
@@ -44,7 +44,7 @@ type machine struct {
 	Hardware     string
 }
 
-// model returns the name of the model's profile and ACL, which begins that of each container.
+// model returns the name of the model's profile and ACL, which is the prefix of each container's name.
 func (m machine) model() string { return m.Container[:strings.LastIndex(m.Container, "-")] }
 
 // gatewayOf returns the host's address on a container's bridge.

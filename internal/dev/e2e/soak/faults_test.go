@@ -19,7 +19,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
-// faults are what goes wrong. Machine 0 is paused but never killed, so that a leak has time to show.
+// faults kills and pauses agents, and fills their disk. Machine 0 is paused but never killed,
+// so that a leak has time to show.
 type faults struct {
 	t      *testing.T
 	random *rand.Rand
@@ -36,10 +37,10 @@ func newFaults(t *testing.T, c *e2etest.Controller, random *rand.Rand) *faults {
 	}
 }
 
-// round makes some kills, with pauses among them and one spell of a full disk.
+// round kills agents a number of times. Between kills it pauses agents, and once it fills the disk.
 func (f *faults) round(ctx context.Context, kills int, spareController bool) {
 	fillAt := f.random.IntN(kills)
-	for i := 0; i < kills && f.linger(ctx, 3*time.Second); {
+	for i := 0; i < kills && f.waitRandomly(ctx, 3*time.Second); {
 		victim := f.controller
 		if spareController || f.random.IntN(4) > 0 {
 			machines, _ := filepath.Glob(filepath.Join(filepath.Dir(f.witness), "machine-*"))
@@ -56,7 +57,8 @@ func (f *faults) round(ctx context.Context, kills int, spareController bool) {
 			f.pause(ctx, agent)
 		default:
 			f.check(agent.Signal(syscall.SIGKILL))
-			if f.kills++; i == fillAt && !spareController {
+			f.kills++
+			if i == fillAt && !spareController {
 				f.fillDisk(ctx)
 			}
 			i++
@@ -64,8 +66,8 @@ func (f *faults) round(ctx context.Context, kills int, spareController bool) {
 	}
 }
 
-// linger lets a fault, or the calm after it, last for a random time. It reports whether to go on.
-func (f *faults) linger(ctx context.Context, most time.Duration) bool {
+// waitRandomly lets a fault, or the calm after it, last for a random time. It reports whether to go on.
+func (f *faults) waitRandomly(ctx context.Context, most time.Duration) bool {
 	select {
 	case <-time.After(time.Duration(f.random.Int64N(int64(most)))):
 		return true
@@ -77,11 +79,11 @@ func (f *faults) linger(ctx context.Context, most time.Duration) bool {
 func (f *faults) pause(ctx context.Context, agent process.ID) {
 	f.pauses++
 	f.check(agent.Signal(syscall.SIGSTOP))
-	f.linger(ctx, 2*time.Second)
+	f.waitRandomly(ctx, 2*time.Second)
 	f.check(agent.Signal(syscall.SIGCONT))
 }
 
-// fillDisk goes on taking whatever room is freed.
+// fillDisk fills the disk for a while, and also takes any space that is freed meanwhile.
 func (f *faults) fillDisk(ctx context.Context) {
 	f.fills++
 	ballast, err := os.CreateTemp(f.home, "ballast")
@@ -98,7 +100,7 @@ func (f *faults) fillDisk(ctx context.Context) {
 		if !errors.Is(err, syscall.ENOSPC) {
 			f.check(err)
 		}
-		f.linger(ctx, 600*time.Millisecond)
+		f.waitRandomly(ctx, 600*time.Millisecond)
 	}
 }
 
@@ -108,17 +110,17 @@ func (f *faults) check(err error) {
 	}
 }
 
-// weight is what one agent holds.
-type weight struct{ goroutines, descriptors, bytes float64 }
+// usage is the resources that one agent holds.
+type usage struct{ goroutines, descriptors, bytes float64 }
 
-func (f *faults) weigh() map[string]weight {
-	weights := map[string]weight{}
+func (f *faults) measure() map[string]usage {
+	weights := map[string]usage{}
 	for _, dir := range []string{f.controller, f.witness} {
 		info, err := introspect.Find(dir)
 		if err != nil {
 			f.t.Fatal(err)
 		}
-		var w weight
+		var w usage
 		var errs [3]error
 		agent := rig.Agent{Info: info}
 		w.goroutines, errs[0] = agent.Metric(f.t.Context(), "go_goroutines")
@@ -130,11 +132,11 @@ func (f *faults) weigh() map[string]weight {
 	return weights
 }
 
-// wantWeight allows for what is bounded but starts empty, such as histories and buffers.
-func (f *faults) wantWeight(before map[string]weight) {
-	var after map[string]weight
-	persist(f.t, func() error {
-		after = f.weigh()
+// wantNoLeak checks for leaks. It allows some growth, since histories and buffers start empty.
+func (f *faults) wantNoLeak(before map[string]usage) {
+	var after map[string]usage
+	retry(f.t, func() error {
+		after = f.measure()
 		for name, now := range after {
 			was := before[name]
 			if now.goroutines > was.goroutines+5 || now.descriptors > was.descriptors+2 || now.bytes > was.bytes+4e6 {

@@ -13,8 +13,8 @@ import (
 	"testing"
 )
 
-// tracingCharm numbers its hooks in its unit's state. Since that is committed with the hook,
-// of the lines that have one number only the last is of a hook that took effect.
+// tracingCharm numbers its hooks in its unit's state. The state is committed with the hook,
+// so when several lines have the same number, only the last line's hook took effect.
 const tracingCharm = `
 	number=$(state-get hooks)
 	number=$((${number:-0} + 1))
@@ -128,7 +128,7 @@ func (l *life) followRelation(event, relation, remote string) bool {
 	return len(members) == 0
 }
 
-// checkHooks replays every unit that there has been, and returns how many hooks they ran.
+// checkHooks replays every unit that has ever existed, and returns how many hooks they ran.
 func checkHooks(t *testing.T, scratch string) (hooks int) {
 	traces, _ := filepath.Glob(filepath.Join(scratch, "trace-*"))
 	for _, path := range traces {

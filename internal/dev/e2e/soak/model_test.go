@@ -24,13 +24,13 @@ const (
 
 	machines, maxApplications, maxUnits = 3, 5, 3
 
-	// patience is more than the engine's longest backoff, and than etcd takes to drop its history.
-	patience = 7 * time.Minute
+	// waitTimeout exceeds both the engine's longest backoff and the time that etcd takes to drop its history.
+	waitTimeout = 7 * time.Minute
 )
 
 var options = []string{"a", "b", "c", "d"}
 
-// application is what the controller has been told, or says, of one.
+// application is an application's state, either as the test expects it or as the controller reports it.
 type application struct {
 	Units   int
 	Config  map[string]string
@@ -66,7 +66,8 @@ func (m *model) keepChanging(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if m.changes++; len(m.want) < 2 {
+		m.changes++
+		if len(m.want) < 2 {
 			m.deploy()
 			continue
 		}
@@ -122,8 +123,8 @@ func (m *model) flipRelation(name, other string) {
 	}
 }
 
-// change runs a command. One that succeeds must take effect. One that fails may have lost
-// only its answer, so it must take effect wholly or not at all.
+// change runs a command. A command that succeeds must take effect. A command that fails may have
+// lost only its reply, so it must take effect completely or not at all.
 func (m *model) change(apply func(), args ...string) {
 	_, err := m.Try(args...)
 	got := m.read()
@@ -140,9 +141,9 @@ func (m *model) difference(got map[string]*application) string {
 	return cmp.Diff(m.want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare))
 }
 
-// converge waits for the model to settle. A hook that was killed has failed, as any operator would find.
+// converge waits for the model to settle. A killed hook counts as failed, as it would for an operator.
 func (m *model) converge() {
-	persist(m.t, func() error {
+	retry(m.t, func() error {
 		_, _ = m.Try("resolved", "--all") // wait says if the controller is down
 		_, err := m.Try("wait", "--timeout", "10s")
 		return err
@@ -186,14 +187,14 @@ func (m *model) clear() {
 	}
 }
 
-func persist(t *testing.T, try func() error) {
+func retry(t *testing.T, try func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for range time.Tick(250 * time.Millisecond) {
 		if err := try(); err == nil {
 			return
 		} else if time.Now().After(deadline) {
-			t.Fatalf("after %v: %v", patience, err)
+			t.Fatalf("after %v: %v", waitTimeout, err)
 		}
 	}
 }

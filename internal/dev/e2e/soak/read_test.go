@@ -23,7 +23,7 @@ func (m *model) read() (apps map[string]*application) {
 		Addresses: c.Addresses, CACert: c.CACert, ModelUUID: c.Models["default"],
 		Tag: "user-" + c.User, Password: c.Password,
 	}
-	persist(m.t, func() error {
+	retry(m.t, func() error {
 		conn, err := rpc.Dial(m.t.Context(), target)
 		if err != nil {
 			return err

@@ -41,12 +41,12 @@ func TestRealSoak(t *testing.T) {
 	forFaults := rand.New(rand.NewPCG(random.Uint64(), 0)) // they run in another goroutine
 	m := newModel(t, c, random)
 	f := newFaults(t, c, forFaults)
-	before := f.weigh()
+	before := f.measure()
 
 	for left := *kills; left > 0 && !t.Failed(); left -= killsInARound {
 		var faults sync.WaitGroup
 		ctx, end := context.WithCancel(t.Context())
-		// A new process has no leaks, so the last controller is given time to get some.
+		// A new process has no leaks, so the last controller runs long enough for a leak to show.
 		spareController := *kills > killsInARound && left <= *kills/5
 		faults.Go(func() {
 			defer end()
@@ -64,7 +64,7 @@ func TestRealSoak(t *testing.T) {
 
 	m.clear()
 	t.Logf("%d hooks kept their order", checkHooks(t, c.Scratch))
-	f.wantWeight(before)
+	f.wantNoLeak(before)
 }
 
 func runInNamespaces(t *testing.T) {
