@@ -1,5 +1,5 @@
-// Package deployer keeps a machine's record of its units equal to the model's.
-// It does not run them: the unit host does, with or without a connection.
+// Package deployer keeps a machine's record of its units in step with the model. It does not run the units: the
+// unit host does, with or without a connection to the controller.
 package deployer
 
 import (
@@ -43,7 +43,7 @@ type Host interface {
 type Config struct {
 	API        API
 	Host       Host
-	Agent      *agent.Agent // the machine's
+	Agent      *agent.Agent // the machine's agent
 	Logger     loggo.Logger
 	Registerer prometheus.Registerer
 }
@@ -54,7 +54,7 @@ func Run(ctx context.Context, cfg Config) error {
 	defer changes.Close()
 	d := deployer{Config: cfg}
 	d.metrics = reconcile.NewMetrics(cfg.Registerer, "deployer", "units", &d.backoff)
-	if err := d.dropUnknown(ctx); err != nil {
+	if err := d.removeUnprepared(ctx); err != nil {
 		return err
 	}
 	for retryAt := (time.Time{}); ; retryAt = d.backoff.EndPass() {
@@ -73,19 +73,20 @@ type deployer struct {
 	metrics reconcile.Metrics
 }
 
-// job is a unit and what is to be done with it, so that a change of plan is tried at once.
+// job is a unit and what to do with it. It is the key for backoff, so a removal does not wait for the backoff of a
+// failed deployment.
 type job struct {
 	unit   string
 	remove bool
 }
 
-// dropUnknown removes units that the controller has yet to see deployed, and that could never
-// log in. There are such only after the restore of a backup that was made as they were added.
-func (d *deployer) dropUnknown(ctx context.Context) error {
+// removeUnprepared removes local units for which the controller has no password, since they could never log in.
+// That happens only after restoring a backup that was made while the units were being added.
+func (d *deployer) removeUnprepared(ctx context.Context) error {
 	unprepared, err := d.API.UnpreparedUnits(ctx)
 	for _, name := range unprepared {
 		if slices.Contains(d.Host.Units(), name) {
-			d.Logger.Warningf("the controller does not know the agent of unit %s, so it is deployed anew", name)
+			d.Logger.Warningf("deploying unit %s again, because the controller does not know its agent", name)
 			err = errors.Join(err, d.Host.Remove(ctx, name))
 		}
 	}
@@ -93,20 +94,20 @@ func (d *deployer) dropUnknown(ctx context.Context) error {
 }
 
 func (d *deployer) pass(ctx context.Context) error {
-	here := d.Host.Units()
+	deployed := d.Host.Units()
 	machine, err := d.API.Read(ctx)
 	if err != nil {
 		return err
 	}
-	all := slices.AppendSeq(slices.Clone(here), maps.Keys(machine.Units))
+	all := slices.AppendSeq(slices.Clone(deployed), maps.Keys(machine.Units))
 	slices.Sort(all)
 	for _, name := range slices.Compact(all) {
 		life, wanted := machine.Units[name]
 		next := job{unit: name, remove: !wanted || life == api.Dead}
-		if !next.remove && slices.Contains(here, name) {
+		if !next.remove && slices.Contains(deployed, name) {
 			continue
 		}
-		failure := d.backoff.Try(next, func() error { return d.do(ctx, next) })
+		failure := d.backoff.Try(next, func() error { return d.runJob(ctx, next) })
 		if failure == nil {
 			continue
 		}
@@ -114,33 +115,34 @@ func (d *deployer) pass(ctx context.Context) error {
 			return failure
 		}
 		d.Logger.Errorf("%v", failure)
-		if err := d.API.FailUnit(ctx, api.Failure{Name: name, Message: failure.Error()}); !settled(err) {
+		if err := d.API.FailUnit(ctx, api.Failure{Name: name, Message: failure.Error()}); !okOrGone(err) {
 			return err
 		}
 	}
 	return d.API.SetHandled(ctx, api.Handled{By: api.ByDeployer, Revision: machine.Revision})
 }
 
-func (d *deployer) do(ctx context.Context, j job) (failure error) {
+func (d *deployer) runJob(ctx context.Context, j job) (failure error) {
 	verb, do := "deploy", d.deploy
 	if j.remove {
 		verb, do = "remove", d.remove
 	}
 	began := time.Now()
-	if err := do(ctx, j.unit); !settled(err) {
+	if err := do(ctx, j.unit); !okOrGone(err) {
 		failure = fmt.Errorf("cannot %s unit %s: %w", verb, j.unit, err)
 	}
 	d.metrics.Observe(verb, began, failure)
 	return failure
 }
 
-// settled is also true if the unit has died or gone since the pass began. That is
-// a change of its own, and brings another pass.
-func settled(err error) bool {
+// okOrGone reports whether err is nil, or says that the unit has died or been removed since the pass began. Such a
+// change triggers another pass.
+func okOrGone(err error) bool {
 	return err == nil || errors.Is(err, api.ErrNotFound) || errors.Is(err, api.ErrDead)
 }
 
-// deploy sets the password first. If it is cut short there, the next try sets another.
+// deploy sets the unit's password on the controller before it records the unit. If it is interrupted in between,
+// the next attempt sets a new password.
 func (d *deployer) deploy(ctx context.Context, name string) error {
 	cfg := d.Agent.Config()
 	cfg.Tag, cfg.Password, cfg.OldPassword, cfg.MetricsAddress = names.NewUnitTag(name), "", rand.Text(), ""

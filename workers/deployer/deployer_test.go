@@ -31,7 +31,9 @@ type world struct {
 }
 
 func newWorld(wanted map[string]api.Life, here ...string) *world {
-	w := &world{wanted: wanted, here: map[string]agent.Config{}, passwords: map[string]string{}, failures: map[string]string{}}
+	w := &world{
+		wanted: wanted, here: map[string]agent.Config{}, passwords: map[string]string{}, failures: map[string]string{},
+	}
 	for _, name := range here {
 		w.here[name] = agent.Config{}
 	}
@@ -79,17 +81,21 @@ func (w *world) Remove(_ context.Context, name string) error {
 
 func (w *world) run(t *testing.T) *workertest.Worker {
 	machine := workertest.Agent(t)
-	if err := machine.Change(func(c *agent.Config) { c.MetricsAddress = ":9100"; c.SetValue("rack", "7") }); err != nil {
+	err := machine.Change(func(c *agent.Config) { c.MetricsAddress = ":9100"; c.SetValue("rack", "7") })
+	if err != nil {
 		t.Fatal(err)
 	}
 	w.metrics = prometheus.NewRegistry()
 	defer synctest.Wait()
-	return workertest.Start(t, deployer.Run, deployer.Config{API: w, Host: w, Agent: machine, Logger: workertest.Logger(), Registerer: w.metrics})
+	return workertest.Start(t, deployer.Run,
+		deployer.Config{API: w, Host: w, Agent: machine, Logger: workertest.Logger(), Registerer: w.metrics})
 }
 
 func TestRecordFollowsTheModel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(map[string]api.Life{"kept/0": api.Alive, "new/0": api.Alive, "dying/0": api.Dying, "dead/0": api.Dead}, "kept/0", "dead/0", "gone/0")
+		w := newWorld(map[string]api.Life{
+			"kept/0": api.Alive, "new/0": api.Alive, "dying/0": api.Dying, "dead/0": api.Dead,
+		}, "kept/0", "dead/0", "gone/0")
 		w.Set("forget gone/0", api.ErrNotFound)
 		w.run(t)
 		workertest.Want(t, "units here", w.Units(), []string{"dying/0", "kept/0", "new/0"})
@@ -112,7 +118,8 @@ func TestOneBadUnitStopsOneUnit(t *testing.T) {
 		time.Sleep(7 * time.Second) // they are tried again after 2 s, and 4 s more
 		synctest.Wait()
 		workertest.Want(t, "units here", w.Units(), []string{"b/0", "c/0"})
-		workertest.Want(t, "failures", w.failures, map[string]string{"a/0": "cannot deploy unit a/0: disk full", "b/0": "cannot remove unit b/0: busy"})
+		workertest.Want(t, "failures", w.failures,
+			map[string]string{"a/0": "cannot deploy unit a/0: disk full", "b/0": "cannot remove unit b/0: busy"})
 		workertest.Want(t, "handled", w.handled, 7)
 		workertest.Want(t, "metrics", workertest.Metrics(t, w.metrics), map[string]float64{
 			"plenum_deployer_failing_units":                           2,
@@ -124,7 +131,8 @@ func TestOneBadUnitStopsOneUnit(t *testing.T) {
 		w.wanted["a/0"] = api.Dead
 		w.changes.Set(api.Machine{})
 		synctest.Wait()
-		workertest.Want(t, "the model, without waiting out a backoff", w.wanted, map[string]api.Life{"b/0": api.Dead, "c/0": api.Alive})
+		workertest.Want(t, "the model, without waiting out a backoff",
+			w.wanted, map[string]api.Life{"b/0": api.Dead, "c/0": api.Alive})
 		w.Set("erase b/0", nil)
 		time.Sleep(time.Minute)
 		synctest.Wait()
@@ -150,7 +158,8 @@ func TestWorkCutShortAtAnyStepIsFinished(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := newWorld(map[string]api.Life{"new/0": api.Alive, "old/0": api.Dead}, "old/0")
 				w.Set(step, api.ErrConnectionLost)
-				if err := w.run(t).Wait(); !errors.Is(err, api.ErrConnectionLost) || len(w.failures) > 0 || w.handled != 0 {
+				err := w.run(t).Wait()
+				if !errors.Is(err, api.ErrConnectionLost) || len(w.failures) > 0 || w.handled != 0 {
 					t.Errorf("%s: got %v, with the failures %v, having handled %d", step, err, w.failures, w.handled)
 				}
 				w.Set(step, nil)

@@ -1,9 +1,9 @@
 // Package leadership claims and renews a unit's leadership of its application.
 //
-// A lease is claimed for twice the guarantee, and renewed one guarantee after the
-// claim began. So a "yes" holds for at least the guarantee, however the clocks of
-// agent and controller are set, and a silent leader is replaced one to two guarantees
-// later. A unit that is refused waits at the controller for a vacancy.
+// The worker claims a lease for twice [Config.Guarantee], and renews it one guarantee period after the claim began.
+// A granted claim therefore holds for at least that period, however the clocks of the agent and the controller are
+// set. A leader that stops renewing is replaced one to two periods later. A unit whose claim is refused waits until
+// the controller reports a vacancy.
 //
 // Stopping the worker does not give up the lease, so a restart causes no election.
 package leadership
@@ -20,7 +20,7 @@ import (
 type API interface {
 	ClaimLeadership(ctx context.Context, duration time.Duration) (bool, error)
 
-	// AwaitVacancy blocks until a claim could succeed, as it can once the unit leads.
+	// AwaitVacancy blocks until a claim could succeed: the lease is free, or this unit holds it.
 	AwaitVacancy(ctx context.Context) error
 }
 
@@ -35,8 +35,8 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
-// Run keeps the unit leader, or in line to be. It calls ready once its first claim
-// has been answered.
+// Run claims and renews the leadership, or waits for a vacancy. It calls ready once the controller has answered the
+// first claim.
 func Run(ctx context.Context, cfg Config, ready func(*Tracker)) error {
 	t := newTracker(cfg)
 	defer close(t.stopped)
@@ -58,7 +58,7 @@ func Run(ctx context.Context, cfg Config, ready func(*Tracker)) error {
 		}
 		if !leader {
 			if err := cfg.API.AwaitVacancy(ctx); err != nil {
-				return fmt.Errorf("cannot wait for the leadership to fall vacant: %w", err)
+				return fmt.Errorf("cannot wait for a leadership vacancy: %w", err)
 			}
 			continue
 		}

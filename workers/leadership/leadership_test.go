@@ -81,7 +81,8 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 func (u *unit) start(t *testing.T) (*leadership.Tracker, *workertest.Worker) {
-	return workertest.Provide(t, leadership.Run, leadership.Config{API: u, Guarantee: guarantee, Registerer: prometheus.NewRegistry()})
+	return workertest.Provide(t, leadership.Run,
+		leadership.Config{API: u, Guarantee: guarantee, Registerer: prometheus.NewRegistry()})
 }
 
 func wantLeader(t *testing.T, tracker *leadership.Tracker, want bool) {
@@ -138,7 +139,8 @@ func TestClaimOfACallerIsRenewed(t *testing.T) {
 		wantLeader(t, tracker, true) // before the worker has heard of the vacancy
 		time.Sleep(guarantee)
 		workertest.Want(t, "claims", u.claimed(), 4)
-		workertest.Want(t, "report", tracker.Report(), map[string]any{"leader": true, "lease-ends": "2000-01-01T00:01:30Z"})
+		workertest.Want(t, "report", tracker.Report(),
+			map[string]any{"leader": true, "lease-ends": "2000-01-01T00:01:30Z"})
 	})
 }
 

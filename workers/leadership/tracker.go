@@ -21,18 +21,18 @@ type Tracker struct {
 	stopped   chan struct{}
 	claims    *prometheus.SummaryVec
 
-	claiming chan struct{} // held during a claim, so that answers are recorded in order
-	latest   atomic.Pointer[answer]
+	claiming chan struct{} // held during a claim, so that results are recorded in order
+	latest   atomic.Pointer[claimResult]
 }
 
-// answer is the outcome of one claim.
-type answer struct {
+// claimResult is the outcome of one claim.
+type claimResult struct {
 	leader   bool
-	renewAt  time.Time // until then, more than the guarantee is left of the lease
-	replaced chan struct{}
+	renewAt  time.Time     // until then, more than the guarantee is left of the lease
+	replaced chan struct{} // closed when a later claim has a result
 }
 
-func (a *answer) guaranteed() bool { return a.leader && time.Now().Before(a.renewAt) }
+func (a *claimResult) guaranteed() bool { return a.leader && time.Now().Before(a.renewAt) }
 
 func newTracker(cfg Config) *Tracker {
 	t := &Tracker{
@@ -41,14 +41,15 @@ func newTracker(cfg Config) *Tracker {
 		stopped:   make(chan struct{}),
 		claiming:  make(chan struct{}, 1),
 		claims: prometheus.NewSummaryVec(prometheus.SummaryOpts{
-			Name: "plenum_leadership_claim_duration_seconds", Help: "How long claims of the application's lease took, by result.",
+			Name: "plenum_leadership_claim_duration_seconds",
+			Help: "How long claims of the application's lease took, by result.",
 		}, []string{"result"}),
 	}
-	t.latest.Store(&answer{replaced: make(chan struct{})})
+	t.latest.Store(&claimResult{replaced: make(chan struct{})})
 	return t
 }
 
-func (t *Tracker) current() *answer { return t.latest.Load() }
+func (t *Tracker) current() *claimResult { return t.latest.Load() }
 
 func (t *Tracker) err() error {
 	select {
@@ -59,8 +60,8 @@ func (t *Tracker) err() error {
 	}
 }
 
-// ClaimLeader reports whether the unit leads, and will for at least the guarantee.
-// Unless an earlier claim shows that it does, it asks the controller.
+// ClaimLeader reports whether the unit is the leader, and will remain so for at least [Config.Guarantee]. It asks
+// the controller, unless an earlier claim still covers that period.
 func (t *Tracker) ClaimLeader(ctx context.Context) (bool, error) {
 	select {
 	case t.claiming <- struct{}{}:
@@ -75,7 +76,7 @@ func (t *Tracker) ClaimLeader(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 
-	// A later answer could promise nothing, and the lease being renewed would be over.
+	// A reply after renewAt is useless: it guarantees nothing, and the lease being renewed has expired by then.
 	began := time.Now()
 	renewAt := began.Add(t.guarantee)
 	ctx, cancel := context.WithDeadline(ctx, renewAt)
@@ -85,7 +86,7 @@ func (t *Tracker) ClaimLeader(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("cannot claim leadership: %w", err)
 	}
-	close(t.latest.Swap(&answer{leader: leader, renewAt: renewAt, replaced: make(chan struct{})}).replaced)
+	close(t.latest.Swap(&claimResult{leader: leader, renewAt: renewAt, replaced: make(chan struct{})}).replaced)
 	return leader, nil
 }
 
@@ -100,10 +101,10 @@ func resultOf(leader bool, err error) string {
 	}
 }
 
-// WaitLeader blocks until the unit leads.
+// WaitLeader blocks until the unit is the leader.
 func (t *Tracker) WaitLeader(ctx context.Context) error { return t.wait(ctx, true) }
 
-// WaitMinion blocks until the unit does not lead.
+// WaitMinion blocks until the unit is not the leader.
 func (t *Tracker) WaitMinion(ctx context.Context) error { return t.wait(ctx, false) }
 
 func (t *Tracker) wait(ctx context.Context, leader bool) error {

@@ -1,9 +1,9 @@
 // Package migrationmaster moves a model to another controller. It runs on the source,
 // and guards the fortress that the model's other workers run in.
 //
-// The phase is in the source's store, and the work of each phase can be repeated, so
-// the worker may be killed at any line. Up to the commit point a failure aborts the
-// migration. From there on it is retried for as long as it takes.
+// The phase is kept in the source's store, and the work of each phase can be repeated, so the worker may be killed
+// at any point. Before the commit point, a failure aborts the migration. After it, a failed phase is retried until
+// it succeeds.
 package migrationmaster
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 
-// API is the part of the source that the worker uses.
+// API is the part of the source controller that the worker uses.
 type API interface {
 	WatchMigration(ctx context.Context) iter.Seq2[api.Migration, error]
 	WatchReports(ctx context.Context) iter.Seq2[api.Reports, error]
@@ -94,7 +94,7 @@ type migration struct {
 
 // advance does the work of the current phase, and then enters the next.
 func (m migration) advance(ctx context.Context) error {
-	if err := m.guard(ctx); err != nil {
+	if err := m.updateFortress(ctx); err != nil {
 		return err
 	}
 	step, underWay := steps[m.Phase]
@@ -114,7 +114,8 @@ func (m migration) advance(ctx context.Context) error {
 	return m.API.SetPhase(ctx, step.next)
 }
 
-func (m migration) guard(ctx context.Context) error {
+// updateFortress stops the model's other workers in the phases that need a lockdown, and otherwise lets them run.
+func (m migration) updateFortress(ctx context.Context) error {
 	if !m.Phase.LockedDown() {
 		return m.Guard.Unlock()
 	}
@@ -126,7 +127,7 @@ func (m migration) guard(ctx context.Context) error {
 	return nil
 }
 
-// fail aborts the migration, if that can still be done.
+// fail aborts the migration if it is before the commit point. After that point it records a warning.
 func (m migration) fail(ctx context.Context, cause error) error {
 	m.Logger.Errorf("migration %d to %q, in %s: %v", m.ID, m.Target.Name, m.Phase, cause)
 	switch {

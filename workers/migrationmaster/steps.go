@@ -9,7 +9,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 )
 
-// awaitReports waits until every agent has done its part, or one has failed.
+// awaitReports waits until every agent has reported on the current phase, or one has reported a failure.
 func (m migration) awaitReports(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
 	defer cancel()
@@ -30,30 +30,32 @@ func (m migration) awaitReports(ctx context.Context) error {
 	return nil
 }
 
-// atTarget runs work with a connection to the target.
-func (m migration) atTarget(ctx context.Context, work func(*api.TargetClient) error) error {
-	target, err := api.DialTarget(ctx, m.Target, m.Password, api.Arrival{ModelUUID: m.Model.Provider.ModelUUID, MigrationID: m.ID})
+// withTarget calls work with a connection to the target controller.
+func (m migration) withTarget(ctx context.Context, work func(*api.TargetClient) error) error {
+	arrival := api.Arrival{ModelUUID: m.Model.Provider.ModelUUID, MigrationID: m.ID}
+	target, err := api.DialTarget(ctx, m.Target, m.Password, arrival)
 	if err == nil {
 		defer target.Close()
 		err = work(target)
 	}
 	if err != nil {
-		//nolint:errorlint // a lost connection to the target must not pass for one to the source
+		//nolint:errorlint // losing the target must not look like losing the connection to the source
 		return fmt.Errorf("controller %q: %v", m.Target.Name, err)
 	}
 	return nil
 }
 
-// copyModel always starts from nothing, so a copy that was cut short does no harm.
+// copyModel copies the model to the target. It always starts from the beginning, so an interrupted copy does no
+// harm.
 func (m migration) copyModel(ctx context.Context) error {
-	return m.atTarget(ctx, func(target *api.TargetClient) error {
+	return m.withTarget(ctx, func(target *api.TargetClient) error {
 		if err := target.Begin(ctx, m.Model); err != nil {
 			return err
 		}
 		for from := ""; ; {
 			batch, err := m.API.Export(ctx, from)
 			if err != nil {
-				return fmt.Errorf("cannot export the model to it: %w", err)
+				return fmt.Errorf("cannot export the model: %w", err)
 			}
 			for _, sha256 := range batch.Blobs {
 				if err := m.copyBlob(ctx, target, sha256); err != nil {
@@ -77,10 +79,11 @@ func (m migration) copyBlob(ctx context.Context, target *api.TargetClient, sha25
 	return target.PutBlob(ctx, sha256, blob)
 }
 
-// handOver takes the target's word for it that an agent has moved, and not the agent's.
+// handOver activates the model on the target and waits for the agents to connect there. It asks the target which
+// agents have arrived, rather than relying on their own reports.
 func (m migration) handOver(ctx context.Context) error {
 	var absent []string
-	err := m.atTarget(ctx, func(target *api.TargetClient) (err error) {
+	err := m.withTarget(ctx, func(target *api.TargetClient) (err error) {
 		if err = target.Activate(ctx); err == nil {
 			absent, err = target.AwaitAgents(ctx, m.Timeout)
 		}
@@ -89,7 +92,8 @@ func (m migration) handOver(ctx context.Context) error {
 	if err != nil || len(absent) == 0 {
 		return err
 	}
-	return m.API.Warn(ctx, fmt.Sprintf("not yet connected to %q: %s; keep the source running until they are, since it tells them where to go",
+	return m.API.Warn(ctx, fmt.Sprintf("not yet connected to %q: %s; "+
+		"keep the source controller running until they connect, because it redirects them",
 		m.Target.Name, strings.Join(absent, ", ")))
 }
 
@@ -99,24 +103,24 @@ func (m migration) copyLog(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	return m.atTarget(ctx, func(target *api.TargetClient) error { return target.PutLog(ctx, log) })
+	return m.withTarget(ctx, func(target *api.TargetClient) error { return target.PutLog(ctx, log) })
 }
 
-// tryToDiscard does not keep the model waiting for a target that is down. It is tried
+// tryToDiscard only logs a failure, so that a target that is down does not keep the model locked. The worker tries
 // again once the model has resumed.
 func (m migration) tryToDiscard(ctx context.Context) error {
 	if err := m.discard(ctx); err != nil {
-		m.Logger.Warningf("cannot yet discard what migration %d has left: %v", m.ID, err)
+		m.Logger.Warningf("cannot yet delete the target's copy of the model from migration %d: %v", m.ID, err)
 	}
 	return nil
 }
 
-// discard clears the target of an aborted migration, unless that has been done.
+// discard deletes the target's copy of the model after an aborted migration, unless that is already done.
 func (m migration) discard(ctx context.Context) error {
 	if m.Password == "" {
 		return nil
 	}
-	if err := m.atTarget(ctx, func(target *api.TargetClient) error { return target.Discard(ctx) }); err != nil {
+	if err := m.withTarget(ctx, func(target *api.TargetClient) error { return target.Discard(ctx) }); err != nil {
 		return err
 	}
 	return m.API.ForgetTarget(ctx, m.ID)

@@ -15,16 +15,16 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/binaries"
 )
 
-// work is the provisioner with the cloud and the model as one pass found them.
-type work struct {
+// reconciler is the provisioner together with the cloud and the model that one pass read.
+type reconciler struct {
 	*provisioner
 	cloud provider.Cloud
 	model api.Model
 }
 
-// start gives a machine an instance. Any that it has already is left from a try that
-// was cut short, and has never logged in.
-func (w work) start(ctx context.Context, m api.MachineInstance, leftovers []provider.Instance) error {
+// start gives a machine an instance. It first stops the leftovers of interrupted attempts, whose agents have never
+// logged in.
+func (w reconciler) start(ctx context.Context, m api.MachineInstance, leftovers []provider.Instance) error {
 	if err := w.stop(ctx, leftovers); err != nil {
 		return err
 	}
@@ -40,7 +40,8 @@ func (w work) start(ctx context.Context, m api.MachineInstance, leftovers []prov
 	if err := w.API.PrepareMachine(ctx, api.Credentials{Name: m.ID, Password: password}); err != nil {
 		return err
 	}
-	programs, _ := binaries.Find(w.Binaries, w.model.AgentVersion) // or else the controller's, which are later
+	// If the model's version is missing, Find falls back to the controller's newer binaries.
+	programs, _ := binaries.Find(w.Binaries, w.model.AgentVersion)
 	began := time.Now()
 	instance, err := w.cloud.StartInstance(ctx, provider.StartParams{
 		Machine: m.ID, Base: m.Base, Constraints: m.Constraints, AgentConfig: config, Binaries: programs,
@@ -57,14 +58,14 @@ func (w work) start(ctx context.Context, m api.MachineInstance, leftovers []prov
 	return w.API.SetInstance(ctx, instance)
 }
 
-func (w work) remove(ctx context.Context, m api.MachineInstance, instances []provider.Instance) error {
+func (w reconciler) remove(ctx context.Context, m api.MachineInstance, instances []provider.Instance) error {
 	if err := w.stop(ctx, instances); err != nil {
 		return err
 	}
 	return w.API.RemoveMachine(ctx, m.ID)
 }
 
-func (w work) stop(ctx context.Context, instances []provider.Instance) error {
+func (w reconciler) stop(ctx context.Context, instances []provider.Instance) error {
 	for _, instance := range instances {
 		w.Logger.Infof("stopping the instance %s of machine %s", instance.ID, instance.Machine)
 		began := time.Now()

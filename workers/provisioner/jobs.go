@@ -12,7 +12,7 @@ const (
 	// parallelism is how many machines are worked on at once.
 	parallelism = 16
 
-	// jobTimeout frees the place of a machine on which the cloud hangs.
+	// jobTimeout frees a job's slot if the cloud hangs.
 	jobTimeout = 15 * time.Minute
 )
 

@@ -1,5 +1,6 @@
-// Package provisioner keeps a model's instances equal to its machines. It starts those
-// that are missing or have vanished, and stops strays and those of dead machines.
+// Package provisioner keeps a model's instances in step with its machines. It starts an instance for each machine
+// that has none or has lost its own. It stops the instances of dead machines, and stray instances, which no machine
+// has recorded.
 package provisioner
 
 import (
@@ -42,7 +43,7 @@ type Config struct {
 	Logger     loggo.Logger
 	Registerer prometheus.Registerer
 
-	// Agent is the controller's. New agents are told to reach it as it reaches itself.
+	// Agent is the controller's agent. New agents are given its API addresses and CA certificate.
 	Agent *agent.Agent
 
 	// Binaries is the directory of the binaries that new agents run.
@@ -57,39 +58,43 @@ func Run(ctx context.Context, cfg Config) error {
 	p := provisioner{Config: cfg, jobs: newJobs(changes.Poke)}
 	defer p.jobs.stop()
 	p.metrics = reconcile.NewMetrics(cfg.Registerer, "provisioner", "machines", &p.backoff)
-	for next := (time.Time{}); ; next = reconcile.Earliest(p.backoff.EndPass(), p.relist.EndPass(), reconcile.NextResync()) {
+	var next time.Time
+	for {
 		if err := changes.Wait(ctx, next); err != nil {
 			return err
 		}
 		if err := p.pass(ctx); err != nil {
 			return err
 		}
+		next = reconcile.Earliest(p.backoff.EndPass(), p.listBackoff.EndPass(), reconcile.NextResync())
 	}
 }
 
 type provisioner struct {
 	Config
-	jobs    *jobs
-	backoff reconcile.Backoff[attempt]
-	relist  reconcile.Backoff[struct{}]
-	metrics reconcile.Metrics
-	handled *api.Revision
+	jobs        *jobs
+	backoff     reconcile.Backoff[attempt]
+	listBackoff reconcile.Backoff[struct{}]
+	metrics     reconcile.Metrics
+	handled     *api.Revision
 }
 
-// attempt is what backs off, so that a machine which is retried or removed is acted on at once.
+// attempt is the key for backoff. It includes the attempt number, so that a machine which an operator retries or
+// removes is acted on at once.
 type attempt struct {
 	machine string
 	number  int
 }
 
-// stray is the number of an attempt to stop strays, whose failure is not the machine's.
-const stray = -1
+// strayAttempt is the attempt number of a job that stops stray instances. Such a job's failure is not reported on
+// the machine.
+const strayAttempt = -1
 
 func attemptOf(m api.MachineInstance) attempt { return attempt{m.ID, m.Attempt} }
 
-// pass reads in an order that makes what it sees safe to act on. Jobs end first, so both
-// lists show all that they did. Machines come before instances, so an instance that a
-// machine has recorded is listed unless it has really gone.
+// pass reconciles every machine once. The order of its reads makes them safe to act on. Finished jobs are collected
+// first, so both lists show all that those jobs did. Machines are read before instances, so a recorded instance is
+// missing from the list only if it has really gone.
 func (p *provisioner) pass(ctx context.Context) error {
 	for _, ended := range p.jobs.collect() {
 		if err := p.report(ctx, ended.attempt, ended.err); err != nil {
@@ -104,12 +109,12 @@ func (p *provisioner) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	instances, listErr := p.list(ctx, cloud)
-	w := work{provisioner: p, cloud: cloud, model: machines.Model}
+	instances, listErr := p.listInstances(ctx, cloud)
+	w := reconciler{provisioner: p, cloud: cloud, model: machines.Model}
 	unclaimed := set.NewStrings(slices.Collect(maps.Keys(instances))...)
 	for _, m := range machines.List {
 		if listErr != nil {
-			err = w.convergeBlind(ctx, m, listErr)
+			err = w.convergeWithoutList(ctx, m, listErr)
 		} else {
 			err = w.converge(ctx, m, instances[m.ID])
 		}
@@ -119,7 +124,7 @@ func (p *provisioner) pass(ctx context.Context) error {
 		unclaimed.Remove(m.ID)
 	}
 	for _, id := range unclaimed.SortedValues() {
-		p.launch(ctx, attempt{id, stray}, func(ctx context.Context) error { return w.stop(ctx, instances[id]) })
+		p.launch(ctx, attempt{id, strayAttempt}, func(ctx context.Context) error { return w.stop(ctx, instances[id]) })
 	}
 	if p.handled != nil && *p.handled == machines.Revision {
 		return nil
@@ -128,8 +133,10 @@ func (p *provisioner) pass(ctx context.Context) error {
 	return p.API.SetHandled(ctx, api.Handled{By: api.ByProvisioner, Revision: machines.Revision})
 }
 
-// list returns the instances by machine, and none at all if it is not sure of them.
-func (p *provisioner) list(ctx context.Context, cloud provider.Cloud) (byMachine map[string][]provider.Instance, err error) {
+// listInstances returns the cloud's instances by machine. On an error it returns none, never a partial list.
+func (p *provisioner) listInstances(
+	ctx context.Context, cloud provider.Cloud,
+) (byMachine map[string][]provider.Instance, err error) {
 	var all []provider.Instance
 	err = p.metrics.Call(ctx, "list", func(ctx context.Context) (err error) {
 		all, err = cloud.Instances(ctx)
@@ -137,7 +144,7 @@ func (p *provisioner) list(ctx context.Context, cloud provider.Cloud) (byMachine
 	})
 	if err != nil {
 		err = fmt.Errorf("cannot list the model's instances: %w", err)
-		p.relist.Fail(struct{}{})
+		p.listBackoff.Fail(struct{}{})
 	} else {
 		byMachine = map[string][]provider.Instance{}
 		for _, instance := range all {
@@ -148,11 +155,11 @@ func (p *provisioner) list(ctx context.Context, cloud provider.Cloud) (byMachine
 	return byMachine, err
 }
 
-// converge closes the difference between one machine and the instances tagged with its ID.
-func (w work) converge(ctx context.Context, m api.MachineInstance, instances []provider.Instance) error {
+// converge reconciles one machine with the instances that are tagged with its ID.
+func (w reconciler) converge(ctx context.Context, m api.MachineInstance, instances []provider.Instance) error {
 	own := slices.IndexFunc(instances, func(i provider.Instance) bool { return i.ID == m.Instance.ID })
 	if running, busy := w.jobs.running[m.ID]; busy {
-		w.backoff.Due(running.attempt) // which keeps its count of failures
+		w.backoff.Due(running.attempt) // marks the attempt as seen, so that its failure count is kept
 		if running.attempt != attemptOf(m) && m.Life == api.Dead {
 			running.cancel()
 		}
@@ -171,56 +178,59 @@ func (w work) converge(ctx context.Context, m api.MachineInstance, instances []p
 		return w.API.ForgetInstance(ctx, m.Instance)
 	default:
 		if strays := slices.Concat(instances[:own], instances[own+1:]); len(strays) > 0 {
-			w.launch(ctx, attempt{m.ID, stray}, func(ctx context.Context) error { return w.stop(ctx, strays) })
+			w.launch(ctx, attempt{m.ID, strayAttempt}, func(ctx context.Context) error { return w.stop(ctx, strays) })
 		}
 		return w.update(ctx, m.Instance, instances[own])
 	}
 	return nil
 }
 
-// convergeBlind does what needs no list of instances, and shows why the rest must wait.
-func (w work) convergeBlind(ctx context.Context, m api.MachineInstance, why error) error {
+// convergeWithoutList is converge for when the instances cannot be listed. It removes a dead machine that has no
+// instance to stop, and reports listErr on a machine that has to wait for the list.
+func (w reconciler) convergeWithoutList(ctx context.Context, m api.MachineInstance, listErr error) error {
 	switch _, busy := w.jobs.running[m.ID]; {
 	case busy:
 	case m.Life == api.Dead && (m.Manual || m.Instance.ID == ""):
-		return w.API.RemoveMachine(ctx, m.ID) // anything that it left is now a stray
+		return w.API.RemoveMachine(ctx, m.ID) // any instance that it leaves is stopped later, as a stray
 	case m.Life == api.Dead || m.Instance.ID == "":
-		return w.API.FailMachine(ctx, api.MachineFailure{Machine: m.ID, Attempt: m.Attempt, Message: why.Error()})
+		return w.API.FailMachine(ctx, api.MachineFailure{Machine: m.ID, Attempt: m.Attempt, Message: listErr.Error()})
 	}
 	return nil
 }
 
-// update records what has changed about an instance. One that has no address for now
-// keeps its last, so that a restart does not ripple through its relations.
-func (w work) update(ctx context.Context, recorded, listed provider.Instance) error {
-	now := recorded
-	now.State = listed.State
+// update records changes to an instance's state and addresses. An instance that is listed with no address keeps its
+// last addresses, so that a reboot does not change its units' relation data.
+func (w reconciler) update(ctx context.Context, recorded, listed provider.Instance) error {
+	updated := recorded
+	updated.State = listed.State
 	if len(listed.Addresses) > 0 {
-		now.Addresses = listed.Addresses
+		updated.Addresses = listed.Addresses
 	}
-	if reflect.DeepEqual(now, recorded) {
+	if reflect.DeepEqual(updated, recorded) {
 		return nil
 	}
-	return w.API.SetInstance(ctx, now)
+	return w.API.SetInstance(ctx, updated)
 }
 
+// launch starts a job, unless the attempt is backing off or the machine already has a job.
 func (p *provisioner) launch(ctx context.Context, a attempt, do func(context.Context) error) {
 	if _, busy := p.jobs.running[a.machine]; p.backoff.Due(a) && !busy {
 		p.jobs.start(ctx, a, do)
 	}
 }
 
-// report makes one machine's failure its own, unless it is really the worker's.
+// report records a job's failure on its machine, and backs off. If the worker is stopping or has lost its
+// connection, report returns the failure instead.
 func (p *provisioner) report(ctx context.Context, a attempt, failure error) error {
 	switch {
-	case failure == nil, errors.Is(failure, api.ErrDead): // it died meanwhile, which this pass will see
+	case failure == nil, errors.Is(failure, api.ErrDead): // this pass will see that the machine has died
 		return nil
 	case ctx.Err() != nil, errors.Is(failure, api.ErrConnectionLost):
 		return failure
 	}
 	p.Logger.Errorf("machine %s: %v", a.machine, failure)
 	p.backoff.Fail(a)
-	if a.number == stray {
+	if a.number == strayAttempt {
 		return nil
 	}
 	return p.API.FailMachine(ctx, api.MachineFailure{Machine: a.machine, Attempt: a.number, Message: failure.Error()})

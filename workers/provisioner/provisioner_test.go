@@ -40,9 +40,12 @@ type world struct {
 const modelUUID = "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11"
 
 func newWorld(machines ...api.MachineInstance) *world {
-	w := &world{machines: map[string]api.MachineInstance{}, passwords: map[string]string{}, failures: map[string]string{}}
+	w := &world{
+		machines: map[string]api.MachineInstance{}, passwords: map[string]string{}, failures: map[string]string{},
+	}
 	for _, m := range machines {
-		if w.machines[m.ID] = m; m.Instance.ID != "" && !m.Manual {
+		w.machines[m.ID] = m
+		if m.Instance.ID != "" && !m.Manual {
 			w.fake.Put(providertest.Instance{Instance: m.Instance, Model: modelUUID})
 		}
 	}
@@ -76,7 +79,8 @@ func (w *world) PrepareMachine(_ context.Context, m api.Credentials) error {
 }
 
 func (w *world) SetInstance(_ context.Context, i provider.Instance) error {
-	return w.step("record", func() { w.machines[i.Machine] = api.MachineInstance{ID: i.Machine, Life: api.Alive, Instance: i} })
+	return w.step("record",
+		func() { w.machines[i.Machine] = api.MachineInstance{ID: i.Machine, Life: api.Alive, Instance: i} })
 }
 
 func (w *world) ForgetInstance(_ context.Context, i provider.Instance) error {
@@ -123,7 +127,9 @@ func (w *world) starts(machine string) int {
 func pending(id string) api.MachineInstance { return api.MachineInstance{ID: id, Life: api.Alive} }
 
 func provisioned(id string, life api.Life) api.MachineInstance {
-	return api.MachineInstance{ID: id, Life: life, Instance: provider.Instance{ID: "old-" + id, Machine: id, Addresses: []string{"10.0.0.1"}}}
+	return api.MachineInstance{
+		ID: id, Life: life, Instance: provider.Instance{ID: "old-" + id, Machine: id, Addresses: []string{"10.0.0.1"}},
+	}
 }
 
 func pass(d time.Duration) {
@@ -135,7 +141,8 @@ func TestOnlyDeadMachinesAndOwnStraysAreStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host, deadHost := provisioned("4", api.Alive), provisioned("5", api.Dead)
 		host.Manual, deadHost.Manual = true, true
-		w := newWorld(provisioned("0", api.Alive), provisioned("1", api.Dying), provisioned("2", api.Dead), pending("3"), host, deadHost)
+		w := newWorld(provisioned("0", api.Alive), provisioned("1", api.Dying),
+			provisioned("2", api.Dead), pending("3"), host, deadHost)
 		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "stray", Machine: "9"}, Model: modelUUID})
 		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "twin", Machine: "0"}, Model: modelUUID})
 		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "foreign", Machine: "2"}, Model: "another"})
@@ -154,24 +161,32 @@ func TestDriftIsSeenWithinAMinute(t *testing.T) {
 		w := newWorld(provisioned("0", api.Alive), provisioned("1", api.Alive), provisioned("2", api.Alive))
 		w.run(t)
 		w.fake.Vanish("old-0")
-		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "old-1", Machine: "1", Addresses: []string{"10.0.0.9"}}, Model: modelUUID})
-		w.fake.Put(providertest.Instance{Instance: provider.Instance{ID: "old-2", Machine: "2", State: "stopped"}, Model: modelUUID})
+		w.fake.Put(providertest.Instance{
+			Instance: provider.Instance{ID: "old-1", Machine: "1", Addresses: []string{"10.0.0.9"}}, Model: modelUUID,
+		})
+		w.fake.Put(providertest.Instance{
+			Instance: provider.Instance{ID: "old-2", Machine: "2", State: "stopped"}, Model: modelUUID,
+		})
 		pass(time.Minute)
 		workertest.Want(t, "instances", w.running(), []string{"0", "1", "2"})
 		workertest.Want(t, "starts", w.starts(""), 1)
 		workertest.Want(t, "moved", w.machines["1"].Instance.Addresses, []string{"10.0.0.9"})
-		workertest.Want(t, "stopped", w.machines["2"].Instance, provider.Instance{ID: "old-2", Machine: "2", Addresses: []string{"10.0.0.1"}, State: "stopped"})
+		workertest.Want(t, "stopped", w.machines["2"].Instance,
+			provider.Instance{ID: "old-2", Machine: "2", Addresses: []string{"10.0.0.1"}, State: "stopped"})
 	})
 }
 
 func TestOneBadMachineStopsOneMachine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(pending("0"), pending("1"), provisioned("2", api.Dead))
-		mendStart := w.fake.Before(providertest.Call{Method: "StartInstance", Machine: "0"}, providertest.Fail(errors.New("no room")))
-		mendStop := w.fake.Before(providertest.Call{Method: "StopInstance", Machine: "2"}, providertest.Fail(errors.New("busy")))
+		mendStart := w.fake.Before(providertest.Call{Method: "StartInstance", Machine: "0"},
+			providertest.Fail(errors.New("no room")))
+		mendStop := w.fake.Before(providertest.Call{Method: "StopInstance", Machine: "2"},
+			providertest.Fail(errors.New("busy")))
 		w.run(t)
 		workertest.Want(t, "instances", w.running(), []string{"1", "2"})
-		workertest.Want(t, "failures", w.failures, map[string]string{"0": "cannot start an instance: no room", "2": "cannot stop the instance old-2: busy"})
+		workertest.Want(t, "failures", w.failures,
+			map[string]string{"0": "cannot start an instance: no room", "2": "cannot stop the instance old-2: busy"})
 
 		w.set(pending("3")) // it does not wait for the others, and does not hurry them
 		workertest.Want(t, "instances", w.running(), []string{"1", "2", "3"})
@@ -206,7 +221,8 @@ func TestAHungStartHoldsUpNothingAndEndsWithItsMachine(t *testing.T) {
 
 func TestNothingIsStoppedOnAFailedRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, failure := newWorld(provisioned("0", api.Alive), provisioned("1", api.Dead), pending("2")), errors.New("timed out")
+		w, failure := newWorld(provisioned("0", api.Alive),
+			provisioned("1", api.Dead), pending("2")), errors.New("timed out")
 		w.Set("after read", failure)
 		if err := w.run(t).Wait(); !errors.Is(err, failure) || w.handled != 0 {
 			t.Errorf("got %v, having handled %d", err, w.handled)

@@ -1,8 +1,8 @@
-// Package undertaker removes a model that is being destroyed: first all that it holds,
-// then all that its cloud has made for it, and then its records.
+// Package undertaker removes a model that is being destroyed: first the model's contents, then its resources in the
+// cloud, and then its records.
 //
-// It either ends or says why not. A failure shows in the model's status and is retried.
-// Once force is due it waits for nothing, and lists what it could not delete.
+// A failure shows in the model's status and is retried. Once the deadline of a forced removal has passed, the
+// worker stops waiting, removes the model, and lists what it could not delete.
 package undertaker
 
 import (
@@ -25,11 +25,11 @@ const (
 	// cloudTimeout bounds one attempt to delete what the model has in its cloud.
 	cloudTimeout = 5 * time.Minute
 
-	// grace is how long force waits for the cloud to open, and for other workers to leave it.
-	grace = 10 * time.Second
+	// forceGrace is how long a forced removal waits for the cloud to open, and for other workers to stop using it.
+	forceGrace = 10 * time.Second
 )
 
-var errNoCloud = errors.New("the cloud cannot be opened; `plenum engine why model provider-tracker` says why")
+var errNoCloud = errors.New("cannot open the cloud; run `plenum engine why model provider-tracker` to see why")
 
 // API is the part of the controller that the worker uses.
 type API interface {
@@ -40,7 +40,7 @@ type API interface {
 	RemoveModel(ctx context.Context, leftBehind []string) error
 }
 
-// Guard controls the fortress that the cloud's other users occupy.
+// Guard controls the fortress in which the other workers that use the cloud run.
 type Guard interface {
 	Unlock() error
 	Lockdown(ctx context.Context) error
@@ -52,7 +52,7 @@ type Config struct {
 	Guard  Guard
 	Logger loggo.Logger
 
-	// Cloud is nil while it cannot be opened, which must not keep force from working.
+	// Cloud is nil while the cloud cannot be opened. A forced removal works without it.
 	Cloud func(context.Context) (provider.Cloud, error)
 }
 
@@ -70,7 +70,8 @@ func Run(ctx context.Context, cfg Config) error {
 			return err
 		}
 		force := !teardown.ForceAt.IsZero() && !time.Now().Before(teardown.ForceAt)
-		if due = teardown.ForceAt; force {
+		due = teardown.ForceAt
+		if force {
 			due = time.Time{}
 		}
 
@@ -92,8 +93,8 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 }
 
-// NotDead calls set with true until the model is dead. It is for flags.Manifold, and
-// makes the cloud's other users leave.
+// NotDead calls set with true until the model is dead. It is meant for flags.Manifold: the flag stops the other
+// workers that use the cloud.
 func NotDead(ctx context.Context, model API, set func(bool)) error {
 	for teardown, err := range model.WatchTeardown(ctx) {
 		if err != nil {
@@ -111,7 +112,7 @@ type undertaker struct {
 
 func (u undertaker) pass(ctx context.Context, life api.Life, force bool) error {
 	if life == api.Dead {
-		return u.bury(ctx, force)
+		return u.removeModel(ctx, force)
 	}
 	if err := u.Guard.Unlock(); err != nil || life == api.Alive {
 		return err
@@ -119,16 +120,18 @@ func (u undertaker) pass(ctx context.Context, life api.Life, force bool) error {
 	return u.API.Dismantle(ctx, force)
 }
 
-func (u undertaker) bury(ctx context.Context, force bool) error {
+// removeModel deletes a dead model's cloud resources and then its records. With force, it removes the records
+// even if resources remain.
+func (u undertaker) removeModel(ctx context.Context, force bool) error {
 	err := u.destroyCloud(ctx, force)
 	if err == nil {
 		return u.API.RemoveModel(ctx, nil)
 	}
-	if !force || ctx.Err() != nil || (u.Cloud == nil && time.Since(u.began) < grace) {
+	if !force || ctx.Err() != nil || (u.Cloud == nil && time.Since(u.began) < forceGrace) {
 		return err
 	}
-	left := append(u.instances(ctx), "whatever else the model has in its cloud: "+err.Error())
-	u.Logger.Warningf("the model is removed by force, and leaves behind %q", left)
+	left := append(u.remainingInstances(ctx), "whatever else the model has in its cloud: "+err.Error())
+	u.Logger.Warningf("removing the model by force, which leaves behind %q", left)
 	return u.API.RemoveModel(ctx, left)
 }
 
@@ -141,13 +144,13 @@ func (u undertaker) destroyCloud(ctx context.Context, force bool) error {
 	defer watching.Wait()
 	defer cancel()
 
-	// An instance that was still being started would outlive the model.
+	// Lock out the other workers first, or an instance that is still being started would outlive the model.
 	if force {
-		ctx, cancel := context.WithTimeout(ctx, grace)
+		ctx, cancel := context.WithTimeout(ctx, forceGrace)
 		defer cancel()
-		_ = u.Guard.Lockdown(ctx) // force goes ahead without it
+		_ = u.Guard.Lockdown(ctx) // a forced removal goes ahead even if this fails
 	} else {
-		watching.Go(func() { u.whenForced(ctx, cancel) })
+		watching.Go(func() { u.interruptWhenForced(ctx, cancel) })
 		if err := u.Guard.Lockdown(ctx); err != nil {
 			return fmt.Errorf("other workers are still using the cloud: %w", err)
 		}
@@ -165,8 +168,8 @@ func (u undertaker) destroyCloud(ctx context.Context, force bool) error {
 	return nil
 }
 
-// whenForced calls interrupt once force is due, unless ctx ends first.
-func (u undertaker) whenForced(ctx context.Context, interrupt func()) {
+// interruptWhenForced calls interrupt at the deadline of a forced removal, unless ctx ends first.
+func (u undertaker) interruptWhenForced(ctx context.Context, interrupt func()) {
 	for teardown, err := range u.API.WatchTeardown(ctx) {
 		if err == nil && !teardown.ForceAt.IsZero() {
 			defer time.AfterFunc(time.Until(teardown.ForceAt), interrupt).Stop()
@@ -174,12 +177,12 @@ func (u undertaker) whenForced(ctx context.Context, interrupt func()) {
 	}
 }
 
-// instances names those that the cloud still has, if it will say.
-func (u undertaker) instances(ctx context.Context) (names []string) {
+// remainingInstances describes the instances that the cloud still has. It returns nil if they cannot be listed.
+func (u undertaker) remainingInstances(ctx context.Context) (names []string) {
 	if u.Cloud == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, grace)
+	ctx, cancel := context.WithTimeout(ctx, forceGrace)
 	defer cancel()
 	cloud, err := u.Cloud(ctx)
 	if err != nil {

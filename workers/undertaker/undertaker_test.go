@@ -49,15 +49,17 @@ func newWorld(t *testing.T) *world {
 	}
 	t.Cleanup(w.user.Close)
 	w.worker = workertest.Start(t, undertaker.Run, undertaker.Config{
-		API: w.Dial(state.ModelAgent).Undertaker(), Guard: nobody{}, Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("undertaker"),
-		Cloud: func(context.Context) (provider.Cloud, error) { return w.fake.Cloud(w.Model.UUID), nil },
+		API: w.Dial(state.ModelAgent).Undertaker(), Guard: nobody{},
+		Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("undertaker"),
+		Cloud:  func(context.Context) (provider.Cloud, error) { return w.fake.Cloud(w.Model.UUID), nil },
 	})
 	return w
 }
 
 func (w *world) destroy(force bool) error {
 	arg := params.DestroyModelArg{Tag: "model-" + w.Model.UUID, Force: force, MaxWait: new(60 * time.Nanosecond)}
-	outcomes, err := params.DestroyModels.Call(w.t.Context(), w.user, params.DestroyModelsArgs{Models: []params.DestroyModelArg{arg}})
+	outcomes, err := params.DestroyModels.Call(w.t.Context(), w.user,
+		params.DestroyModelsArgs{Models: []params.DestroyModelArg{arg}})
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -75,11 +77,13 @@ func (w *world) begin(force bool) {
 func (w *world) await(text string) params.Removal {
 	w.t.Helper()
 	for digest := ""; ; {
-		next, err := params.WatchRemoval.Call(w.t.Context(), w.user, rpc.Box[params.Entity]{Value: params.Entity{Tag: "model-" + w.Model.UUID}, Digest: digest})
+		next, err := params.WatchRemoval.Call(w.t.Context(), w.user,
+			rpc.Box[params.Entity]{Value: params.Entity{Tag: "model-" + w.Model.UUID}, Digest: digest})
 		if err != nil {
 			w.t.Fatal(err)
 		}
-		if digest = next.Digest; next.Value.Gone || text != "" && strings.Contains(fmt.Sprint(next.Value), text) {
+		digest = next.Digest
+		if next.Value.Gone || text != "" && strings.Contains(fmt.Sprint(next.Value), text) {
 			workertest.Want(w.t, "whether it is gone", next.Value.Gone, text == "")
 			return next.Value
 		}
@@ -149,7 +153,8 @@ func TestForceListsWhatItLeaves(t *testing.T) {
 	w.fake.Before(providertest.Call{Method: "Destroy"}, providertest.Fail(errors.New("quota")))
 	w.enrol()
 	machine := w.Dial("0")
-	if err := machine.SetHandled(t.Context(), api.Handled{By: api.ByMachiner, Status: &api.Status{Code: api.StatusStarted}}); err != nil {
+	started := api.Handled{By: api.ByMachiner, Status: &api.Status{Code: api.StatusStarted}}
+	if err := machine.SetHandled(t.Context(), started); err != nil {
 		t.Fatal(err)
 	}
 	machine.Close()

@@ -27,7 +27,7 @@ import (
 
 // Config is what the worker needs.
 type Config struct {
-	Agent  *agent.Agent // the machine's
+	Agent  *agent.Agent // the machine's agent
 	Logger loggo.Logger
 
 	// RunUnit runs a unit's agent until ctx ends, as with engine.Host. If it returns
@@ -36,12 +36,12 @@ type Config struct {
 	RunUnit func(ctx context.Context, unit *agent.Agent) error
 }
 
-// Host is the units on a machine.
+// Host runs the units on a machine.
 type Host struct {
-	cfg  Config
-	life context.Context
-	end  context.CancelCauseFunc
-	wg   sync.WaitGroup
+	cfg    Config
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	wg     sync.WaitGroup
 
 	mu    sync.Mutex
 	units map[string]*unit
@@ -56,18 +56,18 @@ type unit struct {
 // Run runs the recorded units, and those that are added, until ctx ends.
 func Run(ctx context.Context, cfg Config, ready func(*Host)) error {
 	h := &Host{cfg: cfg, units: map[string]*unit{}}
-	h.life, h.end = context.WithCancelCause(ctx)
+	h.ctx, h.cancel = context.WithCancelCause(ctx)
 	if err := h.load(); err != nil {
-		h.end(fmt.Errorf("cannot read the machine's units: %w", err))
+		h.cancel(fmt.Errorf("cannot read the machine's units: %w", err))
 	} else {
 		ready(h)
 	}
-	<-h.life.Done()
-	h.mu.Lock() // after this, start starts nothing
-	stopping := context.Cause(h.life)
+	<-h.ctx.Done()
+	h.mu.Lock() // waits for a start in progress; later calls see that ctx has ended
+	cause := context.Cause(h.ctx)
 	h.mu.Unlock()
 	h.wg.Wait()
-	return stopping
+	return cause
 }
 
 func (h *Host) root() string { return filepath.Join(h.cfg.Agent.Dir(), "units") }
@@ -86,7 +86,7 @@ func (h *Host) load() error {
 		if err != nil {
 			continue
 		}
-		// Without a config it is half made or half removed, and the deployer finishes either.
+		// A directory with no config is partly created or partly removed. The deployer finishes either job.
 		if _, err := os.Stat(filepath.Join(h.dir(tag.Id()), agent.ConfigFile)); !errors.Is(err, os.ErrNotExist) {
 			h.start(tag.Id())
 		}
@@ -126,11 +126,11 @@ func (h *Host) Remove(ctx context.Context, name string) error {
 			return ctx.Err()
 		}
 	}
-	return h.erase(name)
+	return h.deleteFiles(name)
 }
 
-// erase deletes the record first, so that what a crash leaves is not run.
-func (h *Host) erase(name string) error {
+// deleteFiles deletes the unit's config first, so that files left by a crash are never run as a unit.
+func (h *Host) deleteFiles(name string) error {
 	if err := files.Remove(filepath.Join(h.dir(name), agent.ConfigFile)); err != nil {
 		return err
 	}
@@ -147,10 +147,10 @@ func (h *Host) erase(name string) error {
 func (h *Host) start(name string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.units[name] != nil || h.life.Err() != nil {
+	if h.units[name] != nil || h.ctx.Err() != nil {
 		return
 	}
-	ctx, stop := context.WithCancel(h.life)
+	ctx, stop := context.WithCancel(h.ctx)
 	u := &unit{stop: stop, stopped: make(chan struct{})}
 	h.units[name] = u
 	h.wg.Go(func() {
@@ -164,12 +164,12 @@ func (h *Host) keepRunning(ctx context.Context, name string) {
 	for failures := 1; ; failures++ {
 		switch err := h.runOnce(ctx, name); {
 		case errors.Is(err, agent.ErrTerminate):
-			if err := h.erase(name); err != nil {
+			if err := h.deleteFiles(name); err != nil {
 				h.cfg.Logger.Warningf("cannot delete the dead unit %s: %v", name, err) // the deployer tries too
 			}
 			return
 		case errors.Is(err, agent.ErrReboot), errors.Is(err, agent.ErrRestart):
-			h.end(fmt.Errorf("unit %s: %w", name, err))
+			h.cancel(fmt.Errorf("unit %s: %w", name, err))
 			return
 		case ctx.Err() != nil:
 			return
@@ -187,7 +187,7 @@ func (h *Host) keepRunning(ctx context.Context, name string) {
 }
 
 func (h *Host) runOnce(ctx context.Context, name string) error {
-	// agent.Run takes the same lock, so a unit never also runs as a program of its own.
+	// agent.Run takes the same lock, so a unit cannot also run in a separate process.
 	lock := flock.New(h.dir(name), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	if locked, err := lock.TryLock(); err != nil {
@@ -203,7 +203,7 @@ func (h *Host) runOnce(ctx context.Context, name string) error {
 	return h.cfg.RunUnit(ctx, a)
 }
 
-// setProblem shows the units that cannot run as the host's health.
+// setProblem records why a unit cannot run, or clears the record, and updates the host's health.
 func (h *Host) setProblem(name string, problem error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -214,5 +214,5 @@ func (h *Host) setProblem(name string, problem error) {
 	for _, name := range slices.Sorted(maps.Keys(h.units)) {
 		problems = append(problems, h.units[name].problem)
 	}
-	engine.SetHealth(h.life, errors.Join(problems...))
+	engine.SetHealth(h.ctx, errors.Join(problems...))
 }

@@ -41,7 +41,8 @@ func newMachine(t *testing.T, units ...string) *machine {
 }
 
 func (m *machine) start() {
-	m.host, m.worker = workertest.Provide(m.t, unithost.Run, unithost.Config{Agent: m.agent, Logger: workertest.Logger(), RunUnit: m.runUnit})
+	m.host, m.worker = workertest.Provide(m.t, unithost.Run,
+		unithost.Config{Agent: m.agent, Logger: workertest.Logger(), RunUnit: m.runUnit})
 }
 
 func (m *machine) runUnit(ctx context.Context, a *agent.Agent) error {
