@@ -26,7 +26,7 @@ type Config struct {
 	ControllerUUID string `yaml:"controller"`
 	ModelUUID      string `yaml:"model,omitempty"`
 
-	// APIAddresses and CACert say where the controller is, and how to know it.
+	// APIAddresses and CACert say where the controller is, and how to verify it.
 	APIAddresses []string `yaml:"api-addresses"`
 	CACert       string   `yaml:"ca-cert"`
 
@@ -34,7 +34,7 @@ type Config struct {
 	// host's address as the guest sees it. See [Config.Reachable].
 	ControllerHost string `yaml:"controller-host,omitempty"`
 
-	// APIListen is where a controller listens, if its APIAddresses do not tell.
+	// APIListen is where a controller listens, if that differs from its APIAddresses.
 	APIListen string `yaml:"api-listen,omitempty"`
 
 	// Password is the agent's own. OldPassword is the one it was provisioned with,
@@ -101,7 +101,7 @@ func (c Config) Marshal() (data []byte, err error) {
 		return nil, err
 	}
 	if _, err := parseConfig(ConfigFile, data); err != nil {
-		return nil, fmt.Errorf("it could not be read back: %w", err)
+		return nil, fmt.Errorf("the config could not be read back: %w", err)
 	}
 	return data, nil
 }
@@ -128,7 +128,7 @@ func parseConfig(path string, data []byte) (Config, error) {
 	if err := doc.Err(); err != nil {
 		return Config{}, err
 	}
-	// The limits that it has passed make it safe to decode, and to write again.
+	// The document has passed yamldoc's limits, so it is safe to decode and to write again.
 	var file configFile
 	if err = yaml.Unmarshal(data, &file); err == nil {
 		file.Config.Tag, file.others = tag, map[string]yaml.Node{}

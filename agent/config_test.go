@@ -140,13 +140,15 @@ func TestOnlyAWrittenChangeIsSignalled(t *testing.T) {
 		t.Fatal(err)
 	}
 	changed = a.Changed()
-	if err := a.Change(func(c *agent.Config) { c.Password = "lost" }); err == nil || isClosed(changed) || a.Config().Password != "new" {
+	err := a.Change(func(c *agent.Config) { c.Password = "lost" })
+	if err == nil || isClosed(changed) || a.Config().Password != "new" {
 		t.Errorf("a change that could not be written returned %v, and left the password %q", err, a.Config().Password)
 	}
 }
 
 func TestUnknownKeysAreKept(t *testing.T) {
-	a := sampleAgent(t, "release: 1.10\nlimits: {disk: 007, tags: [a, b]}\nseeds: *addresses\nmore: {seeds: *addresses}\n")
+	a := sampleAgent(t,
+		"release: 1.10\nlimits: {disk: 007, tags: [a, b]}\nseeds: *addresses\nmore: {seeds: *addresses}\n")
 	awkward := []string{"", "no", "null", "0x10", " two\nlines: here\n", "\t# é\n"}
 	change(t, a, func(c *agent.Config) {
 		c.APIAddresses, c.LoggingConfig = []string{"127.0.0.1:1"}, "\t<root>=INFO\n"
@@ -168,7 +170,11 @@ func TestUnknownKeysAreKept(t *testing.T) {
 }
 
 func TestConfigAsEditorsSaveIt(t *testing.T) {
-	for _, text := range []string{"\ufeff" + sampleConf, strings.ReplaceAll(sampleConf, "\n", "\r\n"), "---\n# mine\n" + strings.TrimSpace(sampleConf)} {
+	for _, text := range []string{
+		"\ufeff" + sampleConf,
+		strings.ReplaceAll(sampleConf, "\n", "\r\n"),
+		"---\n# mine\n" + strings.TrimSpace(sampleConf),
+	} {
 		a, err := openConf(t, text)
 		if err != nil {
 			t.Fatalf("%q: %v", text, err)

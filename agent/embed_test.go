@@ -92,7 +92,9 @@ func TestProgramBringsItsMuxAndRegistry(t *testing.T) {
 
 	waitForStatus(t, opts.Mux, "/readyz", http.StatusOK)
 	_, scrape := get(opts.Mux, "/metrics")
-	for _, want := range []string{"own_total 0", `plenum_engine_manifold_starts_total{engine="demo",manifold="store"} 1`} {
+	for _, want := range []string{
+		"own_total 0", `plenum_engine_manifold_starts_total{engine="demo",manifold="store"} 1`,
+	} {
 		if !strings.Contains(scrape, want) {
 			t.Errorf("the scrape lacks %s", want)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 )
 
-// The exit codes with which an agent asks something of whatever started it.
+// The exit codes that tell the supervisor of an agent what to do next.
 const (
 	ExitTerminate = 80 // never start it again
 	ExitReboot    = 81 // reboot the machine
@@ -32,12 +32,12 @@ var (
 	ErrRestart error = &engine.FatalError{Err: errors.New("the agent must restart"), ExitCode: ExitRestart}
 )
 
-// requests has the sentinels from the least pressing to the most.
-var requests = []error{ErrRestart, ErrReboot, ErrTerminate}
+// exitRequests has the sentinels, from the lowest priority to the highest.
+var exitRequests = []error{ErrRestart, ErrReboot, ErrTerminate}
 
-// request returns the most pressing sentinel in err, or nil.
-func request(err error) error {
-	for _, sentinel := range slices.Backward(requests) {
+// exitRequest returns the highest-priority sentinel in err, or nil.
+func exitRequest(err error) error {
+	for _, sentinel := range slices.Backward(exitRequests) {
 		if errors.Is(err, sentinel) {
 			return sentinel
 		}
@@ -45,18 +45,20 @@ func request(err error) error {
 	return nil
 }
 
-// worstError keeps the earlier of two equals, which is nearer to the root cause.
+// worstError returns the error with the higher priority. On a tie it returns the earlier
+// error, which is nearer to the root cause.
 func worstError(latest, earlier error) error {
-	if earlier == nil || slices.Index(requests, request(latest)) > slices.Index(requests, request(earlier)) {
+	priority := func(err error) int { return slices.Index(exitRequests, exitRequest(err)) }
+	if earlier == nil || priority(latest) > priority(earlier) {
 		return latest
 	}
 	return earlier
 }
 
-// isCrash reports whether an agent that ended with err has something to explain.
+// isCrash reports whether an agent that ended with err failed, rather than exited on purpose.
 func isCrash(err error) bool {
 	_, stuck := errors.AsType[*engine.StuckError](err)
-	return stuck || (err != nil && request(err) == nil)
+	return stuck || (err != nil && exitRequest(err) == nil)
 }
 
 // ExitCode returns the status that a program should end with after [Run]: 0 for nil,
@@ -65,7 +67,7 @@ func ExitCode(err error) int {
 	if err == nil {
 		return 0
 	}
-	if sentinel := request(err); sentinel != nil {
+	if sentinel := exitRequest(err); sentinel != nil {
 		err = sentinel
 	}
 	// The system keeps one byte, so 256 would pass for success.
@@ -85,7 +87,7 @@ func Main(opts Options) {
 	os.Exit(ExitCode(err))
 }
 
-// withStopError adds the errors of a shutdown to the engine's own, if there are any.
+// withStopError joins any errors of the shutdown to the engine's error.
 func withStopError(err, stopErr error) error {
 	if stopErr == nil {
 		return err
@@ -98,7 +100,7 @@ func attribute(err error, e *engine.Engine) error {
 	snap := e.Snapshot()
 	culprit := ""
 	for _, name := range snap.Names() {
-		// Many can return one sentinel, and then the first to do so is the cause.
+		// If several manifolds return the same sentinel, the first of them is the cause.
 		m := snap.Manifolds[name]
 		first := culprit == "" || m.Since.Before(snap.Manifolds[culprit].Since)
 		if first && m.Ends[engine.CauseFatal] > 0 && raised(m.Err, err) {
@@ -121,7 +123,7 @@ func attribute(err error, e *engine.Engine) error {
 
 // raised reports whether a manifold's error is the one that the engine ended with.
 func raised(own, final error) bool {
-	if sentinel := request(final); sentinel != nil {
+	if sentinel := exitRequest(final); sentinel != nil {
 		return errors.Is(own, sentinel)
 	}
 	return own != nil && errors.Is(final, own)

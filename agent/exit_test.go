@@ -76,7 +76,8 @@ func startProgram(t *testing.T, mode, dir string) *program {
 
 func (p *program) wantLine(want string) {
 	p.t.Helper()
-	if p.stdout.Scan(); p.stdout.Text() != want {
+	p.stdout.Scan()
+	if p.stdout.Text() != want {
 		p.t.Fatalf("the program printed %q, want %q", p.stdout.Text(), want)
 	}
 }
@@ -122,7 +123,8 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 func TestMainPrintsTheRootCause(t *testing.T) {
 	p := startProgram(t, "fatal", "")
 	p.wantExit(7)
-	if got := p.stderr.String(); !strings.HasSuffix(got, "\ndemo: manifold \"server\": port taken\n") || !strings.Contains(got, "agent.sock") {
+	got := p.stderr.String()
+	if !strings.HasSuffix(got, "\ndemo: manifold \"server\": port taken\n") || !strings.Contains(got, "agent.sock") {
 		t.Errorf("stderr:\n%s", got)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	logFile      = "agent.log"
-	logMegabytes = 20 // at which it is rotated
+	logMegabytes = 20 // the size at which the log is rotated
 	logBackups   = 2
 )
 
@@ -48,7 +48,9 @@ func openLog(opts Options) (*agentLog, error) {
 		return log, nil
 	}
 
-	file := &lumberjack.Logger{Filename: filepath.Join(opts.Dir, logFile), MaxSize: logMegabytes, MaxBackups: logBackups}
+	file := &lumberjack.Logger{
+		Filename: filepath.Join(opts.Dir, logFile), MaxSize: logMegabytes, MaxBackups: logBackups,
+	}
 	if _, err := file.Write(nil); err != nil { // it opens the file at the first write
 		return nil, fmt.Errorf("cannot open the log: %w", err)
 	}
@@ -75,7 +77,8 @@ func setDefaultWriter(logging *loggo.Context, w loggo.Writer) {
 	}
 }
 
-// bothWriters stands in for the default writer, which is the one that nested agents log to.
+// bothWriters writes to two writers. It replaces the default writer, rather than being added
+// beside it, because nested agents log only to the default writer.
 type bothWriters [2]loggo.Writer
 
 func (w bothWriters) Write(entry loggo.Entry) {

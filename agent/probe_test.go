@@ -108,12 +108,14 @@ func TestMissedHeartbeatFailsHealthzAndStarvesTheWatchdog(t *testing.T) {
 	handle, stop := startAgent(t, opts)
 	systemd.want("READY=1")
 
-	for timeout := time.Now().Add(time.Minute); systemd.next(200*time.Millisecond) != "" || handle.Snapshot().Healthy() == nil; {
+	timeout := time.Now().Add(time.Minute)
+	for systemd.next(200*time.Millisecond) != "" || handle.Snapshot().Healthy() == nil {
 		if time.Now().After(timeout) {
 			t.Fatal("the watchdog is still being fed")
 		}
 	}
-	if body := waitForStatus(t, opts.Mux, "/healthz", http.StatusServiceUnavailable); !strings.Contains(body, "consumer") {
+	body := waitForStatus(t, opts.Mux, "/healthz", http.StatusServiceUnavailable)
+	if !strings.Contains(body, "consumer") {
 		t.Errorf("/healthz does not name the worker: %s", body)
 	}
 

@@ -64,7 +64,7 @@ func Run(ctx context.Context, opts Options) error {
 	return err
 }
 
-// runner is one call of Run, from the moment that it has a log.
+// runner holds the state of one call of Run, once the log is open.
 type runner struct {
 	Options
 	log     *agentLog
@@ -128,7 +128,10 @@ func (r *runner) registry() *prometheus.Registry {
 		return r.Registry
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	return registry
 }
 
@@ -149,7 +152,8 @@ func (r *runner) wait(ctx context.Context, e *engine.Engine) error {
 					ExitCode: 128 + int(sig.(syscall.Signal)),
 				}
 			}
-			r.log.printf(slog.LevelInfo, "%s is shutting down on a signal (%v); a second one ends it at once", r.Name, sig)
+			r.log.printf(slog.LevelInfo, "%s is shutting down on a signal (%v); a second one ends it at once",
+				r.Name, sig)
 			e.Kill()
 		}
 	}

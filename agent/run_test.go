@@ -66,7 +66,9 @@ func TestRunServesAndCleansUp(t *testing.T) {
 	opts, registered := optionsFor(t, nil), make(chan struct{})
 	opts.Manifolds = func(env agent.Env) dependency.Manifolds {
 		return dependency.Manifolds{"counter": manifoldOf(func(ctx context.Context) error {
-			env.Registerer.MustRegister(prometheus.NewCounter(prometheus.CounterOpts{Name: "jobs_total", Help: "Jobs."}))
+			env.Registerer.MustRegister(prometheus.NewCounter(prometheus.CounterOpts{
+				Name: "jobs_total", Help: "Jobs.",
+			}))
 			env.Logging.GetLogger("counter").Warningf("counting")
 			registered <- struct{}{}
 			<-ctx.Done()
@@ -140,21 +142,24 @@ func TestRunEndsWithTheWorstError(t *testing.T) {
 			want:  `manifold "first": oops`, code: 1, dumps: true,
 		},
 		{
-			name: "the earlier of equals", first: failing(disk), atStop: map[string]error{"a": engine.Fatal(errors.New("later"))},
-			want: `manifold "first": disk gone`, code: 1, dumps: true,
+			name: "the earlier of equals", first: failing(disk),
+			atStop: map[string]error{"a": engine.Fatal(errors.New("later"))},
+			want:   `manifold "first": disk gone`, code: 1, dumps: true,
 		},
 		{
 			name: "restart beats others", first: failing(disk), atStop: map[string]error{"a": agent.ErrRestart},
 			want: `manifold "a": the agent must restart`, code: agent.ExitRestart,
 		},
 		{
-			name: "reboot beats restart", first: failing(agent.ErrRestart), atStop: map[string]error{"a": engine.Fatal(agent.ErrReboot)},
-			want: `manifold "a": the machine must reboot`, code: agent.ExitReboot,
+			name: "reboot beats restart", first: failing(agent.ErrRestart),
+			atStop: map[string]error{"a": engine.Fatal(agent.ErrReboot)},
+			want:   `manifold "a": the machine must reboot`, code: agent.ExitReboot,
 		},
 		{
-			name:  "terminate beats all",
-			first: failing(fmt.Errorf("unit is dead: %w", agent.ErrTerminate)), atStop: map[string]error{"a": agent.ErrReboot, "b": disk},
-			want: `manifold "first": unit is dead: the agent must end for good`, code: agent.ExitTerminate,
+			name:   "terminate beats all",
+			first:  failing(fmt.Errorf("unit is dead: %w", agent.ErrTerminate)),
+			atStop: map[string]error{"a": agent.ErrReboot, "b": disk},
+			want:   `manifold "first": unit is dead: the agent must end for good`, code: agent.ExitTerminate,
 		},
 		{
 			name: "nested",
@@ -209,7 +214,9 @@ func TestRunRefusesBadOptions(t *testing.T) {
 		"Manifolds is not set": func(o *agent.Options) { o.Manifolds = nil },
 		"cannot serve metrics": func(o *agent.Options) { o.MetricsAddress = "no-port" },
 		"StopTimeout":          func(o *agent.Options) { o.Engine = func(c *engine.Config) { c.StopTimeout = 0 } },
-		"cannot open the log":  func(o *agent.Options) { _ = os.Symlink("agent.log", filepath.Join(o.Dir, "agent.log")) },
+		"cannot open the log": func(o *agent.Options) {
+			_ = os.Symlink("agent.log", filepath.Join(o.Dir, "agent.log"))
+		},
 		"no Start function": func(o *agent.Options) {
 			o.Manifolds = func(agent.Env) dependency.Manifolds { return dependency.Manifolds{"empty": {}} }
 		},

@@ -64,7 +64,7 @@ func snapshots(ctx context.Context, e *engine.Engine) iter.Seq[engine.Snapshot] 
 		}
 		for ev := range e.Events(ctx) {
 			if ev.Time.Before(snap.Time) {
-				continue // the last snapshot had it already
+				continue // the last snapshot already reflects this event
 			}
 			snap = e.Snapshot()
 			if !yield(snap) {

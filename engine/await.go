@@ -11,9 +11,9 @@ import (
 // Await blocks until the named manifolds are all started or finished. With no names
 // it waits for every manifold that is installed now, gated ones included.
 //
-// It returns at once if one of them has given up, or lacks an input that has: the error
-// then wraps that manifold's. If ctx ends or the engine stops first, the error says why
-// the manifolds are not started.
+// It returns at once if a named manifold, or an input that it needs, has given up: the error
+// then wraps the failed manifold's error. If ctx ends or the engine stops first, the error
+// says why the manifolds are not started.
 func (e *Engine) Await(ctx context.Context, names ...string) error {
 	all := len(names) == 0
 	if all {
@@ -92,11 +92,10 @@ func (e *Engine) firstAbsent(names []string, from int, skipUninstalled bool) (in
 	return -1, false
 }
 
-// gaveUp returns an error if one of the named manifolds cannot start until somebody
-// bounces or replaces a failed one.
+// gaveUp returns an error if a named manifold has failed for good, or needs an input that has.
 func (s Snapshot) gaveUp(names []string) error {
 	if s.State != Started {
-		return nil // the shutdown is the news
+		return nil // the caller reports the shutdown instead
 	}
 	for _, name := range names {
 		if state := s.Manifolds[name].State; state != Failed && state != Missing {

@@ -13,7 +13,10 @@ import (
 
 func TestAwaitReturnsTheErrorOfAManifoldThatGaveUp(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		never := engine.Serve(engine.Fixed(0), func(ctx context.Context, _ int, _ func()) error { <-ctx.Done(); return nil })
+		never := engine.Serve(engine.Fixed(0), func(ctx context.Context, _ int, _ func()) error {
+			<-ctx.Done()
+			return nil
+		})
 		r.install(dependency.Manifolds{
 			"a-slow": never, "db": engine.Restart{Limit: 2}.Decorate(failing(errBoom)), "api": idle("db"),
 		})

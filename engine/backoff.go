@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// tightLoop is the life below which a worker that bounces is taken to be looping.
+// tightLoop is how long a worker must have run for its bounce not to count as a loop.
 const tightLoop = time.Second
 
-// failureHistory is what a manifold's backoff goes by.
+// failureHistory holds the counts that a manifold's backoff is computed from.
 type failureHistory struct {
 	failures     int // in a row
 	failingSince time.Time
@@ -32,13 +32,13 @@ func (e *Engine) uptime(r *run) time.Duration {
 	return e.now.Sub(r.startedAt)
 }
 
-// recovered reports whether r's manifold has run for long enough since its last failure
-// to forget it. Restarts that were not its own fault do not interrupt that time.
+// recovered reports whether r's manifold has run long enough since its last failure to
+// reset its backoff. Uptime adds up across restarts that were not caused by a failure.
 func (e *Engine) recovered(r *run) bool {
 	return !r.startedAt.IsZero() && r.node.history.uptime+e.uptime(r) >= e.cfg.BackoffResetTime
 }
 
-// countUptime credits a manifold with the life of a run that has ended.
+// countUptime adds the duration of a run that has ended to its manifold's uptime.
 func (e *Engine) countUptime(r *run) {
 	h := &r.node.history
 	if e.recovered(r) {
@@ -81,7 +81,8 @@ func (e *Engine) countFailure(r *run, out *outcome) {
 	delay := p.delay(h.failures)
 	n.wanted, n.rest, n.notBefore = true, Backoff, e.now.Add(delay)
 	if h.failures&(h.failures-1) == 0 { // log the 1st, 2nd, 4th, 8th... of a crash loop
-		e.logf(slog.LevelError, n, "failed (%d in a row; next attempt in %v): %s", h.failures, roundDuration(delay), out.text)
+		e.logf(slog.LevelError, n, "failed (%d in a row; next attempt in %v): %s",
+			h.failures, roundDuration(delay), out.text)
 	}
 }
 

@@ -108,7 +108,7 @@ func (e *Engine) status(n *node, waitsFor string) Status {
 	case Held:
 		s.BlockedBy = e.holder(n)
 	case Missing:
-		s.BlockedBy = n.lastEnd.lacked
+		s.BlockedBy = n.lastEnd.missingInput
 	case Parked:
 		s.BlockedBy = n.run.parked().fortress
 	case Stopping:

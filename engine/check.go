@@ -70,15 +70,15 @@ func (g checker) checkManifold(name string) (problems []error) {
 	return problems
 }
 
-// goal is something that must come about: that a manifold runs, or that it lets
-// others through. A gate does so when opened, a flag when true, and an opener when
-// nothing that it awaits is shut.
+// goal is a condition that the graph must be able to reach: that a manifold runs or, if
+// through is set, that it lets others through. A gate lets others through when it is open,
+// a flag when it is true, and an opener when every gate that it awaits is open.
 type goal struct {
 	name    string
 	through bool
 }
 
-// needs returns the goals that must all be met before this one, and those of which one must.
+// needs returns target's prerequisites: every goal in all, and at least one goal in oneOf.
 func (g checker) needs(target goal) (all, oneOf []goal) {
 	s := g.specs[target.name]
 	if s == nil {
@@ -103,7 +103,8 @@ func (g checker) needs(target goal) (all, oneOf []goal) {
 	return all, oneOf
 }
 
-// checkGates meets every goal that can be met. What is left waits on a loop.
+// checkGates finds the gates that can never open. It removes every goal that can be
+// reached, so the goals that remain are blocked by a cycle.
 func (g checker) checkGates() (problems []error) {
 	type requirement struct{ all, oneOf []goal }
 	unmet := map[goal]requirement{}

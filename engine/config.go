@@ -31,7 +31,7 @@ type Config struct {
 
 	// StopTimeout bounds a whole shutdown. One worker may take half of it to start or
 	// to stop before it is marked stuck, unless its [Policy] gives another time.
-	// With [Forever], inputs always wait for their dependents, and the mark comes after 30s.
+	// With [Forever], inputs always wait for their dependents, and a worker is marked stuck after 30s.
 	StopTimeout time.Duration
 
 	// Slog, if set, gets a record of every transition, the engine's own messages, and
@@ -39,7 +39,7 @@ type Config struct {
 	// a logger that you put there still gets the messages.
 	Slog *slog.Logger
 
-	// Values, if set, lends its values to every worker's context. Its cancellation is ignored.
+	// Values, if set, supplies the values of every worker's context. Its cancellation is ignored.
 	Values context.Context
 }
 

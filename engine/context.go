@@ -26,13 +26,13 @@ func (r *run) Get(name string, out any) error {
 	i := slices.Index(r.spec.Inputs, name)
 	switch {
 	case i < 0:
-		return r.lack(name, "not declared")
+		return r.recordMissing(name, "not declared")
 	case r.inputs[i] == nil:
-		return r.lack(name, "not running")
+		return r.recordMissing(name, "not running")
 	case out == nil:
 		return nil
 	case r.inputs[i].spec.Output == nil:
-		return r.lack(name, "not exposed")
+		return r.recordMissing(name, "not exposed")
 	}
 	input := r.inputs[i]
 	err := guard(func() error { return input.spec.Output(input.worker, out) })
@@ -57,25 +57,27 @@ func (r *run) noteFlag(input *run, out any) {
 		return
 	}
 	if input.flag.Load() == nil && isFlagType(target.Type().Elem()) {
-		_ = guard(func() error { input.flag.Store(new(flag.Check())); return nil }) // its reader will panic too
+		// If Check panics here, it panics in Start too, where the panic is reported.
+		_ = guard(func() error { input.flag.Store(new(flag.Check())); return nil })
 	}
 	if value := input.flag.Load(); value != nil && !*value {
-		_ = r.lack(input.node.name, "not set")
+		_ = r.recordMissing(input.node.name, "not set")
 	}
 }
 
-func (r *run) lack(input, problem string) error {
+// recordMissing notes which input to blame if Start returns ErrMissing, and returns the error for it.
+func (r *run) recordMissing(input, problem string) error {
 	err := &missingError{input: input, problem: problem}
-	r.lacked.Store(err)
+	r.lastMissing.Store(err)
 	return err
 }
 
 // StartContext adapts the argument of a classic Start function. The result is
 // cancelled when the start is aborted, and works with every function of this package that
-// takes a worker's context. Workers made by [Run] and its kin already have such a context.
+// takes a worker's context. Workers made by [Run], [Provide] and the like already have one.
 func StartContext(dc dependency.Context) context.Context {
 	// Asking through Get reaches the run even if dc wraps it. The stock engine
-	// refuses, which leaves r nil and our extras inert.
+	// refuses, which leaves r nil, and functions such as Note then do nothing.
 	var r *run
 	_ = dc.Get("", &r)
 	return startContext{abort: dc.Abort(), run: r}
@@ -116,7 +118,7 @@ func runOf(ctx context.Context) *run {
 	return r
 }
 
-// edit changes r under the engine's lock, unless r is nil or over.
+// edit changes r under the engine's lock, unless r is nil or has ended.
 func (r *run) edit(change func(e *Engine)) {
 	if r == nil {
 		return

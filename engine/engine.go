@@ -17,9 +17,9 @@ type Engine struct {
 	inbox  inbox
 	logs   logQueue
 
-	poke    chan struct{} // tells loop to look again
+	wakeUp  chan struct{} // wakes loop
 	pending atomic.Int64  // runs that have not been concluded, and a log writer if there is one
-	overdue atomic.Int64  // runs that have had their time to stop; read by the outer engine
+	overdue atomic.Int64  // runs that have passed their stop timeout; read by the outer engine
 	done    chan struct{} // closed once err is set
 	drained chan struct{} // closed once no worker is left, which may be after done
 	err     error
@@ -47,7 +47,7 @@ func New(cfg Config) (*Engine, error) {
 	}
 	e := &Engine{
 		cfg:     cfg,
-		poke:    make(chan struct{}, 1),
+		wakeUp:  make(chan struct{}, 1),
 		done:    make(chan struct{}),
 		drained: make(chan struct{}),
 		nodes:   map[string]*node{},
@@ -72,7 +72,7 @@ func (e *Engine) stopFor(reason Stop) {
 // of its workers, if any. If workers outlast Config.StopTimeout it returns
 // without them, and the error includes a [*StuckError].
 //
-// Like the stock engine's, it leaves out errors that are not fatal; see [Engine.StopError].
+// Like the stock engine's Wait, it leaves out errors that are not fatal; see [Engine.StopError].
 func (e *Engine) Wait() error {
 	<-e.done
 	return e.err
@@ -104,7 +104,8 @@ func (e *Engine) loop() {
 			e.finish()
 			return
 		}
-		switch { // a timer that is too early is kept: waking for nothing is cheaper than a new one each time
+		// A timer that fires too early is kept, since a needless wake-up is cheaper than a new timer each time.
+		switch {
 		case wake.IsZero():
 			timer = nil
 		case timer == nil || wake.Before(timerAt):
@@ -113,7 +114,7 @@ func (e *Engine) loop() {
 		select {
 		case <-timer:
 			timer = nil
-		case <-e.poke:
+		case <-e.wakeUp:
 		}
 	}
 }
@@ -144,7 +145,7 @@ func (e *Engine) finish() {
 	close(e.done)
 
 	for e.pending.Load() > 0 {
-		<-e.poke
+		<-e.wakeUp
 		e.begin() // a late Start may yet return a worker, which must be killed
 		e.commit()
 	}
@@ -163,7 +164,7 @@ func (e *Engine) shutdownDeadline() time.Time {
 
 func (e *Engine) wakeLoop() {
 	select {
-	case e.poke <- struct{}{}:
+	case e.wakeUp <- struct{}{}:
 	default:
 	}
 }

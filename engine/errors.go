@@ -35,7 +35,7 @@ type FatalError struct {
 func (e *FatalError) Error() string { return e.Err.Error() }
 func (e *FatalError) Unwrap() error { return e.Err }
 
-// Fatal marks err as one that no restart can mend. Fatal(nil) is nil.
+// Fatal marks err as an error that no restart can fix. Fatal(nil) is nil.
 func Fatal(err error) error {
 	if err == nil {
 		return nil
@@ -56,7 +56,7 @@ type PanicError struct {
 
 func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack) }
 
-// guard calls code that the engine does not own.
+// guard calls code that the engine does not own, and turns a panic into a PanicError.
 func guard(call func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {

@@ -35,7 +35,7 @@ type Event struct {
 	// Cause is set when a worker is about to be stopped, and when one has ended.
 	Cause Cause `json:"cause,omitempty"`
 
-	// Detail is the error that it ended with, or why it is parked, stuck or degraded.
+	// Detail is the error that the worker ended with, or why it is parked, stuck or degraded.
 	Detail string `json:"detail,omitempty"`
 
 	// Delay is the time until the next attempt, in Backoff.

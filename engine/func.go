@@ -30,8 +30,8 @@ func Run[C any](wire func(*In) C, fn func(ctx context.Context, cfg C) error) dep
 }
 
 // Serve is [Run] for a worker that has something to set up first, such as a socket. The
-// manifold is starting until fn calls ready, so neither its dependents nor the program
-// count on it before then.
+// manifold is starting until fn calls ready, so until then its dependents do not
+// start, and the program is not ready.
 func Serve[C any](wire func(*In) C, fn func(ctx context.Context, cfg C, ready func()) error) dependency.Manifold {
 	w, _ := recordWiring(wire)
 	return serve(w, fn).manifold()
@@ -104,7 +104,7 @@ func Value[T any](key Key[T], value T) dependency.Manifold {
 // Once returns a manifold for a job, such as a schema migration, that must succeed
 // before its dependents start. It is retried like any worker until it does. It is
 // then finished: its result stays on offer, and only Bounce or Replace runs it again.
-// With Policy.Rerun, so does a change of its inputs.
+// With Policy.Rerun, it also runs again when an input changes.
 //
 // The stock engine shows it as started, and runs it again when an input changes.
 func Once[T, C any](

@@ -34,7 +34,7 @@ func (s *spec) flagOf(w worker.Worker) (Flag, bool) {
 	return flag, ok && (!typed || isFlagType(s.provides))
 }
 
-// Guest is a fortress as those who run inside it see it.
+// Guest is the interface of a fortress for the workers that run inside it.
 type Guest interface {
 	// Visit waits until the fortress is open, or ctx ends, and then returns
 	// fn's error. The fortress counts as occupied until fn returns. The context

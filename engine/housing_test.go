@@ -79,7 +79,8 @@ func TestWhyNamesAFalseFlagAndItsGate(t *testing.T) {
 			"door": gate.Manifold(door, lock), "door-open": gate.Flag(doorOpen, door), "opener": opener(),
 			"w": ifDoorOpen.Decorate(idle()), "user": idle("w"),
 		})
-		wantText(t, r.Why("user"), "w is waiting for door-open", "flag door-open is false", "gate door is shut", "opener failed", "boom")
+		wantText(t, r.Why("user"), "w is waiting for door-open", "flag door-open is false", "gate door is shut",
+			"opener failed", "boom")
 		r.must(r.Uninstall("opener"))
 		r.must(r.Snapshot().Ready())
 
@@ -113,7 +114,9 @@ func TestLockedFortressParksItsGuests(t *testing.T) {
 
 func TestBouncingAnOccupiedFortress(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		r.install(dependency.Manifolds{"keep": fortress.Manifold(keep), "guard": guard(opened()), "w": inKeep.Decorate(r.journaled("w"))})
+		r.install(dependency.Manifolds{
+			"keep": fortress.Manifold(keep), "guard": guard(opened()), "w": inKeep.Decorate(r.journaled("w")),
+		})
 		r.must(r.Bounce("keep"))
 		pass(time.Second)
 		r.wantJournal("w start", "w kill", "w end", "w start")
@@ -128,7 +131,8 @@ func TestOccupyDoesNotDeadlockTheStockEngine(t *testing.T) {
 		}
 		r := &rig{t: t}
 		r.must(dependency.Install(stock, dependency.Manifolds{
-			"keep": optional(fortress.Manifold(keep), "new"), "guard": guard(opened()), "w": inKeep.Decorate(r.journaled("w")),
+			"keep": optional(fortress.Manifold(keep), "new"), "guard": guard(opened()),
+			"w": inKeep.Decorate(r.journaled("w")),
 		}))
 		pass(time.Second)
 		r.take()
@@ -151,7 +155,8 @@ func TestDecorateLeavesItsBaseAlone(t *testing.T) {
 func TestSnapshotSurvivesJSON(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.install(dependency.Manifolds{
-			"door": gate.Manifold(door, nil), "door-open": gate.Flag(doorOpen, door), "opener": opener(), "w": ifDoorOpen.Decorate(idle()),
+			"door": gate.Manifold(door, nil), "door-open": gate.Flag(doorOpen, door),
+			"opener": opener(), "w": ifDoorOpen.Decorate(idle()),
 		})
 		want := r.Inspect(t.Context())
 		data, err := json.Marshal(want)
@@ -177,15 +182,29 @@ func TestCheck(t *testing.T) {
 		graph dependency.Manifolds
 		want  string
 	}{
-		"sound":          {gated(dependency.Manifolds{"opener": opener(), "w": ifDoorOpen.Decorate(reads(word.Maybe))}), ""},
-		"second opener":  {gated(dependency.Manifolds{"opener": opener(), "other": ifDoorOpen.Decorate(opener())}), ""},
-		"no provider":    {dependency.Manifolds{"w": reads(word.Need)}, `w: nothing provides its input "word"`},
-		"no value":       {dependency.Manifolds{"w": reads(word.Need), "word": idle()}, `w: it wants string from "word", which offers no value`},
-		"wrong name":     {dependency.Manifolds{"w": engine.Value(word, "")}, `w: its key is named "word"`},
-		"cycle":          {dependency.Manifolds{"a": idle("b"), "b": idle("a")}, "dependency cycle: a -> b -> a"},
-		"inside a nest":  {dependency.Manifolds{"n": engine.Nested(engine.Fixed(dependency.Manifolds{"w": idle("x")}))}, `n: w: nothing provides its input "x"`},
-		"type clash":     {dependency.Manifolds{"w": reads(word.Need), "word": engine.Value(engine.Key[int]("word"), 1)}, `w: it wants string from "word", which offers int`},
-		"guard is guest": {dependency.Manifolds{"keep": fortress.Manifold(keep), "guard": inKeep.Decorate(guard(nil))}, "keep: it can never open, since its opener waits behind it: keep -> guard -> keep"},
+		"sound": {
+			gated(dependency.Manifolds{"opener": opener(), "w": ifDoorOpen.Decorate(reads(word.Maybe))}), "",
+		},
+		"second opener": {gated(dependency.Manifolds{"opener": opener(), "other": ifDoorOpen.Decorate(opener())}), ""},
+		"no provider":   {dependency.Manifolds{"w": reads(word.Need)}, `w: nothing provides its input "word"`},
+		"no value": {
+			dependency.Manifolds{"w": reads(word.Need), "word": idle()},
+			`w: it wants string from "word", which offers no value`,
+		},
+		"wrong name": {dependency.Manifolds{"w": engine.Value(word, "")}, `w: its key is named "word"`},
+		"cycle":      {dependency.Manifolds{"a": idle("b"), "b": idle("a")}, "dependency cycle: a -> b -> a"},
+		"inside a nest": {
+			dependency.Manifolds{"n": engine.Nested(engine.Fixed(dependency.Manifolds{"w": idle("x")}))},
+			`n: w: nothing provides its input "x"`,
+		},
+		"type clash": {
+			dependency.Manifolds{"w": reads(word.Need), "word": engine.Value(engine.Key[int]("word"), 1)},
+			`w: it wants string from "word", which offers int`,
+		},
+		"guard is guest": {
+			dependency.Manifolds{"keep": fortress.Manifold(keep), "guard": inKeep.Decorate(guard(nil))},
+			"keep: it can never open, since its opener waits behind it: keep -> guard -> keep",
+		},
 		"opener behind its gate": {
 			gated(dependency.Manifolds{"opener": optional(opener(), "store"), "store": ifDoorOpen.Decorate(idle())}),
 			"door: it can never open, since its opener waits behind it: door -> opener -> store -> door-open -> door",

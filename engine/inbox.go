@@ -15,9 +15,9 @@ type message struct {
 	ended  *outcome
 }
 
-// inbox holds messages until the engine's next change. If each run's goroutine acted
-// on its own it would queue for the engine's lock, and outgrow its first stack
-// while holding it, which doubles the time that a graph takes to start or stop.
+// inbox holds messages until the engine's next change. If each run's goroutine changed
+// the engine itself, it would queue for the engine's lock and then grow its stack while
+// holding the lock. That doubles the time that a graph takes to start or stop.
 type inbox struct {
 	mu       sync.Mutex
 	messages []message

@@ -70,7 +70,7 @@ func (e *Engine) Replace(name string, manifold dependency.Manifold) error {
 		if err := s.validate(name); err != nil {
 			return err
 		}
-		// Try the new edges, then put the old back: the worker stops in the order that those give.
+		// Check the new edges for a cycle, then restore the old edges, which decide the old worker's stop order.
 		old := n.spec
 		e.rewire(n, s)
 		err := e.findCycle(n)
@@ -97,7 +97,7 @@ func (e *Engine) Uninstall(name string) error {
 	})
 }
 
-// Bounce restarts the named manifold, and so its dependents. One that is backing
+// Bounce restarts the named manifold, and so its dependents. A manifold that is backing
 // off, missing, finished or failed is tried again at once. It does not wait.
 func (e *Engine) Bounce(name string) error {
 	return e.change("bounce", name, func(n *node) error {

@@ -28,10 +28,16 @@ func TestBlockedWorkersHarmNoOther(t *testing.T) {
 		blockedKill := newStub()
 		blockedKill.onKill = func() { <-unblock; blockedKill.end(nil) }
 		r.install(dependency.Manifolds{
-			"blocks-report": returning(reporting{newStub(), func() map[string]any { r.note("asked"); <-unblock; return nil }}),
-			"blocks-kill":   returning(blockedKill),
-			"well":          returning(reporting{newStub(), func() map[string]any { return map[string]any{"answer": 42} }}),
-			"crashes":       classic(dieAfter(time.Second)),
+			"blocks-report": returning(reporting{newStub(), func() map[string]any {
+				r.note("asked")
+				<-unblock
+				return nil
+			}}),
+			"blocks-kill": returning(blockedKill),
+			"well": returning(reporting{newStub(), func() map[string]any {
+				return map[string]any{"answer": 42}
+			}}),
+			"crashes": classic(dieAfter(time.Second)),
 		})
 		r.must(r.Bounce("blocks-kill"))
 
@@ -41,7 +47,8 @@ func TestBlockedWorkersHarmNoOther(t *testing.T) {
 			if took := time.Since(began); took > 2*time.Second {
 				t.Fatalf("a report took %v", took)
 			}
-			wantText(t, report, "blocks-kill:", "state:stopping", "blocks-report:", "did not answer", "well:", "answer:42")
+			wantText(t, report, "blocks-kill:", "state:stopping", "blocks-report:", "did not answer",
+				"well:", "answer:42")
 			pass(100 * time.Millisecond)
 		}
 		r.wantJournal("asked") // so only one goroutine is parked in it
@@ -127,7 +134,8 @@ func waitInSecond(ctx context.Context) error { <-ctx.Done(); return nil }
 func TestStacksAreOnlyTheManifoldsOwn(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.install(dependency.Manifolds{"first": run(waitInFirst), "second": run(waitInSecond, "first")})
-		if stacks := r.Stacks("first"); !strings.Contains(stacks, "waitInFirst") || strings.Contains(stacks, "waitInSecond") {
+		stacks := r.Stacks("first")
+		if !strings.Contains(stacks, "waitInFirst") || strings.Contains(stacks, "waitInSecond") {
 			t.Fatal(stacks)
 		}
 	})

@@ -65,7 +65,7 @@ func (in *In) read(name string, kind Use, t reflect.Type, out any) bool {
 		return false
 	}
 	if _, recorded := in.spec.uses[name]; !recorded {
-		// This outranks a missing input: waiting would never mend it.
+		// This outranks a missing input: waiting would never fix it.
 		in.err = fmt.Errorf("the wiring function reads %q at start, but did not when it was recorded: "+
 			"it must read the same keys every time", name)
 		return false

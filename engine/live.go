@@ -11,7 +11,7 @@ import (
 
 // Live is a value that changes while its provider keeps running; see [Publish]. A dependent
 // can read it at each use with Get, follow it with Watch, or depend on a part of it
-// through [Derive]. Readers share each value, so nobody may edit one. It is safe for
+// through [Derive]. Readers share each value, so they must not modify it. It is safe for
 // concurrent use.
 type Live[T any] struct {
 	mu      sync.Mutex

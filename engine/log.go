@@ -102,7 +102,8 @@ func (q *logQueue) take() []logEntry {
 	defer q.mu.Unlock()
 	entries := q.entries
 	if q.dropped > 0 {
-		text := fmt.Sprintf("is the last to be logged before a gap: the logger is too slow, and missed %d records", q.dropped)
+		text := fmt.Sprintf("is followed by a gap in the log: %d records were dropped, as the logger is too slow",
+			q.dropped)
 		entries = append(entries, logEntry{Event: entries[len(entries)-1].Event, level: slog.LevelWarn, text: text})
 	}
 	q.entries, q.dropped = nil, 0

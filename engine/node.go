@@ -24,11 +24,11 @@ type node struct {
 	notBefore time.Time // the end of a bounce delay or a backoff
 	wanted    bool      // to be started as soon as it may be
 
-	// What start and stop order go by. Each count is kept up to date as the graph changes, so
-	// that no decision needs a walk.
+	// These fields decide the order of starts and stops. They are kept up to date as the
+	// graph changes, so that no decision has to walk the graph.
 	unsettled       bool
 	unsettledInputs int
-	latch           *latch // nil until a stop involves it
+	latch           *latch // nil until the node is involved in a stop
 
 	queued    bool
 	heapIndex int
@@ -71,8 +71,7 @@ func (n *node) derive() State {
 	}
 }
 
-// doneForGood reports whether n is a one-shot that has done its job, and that no change
-// of its inputs runs again.
+// doneForGood reports whether n is a finished one-shot that does not rerun when its inputs change.
 func (n *node) doneForGood() bool {
 	return n.offer != nil && n.offer.spec.once && !n.offer.spec.policy.Rerun
 }
@@ -116,7 +115,7 @@ func (e *Engine) changing(n *node) bool {
 	return n.state == Held
 }
 
-// resettle passes any change in whether n has settled down to its dependents.
+// resettle works out whether n has settled, and passes any change on to its dependents.
 func (e *Engine) resettle(n *node) {
 	unsettled := n.unsettledInputs > 0 || e.changing(n)
 	if unsettled == n.unsettled {
@@ -126,7 +125,10 @@ func (e *Engine) resettle(n *node) {
 	for _, d := range n.dependents {
 		if unsettled {
 			d.unsettledInputs++
-		} else if d.unsettledInputs--; d.unsettledInputs == 0 && d.wanted {
+		} else {
+			d.unsettledInputs--
+		}
+		if d.unsettledInputs == 0 && d.wanted {
 			e.enqueue(d)
 		}
 		e.resettle(d)

@@ -11,7 +11,7 @@ import (
 
 type note struct {
 	Activity
-	fortress string // the input that it is parked at, if known
+	fortress string // the input that the worker is parked at, if known
 	running  bool   // the worker was past its start, though the engine may not have known yet
 }
 
@@ -21,10 +21,10 @@ func Note(ctx context.Context, text string) (done func()) {
 	return addNote(ctx, &note{Activity: Activity{Text: text}})
 }
 
-// Park says that the worker waits on purpose, until resume is called. If it has
-// yet to start, its dependents are tried without it at once, and it counts as
-// gated, not stuck. If it has started, it is a [Note] that is never taken for a hang,
-// and it owes no heartbeat meanwhile.
+// Park says that the worker waits on purpose, until resume is called. If the worker
+// is still starting, its dependents are tried without it at once, and it counts as gated,
+// not stuck. If the worker has started, Park is a [Note] that is never reported as a hang,
+// and the worker needs no heartbeat until it resumes.
 func Park(ctx context.Context, reason string) (resume func()) {
 	Beat(ctx) // a worker that gets as far as parking is no longer hung
 	fortress, _ := ctx.Value(fortressKey{}).(string)
@@ -58,8 +58,8 @@ func (r *run) parked() *note {
 	return r.declaredPark
 }
 
-// SetHealth marks the running worker as degraded by problem, or as well again if
-// problem is nil. Nothing is restarted: it shows in reports, events and metrics.
+// SetHealth marks the running worker as degraded by problem, or as recovered if
+// problem is nil. Nothing is restarted: the problem shows in reports, events and metrics.
 func SetHealth(ctx context.Context, problem error) {
 	text := ""
 	if problem != nil {

@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// latch keeps a worker from being killed while those below it are on their way
-// out. Each of them pins the latches of its inputs, and a pinned latch pins those
-// above it, so a pin reaches every ancestor, even through manifolds with no worker.
+// latch keeps a worker from being killed while its dependents are still stopping.
+// Each stopping worker pins the latches of its inputs, and a pinned latch pins those
+// above it. So a pin reaches every ancestor, even through manifolds with no worker.
 //
 // Latches copy the graph as it was when the stop began. If they followed later
-// edits, an edge that was turned round would have two workers wait for each other.
+// edits, a reversed edge would make two workers wait for each other.
 type latch struct {
 	node    *node
 	version uint64 // of the graph that it copies
@@ -51,14 +51,14 @@ func (e *Engine) pin(latches []*latch, delta int) {
 	}
 }
 
-// unpin lets the workers above s go ahead without it.
+// unpin lets the inputs of a stopping run stop without waiting for it.
 func (e *Engine) unpin(s *stopping) {
 	e.pin(s.pinned, -1)
 	s.pinned = nil
 }
 
-// stopWaits returns, for each node that is kept from stopping, the name of a worker that has
-// been killed and keeps it so. Of several, it is the one that has taken longest.
+// stopWaits returns, for each node that is waiting to be killed, the name of the killed worker
+// that it waits for. If there are several, it picks the worker that was killed first.
 func (e *Engine) stopWaits() map[*node]string {
 	var slow []*run
 	for _, n := range e.nodes {

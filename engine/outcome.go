@@ -15,18 +15,19 @@ import (
 // outcome is how a run ended. An error's methods are the manifold's code, so all that the
 // engine needs to know of err is worked out before it takes its lock.
 type outcome struct {
-	cause    Cause
-	err      error
-	text     string // err.Error()
-	clean    bool   // err would be no failure in a worker that was asked to stop
-	panicked bool
-	lacked   string // the input to blame, for CauseMissing
-	at       time.Time
+	cause        Cause
+	err          error
+	text         string // err.Error()
+	clean        bool   // err counts as a clean stop if the worker was asked to stop
+	panicked     bool
+	missingInput string // the input to blame, for CauseMissing
+	at           time.Time
 }
 
 // end tells the engine that r is over.
 func (r *run) end(err error) {
-	out := &outcome{cause: CauseError, err: errGoexit, text: errGoexit.Error()} // stands if the filter never returns
+	// This outcome is posted only if the filter calls runtime.Goexit.
+	out := &outcome{cause: CauseError, err: errGoexit, text: errGoexit.Error()}
 	defer func() { r.engine.post(message{run: r, ended: out}) }()
 	if panicked := guard(func() error { *out = r.classify(err); return nil }); panicked != nil {
 		*out = outcome{cause: CauseError, err: panicked, text: panicked.Error(), panicked: true}
@@ -51,9 +52,9 @@ func (r *run) classify(err error) outcome {
 	if out.cause == CauseMissing {
 		// Start may have returned a bare ErrMissing after a Get that failed, or that gave a false flag.
 		if missing, ok := errors.AsType[*missingError](err); ok {
-			out.lacked = missing.input
-		} else if missing := r.lacked.Load(); missing != nil {
-			out.lacked = missing.input
+			out.missingInput = missing.input
+		} else if missing := r.lastMissing.Load(); missing != nil {
+			out.missingInput = missing.input
 		}
 	}
 	return out

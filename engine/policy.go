@@ -67,7 +67,7 @@ func (p Policy) Decorate(base dependency.Manifold) dependency.Manifold {
 func (p Policy) validate(s *spec) error {
 	switch {
 	case p.StartTimeout < 0 || p.StopTimeout < 0 || p.Heartbeat < 0:
-		return errors.New("the policy has a negative time")
+		return errors.New("the policy has a negative duration")
 	case p.RestartUnresponsive && p.Heartbeat == 0:
 		return errors.New("the policy sets RestartUnresponsive, but no Heartbeat")
 	case p.Rerun && !s.once:
@@ -75,10 +75,10 @@ func (p Policy) validate(s *spec) error {
 	case s.once && (p.MustRun || p.Heartbeat > 0):
 		return errors.New("the policy sets MustRun or Heartbeat, but a manifold made by Once does not keep running")
 	case p.ParksAt != "" && !slices.Contains(s.Inputs, p.ParksAt):
-		return fmt.Errorf("the policy parks it at %q, which is not one of its inputs", p.ParksAt)
+		return fmt.Errorf("the policy's ParksAt is %q, which is not one of the manifold's inputs", p.ParksAt)
 	}
 	return nil
 }
 
-// finite reports whether a policy's time is set, and can pass.
+// finite reports whether a policy's duration is set, and is not Forever.
 func finite(d time.Duration) bool { return d > 0 && d != Forever }

@@ -124,7 +124,7 @@ func TestStartTimeout(t *testing.T) {
 func TestBadPolicyIsRefused(t *testing.T) {
 	job := engine.Once("w", engine.Fixed(0), func(context.Context, int) (int, error) { return 0, nil })
 	for want, m := range map[string]dependency.Manifold{
-		"negative time":            engine.Policy{Heartbeat: -1}.Decorate(idle()),
+		"negative duration":            engine.Policy{Heartbeat: -1}.Decorate(idle()),
 		"but no Heartbeat":         engine.Policy{RestartUnresponsive: true}.Decorate(idle()),
 		"only for a manifold made": engine.Policy{Rerun: true}.Decorate(idle()),
 		"does not keep running":    engine.Policy{MustRun: true}.Decorate(job),
@@ -171,17 +171,23 @@ func TestJujuHousingIsGated(t *testing.T) {
 			*target = in.(jujuFlag)
 			return nil
 		}
-		flagged := dependency.Manifold{Inputs: []string{"flag"}, Start: func(dc dependency.Context) (worker.Worker, error) {
-			var flag jujuFlag
-			if err := dc.Get("flag", &flag); err != nil || flag.Check() {
-				return nil, errBoom
-			}
-			return nil, dependency.ErrMissing
-		}}
-		guest := dependency.Manifold{Inputs: []string{"keep"}, Start: func(dc dependency.Context) (worker.Worker, error) {
-			<-dc.Abort()
-			return nil, errors.New("fortress operation aborted")
-		}}
+		flagged := dependency.Manifold{
+			Inputs: []string{"flag"},
+			Start: func(dc dependency.Context) (worker.Worker, error) {
+				var flag jujuFlag
+				if err := dc.Get("flag", &flag); err != nil || flag.Check() {
+					return nil, errBoom
+				}
+				return nil, dependency.ErrMissing
+			},
+		}
+		guest := dependency.Manifold{
+			Inputs: []string{"keep"},
+			Start: func(dc dependency.Context) (worker.Worker, error) {
+				<-dc.Abort()
+				return nil, errors.New("fortress operation aborted")
+			},
+		}
 		r.install(dependency.Manifolds{
 			"flag": flag, "flagged": flagged,
 			"keep": idle(), "guest": engine.Policy{ParksAt: "keep"}.Decorate(guest),
@@ -220,6 +226,7 @@ func TestWiringThatReadsAFieldIsExplained(t *testing.T) {
 	m := engine.Run(func(in *engine.In) string { return engine.Key[*store]("store").Need(in).DSN },
 		func(context.Context, string) error { return nil })
 	withRig(t, func(t *testing.T, r *rig) {
-		wantText(t, r.Install("w", m), `cannot install "w"`, `panicked after reading "store"`, "zero values", "policy_test.go")
+		wantText(t, r.Install("w", m),
+			`cannot install "w"`, `panicked after reading "store"`, "zero values", "policy_test.go")
 	})
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Ready returns nil if every manifold in the tree is started, finished, gated on
-// purpose or optional. Otherwise the error explains one that is not.
+// purpose or optional. Otherwise the error explains the first manifold that is none of these.
 func (s Snapshot) Ready() error {
 	if s.State != Started {
 		return fmt.Errorf("the engine is %s", s.State)
@@ -58,7 +58,7 @@ func (s Snapshot) Healthy() error {
 	return nil
 }
 
-// RootCause is one reason for manifolds not to be running, or not to be well.
+// RootCause is one reason for manifolds to be down or unhealthy.
 type RootCause struct {
 	Engine string `json:"engine"`
 	Link
@@ -68,13 +68,13 @@ type RootCause struct {
 }
 
 // RootCauses lists the root causes in the whole tree of engines. It is empty when
-// every manifold is finished, or started and well. One that has been at the work
-// of a [Note] for over a second is listed too, since it may be hanging.
+// every manifold is finished, or started and healthy. A worker whose [Note] has lasted
+// for over a second is listed too, since it may be hanging.
 func (s Snapshot) RootCauses() (causes []RootCause) {
 	for engine := range s.Tree() {
 		index := map[string]int{}
 		for _, name := range engine.Names() {
-			if engine.well(engine.Manifolds[name]) {
+			if engine.isHealthy(engine.Manifolds[name]) {
 				continue
 			}
 			root := engine.Why(name).Root()
@@ -91,7 +91,7 @@ func (s Snapshot) RootCauses() (causes []RootCause) {
 	return causes
 }
 
-func (s Snapshot) well(m Status) bool {
+func (s Snapshot) isHealthy(m Status) bool {
 	slow := func(a Activity) bool { return !a.Parked && s.Time.Sub(a.Since) > time.Second }
 	if m.State == Started {
 		return m.Degraded == "" && !m.Stuck && !slices.ContainsFunc(m.Activities, slow)

@@ -51,8 +51,8 @@ func TestLiveValueRestartsOnlyWhatUsesTheChangedPart(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		edits := make(chan liveSettings)
 		manifolds := r.publishing(edits)
-		manifolds["greeter"] = engine.Run(liveKey.Need, func(ctx context.Context, live *engine.Live[liveSettings]) error {
-			for s := range live.Watch(ctx) {
+		manifolds["greeter"] = engine.Run(liveKey.Need, func(ctx context.Context, l *engine.Live[liveSettings]) error {
+			for s := range l.Watch(ctx) {
 				engine.SetReport(ctx, func() map[string]any { return map[string]any{"greeting": s.Greeting} })
 			}
 			return nil
@@ -103,7 +103,8 @@ func TestTightLoopOfBouncesBacksOffWithoutFailing(t *testing.T) {
 				pass(time.Hour)
 				r.wantState(engine.Backoff, "w")
 				why, status := r.Why("w").String(), r.status("w")
-				if !strings.Contains(why, "keeps bouncing") || status.Failures > 0 || status.Ends[engine.CauseBounce] > 100 {
+				if !strings.Contains(why, "keeps bouncing") || status.Failures > 0 ||
+					status.Ends[engine.CauseBounce] > 100 {
 					t.Errorf("after %v: %s", status.Ends, why)
 				}
 			})
@@ -184,10 +185,11 @@ func TestRequestedBounceWorksOnTheStockEngine(t *testing.T) {
 func TestRerunOneShotFollowsItsInput(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		afterDB := func(in *engine.In) int { in.After("db"); return 0 }
+		rerun := engine.Policy{Rerun: true}
 		r.install(dependency.Manifolds{
 			"db":   r.journaled("db"),
 			"http": r.journaled("http", "schema"),
-			"schema": engine.Policy{Rerun: true}.Decorate(engine.Once("schema", afterDB, func(context.Context, int) (int, error) {
+			"schema": rerun.Decorate(engine.Once("schema", afterDB, func(context.Context, int) (int, error) {
 				r.note("migrate")
 				return 1, nil
 			})),

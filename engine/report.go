@@ -68,7 +68,9 @@ func (s Status) report(now time.Time) map[string]any {
 		report["doing"] = doing
 	}
 	if s.Silent {
-		report[dependency.KeyReport] = map[string]any{dependency.KeyError: "the worker did not answer within " + reportTimeout.String()}
+		report[dependency.KeyReport] = map[string]any{
+			dependency.KeyError: "the worker did not answer within " + reportTimeout.String(),
+		}
 	} else if s.Report != nil {
 		report[dependency.KeyReport] = s.Report
 	}

@@ -13,7 +13,9 @@ import (
 )
 
 // delays returns the waits between count+1 starts of a manifold that fails as told.
-func delays(r *rig, count int, decorate func(dependency.Manifold) dependency.Manifold, fail func() (worker.Worker, error)) []time.Duration {
+func delays(
+	r *rig, count int, decorate func(dependency.Manifold) dependency.Manifold, fail func() (worker.Worker, error),
+) []time.Duration {
 	var waits []time.Duration
 	var last time.Time
 	r.must(r.Install("w", decorate(classic(func() (worker.Worker, error) {
@@ -94,11 +96,14 @@ func TestOwnBackoff(t *testing.T) {
 
 func TestGivingUp(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		r.install(dependency.Manifolds{"input": idle(), "w": engine.Restart{Limit: 3}.Decorate(failing(errBoom, "input"))})
+		r.install(dependency.Manifolds{
+			"input": idle(), "w": engine.Restart{Limit: 3}.Decorate(failing(errBoom, "input")),
+		})
 		pass(time.Hour)
 		r.must(r.Bounce("input"))
 		pass(time.Hour)
-		if s := r.status("w"); s.State != engine.Failed || s.Ends[engine.CauseError] != 3 || !errors.Is(s.Err, errBoom) {
+		s := r.status("w")
+		if s.State != engine.Failed || s.Ends[engine.CauseError] != 3 || !errors.Is(s.Err, errBoom) {
 			t.Fatalf("got %+v", s)
 		}
 		wantText(t, r.Why("w"), "gave up after 3 failures: boom", "will not be tried again")

@@ -19,7 +19,7 @@ type run struct {
 	abort  chan struct{}
 
 	expired      atomic.Bool                  // Start has returned
-	lacked       atomic.Pointer[missingError] // the latest input that Start found missing, or false
+	lastMissing  atomic.Pointer[missingError] // the latest input that Start found missing, or false
 	panicked     atomic.Pointer[error]        // in a call of one of its worker's methods
 	flag         atomic.Pointer[bool]         // the worker's value, if it is known to be a flag
 	lastBeat     atomic.Pointer[time.Time]    // set from the start on, if it has a heartbeat
@@ -37,15 +37,15 @@ type run struct {
 	report       *reportCall
 }
 
-// stopping is how far a run has come on its way out.
+// stopping is the progress of a run's stop.
 type stopping struct {
 	cause     Cause
 	failure   error     // why the engine counts the run as failed, if it does
 	requested bool      // by the worker itself, with Bounce
-	latch     *latch    // what it waits for before it is killed
-	pinned    []*latch  // those that wait for it to end
+	latch     *latch    // the run is killed once this latch has no pins
+	pinned    []*latch  // the latches of the inputs that wait for the run to end
 	killedAt  time.Time // when it was aborted or killed
-	overdue   bool      // it has had its time, and nothing waits for it any more
+	overdue   bool      // the stop timeout has passed, and the inputs no longer wait
 }
 
 func (s *stopping) killed() bool { return !s.killedAt.IsZero() }
@@ -63,7 +63,7 @@ func (e *Engine) launch(n *node) {
 
 // main is the run's goroutine.
 func (r *run) main() {
-	err := errGoexit // stands only if the manifold's code never returns
+	err := errGoexit // kept only if the manifold's code calls runtime.Goexit
 	defer func() { r.end(err) }()
 
 	r.label()
@@ -90,7 +90,7 @@ func (r *run) start() (w worker.Worker, err error) {
 	return w, err
 }
 
-// wait puts w to use, unless it is no longer wanted, and returns its error.
+// wait hands w to the engine, waits for w to end, and returns its error.
 func (r *run) wait(w worker.Worker) (err error) {
 	if r.spec.once {
 		_ = r.try(w.Kill) // its job is done, and it can give its value without running

@@ -34,7 +34,7 @@ func (e *Engine) enqueue(n *node) {
 	}
 }
 
-// update takes note of an edit to n.
+// update recomputes n's state after an edit, and queues n for commit.
 func (e *Engine) update(n *node) {
 	if state, was := n.derive(), n.state; state != was {
 		if state == Failed {
@@ -82,14 +82,14 @@ func (e *Engine) want(n *node) {
 	e.update(n)
 }
 
-// stop ends n's run, after the runs of the workers below it.
+// stop ends n's run, after the runs of its dependents, direct or not.
 func (e *Engine) stop(n *node, cause Cause) {
 	e.walk++
 	e.markStopping(n, cause)
 	e.withdraw(n)
 }
 
-// markStopping marks n's run, if it has one, to be killed once those below it have ended.
+// markStopping marks n's run, if it has one, to be killed once its dependents have ended.
 func (e *Engine) markStopping(n *node, cause Cause) {
 	r := n.run
 	if r == nil || r.stop != nil {
@@ -101,7 +101,7 @@ func (e *Engine) markStopping(n *node, cause Cause) {
 	e.update(n)
 }
 
-// withdraw takes n's worker away from its dependents, and restarts all below it.
+// withdraw takes n's worker away from its dependents, and restarts them and their dependents.
 func (e *Engine) withdraw(n *node) {
 	if n.offer == nil {
 		return

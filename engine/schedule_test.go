@@ -156,14 +156,15 @@ func TestHowAWorkerEnds(t *testing.T) {
 		t.Run(fmt.Sprint(test.err), func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
 				exit := make(chan error)
-				r.install(dependency.Manifolds{"input": idle(), "user": idle("w"), "w": run(func(ctx context.Context) error {
+				w := run(func(ctx context.Context) error {
 					select {
 					case err := <-exit:
 						return err
 					case <-ctx.Done():
 						return ctx.Err()
 					}
-				}, "input")})
+				}, "input")
+				r.install(dependency.Manifolds{"input": idle(), "user": idle("w"), "w": w})
 
 				exit <- test.err
 				r.wantState(test.state, "w")
@@ -267,7 +268,9 @@ func TestTurningAnEdgeRoundDoesNotStallTheStop(t *testing.T) {
 
 func TestStopOrderOutlastsAnUninstall(t *testing.T) {
 	withRig(t, func(_ *testing.T, r *rig) {
-		r.install(dependency.Manifolds{"a": r.journaled("a"), "b": failing(dependency.ErrMissing, "a"), "c": optional(r.journaled("c"), "b")})
+		r.install(dependency.Manifolds{
+			"a": r.journaled("a"), "b": failing(dependency.ErrMissing, "a"), "c": optional(r.journaled("c"), "b"),
+		})
 		r.take()
 		r.must(r.Uninstall("a"))
 		r.must(r.Uninstall("b"))

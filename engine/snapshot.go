@@ -22,20 +22,20 @@ type Snapshot struct {
 
 // Status is the state of one manifold.
 type Status struct {
-	// What it declares.
+	// What the manifold declares.
 	Inputs  []string       `json:"inputs"`
 	Uses    map[string]Use `json:"uses,omitempty"` // of the inputs that are not UseNeed
 	Type    string         `json:"type,omitempty"` // of the value that it offers
 	Restart *Restart       `json:"restart,omitempty"`
 	Policy  Policy         `json:"policy,omitzero"`
 
-	// Where it is. In JSON, "state" is the coarser state of the stock engine.
+	// The current state. In JSON, "state" is the coarser state of the stock engine.
 	State      State      `json:"status"`
 	Since      time.Time  `json:"since,omitzero"`
 	DownSince  time.Time  `json:"down-since,omitzero"`  // zero while it is started or finished
 	Cause      Cause      `json:"cause,omitempty"`      // why it is stopping, or why its last run ended
 	BlockedBy  string     `json:"blocked-by,omitempty"` // what it is held by, missing, or parked at
-	WaitsFor   string     `json:"waits-for,omitempty"`  // the worker below it that must stop first
+	WaitsFor   string     `json:"waits-for,omitempty"`  // the dependent that must stop first
 	Gated      bool       `json:"gated,omitempty"`      // it waits on purpose, or needs something that does
 	Stuck      bool       `json:"stuck,omitempty"`
 	Degraded   string     `json:"degraded,omitempty"`
@@ -60,7 +60,7 @@ type Status struct {
 	StartedAt  time.Time     `json:"started-at,omitzero"`
 	StartTime  time.Duration `json:"start-time,omitempty"` // spent in the StartCount starts
 	KillCount  int           `json:"kill-count,omitempty"`
-	StopTime   time.Duration `json:"stop-time,omitempty"` // spent obeying the KillCount kills
+	StopTime   time.Duration `json:"stop-time,omitempty"` // spent stopping, over the KillCount kills
 	Ends       map[Cause]int `json:"ends,omitempty"`
 
 	// Report is the worker's own, and Silent says that it did not come in time.

@@ -17,9 +17,10 @@ type spec struct {
 	*descriptor // shared, so edit only a clone
 }
 
-// descriptor is what dependency.Manifold has no room for. It travels as the answer to a
-// private probe of Output or of Start, so a described manifold is still an ordinary one,
-// and either function may be replaced. A classic manifold's descriptor is empty.
+// descriptor is what dependency.Manifold has no room for. The manifold's Output and Start
+// each return it when called with a private probe value. So the manifold is still an ordinary
+// one, and keeps its descriptor if either function is replaced.
+// A classic manifold's descriptor is empty.
 type descriptor struct {
 	key      string       // the name that its Key gives it
 	provides reflect.Type // nil if unknown
@@ -126,13 +127,13 @@ func (s *spec) manifold() dependency.Manifold {
 	return m
 }
 
-// startProbe is the context with which describe asks a carrier for its descriptor.
+// startProbe is the context with which describe asks spec.carry for the descriptor.
 type startProbe struct {
 	dependency.Context
 	descriptor *descriptor
 }
 
-// carry is s.Start, for a manifold that carries the descriptor.
+// carry is the Start of a described manifold. It answers a startProbe, and otherwise calls s.Start.
 func (s *spec) carry(dc dependency.Context) (worker.Worker, error) {
 	if probe, ok := dc.(*startProbe); ok {
 		probe.descriptor = s.descriptor
@@ -153,7 +154,8 @@ func isCarrier(start dependency.StartFunc) bool {
 	return reflect.ValueOf(start).Pointer() == reflect.ValueOf(new(spec).carry).Pointer()
 }
 
-// warnIfPolicyLost is called by a Start that was given a policy.
+// warnIfPolicyLost is called by a Start that has a policy. It warns if the engine did not find
+// that policy when the manifold was installed.
 func warnIfPolicyLost(r *run) {
 	if r == nil || r.spec.restart != nil || r.spec.policy != (Policy{}) {
 		return

@@ -43,15 +43,17 @@ func TestOnlyACancellationIsACleanStop(t *testing.T) {
 		result func(cancelled error) error
 		clean  bool
 	}{
-		"nil":          {func(error) error { return nil }, true},
-		"cancelled":    {func(err error) error { return err }, true},
-		"wrapped":      {func(err error) error { return fmt.Errorf("cannot read: %w", err) }, true},
-		"twice":        {func(err error) error { return errors.Join(err, fmt.Errorf("again: %w", err)) }, true},
-		"bounce":       {func(error) error { return dependency.ErrBounce }, true},
-		"error":        {func(error) error { return errBoom }, false},
-		"joined":       {func(err error) error { return errors.Join(err, errBoom) }, false},
-		"wrapped join": {func(err error) error { return fmt.Errorf("x: %w", fmt.Errorf("%w: %w", errBoom, err)) }, false},
-		"with bounce":  {func(error) error { return errors.Join(dependency.ErrBounce, errBoom) }, false},
+		"nil":       {func(error) error { return nil }, true},
+		"cancelled": {func(err error) error { return err }, true},
+		"wrapped":   {func(err error) error { return fmt.Errorf("cannot read: %w", err) }, true},
+		"twice":     {func(err error) error { return errors.Join(err, fmt.Errorf("again: %w", err)) }, true},
+		"bounce":    {func(error) error { return dependency.ErrBounce }, true},
+		"error":     {func(error) error { return errBoom }, false},
+		"joined":    {func(err error) error { return errors.Join(err, errBoom) }, false},
+		"wrapped join": {
+			func(err error) error { return fmt.Errorf("x: %w", fmt.Errorf("%w: %w", errBoom, err)) }, false,
+		},
+		"with bounce": {func(error) error { return errors.Join(dependency.ErrBounce, errBoom) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
@@ -168,7 +170,8 @@ func TestStoppingWorkerLearnsCauseAndDeadline(t *testing.T) {
 				stopCtx, cancel := engine.StopContext(ctx)
 				defer cancel()
 				deadline, _ := stopCtx.Deadline()
-				r.note(fmt.Sprint(stop.Cause, " ", time.Until(stop.Deadline), " ", time.Until(deadline), " ", stopCtx.Err()))
+				r.note(fmt.Sprint(stop.Cause, " ", time.Until(stop.Deadline), " ",
+					time.Until(deadline), " ", stopCtx.Err()))
 				return nil
 			}, inputs...)
 		}
@@ -199,8 +202,9 @@ func TestJujuCauseSeesTheFatalErrorBesideStuckWorkers(t *testing.T) {
 		r.install(dependency.Manifolds{"w": failing(jujuerrors.Annotate(errTerminate, "dead"))})
 		err := r.Wait()
 		_, stuck := errors.AsType[*engine.StuckError](err)
-		if cause := jujuerrors.Cause(err); cause != errTerminate || !stuck || !strings.Contains(err.Error(), "deaf") { //nolint:errorlint // as jujud does
-			t.Errorf("got %v, with the cause %v", err, cause)
+		terminate := jujuerrors.Cause(err) == errTerminate //nolint:errorlint // as jujud does
+		if !terminate || !stuck || !strings.Contains(err.Error(), "deaf") {
+			t.Errorf("got %v, with the cause %v", err, jujuerrors.Cause(err))
 		}
 		pass(time.Hour)
 	}, func(cfg *engine.Config) { cfg.IsFatal = func(err error) bool { return errors.Is(err, errTerminate) } })

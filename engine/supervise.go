@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// nestedRecheck is how often the engine looks at a nested engine that is stopping in
-// order, once its host has used up the time of a single worker.
+// nestedRecheck is how often the engine checks on a nested engine that is still stopping
+// in order after its host's default stop timeout has passed.
 const nestedRecheck = time.Second
 
 // alarm collects the deadlines of one run, to find the next that has not passed.
 type alarm struct{ now, next time.Time }
 
-// passed reports whether limit has gone by since from. If not, the alarm is set for then.
+// passed reports whether the deadline from+limit has passed. If not, it sets the alarm for that deadline.
 func (a *alarm) passed(from time.Time, limit time.Duration) bool {
 	at := from.Add(limit)
 	if a.now.Before(at) {
@@ -25,7 +25,7 @@ func (a *alarm) passed(from time.Time, limit time.Duration) bool {
 	return true
 }
 
-// supervise holds a run to its deadlines, and returns when to look at it again.
+// supervise enforces a run's deadlines, and returns the time of the next one.
 func (e *Engine) supervise(r *run) time.Time {
 	n, a := r.node, alarm{now: e.now}
 	if (n.state == Starting || n.state == Stopping) && a.passed(n.since, e.cfg.StartHold) {
@@ -119,7 +119,7 @@ func (e *Engine) stopTimeout(r *run) time.Duration {
 	return cmp.Or(r.spec.policy.StopTimeout, e.cfg.stuckAfter())
 }
 
-// hostsOrderlyStop reports whether r has nested engines whose workers all keep to their own time.
+// hostsOrderlyStop reports whether r has nested engines in which no worker has passed its stop timeout.
 func (r *run) hostsOrderlyStop() bool {
 	return len(r.children) > 0 && !slices.ContainsFunc(r.children, func(c *Engine) bool { return c.overdue.Load() > 0 })
 }
@@ -127,7 +127,8 @@ func (r *run) hostsOrderlyStop() bool {
 // breakOrder lets the inputs of an overdue run stop without it.
 func (e *Engine) breakOrder(r *run) {
 	if len(r.stop.pinned) > 0 {
-		e.logf(slog.LevelWarn, r.node, "has had its time to stop, so the stop order is broken: its inputs no longer wait for it")
+		e.logf(slog.LevelWarn, r.node,
+			"has passed its stop timeout, so the stop order is broken: its inputs no longer wait for it")
 	}
 	e.unpin(r.stop)
 }
@@ -136,13 +137,14 @@ func (e *Engine) breakOrder(r *run) {
 func (e *Engine) abandonOrder() {
 	for _, n := range e.nodes {
 		if r := n.run; r != nil && !r.stop.killed() {
-			e.logf(slog.LevelWarn, n, "is stopped before its dependents, so the stop order is broken: the shutdown is out of time")
+			e.logf(slog.LevelWarn, n,
+				"is stopped before its dependents, so the stop order is broken: the shutdown is out of time")
 			e.kill(r)
 		}
 	}
 }
 
-// fail stops a run that has broken its policy. It then counts as having returned err.
+// fail stops a run that has broken its policy. The run then counts as having returned err.
 func (e *Engine) fail(r *run, err error) {
 	e.stop(r.node, CauseError)
 	r.stop.failure = err

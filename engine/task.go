@@ -19,7 +19,7 @@ type task struct {
 	value  any // what it offers; set before Start returns
 	report atomic.Pointer[func() map[string]any]
 
-	ready   atomic.Bool // Start is about to return it, or has
+	ready   atomic.Bool // Start has returned the task, or is about to
 	bounced atomic.Bool // see Bounce; only used on the stock engine
 }
 

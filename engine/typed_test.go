@@ -46,12 +46,13 @@ func TestNeedAndMaybe(t *testing.T) {
 
 func TestKeyFirstUsedAtStartIsLoud(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		r.install(dependency.Manifolds{"period": engine.Value(period, time.Second), "w": printer(r, func(in *engine.In) string {
+		w := printer(r, func(in *engine.In) string {
 			if period.Need(in) > 0 {
 				return word.Need(in)
 			}
 			return ""
-		})})
+		})
+		r.install(dependency.Manifolds{"period": engine.Value(period, time.Second), "w": w})
 		r.wantState(engine.Backoff, "w")
 		wantText(t, r.Why("w"), `reads "word" at start`)
 	})
@@ -81,7 +82,9 @@ func TestProvideIsStartingUntilReady(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.install(dependency.Manifolds{
 			"w": printer(r, word.Need),
-			"word": engine.Provide(word, engine.Fixed(time.Minute), func(ctx context.Context, wait time.Duration, ready func(string)) error {
+			"word": engine.Provide(word, engine.Fixed(time.Minute), func(
+				ctx context.Context, wait time.Duration, ready func(string),
+			) error {
 				select {
 				case <-time.After(wait):
 					ready("ready")
@@ -107,7 +110,8 @@ func TestOnceRunsUntilItSucceeds(t *testing.T) {
 		r.install(dependency.Manifolds{
 			"period": engine.Value(period, time.Second),
 			"word": engine.Once(word, period.Need, func(context.Context, time.Duration) (string, error) {
-				if tries++; tries == 1 {
+				tries++
+				if tries == 1 {
 					return "", errBoom
 				}
 				return fmt.Sprint("try ", tries), nil

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Explanation says why a manifold is as it is.
+// Explanation says why a manifold is in its current state.
 type Explanation struct {
 	// Chain leads from the manifold asked about to the root cause. It is never empty.
 	Chain []Link `json:"chain"`
@@ -23,7 +23,7 @@ type Link struct {
 // Root returns the last link.
 func (x Explanation) Root() Link { return x.Chain[len(x.Chain)-1] }
 
-// String returns the chain, a link to a line.
+// String returns the chain, one link on each line.
 func (x Explanation) String() string {
 	lines := make([]string, len(x.Chain))
 	for i, link := range x.Chain {

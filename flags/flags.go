@@ -42,7 +42,7 @@ func When[T any](
 // is cancelled. If it returns nil before then, the last value stands.
 //
 // Each change of the value cancels watch, and runs it again. So watch must only observe
-// the condition. For one that holds something, such as a lease, use [When].
+// the condition. For a function that holds something, such as a lease, use [When].
 func Manifold[C any](
 	key engine.Key[engine.Flag],
 	wire func(*engine.In) C,

@@ -19,7 +19,9 @@ func TestFlagBouncesOnlyWhenItFlips(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		values, current := make(chan bool), false
 		errBroken, broken := errors.New("broken"), make(chan struct{})
-		flag := flags.Manifold("flag", engine.Fixed(values), func(ctx context.Context, values chan bool, set func(bool)) error {
+		flag := flags.Manifold("flag", engine.Fixed(values), func(
+			ctx context.Context, values chan bool, set func(bool),
+		) error {
 			for {
 				set(current)
 				select {

@@ -76,7 +76,9 @@ func wantAnswer(t *testing.T, network, address, path string, status int, text st
 	t.Helper()
 	client := http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return net.Dial(network, address) },
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return net.Dial(network, address)
+		},
 	}}
 	resp, err := client.Get("http://agent" + path)
 	if err != nil {

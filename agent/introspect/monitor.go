@@ -28,7 +28,9 @@ func checkRoutes(mux *http.ServeMux) error {
 // gives no worker's error, which could hold a secret.
 func addMonitorRoutes(mux *http.ServeMux, e *engine.Engine, metrics prometheus.Gatherer) {
 	// One worker's bad collector must not hide the metrics of the rest.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError,
+	}))
 	mux.Handle("GET /healthz", probe(func() error { return e.Snapshot().Healthy() }))
 	mux.Handle("GET /readyz", probe(func() error {
 		if e.Snapshot().Ready() != nil {

@@ -86,7 +86,9 @@ func TestStubsAndFlags(t *testing.T) {
 
 func TestInjectedErrorIsFiltered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := enginetest.Start(t, dependency.Manifolds{"store": engine.Housing{Filter: engine.Fatal}.Decorate(enginetest.Idle())})
+		g := enginetest.Start(t, dependency.Manifolds{
+			"store": engine.Housing{Filter: engine.Fatal}.Decorate(enginetest.Idle()),
+		})
 		g.Fail("store", errDisk)
 		if err := g.Stop(); !errors.Is(err, errDisk) {
 			t.Errorf("Stop returned %v", err)
@@ -127,7 +129,8 @@ func TestFailuresSayWhy(t *testing.T) {
 				misstep(enginetest.Start(s, chain()))
 			}()
 			<-done
-			if s.cleanup(); !strings.Contains(s.failure, want) {
+			s.cleanup()
+			if !strings.Contains(s.failure, want) {
 				t.Errorf("the failure is %q, want %q in it", s.failure, want)
 			}
 		})

@@ -10,7 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 )
 
-// This file has what the formats for people say; the others have how they say it.
+// This file works out the facts that the text, dot and mermaid formats show. Their own files lay them out.
 
 func live(snap engine.Snapshot) bool { return !snap.Time.IsZero() }
 

@@ -86,7 +86,9 @@ func write(t *testing.T, snap engine.Snapshot, format graph.Format) string {
 }
 
 func samples(t *testing.T) map[string]engine.Snapshot {
-	return map[string]engine.Snapshot{"declared": engine.Describe("main", sample()), "live": liveSample(t), "awkward": awkwardSample()}
+	return map[string]engine.Snapshot{
+		"declared": engine.Describe("main", sample()), "live": liveSample(t), "awkward": awkwardSample(),
+	}
 }
 
 func TestFormats(t *testing.T) {
@@ -132,8 +134,11 @@ func TestJSONSurvivesBadReports(t *testing.T) {
 		"panic":   panicky{},
 		"error":   errors.New("no route"),
 	}}}}
-	got := write(t, engine.Snapshot{Manifolds: map[string]engine.Status{"host": {Engines: []engine.Snapshot{bad}}}}, graph.JSON)
-	for _, want := range []string{`"good": 7`, "cannot encode chan int", "NaN", "cycle", "panic: boom", `"error": "no route"`} {
+	snap := engine.Snapshot{Manifolds: map[string]engine.Status{"host": {Engines: []engine.Snapshot{bad}}}}
+	got := write(t, snap, graph.JSON)
+	for _, want := range []string{
+		`"good": 7`, "cannot encode chan int", "NaN", "cycle", "panic: boom", `"error": "no route"`,
+	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("the dump lacks %s:\n%s", want, got)
 		}
@@ -171,11 +176,14 @@ func TestReduce(t *testing.T) {
 			}
 			return s
 		}
-		nested := engine.Snapshot{Manifolds: map[string]engine.Status{"a": {}, "x": status("a"), "b": status(test.b), "c": status(test.c)}}
+		nested := engine.Snapshot{Manifolds: map[string]engine.Status{
+			"a": {}, "x": status("a"), "b": status(test.b), "c": status(test.c),
+		}}
 		snap := engine.Snapshot{Manifolds: map[string]engine.Status{"host": {Engines: []engine.Snapshot{nested}}}}
 
 		before := write(t, snap, graph.Text)
-		if got := graph.Reduce(snap).Manifolds["host"].Engines[0].Manifolds["c"].Inputs; strings.Join(got, " ") != test.want {
+		got := graph.Reduce(snap).Manifolds["host"].Engines[0].Manifolds["c"].Inputs
+		if strings.Join(got, " ") != test.want {
 			t.Errorf("%s: c has %v, want %s", name, got, test.want)
 		}
 		if write(t, snap, graph.Text) != before {

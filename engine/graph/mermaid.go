@@ -26,7 +26,8 @@ func mermaidLabel(lines ...string) string {
 			b.WriteString("<br>")
 		}
 		for i, r := range line {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -.,/()", r) || strings.HasPrefix(line[i:], ": ") {
+			plain := unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -.,/()", r)
+			if plain || strings.HasPrefix(line[i:], ": ") {
 				b.WriteRune(r)
 			} else {
 				fmt.Fprintf(&b, "#%d;", r)

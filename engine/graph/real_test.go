@@ -44,7 +44,8 @@ func TestRealGraphviz(t *testing.T) {
 		}
 
 		wantBoxes, wantArrows := shapes(snap)
-		if slices.Sort(boxes); !slices.Equal(boxes, wantBoxes) || arrows != wantArrows {
+		slices.Sort(boxes)
+		if !slices.Equal(boxes, wantBoxes) || arrows != wantArrows {
 			t.Errorf("%s: drew %q and %d arrows, want %q and %d", name, boxes, arrows, wantBoxes, wantArrows)
 		}
 	}

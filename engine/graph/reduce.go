@@ -44,7 +44,9 @@ func implied(snap engine.Snapshot, name string, m engine.Status, target string) 
 			}
 			seen[input] = true
 			ancestor := snap.Manifolds[input]
-			if its := ancestor.Use(target); slices.Contains(ancestor.Inputs, target) && its != engine.UseMaybe && (plain || its == use) {
+			ancestorUse := ancestor.Use(target)
+			needsTarget := slices.Contains(ancestor.Inputs, target) && ancestorUse != engine.UseMaybe
+			if needsTarget && (plain || ancestorUse == use) {
 				return true
 			}
 			if search(ancestor) {

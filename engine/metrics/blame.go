@@ -30,7 +30,7 @@ func (b blame) isRootCause(name string) bool {
 }
 
 // hasUnwellAncestor looks through the inputs that a manifold cannot do without.
-// Its own failures count for nothing while one of those is failing too, since
+// The manifold's own failures are ignored while such an input is failing too, since
 // workers often see a dying input as an error before the engine stops them.
 func (b blame) hasUnwellAncestor(name string) bool {
 	excused, known := b.excused[name]

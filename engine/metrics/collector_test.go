@@ -69,7 +69,7 @@ func start(t *testing.T, manifolds dependency.Manifolds) (*enginetest.Graph, *pr
 func TestCollector(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, registry := start(t, dependency.Manifolds{
-			"slow": engine.Provide(engine.Key[int]("slow"), engine.Fixed(0), func(ctx context.Context, _ int, ready func(int)) error {
+			"slow": engine.Provide("slow", engine.Fixed(0), func(ctx context.Context, _ int, ready func(int)) error {
 				time.Sleep(200 * time.Millisecond)
 				ready(0)
 				engine.SetHealth(ctx, errBoom)
@@ -161,13 +161,18 @@ func TestRootCause(t *testing.T) {
 		},
 		"whoever needs what will never come": {
 			graph: func(<-chan struct{}) dependency.Manifolds {
-				return dependency.Manifolds{"done": needing(finish), "a": needing(idle, "done"), "b": needing(idle, "typo"), "c": needing(idle, "b")}
+				return dependency.Manifolds{
+					"done": needing(finish), "a": needing(idle, "done"),
+					"b": needing(idle, "typo"), "c": needing(idle, "b"),
+				}
 			},
 			want: []string{"a", "b"},
 		},
 		"a stuck worker and not its host": {
 			graph: func(release <-chan struct{}) dependency.Manifolds {
-				return dependency.Manifolds{"host": engine.Nested(engine.Fixed(dependency.Manifolds{"deaf": deaf(release)}))}
+				return dependency.Manifolds{
+					"host": engine.Nested(engine.Fixed(dependency.Manifolds{"deaf": deaf(release)})),
+				}
 			},
 			bounce: "host",
 			want:   []string{"deaf"},

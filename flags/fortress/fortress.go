@@ -32,7 +32,7 @@ func (e abortedError) Error() string        { return ErrAborted.Error() + ": " +
 func (e abortedError) Is(target error) bool { return target == ErrAborted }
 func (e abortedError) Unwrap() error        { return e.cause }
 
-// Guard is a fortress as its guard sees it. Guests see an [engine.Guest].
+// Guard is the interface of a fortress for its guard. Guests use an [engine.Guest].
 type Guard interface {
 	// Unlock admits visits. It returns at once, and may be called many times.
 	Unlock() error
@@ -104,7 +104,7 @@ func (f *Fortress) Report() map[string]any {
 	return map[string]any{"open": f.open, "guests": f.visits}
 }
 
-// await tries until try succeeds. The caller is parked if that is not at once.
+// await calls try until it succeeds. The caller is parked if the first call fails.
 func (f *Fortress) await(ctx context.Context, reason string, try func() (bool, <-chan struct{})) error {
 	ok, changed := try()
 	if !ok {

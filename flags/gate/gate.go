@@ -14,13 +14,13 @@ import (
 	"github.com/plenum-agents/plenum/flags"
 )
 
-// Unlocker is a gate as its opener sees it.
+// Unlocker is the interface of a gate for the worker that opens it.
 type Unlocker interface {
 	// Unlock opens the gate for good. It may be called many times.
 	Unlock()
 }
 
-// Waiter is a gate as those behind it see it.
+// Waiter is the interface of a gate for the workers that wait for it.
 type Waiter interface {
 	// Unlocked returns a channel that is closed when the gate opens.
 	Unlocked() <-chan struct{}

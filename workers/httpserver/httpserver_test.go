@@ -140,7 +140,8 @@ func TestRestartsDropNoRequest(t *testing.T) {
 	clients.Wait()
 	snap := e.Snapshot().Manifolds
 	if snap["listener"].StartCount != 1 || snap["api"].StartCount != 21 {
-		t.Errorf("the listener started %d times, and the handler %d", snap["listener"].StartCount, snap["api"].StartCount)
+		t.Errorf("the listener started %d times, and the handler %d",
+			snap["listener"].StartCount, snap["api"].StartCount)
 	}
 }
 
@@ -187,7 +188,10 @@ func TestRequestWithNoHandlerGets503(t *testing.T) {
 func TestTLS(t *testing.T) {
 	donor := httptest.NewTLSServer(nil) // for a certificate, and a client that trusts it
 	defer donor.Close()
-	cfg := httpserver.Config{Address: anyPort.Address, Configure: func(s *http.Server) { s.TLSConfig = donor.TLS.Clone() }}
+	cfg := httpserver.Config{
+		Address:   anyPort.Address,
+		Configure: func(s *http.Server) { s.TLSConfig = donor.TLS.Clone() },
+	}
 	_, address := start(t, graph(cfg, func(*http.Request) {}))
 	wantReply(t, get(donor.Client(), "https://"+address), "200 ")
 }

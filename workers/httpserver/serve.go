@@ -59,7 +59,7 @@ func serve(ctx context.Context, cfg serveConfig, ready func()) error {
 	defer context.AfterFunc(stopCtx, cutOff)()
 	defer engine.Note(ctx, "draining requests")()
 	if stop, _ := engine.StopOf(ctx); stop.Cause == engine.CauseShutdown {
-		// No handler will follow, so stop accepting. What matters of its error is counted below.
+		// No handler will follow, so stop accepting. Requests that outlast stopCtx are reported below.
 		_ = cfg.server.http.Shutdown(stopCtx)
 	}
 	cfg.server.detach()

@@ -47,7 +47,7 @@ func (s *Server) detach() {
 	s.current = nil
 }
 
-// admit counts a request in with the current handler. If there is none, it returns a channel to wait on.
+// admit adds a request to the current handler's count. With no handler, it returns a channel to wait on.
 func (s *Server) admit() (*attachment, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

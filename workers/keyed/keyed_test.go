@@ -97,7 +97,8 @@ func TestKeyThatComesBackWaitsForItsOldWorker(t *testing.T) {
 func TestKeyMayBeAGraph(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, _ := start(t, plans{"a": "graph"})
-		if inner := g.Engine.Find("main/tenants/a"); inner == nil || inner.Snapshot().Manifolds["api"].State != engine.Started {
+		inner := g.Engine.Find("main/tenants/a")
+		if inner == nil || inner.Snapshot().Manifolds["api"].State != engine.Started {
 			t.Errorf("the key's graph is not running: %+v", g.Engine.Snapshot())
 		}
 	})

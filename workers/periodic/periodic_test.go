@@ -86,7 +86,8 @@ func TestStateFileSurvivesRestartsOfTheProgram(t *testing.T) {
 func TestJitterDoesNotAddUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRuns()
-		start(t, periodic.Config{Job: r.job, Period: time.Hour, Jitter: 10 * time.Minute}).Pass(99*time.Hour + 30*time.Minute)
+		cfg := periodic.Config{Job: r.job, Period: time.Hour, Jitter: 10 * time.Minute}
+		start(t, cfg).Pass(99*time.Hour + 30*time.Minute)
 		delays := map[time.Duration]bool{}
 		for i, at := range r.all() {
 			delay := at - time.Duration(i)*time.Hour

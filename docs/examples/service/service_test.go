@@ -171,7 +171,8 @@ func TestFailedDrainExitsNonZero(t *testing.T) {
 	defer conn.Close()
 
 	// The server asks for the body once the handler is running, and never gets it.
-	_, err = io.WriteString(conn, "POST /acme/orders HTTP/1.1\r\nHost: x\r\nContent-Length: 5\r\nExpect: 100-continue\r\n\r\n")
+	_, err = io.WriteString(conn,
+		"POST /acme/orders HTTP/1.1\r\nHost: x\r\nContent-Length: 5\r\nExpect: 100-continue\r\n\r\n")
 	s.check(err)
 	_, err = bufio.NewReader(conn).ReadString('\n')
 	s.check(err)

@@ -47,7 +47,10 @@ func TestKnownDifferences(t *testing.T) {
 		"a start is held for its inputs": {
 			stock: "b was tried after 0s", ours: "b was tried after 500ms",
 			script: func(s *stage) {
-				s.install("a", starting(func(dependency.Context) error { time.Sleep(time.Second / 2); return dependency.ErrMissing }))
+				s.install("a", starting(func(dependency.Context) error {
+					time.Sleep(time.Second / 2)
+					return dependency.ErrMissing
+				}))
 				began := time.Now()
 				s.install("b", starting(func(dependency.Context) error {
 					s.see("b was tried after %v", time.Since(began))
@@ -109,7 +112,9 @@ func TestKnownDifferences(t *testing.T) {
 			stock: "job started, inputs [], holds [], error nil, report map[]",
 			ours:  "job stopped, inputs [], holds [], error nil, report <nil>",
 			script: func(s *stage) {
-				s.install("job", engine.Once("job", engine.Fixed(0), func(context.Context, int) (int, error) { return 0, nil }))
+				s.install("job", engine.Once("job", engine.Fixed(0), func(context.Context, int) (int, error) {
+					return 0, nil
+				}))
 				s.rest()
 			},
 		},

@@ -71,7 +71,8 @@ func (w *world) checkDeadline(l *life) {
 		want = l.toldAt.Add(w.stopTime(l))
 	}
 	stop, ok := engine.StopOf(l.ctx)
-	if end := w.killed.Add(w.cfg.StopTimeout); stop.Cause == engine.CauseShutdown && (want.IsZero() || end.Before(want)) {
+	end := w.killed.Add(w.cfg.StopTimeout)
+	if stop.Cause == engine.CauseShutdown && (want.IsZero() || end.Before(want)) {
 		want = end
 	}
 	if !ok || stop.Cause == "" || !stop.Deadline.Equal(want) {
@@ -136,7 +137,8 @@ func (w *world) checkWaits(snap engine.Snapshot) {
 	ready := true
 	for name, m := range snap.Manifolds {
 		up := m.State == engine.Started || m.State == engine.Finished
-		gaveUp := m.State == engine.Failed || (m.State == engine.Missing && snap.Why(name).Root().Status.State == engine.Failed)
+		gaveUp := m.State == engine.Failed ||
+			(m.State == engine.Missing && snap.Why(name).Root().Status.State == engine.Failed)
 		if err := w.engine.Await(ctx, name); up != (err == nil) || (!up && gaveUp == errors.Is(err, context.Canceled)) {
 			w.problem("Await(%s) returned %v, and it is %s", name, err, m.State)
 		}

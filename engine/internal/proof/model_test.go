@@ -56,7 +56,8 @@ func play(s scenario) (problems []string) {
 		done: map[string]bool{}, lowered: map[string]bool{}, shut: map[string]bool{},
 		attempts: map[*plan]int{}, failures: map[*plan]int{},
 	}
-	w.cfg.BounceDelay, w.cfg.ErrorDelay, w.cfg.StartHold, w.cfg.Logger = s.BounceDelay, s.ErrorDelay, s.StartHold, silence{}
+	w.cfg.BounceDelay, w.cfg.ErrorDelay, w.cfg.StartHold = s.BounceDelay, s.ErrorDelay, s.StartHold
+	w.cfg.Logger = silence{}
 	var err error
 	if w.engine, err = engine.New(w.cfg); err != nil {
 		return []string{err.Error()}
@@ -176,7 +177,8 @@ func (w *world) act(s step) {
 // exit makes the named worker end with err, if it is started.
 func (w *world) exit(name string, err error) bool {
 	l := w.latest[name]
-	if l == nil || l.ended || l.exiting || l.plan.Kind == "once" || w.engine.Snapshot().Manifolds[name].State != engine.Started {
+	if l == nil || l.ended || l.exiting || l.plan.Kind == "once" ||
+		w.engine.Snapshot().Manifolds[name].State != engine.Started {
 		return false
 	}
 	l.exit <- err
@@ -212,7 +214,8 @@ func (w *world) ancestors(p *plan) []string {
 	found := p.inputs()
 	for i := 0; i < len(found); i++ {
 		if above := w.plans[found[i]]; above != nil && found[i] != p.Name {
-			found = append(found, slices.DeleteFunc(above.inputs(), func(name string) bool { return slices.Contains(found, name) })...)
+			isFound := func(name string) bool { return slices.Contains(found, name) }
+			found = append(found, slices.DeleteFunc(above.inputs(), isFound)...)
 		}
 	}
 	return found

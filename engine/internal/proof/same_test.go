@@ -101,7 +101,8 @@ func TestScriptsComeToTheSameRest(t *testing.T) {
 			var got []string // seen later, since Start races with the install's own observation
 			s.install("reader", starting(func(dc dependency.Context) error {
 				for _, input := range []string{"a", "hidden", "absent", "undeclared"} {
-					got = append(got, fmt.Sprintf("%s: %v, %v, %v", input, dc.Get(input, nil), dc.Get(input, new(string)), kindOf(dc.Get(input, new(int)))))
+					got = append(got, fmt.Sprintf("%s: %v, %v, %v",
+						input, dc.Get(input, nil), dc.Get(input, new(string)), kindOf(dc.Get(input, new(int)))))
 				}
 				kept = dc
 				return dependency.ErrMissing
@@ -152,6 +153,8 @@ func housed(s *stage) {
 	s.rest()
 	s.install("a-flag", gate.Flag("a-flag", door))
 	s.rest()
-	s.install("guard", engine.Run(fort.Opens, func(_ context.Context, f *fortress.Fortress) error { return f.Unlock() }))
+	s.install("guard", engine.Run(fort.Opens, func(_ context.Context, f *fortress.Fortress) error {
+		return f.Unlock()
+	}))
 	s.rest()
 }

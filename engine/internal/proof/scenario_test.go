@@ -42,7 +42,8 @@ type plan struct {
 
 // needs returns the inputs that it cannot run without.
 func (p *plan) needs() []string {
-	return slices.DeleteFunc(append(slices.Clone(p.Needs), p.Flag, p.Occupy), func(name string) bool { return name == "" })
+	names := append(slices.Clone(p.Needs), p.Flag, p.Occupy)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 func (p *plan) inputs() []string { return append(p.needs(), p.Maybes...) }
@@ -69,8 +70,14 @@ var actions = slices.Concat(
 
 // The long times are past StartHold, half of StopTimeout, and all of it.
 var (
-	workTimes = []time.Duration{0, 0, 0, 100 * time.Millisecond, 300 * time.Millisecond, 2 * time.Second, 17 * time.Second, 41 * time.Second, 97 * time.Second}
-	pauses    = []time.Duration{noPause, 0, 10 * time.Millisecond, 150 * time.Millisecond, time.Second, 5 * time.Second, 30 * time.Second, untilRest, untilRest}
+	workTimes = []time.Duration{
+		0, 0, 0, 100 * time.Millisecond, 300 * time.Millisecond,
+		2 * time.Second, 17 * time.Second, 41 * time.Second, 97 * time.Second,
+	}
+	pauses = []time.Duration{
+		noPause, 0, 10 * time.Millisecond, 150 * time.Millisecond,
+		time.Second, 5 * time.Second, 30 * time.Second, untilRest, untilRest,
+	}
 )
 
 func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(t, "") }

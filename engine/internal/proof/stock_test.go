@@ -91,7 +91,8 @@ func (s *stage) rest() {
 		holds := s.holds[name]
 		s.mu.Unlock()
 		s.see("%s %s, inputs %v, holds %v, error %s, report %v",
-			name, m[dependency.KeyState], m[dependency.KeyInputs], holds, kindOf(m[dependency.KeyError]), m[dependency.KeyReport])
+			name, m[dependency.KeyState], m[dependency.KeyInputs], holds,
+			kindOf(m[dependency.KeyError]), m[dependency.KeyReport])
 	}
 }
 
@@ -108,7 +109,8 @@ func (s *stage) manifold(name string, inputs ...string) dependency.Manifold {
 		}
 		return holds
 	}
-	return engine.Provide(engine.Key[string](name), wire, func(ctx context.Context, holds []string, ready func(string)) error {
+	key := engine.Key[string](name)
+	return engine.Provide(key, wire, func(ctx context.Context, holds []string, ready func(string)) error {
 		exit := make(chan error, 1)
 		s.track(name, exit, holds)
 		defer s.track(name, nil, nil)
@@ -155,7 +157,10 @@ func (s *stage) chain() {
 }
 
 func starting(start func(dependency.Context) error, inputs ...string) dependency.Manifold {
-	return dependency.Manifold{Inputs: inputs, Start: func(dc dependency.Context) (worker.Worker, error) { return nil, start(dc) }}
+	return dependency.Manifold{
+		Inputs: inputs,
+		Start:  func(dc dependency.Context) (worker.Worker, error) { return nil, start(dc) },
+	}
 }
 
 func wantSame(t interface{ Fatalf(string, ...any) }, stock, ours []string) {

@@ -87,7 +87,8 @@ func printTargets(medium, large results, ours, theirs idleResult) {
 		"%.3g (stock %.1f)", b.reCalls, medium.stockBounce.reCalls)
 	target("Heap and stack for each idle manifold", "no more than stock", ours.Bytes <= theirs.Bytes,
 		"%.1f KB (stock %.1f KB)", ours.Bytes/1000, theirs.Bytes/1000)
-	target("CPU at rest", "no wake-ups", ours.WakeUps == 0, "%d in %v (stock %d)", ours.WakeUps, idleWindow, theirs.WakeUps)
+	target("CPU at rest", "no wake-ups", ours.WakeUps == 0,
+		"%d in %v (stock %d)", ours.WakeUps, idleWindow, theirs.WakeUps)
 }
 
 func printTimes(small, medium, large results) {
@@ -97,7 +98,8 @@ func printTimes(small, medium, large results) {
 	}
 	times("Cold start: Plenum", func(r results) time.Duration { return r.plenum })
 	times("Cold start: Plenum, one `Install` each, inputs first", func(r results) time.Duration { return r.inOrder })
-	times("Cold start: Plenum, one `Install` each, in random order", func(r results) time.Duration { return r.shuffled })
+	times("Cold start: Plenum, one `Install` each, in random order",
+		func(r results) time.Duration { return r.shuffled })
 	times("Cold start: stock", func(r results) time.Duration { return r.stock })
 	times("Cold start: dskit's module manager", func(r results) time.Duration { return r.dskitManager })
 	times("Cold start: dskit, wired by hand", func(r results) time.Duration { return r.dskitWired })
