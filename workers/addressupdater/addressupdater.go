@@ -24,8 +24,8 @@ type Config struct {
 	Logger loggo.Logger
 }
 
-// Run writes the controller's addresses to the agent's config whenever they change.
-// It ignores an empty list, with which the agent could never ask for a better one.
+// Run writes the controller's addresses to the agent's config whenever they change. It ignores an empty list,
+// because an agent with no addresses could never connect to get new ones.
 func Run(ctx context.Context, cfg Config) error {
 	for addresses, err := range cfg.API.WatchAddresses(ctx) {
 		if err != nil {

@@ -24,7 +24,8 @@ func (c *controller) WatchAddresses(ctx context.Context) iter.Seq2[[]string, err
 func TestEmptyListNeverReplacesTheLastGoodOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, a := &controller{}, workertest.Agent(t)
-		w := workertest.Start(t, addressupdater.Run, addressupdater.Config{API: c, Agent: a, Logger: loggo.NewContext(loggo.INFO).GetLogger("")})
+		w := workertest.Start(t, addressupdater.Run,
+			addressupdater.Config{API: c, Agent: a, Logger: loggo.NewContext(loggo.INFO).GetLogger("")})
 		for _, step := range []struct{ listed, want []string }{
 			{nil, a.Config().APIAddresses},
 			{[]string{"a:1", "b:1"}, []string{"a:1", "b:1"}},

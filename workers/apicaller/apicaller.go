@@ -1,7 +1,7 @@
 // Package apicaller keeps an agent's connection to its controller.
 //
-// An agent is provisioned with a password that others have seen. At its first
-// login it replaces that with one of its own, in an order that a crash cannot spoil.
+// An agent is provisioned with a password that its provisioner has seen. At its first login, the agent replaces
+// that password with a new one. A crash at any point of the change leaves the agent able to log in.
 package apicaller
 
 import (
@@ -33,17 +33,22 @@ type Config struct {
 	Lease     string
 }
 
-// Run logs in, offers the connection, and fails when it breaks. A refused login is an
-// ordinary error, to be retried. Only api.ErrDead means that the agent has no future.
+// Run logs in, passes the connection to ready, and fails when the connection breaks. A refused login is an ordinary
+// error, to be retried. Only api.ErrDead means that the agent should stop for good.
 func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
-	connected := prometheus.NewGauge(prometheus.GaugeOpts{Name: "plenum_api_connected", Help: "Whether the agent is logged in to its controller."})
+	connected := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "plenum_api_connected", Help: "Whether the agent is logged in to its controller.",
+	})
 	cfg.Registerer.MustRegister(connected)
 
 	cfg.Turns = cmp.Or(cfg.Turns, &Turns{})
 	cfg.Turns.await(ctx)
 	conn, err := connect(ctx, cfg)
 	if moved, ok := errors.AsType[*api.MovedError](err); ok && cfg.Lease == "" {
-		return cmp.Or(MoveTo(ctx, cfg.Agent, moved.To), err) // it has missed the end of a migration
+		// The agent missed the end of a migration. Its next start dials the new controller.
+		if err := MoveTo(ctx, cfg.Agent, moved.To); err != nil {
+			return err
+		}
 	}
 	if err != nil {
 		return err
@@ -62,8 +67,11 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 	}
 }
 
-func infoOf(saved agent.Config) api.Info {
-	return api.Info{Addresses: saved.Reachable(saved.APIAddresses), CACert: saved.CACert, ModelUUID: saved.ModelUUID, Tag: saved.Tag, Password: saved.Password}
+func dialInfo(saved agent.Config) api.Info {
+	return api.Info{
+		Addresses: saved.Reachable(saved.APIAddresses), CACert: saved.CACert, ModelUUID: saved.ModelUUID,
+		Tag: saved.Tag, Password: saved.Password,
+	}
 }
 
 func dial(ctx context.Context, turns *Turns, info api.Info) (*api.Conn, error) {
@@ -76,7 +84,7 @@ func dial(ctx context.Context, turns *Turns, info api.Info) (*api.Conn, error) {
 
 func connect(ctx context.Context, cfg Config) (*api.Conn, error) {
 	saved := cfg.Agent.Config()
-	info := infoOf(saved)
+	info := dialInfo(saved)
 	if cfg.Lease != "" {
 		info.ModelUUID, info.Lease = cfg.ModelUUID, cfg.Lease
 	}
@@ -94,8 +102,8 @@ func connect(ctx context.Context, cfg Config) (*api.Conn, error) {
 	}
 	defer conn.Close()
 
-	// Saved first: if the agent dies before the controller has it, the old one still works.
-	// One saved by an earlier try is used again, since that try may yet reach the controller.
+	// Save the password before sending it: if the agent dies in between, the old password still works. Reuse a
+	// password saved by an earlier attempt, because that attempt may still reach the controller.
 	password := saved.Password
 	if password == "" {
 		password = rand.Text()

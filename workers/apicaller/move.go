@@ -9,24 +9,25 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 )
 
-// Visit logs in to another controller as the agent would after MoveTo, and saves nothing.
+// Visit logs in to another controller with the agent's credentials, as the agent would after [MoveTo]. It does not
+// change the agent's config.
 func Visit(ctx context.Context, a *agent.Agent, other api.Controller) (*api.Conn, error) {
 	cfg := a.Config()
-	pointAt(&cfg, other)
-	return api.Dial(ctx, infoOf(cfg))
+	setController(&cfg, other)
+	return api.Dial(ctx, dialInfo(cfg))
 }
 
-// MoveTo makes another controller the agent's own, in one write of its config.
+// MoveTo points the agent at another controller, in one write of the agent's config.
 func MoveTo(ctx context.Context, a *agent.Agent, other api.Controller) error {
 	if err := wrench.At(ctx, "migration-before-config"); err != nil {
 		return err
 	}
-	if err := a.Change(func(cfg *agent.Config) { pointAt(cfg, other) }); err != nil {
+	if err := a.Change(func(cfg *agent.Config) { setController(cfg, other) }); err != nil {
 		return fmt.Errorf("cannot follow the model to the controller %q: %w", other.Name, err)
 	}
 	return wrench.At(ctx, "migration-after-config")
 }
 
-func pointAt(cfg *agent.Config, c api.Controller) {
+func setController(cfg *agent.Config, c api.Controller) {
 	cfg.ControllerUUID, cfg.APIAddresses, cfg.CACert = c.UUID, c.Addresses, c.CACert
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 )
 
-// turnPeriod is how often the agents of a process, between them, try a controller that is away.
+// turnPeriod is the interval between dials, across all agents of a process, while the controller is down.
 const turnPeriod = 200 * time.Millisecond
 
-// Turns keeps the agents of one process from swamping a controller that is trying to start.
-// Once one of them has failed they take turns to dial, and once one gets through they all do.
-// The zero value is ready to use.
+// Turns limits how fast the agents of one process dial, so that they do not overload a controller that is starting.
+// After one agent fails to connect, the agents take turns to dial. As soon as one connects, all may dial again. The
+// zero value is ready to use.
 type Turns struct {
 	mu     sync.Mutex
 	outage *outage // nil while the controller answers
@@ -33,7 +33,7 @@ func (t *Turns) await(ctx context.Context) {
 	if o == nil {
 		return
 	}
-	defer engine.Note(ctx, "waiting for its turn to dial, after: "+o.cause.Error())()
+	defer engine.Note(ctx, "waiting for its turn to dial the controller, after the error: "+o.cause.Error())()
 	select {
 	case <-o.turns.C:
 	case <-o.over:
@@ -41,7 +41,8 @@ func (t *Turns) await(ctx context.Context) {
 	}
 }
 
-// report takes the outcome of a dial, or the reason that a connection broke.
+// report records the result of a dial, or the reason that a connection broke. An error starts an outage, and nil
+// ends it.
 func (t *Turns) report(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -1,5 +1,5 @@
-// Package apiconfigwatcher bounces when the controller's addresses change in the
-// agent's config, so that whatever depends on it connects afresh.
+// Package apiconfigwatcher restarts when the controller's addresses change in the agent's config, so that the
+// workers which depend on it reconnect.
 package apiconfigwatcher
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 )
 
-// Run notes the addresses and calls ready. It returns ErrBounce once they differ.
+// Run reads the controller's addresses and calls ready. It returns dependency.ErrBounce when they change.
 func Run(ctx context.Context, a *agent.Agent, ready func(struct{})) error {
 	addresses := func() []string { return slices.Sorted(slices.Values(a.Config().APIAddresses)) }
 	first := addresses()

@@ -28,8 +28,8 @@ type Config struct {
 	Logging *loggo.Context
 }
 
-// Run runs the commands one at a time, and each at most once, until ctx ends. That kills
-// the one that is running, which the next worker reports.
+// Run runs the commands one at a time, each at most once, until ctx ends. A command that is still running then is
+// killed, and the worker reports it as failed at its next start.
 func Run(ctx context.Context, cfg Config) error {
 	for commands, err := range cfg.API.WatchCommands(ctx) {
 		if err != nil {
@@ -40,7 +40,7 @@ func Run(ctx context.Context, cfg Config) error {
 			if err == nil {
 				err = cfg.API.EndCommand(ctx, result)
 			}
-			if err != nil && !errors.Is(err, api.ErrNotFound) { // the controller has ended it
+			if err != nil && !errors.Is(err, api.ErrNotFound) { // the controller has already ended the command
 				return err
 			}
 		}
@@ -66,7 +66,7 @@ func run(ctx context.Context, cfg Config, command api.Action) (api.ActionResult,
 	}
 	switch ran, err := hook.Exec(running, cfg.Logging, cfg.Agent.Dir(), command.Command); {
 	case errors.Is(err, context.DeadlineExceeded):
-		return failed(fmt.Sprintf("it timed out after %v", command.Timeout))
+		return failed(fmt.Sprintf("the command timed out after %v", command.Timeout))
 	case err != nil:
 		return failed(err.Error())
 	default:

@@ -1,5 +1,5 @@
-// Package firewaller keeps the rules of a cloud's firewall equal to the opened ports of
-// a model's exposed applications.
+// Package firewaller keeps a cloud's firewall rules in step with the opened ports of a model's exposed
+// applications.
 package firewaller
 
 import (
@@ -35,8 +35,8 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
-// Run makes one pass over the rules for each change, and one a minute, until ctx ends.
-// If the cloud has no firewall it is done at once.
+// Run makes one pass over the rules for each change, and one a minute, until ctx ends. If the cloud has no
+// firewall, Run returns nil at once.
 func Run(ctx context.Context, cfg Config) error {
 	cloud, err := cfg.Cloud(ctx)
 	if _, has := cloud.(provider.Firewall); err != nil || !has {
@@ -46,7 +46,8 @@ func Run(ctx context.Context, cfg Config) error {
 	defer changes.Close()
 	f := firewaller{Config: cfg}
 	f.metrics = reconcile.NewMetrics(cfg.Registerer, "firewaller", "machines", &f.backoff)
-	for next := (time.Time{}); ; next = reconcile.Earliest(f.backoff.EndPass(), f.relist.EndPass(), reconcile.NextResync()) {
+	var next time.Time
+	for {
 		if err := changes.Wait(ctx, next); err != nil {
 			return err
 		}
@@ -58,18 +59,20 @@ func Run(ctx context.Context, cfg Config) error {
 		if err := f.pass(ctx, firewall); err != nil {
 			return err
 		}
+		next = reconcile.Earliest(f.backoff.EndPass(), f.listBackoff.EndPass(), reconcile.NextResync())
 	}
 }
 
 type firewaller struct {
 	Config
-	backoff  reconcile.Backoff[change]
-	relist   reconcile.Backoff[struct{}]
-	metrics  reconcile.Metrics
-	reported *api.IngressResult
+	backoff     reconcile.Backoff[change]
+	listBackoff reconcile.Backoff[struct{}]
+	metrics     reconcile.Metrics
+	reported    *api.IngressResult
 }
 
-// change is what backs off, so that a machine's next change, which may close a port, never waits.
+// change is the key for backoff. It includes the rules, so that a machine's next change, which may close a port,
+// does not wait for the backoff of an earlier one.
 type change struct{ machine, rules string }
 
 func (f *firewaller) pass(ctx context.Context, firewall provider.Firewall) error {
@@ -85,7 +88,7 @@ func (f *firewaller) pass(ctx context.Context, firewall provider.Firewall) error
 	})
 	if err != nil {
 		err = fmt.Errorf("cannot read the firewall's rules: %w", err)
-		f.relist.Fail(struct{}{})
+		f.listBackoff.Fail(struct{}{})
 		for machine := range wanted.Rules {
 			result.Failures[machine] = err.Error()
 		}
@@ -94,7 +97,8 @@ func (f *firewaller) pass(ctx context.Context, firewall provider.Firewall) error
 	}
 	engine.SetHealth(ctx, err)
 
-	if last := f.reported; last != nil && last.Revision == result.Revision && maps.Equal(last.Failures, result.Failures) {
+	last := f.reported
+	if last != nil && last.Revision == result.Revision && maps.Equal(last.Failures, result.Failures) {
 		return nil
 	}
 	f.reported = &result
@@ -109,7 +113,7 @@ func (f *firewaller) converge(
 ) {
 	present := machinesOf(wanted)
 	gone := machinesOf(actual).Difference(present)
-	// Those that have gone come first, since another machine may have their address by now.
+	// Removed machines come first, because another machine may have their address by now.
 	for _, machine := range slices.Concat(gone.SortedValues(), present.SortedValues()) {
 		rules := wanted[machine]
 		if maps.Equal(setOf(actual[machine]), setOf(rules)) {
@@ -121,7 +125,9 @@ func (f *firewaller) converge(
 			continue
 		}
 		f.Logger.Infof("setting the firewall rules of machine %s to %v", machine, rules)
-		err := f.metrics.Call(ctx, "set", func(ctx context.Context) error { return firewall.SetRules(ctx, machine, rules) })
+		err := f.metrics.Call(ctx, "set", func(ctx context.Context) error {
+			return firewall.SetRules(ctx, machine, rules)
+		})
 		if err != nil {
 			failures[machine] = fmt.Sprintf("cannot set the firewall's rules: %v", err)
 			f.Logger.Errorf("machine %s: %s", machine, failures[machine])

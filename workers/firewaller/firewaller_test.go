@@ -62,7 +62,8 @@ func (w *world) open(ctx context.Context) (provider.Cloud, error) {
 }
 
 func (w *world) run(t *testing.T, cloud func(context.Context) (provider.Cloud, error)) *workertest.Worker {
-	return workertest.Start(t, firewaller.Run, firewaller.Config{API: w, Cloud: cloud, Logger: workertest.Logger(), Registerer: prometheus.NewRegistry()})
+	return workertest.Start(t, firewaller.Run,
+		firewaller.Config{API: w, Cloud: cloud, Logger: workertest.Logger(), Registerer: prometheus.NewRegistry()})
 }
 
 func (w *world) wantResult(t *testing.T, revision api.Revision, failures map[string]string) {
@@ -94,7 +95,8 @@ func TestDriftIsRepairedAndNothingElseIsWritten(t *testing.T) {
 func TestAFailureIsOneMachines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		mend := w.fake.Before(providertest.Call{Method: "SetRules", Machine: "0"}, providertest.Fail(errors.New("quota")))
+		mend := w.fake.Before(providertest.Call{Method: "SetRules", Machine: "0"},
+			providertest.Fail(errors.New("quota")))
 		failed := map[string]string{"0": "cannot set the firewall's rules: quota"}
 		w.wanted.Set(api.Ingress{Revision: 1, Rules: rules{"0": {web}, "1": {web}}})
 		w.run(t, w.open)

@@ -18,14 +18,14 @@ import (
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 
-// child looks after the profiles of one instance.
+// child manages the profiles of one instance.
 type child struct {
 	*mutater
 	machine api.MachineProfiles
 }
 
-// run checks the instance at each change and once a minute. It retries a failure itself,
-// so that new profiles are tried at once.
+// run checks the instance at each change and once a minute. It retries failures itself, rather than leaving them to
+// the engine, so that a change of profiles does not wait for the backoff.
 func (c *child) run(ctx context.Context) {
 	defer c.backoff.Forget(c)
 	for ctx.Err() == nil {
@@ -65,7 +65,7 @@ func (c *child) converge(ctx context.Context) error {
 	}
 	lxd, has := cloud.(provider.Profiles)
 	if !has {
-		return errors.New("the cloud no longer takes profiles")
+		return errors.New("the cloud no longer supports LXD profiles")
 	}
 	wanted, names := slices.Clone(c.machine.Wanted), slices.Clone(lxd.RequiredProfiles())
 	var profiles []provider.Profile
@@ -124,7 +124,7 @@ func (c *child) report(ctx context.Context, code api.StatusCode, message string,
 	if c.machine.Status == "" && len(c.machine.Wanted) == 0 {
 		return nil
 	}
-	c.machine.Status = api.StatusPending // unknown, should the answer be lost
+	c.machine.Status = api.StatusPending // the status is unknown if the reply is lost
 	err := c.API.SetProfileResult(ctx, api.ProfileResult{
 		Machine: c.machine.Machine, Instance: c.machine.Instance, Profiles: profiles,
 		Status: api.Status{Code: code, Message: message},

@@ -1,5 +1,5 @@
-// Package instancemutater keeps the LXD profiles of each machine's instance equal to the
-// required ones and those of its charms.
+// Package instancemutater keeps the LXD profiles of each machine's instance up to date. An instance gets the
+// profiles that the cloud requires, and the profiles of its units' charms.
 package instancemutater
 
 import (
@@ -31,8 +31,8 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
-// Run keeps one worker for each machine that takes profiles, until ctx ends. If the
-// cloud has no profiles it is done at once.
+// Run keeps one worker for each machine that can have profiles, until ctx ends. If the cloud does not support
+// profiles, Run returns nil at once.
 func Run(ctx context.Context, cfg Config) error {
 	cloud, err := cfg.Cloud(ctx)
 	if _, has := cloud.(provider.Profiles); err != nil || !has {
@@ -50,8 +50,8 @@ type mutater struct {
 	metrics  reconcile.Metrics
 }
 
-// watchInstances yields each machine's instance, so only a new instance restarts a machine's
-// worker. The workers follow the rest through m.machines.
+// watchInstances yields each machine's instance ID, so that a machine's worker restarts only when the machine gets
+// a new instance. The workers see all other changes through m.machines.
 func (m *mutater) watchInstances(ctx context.Context) iter.Seq2[map[string]string, error] {
 	return func(yield func(map[string]string, error) bool) {
 		for list, err := range m.API.WatchProfiles(ctx) {

@@ -37,7 +37,8 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, statuses: map[string][]string{}}
 	var err error
-	if w.cloud, err = w.fake.Open(t.Context(), provider.Config{ModelUUID: "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11"}); err != nil {
+	w.cloud, err = w.fake.Open(t.Context(), provider.Config{ModelUUID: "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11"})
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, id := range []string{"0", "1"} {
@@ -147,7 +148,10 @@ func TestAnotherCharmUnderTheSameNameIsApplied(t *testing.T) {
 		w := newWorld(t)
 		instance := w.fake.Instances()[0]
 		for i, url := range []string{"local:mysql-1", "local:postgresql-1"} {
-			w.machines.Set([]api.MachineProfiles{{Machine: "0", Instance: instance.ID, Wanted: []api.CharmProfile{{Application: "db", Charm: url, Revision: 1}}}})
+			w.machines.Set([]api.MachineProfiles{{
+				Machine: "0", Instance: instance.ID,
+				Wanted: []api.CharmProfile{{Application: "db", Charm: url, Revision: 1}},
+			}})
 			pass(time.Hour)
 			w.check(0, 1, "idle", "applied")
 			workertest.Want(t, "writes", w.writes(), i+1)
@@ -158,14 +162,16 @@ func TestAnotherCharmUnderTheSameNameIsApplied(t *testing.T) {
 func TestOneMachinesErrorStopsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		mend := w.fake.Before(providertest.Call{Method: "SetProfiles", Machine: "0"}, providertest.Fail(errors.New("no such device")))
+		mend := w.fake.Before(providertest.Call{Method: "SetProfiles", Machine: "0"},
+			providertest.Fail(errors.New("no such device")))
 		w.want(1, 1)
 		w.check(0, 0, "idle", "error")
 		w.check(1, 1, "idle", "applied")
 
 		w.Set("status", errors.New("store is full"))
 		pass(2 * time.Second)
-		if last := w.log.Log()[1].Message; !strings.Contains(last, "no such device") || !strings.Contains(last, "store is full") {
+		last := w.log.Log()[1].Message
+		if !strings.Contains(last, "no such device") || !strings.Contains(last, "store is full") {
 			t.Errorf("the log has %q, and not both errors", last)
 		}
 		w.Set("status", nil)

@@ -46,8 +46,8 @@ func Run(ctx context.Context, cfg Config) error {
 	return nil
 }
 
-// apply resets only the levels that config leaves out. Resetting them all first
-// would lose what is logged before they are set again.
+// apply sets the levels in config, and resets the others, in one step. Resetting every level first would lose the
+// messages logged before the levels were set again.
 func apply(logging *loggo.Context, config string) error {
 	wanted, err := loggo.ParseConfigString(config)
 	if err != nil {

@@ -33,10 +33,11 @@ func (f *fixture) start(t *testing.T, config string) *workertest.Worker {
 	f.logging = loggo.NewContext(loggo.ERROR)
 	f.Set(api.Model{Revision: 1, LoggingConfig: config})
 	defer synctest.Wait()
-	return workertest.Start(t, loggingconfig.Run, loggingconfig.Config{API: f, Logging: f.logging, Save: func(config string) error {
-		f.steps = append(f.steps, "save "+config)
-		return f.saveErr
-	}})
+	return workertest.Start(t, loggingconfig.Run,
+		loggingconfig.Config{API: f, Logging: f.logging, Save: func(config string) error {
+			f.steps = append(f.steps, "save "+config)
+			return f.saveErr
+		}})
 }
 
 func TestFollowsTheModel(t *testing.T) {

@@ -15,7 +15,7 @@ const (
 	maxBatch    = 256 << 10
 	maxMessage  = 256 << 10
 
-	// recordOverhead is about what a record costs beyond its text.
+	// recordOverhead is roughly the size of a record, in bytes, apart from its text.
 	recordOverhead = 100
 )
 
@@ -23,13 +23,13 @@ const (
 // outside the engine, so it outlasts the connection. Past 4 MiB it drops the oldest
 // records, and counts them. The zero value is ready to use.
 type Buffer struct {
-	mu      sync.Mutex
-	records []api.LogRecord
-	first   int // how many records have left, by being sent or dropped
-	size    int
-	dropped int
-	noticed int           // how many of the dropped the controller has been told of
-	arrived chan struct{} // closed by the next record; nil while nobody waits
+	mu       sync.Mutex
+	records  []api.LogRecord
+	first    int // position of records[0] in the whole log: the number sent or dropped
+	size     int
+	dropped  int
+	reported int           // how many dropped records have been reported to the controller
+	arrived  chan struct{} // closed by the next record; nil while nobody waits
 }
 
 func sizeOf(r api.LogRecord) int { return recordOverhead + len(r.Module) + len(r.Message) }
@@ -39,7 +39,9 @@ func (b *Buffer) Write(entry loggo.Entry) {
 	if len(entry.Message) > maxMessage {
 		entry.Message = strings.ToValidUTF8(entry.Message[:maxMessage], "") + "..."
 	}
-	record := api.LogRecord{Time: entry.Timestamp.UTC(), Level: entry.Level.String(), Module: entry.Module, Message: entry.Message}
+	record := api.LogRecord{
+		Time: entry.Timestamp.UTC(), Level: entry.Level.String(), Module: entry.Module, Message: entry.Message,
+	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -70,11 +72,12 @@ func (b *Buffer) removeFirst() {
 // batch is the oldest records. They stay in the buffer until they have been sent.
 type batch struct {
 	records []api.LogRecord
-	end     int
-	lost    int // dropped since the last batch
+	end     int // position in the whole log just after the last record
+	dropped int // how many records were dropped since the last batch
 }
 
-// peek returns the next batch. If that is empty, more is closed once it would not be.
+// peek returns the next batch, and leaves it in the buffer. If the batch is empty, more is closed when the next
+// record arrives.
 func (b *Buffer) peek() (next batch, more <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -85,13 +88,14 @@ func (b *Buffer) peek() (next batch, more <-chan struct{}) {
 	if n == 0 {
 		b.records, b.arrived = nil, make(chan struct{})
 	}
-	return batch{records: slices.Clone(b.records[:n]), end: b.first + n, lost: b.dropped - b.noticed}, b.arrived
+	next = batch{records: slices.Clone(b.records[:n]), end: b.first + n, dropped: b.dropped - b.reported}
+	return next, b.arrived
 }
 
 func (b *Buffer) acknowledge(sent batch) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.noticed += sent.lost
+	b.reported += sent.dropped
 	for b.first < sent.end {
 		b.removeFirst()
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 )
 
-// flushTime is how long a stopping worker goes on sending, so that an agent's last words arrive.
+// flushTime is how long a stopping worker keeps sending, so that an agent's final messages arrive.
 const flushTime = time.Second
 
 // API is the part of the controller that the worker uses.
@@ -25,7 +25,7 @@ type Config struct {
 	Source *Buffer
 }
 
-// Run sends records as they come. One whose sending is cut short may arrive twice.
+// Run sends log records as they are written. If a send is interrupted, its records may arrive twice.
 func Run(ctx context.Context, cfg Config) error {
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -35,7 +35,7 @@ func Run(ctx context.Context, cfg Config) error {
 		stopping := ctx.Err() != nil
 		next, more := cfg.Source.peek()
 		if len(next.records) > 0 {
-			if err := cfg.API.SendLogs(sending, next.withNotice()); err != nil {
+			if err := cfg.API.SendLogs(sending, next.withDropWarning()); err != nil {
 				return fmt.Errorf("cannot send the log: %w", err)
 			}
 			cfg.Source.acknowledge(next)
@@ -51,13 +51,13 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 }
 
-// withNotice returns the batch's records, after one that tells of any gap before them.
-func (b batch) withNotice() []api.LogRecord {
-	if b.lost == 0 {
+// withDropWarning returns the batch's records, preceded by a warning if earlier records were dropped.
+func (b batch) withDropWarning() []api.LogRecord {
+	if b.dropped == 0 {
 		return b.records
 	}
 	return append([]api.LogRecord{{
 		Time: b.records[0].Time, Level: loggo.WARNING.String(), Module: "plenum.worker.log-sender",
-		Message: fmt.Sprintf("%d log records were dropped before they could be sent", b.lost),
+		Message: fmt.Sprintf("%d log records were dropped before they could be sent", b.dropped),
 	}}, b.records...)
 }

@@ -1,5 +1,5 @@
-// Package machiner says that a machine's agent has started, and ends it when the
-// machine is removed.
+// Package machiner reports that a machine's agent has started, and terminates the agent when the machine is
+// removed.
 package machiner
 
 import (
@@ -24,17 +24,17 @@ type Config struct {
 	API API
 }
 
-// Run follows the machine's life, and returns agent.ErrTerminate at its end.
+// Run watches the machine's life, and returns agent.ErrTerminate once the machine is dead or gone.
 func Run(ctx context.Context, cfg Config) error {
 	for machine, err := range cfg.API.Watch(ctx) {
 		if errors.Is(err, api.ErrNotFound) {
-			return agent.ErrTerminate // an enrolled host, removed by force
+			return agent.ErrTerminate // the machine is an enrolled host that was removed by force
 		}
 		if err != nil {
 			return err
 		}
 		if machine.Life == api.Dead {
-			return agent.ErrTerminate // its records may be gone already
+			return agent.ErrTerminate // the machine's records may be gone already
 		}
 		if machine.Life != api.Alive && len(machine.Units) == 0 {
 			if err := cfg.API.EnsureDead(ctx); err != nil {
@@ -42,7 +42,8 @@ func Run(ctx context.Context, cfg Config) error {
 			}
 			return agent.ErrTerminate
 		}
-		handled := api.Handled{By: api.ByMachiner, Revision: machine.Revision, Status: &api.Status{Code: api.StatusStarted}}
+		started := &api.Status{Code: api.StatusStarted}
+		handled := api.Handled{By: api.ByMachiner, Revision: machine.Revision, Status: started}
 		if err := cfg.API.SetHandled(ctx, handled); err != nil {
 			return err
 		}

@@ -1,21 +1,23 @@
 // Package meterstatus runs a charm's meter-status-changed hook.
 //
-// With a connection, the hook runs whenever the unit's status on the controller is
-// not the one that the charm last saw. Without one the worker is isolated: it makes
-// the status AMBER after 5 minutes and RED after 15, counted across restarts. No hook
-// runs before the charm has started, or once the unit is being removed.
+// With a connection, the hook runs whenever the unit's meter status on the controller differs from the status that
+// the charm last saw. Without a connection, the worker is isolated: it sets the status to AMBER after 5 minutes and
+// to RED after 15, counted across restarts. No hook runs before the charm has started, or once the unit is being
+// removed.
 //
 // # Migration
 //
-// The worker must outlive the connection, so it cannot be housed like the others.
-// It visits the migration fortress for each hook instead. But a fortress starts
-// locked, and its guard needs a connection: in an agent that has restarted during an
-// outage, it is absent or stays locked whether or not the model is migrating. So:
+// The worker must outlive the connection, so it cannot run inside the migration fortress as other workers do.
+// Instead, it visits the fortress for each hook. However, a fortress starts locked, and the worker that unlocks it
+// needs a connection. In an agent that has restarted during an outage, the fortress is therefore absent or locked,
+// whether or not the model is migrating. The worker follows three rules:
 //
-//   - The last value of the migration flag is kept on disk. While that says that the
+//   - The last value of the migration flag is kept on disk. While it says that the
 //     model is migrating, no hook runs, however long the agent is isolated.
-//   - A fortress that has had a connection, and so a guard, is always visited.
-//   - Any other fortress knows nothing, and an isolated worker goes without it.
+//   - If the worker has seen the fortress while connected, the fortress's state is
+//     meaningful, and every hook runs inside it.
+//   - Otherwise the fortress says nothing about migration, and an isolated worker
+//     runs hooks outside it.
 package meterstatus
 
 import (
@@ -45,12 +47,12 @@ type API interface {
 type Config struct {
 	Agent *agent.Agent
 
-	// Each of these is nil while it is absent. Restart the worker when one comes or goes.
+	// Each of these is nil while it is unavailable. Restart the worker when one appears or disappears.
 	API               API
 	MigrationInactive engine.Flag
 	MigrationFortress engine.Guest
 
-	// Memory must be the same at each start of one agent's worker.
+	// Memory must be the same pointer each time one agent starts the worker.
 	Memory *Memory
 
 	MachineLock *machinelock.Lock
@@ -59,20 +61,20 @@ type Config struct {
 	Registerer  prometheus.Registerer
 }
 
-// Memory is what one run of the worker leaves for the next. The zero value is ready for use.
+// Memory is the state that is kept in memory between runs of the worker. The zero value is ready to use.
 type Memory struct {
-	guarded engine.Guest // the last fortress seen together with a connection
+	guarded engine.Guest // the last fortress that the worker saw while connected
 }
 
 type worker struct {
 	Config
-	hook   restricted.Hook
-	record record
-	shown  *prometheus.GaugeVec
+	hook        restricted.Hook
+	record      record
+	statusGauge *prometheus.GaugeVec
 }
 
-// Run tells the charm of its meter status until ctx ends. A hook that fails is not
-// run again, and leaves the worker degraded. One that is cut short is run again.
+// Run reports meter status changes to the charm until ctx ends. A hook that fails is not run again, and leaves the
+// worker degraded. A hook that is interrupted is run again.
 func Run(ctx context.Context, cfg Config) error {
 	w := newWorker(cfg)
 	if err := w.hook.Recover(ctx); err != nil {
@@ -84,43 +86,46 @@ func Run(ctx context.Context, cfg Config) error {
 	if w.API != nil && w.MigrationFortress != nil {
 		w.Memory.guarded = w.MigrationFortress
 	}
-	if err := w.save(w.noteInputs); err != nil {
+	if err := w.save(w.recordInputs); err != nil {
 		return err
 	}
 
 	switch {
 	case w.record.Migrating:
-		return rest(ctx, "the model is migrating")
+		return idle(ctx, "the model is migrating")
 	case w.API == nil:
 		return w.runIsolated(ctx)
 	case w.MigrationInactive == nil, w.MigrationFortress == nil:
-		return rest(ctx, "waiting for the migration flag and fortress")
+		return idle(ctx, "waiting for the migration flag and fortress")
 	}
 	return w.runConnected(ctx)
 }
 
 func newWorker(cfg Config) *worker {
 	durations := prometheus.NewSummaryVec(prometheus.SummaryOpts{
-		Name: "plenum_meter_status_hook_duration_seconds", Help: "How long the meter-status-changed hook ran, by result.",
+		Name: "plenum_meter_status_hook_duration_seconds",
+		Help: "How long the meter-status-changed hook ran, by result.",
 	}, []string{"result"})
-	shown := prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "plenum_meter_status", Help: "1, for the meter status that the charm last saw.",
+	statusGauge := prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "plenum_meter_status", Help: "1 for the meter status that the charm last saw.",
 	}, []string{"code"})
-	cfg.Registerer.MustRegister(durations, shown)
-	return &worker{Config: cfg, shown: shown, hook: restricted.Hook{
-		Name: "meter-status-changed", Agent: cfg.Agent, Binary: cfg.HookBinary, Logging: cfg.Logging, Durations: durations,
+	cfg.Registerer.MustRegister(durations, statusGauge)
+	return &worker{Config: cfg, statusGauge: statusGauge, hook: restricted.Hook{
+		Name: "meter-status-changed", Agent: cfg.Agent, Binary: cfg.HookBinary, Logging: cfg.Logging,
+		Durations: durations,
 	}}
 }
 
-// rest does nothing until an input changes.
-func rest(ctx context.Context, why string) error {
+// idle shows why the worker has nothing to do, and waits for the engine to restart it when an input changes.
+func idle(ctx context.Context, why string) error {
 	defer engine.Note(ctx, why)()
 	<-ctx.Done()
 	return nil
 }
 
-// exclusively calls fn inside the fortress, if it has had a guard, and under the machine lock.
-func (w *worker) exclusively(ctx context.Context, fn func(context.Context) error) error {
+// withMachineLock calls fn under the machine lock. If the worker has seen the migration fortress while connected,
+// fn also runs inside the fortress.
+func (w *worker) withMachineLock(ctx context.Context, fn func(context.Context) error) error {
 	locked := func(ctx context.Context) error {
 		release, err := w.MachineLock.Acquire(ctx, machinelock.Request{
 			Agent: w.Agent.Config().Tag.Id(), Worker: "meter-status", Comment: w.hook.Name + " hook",
@@ -137,8 +142,8 @@ func (w *worker) exclusively(ctx context.Context, fn func(context.Context) error
 	return w.MigrationFortress.Visit(ctx, locked)
 }
 
-// announce runs the hook, and records that the charm has seen the status.
-func (w *worker) announce(ctx context.Context, status api.MeterStatus) error {
+// runHook runs the hook, and records that the charm has seen the status.
+func (w *worker) runHook(ctx context.Context, status api.MeterStatus) error {
 	err := w.hook.Run(ctx, nil, "JUJU_METER_STATUS="+string(status.Code), "JUJU_METER_INFO="+status.Info)
 	if errors.Is(err, restricted.ErrFailed) {
 		w.Logging.GetLogger("plenum.worker.meter-status").Warningf("%v", err)

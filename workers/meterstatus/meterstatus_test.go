@@ -62,7 +62,8 @@ func unstarted(t *testing.T, test func(*unit)) {
 	synctest.Test(t, func(t *testing.T) {
 		u, a := &unit{T: t, started: make(chan struct{}), fortress: fortress.New(t.Context())}, workertest.Agent(t)
 		u.cfg = meterstatus.Config{
-			Agent: a, Memory: &meterstatus.Memory{}, MachineLock: machinelock.New(a.Dir()), Logging: loggo.NewContext(loggo.INFO),
+			Agent: a, Memory: &meterstatus.Memory{},
+			MachineLock: machinelock.New(a.Dir()), Logging: loggo.NewContext(loggo.INFO),
 			HookBinary: workertest.Charm(t, a, map[string]string{"hooks/meter-status-changed": `#!/bin/sh
 echo "$JUJU_METER_STATUS/$JUJU_METER_INFO" >>out
 test "$JUJU_METER_INFO" != fail`}),

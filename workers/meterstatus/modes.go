@@ -28,8 +28,8 @@ func (w *worker) runConnected(ctx context.Context) error {
 		if err := w.save(func(r *record) { r.Serving = meter.Life == api.Alive }); err != nil {
 			return err
 		}
-		if w.isNews(meter) {
-			if err := w.exclusively(ctx, w.announceLatest); err != nil {
+		if w.needsHook(meter) {
+			if err := w.withMachineLock(ctx, w.runHookIfChanged); err != nil {
 				return err
 			}
 		}
@@ -43,18 +43,19 @@ func (w *worker) runConnected(ctx context.Context) error {
 	return nil
 }
 
-func (w *worker) isNews(meter api.Meter) bool {
+func (w *worker) needsHook(meter api.Meter) bool {
 	return meter.Life == api.Alive && meter.Status != w.record.Status
 }
 
-// announceLatest reads the meter again, since the lock's last holder may have been the stop hook.
-func (w *worker) announceLatest(ctx context.Context) error {
+// runHookIfChanged is called under the machine lock. It reads the meter again, because the stop hook may have run
+// while the worker waited for the lock.
+func (w *worker) runHookIfChanged(ctx context.Context) error {
 	for meter, err := range w.API.WatchMeter(ctx) {
 		if err != nil {
 			return fmt.Errorf("cannot read the meter status: %w", err)
 		}
-		if w.isNews(meter) {
-			return w.announce(ctx, meter.Status)
+		if w.needsHook(meter) {
+			return w.runHook(ctx, meter.Status)
 		}
 		break
 	}
@@ -63,35 +64,37 @@ func (w *worker) announceLatest(ctx context.Context) error {
 
 func (w *worker) runIsolated(ctx context.Context) error {
 	if !w.record.Serving {
-		return rest(ctx, "there is no connection, and the charm is not started")
+		return idle(ctx, "there is no connection, and the charm is not started")
 	}
 	amber := api.MeterStatus{Code: api.MeterAmber, Info: isolatedInfo}
 	red := api.MeterStatus{Code: api.MeterRed, Info: isolatedInfo}
 
-	// Losing the controller never makes a status better.
+	// Losing the controller never improves the status: RED does not become AMBER.
 	if w.record.Status.Code != api.MeterRed && time.Since(w.record.Disconnected) < redAfter {
-		if err := w.announceAfter(ctx, amberAfter, amber); err != nil {
+		if err := w.runHookAfter(ctx, amberAfter, amber); err != nil {
 			return err
 		}
 	}
-	if err := w.announceAfter(ctx, redAfter, red); err != nil {
+	if err := w.runHookAfter(ctx, redAfter, red); err != nil {
 		return err
 	}
-	return rest(ctx, "there is no connection, and the status is RED")
+	return idle(ctx, "there is no connection, and the status is RED")
 }
 
-func (w *worker) announceAfter(ctx context.Context, isolation time.Duration, status api.MeterStatus) error {
+func (w *worker) runHookAfter(ctx context.Context, isolation time.Duration, status api.MeterStatus) error {
 	if w.record.Status == status {
 		return nil
 	}
 	due := w.record.Disconnected.Add(isolation)
-	done := engine.Note(ctx, fmt.Sprintf("there is no connection, and the status becomes %s at %s", status.Code, due.Format(time.RFC3339)))
+	done := engine.Note(ctx, fmt.Sprintf("there is no connection, and the status becomes %s at %s",
+		status.Code, due.Format(time.RFC3339)))
 	select {
 	case <-time.After(time.Until(due)):
 	case <-ctx.Done():
 	}
-	if done(); ctx.Err() != nil {
+	done()
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return w.exclusively(ctx, func(ctx context.Context) error { return w.announce(ctx, status) })
+	return w.withMachineLock(ctx, func(ctx context.Context) error { return w.runHook(ctx, status) })
 }

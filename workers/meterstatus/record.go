@@ -12,10 +12,10 @@ import (
 
 const recordFormat = 1
 
-// record is all that an isolated worker has to go on.
+// record is the worker's state on disk. It is all that the worker knows while it is isolated.
 type record struct {
 	Format int             `json:"format"`
-	Status api.MeterStatus `json:"status"` // the last that the charm saw
+	Status api.MeterStatus `json:"status"` // the status that the charm last saw
 
 	// Serving says that the charm has started, and the unit is not being removed.
 	Serving      bool      `json:"serving,omitempty"`
@@ -33,16 +33,19 @@ func (w *worker) load() error {
 	case !found:
 		saved = record{Format: recordFormat, Status: api.MeterStatus{Code: api.MeterNotSet}}
 	case saved.Format > recordFormat:
-		return fmt.Errorf("%s has format %d, and this build reads up to %d: run a newer plenumd", w.recordPath(), saved.Format, recordFormat)
+		return fmt.Errorf("%s has format %d, and this build reads up to %d: run a newer plenumd",
+			w.recordPath(), saved.Format, recordFormat)
 	}
-	w.adopt(saved)
+	w.setRecord(saved)
 	return nil
 }
 
-// save edits the record. During a migration it waits for the disk, so that not even a power cut forgets that.
+// save edits the record and writes it, if it has changed. During a migration the write is synced to disk, so that
+// the Migrating flag survives a power cut.
 func (w *worker) save(edit func(*record)) error {
 	next := w.record
-	if edit(&next); next == w.record {
+	edit(&next)
+	if next == w.record {
 		return nil
 	}
 	write := files.WriteJSON[record]
@@ -52,7 +55,7 @@ func (w *worker) save(edit func(*record)) error {
 	if err := write(w.recordPath(), next); err != nil {
 		return fmt.Errorf("cannot save the meter status: %w", err)
 	}
-	w.adopt(next)
+	w.setRecord(next)
 	return nil
 }
 
@@ -64,14 +67,14 @@ func writeDurably(path string, r record) error {
 	return files.WritePrivate(path, data)
 }
 
-func (w *worker) adopt(r record) {
+func (w *worker) setRecord(r record) {
 	w.record = r
-	w.shown.Reset()
-	w.shown.WithLabelValues(string(r.Status.Code)).Set(1)
+	w.statusGauge.Reset()
+	w.statusGauge.WithLabelValues(string(r.Status.Code)).Set(1)
 }
 
-// noteInputs is the edit that records what this run's inputs say.
-func (w *worker) noteInputs(r *record) {
+// recordInputs updates r from the migration flag and the state of the connection.
+func (w *worker) recordInputs(r *record) {
 	if w.MigrationInactive != nil {
 		r.Migrating = !w.MigrationInactive.Check()
 	}

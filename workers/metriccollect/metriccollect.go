@@ -1,8 +1,7 @@
 // Package metriccollect runs a charm's collect-metrics hook, and spools what it records.
 //
-// The hook runs as soon as the charm has started, and then every five minutes. It
-// may run beside another hook, unless the charm is on ops. It does not run for a charm
-// that declares no metrics.
+// The hook runs as soon as the charm has started, and then every five minutes. It may run at the same time as
+// another hook, unless the charm uses the ops framework. It does not run for a charm that declares no metrics.
 package metriccollect
 
 import (
@@ -26,14 +25,15 @@ import (
 	"github.com/plenum-agents/plenum/workers/internal/restricted"
 )
 
-// period also bounds the hook, since a refresh or a removal has to wait for it.
+// period is the time between collections. It is also the hook's timeout, because a refresh or a removal has to wait
+// for the hook.
 const period = 5 * time.Minute
 
 // unitsMetric is recorded by the agent itself, if the charm declares it.
 const unitsMetric = "juju-units"
 
-// opsState is a database that ops writes in every hook. Of two hooks that have it open
-// at once, one fails with "database is locked".
+// opsState is a database that ops writes in every hook. If two hooks have it open at once, one of them fails with
+// "database is locked".
 const opsState = ".unit-state.db"
 
 // Spool keeps batches until they can be sent.
@@ -46,10 +46,10 @@ type Config struct {
 	Agent *agent.Agent
 	Spool Spool
 
-	// CharmDir is open while the charm is whole and started.
+	// CharmDir can be visited while the charm is fully installed and has started.
 	CharmDir engine.Guest
 
-	// MachineLock is taken only for a charm on ops.
+	// MachineLock is taken only for a charm that uses the ops framework.
 	MachineLock *machinelock.Lock
 
 	HookBinary string // the path of plenum-hook
@@ -57,8 +57,8 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
-// Run collects until ctx ends. A hook that fails records nothing, and leaves the
-// worker degraded until one succeeds.
+// Run collects metrics until ctx ends. A hook that fails records nothing, and leaves the worker degraded until a
+// later hook succeeds.
 func Run(ctx context.Context, cfg Config) error {
 	durations := prometheus.NewSummaryVec(prometheus.SummaryOpts{
 		Name: "plenum_metric_collect_duration_seconds", Help: "How long the collect-metrics hook ran, by result.",
@@ -112,7 +112,8 @@ func collect(ctx context.Context, cfg Config, collectMetrics restricted.Hook) er
 	return cfg.Spool.Add(r.batch)
 }
 
-// declaredMetrics reads the keys each time, since a refresh may change them.
+// declaredMetrics returns the keys in the charm's metrics.yaml. They are not cached, because a refresh may change
+// them.
 func declaredMetrics(charmDir string) (map[string]bool, error) {
 	const file = "metrics.yaml"
 	data, err := os.ReadFile(filepath.Join(charmDir, file))

@@ -49,8 +49,9 @@ func start(t *testing.T, metricsYAML, script string) *unit {
 		files["metrics.yaml"] = metricsYAML
 	}
 	workertest.Start(t, metriccollect.Run, metriccollect.Config{
-		Agent: u.agent, Spool: u, CharmDir: u.charmDir, MachineLock: u.lock, HookBinary: workertest.Charm(t, u.agent, files),
-		Logging: loggo.NewContext(loggo.INFO), Registerer: u.registry,
+		Agent: u.agent, Spool: u, CharmDir: u.charmDir, MachineLock: u.lock,
+		HookBinary: workertest.Charm(t, u.agent, files),
+		Logging:    loggo.NewContext(loggo.INFO), Registerer: u.registry,
 	})
 	time.Sleep(time.Minute)
 	if err := u.charmDir.Unlock(); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
-// recorder gathers the batch of one run of the hook.
+// recorder collects the metrics that one run of the hook adds.
 type recorder struct {
 	declared map[string]bool
 	batch    []api.Metric
@@ -46,7 +46,9 @@ func (r *recorder) addMetric(_ context.Context, call *hook.Call) error {
 			return fmt.Errorf("cannot record metric: %w", err)
 		}
 		// Only the last value of a series is ever shown.
-		batch = slices.DeleteFunc(batch, func(m api.Metric) bool { return m.Key == metric.Key && maps.Equal(m.Labels, labels) })
+		batch = slices.DeleteFunc(batch, func(m api.Metric) bool {
+			return m.Key == metric.Key && maps.Equal(m.Labels, labels)
+		})
 		batch = append(batch, metric)
 	}
 	if len(batch) > api.MaxMetrics {

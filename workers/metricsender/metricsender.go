@@ -31,11 +31,12 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
-// Run empties the spool until ctx ends. A batch leaves it only once the controller
-// has answered, so one may be sent twice. While sending fails the worker is degraded.
+// Run sends the spool's batches until ctx ends. A batch is removed only after the controller has answered, so it
+// may be sent twice. While sending fails, the worker is degraded.
 func Run(ctx context.Context, cfg Config) error {
 	durations := prometheus.NewSummaryVec(prometheus.SummaryOpts{
-		Name: "plenum_metric_send_duration_seconds", Help: "How long it took to send batches of charm metrics, by result.",
+		Name: "plenum_metric_send_duration_seconds",
+		Help: "How long it took to send batches of charm metrics, by result.",
 	}, []string{"result"})
 	cfg.Registerer.MustRegister(durations)
 
@@ -57,8 +58,8 @@ func Run(ctx context.Context, cfg Config) error {
 			result, err = "ok", cfg.Spool.Sent(batch)
 		case ctx.Err() != nil, errors.Is(failure, api.ErrConnectionLost):
 			return failure
-		case errors.Is(failure, api.ErrNotValid): // it must not hold up those behind it
-			cfg.Logger.Warningf("dropping a batch: %v", failure)
+		case errors.Is(failure, api.ErrNotValid): // an invalid batch must not block later batches
+			cfg.Logger.Warningf("dropping a batch of metrics: %v", failure)
 			result, err = "refused", cfg.Spool.Refused(batch)
 		}
 		if err != nil {

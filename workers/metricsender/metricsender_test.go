@@ -32,14 +32,18 @@ func (c *controller) SendMetrics(_ context.Context, batch []api.Metric) (err err
 
 func TestEachBatchIsSentOrCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		spool, _ := workertest.Provide(t, metricspool.Run, metricspool.Config{Agent: workertest.Agent(t), Registerer: prometheus.NewRegistry()})
+		spool, _ := workertest.Provide(t, metricspool.Run,
+			metricspool.Config{Agent: workertest.Agent(t), Registerer: prometheus.NewRegistry()})
 		add := func(key string) {
 			if err := spool.Add([]api.Metric{{Key: key}}); err != nil {
 				t.Fatal(err)
 			}
 		}
 		c := &controller{answers: []error{api.ErrConnectionLost, errors.New("no quorum"), nil, api.ErrNotValid}}
-		cfg := metricsender.Config{API: c, Spool: spool, Logger: loggo.NewContext(loggo.INFO).GetLogger(""), Registerer: prometheus.NewRegistry()}
+		cfg := metricsender.Config{
+			API: c, Spool: spool, Logger: loggo.NewContext(loggo.INFO).GetLogger(""),
+			Registerer: prometheus.NewRegistry(),
+		}
 
 		add("a")
 		if err := workertest.Start(t, metricsender.Run, cfg).Wait(); !errors.Is(err, api.ErrConnectionLost) {

@@ -1,9 +1,8 @@
 // Package metricspool keeps a unit's metrics on disk until the controller has them.
 //
-// The spool is a directory with one file for each batch, and a header with the format
-// and the count of losses. It survives an outage and the agent's death. It holds
-// [Capacity] batches, and then gives up the oldest for each new one. A unit that
-// records no metrics has no directory.
+// The spool is a directory with one file for each batch, and a header file with the format version and the counts
+// of dropped batches. It survives an outage and a crash of the agent. Once it holds [Capacity] batches, each new
+// batch replaces the oldest. A unit that records no metrics has no directory.
 package metricspool
 
 import (
@@ -25,7 +24,7 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
-// Run opens the agent's spool, and offers it until ctx ends.
+// Run opens the agent's spool, passes it to ready, and waits until ctx ends.
 func Run(ctx context.Context, cfg Config, ready func(*Spool)) error {
 	s, err := open(filepath.Join(cfg.Agent.Dir(), "metrics"))
 	if err != nil {
@@ -36,7 +35,8 @@ func Run(ctx context.Context, cfg Config, ready func(*Spool)) error {
 	}, func() float64 { return float64(s.length()) }))
 	for _, reason := range reasons {
 		cfg.Registerer.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
-			Name: "plenum_metric_spool_dropped_batches_total", Help: "Batches of charm metrics that the unit has ever lost.",
+			Name:        "plenum_metric_spool_dropped_batches_total",
+			Help:        "Batches of charm metrics that the unit has ever lost.",
 			ConstLabels: prometheus.Labels{"reason": string(reason)},
 		}, func() float64 { return float64(s.dropped(reason)) }))
 	}

@@ -31,7 +31,7 @@ type reason string
 
 const (
 	overflow   reason = "overflow"
-	unreadable reason = "unreadable" // as after a power cut
+	unreadable reason = "unreadable" // for example, after a power cut
 	refused    reason = "refused"
 )
 
@@ -61,7 +61,8 @@ func open(dir string) (*Spool, error) {
 		return nil, err
 	}
 	if saved.Format > format {
-		return nil, fmt.Errorf("%s has format %d, and this build reads up to %d: run a newer plenumd", dir, saved.Format, format)
+		return nil, fmt.Errorf("%s has format %d, and this build reads up to %d: run a newer plenumd",
+			dir, saved.Format, format)
 	}
 	maps.Copy(s.header.Dropped, saved.Dropped)
 
@@ -103,7 +104,7 @@ func (s *Spool) Add(metrics []api.Metric) error {
 	return err
 }
 
-// Next waits for a batch and returns the oldest. It stays in the spool until it is
+// Next returns the oldest batch, and waits if there is none. The batch stays in the spool until it is passed to
 // [Spool.Sent] or [Spool.Refused].
 func (s *Spool) Next(ctx context.Context) (Batch, error) {
 	for {
@@ -126,7 +127,7 @@ func (s *Spool) oldest() (_ Batch, found bool, err error) {
 		if batch.Metrics, found, err = files.ReadJSON[[]api.Metric](s.path(batch.ID)); found {
 			return batch, true, nil
 		}
-		// A failure to read may pass, but what was read and makes no sense never will.
+		// A read error may be temporary, but a parse error is permanent.
 		if _, failedRead := errors.AsType[*fs.PathError](err); !failedRead {
 			err = s.drop(batch.ID, unreadable)
 		}
@@ -134,23 +135,23 @@ func (s *Spool) oldest() (_ Batch, found bool, err error) {
 	return Batch{}, false, err
 }
 
-// Sent removes a batch that the controller has.
+// Sent removes a batch that the controller has accepted.
 func (s *Spool) Sent(batch Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.remove(batch.ID)
 }
 
-// Refused removes a batch that the controller will never take, and counts it as lost.
+// Refused removes a batch that the controller will never accept, and counts it as dropped.
 func (s *Spool) Refused(batch Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.drop(batch.ID, refused)
 }
 
-// drop counts first, so that a crash cannot hide a loss.
+// drop counts a batch as dropped before it removes the batch, so that a crash cannot hide the loss.
 func (s *Spool) drop(id int64, why reason) error {
-	if !slices.Contains(s.queue, id) { // it overflowed while it was being sent
+	if !slices.Contains(s.queue, id) { // the batch was dropped by an overflow while it was being sent
 		return nil
 	}
 	s.header.Dropped[why]++

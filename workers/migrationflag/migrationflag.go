@@ -1,4 +1,4 @@
-// Package migrationflag follows whether a model is free of any migration.
+// Package migrationflag provides a flag that is true while a model is not being migrated.
 package migrationflag
 
 import (

@@ -1,6 +1,6 @@
-// Package migrationminion does an agent's part in a model's migration. It guards the
-// fortress that the agent's other workers run in, tries out the target, and at the
-// commit point turns the agent to it.
+// Package migrationminion does an agent's part in a model's migration. It locks the fortress that the agent's other
+// workers run in, checks that the agent can log in to the target controller, and at the commit point switches the
+// agent to that controller.
 package migrationminion
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/plenum-agents/plenum/workers/apicaller"
 )
 
-// A target is tried for about three seconds, so that one lost packet aborts nothing.
+// A login to the target is retried for about three seconds, so that one lost packet does not abort a migration.
 const (
 	firstRetry = 200 * time.Millisecond
 	lastRetry  = 1600 * time.Millisecond
@@ -36,13 +36,13 @@ type Config struct {
 	Agent *agent.Agent
 	Guard fortress.Guard
 
-	// Validate is given the agent's own login to the target, where the model is still
-	// frozen. An error aborts the migration.
+	// Validate is called with the agent's own connection to the target, where the model is not yet active. An error
+	// aborts the migration.
 	Validate func(ctx context.Context, target *api.Conn) error
 }
 
-// Run follows the model's migrations. A new phase interrupts the work of the last,
-// since after an abort the guests that a lockdown waits for may never leave.
+// Run watches the model's migrations. A new phase interrupts the work of the previous phase, because after an abort
+// the workers that a lockdown is waiting for may never stop.
 func Run(ctx context.Context, cfg Config) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	var working sync.WaitGroup
@@ -56,10 +56,10 @@ func Run(ctx context.Context, cfg Config) error {
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		phase, cancel := context.WithCancel(ctx)
+		phaseCtx, cancel := context.WithCancel(ctx)
 		interrupt = cancel
 		working.Go(func() {
-			if err := follow(phase, cfg, migration); err != nil && phase.Err() == nil {
+			if err := handlePhase(phaseCtx, cfg, migration); err != nil && phaseCtx.Err() == nil {
 				fail(fmt.Errorf("cannot follow the migration into %s: %w", migration.Phase, err))
 			}
 		})
@@ -67,7 +67,7 @@ func Run(ctx context.Context, cfg Config) error {
 	return nil
 }
 
-func follow(ctx context.Context, cfg Config, migration api.Migration) error {
+func handlePhase(ctx context.Context, cfg Config, migration api.Migration) error {
 	if !migration.Phase.LockedDown() {
 		return cfg.Guard.Unlock()
 	}
@@ -108,5 +108,8 @@ func validate(ctx context.Context, cfg Config, target api.Controller) error {
 		return err
 	}
 	defer conn.Close()
-	return cmp.Or(wrench.At(ctx, "migration-validate"), cfg.Validate(ctx, conn))
+	if err := wrench.At(ctx, "migration-validate"); err != nil {
+		return err
+	}
+	return cfg.Validate(ctx, conn)
 }

@@ -26,8 +26,8 @@ type Config struct {
 
 var errNoConfig = errors.New("the model has no provider config")
 
-// Run offers a Tracker once the cloud has been opened. A later config that cannot be
-// used shows as the worker's health, and stops nothing.
+// Run passes a Tracker to ready once the cloud has been opened. If a later config cannot be used, the worker is
+// degraded and keeps the last good cloud.
 func Run(ctx context.Context, cfg Config, ready func(*Tracker)) error {
 	t := &Tracker{cfg: cfg, last: make(chan opened, 1)}
 	t.last <- opened{}
@@ -41,7 +41,7 @@ func Run(ctx context.Context, cfg Config, ready func(*Tracker)) error {
 		case err != nil:
 			return err
 		case now.cloud == nil && !errors.Is(now.problem, errNoConfig):
-			return now.problem // to be tried again, since the cloud may only be down
+			return now.problem // the engine retries, since the cloud may be down only briefly
 		case now.cloud != nil && !offered:
 			ready(t)
 			offered = true
@@ -51,27 +51,27 @@ func Run(ctx context.Context, cfg Config, ready func(*Tracker)) error {
 	return nil
 }
 
-// Tracker has a model's cloud. It is safe for concurrent use.
+// Tracker holds a model's cloud. It is safe for concurrent use.
 type Tracker struct {
 	cfg  Config
-	last chan opened // whoever takes the value has the lock
+	last chan opened // also a lock: receive to acquire it, and send to release it
 }
 
 type opened struct {
 	cloud   provider.Cloud
 	config  provider.Config
-	problem error // why the model's config is not this one
+	problem error // why the model's current config cannot be used, if it cannot
 }
 
-// Cloud returns the cloud as the model's config has it now or, if that config cannot
-// be used, as the last good one had it. Call it for each pass of work.
+// Cloud returns the cloud, opened with the model's current config. If that config cannot be used, it returns the
+// cloud of the last good config. Call it for each pass of work.
 func (t *Tracker) Cloud(ctx context.Context) (provider.Cloud, error) {
 	now, err := t.refresh(ctx)
 	return now.cloud, err
 }
 
-// refresh reads the config itself, so that a worker which has seen a change to the
-// model never gets a cloud from before that change.
+// refresh reads the config from the controller, rather than relying on the watch. A worker that has seen a change
+// to the model therefore never gets a cloud from before that change.
 func (t *Tracker) refresh(ctx context.Context) (now opened, _ error) {
 	select {
 	case now = <-t.last:
@@ -84,7 +84,8 @@ func (t *Tracker) refresh(ctx context.Context) (now opened, _ error) {
 		return now, err
 	}
 	cloud, problem := t.open(ctx, config, now)
-	if now.problem = problem; problem == nil {
+	now.problem = problem
+	if problem == nil {
 		now.cloud, now.config = cloud, config
 	}
 	return now, nil
@@ -101,7 +102,7 @@ func (t *Tracker) open(ctx context.Context, config provider.Config, last opened)
 		return last.cloud, nil
 	default:
 		if err := t.cfg.Providers.Validate(config, &last.config); err != nil {
-			return nil, fmt.Errorf("the changed config is refused: %w", err)
+			return nil, fmt.Errorf("cannot use the changed provider config: %w", err)
 		}
 	}
 	cloud, err := t.cfg.Providers.Open(ctx, config)

@@ -88,7 +88,8 @@ func TestACloudThatNeverOpenedIsTheWorkersError(t *testing.T) {
 	m, fake, down := &model{}, &providertest.Fake{}, errors.New("down")
 	m.Set(config("1"))
 	fake.Before(providertest.Call{Method: "Open"}, providertest.Fail(down))
-	err := providertracker.Run(t.Context(), providertracker.Config{API: m, Providers: provider.Registry{"fake": fake}}, nil)
+	err := providertracker.Run(t.Context(),
+		providertracker.Config{API: m, Providers: provider.Registry{"fake": fake}}, nil)
 	if !errors.Is(err, down) {
 		t.Errorf("got %v", err)
 	}

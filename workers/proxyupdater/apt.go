@@ -16,14 +16,15 @@ import (
 )
 
 var (
-	// aptHost is what apt can exempt from a proxy. It knows no domains or ranges.
+	// aptHost matches the hosts that apt can exempt from a proxy. apt does not support domain suffixes or address
+	// ranges.
 	aptHost = regexp.MustCompile(`^\w[\w.-]*$`)
 
-	// aptSpecial is what could end a value in apt.conf, which has no escapes.
+	// aptSpecial matches the characters that could end a value in apt.conf, which has no escape syntax.
 	aptSpecial = regexp.MustCompile(`["\\\s]`)
 )
 
-// writeAptConfig makes the file at path say what proxy does, if the host has apt.
+// writeAptConfig writes the proxy settings to path, if the host has apt. With no proxy, it removes the file.
 func writeAptConfig(path string, proxy api.Proxy) error {
 	text := aptConfig(proxy)
 	if text == "" {
@@ -34,9 +35,10 @@ func writeAptConfig(path string, proxy api.Proxy) error {
 	}
 	mode := fs.FileMode(0o644)
 	if strings.Contains(text, "@") {
-		mode = 0o600 // it has a password
+		mode = 0o600 // a proxy URL contains a password
 	}
-	return renameio.WriteFile(path, []byte(text), mode, renameio.WithStaticPermissions(mode), renameio.WithTempDir(filepath.Dir(path)))
+	return renameio.WriteFile(path, []byte(text), mode,
+		renameio.WithStaticPermissions(mode), renameio.WithTempDir(filepath.Dir(path)))
 }
 
 func aptConfig(proxy api.Proxy) string {
@@ -51,7 +53,8 @@ func aptConfig(proxy api.Proxy) string {
 		escaped := aptSpecial.ReplaceAllStringFunc(p.url, func(c string) string { return fmt.Sprintf("%%%02X", c[0]) })
 		fmt.Fprintf(&text, "Acquire::%s::Proxy \"%s\";\n", p.scheme, escaped)
 		for host := range strings.SplitSeq(proxy.NoProxy, ",") {
-			if host = strings.TrimSpace(host); aptHost.MatchString(host) {
+			host = strings.TrimSpace(host)
+			if aptHost.MatchString(host) {
 				fmt.Fprintf(&text, "Acquire::%s::Proxy::%s \"DIRECT\";\n", p.scheme, host)
 			}
 		}

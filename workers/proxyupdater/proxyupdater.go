@@ -1,7 +1,7 @@
 // Package proxyupdater keeps an agent's proxy settings equal to its model's.
 //
-// It changes nothing process-wide, since one process may run many agents. Whatever
-// should use the proxy reads the agent's [Settings].
+// It changes nothing process-wide, because one process may run many agents. Code that should use the proxy reads
+// the agent's [Settings].
 package proxyupdater
 
 import (
@@ -27,12 +27,12 @@ type Config struct {
 	API      API
 	Settings *Settings
 
-	// AptConfig, if set, is a file in apt.conf.d to keep the settings in too.
+	// AptConfig, if set, is the path of a file in apt.conf.d to which the settings are also written.
 	AptConfig string
 }
 
-// Run copies the model's proxy settings to cfg.Settings whenever they change.
-// The last ones stay in force after it returns.
+// Run copies the model's proxy settings to cfg.Settings whenever they change. The last settings stay in force after
+// Run returns.
 func Run(ctx context.Context, cfg Config) error {
 	for model, err := range cfg.API.WatchModel(ctx) {
 		if err != nil {
@@ -43,7 +43,7 @@ func Run(ctx context.Context, cfg Config) error {
 			continue
 		}
 		if err := writeAptConfig(cfg.AptConfig, model.Proxy); err != nil {
-			return fmt.Errorf("cannot give apt the proxy settings: %w", err)
+			return fmt.Errorf("cannot write the proxy settings for apt: %w", err)
 		}
 	}
 	return nil
@@ -64,7 +64,7 @@ func (s *Settings) Get() api.Proxy {
 }
 
 // ProxyFunc is for the Proxy field of an [http.Transport]. It follows the rules of
-// [http.ProxyFromEnvironment], with the current settings for the environment.
+// [http.ProxyFromEnvironment], but with the current settings in place of the environment.
 func (s *Settings) ProxyFunc(req *http.Request) (*url.URL, error) {
 	proxy := s.Get()
 	rules := httpproxy.Config{HTTPProxy: proxy.HTTP, HTTPSProxy: proxy.HTTPS, NoProxy: proxy.NoProxy}

@@ -34,7 +34,9 @@ func TestSettingsFollowTheModel(t *testing.T) {
 		}
 		workertest.Want(t, "the zero value's proxy", proxyFor("http://site.test"), "")
 
-		c, proxy := &controller{}, api.Proxy{HTTP: "plain.test:3128", HTTPS: "http://secure.test", NoProxy: ".near.test"}
+		c, proxy := &controller{}, api.Proxy{
+			HTTP: "plain.test:3128", HTTPS: "http://secure.test", NoProxy: ".near.test",
+		}
 		w := workertest.Start(t, proxyupdater.Run, proxyupdater.Config{API: c, Settings: &settings})
 		synctest.Wait()
 		c.Set(api.Model{Proxy: proxy})
@@ -43,7 +45,8 @@ func TestSettingsFollowTheModel(t *testing.T) {
 
 		workertest.Want(t, "settings", settings.Get(), proxy)
 		for url, want := range map[string]string{
-			"http://site.test": "http://plain.test:3128", "https://site.test": "http://secure.test", "http://db.near.test": "",
+			"http://site.test":  "http://plain.test:3128",
+			"https://site.test": "http://secure.test", "http://db.near.test": "",
 		} {
 			workertest.Want(t, url, proxyFor(url), want)
 		}
@@ -53,8 +56,11 @@ func TestSettingsFollowTheModel(t *testing.T) {
 func TestAptFollowsTheModel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, path := &controller{}, filepath.Join(t.TempDir(), "95proxy")
-		workertest.Start(t, proxyupdater.Run, proxyupdater.Config{API: c, Settings: &proxyupdater.Settings{}, AptConfig: path})
-		c.Set(api.Model{Proxy: api.Proxy{HTTP: "me:secret@plain.test:3128", HTTPS: `http://secure.test/"; Dir "/x`, NoProxy: `near.test, ::1,a"b`}})
+		workertest.Start(t, proxyupdater.Run,
+			proxyupdater.Config{API: c, Settings: &proxyupdater.Settings{}, AptConfig: path})
+		c.Set(api.Model{Proxy: api.Proxy{
+			HTTP: "me:secret@plain.test:3128", HTTPS: `http://secure.test/"; Dir "/x`, NoProxy: `near.test, ::1,a"b`,
+		}})
 		synctest.Wait()
 		text, _ := os.ReadFile(path)
 		workertest.Want(t, "the file", string(text), `Acquire::http::Proxy "http://me:secret@plain.test:3128";

@@ -1,6 +1,5 @@
-// Package remoterelations carries relation data between a model and the offers that it
-// consumes. It runs for the consumer only, and dials each offer's controller, even
-// when that is its own.
+// Package remoterelations carries relation data between a model and the offers that it consumes. It runs only for
+// the consuming model. It dials each offer's controller, even when that is the model's own controller.
 package remoterelations
 
 import (
@@ -18,7 +17,8 @@ import (
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 
-// maxDelay is short, since the other controller cannot say that it is back.
+// maxDelay caps the backoff. It is short, because a retry is the only way to learn that the offer's controller is
+// back.
 const maxDelay = 10 * time.Second
 
 // API is the part of the model's own controller that the worker uses.
@@ -37,7 +37,7 @@ type Config struct {
 	Logger loggo.Logger
 }
 
-// Run keeps up each of the model's links. One that fails holds up no other.
+// Run runs a relay for each of the model's links to an offer. A link that fails does not delay the others.
 func Run(ctx context.Context, cfg Config) error {
 	var relays sync.WaitGroup
 	defer relays.Wait()
@@ -66,7 +66,7 @@ func Run(ctx context.Context, cfg Config) error {
 	return nil
 }
 
-// relay keeps up one link.
+// relay carries the data of one link, and reconnects after a failure.
 type relay struct {
 	Config
 	link     api.Link
@@ -79,7 +79,8 @@ func (r *relay) run(ctx context.Context) {
 		if err == nil || ctx.Err() != nil {
 			return
 		}
-		if r.failures++; r.failures == 1 {
+		r.failures++
+		if r.failures == 1 {
 			r.Logger.Warningf("the link to an offer of model %s is down: %v", r.link.ModelUUID, err)
 		}
 		// If the model's own controller cannot be told, the whole worker is about to stop.
@@ -92,10 +93,11 @@ func (r *relay) run(ctx context.Context) {
 	}
 }
 
-// connect lasts as long as one connection. It returns nil once the link has ended for good.
+// connect dials the offer, and exchanges data until the connection fails. It returns nil once the link has ended
+// for good.
 func (r *relay) connect(ctx context.Context) error {
 	conn, err := r.dial(ctx)
-	modelGone := errors.Is(err, api.ErrModelNotFound) // one that has moved says where to
+	modelGone := errors.Is(err, api.ErrModelNotFound) // a migrated model gives a redirect instead
 	if err == nil {
 		defer conn.Close()
 		err = r.exchange(ctx, conn.Offer())
@@ -106,7 +108,7 @@ func (r *relay) connect(ctx context.Context) error {
 	return err
 }
 
-// dial follows one redirect. A model that has moved on again is found by the next attempt.
+// dial follows one redirect. If the model has moved again since, the next attempt follows the next redirect.
 func (r *relay) dial(ctx context.Context) (*api.Conn, error) {
 	conn, err := api.Dial(ctx, r.link.Info())
 	redirect, moved := errors.AsType[*api.MovedError](err)
@@ -121,13 +123,13 @@ func (r *relay) dial(ctx context.Context) (*api.Conn, error) {
 	return api.Dial(ctx, r.link.Info())
 }
 
-// exchange gives each model the other's side, whenever it changes.
+// exchange sends each model's side of the relation to the other model, whenever that side changes.
 func (r *relay) exchange(ctx context.Context, offer api.OfferClient) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return forward(ctx, r.API.WatchSide(ctx, r.link.Name), offer.Receive) })
 	group.Go(func() error {
 		return forward(ctx, offer.WatchSide(ctx), func(ctx context.Context, side api.Side) error {
-			side.Link = r.link.Name // an offer speaks for no other
+			side.Link = r.link.Name // an offer must not be able to write to another link
 			err := r.API.Receive(ctx, side)
 			if err == nil {
 				r.failures = 0
@@ -139,15 +141,17 @@ func (r *relay) exchange(ctx context.Context, offer api.OfferClient) error {
 	return group.Wait()
 }
 
-// learnAddresses records the nodes that the offer's controller gains. It forgets no address,
-// since one that the user gave may be the only one that works from here.
+// learnAddresses records new addresses of the offer's controller. It never removes an address, because an address
+// that the user gave may be the only one reachable from here.
 func (r *relay) learnAddresses(ctx context.Context, offer api.OfferClient) error {
 	for addresses, err := range offer.WatchAddresses(ctx) {
 		if err != nil {
 			return err
 		}
 		to := r.link.Controller
-		fresh := slices.DeleteFunc(addresses, func(address string) bool { return slices.Contains(to.Addresses, address) })
+		fresh := slices.DeleteFunc(addresses, func(address string) bool {
+			return slices.Contains(to.Addresses, address)
+		})
 		if len(fresh) == 0 {
 			continue
 		}

@@ -24,9 +24,9 @@ type Strategy struct {
 	Factor   float64
 }
 
-// Delay returns how long to wait after a hook has failed so many times in a row:
+// Delay returns how long to wait after a hook has failed the given number of times in a row:
 // Min after the first failure, and Factor times longer after each further one.
-// It is varied by up to a tenth, and is never more than Max.
+// The delay varies at random by up to a tenth, and is never more than Max.
 func (s Strategy) Delay(failures int) time.Duration {
 	exact := min(float64(s.Min)*math.Pow(s.Factor, float64(max(failures, 1)-1)), float64(s.Max))
 	return min(time.Duration(exact*(1+jitter*(2*rand.Float64()-1))), s.Max)
@@ -47,7 +47,7 @@ type Config struct {
 	API API
 }
 
-// Run offers the model's strategy, and returns dependency.ErrBounce when it changes.
+// Run passes the model's strategy to ready, and returns dependency.ErrBounce when the strategy changes.
 func Run(ctx context.Context, cfg Config, ready func(Strategy)) error {
 	var offered *Strategy
 	for model, err := range cfg.API.WatchModel(ctx) {

@@ -42,12 +42,14 @@ func TestBouncesOnlyWhenTheStrategyChanges(t *testing.T) {
 
 func TestDelay(t *testing.T) {
 	for failures, about := range map[int]time.Duration{
-		0: 5 * time.Second, 1: 5 * time.Second, 2: 10 * time.Second, 6: 160 * time.Second, 7: enabled.Max, math.MaxInt: enabled.Max,
+		0: 5 * time.Second, 1: 5 * time.Second, 2: 10 * time.Second,
+		6: 160 * time.Second, 7: enabled.Max, math.MaxInt: enabled.Max,
 	} {
 		seen := map[time.Duration]bool{}
 		for range 100 {
 			delay := enabled.Delay(failures)
-			if seen[delay] = true; (delay-about).Abs() > about/10 || delay > enabled.Max {
+			seen[delay] = true
+			if (delay-about).Abs() > about/10 || delay > enabled.Max {
 				t.Fatalf("the delay after %d failures is %v, want about %v", failures, delay, about)
 			}
 		}

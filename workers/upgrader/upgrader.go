@@ -1,5 +1,5 @@
-// Package upgrader keeps an agent at the version that its controller wants. It opens a
-// gate when no upgrade is due. When one is, it fetches the binaries and restarts the agent.
+// Package upgrader keeps an agent at the version that its controller wants. When no upgrade is due, it opens a
+// gate. When an upgrade is due, it fetches the binaries and restarts the agent.
 package upgrader
 
 import (
@@ -31,16 +31,16 @@ type API interface {
 type Config struct {
 	API     API
 	Agent   *agent.Agent
-	Version string // the one that is running
+	Version string // the running version
 	Logger  loggo.Logger
 
 	Steps gate.Waiter   // opens when the steps of the last upgrade have run
-	Check gate.Unlocker // to open when no upgrade is due
+	Check gate.Unlocker // opened by this worker when no upgrade is due
 }
 
-// Run reports the running version, and then follows the wanted one. An older one is no
-// reason to wait, since an agent is never downgraded. Nor are steps that have yet to
-// pass, since a later version may be what mends them.
+// Run reports the running version, and then watches the wanted version. An older wanted version opens the gate too,
+// because an agent is never downgraded. An upgrade goes ahead even if the previous upgrade's steps have not
+// succeeded, because the newer version may fix them.
 func Run(ctx context.Context, cfg Config) error {
 	if err := supervisor.ConfirmTrial(cfg.Agent.Dir(), cfg.Version); err != nil {
 		return err
@@ -58,7 +58,7 @@ func Run(ctx context.Context, cfg Config) error {
 				return err
 			}
 		case !first && !cfg.Steps.IsUnlocked():
-			return fmt.Errorf("the upgrade steps are to be tried again: %w", agent.ErrRestart)
+			return fmt.Errorf("restarting to retry the upgrade steps: %w", agent.ErrRestart)
 		default:
 			engine.SetHealth(ctx, nil)
 			cfg.Check.Unlock()
@@ -77,27 +77,31 @@ func upgrade(ctx context.Context, cfg Config, wanted api.Upgrade) error {
 	case err != nil:
 		return err
 	case last.Failure != "" && last.Version == trial.Version && last.Attempt == trial.Attempt:
-		cfg.Check.Unlock() // the point of a rollback is to carry on as before
-		return fail(ctx, cfg, wanted, fmt.Errorf("it was rolled back to %s: %s", cfg.Version, last.Failure))
+		cfg.Check.Unlock() // after a rollback, the agent carries on at its old version
+		return reportFailure(ctx, cfg, wanted, fmt.Errorf("it was rolled back to %s: %s", cfg.Version, last.Failure))
 	case !supervised && cfg.Agent.Config().Tag.Kind() == names.UnitTagKind:
-		engine.SetHealth(ctx, fmt.Errorf("it runs %s, and waits to be restarted on %s with its machine", cfg.Version, wanted.Version))
+		engine.SetHealth(ctx, fmt.Errorf("the agent runs %s, and waits to be restarted on %s with its machine",
+			cfg.Version, wanted.Version))
 		return nil
 	case !supervised:
-		return fail(ctx, cfg, wanted, errors.New(`no "plenumd supervise" runs the agent, so its binaries must be replaced by hand`))
+		return reportFailure(ctx, cfg, wanted,
+			errors.New(`the agent does not run under "plenumd supervise", so its binaries must be replaced by hand`))
 	}
 
 	defer engine.Note(ctx, "fetching version "+wanted.Version)()
-	err = supervisor.BeginTrial(dir, trial, func(dir string) error { return cfg.API.FetchBinaries(ctx, wanted.Version, dir) })
+	err = supervisor.BeginTrial(dir, trial, func(dir string) error {
+		return cfg.API.FetchBinaries(ctx, wanted.Version, dir)
+	})
 	switch {
 	case err == nil:
 		return fmt.Errorf("upgrading from %s to %s: %w", cfg.Version, wanted.Version, agent.ErrRestart)
 	case ctx.Err() != nil, errors.Is(err, api.ErrConnectionLost):
 		return err
 	}
-	return errors.Join(err, fail(ctx, cfg, wanted, err)) // the engine tries again
+	return errors.Join(err, reportFailure(ctx, cfg, wanted, err)) // the engine tries again
 }
 
-func fail(ctx context.Context, cfg Config, wanted api.Upgrade, cause error) error {
+func reportFailure(ctx context.Context, cfg Config, wanted api.Upgrade, cause error) error {
 	problem := fmt.Errorf("cannot upgrade to %s: %w", wanted.Version, cause)
 	cfg.Logger.Errorf("%v", problem)
 	engine.SetHealth(ctx, problem)

@@ -48,7 +48,9 @@ func config(t *testing.T, c *controller, tag names.Tag, check *gate.Lock) upgrad
 	if err := a.Change(func(c *agent.Config) { c.Tag = tag }); err != nil {
 		t.Fatal(err)
 	}
-	return upgrader.Config{API: c, Agent: a, Version: "1.9.0", Logger: workertest.Logger(), Steps: gate.NewLock(), Check: check}
+	return upgrader.Config{
+		API: c, Agent: a, Version: "1.9.0", Logger: workertest.Logger(), Steps: gate.NewLock(), Check: check,
+	}
 }
 
 func TestGateOpensWhenNoUpgradeIsDue(t *testing.T) {
@@ -66,11 +68,14 @@ func TestGateOpensWhenNoUpgradeIsDue(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			c, check := &controller{}, gate.NewLock()
 			c.wanted.Set(api.Upgrade{Version: test.wanted})
-			g := enginetest.Start(t, dependency.Manifolds{"upgrader": engine.Run(engine.Fixed(config(t, c, test.tag, check)), upgrader.Run)})
+			g := enginetest.Start(t,
+				dependency.Manifolds{"upgrader": engine.Run(engine.Fixed(config(t, c, test.tag, check)), upgrader.Run)})
 			workertest.Want(t, "the reported version", c.running, "1.9.0")
 			health := g.Status("upgrader").Degraded
-			if check.IsUnlocked() != (test.health == "") || !strings.Contains(health, test.health) || (c.report.Failure != "") != test.fails {
-				t.Errorf("%+v: the gate is open: %v, the health is %q, and the report %+v", test, check.IsUnlocked(), health, c.report)
+			if check.IsUnlocked() != (test.health == "") || !strings.Contains(health, test.health) ||
+				(c.report.Failure != "") != test.fails {
+				t.Errorf("%+v: the gate is open: %v, the health is %q, and the report %+v",
+					test, check.IsUnlocked(), health, c.report)
 			}
 		})
 	}

@@ -10,11 +10,11 @@ import (
 
 const minFreeMiB = 100
 
-// CheckDisk is the default check before the steps: that the agent's disk has 100 MiB free.
+// CheckDisk is the default [Config.PreCheck]. It fails unless the agent's disk has 100 MiB free.
 func CheckDisk(_ context.Context, a *agent.Agent) error {
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(a.Dir(), &disk); err != nil {
-		return fmt.Errorf("cannot measure the disk of %s: %w", a.Dir(), err)
+		return fmt.Errorf("cannot read the free disk space of %s: %w", a.Dir(), err)
 	}
 	if free := disk.Bavail * uint64(disk.Bsize) >> 20; free < minFreeMiB {
 		return fmt.Errorf("%s has %d MiB free, and needs %d", a.Dir(), free, minFreeMiB)

@@ -1,5 +1,4 @@
-// Package upgradesteps brings an agent's data up to the version that it runs, and
-// opens a gate once it has.
+// Package upgradesteps upgrades an agent's data to the running version, and then opens a gate.
 package upgradesteps
 
 import (
@@ -26,10 +25,10 @@ const (
 	retryDelay = 2 * time.Minute
 )
 
-// Step is one thing to do on the way to a version. It must be safe to repeat.
+// Step is one change that an upgrade makes to an agent's data. It must be safe to repeat.
 type Step struct {
-	// Version is the first that needs the step, such as 1.2.0. A step with none runs at
-	// every upgrade, before the others.
+	// Version is the first version that needs the step, such as 1.2.0. A step with no version runs at every
+	// upgrade, before the others.
 	Version string
 
 	Description string
@@ -48,7 +47,7 @@ type Config struct {
 	Gate   *gate.Lock
 	Logger loggo.Logger
 
-	// From is the version that the agent's data is at, and To the one that is running.
+	// From is the version of the agent's data, and To is the running version.
 	From, To string
 	Steps    []Step
 
@@ -56,8 +55,8 @@ type Config struct {
 	PreCheck func(ctx context.Context, a *agent.Agent) error
 }
 
-// Run runs the steps that are due, opens the gate and finishes. If they keep failing
-// it says so in the agent's status, and leaves the gate shut for an operator.
+// Run runs the steps that are due, opens the gate and returns. If the steps keep failing, it reports the failure in
+// the agent's status, and leaves the gate closed until an operator acts.
 func Run(ctx context.Context, cfg Config) error {
 	// Once a step has touched the agent's data, there is no going back to the old binaries.
 	if err := supervisor.ConfirmTrial(cfg.Agent.Dir(), cfg.To); err != nil {
@@ -72,10 +71,12 @@ func Run(ctx context.Context, cfg Config) error {
 		if ctx.Err() != nil || errors.Is(err, api.ErrConnectionLost) {
 			return err
 		}
-		err = fmt.Errorf("cannot upgrade from %s to %s (attempt %d of %d): %w", cfg.From, cfg.To, attempt, attempts, err)
+		err = fmt.Errorf("cannot upgrade from %s to %s (attempt %d of %d): %w",
+			cfg.From, cfg.To, attempt, attempts, err)
 		cfg.Logger.Errorf("%v", err)
 		engine.SetHealth(ctx, err)
-		if err := cfg.API.ReportUpgrade(ctx, api.UpgradeReport{Version: cfg.To, Failure: err.Error()}); err != nil || attempt == attempts {
+		report := api.UpgradeReport{Version: cfg.To, Failure: err.Error()}
+		if err := cfg.API.ReportUpgrade(ctx, report); err != nil || attempt == attempts {
 			return err
 		}
 		select {
@@ -100,12 +101,16 @@ func upgrade(ctx context.Context, cfg Config) error {
 	if err := check(ctx, cfg.Agent); err != nil {
 		return fmt.Errorf("the check before the upgrade failed: %w", err)
 	}
-	inOrder := slices.SortedStableFunc(slices.Values(cfg.Steps), func(a, b Step) int { return version.Compare(a.Version, b.Version) })
+	inOrder := slices.SortedStableFunc(slices.Values(cfg.Steps), func(a, b Step) int {
+		return version.Compare(a.Version, b.Version)
+	})
 	for _, step := range inOrder {
 		if step.Version != "" && !version.Valid(step.Version) {
-			return fmt.Errorf("the step %q has the version %q, which is not of the form 1.2.3", step.Description, step.Version)
+			return fmt.Errorf("the step %q has the version %q, which is not of the form 1.2.3",
+				step.Description, step.Version)
 		}
-		if step.Version == "" || (version.Compare(step.Version, cfg.From) > 0 && version.Compare(step.Version, cfg.To) <= 0) {
+		inRange := version.Compare(step.Version, cfg.From) > 0 && version.Compare(step.Version, cfg.To) <= 0
+		if step.Version == "" || inRange {
 			if err := run(ctx, cfg, step); err != nil {
 				return fmt.Errorf("%s: %w", step.Description, err)
 			}

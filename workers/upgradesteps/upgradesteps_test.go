@@ -31,10 +31,12 @@ func newUpgrade(t *testing.T) *upgrade {
 		}
 	}
 	u.Config = upgradesteps.Config{
-		API: u, Agent: workertest.Agent(t), Gate: gate.NewLock(), Logger: workertest.Logger(), From: "1.2.0", To: "1.10.0", PreCheck: step("check"),
+		API: u, Agent: workertest.Agent(t), Gate: gate.NewLock(),
+		Logger: workertest.Logger(), From: "1.2.0", To: "1.10.0", PreCheck: step("check"),
 	}
 	for _, version := range []string{"1.10.0", "1.11.0", "1.2.0", "1.9.0"} {
-		u.Steps = append(u.Steps, upgradesteps.Step{Version: version, Description: "step " + version, Run: step(version)})
+		u.Steps = append(u.Steps,
+			upgradesteps.Step{Version: version, Description: "step " + version, Run: step(version)})
 	}
 	return u
 }
@@ -91,7 +93,8 @@ func TestHopelessUpgradeLeavesTheGateShut(t *testing.T) {
 			u := newUpgrade(t)
 			spoil(u)
 			err := upgradesteps.Run(t.Context(), u.Config)
-			if got := u.report.Failure; err != nil || !strings.Contains(got, "attempt 5 of 5") || !strings.HasSuffix(got, want) {
+			got := u.report.Failure
+			if err != nil || !strings.Contains(got, "attempt 5 of 5") || !strings.HasSuffix(got, want) {
 				t.Errorf("got %v and the failure %q, want %q", err, got, want)
 			}
 			u.wantDone(t, false)
@@ -105,7 +108,8 @@ func TestHopelessUpgradeLeavesTheGateShut(t *testing.T) {
 func TestLostConnectionIsNoFailedAttempt(t *testing.T) {
 	u := newUpgrade(t)
 	u.Set("1.9.0", api.ErrConnectionLost)
-	if err := upgradesteps.Run(t.Context(), u.Config); !errors.Is(err, api.ErrConnectionLost) || u.report != (api.UpgradeReport{}) {
+	err := upgradesteps.Run(t.Context(), u.Config)
+	if !errors.Is(err, api.ErrConnectionLost) || u.report != (api.UpgradeReport{}) {
 		t.Errorf("got %v, and the report %+v", err, u.report)
 	}
 	u.wantDone(t, false)
