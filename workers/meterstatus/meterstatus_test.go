@@ -60,7 +60,7 @@ func (u *unit) SetHandled(_ context.Context, h api.Handled) error {
 // unstarted runs a test of a connected unit whose charm has yet to start.
 func unstarted(t *testing.T, test func(*unit)) {
 	synctest.Test(t, func(t *testing.T) {
-		u, a := &unit{T: t, started: make(chan struct{}), fortress: fortress.New(t.Context())}, workertest.Agent(t)
+		u, a := &unit{T: t, started: make(chan struct{}), fortress: newFortress()}, workertest.Agent(t)
 		u.cfg = meterstatus.Config{
 			Agent: a, Memory: &meterstatus.Memory{},
 			MachineLock: machinelock.New(a.Dir()), Logging: loggo.NewContext(loggo.INFO),
@@ -105,6 +105,10 @@ func (u *unit) restart(conn meterstatus.API, flag engine.Flag, guest engine.Gues
 	synctest.Wait()
 }
 
+// newFortress returns a fortress that outlives the worker. One that ended with the test would race with the
+// worker's own stop.
+func newFortress() *fortress.Fortress { return fortress.New(context.Background()) }
+
 func (u *unit) connect() {
 	u.must(u.fortress.Unlock())
 	u.restart(u, flags.Value(true), u.fortress)
@@ -114,7 +118,7 @@ func (u *unit) disconnect() { u.restart(nil, nil, u.fortress) }
 
 // restartAgent leaves it with no connection, and a fortress that nobody will open.
 func (u *unit) restartAgent() {
-	u.cfg.Memory, u.fortress = &meterstatus.Memory{}, fortress.New(u.Context())
+	u.cfg.Memory, u.fortress = &meterstatus.Memory{}, newFortress()
 	u.disconnect()
 }
 

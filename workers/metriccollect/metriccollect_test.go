@@ -1,6 +1,7 @@
 package metriccollect_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -42,7 +43,8 @@ func (u *unit) Add(batch []api.Metric) error {
 
 // start runs the worker for a charm that starts a minute later.
 func start(t *testing.T, metricsYAML, script string) *unit {
-	u := &unit{agent: workertest.Agent(t), charmDir: fortress.New(t.Context()), registry: prometheus.NewRegistry()}
+	charmDir := fortress.New(context.Background()) // outlives the worker, so that their stops do not race
+	u := &unit{agent: workertest.Agent(t), charmDir: charmDir, registry: prometheus.NewRegistry()}
 	u.lock = machinelock.New(u.agent.Dir())
 	files := map[string]string{"hooks/collect-metrics": "#!/bin/sh\n" + script}
 	if metricsYAML != "" {
