@@ -39,6 +39,9 @@ func (r *run) Get(name string, out any) error {
 	if _, panicked := errors.AsType[*PanicError](err); panicked {
 		return fmt.Errorf("cannot get the output of %q: %w", name, err)
 	}
+	if errors.Is(err, errNotExposed) {
+		return r.recordMissing(name, "not exposed")
+	}
 	if err == nil {
 		r.noteFlag(input, out)
 	}

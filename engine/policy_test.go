@@ -124,11 +124,11 @@ func TestStartTimeout(t *testing.T) {
 func TestBadPolicyIsRefused(t *testing.T) {
 	job := engine.Once("w", engine.Fixed(0), func(context.Context, int) (int, error) { return 0, nil })
 	for want, m := range map[string]dependency.Manifold{
-		"negative duration":            engine.Policy{Heartbeat: -1}.Decorate(idle()),
-		"but no Heartbeat":         engine.Policy{RestartUnresponsive: true}.Decorate(idle()),
-		"only for a manifold made": engine.Policy{Rerun: true}.Decorate(idle()),
-		"does not keep running":    engine.Policy{MustRun: true}.Decorate(job),
-		"not one of its inputs":    engine.Policy{ParksAt: "keep"}.Decorate(idle()),
+		"negative duration":                engine.Policy{Heartbeat: -1}.Decorate(idle()),
+		"but no Heartbeat":                 engine.Policy{RestartUnresponsive: true}.Decorate(idle()),
+		"only for a manifold made":         engine.Policy{Rerun: true}.Decorate(idle()),
+		"does not keep running":            engine.Policy{MustRun: true}.Decorate(job),
+		"not one of the manifold's inputs": engine.Policy{ParksAt: "keep"}.Decorate(idle()),
 	} {
 		wantText(t, engine.Check(dependency.Manifolds{"w": m}), want)
 	}
@@ -228,5 +228,16 @@ func TestWiringThatReadsAFieldIsExplained(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		wantText(t, r.Install("w", m),
 			`cannot install "w"`, `panicked after reading "store"`, "zero values", "policy_test.go")
+	})
+}
+
+func TestDecoratedInputWithNoOutputIsNamed(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.install(dependency.Manifolds{
+			"store": engine.Policy{MustRun: true}.Decorate(idle()),
+			"w":     printer(r, engine.Key[string]("store").Need),
+		})
+		r.wantState(engine.Missing, "w")
+		wantText(t, r.status("w").Error, `"store" not exposed`)
 	})
 }
