@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"reflect"
 	"sync"
@@ -85,15 +86,30 @@ func Publish[T, C any](
 
 // Derive returns a manifold that offers one part of a live value. It bounces, and so restarts
 // its dependents, only when that part changes. Parts are compared with reflect.DeepEqual.
+//
+// A part that holds a func or a NaN never compares equal. The manifold then bounces at every
+// new value, and shows as degraded. Derive plain data, and add the func in a wiring function.
 func Derive[P, T any](key Key[P], from Key[*Live[T]], part func(T) P) dependency.Manifold {
 	return Provide(key, from.Need, func(ctx context.Context, live *Live[T], ready func(P)) error {
-		offered := part(live.Get())
+		value, changed := live.Next()
+		offered := part(value)
+		if !reflect.DeepEqual(part(value), offered) {
+			SetHealth(ctx, errIncomparable)
+		}
 		ready(offered)
-		for value := range live.Watch(ctx) {
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-changed:
+			}
+			value, changed = live.Next()
 			if !reflect.DeepEqual(part(value), offered) {
 				return dependency.ErrBounce
 			}
 		}
-		return nil
 	})
 }
+
+var errIncomparable = errors.New("cannot tell when the derived part changes, so every new value restarts its " +
+	"dependents: the part is not equal to itself; keep funcs and NaNs out of it")

@@ -201,3 +201,21 @@ func TestRerunOneShotFollowsItsInput(t *testing.T) {
 		r.wantState(engine.Finished, "schema")
 	})
 }
+
+func TestDerivedPartWithAFuncDoesNotLoop(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		type config struct{ Configure func() }
+		live := engine.NewLive(liveSettings{})
+		r.install(dependency.Manifolds{
+			"settings": engine.Value(liveKey, live),
+			"config":   engine.Derive("config", liveKey, func(liveSettings) config { return config{func() {}} }),
+		})
+		pass(time.Hour)
+		wantText(t, r.status("config").Degraded, "keep funcs and NaNs out")
+		live.Set(liveSettings{Greeting: "hi"})
+		pass(time.Hour)
+		if status := r.status("config"); status.State != engine.Started || status.StartCount != 2 {
+			t.Errorf("the manifold is %s after %d starts, want started after 2", status.State, status.StartCount)
+		}
+	})
+}
