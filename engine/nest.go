@@ -79,13 +79,20 @@ func host(ctx context.Context, cfg Config, manage func(context.Context, *Engine)
 		<-child.drained
 	}()
 	err = guard(func() error { return manage(managing, child) })
-	if errors.Is(err, ErrShuttingDown) || (managing.Err() != nil && cancellation.Only(err)) {
+	refused := errors.Is(err, ErrShuttingDown) && child.isShuttingDown() // the error may be another engine's
+	if refused || (managing.Err() != nil && cancellation.Only(err)) {
 		err = nil // manage has only noticed a stop that began elsewhere
 	} else if err != nil {
 		child.stopFor(Stop{Cause: CauseError})
 	}
 	<-drained
 	return cmp.Or(child.err, err)
+}
+
+func (e *Engine) isShuttingDown() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.dying()
 }
 
 // nestedStop returns what the workers of r's nested engine are told when its context ends.

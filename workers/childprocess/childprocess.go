@@ -48,9 +48,10 @@ type Config struct {
 // executed. An exit status other than 0 is the worker's error; to treat 0 as one too, give the
 // manifold a MustRun [engine.Policy].
 //
-// To stop, the whole group gets TERM, and KILL shortly before the worker's deadline. Needing
-// KILL is an error. The same happens to what a program leaves behind when it exits. On Linux,
-// the program is also killed if the parent dies.
+// To stop, the whole group gets TERM. The worker waits until the program has exited and no
+// process has its output open, and then sends KILL to the rest of the group. If that wait nears
+// the worker's deadline, it sends KILL early and fails. Processes that the program leaves in its
+// group when it exits get the same signals. On Linux, the program is also killed if the parent dies.
 func Manifold(wire func(*engine.In) Config) dependency.Manifold { return engine.Serve(wire, run) }
 
 func run(ctx context.Context, cfg Config, ready func()) error {
@@ -75,9 +76,11 @@ func run(ctx context.Context, cfg Config, ready func()) error {
 	case <-c.exited:
 	}
 	switch killed := c.stop(ctx); {
-	case killed && asked:
+	case killed && asked && endedBy(c.err, syscall.SIGKILL):
 		return fmt.Errorf("%s did not stop on TERM, and was killed", cfg.Command[0])
-	case c.err == nil || (asked && endedByTerm(c.err)):
+	case killed && asked:
+		return fmt.Errorf("%s has exited, but a process that it started did not stop on TERM", cfg.Command[0])
+	case c.err == nil || (asked && endedBy(c.err, syscall.SIGTERM)):
 		return nil
 	default:
 		return fmt.Errorf("%s: %w", cfg.Command[0], c.err)
@@ -90,7 +93,7 @@ type child struct {
 	pipes  []*os.File
 	exited chan struct{} // closed once err is set
 	err    error
-	gone   chan struct{} // closed once it has exited, and no process has its output open
+	gone   chan struct{} // closed once the program has exited, and no process has its output open
 }
 
 func start(cfg Config, log *slog.Logger) (*child, error) {
@@ -165,12 +168,12 @@ func logLines(r io.Reader, log *slog.Logger) {
 	}
 }
 
-// endedByTerm reports whether TERM ended a program, or the command of a shell.
-func endedByTerm(err error) bool {
+// endedBy reports whether a signal ended a program, or the command of a shell.
+func endedBy(err error, signal syscall.Signal) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	if !ok {
 		return false
 	}
 	status, ok := exit.Sys().(syscall.WaitStatus)
-	return ok && (status.Signal() == syscall.SIGTERM || status.ExitStatus() == 128+int(syscall.SIGTERM))
+	return ok && (status.Signal() == signal || status.ExitStatus() == 128+int(signal))
 }

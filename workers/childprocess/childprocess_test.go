@@ -129,3 +129,12 @@ func TestProgramThatCannotRun(t *testing.T) {
 	supervise(t, engine.Policy{}, childprocess.Config{}).waitForLog("Command is empty")
 	supervise(t, engine.Policy{}, childprocess.Config{Command: []string{"/no/such"}}).waitForLog("cannot run /no/such")
 }
+
+func TestErrorSaysWhenOnlyAGrandchildIgnoresTerm(t *testing.T) {
+	script := shell(`(trap '' TERM; echo up; sleep 600) & wait`)
+	s := supervise(t, engine.Policy{StopTimeout: 2 * time.Second}, script)
+	s.waitForLog("line=up")
+	if err := s.stop(); err == nil || !strings.Contains(err.Error(), "a process that it started did not stop") {
+		t.Errorf("got %v", err)
+	}
+}

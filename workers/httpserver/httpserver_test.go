@@ -249,3 +249,48 @@ func TestActivatedSocketSurvivesARestartOfTheListener(t *testing.T) {
 		t.Errorf("%v:\n%s", err, output)
 	}
 }
+
+// serving is a graph whose handler is fn.
+func serving(fn http.HandlerFunc) dependency.Manifolds {
+	return dependency.Manifolds{
+		serverKey.Name(): httpserver.Listen(serverKey, engine.Fixed(anyPort)),
+		"api":            httpserver.Serve(serverKey, engine.Fixed[http.Handler](fn)),
+	}
+}
+
+func TestPanicInAHandlerEndsOnlyItsRequest(t *testing.T) {
+	e, address := start(t, serving(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/panic" {
+			panic("boom")
+		}
+	}))
+	wantReply(t, <-getLater(address+"/panic"), "Get ")
+	wantReply(t, <-getLater(address), "200 ")
+	e.Kill()
+	check(t, e.Wait())
+	check(t, e.StopError())
+}
+
+func TestHijackedConnectionIsCutOffAtTheDeadline(t *testing.T) {
+	hijacked := make(chan struct{})
+	manifolds := serving(func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		close(hijacked)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		defer conn.Close()
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	manifolds["api"] = engine.Policy{StopTimeout: 100 * time.Millisecond}.Decorate(manifolds["api"])
+	e, address := start(t, manifolds)
+	reply := getLater(address)
+	<-hijacked
+	e.Kill()
+	check(t, e.Wait())
+	if err := e.StopError(); err == nil || !strings.Contains(err.Error(), "requests cut off: 1") {
+		t.Errorf("got %v", err)
+	}
+	wantReply(t, <-reply, "Get ")
+}

@@ -20,6 +20,7 @@ import (
 //
 // The worker ends only when its requests have, so its inputs outlive them. Requests that are
 // still running near its deadline are cancelled and cut off, and the worker then fails.
+// A hijacked connection, such as a WebSocket, counts as a request only until its handler returns.
 func Serve(server engine.Key[*Server], wire func(*engine.In) http.Handler) dependency.Manifold {
 	return engine.Serve(func(in *engine.In) serveConfig {
 		return serveConfig{server: server.Need(in), handler: wire(in)}

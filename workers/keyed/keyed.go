@@ -11,6 +11,7 @@ import (
 	"iter"
 	"maps"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -108,7 +109,13 @@ func (s set[V]) update(items map[string]V) (problems error) {
 	return problems
 }
 
-func (s set[V]) install(key string, value V) error {
+func (s set[V]) install(key string, value V) (err error) {
+	defer func() {
+		// Config.Manifold may panic on one bad value, which must not stop the other keys.
+		if panicked := recover(); panicked != nil {
+			err = &engine.PanicError{Value: panicked, Stack: debug.Stack()}
+		}
+	}()
 	s.installed[key] = value
 	m := s.manifold(key, value)
 	if err := s.engine.Replace(key, m); !errors.Is(err, engine.ErrNotInstalled) {

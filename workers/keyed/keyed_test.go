@@ -24,6 +24,8 @@ func tenant(_, plan string) dependency.Manifold {
 	switch plan {
 	case "invalid":
 		return dependency.Manifold{}
+	case "panic":
+		panic("bad plan")
 	case "graph":
 		return engine.Nested(engine.Fixed(dependency.Manifolds{"db": enginetest.Idle(), "api": enginetest.Idle("db")}))
 	}
@@ -104,12 +106,33 @@ func TestKeyMayBeAGraph(t *testing.T) {
 	})
 }
 
+func TestKeyMayHaveAnyCharacters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		names := []string{"a/b", "two words", `"quoted"`, "line\n\nbreak", "東京", "\xff"}
+		items := plans{}
+		for _, name := range names {
+			items[name] = "graph"
+		}
+		g, _ := start(t, items)
+		if err := g.Engine.Snapshot().Ready(); err != nil {
+			t.Error(err)
+		}
+		for _, name := range names {
+			if g.Engine.Find("main/tenants/"+name) == nil || g.Engine.Find("main/tenants").Stacks(name) == "" {
+				t.Errorf("cannot find the engine or the stacks of key %q", name)
+			}
+		}
+	})
+}
+
 func TestInvalidKeyStopsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, live := start(t, plans{"a": "free", "b": "invalid"})
+		g, live := start(t, plans{"a": "free", "b": "invalid", "c": "panic", "": "free"})
 		wantKeys(t, g, "a:started:1")
-		if got := g.Status("tenants").Degraded; !strings.Contains(got, `cannot run key "b"`) {
-			t.Errorf("the set's health is %q", got)
+		for _, want := range []string{`cannot run key "b"`, `key "c": panic: bad plan`, `cannot run key ""`} {
+			if got := g.Status("tenants").Degraded; !strings.Contains(got, want) {
+				t.Errorf("the set's health lacks %q: %s", want, got)
+			}
 		}
 		live.Set(plans{"a": "free"})
 		if got := g.Status("tenants").Degraded; got != "" {
@@ -120,7 +143,7 @@ func TestInvalidKeyStopsNoOther(t *testing.T) {
 
 func TestErrorOfTheSourceIsTheErrorOfTheSet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		lost := errors.New("lost the connection")
+		lost := fmt.Errorf("cannot list the tenants of another engine: %w", engine.ErrShuttingDown)
 		items := func(context.Context) iter.Seq2[plans, error] {
 			return func(yield func(plans, error) bool) { _ = yield(plans{"a": "free"}, nil) && yield(nil, lost) }
 		}

@@ -46,14 +46,14 @@ func (s *schedule) run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	for {
-		slot := s.next(cfg.Period)
-		if err := waitUntil(ctx, slot.Add(rand.N(cfg.Jitter+1))); err != nil {
+		slot, delay := s.next(cfg.Period), rand.N(max(cfg.Jitter, 1))
+		if err := waitUntil(ctx, slot.Add(delay)); err != nil {
 			return err
 		}
 		if err := cfg.Job(ctx); err != nil {
 			return err
 		}
-		if err := s.record(slot, cfg); err != nil {
+		if err := s.record(slot, delay, cfg); err != nil {
 			return err
 		}
 	}

@@ -167,3 +167,27 @@ func TestBadConfig(t *testing.T) {
 		})
 	}
 }
+
+func TestLargeJitterSkipsNoRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRuns()
+		job := func(ctx context.Context) error {
+			select {
+			case <-time.After(10 * time.Minute):
+			case <-ctx.Done():
+			}
+			return r.job(ctx)
+		}
+		start(t, periodic.Config{Job: job, Period: time.Hour, Jitter: 55 * time.Minute}).Pass(500 * time.Hour)
+		if n := len(r.all()); n < 499 || n > 500 {
+			t.Errorf("the job ran %d times in 500 periods", n)
+		}
+	})
+}
+
+func TestLongestPeriodAndJitterDoNotOverflow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cfg := periodic.Config{Job: newRuns().job, Period: engine.Forever, Jitter: engine.Forever}
+		start(t, cfg).Want(engine.Started)
+	})
+}

@@ -62,10 +62,11 @@ func (s *schedule) next(period time.Duration) time.Time {
 }
 
 // record notes a run that has succeeded, and skips the slots that have passed meanwhile.
-func (s *schedule) record(slot time.Time, cfg Config) error {
+// The run's jitter delay does not count, or a late run would cost the next slot its run.
+func (s *schedule) record(slot time.Time, delay time.Duration, cfg Config) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.last = slot.Add(time.Since(slot).Truncate(cfg.Period))
+	s.last = slot.Add(time.Since(slot.Add(delay)).Truncate(cfg.Period))
 	if cfg.StateFile == "" {
 		return nil
 	}
