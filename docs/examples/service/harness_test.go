@@ -130,14 +130,14 @@ func (s *service) waitFor(what string, done func() bool) {
 func (s *service) waitForReply(url, want string) (reply string) {
 	s.t.Helper()
 	s.waitFor(want+" from "+url, func() bool {
-		reply = describe(http.Get(url)) //nolint:bodyclose // describe closes it
+		reply = describe(http.Get(url))
 		return strings.HasPrefix(reply, want)
 	})
 	return reply
 }
 
 func (s *service) order(client *http.Client) string {
-	return describe(client.Post(s.url+"/acme/orders", "", strings.NewReader("anvil"))) //nolint:bodyclose // as above
+	return describe(client.Post(s.url+"/acme/orders", "", strings.NewReader("anvil")))
 }
 
 // describe returns "STATUS BODY", or the error.
