@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	client "github.com/canonical/lxd/client"
 	"github.com/canonical/lxd/shared/api"
@@ -21,6 +23,8 @@ const (
 	packageDir = "/var/lib/lxd"
 )
 
+const answerGrace = 8 * time.Second
+
 func (c *cloud) socket() string {
 	usual := packageDir
 	if _, err := os.Stat(snapDir); err == nil {
@@ -31,22 +35,33 @@ func (c *cloud) socket() string {
 
 // withClient runs do with a new client, whose connections close when ctx ends or do returns. Clients are not
 // shared, since a client has a single context and does not apply it to all requests.
+//
+// A request that changes something has answerGrace to be answered after ctx ends. LXD would carry it out anyway, and
+// a removal that began meanwhile would miss what it creates.
 func (c *cloud) withClient(ctx context.Context, do func(client.InstanceServer) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	open, closeAll := context.WithCancel(context.WithoutCancel(ctx))
+	defer closeAll()
+	var changing sync.RWMutex
+	stop := context.AfterFunc(ctx, func() {
+		defer time.AfterFunc(answerGrace, closeAll).Stop()
+		changing.Lock()
+		defer changing.Unlock()
+		closeAll()
+	})
+	defer stop()
 	socket := c.socket()
 	dial := func(context.Context, string, string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+		conn, err := new(net.Dialer).DialContext(open, "unix", socket)
 		if err != nil {
 			return nil, unreachableError{socket, err}
 		}
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		context.AfterFunc(open, func() { _ = conn.Close() })
 		return conn, nil
 	}
-	lxd, err := client.ConnectLXDUnixWithContext(ctx, socket, &client.ConnectionArgs{
+	lxd, err := client.ConnectLXDUnixWithContext(open, socket, &client.ConnectionArgs{
 		TransportWrapper: func(t *http.Transport) client.HTTPTransporter {
 			t.DialContext = dial
-			return transport{t}
+			return transport{inner: t, cancelled: ctx.Err, changing: &changing}
 		},
 	})
 	if err == nil {
@@ -61,10 +76,25 @@ func (c *cloud) withClient(ctx context.Context, do func(client.InstanceServer) e
 	return err
 }
 
-type transport struct{ inner *http.Transport }
+// transport sends no request once its caller is cancelled.
+type transport struct {
+	inner     *http.Transport
+	cancelled func() error
+	changing  *sync.RWMutex // held for reading by each request that may change something
+}
 
-func (t transport) RoundTrip(r *http.Request) (*http.Response, error) { return t.inner.RoundTrip(r) }
-func (t transport) Transport() *http.Transport                        { return t.inner }
+func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodGet {
+		t.changing.RLock()
+		defer t.changing.RUnlock()
+	}
+	if err := t.cancelled(); err != nil {
+		return nil, err
+	}
+	return t.inner.RoundTrip(r)
+}
+
+func (t transport) Transport() *http.Transport { return t.inner }
 
 // unreachableError is a failure to connect, with what to do about it.
 type unreachableError struct {

@@ -133,6 +133,9 @@ func mebibytes(size string) uint64 {
 
 func (c *cloud) StopInstance(ctx context.Context, id string) error {
 	return c.withClient(ctx, func(lxd client.InstanceServer) error {
+		if err := awaitOperations(ctx, lxd, func(name string) bool { return name == id }); err != nil {
+			return err
+		}
 		container, _, err := c.container(lxd, id)
 		if err == nil {
 			err = deleteContainer(ctx, lxd, *container)
@@ -157,6 +160,10 @@ func deleteContainer(ctx context.Context, lxd client.InstanceServer, container a
 
 func (c *cloud) Destroy(ctx context.Context) error {
 	return c.withClient(ctx, func(lxd client.InstanceServer) error {
+		ofModel := func(name string) bool { return strings.HasPrefix(name, c.containerName("")) }
+		if err := awaitOperations(ctx, lxd, ofModel); err != nil {
+			return err
+		}
 		containers, err := c.containers(lxd)
 		if err != nil {
 			return err

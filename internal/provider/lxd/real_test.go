@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -34,6 +37,7 @@ func TestRealProvider(t *testing.T) {
 			{"what is not ours", testForeign},
 			{"rules follow the container", testRulesFollow},
 			{"profiles", testProfiles},
+			{"removal during a start", testRemovalDuringStart},
 		} {
 			t.Run(test.name, func(t *testing.T) {
 				before := d.Inventory(t)
@@ -179,6 +183,63 @@ func testProfiles(t *testing.T, d *lxdtest.Daemon) {
 	wantEqual(t, "that the old profile exists", exists(1), false)
 	must(t, m.StopInstance(t.Context(), instance.ID))
 	wantEqual(t, "that the last profile exists", exists(3), false)
+}
+
+// A start is cancelled as LXD receives each of its slow requests, all of which LXD carries out regardless.
+func testRemovalDuringStart(t *testing.T, d *lxdtest.Daemon) {
+	for _, test := range []struct {
+		request  string
+		stopOnly bool // remove the machine before its model
+	}{
+		{request: "POST /1.0/networks"},
+		{request: "POST /1.0/instances"},
+		{request: "POST /1.0/instances", stopOnly: true},
+		{request: "PUT /1.0/instances/plenum-"},
+	} {
+		before := d.Inventory(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		cfg := config("image", lxdtest.Busybox)
+		cfg.Settings["lxd-dir"] = proxy(t, d, func(r *http.Request) {
+			if strings.HasPrefix(r.Method+" "+r.URL.Path, test.request) {
+				cancel()
+			}
+		})
+		cloud, err := lxd.Provider{}.Open(t.Context(), cfg)
+		must(t, err)
+		_, err = cloud.StartInstance(ctx, provider.StartParams{Machine: "0", Binaries: t.TempDir()})
+		if !errors.Is(err, context.Canceled) {
+			t.Fatalf("a start that was cancelled at %s gave %v", test.request, err)
+		}
+		if test.stopOnly {
+			container := cloud.(providertest.Cloud).RequiredProfiles()[1] + "-0"
+			must(t, cloud.StopInstance(t.Context(), container))
+			wantEqual(t, "that the container exists", strings.Contains(d.Inventory(t), container), false)
+		}
+		must(t, cloud.Destroy(t.Context()))
+		wantEqual(t, "what LXD has after "+test.request, d.Inventory(t), before)
+	}
+}
+
+// proxy returns a directory with a socket that leads to LXD. It shows each request to see, and then passes the
+// request on even if its sender has gone.
+func proxy(t *testing.T, d *lxdtest.Daemon, see func(*http.Request)) (dir string) {
+	dir, err := os.MkdirTemp(d.Dir, "proxy")
+	must(t, err)
+	listener, err := net.Listen("unix", filepath.Join(dir, "unix.socket"))
+	must(t, err)
+	server := &http.Server{Handler: &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			see(r.In)
+			r.SetURL(&url.URL{Scheme: "http", Host: "lxd"})
+			r.Out = r.Out.WithContext(t.Context())
+		},
+		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(os.Getenv("LXD_DIR"), "unix.socket"))
+		}},
+	}}
+	go func() { _ = server.Serve(listener) }() // until it is closed
+	t.Cleanup(func() { must(t, server.Close()) })
+	return dir
 }
 
 // model is a new model's cloud, which is destroyed when the test ends.
