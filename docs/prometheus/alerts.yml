@@ -52,3 +52,23 @@ groups:
         annotations:
           summary: "a hook has held the machine lock of {{ $labels.engine }} for {{ $value | humanizeDuration }}"
           hint: "`plenum status` shows the unit and the hook."
+
+  - name: plenum-store
+    rules:
+      - alert: PlenumStoreNearlyFull
+        expr: plenum_store_used_bytes / plenum_store_quota_bytes >= 0.8 < 0.9
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "the controller's store is at {{ $value | humanizePercentage }} of its quota"
+          hint: "Remove what is no longer needed, or raise store-quota-mib in agent.conf."
+
+      - alert: PlenumStoreFull
+        expr: plenum_store_used_bytes / plenum_store_quota_bytes >= 0.9
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "the controller's store is at {{ $value | humanizePercentage }} of its quota, and refuses to grow"
+          hint: "Remove what is no longer needed, or raise store-quota-mib in agent.conf."

@@ -107,3 +107,31 @@ tests:
               summary: a hook has held the machine lock of machine-0 for 40m 0s
               hint: "`plenum status` shows the unit and the hook."
       - {eval_time: 41m, alertname: PlenumMachineLockHeld, exp_alerts: []}
+
+  - name: a store that fills up is first nearly full, then full, and neither once there is room
+    interval: 1m
+    input_series:
+      - series: 'plenum_store_used_bytes{engine="controller-0"}'
+        values: 79x9 85x9 95x9 10
+      - series: 'plenum_store_quota_bytes{engine="controller-0"}'
+        values: 100x30
+    alert_rule_test:
+      - {eval_time: 9m, alertname: PlenumStoreNearlyFull, exp_alerts: []}
+      - {eval_time: 14m, alertname: PlenumStoreNearlyFull, exp_alerts: []}
+      - eval_time: 19m
+        alertname: PlenumStoreNearlyFull
+        exp_alerts:
+          - exp_labels: {engine: controller-0, severity: warning}
+            exp_annotations:
+              summary: the controller's store is at 85% of its quota
+              hint: Remove what is no longer needed, or raise store-quota-mib in agent.conf.
+      - {eval_time: 19m, alertname: PlenumStoreFull, exp_alerts: []}
+      - eval_time: 29m
+        alertname: PlenumStoreFull
+        exp_alerts:
+          - exp_labels: {engine: controller-0, severity: critical}
+            exp_annotations:
+              summary: the controller's store is at 95% of its quota, and refuses to grow
+              hint: Remove what is no longer needed, or raise store-quota-mib in agent.conf.
+      - {eval_time: 29m, alertname: PlenumStoreNearlyFull, exp_alerts: []}
+      - {eval_time: 30m, alertname: PlenumStoreFull, exp_alerts: []}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/juju/loggo"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/engine"
@@ -42,6 +43,9 @@ type StateConfig struct {
 	Providers provider.Registry
 	Logger    loggo.Logger
 	QuotaMiB  string // of the store, if not the default
+
+	// Registerer, if set, takes the store's metrics.
+	Registerer prometheus.Registerer
 }
 
 // RunState runs the store until ctx ends, and passes its state to ready.
@@ -70,6 +74,7 @@ func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller
 			return err
 		}
 		ready(c)
+		reportUsage(ctx, s, cfg.Registerer)
 		return nil
 	})
 	if errors.Is(err, store.ErrNewerFormat) {

@@ -108,6 +108,7 @@ func runStore(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(store, func(in *engine.In) controller.StateConfig {
 		c := controller.StateConfig{
 			Dir: dataDir(in), Providers: cfg.Providers, Logger: common.Logger(cfg.Logging, "store"),
+			Registerer: cfg.Registerer,
 		}
 		if a := Agent.Need(in); a != nil {
 			c.QuotaMiB = a.Config().Value("store-quota-mib")

@@ -18,10 +18,10 @@ const (
 )
 
 // RunJanitor keeps the node's files in step with the records until ctx ends. It fetches missing blobs, and
-// deletes the blobs and logs that nothing refers to.
+// deletes the blobs and logs that nothing refers to, and the actions that take too much of the store.
 func RunJanitor(ctx context.Context, n *Node) error {
 	for pruned := time.Now(); ; {
-		err := n.FetchMissingBlobs(ctx)
+		err := errors.Join(n.cfg.State.ForgetOldActions(ctx), n.FetchMissingBlobs(ctx))
 		if time.Since(pruned) > prunePeriod {
 			pruned, err = time.Now(), errors.Join(err, n.Prune(ctx))
 		}

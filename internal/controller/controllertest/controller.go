@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -55,6 +56,12 @@ func New(t testing.TB) *Controller {
 // On is New with a provider for its models, under the name "none".
 func On(t testing.TB, p provider.Provider) *Controller {
 	t.Helper()
+	return WithQuota(t, p, 0)
+}
+
+// WithQuota is On with a quota for the store. Zero means the default.
+func WithQuota(t testing.TB, p provider.Provider, quotaMiB int) *Controller {
+	t.Helper()
 	c := &Controller{t: t, AdminPassword: rand.Text()}
 	dir, providers := controller.Dir(t.TempDir()), provider.Registry{"none": p}
 	made, err := dir.Create(params.Bootstrap{
@@ -66,7 +73,9 @@ func On(t testing.TB, p provider.Provider) *Controller {
 	c.must(err)
 
 	logger := loggo.NewContext(loggo.WARNING).GetLogger("controller")
-	c.State, _ = start(t, controller.RunState, controller.StateConfig{Dir: dir, Providers: providers, Logger: logger})
+	c.State, _ = start(t, controller.RunState, controller.StateConfig{
+		Dir: dir, Providers: providers, Logger: logger, QuotaMiB: strconv.Itoa(quotaMiB),
+	})
 	c.State.CheckStamps()
 	c.api = &server{cfg: apiserver.Config{Agent: c.Agent, CertFile: dir.CertFile(), State: c.State, Logger: logger}}
 	c.api.cfg.Binaries = filepath.Join(string(dir), "bin")

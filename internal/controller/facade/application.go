@@ -103,7 +103,7 @@ func destroyApplications(ctx context.Context, s *Session, args params.DestroyApp
 	return resultsOf(args.Applications, func(arg params.DestroyApplicationArg) params.Outcome {
 		tag, err := names.ParseApplicationTag(arg.Tag)
 		if err == nil {
-			err = s.Model.DestroyApplication(ctx, tag.Id(), arg.Force)
+			err = s.Model.Change(ctx, func(t *state.Txn) error { return t.DestroyApplication(tag.Id(), arg.Force) })
 		}
 		return params.OutcomeOf(err)
 	}), nil

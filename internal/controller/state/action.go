@@ -23,7 +23,10 @@ const (
 	keptActions       = 10_000 // older actions are deleted once they have ended
 	maxActionMessages = 1000
 	maxActionMessage  = 4 << 10
-	maxActionOutput   = 4 << 20
+
+	// An action's input and output share a record, which must fit in one transaction.
+	maxActionInput  = 4 << 20
+	maxActionOutput = 4 << 20
 )
 
 var (
@@ -106,7 +109,7 @@ func (t *Txn) EnqueueAction(unit, name string, parameters json.RawMessage) (stri
 	if parameters, err = json.Marshal(filled); err != nil {
 		return "", err
 	}
-	return t.enqueue(unit, api.Action{Name: name, Params: parameters, Parallel: defined[name].Parallel}), nil
+	return t.enqueue(unit, api.Action{Name: name, Params: parameters, Parallel: defined[name].Parallel})
 }
 
 // EnqueueCommand queues a shell command for a unit or a machine, and returns its action's ID.
@@ -114,10 +117,13 @@ func (t *Txn) EnqueueCommand(receiver, command string, timeout time.Duration) (s
 	if strings.TrimSpace(command) == "" {
 		return "", invalid("there is no command to run")
 	}
-	return t.enqueue(receiver, api.Action{Name: execAction, Command: command, Timeout: timeout}), nil
+	return t.enqueue(receiver, api.Action{Name: execAction, Command: command, Timeout: timeout})
 }
 
-func (t *Txn) enqueue(receiver string, action api.Action) string {
+func (t *Txn) enqueue(receiver string, action api.Action) (string, error) {
+	if len(action.Params)+len(action.Command) > maxActionInput {
+		return "", invalid("an action's parameters or command are limited to %d bytes", maxActionInput)
+	}
 	n := t.next("action") + 1
 	action.ID = strconv.Itoa(n)
 	actions.Put(t, action.ID, actionDoc{Action: action, Receiver: receiver, Enqueued: t.now})
@@ -129,7 +135,7 @@ func (t *Txn) enqueue(receiver string, action api.Action) string {
 			actionLog.DeleteUnder(t, id)
 		}
 	}
-	return action.ID
+	return action.ID, nil
 }
 
 // queue returns the IDs of a unit's or a machine's actions that have not ended.
@@ -199,14 +205,23 @@ func (t *Txn) endAction(self string, result api.ActionResult) {
 	}
 	if t.editAction(self, result.ID, func(a *actionDoc) { a.Result, a.Completed = &result, t.now }) == nil {
 		t.setQueue(self, without(t.queue(self), result.ID))
+		t.forgetOldActions(result.ID)
 	}
 }
 
 // failActions fails every unfinished action of a unit or machine.
 func (t *Txn) failActions(receiver, why string) {
-	for _, id := range t.queue(receiver) {
-		t.endAction(receiver, api.ActionResult{ID: id, Failed: true, Message: why})
+	queue := t.queue(receiver)
+	if len(queue) == 0 {
+		return
 	}
+	t.MarkRemoval()
+	for _, id := range queue {
+		actions.Edit(t, id, func(a *actionDoc) {
+			a.Result, a.Completed = &api.ActionResult{ID: id, Failed: true, Message: why}, t.now
+		})
+	}
+	t.setQueue(receiver, nil)
 }
 
 // Commands returns a machine's unfinished commands, in the order that they were queued.

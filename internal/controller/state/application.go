@@ -74,6 +74,7 @@ type Deployment struct {
 
 // Deploy adds an application, its peer relations and its first units.
 func (t *Txn) Deploy(d Deployment) error {
+	t.MarkAddition()
 	if !names.IsValidApplication(d.Name) {
 		return invalid("invalid application name %q: "+
 			"use lower-case letters, digits and hyphens, with a letter in each part", d.Name)

@@ -90,6 +90,7 @@ func (c *Controller) ForgetUnusedBlobs(ctx context.Context) error {
 }
 
 func (t *Txn) forgetUnusedBlobs() {
+	t.MarkRemoval()
 	usedCharms, used := map[string]bool{}, map[string]bool{}
 	for _, app := range applications.All(t) {
 		usedCharms[app.Charm] = true

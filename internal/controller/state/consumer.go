@@ -33,6 +33,7 @@ type consumerDoc struct {
 
 // AddConsumer creates a credential with which one model can use one offer.
 func (t *Txn) AddConsumer(name string) (params.OfferDetails, params.Macaroon, error) {
+	t.MarkAddition()
 	offer, err := t.offer(name)
 	if err != nil {
 		return params.OfferDetails{}, params.Macaroon{}, err

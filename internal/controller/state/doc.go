@@ -25,7 +25,7 @@
 //	machines      machine.go, machine_add.go, enrol.go, instance.go, profile.go, ingress.go
 //	applications  application.go, application_remove.go, scale.go, trust.go, leadership.go
 //	files         charm.go, resource.go, binaries.go, blobs.go
-//	units         unit.go, uniter.go (a hook's commit), action.go, ports.go, storage.go, metrics.go
+//	units         unit.go, uniter.go (a hook's commit), action.go, action_prune.go, ports.go, storage.go, metrics.go
 //	agents        agent.go, status.go, upgrade.go, upgrade_controller.go
 //	relations     relation.go, membership.go (the units in a relation, and their data)
 //	offers        link.go (both ends), offer.go and consumer.go (the offer's end), saas.go (the consumer's end)
@@ -56,6 +56,8 @@
 //
 // Force, or an agent that never started, skips the waits. For most of these, a destroy method begins a removal, a reap
 // method finishes it if nothing remains, and a remove method deletes the records.
+//
+// Every step of a removal calls MarkRemoval, so that the store refuses it neither for its size nor at the quota.
 //
 // A migration goes through QUIESCE, IMPORT, VALIDATION, SUCCESS, LOGTRANSFER and REAP, and then the model is replaced
 // by a redirect. Before SUCCESS it can instead go to ABORT and then ABORTDONE; see nextPhases. From IMPORT to REAP,

@@ -196,6 +196,7 @@ func (t *Txn) newAttempt(m machineDoc) {
 
 // RemoveMachine removes a dead machine.
 func (t *Txn) RemoveMachine(id string) error {
+	t.MarkRemoval()
 	m, err := t.machine(id)
 	if err != nil {
 		return err

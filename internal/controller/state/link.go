@@ -149,6 +149,7 @@ func (t *Txn) copyRemoteSide(r linked, half api.RelationSide) error {
 	for text, m := range members.Under(t, bagID(r.ID, app)) {
 		number, _ := strconv.Atoi(text) // the loop below wrote it
 		if _, stays := half.Units[number]; m.InScope && !stays {
+			t.MarkRemoval()
 			t.editMember(r.relationDoc, app+"/"+text, func(m *memberDoc) { m.InScope = false })
 		}
 	}
@@ -183,6 +184,7 @@ func (r relationDoc) isRemote(owner string) bool {
 
 // endLink deletes a link, and begins to remove the relations that use it.
 func (t *Txn) endLink(name string) {
+	t.MarkRemoval()
 	links.Delete(t, name)
 	stamps.Delete(t, string(linkScope(name)))
 	for _, r := range t.linkedRelations(name) {

@@ -79,6 +79,7 @@ func (t *Txn) retireMachine(m machineDoc) {
 }
 
 func (t *Txn) setMachineLife(m machineDoc, life api.Life) {
+	t.MarkRemoval()
 	m.Life = life
 	t.newAttempt(m)
 	t.stamp(agentScope(m.ID))

@@ -113,6 +113,7 @@ func (t *Txn) departRelations(name string) {
 
 func (t *Txn) leaveRelation(self string, id int) {
 	if r, found := t.relationFor(self, id); found && members.Value(t, bagID(id, self)).InScope {
+		t.MarkRemoval()
 		t.editMember(r, self, func(m *memberDoc) { m.InScope = false })
 		t.reapRelation(id)
 	}

@@ -36,6 +36,10 @@ type Txn struct {
 	*store.Writer
 	controller *Controller
 	now        time.Time
+
+	// These keep the work of a large removal in proportion to its size.
+	staleSecrets map[string]bool // by ID; see releaseSecrets
+	lastMembers  map[int]string  // by relation; see hasLocalMember
 }
 
 // Change commits what edit writes as one transaction, unless edit fails, the model
@@ -58,9 +62,16 @@ func (m *Model) ChangeEvenIfFrozen(ctx context.Context, edit func(*Txn) error) e
 		if m.lease != "" && m.lease != modelLeases.Value(r, singleton).Token {
 			return fmt.Errorf("%w: the model's workers now run elsewhere", rpc.LeaseLost)
 		}
-		t := &Txn{View: View{r}, Writer: w, controller: m.controller, now: time.Now().UTC()}
-		if err := edit(t); err != nil || !m.controller.checksStamps.Load() {
+		t := &Txn{
+			View: View{r}, Writer: w, controller: m.controller, now: time.Now().UTC(),
+			staleSecrets: map[string]bool{}, lastMembers: map[int]string{},
+		}
+		if err := edit(t); err != nil {
 			return err
+		}
+		t.updateStaleSecrets()
+		if !m.controller.checksStamps.Load() {
+			return nil
 		}
 		return t.checkStamps()
 	})
@@ -86,8 +97,10 @@ func readIfModelExists[T any](r *store.Reader, read func(View) (T, error)) (valu
 	return read(View{r})
 }
 
-// next returns the next number of a sequence, from 0. Numbers are never reused.
+// next returns the next number of a sequence, from 0. Numbers are never reused. Whatever gets a number is new, so
+// the change is an addition.
 func (t *Txn) next(sequence string) int {
+	t.MarkAddition()
 	n := counters.Value(t, sequence)
 	counters.Put(t, sequence, n+1)
 	return n

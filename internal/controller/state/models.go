@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/juju/names/v4"
@@ -83,6 +84,7 @@ func (c *Controller) AddModel(ctx context.Context, name, cloud string, settings 
 				return fmt.Errorf("model %q %w", name, rpc.AlreadyExists)
 			}
 		}
+		w.MarkAddition()
 		c.putModel(w, record)
 		return checkNoArrival(r, name, record.UUID)
 	})
@@ -155,6 +157,15 @@ func (v View) Info(connected Presence) params.ModelInfo {
 }
 
 func (v View) modelStatus(connected Presence) params.Status {
+	status := v.ownStatus(connected)
+	if problem := v.Usage().Problem(); problem != nil {
+		status.Info = strings.TrimPrefix(status.Info+"; "+problem.Error(), "; ")
+	}
+	return status
+}
+
+// ownStatus returns the model's status without the controller's problems.
+func (v View) ownStatus(connected Presence) params.Status {
 	if models.Value(v, singleton).life() != api.Alive {
 		return params.Status{Status: "destroying", Info: summarise(v.Removal(connected))}
 	}

@@ -29,6 +29,7 @@ func (v View) offer(name string) (offerDoc, error) { return find(v, offers, "app
 // AddOffer lets other models relate to some endpoints of an application. If the application already has an
 // offer with that name, the endpoints are added to the offer.
 func (t *Txn) AddOffer(name, application string, endpoints []string) error {
+	t.MarkAddition()
 	name = cmp.Or(name, application)
 	app, err := t.aliveApplication(application)
 	offer, exists := offers.Get(t, name)
@@ -75,6 +76,7 @@ func (t *Txn) DestroyOffer(name string, force bool) error {
 }
 
 func (t *Txn) destroyOffer(name string) {
+	t.MarkRemoval()
 	offers.Delete(t, name)
 	for link, consumer := range consumers.All(t) {
 		if consumer.Offer == name {

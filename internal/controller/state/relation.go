@@ -263,6 +263,7 @@ func (r relationDoc) joins(requirer, provider string) bool {
 }
 
 func (t *Txn) destroyRelation(r relationDoc) {
+	t.MarkRemoval()
 	if r, found := relations.Get(t, r.id()); !found || r.Life != api.Alive {
 		return
 	}
@@ -285,13 +286,8 @@ func (t *Txn) destroyRelation(r relationDoc) {
 // reapRelation removes a dying relation once every unit has left it.
 func (t *Txn) reapRelation(id int) {
 	r, found := relations.Get(t, strconv.Itoa(id))
-	if !found || r.Life == api.Alive {
+	if !found || r.Life == api.Alive || t.hasLocalMember(r) {
 		return
-	}
-	for owner, m := range members.Under(t, r.id()) {
-		if m.InScope && !r.isRemote(owner) {
-			return
-		}
 	}
 	relations.Delete(t, r.id())
 	members.DeleteUnder(t, r.id())
@@ -303,4 +299,18 @@ func (t *Txn) reapRelation(id int) {
 		t.reapApplication(e.Application)
 		t.reapSaas(e.Application)
 	}
+}
+
+// hasLocalMember reports whether any unit of this model is in a relation. It remembers the last such unit, so that
+// a change in which thousands of units leave does not read all the members for each of them.
+func (t *Txn) hasLocalMember(r relationDoc) (found bool) {
+	if members.Value(t, bagID(r.ID, t.lastMembers[r.ID])).InScope {
+		return true
+	}
+	for owner, m := range members.Under(t, r.id()) {
+		if m.InScope && !r.isRemote(owner) {
+			t.lastMembers[r.ID], found = owner, true
+		}
+	}
+	return found
 }

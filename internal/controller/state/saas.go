@@ -48,6 +48,7 @@ func (v View) saasAt(link string) (saasDoc, error) {
 
 // Consume adds another model's offer to this model. It does nothing if that offer already has the name here.
 func (t *Txn) Consume(arg params.ConsumeArg) error {
+	t.MarkAddition()
 	name := cmp.Or(arg.Alias, arg.Name)
 	source, err := names.ParseModelTag(arg.ModelTag)
 	old, consumed := saases.Get(t, name)
@@ -156,6 +157,7 @@ func (v View) abandonedRelations() (left []string) {
 }
 
 func (t *Txn) destroySaas(doc saasDoc, force bool) {
+	t.MarkRemoval()
 	if doc.Life == api.Alive {
 		doc.Life = api.Dying
 		saases.Put(t, doc.Name, doc)

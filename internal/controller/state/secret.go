@@ -32,7 +32,6 @@ const (
 	// noRelation is the relation of a grant by the operator.
 	noRelation = -1
 
-	// maxSecretRevisions is small enough that one transaction can remove a secret.
 	maxSecretRevisions = 1000
 )
 
@@ -139,10 +138,19 @@ func (v View) hasEntity(name string) (found bool) {
 	return found
 }
 
-// releaseSecrets updates or removes the secrets that refer to a removed unit, application or relation.
+// releaseSecrets has the secrets that refer to a removed unit, application or relation updated or removed. That is
+// done once, at the end of the change, because the change may remove thousands of one secret's readers.
 func (t *Txn) releaseSecrets(party string) {
-	for _, s := range t.secretsOf(party) {
-		t.putSecret(s)
+	for id := range secretIndex.Under(t, party+"#") {
+		t.staleSecrets[id] = true
+	}
+}
+
+func (t *Txn) updateStaleSecrets() {
+	for id := range t.staleSecrets {
+		if s, found := secrets.Get(t, id); found {
+			t.putSecret(s)
+		}
 	}
 }
 
@@ -164,6 +172,9 @@ func (t *Txn) putSecret(s secretDoc) {
 	}
 
 	parties, concerned := s.parties(), old.parties()
+	if len(parties) < len(concerned) || len(s.Revisions) < len(old.Revisions) {
+		t.MarkRemoval()
+	}
 	maps.Copy(concerned, parties)
 	for party := range concerned {
 		if key := party + "#/" + s.ID; parties[party] {
@@ -240,6 +251,7 @@ func (t *Txn) addRevision(s *secretDoc, content api.SecretContent) error {
 	if err != nil {
 		return err
 	}
+	t.MarkAddition()
 	s.LastNumber++
 	sealed, err := t.controller.vault.Seal(contentID(s.ID, s.LastNumber), plain)
 	sealedSecrets.Put(t, contentID(s.ID, s.LastNumber), sealed)

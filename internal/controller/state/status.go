@@ -10,7 +10,10 @@ import (
 )
 
 const (
-	historyLength    = 100 // statuses kept of each kind, for each entity
+	// These bound the statuses that are kept of each kind, for each entity.
+	historyLength = 100
+	historyBytes  = 256 << 10
+
 	maxStatusMessage = 64 << 10
 )
 
@@ -80,6 +83,24 @@ func (t *Txn) putStatus(kind statusKind, name string, status api.Status) {
 	doc := statusDoc{Status: status, Number: old.Number + 1}
 	statuses.Put(t, kind.id(name), doc)
 	history.Put(t, kind.id(name)+"/"+strconv.Itoa(doc.Number%historyLength), doc)
+	t.trimHistory(kind.id(name), doc.Number)
+}
+
+// trimHistory deletes the oldest statuses until the rest fit in historyBytes. It always keeps the latest.
+func (t *Txn) trimHistory(id string, latest int) {
+	var total int64
+	for _, size := range history.Sizes(t, id+"/") {
+		total += size
+	}
+	if total <= historyBytes {
+		return
+	}
+	sizes := maps.Collect(history.Sizes(t, id+"/"))
+	for n := latest + 1; n < latest+historyLength && total > historyBytes; n++ {
+		slot := id + "/" + strconv.Itoa(n%historyLength)
+		history.Delete(t, slot)
+		total -= sizes[slot]
+	}
 }
 
 func (t *Txn) removeStatus(name string, kinds ...statusKind) {

@@ -38,6 +38,7 @@ func (v View) mustBeAlive() error {
 // DestroyModel marks the model as dying, and leaves the rest to its undertaker. It may be repeated. A later
 // call can add force or shorten the wait, but cannot undo either.
 func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
+	t.MarkRemoval()
 	m := models.Value(t, singleton)
 	if m.life() == api.Alive {
 		if !t.Migration().Phase.Inactive() {
@@ -83,7 +84,7 @@ func (v View) remaining() int {
 	return n
 }
 
-// Dismantle begins to remove everything in a dying model, in as many changes as it needs. It marks the model as
+// Dismantle begins to remove everything in a dying model, in one change for each application. It marks the model as
 // dead if force is set or nothing is left. It returns the enrolled machines that force has just made dead, and
 // whose connected agents still have to learn of that.
 func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) (hosts []string, err error) {
@@ -97,7 +98,8 @@ func (m *Model) Dismantle(ctx context.Context, force bool, connected Presence) (
 		return nil, err
 	}
 	for _, app := range toDestroy {
-		if err := m.DestroyApplication(ctx, app.Name, force); err != nil && !errors.Is(err, rpc.NotFound) {
+		err := m.Change(ctx, func(t *Txn) error { return t.DestroyApplication(app.Name, force) })
+		if err != nil && !errors.Is(err, rpc.NotFound) {
 			return nil, fmt.Errorf("cannot remove application %q: %w", app.Name, err)
 		}
 	}
@@ -130,6 +132,7 @@ func (v View) toDestroy(force bool) []applicationDoc {
 
 // retireMachines begins to remove the machines that have no units. It does not wait for an agent that never started.
 func (t *Txn) retireMachines(force bool, connected Presence) (hosts []string) {
+	t.MarkRemoval()
 	for id, m := range machines.All(t) {
 		switch {
 		case m.Life == api.Dead, len(m.Units) > 0:

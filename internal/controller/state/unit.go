@@ -132,6 +132,7 @@ func (t *Txn) DestroyUnit(name string, force bool) error {
 }
 
 func (t *Txn) destroyUnit(name string, force bool) {
+	t.MarkRemoval()
 	u, found := units.Get(t, name)
 	if !found {
 		return
@@ -178,6 +179,7 @@ func (t *Txn) markUnitDead(name string) {
 
 // releaseUnit closes a unit's ports, ends its leadership, fails its actions and takes it out of its relations.
 func (t *Txn) releaseUnit(name, why string) {
+	t.MarkRemoval()
 	units.Edit(t, name, func(u *unitDoc) { u.Ports = nil })
 	t.stampFirewall()
 	t.resignLeadership(name)
@@ -189,6 +191,7 @@ func (t *Txn) releaseUnit(name, why string) {
 
 // removeUnit deletes a dead unit. It then removes the machine or application if that was waiting for the unit.
 func (t *Txn) removeUnit(u unitDoc) {
+	t.MarkRemoval()
 	units.Delete(t, u.Name)
 	progress.Delete(t, u.Name)
 	charmStates.Delete(t, u.Name)

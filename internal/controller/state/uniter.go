@@ -79,8 +79,12 @@ func (v View) CharmState(self string) (api.Settings, error) {
 
 // Commit applies one step of a uniter, unless it has been applied already.
 func (t *Txn) Commit(self string, c api.Commit) error {
-	if _, err := t.liveUnit(self); err != nil {
+	u, err := t.liveUnit(self)
+	if err != nil {
 		return err
+	}
+	if u.Life == api.Dying {
+		t.MarkRemoval() // the unit cannot go until its last hooks have committed
 	}
 	switch last := progress.Value(t, self); {
 	case c.Progress.Sequence == last.Sequence && bytes.Equal(c.Progress.State, last.State):

@@ -47,7 +47,11 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, p provider.Provider) fixture {
-	f := fixture{controllertest.On(t, p), map[string]*charm.Charm{}}
+	return fixtureOn(t, controllertest.On(t, p))
+}
+
+func fixtureOn(t *testing.T, controller *controllertest.Controller) fixture {
+	f := fixture{controller, map[string]*charm.Charm{}}
 	for name, files := range charmFiles {
 		archive := f.Pack(name, files)
 		c, err := charm.ReadArchive(bytes.NewReader(archive), int64(len(archive)))

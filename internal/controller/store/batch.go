@@ -10,8 +10,13 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// maxWriteBytes leaves a tenth of a transaction for etcd's framing.
-const maxWriteBytes = maxTxnBytes * 9 / 10
+const (
+	// maxWriteBytes leaves a tenth of a transaction for etcd's framing.
+	maxWriteBytes = maxTxnBytes * 9 / 10
+
+	// maxRemovalRecord lets a removal add to a record that is already as large as any other change can make it.
+	maxRemovalRecord = maxTxnBytes * 19 / 20
+)
 
 // ErrTooLarge refuses a change that does not fit in one transaction.
 var ErrTooLarge = errors.New("the change is too large to make at once")
@@ -25,22 +30,26 @@ type batch struct {
 	written map[string]struct{}
 	dropped []string
 	size    int
+	usage   Usage // of the whole store, when the batch began
+
+	removal   bool // its first change is marked as a removal
+	journaled bool // it holds one removal, which is too large for a transaction
 
 	ended      chan struct{} // closed once conflicted and err are set
 	conflicted bool          // another change committed first, so nothing was written
 	err        error
 }
 
-func newBatch(prefix string, from *records) *batch {
+func newBatch(prefix string, from *records, usage Usage) *batch {
 	return &batch{
 		prefix: prefix, records: from, heads: map[string]int64{}, written: map[string]struct{}{},
-		ended: make(chan struct{}),
+		usage: usage, ended: make(chan struct{}),
 	}
 }
 
 // draft runs the next change on a copy of the batch's records.
 func (b *batch) draft(edit func(*Reader, *Writer) error) (*Writer, error) {
-	r := &Reader{prefix: b.prefix, records: b.records.Clone()}
+	r := &Reader{prefix: b.prefix, records: b.records.Clone(), usage: b.usage}
 	last, err := r.LastRevision()
 	if err != nil {
 		return nil, err
@@ -52,10 +61,32 @@ func (b *batch) draft(edit func(*Reader, *Writer) error) (*Writer, error) {
 		b.heads[read.prefix+headName] = head.revision
 		err = cmp.Or(read.err, err)
 	}
-	if count, size := w.cost(); err == nil && !fits(count, size) {
-		err = fmt.Errorf("%w: %d records of %d bytes in all", ErrTooLarge, count, size)
+	if err == nil {
+		err = w.checkQuota()
+	}
+	if err == nil {
+		err = w.checkSize()
 	}
 	return w, err
+}
+
+// checkSize refuses a change that does not fit in one transaction, unless it is a removal that the journal can take.
+func (w *Writer) checkSize() error {
+	if fits(w.cost()) {
+		return nil
+	}
+	writes, size, largest := writesOf(w.written, w.r.records), 0, 0
+	for _, write := range writes {
+		size, largest = size+write.size(), max(largest, write.size())
+	}
+	if fits(len(writes)+len(w.dropped), size) {
+		return nil
+	}
+	if !w.removal || largest > maxRemovalRecord {
+		return fmt.Errorf("%w: %d records of %d bytes in all", ErrTooLarge, len(w.written), size)
+	}
+	w.journaled = true
+	return nil
 }
 
 // add adds a drafted change to the batch, and reports whether there was room. The first change always fits. A
@@ -65,6 +96,9 @@ func (b *batch) add(w *Writer) bool {
 	count, size := w.cost()
 	if len(b.written) > 0 && (len(b.dropped)+len(w.dropped) > 0 || !fits(len(b.written)+count, b.size+size)) {
 		return false
+	}
+	if len(b.written) == 0 {
+		b.removal, b.journaled = w.removal, w.journaled
 	}
 	head := b.prefix + headName
 	b.records, b.dropped, b.size = w.r.records, w.dropped, b.size+size
@@ -84,14 +118,17 @@ func (b *batch) conditions() (unchanged []clientv3.Cmp) {
 	return unchanged
 }
 
-func (b *batch) operations() (ops []clientv3.Op) {
-	for key := range b.written {
-		if rec, kept := b.records.Get(record{key: key}); kept {
-			ops = append(ops, clientv3.OpPut(key, string(rec.value)))
-		} else {
-			ops = append(ops, clientv3.OpDelete(key))
-		}
+func (b *batch) operations() []clientv3.Op {
+	ops := append(operationsOf(writesOf(b.written, b.records)), b.cleanUp()...)
+	// Parts that were staged and never committed are of no use once the head has changed.
+	if journal := journalPrefix + b.prefix; len((&Reader{records: b.records}).scan(journal)) > 0 {
+		ops = append(ops, clientv3.OpDelete(journal, clientv3.WithPrefix()))
 	}
+	return ops
+}
+
+// cleanUp returns the operations that delete the dropped partitions, and any claim.
+func (b *batch) cleanUp() (ops []clientv3.Op) {
 	for _, prefix := range b.dropped {
 		ops = append(ops, clientv3.OpDelete(prefix, clientv3.WithPrefix()))
 	}

@@ -20,7 +20,7 @@ func stage(t *testing.T, p *Partition, edits ...edit) (last *batch) {
 	t.Helper()
 	for _, e := range edits {
 		var err error
-		last, _, err = p.stage(t.Context(), e)
+		last, _, err = p.stage(t.Context(), 0, e)
 		must(t, err)
 	}
 	return last
@@ -75,9 +75,7 @@ func TestRefusalDoesNotRestOnAnOvertakenChange(t *testing.T) {
 func TestRefusalIsNotHiddenByTheFailureOfAnotherChange(t *testing.T) {
 	p, editErr := newStore(t).Partition("m"), errors.New("refused")
 	b := stage(t, p, increment)
-	for i := range maxTxnOps {
-		b.written[fmt.Sprint(p.prefix, i)] = struct{}{} // more than etcd takes
-	}
+	p.store.Intercept(func(func() error) error { return errUnconfirmed })
 	if err := p.Update(t.Context(), func(*Reader, *Writer) error { return editErr }); !errors.Is(err, editErr) ||
 		b.err == nil {
 		t.Errorf("the refusal was %v, and the batch's error %v", err, b.err)

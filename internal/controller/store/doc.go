@@ -10,12 +10,13 @@
 //
 // [Partition.Update] makes a change. A partition has a head key, which every change compares and advances. So the
 // changes to a partition are serial, and the records that a change has read are still current when it commits.
-// Changes that queue up behind one transaction are committed together in the next.
+// Changes that queue up behind one transaction are committed together in the next. A removal that is too large
+// for one transaction goes through a journal, and readers still see it as one change.
 //
 // Each node of a controller is a member of one etcd cluster, and has its own mirror. A mirror can be behind, so a
 // caller that must see every acknowledged change calls [Store.Sync] first.
 //
-// Four kinds of key are in no partition: the store's format, claims, sessions and marks.
+// Five kinds of key are in no partition: the store's format, journals, claims, sessions and marks.
 //
 // # Files
 //
@@ -23,14 +24,18 @@
 //	kind.go       Kind, Reader and Writer: typed access to records
 //	partition.go  View and Update
 //	batch.go      several changes in one transaction
+//	writes.go     the operations of a transaction
+//	journal.go    one removal in several transactions
 //	claim.go      fairness between nodes that write to the same partition
 //	await.go      waiting for records to change
 //	mirror.go     the snapshots in memory, and their waiters
+//	replica.go    the working copy from which snapshots are made
 //	quorum.go     elections, Sync, and the errors for a node that cannot serve
 //	session.go    which nodes are up, and the marks that they publish
 //	members.go    adding, promoting and removing etcd members
 //	format.go     the format's version, and conversions between formats
-//	space.go      compaction, defragmentation and the quota
+//	quota.go      what a full store refuses
+//	space.go      compaction and defragmentation
 //	dump.go       the whole store as a stream, for backups
 //	raw.go        untyped records, for moving a partition to another store
 //	log.go        etcd's log
@@ -53,7 +58,7 @@
 // # States
 //
 // A store is starting until Run calls opened, and is then open until Run returns. It cannot be restarted. An open
-// store can always be read, but it refuses writes with [ErrFull] while it is over its quota, and with
+// store can always be read, but it refuses growth with [ErrFull] while it is near its quota, and all writes with
 // [ErrUnavailable] while it has no majority. A write that fails with ErrUnavailable may still have been made.
 //
 // A partition has at most one open batch. The batch ends in one of three ways:

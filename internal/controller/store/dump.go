@@ -38,6 +38,9 @@ func (d Dump) Write(w io.Writer) (err error) {
 			strings.HasPrefix(rec.key, claimPrefix) {
 			return true // these keys describe running nodes
 		}
+		if strings.HasPrefix(rec.key, journalPrefix) {
+			return true // the records already show every removal that has committed
+		}
 		if err = lines.Encode(dumped{rec.key, rec.value}); err != nil {
 			err = fmt.Errorf("record %s: %w", rec.key, err)
 		}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
 	"reflect"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 type Reader struct {
 	prefix  string
 	records *records
+	usage   Usage
 	err     error
 	decoded int
 	track   bool
@@ -53,6 +53,9 @@ type Writer struct {
 	written   map[string]struct{}
 	dropped   []string // the prefixes to delete with all their keys
 	consulted []*Reader
+
+	addition, removal bool // see MarkAddition and MarkRemoval
+	journaled         bool // the change is too large for one transaction
 }
 
 // Sink is a *Writer, or a type that embeds one.
@@ -83,11 +86,14 @@ func (w *Writer) Consult(p *Partition) *Reader {
 }
 
 // Drop deletes all of another partition, however large, as part of this change.
-func (w *Writer) Drop(p *Partition) { w.dropped = append(w.dropped, p.prefix) }
+func (w *Writer) Drop(p *Partition) {
+	w.MarkRemoval()
+	w.dropped = append(w.dropped, p.prefix, journalPrefix+p.prefix)
+}
 
 func (w *Writer) empty() bool { return len(w.written)+len(w.dropped) == 0 }
 
-// cost returns how many operations the change takes, and how many bytes.
+// cost returns how many operations the change takes at most, and how many bytes.
 func (w *Writer) cost() (count, size int) {
 	for key := range w.written {
 		rec, _ := w.r.records.Get(record{key: key})
@@ -138,6 +144,21 @@ func (k Kind[T]) Count(source Source) int {
 	prefix := k.key(r, "")
 	r.touch(prefix)
 	return len(r.scan(prefix))
+}
+
+// Sizes yields the ID of each record that starts with prefix, and what the record counts against the quota. It
+// decodes none of them.
+func (k Kind[T]) Sizes(source Source, prefix string) iter.Seq2[string, int64] {
+	r := source.reader()
+	kind := k.key(r, "")
+	return func(yield func(string, int64) bool) {
+		r.touch(kind)
+		for _, rec := range r.scan(kind + prefix) {
+			if !yield(rec.key[len(kind):], rec.size()) {
+				return
+			}
+		}
+	}
 }
 
 // Value returns a record, or the zero value if there is none.
@@ -214,17 +235,11 @@ func (k Kind[T]) Delete(sink Sink, id string) {
 	w.delete(k.key(w.r, id))
 }
 
-// DeleteUnder removes all the records that Under would yield. The same change must not write any of them again.
+// DeleteUnder removes all the records that Under would yield.
 func (k Kind[T]) DeleteUnder(sink Sink, parent string) {
 	w := sink.writer()
-	prefix := k.key(w.r, parent+"/")
-	found := w.r.scan(prefix)
-	for _, rec := range found {
+	for _, rec := range w.r.scan(k.key(w.r, parent+"/")) {
 		w.delete(rec.key)
-	}
-	if len(found) > manyRecords { // too many for one operation each, so delete the prefix
-		maps.DeleteFunc(w.written, func(key string, _ struct{}) bool { return strings.HasPrefix(key, prefix) })
-		w.dropped = append(w.dropped, prefix)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/google/btree"
-	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -23,6 +22,7 @@ type records = btree.BTreeG[record]
 // snapshot is the whole store at one etcd revision. Its records never change.
 type snapshot struct {
 	records  *records
+	bytes    int64 // what the records count against the quota
 	revision int64
 	changed  []string  // the keys that differ from the snapshot before
 	next     *snapshot // guarded by mirror.mu
@@ -44,11 +44,11 @@ func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded fun
 	if err != nil {
 		return fmt.Errorf("cannot load the store: %w", err)
 	}
-	tree := btree.NewG(16, func(a, b record) bool { return a.key < b.key })
-	for _, kv := range all.Kvs {
-		tree.ReplaceOrInsert(recordOf(kv))
+	working, err := loadReplica(all.Kvs)
+	if err != nil {
+		return fmt.Errorf("cannot load the store: %w", err)
 	}
-	m.latest = &snapshot{records: tree.Clone(), revision: all.Header.Revision}
+	m.latest = working.snapshot(all.Header.Revision)
 	m.advanced, m.waiters = make(chan struct{}), map[string]map[*waiter]struct{}{}
 
 	changes := client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(all.Header.Revision+1),
@@ -61,26 +61,16 @@ func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded fun
 			// A watch that starts behind takes etcd 100 ms to catch up, so allow no writes until it has started.
 			loaded()
 		}
-		next := &snapshot{}
 		for _, event := range batch.Events {
-			r := recordOf(event.Kv)
-			if event.Type == mvccpb.DELETE {
-				tree.Delete(r)
-			} else {
-				tree.ReplaceOrInsert(r)
+			if err := working.apply(event); err != nil {
+				return fmt.Errorf("cannot follow the store: %w", err)
 			}
-			next.revision, next.changed = r.revision, append(next.changed, r.key)
 		}
-		if len(next.changed) > 0 {
-			next.records = tree.Clone()
-			m.publish(next)
+		if n := len(batch.Events); n > 0 {
+			m.publish(working.snapshot(batch.Events[n-1].Kv.ModRevision))
 		}
 	}
 	return cmp.Or(context.Cause(ctx), errors.New("the store's watch has ended"))
-}
-
-func recordOf(kv *mvccpb.KeyValue) record {
-	return record{key: string(kv.Key), value: kv.Value, revision: kv.ModRevision}
 }
 
 func (m *mirror) publish(next *snapshot) {

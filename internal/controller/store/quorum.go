@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/raft/v3/raftpb"
 )
@@ -117,6 +116,9 @@ func (s *Store) Sync(ctx context.Context) error {
 // commit runs a transaction, and waits until the mirror has it. It takes no context, so that the caller learns
 // the outcome whenever that is possible.
 func (s *Store) commit(conditions []clientv3.Cmp, ops ...clientv3.Op) (succeeded bool, err error) {
+	if err := s.liftAlarms(); err != nil {
+		return false, err
+	}
 	resp, err := s.client.Txn(*s.term.Load()).If(conditions...).Then(ops...).Commit()
 	if err != nil {
 		return false, s.writeError(err)
@@ -128,9 +130,6 @@ func (s *Store) commit(conditions []clientv3.Cmp, ops ...clientv3.Op) (succeeded
 }
 
 func (s *Store) writeError(err error) error {
-	if errors.Is(err, rpctypes.ErrNoSpace) {
-		return fmt.Errorf("%w of %d MiB", ErrFull, s.server.Cfg.QuotaBackendBytes>>20)
-	}
 	//nolint:errorlint // the end of a term must not look like the caller's own cancellation
 	return fmt.Errorf("%w (%v)", errUnconfirmed, err)
 }

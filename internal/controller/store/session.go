@@ -41,6 +41,9 @@ func (s *Store) BeginSession(ctx context.Context) (*Session, error) {
 	if err := s.Sync(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.liftAlarms(); err != nil {
+		return nil, err
+	}
 	key := sessionPrefix + s.Node()
 	if earlier, found := s.mirror.current().records.Get(record{key: key}); found {
 		id, _ := strconv.ParseInt(string(earlier.value), 10, 64)

@@ -1,45 +1,21 @@
 package store
 
 import (
-	"errors"
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/juju/loggo"
 )
 
-func TestFullStoreReclaimsItsHistory(t *testing.T) {
-	const quota = 8 << 20
-	done := errors.New("done")
-	err := Run(t.Context(), Config{
-		Dir: t.TempDir(), Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("store"), Quota: quota,
-	}, func(s *Store) (err error) {
-		write := func(n int) error {
-			return s.Partition("p").Update(t.Context(), func(_ *Reader, w *Writer) error {
-				texts.Put(w, "only", strings.Repeat("x", 256<<10)+strconv.Itoa(n))
-				return nil
-			})
-		}
-		for n := 0; err == nil && n < 1000; n++ {
-			err = write(n)
-			s.server.Backend().ForceCommit()
-		}
-		if !errors.Is(err, ErrFull) || !strings.HasSuffix(err.Error(), "quota of 8 MiB") {
-			t.Errorf("filling the store ended with %v", err)
-		}
-		for len(s.server.Alarms()) == 0 && write(0) != nil { // etcd may raise it after it has refused
-		}
-		if err := errors.Join(s.reclaimSpace(t.Context()), write(-1)); err != nil {
-			return err
-		}
-		if size := s.server.Backend().Size(); size > quota/2 {
-			t.Errorf("one record takes %d bytes", size)
-		}
-		return done
-	})
-	if !errors.Is(err, done) {
-		t.Fatal(err)
+func TestHistoryDoesNotFillTheStore(t *testing.T) {
+	t.Parallel()
+	s, _ := openWithQuota(t, t.TempDir())
+	for n := range 3 * testQuota / (256 << 10) {
+		must(t, s.Partition("p").Update(t.Context(), putText("only", strings.Repeat("x", 256<<10)+strconv.Itoa(n))))
+	}
+	await(t, "a compaction", func() bool { return s.server.KV().FirstRev() > 1 })
+	must(t, s.reclaimSpace(t.Context()))
+	if size := s.FileSize(); size > testQuota {
+		t.Errorf("one record takes %d bytes", size)
 	}
 }
 

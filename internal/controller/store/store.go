@@ -35,7 +35,7 @@ type Config struct {
 	// Peering is zero for a node that has always been alone.
 	Peering Peering
 
-	// Quota bounds the database's file, in bytes. The default is 2 GiB.
+	// Quota bounds the size of the records, in bytes; see [Usage]. The default is 2 GiB.
 	Quota int64
 
 	// Conversions lead from format 1 to the latest. [Store.Upgrade] runs the ones that the store still needs.
@@ -50,6 +50,10 @@ type Store struct {
 	client  *clientv3.Client
 	mirror  mirror
 	peering Peering
+
+	quota       int64
+	uncompacted atomic.Int64 // the bytes that this node has written since it last compacted
+	compactSoon chan struct{}
 
 	// term ends when etcd elects a new leader, because requests to the old leader will never be answered.
 	term atomic.Pointer[context.Context]
@@ -82,7 +86,7 @@ func Run(ctx context.Context, cfg Config, opened func(*Store) error) error {
 	})
 	s := &Store{
 		life: ctx, end: cancel, server: etcd.Server, client: v3client.New(etcd.Server), peering: cfg.Peering,
-		conversions: cfg.Conversions,
+		conversions: cfg.Conversions, quota: cmp.Or(cfg.Quota, defaultQuota), compactSoon: make(chan struct{}, 1),
 	}
 	defer s.client.Close()
 	if s.Alone() && errors.Is(statErr, fs.ErrNotExist) {
@@ -117,20 +121,27 @@ type Interceptor func(commit func() error) error
 // Intercept lets a test inject a fault at any write. A nil interceptor removes the current one.
 func (s *Store) Intercept(i Interceptor) { s.interceptor.Store(&i) }
 
-func (s *Store) intercepted(commit func() error) error {
-	if i := s.interceptor.Load(); i != nil && *i != nil {
-		return (*i)(commit)
+// commitStep is commit for a transaction that changes a partition or its journal, and which a test may intercept.
+func (s *Store) commitStep(conditions []clientv3.Cmp, ops ...clientv3.Op) (succeeded bool, err error) {
+	commit := func() (err error) {
+		succeeded, err = s.commit(conditions, ops...)
+		return err
 	}
-	return commit()
+	if i := s.interceptor.Load(); i != nil && *i != nil {
+		err = (*i)(commit)
+	} else {
+		err = commit()
+	}
+	return succeeded, err
 }
 
 func etcdConfig(cfg Config) *embed.Config {
 	c := embed.NewConfig()
-	c.Dir, c.QuotaBackendBytes = cfg.Dir, cmp.Or(cfg.Quota, defaultQuota)
-	c.ListenClientUrls = []url.URL{} // clients connect in-process
+	c.Dir, c.QuotaBackendBytes = cfg.Dir, -1 // see quota.go
+	c.ListenClientUrls = []url.URL{}         // clients connect in-process
 	cfg.Peering.configure(c)
-	c.MaxTxnOps, c.MaxRequestBytes = maxTxnOps, maxTxnBytes
-	c.SnapshotCount, c.SnapshotCatchUpEntries = 1000, 1000 // etcd keeps this much of its log in memory
+	c.MaxTxnOps, c.MaxRequestBytes = maxTxnOps+1, maxTxnBytes // one more, to clear a journal
+	c.SnapshotCount, c.SnapshotCatchUpEntries = 1000, 1000    // etcd keeps this much of its log in memory
 	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapLogger(cfg.Logger))
 	return c
 }

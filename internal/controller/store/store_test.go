@@ -21,12 +21,15 @@ var (
 
 // open runs a real etcd in dir, until stop is called or the test ends.
 func open(t *testing.T, dir string, conversions ...Conversion) (s *Store, stop func(), err error) {
+	return openConfig(t, Config{Dir: dir, Conversions: conversions})
+}
+
+func openConfig(t *testing.T, cfg Config) (s *Store, stop func(), err error) {
+	cfg.Logger = loggo.NewContext(loggo.WARNING).GetLogger("store")
 	ctx, cancel := context.WithCancel(context.Background())
 	opened, ended := make(chan *Store, 1), make(chan error, 1)
 	go func() {
-		ended <- Run(ctx, Config{
-			Dir: dir, Logger: loggo.NewContext(loggo.WARNING).GetLogger("store"), Conversions: conversions,
-		}, func(s *Store) error {
+		ended <- Run(ctx, cfg, func(s *Store) error {
 			opened <- s
 			return nil
 		})
