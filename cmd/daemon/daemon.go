@@ -113,6 +113,8 @@ func (o Options) command() *cobra.Command {
 		agentKindCommand("supervise", "Run an agent's parent process in the foreground", supervise),
 		dataDirCommand("bootstrap", "Create a controller and start it, for `plenum bootstrap`", o.bootstrap),
 		o.checkBackupCommand(),
+		dataDirCommand("prepare-restore", "Build a backup's controller beside DIR, for `plenum restore-backup`",
+			o.prepareRestore),
 		o.destroyCommand(),
 		engineCommand(),
 		enginecmd.NewGraph(o.declaredGraphs()),

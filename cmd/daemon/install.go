@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
 
 // hostCommand returns a command that works on one of the host's installed agents.
@@ -37,7 +37,8 @@ func (o Options) hostCommands() []*cobra.Command {
 			"Install an agent as a service, from the agent.conf or bootstrap request on standard input",
 			o.installAgent),
 		installedAgentCommand("uninstall", "Stop an installed agent, and delete its service and its files",
-			o.uninstallAgent),
+			uninstallAgent),
+		installedAgentCommand("stop", "Stop an installed agent until its next restart or reboot", stopAgent),
 		installedAgentCommand("restart", "Restart an installed agent, or start one that is down", restart),
 		installedAgentCommand("pipe",
 			"Connect standard input and output to an installed agent's socket, for `plenum engine`", pipe),
@@ -55,6 +56,10 @@ func (o Options) installAgent(cmd *cobra.Command, a service.Agent) error {
 	return service.InstallMachine(cmd.Context(), config)
 }
 
-func (o Options) uninstallAgent(cmd *cobra.Command, a service.Agent) error {
-	return o.remove(cmd.Context(), a.Dir(), a == service.Controller && !controller.Dir(a.Dir()).HasPeers())
+func uninstallAgent(cmd *cobra.Command, a service.Agent) error {
+	return removeAgent(cmd.Context(), a.Dir())
+}
+
+func stopAgent(cmd *cobra.Command, a service.Agent) error {
+	return supervisor.Stop(cmd.Context(), a.Dir())
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/host/service"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
@@ -71,9 +72,10 @@ func supervise(ctx context.Context, dir, kind string) error {
 func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	var request params.Bootstrap
-	if err := json.NewDecoder(cmd.InOrStdin()).Decode(&request); err != nil {
-		return fmt.Errorf("cannot read the bootstrap request: %w", err)
+	initWrench()
+	request, err := readRequest(cmd)
+	if err != nil {
+		return err
 	}
 
 	if request.Backup != "" {
@@ -87,7 +89,6 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 		return nil
 	}
 	var created params.Bootstrapped
-	var err error
 	if request.Join != nil {
 		created, err = controller.Dir(dir).Join(ctx, request, o.Providers)
 	} else {
@@ -100,14 +101,28 @@ func (o Options) bootstrap(cmd *cobra.Command, dir string) error {
 		err = launch(ctx, cmd.OutOrStdout(), dir, created, request.AdminPassword)
 	}
 	if err != nil {
-		return errors.Join(err, o.remove(cmd.Context(), dir, request.Join == nil))
+		// Whatever a new controller has in its cloud, this command has made. A new node's cloud is not its own.
+		return errors.Join(err, o.removeController(cmd.Context(), dir, request.Join == nil))
 	}
 	return nil
 }
 
+func readRequest(cmd *cobra.Command) (request params.Bootstrap, err error) {
+	if err := json.NewDecoder(cmd.InOrStdin()).Decode(&request); err != nil {
+		return request, fmt.Errorf("cannot read the bootstrap request: %w", err)
+	}
+	return request, nil
+}
+
 // launch starts a controller, waits until it answers, and then prints how to reach it.
 func launch(ctx context.Context, out io.Writer, dir string, created params.Bootstrapped, password string) error {
+	if err := wrench.Step(ctx, "plenumd-written"); err != nil {
+		return err
+	}
 	if err := start(ctx, dir, names.ControllerAgentTagKind); err != nil {
+		return err
+	}
+	if err := wrench.Step(ctx, "plenumd-started"); err != nil {
 		return err
 	}
 	target := rpc.Target{
@@ -154,33 +169,52 @@ func rootCauses(dir string) (text string) {
 }
 
 func (o Options) destroyCommand() *cobra.Command {
-	var lastNode bool
-	const short = "Stop an agent and delete its data; for a controller's only node, also destroy the machines"
+	var withMachines bool
+	const short = "Stop an agent and delete its data; a controller's machines stay unless --destroy-machines is given"
 	cmd := dataDirCommand("destroy", short, func(cmd *cobra.Command, dir string) error {
-		return o.destroy(cmd, dir, lastNode)
+		return o.destroy(cmd, dir, withMachines)
 	})
-	cmd.Flags().BoolVar(&lastNode, "last-node", false, "the controller's other nodes are gone, so destroy its machines")
+	cmd.Flags().BoolVar(&withMachines, "destroy-machines", false,
+		"also destroy all that the controller has in its cloud; remove its other nodes first")
+	cmd.Flags().BoolVar(&withMachines, "last-node", false, "the same as --destroy-machines")
 	return cmd
 }
 
-func (o Options) destroy(cmd *cobra.Command, dir string, lastNode bool) error {
+func (o Options) destroy(cmd *cobra.Command, dir string, withMachines bool) error {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return supervisor.Discard(cmd.Context(), dir, nil) // an interrupted removal may have left files beside dir
 	}
 	a, err := agent.Open(dir) // also guards against deleting a directory that is not an agent's
 	if err != nil {
 		return err
 	}
-	isController := a.Config().Tag.Kind() == names.ControllerAgentTagKind
-	return o.remove(cmd.Context(), dir, isController && (lastNode || !controller.Dir(dir).HasPeers()))
+	if a.Config().Tag.Kind() != names.ControllerAgentTagKind {
+		return removeAgent(cmd.Context(), dir)
+	}
+	initWrench()
+	return o.removeController(cmd.Context(), dir, withMachines)
 }
 
-func (o Options) remove(ctx context.Context, dir string, withClouds bool) error {
+// removeAgent stops an agent and deletes its data. It never touches a cloud.
+func removeAgent(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
 	defer cancel()
-	destroyClouds := func() error {
-		if !withClouds {
+	if a, ok := service.In(dir); ok {
+		return a.Uninstall(ctx, nil)
+	}
+	return supervisor.Remove(ctx, dir, nil)
+}
+
+// removeController stops a node and deletes its data. Only withMachines makes it touch the cloud.
+func (o Options) removeController(ctx context.Context, dir string, withMachines bool) error {
+	ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
+	defer cancel()
+	destroyMachines := func() error {
+		if !withMachines {
 			return nil
+		}
+		if err := wrench.Step(ctx, "plenumd-stopped"); err != nil {
+			return err
 		}
 		quiet := loggo.NewContext(loggo.CRITICAL).GetLogger("store")
 		return controller.DestroyClouds(ctx, controller.StateConfig{
@@ -188,7 +222,15 @@ func (o Options) remove(ctx context.Context, dir string, withClouds bool) error 
 		})
 	}
 	if a, ok := service.In(dir); ok {
-		return a.Uninstall(ctx, destroyClouds)
+		return a.Uninstall(ctx, destroyMachines)
 	}
-	return supervisor.Remove(ctx, dir, destroyClouds)
+	return supervisor.Discard(ctx, dir, destroyMachines)
+}
+
+// initWrench has a command that the client runs use the client's faults, since it creates or deletes the data
+// directory.
+func initWrench() {
+	if home := os.Getenv("PLENUM_HOME"); home != "" {
+		wrench.Init(home)
+	}
 }

@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/controller/backup"
 	"github.com/plenum-agents/plenum/internal/host/service"
@@ -54,6 +58,38 @@ func (o Options) openBackup(path string) (*backup.Archive, error) {
 	return nil, err
 }
 
+// prepareRestore builds the draft for a later bootstrap whose request has Prepared set. It leaves dir alone.
+func (o Options) prepareRestore(cmd *cobra.Command, dir string) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	initWrench()
+	request, err := readRequest(cmd)
+	if err != nil {
+		return err
+	}
+	from, err := o.openBackup(request.Backup)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	return buildDraft(ctx, supervisor.Draft(dir), from, request.AdminPassword)
+}
+
+// buildDraft writes a backup's controller to a directory, or leaves nothing.
+func buildDraft(ctx context.Context, draft string, from *backup.Archive, password string) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(draft), 0o700), os.RemoveAll(draft)); err != nil {
+		return err
+	}
+	err := controller.Dir(draft).Restore(ctx, from, password)
+	if err == nil {
+		err = wrench.Step(ctx, "plenumd-drafted")
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(draft))
+	}
+	return nil
+}
+
 // restore builds the controller in a directory beside dir, and replaces dir only when that is complete.
 func (o Options) restore(
 	ctx context.Context, dir string, request params.Bootstrap,
@@ -67,15 +103,19 @@ func (o Options) restore(
 		return created, fmt.Errorf("%s is not empty: %w", dir, fs.ErrExist)
 	}
 
-	parent := filepath.Dir(dir)
-	draft := filepath.Join(parent, "."+filepath.Base(dir)+".restoring")
-	if err := errors.Join(os.MkdirAll(parent, 0o700), os.RemoveAll(draft)); err != nil {
-		return created, err
+	draft := supervisor.Draft(dir)
+	if !request.Prepared {
+		if err := buildDraft(ctx, draft, from, request.AdminPassword); err != nil {
+			return created, err
+		}
 	}
 	defer os.RemoveAll(draft)
-	if err := controller.Dir(draft).Restore(ctx, from, request.AdminPassword); err != nil {
+	drafted, err := agent.Open(draft)
+	if err != nil {
 		return created, err
 	}
+	created = from.Controller
+	created.Addresses = drafted.Config().APIAddresses
 	if _, err := introspect.Find(dir); err != nil { // a running controller is about to free its port
 		if err := controller.Dir(draft).CheckPort(); err != nil {
 			return created, err
@@ -87,14 +127,14 @@ func (o Options) restore(
 	if err := os.Rename(draft, dir); err != nil {
 		return created, err
 	}
-	return from.Controller, files.SyncDir(parent)
+	return created, files.SyncDir(filepath.Dir(dir))
 }
 
-// discard stops a controller and deletes its data. Unlike remove, it keeps the machines, for
+// discard stops a controller and deletes its data. It keeps the machines, for
 // the restored controller to take over.
 func discard(ctx context.Context, dir string) error {
 	if a, ok := service.In(dir); ok && a.Present() {
 		return a.Uninstall(ctx, nil)
 	}
-	return supervisor.Remove(ctx, dir, nil)
+	return supervisor.Discard(ctx, dir, nil)
 }

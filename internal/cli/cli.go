@@ -18,6 +18,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/base/wrench"
+	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/version"
 )
 
@@ -57,6 +59,7 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		modelConfigCommand(),
 		modelsCommand(),
 		nodesCommand(),
+		recoverControllerCommand(),
 		restoreBackupCommand(),
 		showModelCommand(),
 		showUpgradeCommand(),
@@ -132,6 +135,9 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 
 // Main runs a command line, and returns its exit code.
 func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	if h, err := home.Find(); err == nil { // a command that needs the home reports the error
+		wrench.Init(string(h))
+	}
 	root := New()
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		addCompletions(root)

@@ -16,8 +16,11 @@ func destroyControllerCommand() *cobra.Command {
 		Short: "Remove a controller with all its models, machines and files",
 		Long: `Remove a controller with all its models, machines and files.
 
-Units first run their final hooks. If a unit is in error, --timeout expires or the controller
-is down, the command warns and removes everything anyway.
+Units first run their final hooks. If a unit is in error or --timeout expires, the command
+warns and removes everything anyway.
+
+Without --destroy-all-models, the controller must say that its models are empty. If it is down,
+it is started for that. With the flag, a controller that is down is removed with its machines.
 
 The command fails if the cloud cannot delete something. With --force it continues, and lists
 what was left behind.`,
@@ -38,7 +41,7 @@ what was left behind.`,
 		if err != nil {
 			return err
 		}
-		controller, err := hosts.FindToDestroy(h, c, name)
+		controller, err := hosts.FindToDestroy(ctx, h, c, name)
 		if err != nil {
 			return err
 		}

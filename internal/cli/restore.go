@@ -14,7 +14,8 @@ func restoreBackupCommand() *cobra.Command {
 		Long: `Restore a controller from a backup, at its old address. Its agents then reconnect.
 
 Every model returns to the time of the backup: machines and units that were added since
-are removed, with their data. A damaged file is refused before anything changes.
+are removed, with their data. A damaged file is refused before anything changes. The old
+controller is kept until the new one is whole, and an interrupted restore can be run again.
 
 NAME may be a new name, the name of the lost controller, or the name of an empty controller
 to replace. It defaults to this client's name for the lost controller, or else to the current

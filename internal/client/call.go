@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -24,7 +25,14 @@ func Call[P, R any](ctx context.Context, c Connector, method rpc.Method[P, R], a
 	if err != nil {
 		return result, err
 	}
-	return method.Call(ctx, conn, args)
+	if err := wrench.Step(ctx, "before-"+method.Method); err != nil {
+		return result, err
+	}
+	result, err = method.Call(ctx, conn, args)
+	if err != nil {
+		return result, err
+	}
+	return result, wrench.Step(ctx, "after-"+method.Method)
 }
 
 // Change calls a bulk method that returns only an error for each item, and joins those errors.

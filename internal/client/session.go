@@ -43,9 +43,12 @@ func FindController(h home.Home, report Reporter, name string) (*Session, error)
 	if err != nil {
 		return nil, err
 	}
+	if c.UUID == "" && !c.IsReserved() {
+		return nil, fmt.Errorf(`the record of controller %q has no UUID: run "plenum recover-controller %[1]s"`, c.Name)
+	}
 	if c.UUID == "" {
 		return nil, fmt.Errorf(`the bootstrap of %q has not finished; `+
-			`if it was interrupted, run "plenum destroy-controller %[1]s"`, c.Name)
+			`if it was interrupted, run it again, or run "plenum destroy-controller %[1]s"`, c.Name)
 	}
 	return &Session{Home: h, Controller: c, Report: report}, nil
 }

@@ -73,6 +73,9 @@ func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller
 		if err := errors.Join(cfg.Dir.joined(peering), c.RecordOwnNode(ctx)); err != nil {
 			return err
 		}
+		if err := cfg.Dir.applyNewPassword(ctx, c); err != nil {
+			return err
+		}
 		ready(c)
 		reportUsage(ctx, s, cfg.Registerer)
 		return nil

@@ -26,8 +26,7 @@ import (
 // maxFileSize is far larger than any of backup.Files.
 const maxFileSize = 16 << 20
 
-// Restore writes the controller of a backup into a new directory, as a single node. It also sets the addresses
-// in the backup's manifest to that node's addresses.
+// Restore writes the controller of a backup into a new directory, as a single node.
 func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword string) error {
 	if err := os.Mkdir(string(d), 0o700); err != nil {
 		return err
@@ -53,7 +52,6 @@ func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword st
 		if err != nil {
 			return err
 		}
-		from.Controller.Addresses = addresses
 		if err := d.makeFirstNode(addresses); err != nil {
 			return err
 		}

@@ -9,6 +9,8 @@
 //	crash  remove the file, and die as if by kill -9
 //
 // The agent makes the file POINT.reached whenever it gets to a point with a fault.
+//
+// For the client, and for the commands of plenumd that it runs, DATA-DIR is $PLENUM_HOME.
 package wrench
 
 import (

@@ -83,6 +83,11 @@ type Controller struct {
 // IsRemote reports whether the controller runs on another host.
 func (c Controller) IsRemote() bool { return c.Host.Host != "" }
 
+// IsReserved reports whether the record is that of a bootstrap that has not finished.
+func (c Controller) IsReserved() bool {
+	return c.Cloud != "" && c.UUID == "" && c.CACert == "" && len(c.Addresses)+len(c.Models) == 0
+}
+
 // A controller's name is also that of a directory, and the first part of CONTROLLER:MODEL.
 var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}$`)
 
@@ -105,9 +110,14 @@ func (h Home) Controller(name string) (Controller, error) {
 		return Controller{}, err
 	}
 	name = cmp.Or(name, f.controllers.Current)
-	record, found := f.controllers.ByName[name]
+	_, found := f.controllers.ByName[name]
 	switch known := strings.Join(slices.Sorted(maps.Keys(f.controllers.ByName)), ", "); {
 	case found:
+		return f.controller(name), nil
+	case len(h.NodesOnDisk(name)) > 0:
+		return Controller{}, fmt.Errorf("controller %q %w; %s", name, ErrNotFound, lostAdvice(name))
+	case name == "" && known == "" && len(h.NamesOnDisk()) > 0:
+		return Controller{}, fmt.Errorf("there is no current controller; %s", lostAdvice(h.NamesOnDisk()[0]))
 	case name == "" && known == "":
 		return Controller{}, errors.New(`there is no controller: start one with "plenum bootstrap local"`)
 	case name == "":
@@ -116,8 +126,10 @@ func (h Home) Controller(name string) (Controller, error) {
 	default:
 		return Controller{}, fmt.Errorf("controller %q %w (known: %s)", name, ErrNotFound, cmp.Or(known, "none"))
 	}
+}
 
-	account, models := f.accounts.ByName[name], f.models.ByName[name]
+func (f files) controller(name string) Controller {
+	record, account, models := f.controllers.ByName[name], f.accounts.ByName[name], f.models.ByName[name]
 	c := Controller{
 		Name: name, Cloud: record.Cloud, LocalDir: record.LocalDir, LXDDir: record.LXDDir, Host: record.Host,
 		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert,
@@ -128,7 +140,7 @@ func (h Home) Controller(name string) (Controller, error) {
 	for model, record := range models.ByName {
 		c.Models[ModelName(model)] = record.UUID
 	}
-	return c, nil
+	return c
 }
 
 // ControllerWithUUID returns the controller that has the given UUID, whatever this client calls it.
@@ -152,12 +164,16 @@ func (h Home) Reserve(c Controller) error {
 		return err
 	}
 	return h.update(func(f *files) error {
-		_, recorded := f.controllers.ByName[c.Name]
-		if _, err := os.Lstat(h.DataDir(c.Name)); recorded || err == nil {
+		if _, recorded := f.controllers.ByName[c.Name]; recorded {
 			return fmt.Errorf(`controller %q already exists: `+
 				`choose another name, or run "plenum destroy-controller %s"`, c.Name, c.Name)
 		}
-		f.controllers.ByName[c.Name] = controllerRecord{Cloud: c.Cloud, LocalDir: c.LocalDir}
+		if len(h.NodesOnDisk(c.Name)) > 0 {
+			return fmt.Errorf("controller %q already exists; %s", c.Name, lostAdvice(c.Name))
+		}
+		f.controllers.ByName[c.Name] = controllerRecord{Cloud: c.Cloud, LocalDir: c.LocalDir, Host: c.Host}
+		f.accounts.ByName[c.Name] = accountRecord{User: c.User, Password: c.Password}
+		delete(f.models.ByName, c.Name)
 		return nil
 	})
 }
@@ -208,7 +224,7 @@ func (h Home) Remove(name string) error {
 				f.controllers.Current = left[0]
 			}
 		}
-		if err := removeFile(h.cookies(name)); err != nil {
+		if err := errors.Join(removeFile(h.cookies(name)), h.removeAllPending(name)); err != nil {
 			return err
 		}
 		wasLast := syscall.Rmdir(h.path("cookies")) == nil // Rmdir fails unless the directory is empty

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/enrol"
@@ -55,6 +56,7 @@ type BootstrapOptions struct {
 }
 
 // Bootstrap starts a new controller and records it in the client's files. A failure leaves nothing behind.
+// If an earlier bootstrap of the same name was killed, Bootstrap first removes what that one made.
 func Bootstrap(
 	ctx context.Context, h home.Home, report client.Reporter, opts BootstrapOptions,
 ) (home.Controller, error) {
@@ -65,10 +67,22 @@ func Bootstrap(
 	c := home.Controller{
 		Name: opts.Name, Cloud: opts.Cloud, Host: opts.Host,
 		LocalDir: cmp.Or(settings["local-dir"], h.LocalDir()), LXDDir: settings["lxd-dir"],
+		User: home.Admin, Password: rand.Text(),
 	}
 	d, err := findDaemon(opts.AgentBinary)
 	if err != nil {
 		return c, err
+	}
+	unlock, err := lockAndSettle(ctx, h, report, c.Name)
+	if err != nil {
+		return c, err
+	}
+	defer unlock()
+	if earlier, err := h.Controller(c.Name); err == nil && earlier.IsReserved() {
+		report.Infof("Removing what an interrupted bootstrap of %q has left.", c.Name)
+		if err := undoBootstrap(ctx, h, report, earlier); err != nil {
+			return c, fmt.Errorf(`%w; try again, or run "plenum destroy-controller %s --force"`, err, c.Name)
+		}
 	}
 	start := d.localStarter(h.DataDir(c.Name))
 	if c.IsRemote() {
@@ -81,15 +95,26 @@ func Bootstrap(
 	if err := h.Reserve(c); err != nil {
 		return c, err
 	}
-	err = launch(ctx, &c, start, params.Bootstrap{Provider: c.Cloud, AdminPassword: rand.Text(), Settings: settings})
+	reserved := c
+	err = launch(ctx, &c, start, params.Bootstrap{Provider: c.Cloud, AdminPassword: c.Password, Settings: settings})
 	if err == nil {
 		err = h.Save(c, opts.MakeCurrent)
 	}
 	if err != nil {
-		cleanupErr := removeController(context.WithoutCancel(ctx), h, c)
+		cleanupErr := undoBootstrap(context.WithoutCancel(ctx), h, report, reserved)
 		return c, errors.Join(fmt.Errorf("cannot bootstrap %q: %w", c.Name, err), cleanupErr)
 	}
 	return c, nil
+}
+
+// undoBootstrap removes a controller whose bootstrap did not finish, and then its reserved record.
+func undoBootstrap(ctx context.Context, h home.Home, report client.Reporter, c home.Controller) error {
+	if c.IsRemote() {
+		if err := identifyOwn(ctx, h, report, &c); err != nil && !errors.Is(err, remote.ErrNotInstalled) {
+			return remoteError{fmt.Errorf("cannot remove controller %q: %w", c.Name, err)}
+		}
+	}
+	return removeController(ctx, h, c)
 }
 
 // bootstrapSettings checks the user's settings, and returns a copy in which the directories are absolute.
@@ -153,29 +178,48 @@ func launch(ctx context.Context, c *home.Controller, start starter, request para
 	if err != nil {
 		return err
 	}
+	if err := wrench.Step(ctx, "before-launch"); err != nil {
+		return err
+	}
 	output, err := start(ctx, input)
 	if err != nil {
+		return err
+	}
+	if err := wrench.Step(ctx, "after-launch"); err != nil {
 		return err
 	}
 	var created params.Bootstrapped
 	if err := json.Unmarshal(output, &created); err != nil || created.UUID == "" {
 		return fmt.Errorf("the agent binary is not a plenumd: it answered %.100q", output)
 	}
+	setIdentity(c, created.UUID, created.Addresses, created.CACert)
+	setModels(c, uuidsByName(created.Models))
+	return nil
+}
 
-	c.UUID, c.Addresses, c.CACert = created.UUID, created.Addresses, created.CACert
+// setIdentity records how to reach and recognise a controller.
+func setIdentity(c *home.Controller, uuid string, addresses []string, caCert string) {
+	c.UUID, c.Addresses, c.CACert = uuid, addresses, caCert
 	if c.IsRemote() && len(c.Addresses) > 1 {
 		c.Addresses = c.Addresses[:1] // the second is a loopback address on its host
 	}
-	c.User, c.Password = home.Admin, request.AdminPassword
-	c.Models = map[string]string{}
-	for _, m := range created.Models {
-		c.Models[m.Name] = m.UUID
+}
+
+func uuidsByName(models []params.ModelSummary) map[string]string {
+	uuids := map[string]string{}
+	for _, m := range models {
+		uuids[m.Name] = m.UUID
 	}
+	return uuids
+}
+
+// setModels records a controller's models, and keeps the current one if it is among them.
+func setModels(c *home.Controller, uuids map[string]string) {
+	c.Models = uuids
 	if c.Models[c.CurrentModel] == "" {
 		c.CurrentModel = ""
 	}
 	if c.Models[DefaultModel] != "" {
 		c.CurrentModel = cmp.Or(c.CurrentModel, DefaultModel)
 	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -21,6 +22,7 @@ import (
 
 const (
 	bootstrapFirst = "bootstrap --data-dir home/controllers/c"
+	prepareFirst   = "prepare-restore --data-dir home/controllers/c"
 	destroyFirst   = "destroy --data-dir home/controllers/c --last-node"
 )
 
@@ -70,7 +72,7 @@ func TestStartController(t *testing.T) {
 }
 
 func (f fixture) destroy(opts hosts.DestroyOptions) error {
-	s, err := hosts.FindToDestroy(f.home, f.report, "c")
+	s, err := hosts.FindToDestroy(f.Context(), f.home, f.report, "c")
 	f.must(err)
 	defer s.Disconnect()
 	return hosts.DestroyController(f.Context(), s, opts)
@@ -153,8 +155,8 @@ func TestRestoreReplacesOnlyALostController(t *testing.T) {
 
 	opts.Replace = true
 	f.must(restore())
-	f.wantCommands("check-backup backup.zip", bootstrapFirst)
-	f.same(f.request(), params.Bootstrap{Backup: opts.File, Replace: true, AdminPassword: before.Password})
+	f.wantCommands("check-backup backup.zip", prepareFirst, bootstrapFirst)
+	f.same(f.request(), params.Bootstrap{Backup: opts.File, Prepared: true, AdminPassword: before.Password})
 	f.same(f.record(), before)
 }
 
@@ -163,6 +165,7 @@ func TestRestoreChecksTheBackupBeforeItDestroysAnything(t *testing.T) {
 	opts := hosts.RestoreOptions{File: f.backup()}
 	f.fake.Stop()
 	empty := clienttest.NewController(t)
+	empty.SetModels()
 	clienttest.Answer(empty, params.DestroyController, rpc.None{}, nil)
 	other := empty.Record("c")
 	other.UUID = "another"
@@ -176,4 +179,78 @@ func TestRestoreChecksTheBackupBeforeItDestroysAnything(t *testing.T) {
 	f.must(hosts.Restore(t.Context(), f.home, f.report, opts))
 	f.same(f.record().UUID, "c-uuid")
 	f.wantReport("new password")
+}
+
+// addNodes gives the controller "c" two more nodes on this host, which its record lacks. It marks all three.
+func (f fixture) addNodes() {
+	for _, dir := range []string{"home/controllers/c", "home/nodes/c/1", "home/nodes/c/2"} {
+		f.must(os.MkdirAll(filepath.Join(f.dir, dir, "bin"), 0o700))
+		f.write(dir+"/bin/plenumd", fakeDaemon)
+		f.write(dir+"/old", "")
+	}
+}
+
+func (f fixture) wantOldNodes(want int) {
+	f.Helper()
+	found := 0
+	f.must(filepath.WalkDir(string(f.home), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "old" {
+			found++
+		}
+		return err
+	}))
+	f.same(found, want)
+}
+
+func TestFailedRestoreKeepsEveryNode(t *testing.T) {
+	f := newFixture(t)
+	f.bootstrap("local")
+	f.addNodes()
+	opts := hosts.RestoreOptions{File: f.backup(), Replace: true}
+	const check = "check-backup backup.zip"
+
+	f.write("fail-prepare-restore", "")
+	f.wantError(hosts.Restore(t.Context(), f.home, f.report, opts), "prepare-restore went wrong")
+	f.wantCommands(check, prepareFirst)
+	f.must(os.Remove(filepath.Join(f.dir, "fail-prepare-restore")))
+
+	f.write("fail-bootstrap", "")
+	f.wantError(hosts.Restore(t.Context(), f.home, f.report, opts), "bootstrap went wrong")
+	f.same(f.home.NodesOnDisk("c"), []string{"0", "1", "2"})
+	f.wantOldNodes(3)
+	f.must(os.Remove(filepath.Join(f.dir, "fail-bootstrap")))
+
+	f.write("log", "")
+	f.must(hosts.Restore(t.Context(), f.home, f.report, opts))
+	f.wantCommands(check, prepareFirst, bootstrapFirst) // and no destroy
+	f.same(f.home.NodesOnDisk("c"), []string{"0"})
+	f.wantOldNodes(0)
+}
+
+func TestDestroyNeedsProofThatTheControllerIsEmpty(t *testing.T) {
+	f := newFixture(t)
+	f.bootstrap("local")
+	f.addNodes()
+	f.fake.Stop()
+	f.write("fail-start", "")
+	f.wantError(f.destroy(hosts.DestroyOptions{Force: true}), "cannot ask it whether it is empty")
+
+	f.write("home/controllers.yaml", "")
+	f.wantError(f.destroy(hosts.DestroyOptions{}), "without --destroy-all-models")
+	f.wantOldNodes(3)
+
+	f.write("log", "")
+	f.must(f.destroy(hosts.DestroyOptions{AllModels: true}))
+	f.wantCommands("destroy --data-dir home/nodes/c/2 --last-node")
+	f.wantEmptyHome()
+}
+
+func TestDestroySparesTheHostsOfAModelThatHasMoved(t *testing.T) {
+	f := newFixture(t)
+	f.bootstrap("local")
+	f.must(f.home.RecordHost("default-uuid", "0", home.Host{SSH: remote.SSH{Host: "server.invalid"}}))
+	f.must(f.home.Save(f.fake.Record("target"), false))
+	f.fake.Stop()
+	f.must(f.destroy(hosts.DestroyOptions{AllModels: true}))
+	f.wantCommands(destroyFirst)
 }

@@ -66,6 +66,12 @@ func (d daemon) run(ctx context.Context, input []byte, args ...string) ([]byte, 
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 30 * time.Second
 
+	// A daemon that outlived a killed client would race with the next run of the same command. The kernel sends
+	// this signal when the thread that started the daemon ends, so the thread is kept.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
 	output, err := cmd.Output()
 	switch message := strings.TrimSpace(stderr.String()); {
 	case err == nil:

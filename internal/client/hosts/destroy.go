@@ -1,18 +1,23 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -27,35 +32,58 @@ type DestroyOptions struct {
 	Timeout   time.Duration // how long to wait for hooks
 }
 
-// FindToDestroy is like [client.FindController], but also finds a controller whose bootstrap did not finish,
-// or of which only the data directory is left.
-func FindToDestroy(h home.Home, report client.Reporter, name string) (*client.Session, error) {
-	if err := home.CheckName(name); err != nil {
+// FindToDestroy is like [client.FindController], but also finds a controller whose bootstrap or restore did not
+// finish, or of which only the data directories are left.
+func FindToDestroy(ctx context.Context, h home.Home, report client.Reporter, name string) (*client.Session, error) {
+	unlock, err := lockAndSettle(ctx, h, report, name)
+	if err != nil {
 		return nil, err
 	}
-	c, err := h.Controller(name)
-	if errors.Is(err, home.ErrNotFound) && exists(h.DataDir(name)) {
-		c, err = home.Controller{Name: name}, nil
+	defer unlock()
+	c, err := findWithDisk(h, name)
+	if j, _ := h.Journal(name); errors.Is(err, home.ErrNotFound) && j.Stage == home.Destroying {
+		c, err = j.Old, nil
 	}
 	return &client.Session{Home: h, Controller: c, Report: report}, err
 }
 
 // DestroyController removes a controller with its models, machines, nodes and files.
+// If it is interrupted, it can be run again.
 func DestroyController(ctx context.Context, s *client.Session, opts DestroyOptions) error {
-	if err := destroyModels(ctx, s, opts); err != nil {
+	c := s.Controller
+	j, err := s.Home.Journal(c.Name)
+	if err != nil {
 		return err
 	}
-	c := s.Controller
+	resumed := j.Stage == home.Destroying && j.Old.UUID == c.UUID
+	if err := destroyModels(ctx, s, opts, resumed); err != nil {
+		return err
+	}
+	unlock, err := s.Home.Lock(ctx, c.Name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if now, err := s.Home.Controller(c.Name); err == nil && now.UUID != "" && now.UUID != c.UUID {
+		return fmt.Errorf("cannot destroy %q: another command has just given the name to a new controller", c.Name)
+	}
+	if err := s.Home.SaveJournal(c.Name, home.Journal{Stage: home.Destroying, Old: c}); err != nil {
+		return err
+	}
 	for _, uuid := range c.Models {
-		if err := releaseModelHosts(ctx, s, uuid); err != nil {
+		if err := releaseUnlessMoved(ctx, s, uuid); err != nil {
 			return err
 		}
 	}
-	if c.UUID != "" && dataIsMissing(s.Home, c) {
+	if c.UUID != "" && dataIsMissing(s.Home, c) && !resumed {
 		s.Report.Warnf("the controller's data is gone, so any machines that it had are left running")
 	}
 	progress := s.Report.Progress("removing controller " + c.Name)
-	err := removeController(ctx, s.Home, c)
+	if c.IsReserved() {
+		err = undoBootstrap(ctx, s.Home, s.Report, c)
+	} else {
+		err = removeController(ctx, s.Home, c)
+	}
 	progress.Stop()
 	if !isRemoteError(err) || ctx.Err() != nil {
 		return err
@@ -72,17 +100,77 @@ func dataIsMissing(h home.Home, c home.Controller) bool {
 	return !slices.ContainsFunc(c.Nodes(), home.Node.IsRemote) && !hasLocalData(h, c)
 }
 
-// destroyModels has the controller remove its models. It fails if the controller refuses or a cloud fails.
-// A controller that is down is only a warning.
-func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions) error {
+// couldHarmMachines reports whether removing a controller that does not answer could destroy or uninstall a machine.
+func couldHarmMachines(s *client.Session) bool {
+	for _, uuid := range s.Controller.Models {
+		if enrolled, err := s.Home.Hosts(uuid); err != nil || len(enrolled) > 0 {
+			return true
+		}
+	}
+	return hasLocalData(s.Home, s.Controller)
+}
+
+// releaseUnlessMoved releases the enrolled hosts of a model that the controller did not remove itself. The record of
+// a model that has migrated stays under its old controller, but its hosts belong to the new one.
+func releaseUnlessMoved(ctx context.Context, s *client.Session, uuid string) error {
+	if enrolled, err := s.Home.Hosts(uuid); err != nil || len(enrolled) == 0 {
+		return err
+	}
+	if moved, err := HasMoved(ctx, s, uuid); moved || err != nil {
+		return err
+	}
+	return releaseModelHosts(ctx, s, uuid)
+}
+
+// HasMoved reports whether the controller, or else the client's files, say that a model is on another controller.
+func HasMoved(ctx context.Context, s *client.Session, uuid string) (bool, error) {
 	c := s.Controller
-	if c.UUID == "" {
-		return nil // its bootstrap never finished
+	dialCtx, cancel := context.WithTimeout(ctx, client.DialTimeout)
+	defer cancel()
+	conn, err := rpc.Dial(dialCtx, rpc.Target{
+		Addresses: c.Addresses, CACert: c.CACert, ModelUUID: uuid, Tag: "user-" + c.User, Password: c.Password,
+	})
+	if err == nil {
+		conn.Close()
+	}
+	if err == nil || errors.Is(err, rpc.ModelNotFound) || errors.Is(err, rpc.Redirected) {
+		return errors.Is(err, rpc.Redirected), nil
+	}
+	names, err := s.Home.ControllerNames()
+	for _, name := range names {
+		other, err := s.Home.Controller(name)
+		if err != nil {
+			return false, err
+		}
+		if other.UUID != c.UUID && slices.Contains(slices.Collect(maps.Values(other.Models)), uuid) {
+			return true, nil
+		}
+	}
+	return false, cmp.Or(err, ctx.Err())
+}
+
+// destroyModels has the controller remove its models. It fails if the controller refuses or a cloud fails.
+// A controller that cannot be asked may have workloads, so that is only a warning with opts.AllModels, or if
+// an interrupted run has already passed this point.
+func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions, resumed bool) error {
+	c := s.Controller
+	mustAsk := !opts.AllModels && !resumed && couldHarmMachines(s)
+	switch {
+	case c.IsReserved(), c.UUID == "" && !mustAsk:
+		return nil
+	case c.UUID == "":
+		return fmt.Errorf("cannot destroy %q without --destroy-all-models: "+
+			"neither the client's files nor the data directory say how to ask it whether it is empty", c.Name)
 	}
 	args := params.DestroyControllerArgs{
 		DestroyModels: opts.AllModels, Force: opts.Force, MaxWait: new(time.Duration(0)),
 	}
 	models, err := client.ListModels(ctx, s)
+	if client.IsOutage(err) && mustAsk {
+		s.Report.Infof("Starting controller %q, to ask whether its models are empty.", c.Name)
+		err = startNodes(ctx, s, startTimeout)
+		models = maps.Clone(s.Controller.Models)
+	}
 	if err == nil && dataIsMissing(s.Home, c) {
 		return fmt.Errorf("cannot destroy %q: it is running, but not from %s; "+
 			"destroy it from where it was bootstrapped", c.Name, s.Home.DataDir(c.Name))
@@ -93,11 +181,19 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions) 
 	if errors.Is(err, rpc.Frozen) && !opts.Force {
 		return fmt.Errorf("cannot destroy %q: %w; wait for the migration to end, or add --force", c.Name, err)
 	}
+	if errors.Is(err, rpc.Unauthorized) && !opts.AllModels {
+		return fmt.Errorf(`cannot destroy %q without --destroy-all-models: it refuses this client's password; `+
+			`to set a new one, run "plenum recover-controller %[1]s --reset-password"`, c.Name)
+	}
 	if refusal, ok := errors.AsType[*rpc.Error](err); ok && !opts.AllModels && !client.IsOutage(err) {
 		why := strings.TrimPrefix(refusal.Message, string(refusal.Code)+": ")
 		return fmt.Errorf("cannot destroy %q without --destroy-all-models: %s", c.Name, why)
 	}
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && mustAsk {
+		return fmt.Errorf("cannot destroy %q without --destroy-all-models: cannot ask it whether it is empty: %w",
+			c.Name, err)
+	}
+	if err != nil && ctx.Err() == nil && !resumed {
 		s.Report.Warnf("units will not run their last hooks: %v", err)
 	}
 	if err != nil {
@@ -132,6 +228,17 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions) 
 func removeController(ctx context.Context, h home.Home, c home.Controller) error {
 	if err := removeAllNodes(ctx, h, c); err != nil {
 		return fmt.Errorf("cannot remove controller %q: %w", c.Name, err)
+	}
+	dataDir := h.DataDir(c.Name)
+	err := errors.Join(
+		os.RemoveAll(supervisor.Draft(dataDir)), os.RemoveAll(supervisor.Beside(dataDir, "removing")),
+		h.RemoveLeftovers(c.Name),
+	)
+	if err != nil {
+		return err
+	}
+	if err := wrench.Step(ctx, "before-forget-controller"); err != nil {
+		return err
 	}
 	return h.Remove(c.Name)
 }

@@ -5,6 +5,8 @@
 //
 //	bootstrap.go   create a controller
 //	restore.go     create a controller from a backup
+//	swap.go        put a restored controller in the place of the old one, or undo that
+//	recover.go     find a controller from its data directory, and write the client's files again
 //	ha.go          add and replace a controller's nodes
 //	start.go       start a controller that is down, and its local machines
 //	destroy.go     remove a controller or a model

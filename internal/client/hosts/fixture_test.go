@@ -34,6 +34,8 @@ const fakeSSH = `#!/bin/sh
 case "$*" in
 *-G\ --*) echo "hostname localhost"; exit ;;
 *uname*) step=probe ;;
+*flock*) step=read ;;
+*\ stop\ *) step=stop ;;
 *uninstall*) step=uninstall ;;
 *) step=install; cat >/dev/null ;;
 esac

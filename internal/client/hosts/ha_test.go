@@ -69,7 +69,8 @@ func TestEnableHAAndReplaceANode(t *testing.T) {
 
 	f.serveNodes(true, false, true)
 	f.must(hosts.EnableHA(t.Context(), s, hosts.HAOptions{Replace: []string{"1"}}))
-	f.wantCommands("destroy --data-dir home/nodes/c/1", "bootstrap --data-dir home/nodes/c/3")
+	f.wantCommands("bootstrap --data-dir home/nodes/c/3")
+	f.same(f.home.NodesOnDisk("c"), []string{"0", "2", "3"})
 	f.wantVoters(s, "0", "2", "3")
 	f.same(f.record().Nodes(), []home.Node{{ID: "0"}, {ID: "2"}, {ID: "3"}})
 }
@@ -80,7 +81,8 @@ func TestNodeThatFailsToStartIsRemoved(t *testing.T) {
 	f.serveNodes(true)
 	f.write("fail-bootstrap", "")
 	f.wantError(hosts.EnableHA(t.Context(), s, hosts.HAOptions{}), "cannot add node 1: bootstrap went wrong")
-	f.wantCommands("bootstrap --data-dir home/nodes/c/1", "destroy --data-dir home/nodes/c/1")
+	f.wantCommands("bootstrap --data-dir home/nodes/c/1")
+	f.same(f.home.NodesOnDisk("c"), []string{"0"})
 	f.wantVoters(s, "0")
 	f.same(f.record().Nodes(), []home.Node{{ID: "0"}})
 }

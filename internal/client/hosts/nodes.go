@@ -9,10 +9,12 @@ import (
 	"sync"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/remote"
 	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -76,8 +78,9 @@ func removeNodes(ctx context.Context, h home.Home, c home.Controller, nodes []ho
 		removing.Go(func() {
 			switch {
 			case !n.IsRemote():
-				errs[i] = removeDataDir(ctx, h.NodeDir(c.Name, n.ID), true)
-			case c.UUID != "": // an interrupted bootstrap cleans its own host
+				// Not `plenumd destroy`, with which an older plenumd may destroy the machines too.
+				errs[i] = supervisor.Discard(ctx, h.NodeDir(c.Name, n.ID), nil)
+			case c.UUID != "": // without a UUID, nothing on the host is known to be this controller
 				if err := nodeAgent(c, n).Uninstall(ctx); err != nil {
 					errs[i] = remoteError{err}
 				}
@@ -106,14 +109,17 @@ func removeAllNodes(ctx context.Context, h home.Home, c home.Controller) error {
 	}
 	dir := h.NodeDir(c.Name, nodes[last].ID)
 	othersErr := removeNodes(ctx, h, c, slices.Delete(nodes, last, last+1))
-	if err := removeDataDir(ctx, dir, c.UUID != "", "--last-node"); err != nil {
+	if err := wrench.Step(ctx, "before-last-node"); err != nil {
+		return err
+	}
+	if err := destroyLastNode(ctx, dir, c.UUID != ""); err != nil {
 		return err
 	}
 	return othersErr
 }
 
-// removeDataDir removes a node on this host, with `plenumd destroy` and the given flags.
-func removeDataDir(ctx context.Context, dir string, bootstrapped bool, flags ...string) (err error) {
+// destroyLastNode removes a node on this host, with all that its controller has in the cloud.
+func destroyLastNode(ctx context.Context, dir string, bootstrapped bool) (err error) {
 	d := daemonOf(dir) // the node's own binary has its providers
 	if !exists(string(d)) {
 		if !bootstrapped || !exists(dir) {
@@ -123,7 +129,7 @@ func removeDataDir(ctx context.Context, dir string, bootstrapped bool, flags ...
 			return err
 		}
 	}
-	_, err = d.run(ctx, nil, append([]string{"destroy", "--data-dir", dir}, flags...)...)
+	_, err = d.run(ctx, nil, "destroy", "--data-dir", dir, "--last-node") // the flag that every version knows
 	return err
 }
 

@@ -17,11 +17,31 @@ import (
 // StartController starts a controller's nodes that are down, waits until it answers, and then starts
 // the local machines of all its models.
 func StartController(ctx context.Context, s *client.Session, timeout time.Duration) error {
+	if err := endInterrupted(ctx, s); err != nil {
+		return err
+	}
 	if err := startNodes(ctx, s, timeout); err != nil {
 		return fmt.Errorf("cannot start controller %q: %w", s.Controller.Name, err)
 	}
 	s.Report.Infof("Controller %q is running.", s.Controller.Name)
 	return startLocalMachines(ctx, s.Report, s.Controller)
+}
+
+// endInterrupted finishes or undoes an interrupted restore, and calls off an interrupted removal.
+func endInterrupted(ctx context.Context, s *client.Session) error {
+	name := s.Controller.Name
+	if j, err := s.Home.Journal(name); err != nil || j.Stage == "" {
+		return err
+	}
+	unlock, err := lockAndSettle(ctx, s.Home, s.Report, name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if s.Controller, err = s.Home.Controller(name); err != nil {
+		return err
+	}
+	return s.Home.RemoveJournal(name)
 }
 
 // startNodes starts the nodes, and sets s.Controller.Models to the models that the controller then lists.

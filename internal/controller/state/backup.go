@@ -75,3 +75,15 @@ func (c *Controller) Restore(ctx context.Context, records io.Reader, adminPasswo
 		return nil
 	})
 }
+
+// ResetAdminPassword replaces a password that the user has lost.
+func (c *Controller) ResetAdminPassword(ctx context.Context, password string) error {
+	hash, err := hashUserPassword(password)
+	if err != nil {
+		return err
+	}
+	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+		controllers.Edit(w, singleton, func(doc *controllerDoc) { doc.AdminHash = hash })
+		return nil
+	})
+}

@@ -7,7 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"path/filepath"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/host/service"
 )
@@ -60,6 +64,35 @@ func (a Agent) dial(ctx context.Context) (net.Conn, introspect.Info, error) {
 func (a Agent) Restart(ctx context.Context) error {
 	_, err := Run(ctx, a.Host, nil, a.Kind.Binary(), "restart", string(a.Kind), "--only", a.ID)
 	return err
+}
+
+// Stop stops the agent and its parent, and keeps their files. Restart starts them again.
+func (a Agent) Stop(ctx context.Context) error {
+	_, err := Run(ctx, a.Host, nil, "sh", "-c", `[ ! -e "$0" ] || exec "$0" "$@"`,
+		a.Kind.Binary(), "stop", string(a.Kind), "--only", a.ID)
+	return err
+}
+
+// readConfig first waits for an installation that is under way, which holds a lock on the root.
+const readConfig = `root=$1 config=$2 mark=$3
+if [ -d "$root" ] && command -v flock >/dev/null; then flock "$root" true; fi
+if [ -e "$config" ] && [ ! -e "$mark" ]; then cat "$config"; fi`
+
+// ReadConfig returns the agent.conf of a host's agent, without its tag, or else [ErrNotInstalled].
+func ReadConfig(ctx context.Context, host Host, kind service.Agent) (config agent.Config, err error) {
+	path := filepath.Join(kind.Dir(), agent.ConfigFile)
+	text, err := Run(ctx, host, nil, "sh", "-ec", readConfig, "sh",
+		service.Root, path, filepath.Join(kind.Dir(), service.RemovalMark))
+	if err != nil {
+		return config, err
+	}
+	if len(text) == 0 {
+		return config, fmt.Errorf("%w on %s", ErrNotInstalled, host)
+	}
+	if err := yaml.Unmarshal(text, &config); err != nil {
+		return config, fmt.Errorf("cannot read %s on %s: %w", path, host, err)
+	}
+	return config, nil
 }
 
 // uninstall runs `plenumd uninstall`. If an interrupted removal has already deleted plenumd

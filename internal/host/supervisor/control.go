@@ -129,6 +129,18 @@ func Output(dir string) string {
 // Remove stops an agent, its parent and any workloads, calls last if it is set, and then deletes
 // the data directory. It succeeds if the directory is already gone.
 func Remove(ctx context.Context, dir string, last func() error) error {
+	return whileStopped(ctx, dir, func() error {
+		if last != nil {
+			if err := last(); err != nil {
+				return err
+			}
+		}
+		return files.RemoveAll(dir)
+	})
+}
+
+// whileStopped stops an agent, its parent and any workloads, and calls do. It does nothing if dir is absent.
+func whileStopped(ctx context.Context, dir string, do func() error) error {
 	// While we hold the lock, a parent that is only now starting gives up.
 	lock := flock.New(filepath.Join(dir, lockFile))
 	defer lock.Close()
@@ -143,12 +155,7 @@ func Remove(ctx context.Context, dir string, last func() error) error {
 	if err := introspect.Cleanup(dir); err != nil {
 		return err
 	}
-	if last != nil {
-		if err := last(); err != nil {
-			return err
-		}
-	}
-	return files.RemoveAll(dir)
+	return do()
 }
 
 func stopParent(ctx context.Context, dir string, lock *flock.Flock) error {

@@ -15,6 +15,9 @@ type Bootstrap struct {
 	Backup  string `json:"backup,omitempty"`
 	Replace bool   `json:"replace,omitempty"`
 
+	// Prepared says that `plenumd prepare-restore` has built the backup's controller already, from the same request.
+	Prepared bool `json:"prepared,omitempty"`
+
 	// Join, if set, adds a node to a running controller instead. Settings then has only api-address and api-port.
 	Join *Invitation `json:"join,omitempty"`
 }
@@ -26,3 +29,7 @@ type Bootstrapped struct {
 	CACert    string         `json:"ca-cert"`
 	Models    []ModelSummary `json:"models"`
 }
+
+// NewPasswordFile is a file in a node's data directory. If it exists when the node starts, its content becomes
+// the user's password, and it is deleted.
+const NewPasswordFile = "new-password"
