@@ -53,6 +53,16 @@ groups:
           summary: "a hook has held the machine lock of {{ $labels.engine }} for {{ $value | humanizeDuration }}"
           hint: "`plenum status` shows the unit and the hook."
 
+      # A hook that a retry soon fixes does not fire.
+      - alert: PlenumHookFailing
+        expr: plenum_uniter_consecutive_failures > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "a failed hook keeps {{ $labels.engine }} in error (failures in a row: {{ $value }})"
+          hint: "`plenum engine why` gives the hook, its error and its next retry."
+
   - name: plenum-store
     rules:
       - alert: PlenumStoreNearlyFull

@@ -135,3 +135,21 @@ tests:
               hint: Remove what is no longer needed, or raise store-quota-mib in agent.conf.
       - {eval_time: 29m, alertname: PlenumStoreNearlyFull, exp_alerts: []}
       - {eval_time: 30m, alertname: PlenumStoreFull, exp_alerts: []}
+
+  - name: a failing hook fires until it is resolved, and one that a retry fixes does not
+    interval: 1m
+    input_series:
+      - series: 'plenum_uniter_consecutive_failures{engine="web/0"}'
+        values: 0 1+1x6 0
+      - series: 'plenum_uniter_consecutive_failures{engine="web/1"}'
+        values: 0 1 2 0x5
+    alert_rule_test:
+      - {eval_time: 5m, alertname: PlenumHookFailing, exp_alerts: []}
+      - eval_time: 6m
+        alertname: PlenumHookFailing
+        exp_alerts:
+          - exp_labels: {engine: web/0, severity: warning}
+            exp_annotations:
+              summary: "a failed hook keeps web/0 in error (failures in a row: 6)"
+              hint: "`plenum engine why` gives the hook, its error and its next retry."
+      - {eval_time: 8m, alertname: PlenumHookFailing, exp_alerts: []}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 
@@ -57,13 +58,16 @@ func Run(ctx context.Context, cfg Config) error {
 	if err := d.removeUnprepared(ctx); err != nil {
 		return err
 	}
-	for retryAt := (time.Time{}); ; retryAt = d.backoff.EndPass() {
+	var retryAt time.Time
+	for {
 		if err := changes.Wait(ctx, retryAt); err != nil {
 			return err
 		}
 		if err := d.pass(ctx); err != nil {
 			return err
 		}
+		retryAt = d.backoff.EndPass()
+		engine.SetHealth(ctx, d.backoff.Problem())
 	}
 }
 

@@ -4,6 +4,7 @@ package firewaller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -60,6 +61,7 @@ func Run(ctx context.Context, cfg Config) error {
 			return err
 		}
 		next = reconcile.Earliest(f.backoff.EndPass(), f.listBackoff.EndPass(), reconcile.NextResync())
+		engine.SetHealth(ctx, errors.Join(f.listBackoff.Problem(), f.backoff.Problem()))
 	}
 }
 
@@ -88,14 +90,13 @@ func (f *firewaller) pass(ctx context.Context, firewall provider.Firewall) error
 	})
 	if err != nil {
 		err = fmt.Errorf("cannot read the firewall's rules: %w", err)
-		f.listBackoff.Fail(struct{}{})
+		f.listBackoff.Fail(struct{}{}, err)
 		for machine := range wanted.Rules {
 			result.Failures[machine] = err.Error()
 		}
 	} else {
 		f.converge(ctx, firewall, actual, wanted.Rules, result.Failures)
 	}
-	engine.SetHealth(ctx, err)
 
 	last := f.reported
 	if last != nil && last.Revision == result.Revision && maps.Equal(last.Failures, result.Failures) {
@@ -131,7 +132,7 @@ func (f *firewaller) converge(
 		if err != nil {
 			failures[machine] = fmt.Sprintf("cannot set the firewall's rules: %v", err)
 			f.Logger.Errorf("machine %s: %s", machine, failures[machine])
-			f.backoff.Fail(c)
+			f.backoff.Fail(c, fmt.Errorf("machine %s: %s", machine, failures[machine]))
 		} else {
 			f.backoff.Forget(c)
 		}

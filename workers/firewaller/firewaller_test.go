@@ -132,3 +132,25 @@ func TestACloudWithNoFirewallGetsNoCalls(t *testing.T) {
 		t.Errorf("got %v, with %d results", err, len(w.results))
 	}
 }
+
+func TestAFailingMachineDegradesTheWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		mend := w.fake.Before(providertest.Call{Method: "SetRules", Machine: "1"},
+			providertest.Fail(errors.New("quota")))
+		w.wanted.Set(api.Ingress{Revision: 1, Rules: rules{"0": {web}, "1": {web}}})
+		h := workertest.Host(t, firewaller.Run, func() firewaller.Config {
+			return firewaller.Config{
+				API: w, Cloud: w.open, Logger: workertest.Logger(), Registerer: prometheus.NewRegistry(),
+			}
+		})
+		<-w.results
+		synctest.Wait()
+		workertest.Want(t, "health", h.Health(),
+			"machine 1: cannot set the firewall's rules: quota; next retry at 2000-01-01T00:00:02Z")
+		mend()
+		<-w.results
+		synctest.Wait()
+		workertest.Want(t, "health", h.Health(), "")
+	})
+}

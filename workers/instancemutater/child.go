@@ -38,7 +38,8 @@ func (c *child) run(ctx context.Context) {
 		default:
 			reportErr := c.report(ctx, api.StatusError, err.Error(), c.machine.Wanted)
 			c.Logger.Errorf("machine %s: %v", c.machine.Machine, errors.Join(err, reportErr))
-			next = c.backoff.Fail(c)
+			next = c.backoff.Fail(c, err)
+			err = reconcile.WithRetry(fmt.Errorf("machine %s: %w", c.machine.Machine, err), next)
 		}
 		engine.SetHealth(ctx, err)
 		c.waitForChange(ctx, next)

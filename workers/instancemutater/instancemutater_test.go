@@ -3,6 +3,7 @@ package instancemutater_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type world struct {
 	cloud    provider.Cloud
 	machines workertest.Watched[[]api.MachineProfiles]
 	log      loggo.TestWriter
+	worker   workertest.Hosted
 
 	mu       sync.Mutex
 	statuses map[string][]string // by machine
@@ -48,10 +50,11 @@ func newWorld(t *testing.T) *world {
 	}
 	logging := loggo.NewContext(loggo.ERROR)
 	_ = logging.AddWriter("test", &w.log)
-	workertest.Start(t, instancemutater.Run, instancemutater.Config{
+	cfg := instancemutater.Config{
 		API: w, Logger: logging.GetLogger("test"), Registerer: prometheus.NewRegistry(),
 		Cloud: func(context.Context) (provider.Cloud, error) { return w.cloud, nil },
-	})
+	}
+	w.worker = workertest.Host(t, instancemutater.Run, func() instancemutater.Config { return cfg })
 	return w
 }
 
@@ -190,5 +193,22 @@ func TestAChildEndsWithItsMachine(t *testing.T) {
 		pass(time.Hour)
 		w.check(1, 0, "idle")
 		workertest.Want(t, "calls", len(w.fake.Calls(providertest.Call{Machine: "1"})), 3) // start, read and set
+	})
+}
+
+func TestAFailingMachineIsARootCause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		mend := w.fake.Before(providertest.Call{Method: "SetProfiles"}, providertest.Fail(errors.New("no device")))
+		w.want(0, 1)
+		causes := fmt.Sprint(w.worker.Snapshot().RootCauses())
+		for _, part := range []string{"machine 1: cannot apply", "no device; next retry at 2000-01-01T00:00:02Z"} {
+			if !strings.Contains(causes, part) {
+				t.Errorf("the root causes lack %q: %s", part, causes)
+			}
+		}
+		mend()
+		pass(time.Minute)
+		workertest.Want(t, "root causes", w.worker.Snapshot().RootCauses(), nil)
 	})
 }

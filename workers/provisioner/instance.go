@@ -18,13 +18,19 @@ import (
 // reconciler is the provisioner together with the cloud and the model that one pass read.
 type reconciler struct {
 	*provisioner
-	cloud provider.Cloud
-	model api.Model
+	cloud  provider.Cloud
+	model  api.Model
+	listed map[string][]provider.Instance // by machine
+	claims claims
 }
 
 // start gives a machine an instance. It first stops the leftovers of interrupted attempts, whose agents have never
 // logged in.
 func (w reconciler) start(ctx context.Context, m api.MachineInstance, leftovers []provider.Instance) error {
+	// Another start could overwrite the instance that the other machine holds.
+	if clashes, _ := w.claims.clashes(leftovers); len(clashes) > 0 {
+		return fmt.Errorf("cannot start an instance: %w", clashes[0])
+	}
 	if err := w.stop(ctx, leftovers); err != nil {
 		return err
 	}
@@ -59,7 +65,11 @@ func (w reconciler) start(ctx context.Context, m api.MachineInstance, leftovers 
 }
 
 func (w reconciler) remove(ctx context.Context, m api.MachineInstance, instances []provider.Instance) error {
-	if err := w.stop(ctx, instances); err != nil {
+	clashes, own := w.claims.clashes(instances)
+	for _, clash := range clashes {
+		w.Logger.Warningf("removing machine %s without its instance: %v", m.ID, clash)
+	}
+	if err := w.stop(ctx, own); err != nil {
 		return err
 	}
 	return w.API.RemoveMachine(ctx, m.ID)

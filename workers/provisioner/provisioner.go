@@ -1,6 +1,6 @@
 // Package provisioner keeps a model's instances in step with its machines. It starts an instance for each machine
 // that has none or has lost its own. It stops the instances of dead machines, and stray instances, which no machine
-// has recorded.
+// has recorded. It never stops an instance that another machine holds.
 package provisioner
 
 import (
@@ -67,6 +67,7 @@ func Run(ctx context.Context, cfg Config) error {
 			return err
 		}
 		next = reconcile.Earliest(p.backoff.EndPass(), p.listBackoff.EndPass(), reconcile.NextResync())
+		engine.SetHealth(ctx, errors.Join(p.listBackoff.Problem(), p.backoff.Problem(), errors.Join(p.clashes...)))
 	}
 }
 
@@ -77,6 +78,7 @@ type provisioner struct {
 	listBackoff reconcile.Backoff[struct{}]
 	metrics     reconcile.Metrics
 	handled     *api.Revision
+	clashes     []error // those that the last pass found, and that are no job's failure
 }
 
 // attempt is the key for backoff. It includes the attempt number, so that a machine which an operator retries or
@@ -110,7 +112,11 @@ func (p *provisioner) pass(ctx context.Context) error {
 		return err
 	}
 	instances, listErr := p.listInstances(ctx, cloud)
-	w := reconciler{provisioner: p, cloud: cloud, model: machines.Model}
+	w := reconciler{
+		provisioner: p, cloud: cloud, model: machines.Model,
+		listed: instances, claims: newClaims(machines.List, instances),
+	}
+	p.clashes = nil
 	unclaimed := set.NewStrings(slices.Collect(maps.Keys(instances))...)
 	for _, m := range machines.List {
 		if listErr != nil {
@@ -124,7 +130,7 @@ func (p *provisioner) pass(ctx context.Context) error {
 		unclaimed.Remove(m.ID)
 	}
 	for _, id := range unclaimed.SortedValues() {
-		p.launch(ctx, attempt{id, strayAttempt}, func(ctx context.Context) error { return w.stop(ctx, instances[id]) })
+		w.stopStrays(ctx, id, instances[id])
 	}
 	if p.handled != nil && *p.handled == machines.Revision {
 		return nil
@@ -144,14 +150,13 @@ func (p *provisioner) listInstances(
 	})
 	if err != nil {
 		err = fmt.Errorf("cannot list the model's instances: %w", err)
-		p.listBackoff.Fail(struct{}{})
+		p.listBackoff.Fail(struct{}{}, err)
 	} else {
 		byMachine = map[string][]provider.Instance{}
 		for _, instance := range all {
 			byMachine[instance.Machine] = append(byMachine[instance.Machine], instance)
 		}
 	}
-	engine.SetHealth(ctx, err)
 	return byMachine, err
 }
 
@@ -173,16 +178,41 @@ func (w reconciler) converge(ctx context.Context, m api.MachineInstance, instanc
 		w.launch(ctx, attemptOf(m), func(ctx context.Context) error { return w.remove(ctx, m, instances) })
 	case m.Instance.ID == "":
 		w.launch(ctx, attemptOf(m), func(ctx context.Context) error { return w.start(ctx, m, instances) })
+	case own < 0 && w.isListed(m.Instance.ID):
+		w.clashes = append(w.clashes, fmt.Errorf(
+			"the cloud lists the instance %s of machine %s as another machine's; the instance is left as it is",
+			m.Instance.ID, m.ID))
 	case own < 0:
 		w.Logger.Warningf("the instance %s of machine %s has vanished", m.Instance.ID, m.ID)
 		return w.API.ForgetInstance(ctx, m.Instance)
 	default:
-		if strays := slices.Concat(instances[:own], instances[own+1:]); len(strays) > 0 {
-			w.launch(ctx, attempt{m.ID, strayAttempt}, func(ctx context.Context) error { return w.stop(ctx, strays) })
+		if clash := w.claims.clash(m.ID, m.Instance.ID); clash != nil {
+			w.clashes = append(w.clashes, clash)
 		}
+		isOwn := func(i provider.Instance) bool { return i.ID == m.Instance.ID }
+		w.stopStrays(ctx, m.ID, slices.DeleteFunc(slices.Clone(instances), isOwn))
 		return w.update(ctx, m.Instance, instances[own])
 	}
 	return nil
+}
+
+// isListed reports whether the cloud has an instance with the ID, whichever machine it is tagged with.
+func (w reconciler) isListed(id string) bool {
+	for _, instances := range w.listed {
+		if slices.ContainsFunc(instances, func(i provider.Instance) bool { return i.ID == id }) {
+			return true
+		}
+	}
+	return false
+}
+
+// stopStrays starts a job for the instances that are tagged with a machine's ID, but that no machine holds.
+func (w reconciler) stopStrays(ctx context.Context, machine string, unrecorded []provider.Instance) {
+	clashes, strays := w.claims.clashes(unrecorded)
+	w.clashes = append(w.clashes, clashes...)
+	if len(strays) > 0 {
+		w.launch(ctx, attempt{machine, strayAttempt}, func(ctx context.Context) error { return w.stop(ctx, strays) })
+	}
 }
 
 // convergeWithoutList is converge for when the instances cannot be listed. It removes a dead machine that has no
@@ -229,7 +259,7 @@ func (p *provisioner) report(ctx context.Context, a attempt, failure error) erro
 		return failure
 	}
 	p.Logger.Errorf("machine %s: %v", a.machine, failure)
-	p.backoff.Fail(a)
+	p.backoff.Fail(a, fmt.Errorf("machine %s: %w", a.machine, failure))
 	if a.number == strayAttempt {
 		return nil
 	}

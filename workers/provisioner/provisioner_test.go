@@ -30,6 +30,8 @@ type world struct {
 	changes workertest.Watched[api.Machines]
 	metrics *prometheus.Registry
 
+	editList func([]provider.Instance) []provider.Instance // if set, makes the cloud's list wrong
+
 	mu        sync.Mutex
 	machines  map[string]api.MachineInstance
 	passwords map[string]string // by machine
@@ -101,14 +103,25 @@ func (w *world) SetHandled(_ context.Context, h api.Handled) error {
 }
 
 func (w *world) run(t *testing.T) *workertest.Worker {
-	w.metrics = prometheus.NewRegistry()
 	defer synctest.Wait()
-	return workertest.Start(t, provisioner.Run, provisioner.Config{
+	return workertest.Start(t, provisioner.Run, w.config(t))
+}
+
+// host is run on an engine, for a test of the worker's health.
+func (w *world) host(t *testing.T) workertest.Hosted {
+	defer pass(time.Second)
+	return workertest.Host(t, provisioner.Run, func() provisioner.Config { return w.config(t) })
+}
+
+func (w *world) config(t *testing.T) provisioner.Config {
+	w.metrics = prometheus.NewRegistry()
+	return provisioner.Config{
 		API: w, Agent: workertest.Agent(t), Logger: workertest.Logger(), Registerer: w.metrics,
 		Cloud: func(ctx context.Context) (provider.Cloud, error) {
-			return w.fake.Open(ctx, provider.Config{ModelUUID: modelUUID})
+			cloud, err := w.fake.Open(ctx, provider.Config{ModelUUID: modelUUID})
+			return relisted{Cloud: cloud, edit: w.editList}, err
 		},
-	})
+	}
 }
 
 // running returns the machine of each instance.
@@ -287,4 +300,18 @@ func TestACallThatTimedOutButWorked(t *testing.T) {
 			w.wantOneThatCanLogIn(t, method)
 		})
 	}
+}
+
+func TestFailingMachinesDegradeTheWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(pending("0"), pending("1"))
+		mend := w.fake.Before(providertest.Call{Method: "StartInstance"}, providertest.Fail(errors.New("no room")))
+		h := w.host(t)
+		workertest.Want(t, "health", h.Health(),
+			"machine 0: cannot start an instance: no room; next retry at 2000-01-01T00:00:02Z (and 1 more)\n"+
+				"machine 1: cannot start an instance: no room; next retry at 2000-01-01T00:00:02Z")
+		mend()
+		pass(5 * time.Second)
+		workertest.Want(t, "health", h.Health(), "")
+	})
 }

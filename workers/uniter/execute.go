@@ -85,11 +85,11 @@ func (u *uniter) commit(ctx context.Context, c api.Commit) error {
 	if c.AgentStatus != nil {
 		u.retryAt = time.Time{} // a new failure has a new delay
 	}
-	return u.setProgress(c.Progress)
+	return u.setProgress(ctx, c.Progress)
 }
 
-// setProgress updates the uniter's state and retry timer from committed progress.
-func (u *uniter) setProgress(progress api.Progress) (err error) {
+// setProgress updates the uniter's state, retry timer and health from committed progress.
+func (u *uniter) setProgress(ctx context.Context, progress api.Progress) (err error) {
 	if u.state, err = plan.Decode(progress); err != nil {
 		return err
 	}
@@ -100,5 +100,6 @@ func (u *uniter) setProgress(progress api.Progress) (err error) {
 	case u.retryAt.IsZero():
 		u.retryAt = time.Now().Add(u.Retry.Delay(failure.Count))
 	}
+	u.showFailure(ctx)
 	return nil
 }

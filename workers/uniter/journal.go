@@ -12,7 +12,7 @@ import (
 
 const (
 	journalFile   = "journal.json"
-	journalFormat = 1
+	journalFormat = 2
 )
 
 // journal records what the next uniter must do if this uniter dies. While the charm's code is running, the next uniter
@@ -20,11 +20,18 @@ const (
 type journal struct {
 	Format  int         `json:"format"`
 	Running *process.ID `json:"running,omitempty"`
-	Commit  api.Commit  `json:"commit"`
+
+	// Sealed is the encrypted commit. Format 1 has the plain Commit instead, which recover also fills in from Sealed.
+	Sealed []byte     `json:"sealed,omitempty"`
+	Commit api.Commit `json:"commit,omitzero"`
 }
 
 func (u *uniter) writeJournal(running *process.ID, c api.Commit) error {
-	j := journal{Format: journalFormat, Running: running, Commit: c}
+	sealed, err := u.seal(c)
+	if err != nil {
+		return fmt.Errorf("cannot encrypt the journal: %w", err)
+	}
+	j := journal{Format: journalFormat, Running: running, Sealed: sealed}
 	if err := files.WriteJSON(u.path(journalFile), j); err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)
 	}
@@ -65,12 +72,19 @@ func (u *uniter) recover(ctx context.Context) error {
 			return fmt.Errorf("cannot end the hook that was cut short: %w", err)
 		}
 	}
+	if j.Sealed != nil {
+		j.Commit, err = u.unseal(j.Sealed)
+		if err != nil {
+			u.logger.Warningf("cannot decrypt the journal, so its hook runs again, or its action fails: %v", err)
+			found = false
+		}
+	}
 
 	progress, err := u.API.Progress(ctx)
 	if err != nil {
 		return fmt.Errorf("cannot read the unit's progress: %w", err)
 	}
-	if err := u.setProgress(progress); err != nil {
+	if err := u.setProgress(ctx, progress); err != nil {
 		return err
 	}
 	if found && j.Commit.Progress.Sequence == u.sequence+1 {

@@ -2,6 +2,7 @@ package uniter_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,15 +61,19 @@ func (unit) ClaimLeader(context.Context) (bool, error) { return true, nil }
 
 func (u unit) journalPath() string { return filepath.Join(u.agent.Dir(), "journal.json") }
 
-// run runs one uniter until it fails, or has caught up and is idle or in error.
-func (u unit) run() error {
-	ctx, cancel := context.WithTimeout(u.t.Context(), time.Minute)
-	defer cancel()
-	cfg := uniter.Config{
+func (u unit) config(ctx context.Context) uniter.Config {
+	return uniter.Config{
 		API: u.Dial("app/0").Unit(), Agent: u.agent, Leadership: u, CharmDir: fortress.New(ctx),
 		MachineLock: machinelock.New(u.agent.Dir()), HookBinary: hooktest.Runner(u.t, nil).Binary,
 		Logging: loggo.NewContext(loggo.WARNING), Registerer: prometheus.NewRegistry(),
 	}
+}
+
+// run runs one uniter until it fails, or has caught up and is idle or in error.
+func (u unit) run() error {
+	ctx, cancel := context.WithTimeout(u.t.Context(), time.Minute)
+	defer cancel()
+	cfg := u.config(ctx)
 	ended := make(chan error, 1)
 	go func() {
 		defer cancel()
@@ -180,7 +185,7 @@ func TestRecoveryFromAJournal(t *testing.T) {
 		"hook still running": {
 			format: 1, ahead: 1, changes: setState, running: true, want: api.Settings{"key": "value"},
 		},
-		"newer format":           {format: 2, ahead: 1, changes: setState, wantError: "run a newer plenumd"},
+		"newer format":           {format: 3, ahead: 1, changes: setState, wantError: "run a newer plenumd"},
 		"emptied by a power cut": {},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -214,6 +219,55 @@ func TestRecoveryFromAJournal(t *testing.T) {
 			if test.running && hook.Running() {
 				t.Error("the hook is still running")
 			}
+		})
+	}
+}
+
+func TestJournalHidesSecrets(t *testing.T) {
+	t.Parallel()
+	c := controllertest.New(t)
+	const value = "correct-horse-battery"
+	for name, test := range map[string]struct {
+		newPassword bool
+		wantRuns    []string
+	}{
+		"same password":    {wantRuns: []string{"ran"}},
+		"another password": {newPassword: true, wantRuns: []string{"ran", "ran"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUnit(t, c, "#!/bin/sh\n[ $JUJU_DISPATCH_PATH = hooks/install ] || exit 0\n"+
+				"secret-add --owner unit key="+value+"; state-set copy="+value+"; echo ran >> runs\n")
+			u.State.Store().Intercept(func(write func() error) error {
+				if len(workertest.Lines(t, u.agent, "runs")) > 0 {
+					return controllertest.ErrFault
+				}
+				return write()
+			})
+			err := u.run()
+			u.State.Store().Intercept(nil)
+			text, readErr := os.ReadFile(u.journalPath())
+			if !errors.Is(err, api.ErrConnectionLost) || readErr != nil {
+				t.Fatalf("the uniter ended with %v, and reading its journal gave %v", err, readErr)
+			}
+			var journal struct{ Sealed []byte }
+			if err := json.Unmarshal(text, &journal); err != nil {
+				t.Fatal(err)
+			}
+			for _, form := range []string{value, base64.StdEncoding.EncodeToString([]byte(value))} {
+				if strings.Contains(string(text)+string(journal.Sealed), form) {
+					t.Errorf("the journal has %s: %s", form, text)
+				}
+			}
+
+			if test.newPassword {
+				if err := u.agent.Change(func(c *agent.Config) { c.Password = "another" }); err != nil {
+					t.Fatal(err)
+				}
+			}
+			u.settle()
+			workertest.Want(t, "the hook's runs", workertest.Lines(t, u.agent, "runs"), test.wantRuns)
+			workertest.Want(t, "the charm's state", u.committed(), api.Settings{"copy": value})
+			workertest.Want(t, "the secrets", len(read(u, state.View.Secrets, "app/0")), 1)
 		})
 	}
 }

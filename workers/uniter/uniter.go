@@ -2,7 +2,7 @@
 //
 // It reads the unit's desired state, asks package plan for the next step, takes it,
 // and commits its progress together with whatever the step wrote. A failed hook is
-// a state of the unit, not an error of the worker.
+// a state of the unit, not an error of the worker, which keeps running but is marked as degraded.
 //
 // It may be killed at any line. A journal on disk says what to commit in that case,
 // and a sequence number makes committing it twice harmless.

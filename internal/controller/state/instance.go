@@ -52,6 +52,11 @@ func (t *Txn) SetInstance(instance provider.Instance) error {
 	if err != nil && m.Instance.ID != instance.ID {
 		return err
 	}
+	if m.Instance.ID == "" {
+		if err := t.checkInstanceIsFree(instance); err != nil {
+			return err
+		}
+	}
 	before := m
 	m.Instance, m.TakesProfiles = instance, t.traits().Profiles && !instance.Virtual
 	machines.Put(t, m.ID, m)
@@ -71,6 +76,17 @@ func (t *Txn) SetInstance(instance provider.Instance) error {
 		status.Message = fmt.Sprintf("replaces the instance %s, which vanished", m.Vanished)
 	}
 	return t.setStatus(instanceStatus, m.ID, status)
+}
+
+// checkInstanceIsFree returns an error if another machine has recorded the same instance ID.
+func (v View) checkInstanceIsFree(instance provider.Instance) error {
+	for id, other := range machines.All(v) {
+		if other.Instance.ID == instance.ID {
+			return invalid("the cloud has given the instance ID %q to both machine %s and machine %s; "+
+				"correct the cloud, or remove machine %[3]s", instance.ID, id, instance.Machine)
+		}
+	}
+	return nil
 }
 
 // addressSettings returns the relation settings that give a unit's address.

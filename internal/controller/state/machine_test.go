@@ -75,6 +75,20 @@ func TestAnOutdatedFailureIsDropped(t *testing.T) {
 	}
 }
 
+func TestTwoMachinesCannotRecordOneInstance(t *testing.T) {
+	t.Parallel()
+	c := controllertest.New(t)
+	record := func(machine string) func(*state.Txn) error {
+		return func(t *state.Txn) error { return t.SetInstance(provider.Instance{ID: "i-1", Machine: machine}) }
+	}
+	for range 2 {
+		c.Change(func(t *state.Txn) error { _, err := t.AddMachine("", constraints.Value{}); return err })
+	}
+	c.Change(record("0"))
+	wantRefusal(t, c, `the instance ID "i-1" to both machine 0 and machine 1`, record("1"))
+	c.Change(record("0"))
+}
+
 // openPorts has app/0 open 22 for all endpoints, 80 for web and 90 for admin.
 func openPorts(t *testing.T, c *controllertest.Controller) {
 	port := func(n int, endpoints ...string) api.OpenedPort {

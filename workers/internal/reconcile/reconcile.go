@@ -4,7 +4,11 @@ package reconcile
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"iter"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -98,7 +102,8 @@ type Backoff[K comparable] struct {
 type failing struct {
 	count   int
 	retryAt time.Time
-	seen    bool // Due or Fail was called for the item in this pass
+	problem string // the last error, and when it was to be retried
+	seen    bool   // Due or Fail was called for the item in this pass
 }
 
 // Try calls do and returns its error. If the item's retry delay has not passed, Try does nothing and returns nil.
@@ -108,7 +113,7 @@ func (b *Backoff[K]) Try(item K, do func() error) error {
 	}
 	err := do()
 	if err != nil {
-		b.Fail(item)
+		b.Fail(item, err)
 	} else {
 		b.Forget(item)
 	}
@@ -131,16 +136,43 @@ func (b *Backoff[K]) Due(item K) bool {
 	return due
 }
 
-// Fail counts a failure, and returns when the item is next due.
-func (b *Backoff[K]) Fail(item K) time.Time {
+// Fail counts a failure, and returns when the item is next due. The cause should name the item, for [Backoff.Problem].
+func (b *Backoff[K]) Fail(item K, cause error) time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.failing == nil {
 		b.failing = map[K]failing{}
 	}
 	count := b.failing[item].count + 1
-	b.failing[item] = failing{count: count, retryAt: time.Now().Add(Delay(count)), seen: true}
-	return b.failing[item].retryAt
+	retryAt := time.Now().Add(Delay(count))
+	b.failing[item] = failing{count: count, retryAt: retryAt, problem: WithRetry(cause, retryAt).Error(), seen: true}
+	return retryAt
+}
+
+// WithRetry describes a failure on one line, together with the time of its next retry.
+func WithRetry(cause error, retryAt time.Time) error {
+	text := strings.ReplaceAll(strings.TrimSpace(cause.Error()), "\n", "; ")
+	return fmt.Errorf("%s; next retry at %s", text, retryAt.UTC().Format(time.RFC3339))
+}
+
+// Problem describes the failing items, one on each line, for the worker's health. It returns nil if there are none.
+// Call it after EndPass.
+func (b *Backoff[K]) Problem() error {
+	const maxLines = 20
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var lines []string
+	for _, f := range b.failing {
+		lines = append(lines, f.problem)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	slices.Sort(lines)
+	if len(lines) > 1 {
+		lines[0] += fmt.Sprintf(" (and %d more)", len(lines)-1) // `why` shows only the first line
+	}
+	return errors.New(strings.Join(lines[:min(len(lines), maxLines)], "\n"))
 }
 
 // Forget drops an item's failures.
