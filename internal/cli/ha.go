@@ -17,7 +17,7 @@ survives the loss of any two. The new nodes are installed over SSH on the hosts 
 Without --to, they run as processes on this host.
 
 --replace first removes a node that is down, permanently. "plenum nodes" lists the node numbers.
-If the command fails or is interrupted, run it again.`,
+If the command fails or is interrupted, run it again, from any client.`,
 		Example: `  plenum enable-ha
   plenum enable-ha --to admin@server2,admin@server3
   plenum enable-ha --replace 1 --to admin@server4`,
@@ -25,7 +25,7 @@ If the command fails or is interrupted, run it again.`,
 	}
 	var opts hosts.HAOptions
 	cmd.Flags().IntVarP(&opts.Size, "num-nodes", "n", 0,
-		"how many nodes to have: 3 or 5 (default 3, unless there are more)")
+		"how many nodes to have: 3 or 5 (default 3, or as many as were last asked for)")
 	cmd.Flags().StringSliceVar(&opts.To, "to", nil, "a `[USER@]HOST[:PORT]` for each new node")
 	cmd.Flags().StringSliceVar(&opts.Replace, "replace", nil, "the number of a `NODE` that is lost")
 	cmd.Flags().StringVar(&opts.AgentBinary, "agent-binary", "",

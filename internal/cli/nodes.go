@@ -15,7 +15,7 @@ func nodesCommand() *cobra.Command {
 		Use:   "nodes",
 		Short: "List a controller's nodes",
 		Long: `List a controller's nodes, and the models whose workers each node runs. The command also
-records the addresses of any nodes that were added from another client.`,
+records the hosts and addresses of any nodes that were added from another client.`,
 		Example: "  plenum nodes --format json",
 		Args:    argCount(0, 0),
 	}
@@ -28,7 +28,7 @@ records the addresses of any nodes that were added from another client.`,
 		if format.structured() {
 			return format.write(c.out, nodes)
 		}
-		t := newTable("Node", "Agent", "Status", "Version", "Address", "Models")
+		t := newTable("Node", "Agent", "Status", "Version", "Address", "Host", "Models")
 		for _, n := range nodes {
 			status := "up"
 			if !n.Up {
@@ -36,7 +36,7 @@ records the addresses of any nodes that were added from another client.`,
 			} else if !n.Voter {
 				status = "joining"
 			}
-			t.add(n.ID, params.NodeName(n.ID), status, n.Version, n.Addresses[0], strings.Join(n.Models, ", "))
+			t.add(n.ID, params.NodeName(n.ID), status, n.Version, n.Addresses[0], n.Host, strings.Join(n.Models, ", "))
 		}
 		return writeTables(c.out, t)
 	})

@@ -50,7 +50,9 @@ run this command again to retry the agents that failed.`,
 }
 
 func upgradeModel(ctx context.Context, m *session, opts upgradeOptions) error {
-	upgrade, err := client.Call(ctx, m, params.UpgradeModel, params.UpgradeModelArgs{DryRun: opts.dryRun})
+	progress := m.Progress("checking model " + m.ModelName)
+	upgrade, err := client.CallWithRetry(ctx, m, params.UpgradeModel, params.UpgradeModelArgs{DryRun: opts.dryRun})
+	progress.Stop()
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,6 @@ import (
 	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
 	"github.com/plenum-agents/plenum/internal/wire/params"
-	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func upgradeControllerCommand() *cobra.Command {
@@ -22,7 +20,8 @@ func upgradeControllerCommand() *cobra.Command {
 "controller" run them. Other models stay at their version until upgrade-model.
 
 Binaries for other architectures are taken from linux_ARCH beside plenumd. A plenumd that
-cannot start is rolled back. After a failure, run this command again to retry.`,
+cannot start is rolled back. If this command is interrupted, the upgrade continues. Run the
+command again to follow the upgrade, or to retry after a failure.`,
 		Example: `  plenum upgrade-controller
   plenum upgrade-controller --agent-binary ./my-plenumd --dry-run`,
 		Args: argCount(0, 0),
@@ -44,6 +43,10 @@ cannot start is rolled back. After a failure, run this command again to retry.`,
 		if err := upgradeController(ctx, c, build, *opts); err != nil || opts.dryRun {
 			return c.withAdvice(ctx, err)
 		}
+		if err := syncNodes(ctx, c); err != nil {
+			return err
+		}
+		// The controller upgrades its model by itself. Asking again retries the agents that have failed.
 		own, err := c.findModel(ctx, c.Controller.Name+":controller")
 		if err != nil {
 			return err
@@ -60,7 +63,10 @@ func upgradeController(ctx context.Context, c *session, b hosts.Build, opts upgr
 	for _, arch := range b.Architectures() {
 		args.Binaries = append(args.Binaries, binaries.Set{Arch: arch, Files: map[string]binaries.File{}})
 	}
-	upgrade, err := client.Call(ctx, c, params.UpgradeController, args)
+	// The controller may be restarting for an upgrade that an earlier run began.
+	progress := c.Progress("checking the controller")
+	upgrade, err := client.CallWithRetry(ctx, c, params.UpgradeController, args)
+	progress.Stop()
 	switch {
 	case err != nil:
 		return err
@@ -72,26 +78,35 @@ func upgradeController(ctx context.Context, c *session, b hosts.Build, opts upgr
 		c.Infof("Controller %q can be upgraded to %s.", c.Controller.Name, b.Version)
 		return nil
 	}
-
-	for _, set := range args.Binaries {
-		for _, program := range binaries.Programs {
-			if set.Files[program], err = c.UploadBinary(ctx, b.Path(set.Arch, program)); err != nil {
-				return fmt.Errorf("cannot upload %s for %s: %w", program, set.Arch, err)
-			}
+	if upgrade.State != params.UpgradeRunning {
+		if upgrade, err = beginUpgrade(ctx, c, b, args); err != nil {
+			return err
 		}
-	}
-	args.DryRun = false
-	if upgrade, err = client.Call(ctx, c, params.UpgradeController, args); errors.Is(err, rpc.ErrConnectionLost) {
-		// The controller may restart before it has answered.
-		upgrade = params.Upgrade{
-			Version: b.Version, State: params.UpgradeRunning, Awaited: client.ControllerObstacle(err),
-		}
-	} else if err != nil {
-		return err
 	}
 	if err := c.AwaitUpgrade(ctx, params.ControllerUpgrade, upgrade, opts.timeout); err != nil {
 		return err
 	}
 	c.Infof("Controller %q runs version %s.", c.Controller.Name, b.Version)
 	return nil
+}
+
+// beginUpgrade uploads the build's programs, and asks the controller to run them.
+func beginUpgrade(
+	ctx context.Context, c *session, b hosts.Build, args params.UpgradeControllerArgs,
+) (upgrade params.Upgrade, err error) {
+	for _, set := range args.Binaries {
+		for _, program := range binaries.Programs {
+			if set.Files[program], err = c.UploadBinary(ctx, b.Path(set.Arch, program)); err != nil {
+				return upgrade, fmt.Errorf("cannot upload %s for %s: %w", program, set.Arch, err)
+			}
+		}
+	}
+	args.DryRun = false
+	return client.CallWithRetry(ctx, c, params.UpgradeController, args) // it may restart before it has answered
+}
+
+// syncNodes hands the hosts of the nodes to a controller whose earlier version did not record them.
+func syncNodes(ctx context.Context, c *session) error {
+	_, err := client.Retry(ctx, func() (struct{}, error) { return struct{}{}, hosts.SyncNodes(ctx, c.Session) })
+	return err
 }

@@ -46,9 +46,14 @@ func Change[P any](ctx context.Context, c Connector, method rpc.Method[P, params
 
 // CallWithRetry is [Call] for a method that is safe to repeat. It retries through an outage of up to a minute.
 func CallWithRetry[P, R any](ctx context.Context, c Connector, method rpc.Method[P, R], args P) (R, error) {
+	return Retry(ctx, func() (R, error) { return Call(ctx, c, method, args) })
+}
+
+// Retry repeats some calls until they no longer fail with an outage, for up to a minute.
+func Retry[R any](ctx context.Context, calls func() (R, error)) (R, error) {
 	deadline := time.Now().Add(time.Minute)
 	for {
-		result, err := Call(ctx, c, method, args)
+		result, err := calls()
 		if !IsOutage(err) || time.Now().After(deadline) {
 			return result, err
 		}

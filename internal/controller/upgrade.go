@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
@@ -70,4 +71,20 @@ func (u Upgrades) UpgradeStore(ctx context.Context) error {
 		return fmt.Errorf("%w: %w", api.ErrConnectionLost, err)
 	}
 	return err
+}
+
+// RunModelUpgrader upgrades the controller's own model once every node runs this version, and then waits until ctx
+// ends. So an upgrade is complete even if the client that began it has gone.
+func RunModelUpgrader(ctx context.Context, c *state.Controller) error {
+	if err := c.AwaitUpgraded(ctx); err != nil {
+		return err
+	}
+	if err := wrench.At(ctx, "upgrade-controller-model"); err != nil {
+		return err
+	}
+	if err := c.UpgradeOwnModel(ctx); err != nil {
+		return fmt.Errorf("cannot upgrade the model %q: %w", state.ControllerModel, err)
+	}
+	<-ctx.Done()
+	return nil
 }

@@ -87,6 +87,11 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"api-server": serveAPI(cfg),
 		"model-host": hostModels(cfg),
 
+		// These carry on what a client has begun.
+		"membership":                IfFullyUpgraded(engine.Run(nodeWithQuorum, cluster.RunMembership)),
+		"teardown-escalator":        IfFullyUpgraded(engine.Run(nodeWithQuorum, cluster.RunEscalator)),
+		"controller-model-upgrader": IfFullyUpgraded(engine.Run(storeWithQuorum, controller.RunModelUpgrader)),
+
 		// Until the steps gate opens, the API serves only the calls that show or repair an upgrade.
 		"upgrade-steps-gate":   common.Gate(UpgradeStepsGate, cfg.UpgradeStepsLock, cfg.Registerer),
 		"upgrade-steps-flag":   gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
@@ -131,6 +136,11 @@ func runNode(cfg ManifoldsConfig) dependency.Manifold {
 func nodeWithQuorum(in *engine.In) *cluster.Node {
 	quorum.Need(in)
 	return node.Need(in)
+}
+
+func storeWithQuorum(in *engine.In) *state.Controller {
+	quorum.Need(in)
+	return store.Need(in)
 }
 
 func serveAPI(cfg ManifoldsConfig) dependency.Manifold {

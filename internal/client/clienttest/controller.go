@@ -114,7 +114,7 @@ func (c *Controller) dispatch(ctx context.Context, name rpc.Name, data json.RawM
 	defer c.mu.Unlock()
 	handle, found := c.handlers[name.Method]
 	if !found {
-		return nil, fmt.Errorf("the test has no answer to %s", name.Method)
+		return nil, fmt.Errorf("%s is %w by the test", name.Method, rpc.NotImplemented)
 	}
 	return handle(ctx, name, data)
 }

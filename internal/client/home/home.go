@@ -75,7 +75,7 @@ type Controller struct {
 	Models       map[string]string // UUIDs, by names without an owner
 	CurrentModel string
 
-	// These are set by enable-ha: all the nodes, and the api-address of the nodes on this host.
+	// These are set once the controller has grown: all the nodes, and the api-address of the nodes on this host.
 	HANodes      []Node
 	LocalAddress string
 }

@@ -2,6 +2,8 @@ package home
 
 import (
 	"net"
+	"slices"
+	"strings"
 
 	"github.com/plenum-agents/plenum/internal/host/remote"
 )
@@ -16,12 +18,15 @@ type Node struct {
 	// These are set for a node on another host.
 	Host    remote.SSH `yaml:"ssh,omitempty"`
 	Address string     `yaml:"address,omitempty"`
+
+	// Dir is set for a node on this host whose files are in another client's home.
+	Dir string `yaml:"dir,omitempty"`
 }
 
 // IsRemote reports whether the node runs on another host.
 func (n Node) IsRemote() bool { return n.Host.Host != "" }
 
-// Nodes returns the nodes that this client has created. There is at least one.
+// Nodes returns the nodes as this client last saw them in the controller's record. There is at least one.
 func (c Controller) Nodes() []Node {
 	if len(c.HANodes) > 0 {
 		return c.HANodes
@@ -32,6 +37,18 @@ func (c Controller) Nodes() []Node {
 	}
 	return []Node{first}
 }
+
+// WithLocalNodes adds to a controller any node that has a directory in this home and is not in the client's files.
+func (h Home) WithLocalNodes(c Controller) Controller {
+	for _, id := range visibleEntries(h.path("nodes", c.Name)) {
+		if isNodeID(id) && !slices.ContainsFunc(c.Nodes(), func(n Node) bool { return n.ID == id }) {
+			c.HANodes = append(slices.Clip(c.Nodes()), Node{ID: id})
+		}
+	}
+	return c
+}
+
+func isNodeID(name string) bool { return strings.Trim(name, "0123456789") == "" }
 
 // NodeDir returns where a node of the named controller keeps its files, if it runs on this host.
 func (h Home) NodeDir(name, id string) string {

@@ -59,6 +59,7 @@ func DestroyController(ctx context.Context, s *client.Session, opts DestroyOptio
 	if err := destroyModels(ctx, s, opts, resumed); err != nil {
 		return err
 	}
+	c.HANodes = s.Controller.HANodes // as the controller has just listed them
 	unlock, err := s.Home.Lock(ctx, c.Name)
 	if err != nil {
 		return err
@@ -163,7 +164,7 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions, 
 			"neither the client's files nor the data directory say how to ask it whether it is empty", c.Name)
 	}
 	args := params.DestroyControllerArgs{
-		DestroyModels: opts.AllModels, Force: opts.Force, MaxWait: new(time.Duration(0)),
+		DestroyModels: opts.AllModels, Force: opts.Force, MaxWait: new(time.Duration(0)), ForceAfter: &opts.Timeout,
 	}
 	models, err := client.ListModels(ctx, s)
 	if client.IsOutage(err) && mustAsk {
@@ -171,7 +172,12 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions, 
 		err = startNodes(ctx, s, startTimeout)
 		models = maps.Clone(s.Controller.Models)
 	}
-	if err == nil && dataIsMissing(s.Home, c) {
+	if err == nil {
+		if err := findAllNodes(ctx, s, opts.Force); err != nil {
+			return err
+		}
+	}
+	if err == nil && dataIsMissing(s.Home, s.Controller) {
 		return fmt.Errorf("cannot destroy %q: it is running, but not from %s; "+
 			"destroy it from where it was bootstrapped", c.Name, s.Home.DataDir(c.Name))
 	}
@@ -200,7 +206,13 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions, 
 		return ctx.Err()
 	}
 
-	// The second pass uses force. Whatever survives it is deleted after the controller has stopped.
+	// The controller invites no more nodes now, but another client may have added one since the last look.
+	if err := SyncNodes(ctx, s); err != nil && ctx.Err() == nil {
+		s.Report.Warnf("any nodes that another client has just added may be left running: %v", err)
+	}
+
+	// The controller escalates to force by itself. The second pass asks for force too, because a controller of the
+	// first release does not. Whatever survives it is deleted after the controller has stopped.
 	for forced := opts.Force; len(models) > 0 && ctx.Err() == nil; forced = true {
 		deadline := time.Now().Add(opts.Timeout)
 		if forced {
@@ -209,6 +221,9 @@ func destroyModels(ctx context.Context, s *client.Session, opts DestroyOptions, 
 		}
 		for _, name := range natural.Keys(models) {
 			last, err := AwaitModelRemoval(ctx, s, name, models[name], deadline, !forced)
+			if last.Forced != "" && !forced {
+				s.Report.Warnf("model %q was removed by force: %s", name, last.Forced)
+			}
 			switch {
 			case err == nil, forced:
 				delete(models, name)

@@ -38,7 +38,7 @@ func Processes(ctx context.Context, s *client.Session) ([]Process, error) {
 // controllerProcesses returns the agent of each node that this client knows.
 func controllerProcesses(s *client.Session) (processes []Process) {
 	for _, n := range s.Controller.Nodes() {
-		p := Process{Name: params.NodeName(n.ID), Dir: s.Home.NodeDir(s.Controller.Name, n.ID)}
+		p := Process{Name: params.NodeName(n.ID), Dir: nodeDir(s.Home, s.Controller, n)}
 		if n.IsRemote() {
 			p = remoteProcess(p.Name, n.Address, nodeAgent(s.Controller, n))
 		}

@@ -19,11 +19,18 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// ListNodes returns a controller's nodes, and records their addresses in the client's files.
+// ListNodes returns a controller's nodes, and records their hosts and addresses in the client's files.
 func ListNodes(ctx context.Context, controller *client.Session) ([]params.NodeStatus, error) {
+	syncErr := SyncNodes(ctx, controller)
+	if _, answered := errors.AsType[*rpc.Error](syncErr); syncErr != nil && !answered {
+		return nil, syncErr
+	}
 	list, err := client.Call(ctx, controller, params.ListNodes, rpc.None{})
 	if err != nil {
 		return nil, err
+	}
+	if syncErr != nil { // a controller that cannot write still lists its nodes
+		controller.Report.Warnf("%v", syncErr)
 	}
 	return list.Nodes, recordAddresses(controller, list.Nodes)
 }
@@ -56,7 +63,7 @@ func nodeAgent(c home.Controller, n home.Node) remote.Agent {
 // hasLocalData reports whether any of a controller's nodes has files on this host.
 func hasLocalData(h home.Home, c home.Controller) bool {
 	return slices.ContainsFunc(c.Nodes(), func(n home.Node) bool {
-		return !n.IsRemote() && exists(h.NodeDir(c.Name, n.ID))
+		return !n.IsRemote() && exists(nodeDir(h, c, n))
 	})
 }
 
@@ -79,7 +86,7 @@ func removeNodes(ctx context.Context, h home.Home, c home.Controller, nodes []ho
 			switch {
 			case !n.IsRemote():
 				// Not `plenumd destroy`, with which an older plenumd may destroy the machines too.
-				errs[i] = supervisor.Discard(ctx, h.NodeDir(c.Name, n.ID), nil)
+				errs[i] = supervisor.Discard(ctx, nodeDir(h, c, n), nil)
 			case c.UUID != "": // without a UUID, nothing on the host is known to be this controller
 				if err := nodeAgent(c, n).Uninstall(ctx); err != nil {
 					errs[i] = remoteError{err}
@@ -93,9 +100,9 @@ func removeNodes(ctx context.Context, h home.Home, c home.Controller, nodes []ho
 
 // removeAllNodes removes every node. A node on this host goes last, and destroys any machines that are left.
 func removeAllNodes(ctx context.Context, h home.Home, c home.Controller) error {
-	nodes, last := slices.Clone(c.Nodes()), -1
+	nodes, last := slices.Clone(h.WithLocalNodes(c).Nodes()), -1
 	for i, n := range slices.Backward(nodes) {
-		dir := h.NodeDir(c.Name, n.ID)
+		dir := nodeDir(h, c, n)
 		if n.IsRemote() || !exists(dir) {
 			continue
 		}
@@ -107,7 +114,7 @@ func removeAllNodes(ctx context.Context, h home.Home, c home.Controller) error {
 	if last < 0 {
 		return removeNodes(ctx, h, c, nodes)
 	}
-	dir := h.NodeDir(c.Name, nodes[last].ID)
+	dir := nodeDir(h, c, nodes[last])
 	othersErr := removeNodes(ctx, h, c, slices.Delete(nodes, last, last+1))
 	if err := wrench.Step(ctx, "before-last-node"); err != nil {
 		return err

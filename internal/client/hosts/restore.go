@@ -92,6 +92,15 @@ func (r restorer) run(ctx context.Context) error {
 func (r restorer) replace(ctx context.Context, old home.Controller) error {
 	saved := r.manifest.Controller
 	same := old.UUID == saved.UUID
+	if old.UUID != "" && len(old.Addresses) > 0 {
+		running := &client.Session{Home: r.home, Controller: old, Report: r.report}
+		err := findAllNodes(ctx, running, true)
+		running.Disconnect()
+		if err != nil {
+			return err
+		}
+		old = running.Controller
+	}
 	s := swap{home: r.home, report: r.report}
 	s.New = home.Controller{
 		Name: old.Name, Cloud: r.manifest.Cloud, Host: old.Host, CurrentModel: old.CurrentModel,
@@ -180,7 +189,7 @@ func (r restorer) checkControllerGone(ctx context.Context, old home.Controller, 
 			"to roll it back to the backup, use --replace where it was bootstrapped")
 	}
 	for _, n := range old.Nodes() {
-		if dir := r.home.NodeDir(old.Name, n.ID); old.UUID == saved.UUID && exists(dir) {
+		if dir := nodeDir(r.home, old, n); old.UUID == saved.UUID && exists(dir) {
 			return fmt.Errorf(`the controller still has data in %s; `+
 				`start it with "plenum start-controller", or use --replace to discard the data`, dir)
 		}

@@ -42,8 +42,10 @@ func (s *swap) oldNodes() (dirs []string, remotes []home.Node) {
 	}
 	for _, n := range s.Old.Nodes() {
 		switch {
+		case n.Dir != "" && belongsTo(aside(n.Dir), s.Old):
+			dirs = append(dirs, n.Dir)
 		case !n.IsRemote():
-			dirs = append(dirs, s.home.NodeDir(s.Old.Name, n.ID))
+			dirs = append(dirs, nodeDir(s.home, s.Old, n))
 		case !s.onNewHost(n):
 			remotes = append(remotes, n)
 		}

@@ -43,8 +43,12 @@ func (n *Node) Invite(ctx context.Context, args params.InviteArgs) (i params.Inv
 			Code: rpc.TryAgain, Message: "the controller is restarting its store, to let other nodes join",
 		}
 	}
-	id, err := n.cfg.State.NewNodeID(ctx)
-	return params.Invitation{InviteArgs: args, ID: id, Addresses: own.APIAddresses, CACert: own.CACert}, err
+	i = params.Invitation{InviteArgs: args, ID: args.Host.ID, Addresses: own.APIAddresses, CACert: own.CACert}
+	if args.Host == (params.NodeHost{}) {
+		i.ID, err = n.cfg.State.NewNodeID(ctx)
+		return i, err
+	}
+	return i, n.cfg.State.InviteNode(ctx, args.Host)
 }
 
 // AdmitNode adds an invited node as a learner, and shares the controller's keys with it.

@@ -36,7 +36,8 @@ type Session struct {
 	Tag   names.Tag
 	Model *state.Model // nil on the controller's own socket
 
-	watchers watchers
+	watchers    watchers
+	invitations invitations
 }
 
 // role is a set of kinds of caller.

@@ -177,9 +177,13 @@ func destroyController(ctx context.Context, s *Session, args params.DestroyContr
 		return none, err
 	}
 	arg := params.DestroyModelArg{DestroyStorage: true, Force: args.Force, MaxWait: args.MaxWait}
-	return none, eachModel(ctx, s, func(s *Session) error {
+	err = eachModel(ctx, s, func(s *Session) error {
 		return s.Model.Change(ctx, func(t *state.Txn) error { return t.DestroyModel(arg) })
 	})
+	if err != nil || args.ForceAfter == nil {
+		return none, err
+	}
+	return none, s.State.AllowForce(ctx, time.Now().Add(*args.ForceAfter))
 }
 
 func watchRemoval(ctx context.Context, s *Session, seen rpc.Box[params.Entity]) (rpc.Box[params.Removal], error) {
@@ -193,7 +197,11 @@ func watchRemoval(ctx context.Context, s *Session, seen rpc.Box[params.Entity]) 
 	}
 	if errors.Is(err, rpc.ModelNotFound) {
 		box.Value.Gone = true
-		box.Value.LeftBehind, err = s.State.LeftBehind(strings.TrimPrefix(seen.Value.Tag, "model-"))
+		uuid := strings.TrimPrefix(seen.Value.Tag, "model-")
+		if box.Value.Forced, err = s.State.WhyForced(uuid); err != nil {
+			return box, err
+		}
+		box.Value.LeftBehind, err = s.State.LeftBehind(uuid)
 	}
 	return box, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -17,6 +18,29 @@ func addNodes(t table) {
 	handle(t, params.AdmitNode, controllerUser, admitNode)
 	handle(t, params.PromoteNode, controllerUser, promoteNode)
 	handle(t, params.RemoveNode, controllerUser, removeNode)
+	handle(t, params.GetCluster, controllerUser, getCluster)
+	handle(t, params.ResizeCluster, controllerUser, resizeCluster)
+	handle(t, params.RecordNodeHosts, controllerUser, recordNodeHosts)
+	handle(t, params.ForgetNodeHost, controllerUser, forgetNodeHost)
+}
+
+func getCluster(_ context.Context, s *Session, _ rpc.None) (params.Cluster, error) {
+	return s.State.Cluster()
+}
+
+func resizeCluster(ctx context.Context, s *Session, size rpc.Box[int]) (rpc.None, error) {
+	return rpc.None{}, s.State.ResizeCluster(ctx, size.Value)
+}
+
+func recordNodeHosts(ctx context.Context, s *Session, args params.NodeHosts) (params.Cluster, error) {
+	if err := s.State.RecordNodeHosts(ctx, args.Hosts); err != nil {
+		return params.Cluster{}, err
+	}
+	return s.State.Cluster()
+}
+
+func forgetNodeHost(ctx context.Context, s *Session, id rpc.Box[string]) (rpc.None, error) {
+	return rpc.None{}, s.State.ForgetNodeHost(ctx, id.Value)
 }
 
 func listNodes(ctx context.Context, s *Session, _ rpc.None) (params.Nodes, error) {
@@ -28,11 +52,20 @@ func inviteNode(ctx context.Context, s *Session, args params.InviteArgs) (params
 	if err := publishEarlierBinaries(ctx, s); err != nil {
 		return params.Invitation{}, err
 	}
-	return s.Node.Invite(ctx, args)
+	invitation, err := s.Node.Invite(ctx, args)
+	if err != nil || args.DryRun {
+		return invitation, err
+	}
+	s.invitations.add(s.Node.JoinAsInviter(invitation.ID))
+	return invitation, wrench.At(ctx, "node-invited")
 }
 
 func admitNode(ctx context.Context, s *Session, a params.Applicant) (params.Admission, error) {
-	return s.Node.AdmitNode(ctx, a)
+	admission, err := s.Node.AdmitNode(ctx, a)
+	if err != nil {
+		return admission, err
+	}
+	return admission, wrench.At(ctx, "node-admitted")
 }
 
 func promoteNode(ctx context.Context, s *Session, id rpc.Box[string]) (rpc.None, error) {

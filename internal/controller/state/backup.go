@@ -67,7 +67,9 @@ func (c *Controller) Restore(ctx context.Context, records io.Reader, adminPasswo
 		// A controller that had several nodes is restored as one node, with the addresses of the oldest.
 		if nodes := clusters.Value(r, singleton).Nodes; len(nodes) > 0 {
 			controllers.Edit(w, singleton, func(doc *controllerDoc) { doc.Addresses = nodes[0].Addresses })
-			clusters.Edit(w, singleton, func(doc *clusterDoc) { doc.Nodes = nil })
+			clusters.Edit(w, singleton, func(doc *clusterDoc) {
+				*doc = clusterDoc{LastID: doc.LastID, Cloud: doc.Cloud}
+			})
 			controllerUpgrades.Edit(w, singleton, func(doc *controllerUpgradeDoc) {
 				doc.Nodes = map[string]versionDoc{store.FirstNode: doc.Nodes[nodes[0].ID]}
 			})

@@ -2,10 +2,11 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -20,6 +21,12 @@ type clusterDoc struct {
 	Nodes  []params.Node `json:"nodes"`
 	LastID int           `json:"last-id,omitempty"`
 	Cloud  string        `json:"cloud,omitempty"` // see provider.Identified
+
+	// See params.Cluster.
+	Size    int               `json:"size,omitempty"`
+	Invited []string          `json:"invited,omitempty"`
+	Hosts   []params.NodeHost `json:"hosts,omitempty"`
+	Failure string            `json:"failure,omitempty"`
 }
 
 func (d clusterDoc) find(id string) (int, error) {
@@ -95,9 +102,11 @@ func (c *Controller) AwaitNodes(ctx context.Context, check func([]params.NodeSta
 
 func nodeStatuses(r *store.Reader) (nodes []params.NodeStatus) {
 	versions := controllerUpgrades.Value(r, singleton).Nodes
-	for _, node := range clusters.Value(r, singleton).Nodes {
+	doc := clusters.Value(r, singleton)
+	for _, node := range doc.Nodes {
+		host, _ := doc.host(node.ID)
 		nodes = append(nodes, params.NodeStatus{
-			Node: node, Up: r.InSession(node.ID), Version: versions[node.ID].Version,
+			Node: node, Up: r.InSession(node.ID), Version: versions[node.ID].Version, Host: host.Name(),
 		})
 	}
 	return nodes
@@ -124,24 +133,16 @@ func (c *Controller) ListNodes(ctx context.Context) ([]params.NodeStatus, error)
 	return nodes, err
 }
 
-// NewNodeID returns an ID that no node has ever had.
-func (c *Controller) NewNodeID(ctx context.Context) (id string, err error) {
-	err = c.editCluster(ctx, func(_ *store.Reader, doc *clusterDoc) error {
-		doc.LastID++
-		id = strconv.Itoa(doc.LastID)
-		return nil
-	})
-	return id, err
-}
-
 // AdmitNode adds a node that has no vote yet, and returns the peer address of every node, by ID.
 func (c *Controller) AdmitNode(ctx context.Context, a params.Applicant) (members map[string]string, err error) {
+	if _, err := c.ownModel(ctx); err != nil {
+		return nil, err // a client that is destroying the controller may have listed the nodes already
+	}
 	a.Voter = false
 	err = c.editCluster(ctx, func(r *store.Reader, doc *clusterDoc) error {
-		_, findErr := doc.find(a.ID)
-		switch id, _ := strconv.Atoi(a.ID); {
-		case id < 1 || id > doc.LastID || findErr == nil || c.store.Alone():
-			return invalid("cannot admit node %q: it was not invited, or has already joined", a.ID)
+		switch invited := doc.closeInvitation(a.ID); {
+		case !invited || c.store.Alone():
+			return invalid("cannot admit node %q: it was not invited, was abandoned, or has already joined", a.ID)
 		case len(a.Addresses) == 0 || a.Peer == "":
 			return invalid("node %s has no address", a.ID)
 		case a.Version != version.Current:
@@ -165,7 +166,13 @@ func (c *Controller) AdmitNode(ctx context.Context, a params.Applicant) (members
 	if err != nil {
 		return nil, err
 	}
-	return members, c.store.AddLearner(ctx, a.Peer)
+	if err := c.store.AddLearner(ctx, a.Peer); err != nil {
+		return nil, err
+	}
+	if _, err := c.Node(a.ID); errors.Is(err, rpc.NotFound) { // it was removed before etcd had it
+		return nil, errors.Join(err, c.store.RemoveMember(ctx, a.Peer))
+	}
+	return members, nil
 }
 
 // Node returns the node with the given ID.
@@ -185,6 +192,9 @@ func (c *Controller) PromoteNode(ctx context.Context, node params.Node) error {
 	if err := c.store.Promote(ctx, node.Peer); err != nil {
 		return err
 	}
+	if err := wrench.At(ctx, "record-node-promoted"); err != nil {
+		return err
+	}
 	return c.editCluster(ctx, func(_ *store.Reader, doc *clusterDoc) error {
 		i, err := doc.find(node.ID)
 		if err == nil {
@@ -194,8 +204,17 @@ func (c *Controller) PromoteNode(ctx context.Context, node params.Node) error {
 	})
 }
 
-// RemoveNode permanently removes a node that is down or has no vote.
+// RemoveNode permanently removes a node that is down, has no vote or is only invited. The node's host stays recorded
+// until a client has uninstalled the node.
 func (c *Controller) RemoveNode(ctx context.Context, id string) error {
+	var wasInvited bool
+	err := c.editCluster(ctx, func(_ *store.Reader, doc *clusterDoc) error {
+		wasInvited = doc.closeInvitation(id)
+		return nil
+	})
+	if err != nil || wasInvited {
+		return err
+	}
 	switch node, err := c.Node(id); {
 	case err != nil:
 		return err
@@ -205,6 +224,9 @@ func (c *Controller) RemoveNode(ctx context.Context, id string) error {
 		if err := c.store.RemoveMember(ctx, node.Peer); err != nil {
 			return err
 		}
+	}
+	if err := wrench.At(ctx, "record-node-removed"); err != nil {
+		return err
 	}
 	return c.editCluster(ctx, func(_ *store.Reader, doc *clusterDoc) error {
 		doc.Nodes = slices.DeleteFunc(doc.Nodes, func(n params.Node) bool { return n.ID == id })

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 
@@ -92,14 +93,18 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 			runtime.GOARCH)
 	}
 	return c.records.Update(ctx, func(r *store.Reader, w *store.Writer) error {
+		latest := upgradeOf(r)
+		if latest.State == params.UpgradeRunning && latest.Version == args.Version {
+			return nil // a node that is down is restarting for this very upgrade
+		}
 		for _, node := range nodeStatuses(r) {
 			if later > 0 && !node.Up {
 				return invalid("node %s is down, and would be left behind: start it or replace it first", node.ID)
 			}
 		}
 		doc := controllerUpgrades.Value(r, singleton)
-		switch latest := upgradeOf(r); {
-		case latest.State == params.UpgradeRunning && latest.Version != args.Version:
+		switch {
+		case latest.State == params.UpgradeRunning:
 			return invalid("the controller is still upgrading to %s", latest.Version)
 		case args.DryRun, latest.State != params.UpgradeFailed && latest.Version == args.Version:
 			return nil
@@ -116,6 +121,32 @@ func (c *Controller) BeginUpgrade(ctx context.Context, args params.UpgradeContro
 		controllerUpgrades.Put(w, singleton, doc)
 		return nil
 	})
+}
+
+// AwaitUpgraded waits until an upgrade to this build's version has been asked for, and every node has finished it.
+func (c *Controller) AwaitUpgraded(ctx context.Context) error {
+	return c.records.Await(ctx, func(r *store.Reader) (bool, error) {
+		wanted := controllerUpgrades.Value(r, singleton).Wanted
+		return wanted.Version == version.Current && upgradeOf(r).State == params.UpgradeDone, nil
+	})
+}
+
+// UpgradeOwnModel asks the agents of the controller's model to run this build's version. It does not retry an
+// upgrade that has failed, because the user must first fix the cause.
+func (c *Controller) UpgradeOwnModel(ctx context.Context) error {
+	m, err := c.ModelNamed(ctx, ControllerModel)
+	if err == nil {
+		err = m.Change(ctx, func(t *Txn) error {
+			if version.Compare(t.WantedVersion().Version, version.Current) >= 0 {
+				return nil
+			}
+			return t.BeginUpgrade(version.Current)
+		})
+	}
+	if errors.Is(err, rpc.ModelNotFound) {
+		return nil // the controller is being destroyed
+	}
+	return err
 }
 
 // Conversions has one entry for each format of the store after the first. Add an entry when new code cannot

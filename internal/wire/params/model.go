@@ -50,6 +50,10 @@ type DestroyControllerArgs struct {
 
 	Force   bool           `json:"force"` // see DestroyModelArg
 	MaxWait *time.Duration `json:"max-wait"`
+
+	// ForceAfter, if set, has the controller force a model that has a unit in error, or is still there after this
+	// long. A model whose cloud has failed is not forced.
+	ForceAfter *time.Duration `json:"force-after,omitempty"`
 }
 
 // WaitArgs limits how long Wait blocks. With a zero timeout, Wait replies at once.

@@ -79,5 +79,6 @@ type Removal struct {
 	Error      string `json:"error"` // the undertaker's latest error
 
 	Gone       bool     `json:"gone"`
-	LeftBehind []string `json:"left-behind"` // what a forced removal could not remove
+	LeftBehind []string `json:"left-behind"`      // what a forced removal could not remove
+	Forced     string   `json:"forced,omitempty"` // once it is gone, why DestroyControllerArgs.ForceAfter applied
 }
