@@ -28,6 +28,25 @@ func Describe(name string, manifolds dependency.Manifolds) Snapshot {
 
 // capture takes a snapshot. If asked is not nil it also asks each worker for its report.
 func (e *Engine) capture(asked *[]askedReport) Snapshot {
+	snap, children := e.captureOwn(asked)
+	snap.nest(children, func(child *Engine) Snapshot { return child.capture(asked) })
+	return snap
+}
+
+// nest fills in the nested engines of each manifold.
+func (s Snapshot) nest(children map[string][]*Engine, capture func(*Engine) Snapshot) {
+	for name, engines := range children {
+		slices.SortFunc(engines, func(a, b *Engine) int { return cmp.Compare(a.cfg.Name, b.cfg.Name) })
+		status := s.Manifolds[name]
+		for _, child := range engines {
+			status.Engines = append(status.Engines, capture(child))
+		}
+		s.Manifolds[name] = status
+	}
+}
+
+// captureOwn takes a snapshot without the nested engines, and returns those by manifold.
+func (e *Engine) captureOwn(asked *[]askedReport) (Snapshot, map[string][]*Engine) {
 	e.begin()
 	e.drain() // so that no worker seems to wait for one that has just ended
 	snap := Snapshot{Name: e.cfg.Name, State: Started, Time: e.now, Manifolds: make(map[string]Status, len(e.nodes))}
@@ -61,16 +80,8 @@ func (e *Engine) capture(asked *[]askedReport) Snapshot {
 	if err != nil {
 		snap.Error = err.Error()
 	}
-	for name, engines := range children {
-		slices.SortFunc(engines, func(a, b *Engine) int { return cmp.Compare(a.cfg.Name, b.cfg.Name) })
-		status := snap.Manifolds[name]
-		for _, child := range engines {
-			status.Engines = append(status.Engines, child.capture(asked))
-		}
-		snap.Manifolds[name] = status
-	}
 	snap.markGated()
-	return snap
+	return snap, children
 }
 
 func (s *spec) status() Status {
@@ -122,6 +133,7 @@ func (e *Engine) status(n *node, waitsFor string) Status {
 	}
 	if r := n.run; r != nil {
 		s.Stuck, s.Unresponsive, s.Degraded = r.stuck, r.unresponsive.Load(), r.degraded
+		s.Resource = r.degradedBy
 		if flag := r.flag.Load(); flag != nil {
 			s.Flag = new(*flag)
 		}
@@ -133,7 +145,7 @@ func (e *Engine) status(n *node, waitsFor string) Status {
 		}
 		s.Occupants = n.occupants()
 	} else if end := n.lastEnd; end != nil {
-		s.Cause, s.Err, s.Error = end.cause, end.err, end.text
+		s.Cause, s.Err, s.Error, s.Resource = end.cause, end.err, end.text, end.resource
 	}
 	return s
 }
@@ -148,6 +160,10 @@ func (rec *record) fill(s *Status) {
 				s.Ends[causes[i]] = count
 			}
 		}
+	}
+	s.RecentRestarts, s.RestartsSince = rec.restarts.count, rec.restarts.since
+	if rec.starts > 0 {
+		s.Trigger = cmp.Or(rec.trigger, rec.restarts.trigger)
 	}
 	s.Failures, s.FailingSince = rec.history.failures, rec.history.failingSince
 	if last := rec.history.lastError; last != nil {

@@ -41,6 +41,11 @@ type Config struct {
 
 	// Values, if set, supplies the values of every worker's context. Its cancellation is ignored.
 	Values context.Context
+
+	// OnFatal, if set, is called when a manifold's error is about to shut down this engine, or a
+	// nested engine that was configured from it. No other worker has been stopped yet, so it is the
+	// moment to take their stacks. The shutdown waits until it returns.
+	OnFatal func(engine, manifold string, err error)
 }
 
 // DefaultConfig returns a working config with the timings of jujud. Only errors

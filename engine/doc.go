@@ -63,7 +63,8 @@
 //	scheduling   engine, install, cycle, node, schedule, order, timers, inbox
 //	one attempt  run, context, task, supervise, outcome, backoff
 //	for workers  notes, stop, log
-//	observing    state, snapshot, capture, report, events, why, probe, await, stacks, check
+//	observing    state, snapshot, capture, report, probe, await, stacks, check
+//	explaining   why, causes, trigger, events, eventlog, changes
 //
 // Locks. Engine.mu guards every node and run. A change is made between begin and commit, and
 // commit advances each node that the change has queued. No manifold's code runs under

@@ -17,6 +17,9 @@ type Engine struct {
 	inbox  inbox
 	logs   logQueue
 
+	feed   atomic.Pointer[feed] // set while somebody reads Changes, here or in an outer engine
+	inFeed atomic.Bool          // the feed already knows that the engine has changed
+
 	wakeUp  chan struct{} // wakes loop
 	pending atomic.Int64  // runs that have not been concluded, and a log writer if there is one
 	overdue atomic.Int64  // runs that have passed their stop timeout; read by the outer engine
@@ -34,6 +37,8 @@ type Engine struct {
 	walk    uint64 // numbers each walk of the graph, to mark visited nodes
 	version uint64 // counts the edits to the graph
 	failed  int    // the manifolds in state Failed
+
+	slowStopLogged time.Time
 
 	shutdown   *Stop // why the engine is stopping, and by when; nil until it is
 	fatals     []error
@@ -143,6 +148,7 @@ func (e *Engine) finish() {
 	}
 	e.err = err
 	close(e.done)
+	e.markChanged()
 
 	for e.pending.Load() > 0 {
 		<-e.wakeUp

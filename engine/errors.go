@@ -48,6 +48,24 @@ func isFatalError(err error) bool {
 	return fatal
 }
 
+// Unavailable marks err as the fault of a resource that workers in many engines share, such as a
+// server. [Snapshot.RootCauses] lists all who fail with it, or are degraded by it, as one cause.
+// The error's text does not change. Unavailable of a nil error is nil.
+func Unavailable(resource string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &unavailableError{resource: resource, err: err}
+}
+
+type unavailableError struct {
+	resource string
+	err      error
+}
+
+func (e *unavailableError) Error() string { return e.err.Error() }
+func (e *unavailableError) Unwrap() error { return e.err }
+
 // PanicError is the error of a manifold whose code panicked.
 type PanicError struct {
 	Value any

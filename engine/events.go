@@ -4,13 +4,10 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 )
-
-// historySize is how many events an engine remembers.
-const historySize = 1024
 
 // EventKind says what an Event is about.
 type EventKind string
@@ -41,6 +38,9 @@ type Event struct {
 	// Delay is the time until the next attempt, in Backoff.
 	Delay time.Duration `json:"delay,omitempty"`
 
+	// Trigger says what set off the stop, if Cause is CauseInput.
+	Trigger *Trigger `json:"trigger,omitempty"`
+
 	// Missed counts the events just before this one that the reader was too slow to see.
 	Missed int `json:"missed,omitempty"`
 }
@@ -60,7 +60,9 @@ func (ev Event) String() string {
 	default:
 		b.WriteString(string(ev.Kind))
 	}
-	if ev.Cause != "" && string(ev.Cause) != string(ev.State) {
+	if ev.Trigger != nil {
+		fmt.Fprintf(&b, " (input %s)", ev.Trigger)
+	} else if ev.Cause != "" && string(ev.Cause) != string(ev.State) {
 		fmt.Fprintf(&b, " (%s)", ev.Cause)
 	}
 	if ev.Delay > 0 {
@@ -73,24 +75,40 @@ func (ev Event) String() string {
 }
 
 // History returns the recent events of this engine and those nested in it, oldest first.
-func (e *Engine) History() []Event {
-	events, _, _ := e.events.since(0)
-	return events
+// Each engine keeps its own last 1,024, so a busy nested engine does not push out its host's.
+func (e *Engine) History() []Event { return eventsOf(e.history()) }
+
+func (e *Engine) history() []entry {
+	entries, _, _ := e.events.since(e.events.oldest())
+	return merge(entries, e.olderNestedHistory())
+}
+
+// olderNestedHistory returns the events that nested engines still have, and e no longer has.
+func (e *Engine) olderNestedHistory() (entries []entry) {
+	kept, overflowed := e.events.oldestNested()
+	if !overflowed {
+		return nil
+	}
+	for _, child := range e.children() {
+		entries = append(entries, child.history()...)
+	}
+	return slices.DeleteFunc(entries, func(en entry) bool { return en.sequence >= kept })
 }
 
 // Events yields the recent history and then each new event, until ctx ends or
 // the engine has stopped. A slow reader never slows the engine; see Event.Missed.
 func (e *Engine) Events(ctx context.Context) iter.Seq[Event] {
-	oldest := e.events.oldest()
+	older, oldest := e.olderNestedHistory(), e.events.oldest()
 	return func(yield func(Event) bool) {
-		cursor, last := oldest, false
+		older, at, last := older, oldest, false
 		for {
 			changed := e.events.changed()
-			events, next, missed := e.events.since(cursor)
+			entries, next, missed := e.events.since(at)
+			events := eventsOf(merge(entries, older))
 			if missed > 0 {
 				events[0].Missed = missed
 			}
-			cursor = next
+			older, at = nil, next
 			for _, ev := range events {
 				if !yield(ev) {
 					return
@@ -120,6 +138,9 @@ func (e *Engine) emitChange(n *node, was State) {
 	case n.run == nil && was.alive():
 		ev.Cause, ev.Detail = n.lastEnd.cause, n.lastEnd.text
 	}
+	if ev.Cause == CauseInput {
+		ev.Trigger = n.trigger
+	}
 	if n.state == Backoff {
 		ev.Delay = n.notBefore.Sub(e.now)
 	}
@@ -128,9 +149,8 @@ func (e *Engine) emitChange(n *node, was State) {
 
 func (e *Engine) emit(n *node, ev Event) {
 	ev = e.stamp(n, ev)
-	for log := &e.events; log != nil; {
-		log = log.add(ev)
-	}
+	e.markChanged()
+	e.events.add(ev)
 	e.logEvent(ev)
 }
 
@@ -138,60 +158,4 @@ func (e *Engine) emit(n *node, ev Event) {
 func (e *Engine) stamp(n *node, ev Event) Event {
 	ev.Time, ev.Engine, ev.Manifold, ev.State = e.now, e.cfg.Name, n.name, n.state
 	return ev
-}
-
-// eventLog is a ring of the latest events. Readers keep their own place in it,
-// so writing never waits for one.
-type eventLog struct {
-	mu     sync.Mutex
-	ring   []Event       // grows to historySize
-	count  int           // events ever added
-	wake   chan struct{} // closed by the next event; nil while nobody waits
-	parent *eventLog     // of the engine that this one is nested in
-}
-
-// add records ev, and returns the next log that it belongs in.
-func (l *eventLog) add(ev Event) *eventLog {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.count < historySize {
-		l.ring = append(l.ring, ev)
-	} else {
-		l.ring[l.count%historySize] = ev
-	}
-	l.count++
-	if l.wake != nil {
-		close(l.wake)
-		l.wake = nil
-	}
-	return l.parent
-}
-
-// changed returns a channel that the next event closes.
-func (l *eventLog) changed() <-chan struct{} {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.wake == nil {
-		l.wake = make(chan struct{})
-	}
-	return l.wake
-}
-
-// oldest returns the cursor of the oldest event that is still remembered.
-func (l *eventLog) oldest() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return max(0, l.count-historySize)
-}
-
-// since returns the events from cursor on, the cursor that follows them, and how
-// many had already been overwritten.
-func (l *eventLog) since(cursor int) (events []Event, next, missed int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	first := max(cursor, l.count-historySize)
-	for i := first; i < l.count; i++ {
-		events = append(events, l.ring[i%historySize])
-	}
-	return events, l.count, first - cursor
 }

@@ -77,5 +77,6 @@ func (e *Engine) adopt(r *run, w worker.Worker) {
 	n.startTime += e.now.Sub(n.since)
 	n.offer = r
 	e.announce(n)
+	e.countRestart(n)
 	e.update(n)
 }

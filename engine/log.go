@@ -171,6 +171,9 @@ func (entry logEntry) record(stacks string) slog.Record {
 			record.Add(attr[0], attr[1])
 		}
 	}
+	if entry.Trigger != nil {
+		record.Add("input", entry.Trigger.Input, "trigger", entry.Trigger.firstCause())
+	}
 	if entry.Delay > 0 {
 		record.Add("delay", entry.Delay)
 	}

@@ -113,6 +113,7 @@ func (r *run) nestedStop() Stop {
 
 func (r *run) attach(child *Engine) {
 	r.children = append(r.children, child)
+	child.feedTo(r.engine.feed.Load())
 	child.events.mu.Lock()
 	defer child.events.mu.Unlock()
 	child.events.parent = &r.engine.events

@@ -51,6 +51,9 @@ type record struct {
 	stopTime    time.Duration // total spent between a kill and the end
 
 	history failureHistory
+
+	trigger  *Trigger // of the restart in progress
+	restarts restarts
 }
 
 // derive works out the node's state from its other fields.

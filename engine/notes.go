@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -19,6 +20,18 @@ type note struct {
 // [Engine.Why]. Use it around work that could hang.
 func Note(ctx context.Context, text string) (done func()) {
 	return addNote(ctx, &note{Activity: Activity{Text: text}})
+}
+
+// NoteWait is [Note] for a wait for a resource that workers in many engines share, such as a lock
+// or a server. [Snapshot.RootCauses] lists all who wait for it as one cause.
+func NoteWait(ctx context.Context, resource, text string) (done func()) {
+	return addNote(ctx, &note{Activity: Activity{Text: text, Resource: resource}})
+}
+
+// NoteHold says that the worker holds a resource until done is called. [Snapshot.RootCauses]
+// then lists those who wait for the resource under this worker.
+func NoteHold(ctx context.Context, resource string) (done func()) {
+	return addNote(ctx, &note{Activity: Activity{Text: "holding " + resource, Resource: resource, Holds: true}})
 }
 
 // Park says that the worker waits on purpose, until resume is called. If the worker
@@ -61,9 +74,12 @@ func (r *run) parked() *note {
 // SetHealth marks the running worker as degraded by problem, or as recovered if
 // problem is nil. Nothing is restarted: the problem shows in reports, events and metrics.
 func SetHealth(ctx context.Context, problem error) {
-	text := ""
+	text, resource := "", ""
 	if problem != nil {
 		text = problem.Error()
+	}
+	if unavailable, ok := errors.AsType[*unavailableError](problem); ok {
+		resource = unavailable.resource
 	}
 	r := runOf(ctx)
 	r.edit(func(e *Engine) {
@@ -74,7 +90,7 @@ func SetHealth(ctx context.Context, problem error) {
 		default:
 			e.emit(r.node, Event{Kind: EventDegraded, Detail: text})
 		}
-		r.degraded = text
+		r.degraded, r.degradedBy = text, resource
 	})
 }
 

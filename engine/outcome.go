@@ -21,6 +21,7 @@ type outcome struct {
 	clean        bool   // err counts as a clean stop if the worker was asked to stop
 	panicked     bool
 	missingInput string // the input to blame, for CauseMissing
+	resource     string // see Unavailable
 	at           time.Time
 }
 
@@ -32,6 +33,26 @@ func (r *run) end(err error) {
 	if panicked := guard(func() error { *out = r.classify(err); return nil }); panicked != nil {
 		*out = outcome{cause: CauseError, err: panicked, text: panicked.Error(), panicked: true}
 	}
+	if cfg := &r.engine.cfg; cfg.OnFatal != nil && r.endsEngine(out) {
+		_ = guard(func() error { cfg.OnFatal(cfg.Name, r.node.name, out.err); return nil }) // the error matters more
+	}
+}
+
+// endsEngine reports whether an outcome is about to begin a shutdown.
+func (r *run) endsEngine(out *outcome) (ends bool) {
+	policy := r.engine.restartPolicy(r.spec)
+	if out.cause != CauseFatal && (out.cause != CauseError || !policy.Fatal) {
+		return false
+	}
+	r.edit(func(e *Engine) {
+		next := r.node.history
+		if e.recovered(r) {
+			next.resetBackoff()
+		}
+		next.failures, next.recent = next.failures+1, slices.Clone(next.recent)
+		ends = !e.dying() && (out.cause == CauseFatal || next.reachesLimit(policy, e.now))
+	})
+	return ends
 }
 
 // classify filters a run's error and works out what it means.
@@ -49,6 +70,9 @@ func (r *run) classify(err error) outcome {
 	out := outcome{cause: r.engine.causeOf(err), err: err, text: err.Error()}
 	out.clean = cancellation.Only(err, errAborted, dependency.ErrMissing, dependency.ErrBounce, dependency.ErrUninstall)
 	_, out.panicked = errors.AsType[*PanicError](err)
+	if unavailable, ok := errors.AsType[*unavailableError](err); ok {
+		out.resource = unavailable.resource
+	}
 	if out.cause == CauseMissing {
 		// Start may have returned a bare ErrMissing after a Get that failed, or that gave a false flag.
 		if missing, ok := errors.AsType[*missingError](err); ok {
@@ -113,6 +137,7 @@ func (e *Engine) conclude(r *run, out *outcome) {
 		n.history.resetBackoff()
 		n.rest = Finished
 	}
+	e.noteEnd(r, out)
 	n.endsByCause[slices.Index(causes[:], out.cause)]++
 
 	if completed := r.spec.once && n.rest == Finished; n.offer == r && !completed {

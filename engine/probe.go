@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
-	"time"
 )
 
 // Ready returns nil if every manifold in the tree is started, finished, gated on
@@ -46,55 +44,51 @@ func (s Snapshot) notReady() iter.Seq2[Snapshot, string] {
 // heartbeat. It is the test for whether the program should be restarted from outside.
 func (s Snapshot) Healthy() error {
 	if s.State == Stopped {
-		return errors.New("the engine has stopped")
+		return errEngineStopped
 	}
 	for engine := range s.Tree() {
 		for _, name := range engine.Names() {
 			if engine.Manifolds[name].Unresponsive {
-				return fmt.Errorf("%s: %s has missed its heartbeat", engine.Name, name)
+				return missedHeartbeat(engine.Name, name)
 			}
 		}
 	}
 	return nil
 }
 
-// RootCause is one reason for manifolds to be down or unhealthy.
-type RootCause struct {
-	Engine string `json:"engine"`
-	Link
-
-	// Affects names the other manifolds that are down because of it.
-	Affects []string `json:"affects,omitempty"`
+// Healthy is [Snapshot.Healthy] without the cost of a snapshot.
+func (e *Engine) Healthy() error {
+	if isClosed(e.done) {
+		return errEngineStopped
+	}
+	return e.responsive()
 }
 
-// RootCauses lists the root causes in the whole tree of engines. It is empty when
-// every manifold is finished, or started and healthy. A worker whose [Note] has lasted
-// for over a second is listed too, since it may be hanging.
-func (s Snapshot) RootCauses() (causes []RootCause) {
-	for engine := range s.Tree() {
-		index := map[string]int{}
-		for _, name := range engine.Names() {
-			if engine.isHealthy(engine.Manifolds[name]) {
-				continue
-			}
-			root := engine.Why(name).Root()
-			i, known := index[root.Manifold]
-			if !known {
-				i, index[root.Manifold] = len(causes), len(causes)
-				causes = append(causes, RootCause{Engine: engine.Name, Link: root})
-			}
-			if name != root.Manifold {
-				causes[i].Affects = append(causes[i].Affects, name)
-			}
+func (e *Engine) responsive() error {
+	if name := e.unresponsiveWorker(); name != "" {
+		return missedHeartbeat(e.cfg.Name, name)
+	}
+	for _, child := range e.children() {
+		if err := child.responsive(); err != nil {
+			return err
 		}
 	}
-	return causes
+	return nil
 }
 
-func (s Snapshot) isHealthy(m Status) bool {
-	slow := func(a Activity) bool { return !a.Parked && s.Time.Sub(a.Since) > time.Second }
-	if m.State == Started {
-		return m.Degraded == "" && !m.Stuck && !slices.ContainsFunc(m.Activities, slow)
+func (e *Engine) unresponsiveWorker() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for name, n := range e.nodes {
+		if n.run != nil && n.run.unresponsive.Load() {
+			return name
+		}
 	}
-	return m.State == Finished
+	return ""
+}
+
+var errEngineStopped = errors.New("the engine has stopped")
+
+func missedHeartbeat(engine, manifold string) error {
+	return fmt.Errorf("%s: %s has missed its heartbeat", engine, manifold)
 }

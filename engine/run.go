@@ -33,6 +33,7 @@ type run struct {
 	notes        []*note
 	declaredPark *note // see Policy.ParksAt
 	degraded     string
+	degradedBy   string // the resource that degraded blames
 	children     []*Engine
 	report       *reportCall
 }
@@ -45,6 +46,7 @@ type stopping struct {
 	latch     *latch    // the run is killed once this latch has no pins
 	pinned    []*latch  // the latches of the inputs that wait for the run to end
 	killedAt  time.Time // when it was aborted or killed
+	logged    bool      // as slow
 	overdue   bool      // the stop timeout has passed, and the inputs no longer wait
 }
 

@@ -36,6 +36,7 @@ func (e *Engine) enqueue(n *node) {
 
 // update recomputes n's state after an edit, and queues n for commit.
 func (e *Engine) update(n *node) {
+	e.markChanged()
 	if state, was := n.derive(), n.state; state != was {
 		if state == Failed {
 			e.failed++
@@ -85,6 +86,9 @@ func (e *Engine) want(n *node) {
 // stop ends n's run, after the runs of its dependents, direct or not.
 func (e *Engine) stop(n *node, cause Cause) {
 	e.walk++
+	if n.run == nil || n.run.stop == nil {
+		n.trigger = &Trigger{Manifold: n.name, Cause: cause, Time: e.now}
+	}
 	e.markStopping(n, cause)
 	e.withdraw(n)
 }
@@ -108,22 +112,22 @@ func (e *Engine) withdraw(n *node) {
 	}
 	n.offer, n.downSince = nil, e.now
 	for _, d := range n.dependents {
-		e.inputChanged(d)
-		e.restartBelow(d)
+		e.inputChanged(d, n, n.trigger)
+		e.restartBelow(d, n, n.trigger)
 	}
 }
 
 // restartBelow restarts the workers at and below n, looking through manifolds that have none.
-func (e *Engine) restartBelow(n *node) {
+func (e *Engine) restartBelow(n, input *node, origin *Trigger) {
 	if n.visited == e.walk {
 		return
 	}
 	n.visited = e.walk
 	if n.run != nil {
-		e.inputChanged(n)
+		e.inputChanged(n, input, origin)
 	}
 	for _, d := range n.dependents {
-		e.restartBelow(d)
+		e.restartBelow(d, n, origin)
 	}
 }
 
@@ -131,14 +135,16 @@ func (e *Engine) restartBelow(n *node) {
 func (e *Engine) announce(n *node) {
 	e.walk++
 	for _, d := range n.dependents {
-		e.inputChanged(d)
+		e.inputChanged(d, n, n.trigger)
 	}
 }
 
-func (e *Engine) inputChanged(n *node) {
+// inputChanged restarts n. The origin says what set off the input's change, and is nil for its first start.
+func (e *Engine) inputChanged(n, input *node, origin *Trigger) {
 	if n.doneForGood() || n.rest == Failed || (n.wanted && n.rest != Backoff) {
 		return
 	}
+	e.noteTrigger(n, input, origin)
 	e.markStopping(n, CauseInput)
 	e.want(n)
 	e.withdraw(n)
@@ -154,6 +160,7 @@ func (e *Engine) shutDown(reason Stop) {
 		reason.Deadline = earliest(reason.Deadline, e.now.Add(e.cfg.StopTimeout))
 	}
 	e.shutdown = &reason
+	e.markChanged()
 	for _, n := range e.nodes {
 		n.offer, n.wanted = nil, false
 		if n.rest == Backoff {

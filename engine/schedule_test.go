@@ -93,8 +93,8 @@ func TestNoSecondWorkerBesideOneThatIgnoresKill(t *testing.T) {
 		r.wantJournal()
 		r.wantState(engine.Started, "user")
 		wantText(t, r.Why("deaf"), "deaf is stuck stopping")
-		if logs := r.logged(); len(logs) != 1 {
-			t.Errorf("want the stuck worker logged once, got %q", logs)
+		if logs := r.logged(); len(logs) != 2 {
+			t.Errorf("want the worker logged once as slow and once as stuck, got %q", logs)
 		}
 
 		deaf.end(nil)

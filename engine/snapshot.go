@@ -55,6 +55,15 @@ type Status struct {
 	FailingSince time.Time `json:"failing-since,omitzero"`
 	NextAttempt  time.Time `json:"next-attempt,omitzero"`
 
+	// Resource is what Error or Degraded blames; see [Unavailable].
+	Resource string `json:"resource,omitempty"`
+
+	// Trigger is what set off the restart that is in progress, or else the last one. RecentRestarts
+	// counts the restarts since RestartsSince, each of which came within ten minutes of the one before.
+	Trigger        *Trigger  `json:"trigger,omitempty"`
+	RecentRestarts int       `json:"recent-restarts,omitempty"`
+	RestartsSince  time.Time `json:"restarts-since,omitzero"`
+
 	// Totals since it was installed.
 	StartCount int           `json:"start-count"`
 	StartedAt  time.Time     `json:"started-at,omitzero"`
@@ -77,6 +86,10 @@ type Activity struct {
 	Text   string    `json:"text"`
 	Since  time.Time `json:"since"`
 	Parked bool      `json:"parked,omitempty"` // it waits on purpose
+
+	// Resource is what it waits for, or with Holds what it keeps from others; see [NoteWait] and [NoteHold].
+	Resource string `json:"resource,omitempty"`
+	Holds    bool   `json:"holds,omitempty"`
 }
 
 // Use returns what the manifold does with one of its inputs.

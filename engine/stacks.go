@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/pprof"
+	"slices"
 	"strings"
 )
 
@@ -26,16 +27,23 @@ func (r *run) label() {
 // unlabel drops the labels that a goroutine inherited from whichever one started it.
 func unlabel() { pprof.SetGoroutineLabels(context.Background()) }
 
-// Stacks returns the stacks of the goroutines that the named manifold has started,
-// in the text format of the goroutine profile. It is empty if there are none.
+// Stacks returns the stacks of the goroutines that the named manifold has started, and those of its
+// nested engines, in the text format of the goroutine profile. It is empty if there are none.
 func (e *Engine) Stacks(name string) string {
 	var profile, out strings.Builder
 	_ = pprof.Lookup("goroutine").WriteTo(&profile, 1) // a Builder cannot fail
 	_, stacks, _ := strings.Cut(profile.String(), "\n")
 
-	engine, manifold := fmt.Sprintf(`"engine":%q`, e.cfg.Name), fmt.Sprintf(`"manifold":%q`, name)
+	var nested []string
+	for _, child := range e.Snapshot().Manifolds[name].Engines {
+		for inner := range child.Tree() {
+			nested = append(nested, inner.Name)
+		}
+	}
 	for stack := range strings.SplitSeq(stacks, "\n\n") {
-		if strings.Contains(stack, engine) && strings.Contains(stack, manifold) {
+		inEngine := func(name string) bool { return strings.Contains(stack, fmt.Sprintf(`"engine":%q`, name)) }
+		own := inEngine(e.cfg.Name) && strings.Contains(stack, fmt.Sprintf(`"manifold":%q`, name))
+		if own || slices.ContainsFunc(nested, inEngine) {
 			out.WriteString(strings.TrimSpace(stack) + "\n\n")
 		}
 	}

@@ -98,7 +98,9 @@ func TestStopOrderHoldsWhileEachWorkerKeepsToItsTime(t *testing.T) {
 		wantText(t, r.Why("db"), "because consumer is stopping")
 		r.must(r.Wait())
 		r.wantJournal("http", "consumer", "outbox", "db")
-		if logs := r.logged(); len(logs) > 0 {
+		logs := r.logged()
+		wantText(t, logs, "has been stopping for 10s; the engine is waiting for http (told to stop 10s ago)")
+		if len(logs) != 1 {
 			t.Errorf("logged %q", logs)
 		}
 	})

@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 )
 
 // nestedRecheck is how often the engine checks on a nested engine that is still stopping
 // in order after its host's default stop timeout has passed.
 const nestedRecheck = time.Second
+
+// slowStop is when a stop is logged. Kubernetes kills a process after 30s, before it would be marked stuck.
+const slowStop = 10 * time.Second
 
 // alarm collects the deadlines of one run, to find the next that has not passed.
 type alarm struct{ now, next time.Time }
@@ -78,6 +82,10 @@ func (e *Engine) superviseHeartbeat(r *run, a *alarm) {
 
 func (e *Engine) superviseStop(r *run, a *alarm) {
 	s := r.stop
+	if !s.logged && a.passed(r.node.since, slowStop) {
+		s.logged = true
+		e.logSlowStop(r.node)
+	}
 	if !s.killed() {
 		// Nobody can be using a worker that has yet to start.
 		if s.latch.pins > 0 && r.worker != nil {
@@ -108,6 +116,28 @@ func (e *Engine) superviseStop(r *run, a *alarm) {
 		s.overdue = true
 		e.overdue.Add(1)
 		e.breakOrder(r)
+	}
+}
+
+// logSlowStop says whom n's stop waits for. One slow worker holds up all its inputs, and gets one line.
+func (e *Engine) logSlowStop(n *node) {
+	if e.now.Sub(e.slowStopLogged) < slowStop {
+		return
+	}
+	e.slowStopLogged = e.now
+	var slow []string
+	for name, other := range e.nodes {
+		if r := other.run; r != nil && r.stop != nil && r.stop.killed() {
+			text := fmt.Sprintf("%s (told to stop %v ago", name, roundDuration(e.now.Sub(r.stop.killedAt)))
+			for _, note := range r.notes {
+				text += "; " + note.Text
+			}
+			slow = append(slow, text+")")
+		}
+	}
+	slices.Sort(slow)
+	if len(slow) > 0 {
+		e.logf(slog.LevelWarn, n, "has been stopping for %v; the engine is waiting for %s", slowStop, strings.Join(slow, ", "))
 	}
 }
 

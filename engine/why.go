@@ -37,6 +37,14 @@ func (e *Engine) Why(name string) Explanation { return e.Snapshot().Why(name) }
 
 // Why is [Engine.Why] at the moment of the snapshot.
 func (s Snapshot) Why(name string) Explanation {
+	x := s.chain(name)
+	root := &x.Chain[len(x.Chain)-1]
+	root.Text += nestedTrouble(s.Manifolds[root.Manifold])
+	return x
+}
+
+// chain is Why within one engine.
+func (s Snapshot) chain(name string) Explanation {
 	var x Explanation
 	seen := map[string]bool{}
 	for at := (hop{name: name, via: UseNeed}); !seen[at.name]; {
@@ -132,8 +140,39 @@ func (s Snapshot) remarks(m Status) (text string) {
 	if m.Degraded != "" {
 		text += "; degraded: " + firstLine(m.Degraded)
 	}
-	if m.Failures > 0 {
+	restarted := m.State == Started && m.Trigger != nil
+	if restarted {
+		text += s.explainRestarts(m)
+	}
+	if m.Failures > 0 && (!restarted || m.Trigger.Input != "" || m.Trigger.Detail != m.LastError) {
 		text += fmt.Sprintf("; it last failed at %s: %s", s.ago(m.LastErrorAt), firstLine(m.LastError))
+	}
+	return text
+}
+
+func (s Snapshot) explainRestarts(m Status) string {
+	text := "; it restarted"
+	if m.RecentRestarts > 1 {
+		text = fmt.Sprintf("; it has restarted %d times since %s, most recently", m.RecentRestarts, s.ago(m.RestartsSince))
+	}
+	if t := m.Trigger; t.Input != "" && t.Input != t.Manifold {
+		text += " with its input " + t.Input + ","
+	}
+	return text + " because " + m.Trigger.firstCause()
+}
+
+// nestedTrouble names the root causes in a manifold's nested engines.
+func nestedTrouble(m Status) (text string) {
+	const most = 3
+	causes := mergeCauses(nestedCauses(m))
+	for _, cause := range causes[:min(len(causes), most)] {
+		text += fmt.Sprintf("; in %s, %s", cause.Engine, cause.Text)
+		if len(cause.Others) > 0 {
+			text += fmt.Sprintf(" (and %d more for the same cause)", len(cause.Others))
+		}
+	}
+	if len(causes) > most {
+		text += fmt.Sprintf("; and %d more root causes in its nested engines", len(causes)-most)
 	}
 	return text
 }

@@ -42,6 +42,9 @@ type Lock struct {
 	totals  totals
 }
 
+// resource names the lock in root causes, which list its waiters under its holder.
+const resource = "the machine lock"
+
 // waiter is a caller's place in the queue.
 type waiter struct {
 	Request
@@ -55,7 +58,7 @@ func New(dir string) *Lock {
 }
 
 // Acquire waits until the caller holds the lock, or returns ctx.Err(). Meanwhile it
-// names the holder with [engine.Note]. Calling release again does nothing.
+// names the holder with [engine.NoteWait]. Calling release again does nothing.
 func (l *Lock) Acquire(ctx context.Context, request Request) (release func(), err error) {
 	c := &waiter{Request: request, queuedAt: time.Now()}
 	l.update(func() { l.queue = append(l.queue, c) })
@@ -71,7 +74,9 @@ func (l *Lock) Acquire(ctx context.Context, request Request) (release func(), er
 		l.totals.acquired++
 		l.totals.waited += held.Since.Sub(c.queuedAt)
 	})
+	clearNote := engine.NoteHold(ctx, resource)
 	return sync.OnceFunc(func() {
+		clearNote()
 		duration := time.Since(held.Since)
 		l.log(c, held.Since.Sub(c.queuedAt), duration) // under the lock, so that processes do not write at once
 		file.close()
@@ -134,7 +139,7 @@ func (n *waitNote) show(h *holder) {
 	}
 	if text != n.text {
 		n.clear()
-		n.text, n.done = text, engine.Note(n.ctx, text)
+		n.text, n.done = text, engine.NoteWait(n.ctx, resource, text)
 	}
 }
 

@@ -130,7 +130,7 @@ func TestWaitersSayWhoHoldsIt(t *testing.T) {
 		want(t, notes("a"), "waiting for the machine lock, held by outsider uniter (install hook)")
 		want(t, notes("b"), notes("a"))
 		release()
-		want(t, notes("a"), "")
+		want(t, notes("a"), "holding the machine lock")
 		want(t, notes("b"), "waiting for the machine lock, held by a uniter (install hook)")
 		close(next)
 		want(t, notes("b"), "")

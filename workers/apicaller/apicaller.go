@@ -15,10 +15,15 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // ErrChangedPassword says that the agent has a new password, and should log in with it.
 var ErrChangedPassword = errors.New("the agent has changed its password")
+
+// controller names the controller in root causes, so that an outage is one cause for all agents.
+const controller = "the controller"
 
 // Config is what the worker needs.
 type Config struct {
@@ -61,7 +66,7 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 	select {
 	case <-conn.Broken():
 		cfg.Turns.report(conn.Err())
-		return conn.Err()
+		return engine.Unavailable(controller, conn.Err())
 	case <-ctx.Done():
 		return nil
 	}
@@ -75,11 +80,15 @@ func dialInfo(saved agent.Config) api.Info {
 }
 
 func dial(ctx context.Context, turns *Turns, info api.Info) (*api.Conn, error) {
+	defer engine.NoteWait(ctx, controller, "dialling the controller")()
 	conn, err := api.Dial(ctx, info)
 	if ctx.Err() == nil {
 		turns.report(err)
 	}
-	return conn, err
+	if _, refused := errors.AsType[*rpc.Error](err); refused {
+		return nil, err // this agent's own trouble
+	}
+	return conn, engine.Unavailable(controller, err)
 }
 
 func connect(ctx context.Context, cfg Config) (*api.Conn, error) {

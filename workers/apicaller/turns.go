@@ -33,7 +33,8 @@ func (t *Turns) await(ctx context.Context) {
 	if o == nil {
 		return
 	}
-	defer engine.Note(ctx, "waiting for its turn to dial the controller, after the error: "+o.cause.Error())()
+	note := "waiting for its turn to dial the controller, after the error: " + o.cause.Error()
+	defer engine.NoteWait(ctx, controller, note)()
 	select {
 	case <-o.turns.C:
 	case <-o.over:

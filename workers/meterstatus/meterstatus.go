@@ -118,7 +118,7 @@ func newWorker(cfg Config) *worker {
 
 // idle shows why the worker has nothing to do, and waits for the engine to restart it when an input changes.
 func idle(ctx context.Context, why string) error {
-	defer engine.Note(ctx, why)()
+	defer engine.Park(ctx, why)()
 	<-ctx.Done()
 	return nil
 }

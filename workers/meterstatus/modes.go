@@ -86,7 +86,7 @@ func (w *worker) runHookAfter(ctx context.Context, isolation time.Duration, stat
 		return nil
 	}
 	due := w.record.Disconnected.Add(isolation)
-	done := engine.Note(ctx, fmt.Sprintf("there is no connection, and the status becomes %s at %s",
+	done := engine.Park(ctx, fmt.Sprintf("there is no connection, and the status becomes %s at %s",
 		status.Code, due.Format(time.RFC3339)))
 	select {
 	case <-time.After(time.Until(due)):

@@ -5,9 +5,11 @@ package explain
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/base/printable"
 )
 
@@ -27,12 +29,40 @@ func RootCauses(causes []engine.RootCause) string {
 	}
 	var b strings.Builder
 	for _, cause := range causes {
-		fmt.Fprintln(&b, printable.Line(cause.Engine+": "+cause.Text))
+		mark := ""
+		if cause.Hung {
+			mark = "[hung] "
+		}
+		fmt.Fprintln(&b, printable.Line(mark+cause.Engine+": "+cause.Text))
 		if len(cause.Affects) > 0 {
 			fmt.Fprintln(&b, "  keeps down:", printable.Line(strings.Join(cause.Affects, ", ")))
 		}
+		if len(cause.Others) > 0 {
+			fmt.Fprintln(&b, "  "+printable.Line(Others(cause)))
+		}
 	}
 	return b.String()
+}
+
+// Others says who else waits for a root cause's resource.
+func Others(cause engine.RootCause) string {
+	var names []string
+	for _, other := range cause.Others {
+		if other.Manifold == cause.Manifold {
+			names = append(names, other.Engine)
+		} else {
+			names = append(names, other.Engine+" ("+other.Manifold+")")
+		}
+	}
+	slices.SortFunc(names, natural.Compare)
+	if cause.Holds {
+		return fmt.Sprintf("%d waiting for %s: %s", len(names), cause.Resource, strings.Join(names, ", "))
+	}
+	const most = 5 // an outage affects everyone, so the names say little
+	if len(names) > most {
+		names = append(names[:most], "...")
+	}
+	return fmt.Sprintf("%d more waiting for %s: %s", len(cause.Others), cause.Resource, strings.Join(names, ", "))
 }
 
 // CheckManifold returns an error, which lists the manifolds of snap, if name is not one of them.
