@@ -25,6 +25,45 @@ tests:
               hint: "`plenum engine why` gives its error."
       - {eval_time: 4m, alertname: PlenumManifoldCrashLooping, exp_alerts: []}
 
+  - name: the alerts fire on a compact scrape, where a healthy nested manifold has no series
+    interval: 1m
+    input_series:
+      - series: 'plenum_engine_manifold_consecutive_failures{engine="app/0", manifold="log-sender"}'
+        values: _ _ 6 9 12 stale
+      - series: 'plenum_engine_manifold_root_cause{engine="app/0", manifold="log-sender"}'
+        values: _ _ 1 1 1 stale
+      - series: 'plenum_engine_manifold_stuck{engine="app/1", manifold="uniter"}'
+        values: _ _ 1x10
+      - series: 'plenum_engine_manifold_root_cause{engine="app/1", manifold="uniter"}'
+        values: _ _ 1x10
+      - series: 'plenum_engine_manifold_down_since_timestamp_seconds{engine="app/2", manifold="api-caller"}'
+        values: _ _ 120x10
+      - series: 'plenum_engine_manifold_root_cause{engine="app/2", manifold="api-caller"}'
+        values: _ _ 1x10
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: PlenumManifoldCrashLooping
+        exp_alerts:
+          - exp_labels: {engine: app/0, manifold: log-sender, severity: warning}
+            exp_annotations:
+              summary: log-sender in app/0 has failed 9 times in a row
+              hint: "`plenum engine why` gives its error."
+      - {eval_time: 5m, alertname: PlenumManifoldCrashLooping, exp_alerts: []}
+      - eval_time: 4m
+        alertname: PlenumManifoldStuck
+        exp_alerts:
+          - exp_labels: {engine: app/1, manifold: uniter, severity: critical}
+            exp_annotations:
+              summary: uniter in app/1 is stuck starting or stopping
+              hint: "`plenum engine stacks` gives its goroutines."
+      - eval_time: 12m
+        alertname: PlenumManifoldDown
+        exp_alerts:
+          - exp_labels: {engine: app/2, manifold: api-caller, severity: critical}
+            exp_annotations:
+              summary: api-caller in app/2 has been down for 10m 0s
+              hint: "`plenum engine why` gives the reason."
+
   - name: a manifold that was given up on is down, not looping, and its dependent is neither
     interval: 1m
     input_series:

@@ -13,16 +13,21 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 )
 
-const engineLabel = "engine"
+const (
+	engineLabel    = "engine"
+	manifoldPrefix = "plenum_engine_manifold_"
+)
 
 // NewCollector returns a collector of the plenum_engine_manifold_* metrics of e and
 // the engines nested in it. It reads a snapshot at each scrape, so it costs nothing
 // in between, and series go when their manifold or engine does.
-func NewCollector(e *engine.Engine) prometheus.Collector {
+func NewCollector(e *engine.Engine) prometheus.Collector { return newCollector(e) }
+
+func newCollector(e *engine.Engine) *collector {
 	c := &collector{engine: e}
 	desc := func(name, help string, labels ...string) *prometheus.Desc {
 		labels = append([]string{engineLabel, "manifold"}, labels...)
-		d := prometheus.NewDesc("plenum_engine_manifold_"+name, help, labels, nil)
+		d := prometheus.NewDesc(manifoldPrefix+name, help, labels, nil)
 		c.descs = append(c.descs, d)
 		return d
 	}
