@@ -24,9 +24,10 @@ type Options struct {
 	// Engine may edit the engine's config.
 	Engine func(*engine.Config)
 
-	// Dir is a directory of the agent's own, made if need be. It gets the rotated
-	// log agent.log, the agent.json that [introspect.Find] reads, and after a
-	// fatal error or a failed shutdown the report, events and stacks, under crash/.
+	// Dir is a directory of the agent's own, made if need be. It gets the rotated log agent.log,
+	// the agent.json that [introspect.Find] reads, the flight recording under recording/, and a
+	// dump of each fatal error, failed shutdown or panic under crash/. For panics Run calls
+	// debug.SetCrashOutput, which is one setting for the whole process.
 	// The log file takes the place of stderr; writers that the program has set up stay.
 	// Dir is not supported on Windows.
 	Dir string

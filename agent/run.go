@@ -7,8 +7,10 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/juju/worker/v3/dependency"
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/metrics"
+	"github.com/plenum-agents/plenum/internal/inspect/recording"
 )
 
 // Run runs a graph, with introspection and metrics, until it is told to stop or a
@@ -57,6 +60,10 @@ func Run(ctx context.Context, opts Options) error {
 	}()
 
 	r := &runner{Options: opts, log: log, server: server, signals: signals}
+	if opts.Dir != "" {
+		r.crashes = &crashes{agentDir: opts.Dir, log: log, fatal: make(chan struct{})}
+		defer r.crashes.catchPanics()()
+	}
 	err = r.run(ctx)
 	if err != nil && (opts.Dir != "" || opts.Slog != nil) {
 		r.logExit(err) // otherwise the log is stderr, where the caller will print it
@@ -70,6 +77,7 @@ type runner struct {
 	log     *agentLog
 	server  *introspect.Server
 	signals <-chan os.Signal
+	crashes *crashes // nil without a Dir
 }
 
 func (r *runner) run(ctx context.Context) error {
@@ -79,12 +87,19 @@ func (r *runner) run(ctx context.Context) error {
 		return err
 	}
 	defer e.Kill()
+	defer r.record(e)()
 
+	// Where it can, the agent keeps the engine's metrics apart, so that a compact scrape need not gather them.
 	registry, collector := r.registry(), metrics.NewCollector(e)
-	if err := registry.Register(collector); err != nil {
+	engineRegistry, all := registry, prometheus.Gatherer(registry)
+	if r.Registry == nil {
+		engineRegistry = prometheus.NewRegistry()
+		all = prometheus.Gatherers{registry, engineRegistry}
+	}
+	if err := engineRegistry.Register(collector); err != nil {
 		return fmt.Errorf("cannot register the engine's metrics: %w", err)
 	}
-	defer registry.Unregister(collector)
+	defer engineRegistry.Unregister(collector)
 	scope := metrics.NewScope(registry, cfg.Name)
 	defer scope.Close()
 
@@ -98,7 +113,8 @@ func (r *runner) run(ctx context.Context) error {
 	if err := engine.Check(manifolds); err != nil {
 		r.log.printf(slog.LevelWarn, "the graph of %s has mistakes:\n%v", r.Name, err)
 	}
-	r.server.Serve(e, registry) // only now, since an empty engine would pass for ready
+	// Only now, since an empty engine would pass for ready.
+	r.server.ServeCompact(e, all, metrics.Compact(e, registry))
 
 	var notifying sync.WaitGroup
 	defer notifying.Wait()
@@ -107,10 +123,35 @@ func (r *runner) run(ctx context.Context) error {
 	notifySystemd(notifyCtx, &notifying, e, r.log)
 
 	err = r.wait(ctx, e)
-	if r.Dir != "" && isCrash(err) {
-		r.dump(e)
+	if r.crashes != nil {
+		r.crashes.dumpAtExit(e, err)
 	}
 	return err
+}
+
+// recorderGrace is how long an exit waits for the recorder, whose disk may hang.
+const recorderGrace = 2 * time.Second
+
+// record runs the flight recorder, if there is a Dir.
+func (r *runner) record(e *engine.Engine) (stop func()) {
+	if r.Dir == "" {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		recording.Record(ctx, e, filepath.Join(r.Dir, recording.Dir), func(err error) {
+			r.log.printf(slog.LevelWarn, "%v", err)
+		})
+	}()
+	return func() {
+		cancel()
+		select {
+		case <-done:
+		case <-time.After(recorderGrace):
+		}
+	}
 }
 
 func (r *runner) engineConfig(ctx context.Context) engine.Config {
@@ -119,6 +160,14 @@ func (r *runner) engineConfig(ctx context.Context) engine.Config {
 	cfg.Logger, cfg.Slog = r.Logging.GetLogger("plenum.engine"), r.log.slog
 	if r.Engine != nil {
 		r.Engine(&cfg)
+	}
+	if own := cfg.OnFatal; r.crashes != nil {
+		cfg.OnFatal = func(engineName, manifold string, err error) {
+			r.crashes.onFatal(err, engineName == cfg.Name)
+			if own != nil {
+				own(engineName, manifold, err)
+			}
+		}
 	}
 	return cfg
 }
@@ -141,8 +190,15 @@ func (r *runner) wait(ctx context.Context, e *engine.Engine) error {
 	done := make(chan error, 1)
 	go func() { done <- e.Wait() }() // ends within StopTimeout of the first signal
 
-	for signalled := false; ; signalled = true {
+	var fatal <-chan struct{}
+	if r.crashes != nil {
+		fatal = r.crashes.fatal
+	}
+	for signalled := false; ; {
 		select {
+		case <-fatal:
+			r.crashes.dumpEarly(e)
+			fatal = nil
 		case err := <-done:
 			return withStopError(attribute(err, e), e.StopError())
 		case sig := <-r.signals:
@@ -154,6 +210,7 @@ func (r *runner) wait(ctx context.Context, e *engine.Engine) error {
 			}
 			r.log.printf(slog.LevelInfo, "%s is shutting down on a signal (%v); a second one ends it at once",
 				r.Name, sig)
+			signalled = true
 			e.Kill()
 		}
 	}

@@ -148,7 +148,7 @@ func TestRunEndsWithTheWorstError(t *testing.T) {
 		},
 		{
 			name: "restart beats others", first: failing(disk), atStop: map[string]error{"a": agent.ErrRestart},
-			want: `manifold "a": the agent must restart`, code: agent.ExitRestart,
+			want: `manifold "a": the agent must restart`, code: agent.ExitRestart, dumps: true,
 		},
 		{
 			name: "reboot beats restart", first: failing(agent.ErrRestart),

@@ -46,7 +46,7 @@ func notifySystemd(ctx context.Context, wg *sync.WaitGroup, e *engine.Engine, lo
 		wg.Go(func() {
 			for sleep.For(ctx, timeout/2) == nil {
 				// An engine that does not answer starves the watchdog too.
-				if e.Snapshot().Healthy() == nil {
+				if e.Healthy() == nil {
 					notify(daemon.SdNotifyWatchdog)
 				}
 			}

@@ -74,6 +74,18 @@ func (c *Client) Stacks(ctx context.Context, engineName, manifold string) (strin
 	return c.read(ctx, http.MethodGet, "/stacks", engineName, manifold)
 }
 
+// Recording returns the agent's flight recording, as a zip file.
+func (c *Client) Recording(ctx context.Context) ([]byte, error) {
+	data, err := c.read(ctx, http.MethodGet, "/recording", "", "")
+	return []byte(data), err
+}
+
+// BugReport returns a zip file of the agent's recording, snapshot, stacks, metrics, log and crash dumps.
+func (c *Client) BugReport(ctx context.Context) ([]byte, error) {
+	data, err := c.read(ctx, http.MethodGet, "/bug-report", "", "")
+	return []byte(data), err
+}
+
 // Bounce restarts a manifold, and so its dependents. It does not wait for them.
 func (c *Client) Bounce(ctx context.Context, engineName, manifold string) error {
 	_, err := c.read(ctx, http.MethodPost, "/bounce", engineName, manifold)
@@ -129,6 +141,9 @@ func (c *Client) open(ctx context.Context, method, path, engineName, manifold st
 	if resp.StatusCode != http.StatusOK {
 		defer resp.Body.Close()
 		reason, _ := io.ReadAll(resp.Body)
+		if string(reason) == "404 page not found\n" {
+			return nil, fmt.Errorf("the agent has no %s; it may be from an earlier release", path)
+		}
 		if len(reason) == 0 {
 			return nil, fmt.Errorf("the agent answered %s", resp.Status)
 		}

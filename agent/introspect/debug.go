@@ -7,13 +7,13 @@ import (
 	"io"
 	"iter"
 	"net/http"
-	"runtime/pprof"
 	"slices"
 	"strings"
 
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/graph"
 	"github.com/plenum-agents/plenum/internal/inspect/explain"
+	"github.com/plenum-agents/plenum/internal/inspect/stacks"
 )
 
 // query is a request whose engine has been found, and whose manifold, if any, exists.
@@ -24,7 +24,7 @@ type query struct {
 }
 
 // debugHandler serves the unix socket. An endpoint returns an error only before it has written.
-func debugHandler(root *engine.Engine) http.Handler {
+func debugHandler(root *engine.Engine, files reporter) http.Handler {
 	mux := http.NewServeMux()
 	handle := func(pattern string, endpoint func(http.ResponseWriter, query) error) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -42,6 +42,8 @@ func debugHandler(root *engine.Engine) http.Handler {
 	handle("GET /history", serveHistory)
 	handle("GET /events", serveEvents)
 	handle("GET /stacks", serveStacks)
+	handle("GET /recording", files.serveRecording)
+	handle("GET /bug-report", files.serveBugReport)
 	handle("POST /bounce", serveBounce)
 	handle("GET /debug/pprof/{name...}", serveProfile)
 	return mux
@@ -106,11 +108,11 @@ func stream(w http.ResponseWriter, events iter.Seq[engine.Event]) {
 }
 
 func serveStacks(w http.ResponseWriter, q query) error {
-	if q.manifold == "" {
-		_ = pprof.Lookup("goroutine").WriteTo(w, 1)
-	} else {
-		_, _ = io.WriteString(w, q.engine.Stacks(q.manifold))
+	text := stacks.All()
+	if q.manifold != "" {
+		text = stacks.Of(text, q.engine.Snapshot(), q.manifold)
 	}
+	_, _ = io.WriteString(w, text)
 	return nil
 }
 

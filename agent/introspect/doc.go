@@ -10,6 +10,8 @@
 //	GET  /history                    the recent events, as lines of JSON
 //	GET  /events                     the same, and then each new event
 //	GET  /stacks?manifold=M          the goroutines of M; without M, all
+//	GET  /recording                  the flight recording, as a zip file
+//	GET  /bug-report                 the same, with the snapshot, stacks, metrics, log and crash dumps
 //	POST /bounce?manifold=M          restart M
 //	GET  /debug/pprof/NAME           profiles, labelled by engine and manifold
 //
@@ -17,7 +19,7 @@
 //
 // The server also listens on TCP, where it changes nothing and gives no error text:
 //
-//	GET /metrics   for Prometheus
+//	GET /metrics   for Prometheus; with compact=true, only a few series for each healthy nested engine
 //	GET /healthz   200 while the engine answers, and no worker has missed its heartbeat
 //	GET /readyz    200 while every manifold is started, finished, gated on purpose or optional
 package introspect

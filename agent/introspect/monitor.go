@@ -1,10 +1,12 @@
 package introspect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,12 +28,19 @@ func checkRoutes(mux *http.ServeMux) error {
 
 // addMonitorRoutes adds what is served over TCP. Anyone who can connect may read it, so it
 // gives no worker's error, which could hold a secret.
-func addMonitorRoutes(mux *http.ServeMux, e *engine.Engine, metrics prometheus.Gatherer) {
+func addMonitorRoutes(mux *http.ServeMux, e *engine.Engine, metrics, compact prometheus.Gatherer) {
 	// One worker's bad collector must not hide the metrics of the rest.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError,
-	}))
-	mux.Handle("GET /healthz", probe(func() error { return e.Snapshot().Healthy() }))
+	opts := promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}
+	handlers := map[bool]http.Handler{false: promhttp.HandlerFor(metrics, opts), true: promhttp.HandlerFor(compact, opts)}
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		isCompact, err := strconv.ParseBool(cmp.Or(r.FormValue("compact"), "false"))
+		if err != nil {
+			http.Error(w, "compact must be true or false", http.StatusBadRequest)
+			return
+		}
+		handlers[isCompact].ServeHTTP(w, r)
+	})
+	mux.Handle("GET /healthz", probe(e.Healthy))
 	mux.Handle("GET /readyz", probe(func() error {
 		if e.Snapshot().Ready() != nil {
 			return errors.New("not ready")

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/engine"
+	enginemetrics "github.com/plenum-agents/plenum/engine/metrics"
 )
 
 // closeGrace is how long Close lets answers in progress finish, the last events among them.
@@ -44,6 +45,7 @@ type Config struct {
 // Server is an agent's unix socket and its TCP listener.
 type Server struct {
 	info        Info
+	dir         string
 	socket, tcp net.Listener // tcp is nil if the program serves mux itself
 	mux         *http.ServeMux
 	undo        []func() error // run by Close, last first
@@ -52,7 +54,7 @@ type Server struct {
 // Listen claims the directory and the addresses, so that a program can fail before
 // it has started any work. Callers wait until [Server.Serve].
 func Listen(cfg Config) (*Server, error) {
-	s := &Server{info: Info{Name: cfg.Name, PID: os.Getpid()}, mux: cmp.Or(cfg.Mux, http.NewServeMux())}
+	s := &Server{info: Info{Name: cfg.Name, PID: os.Getpid()}, dir: cfg.Dir, mux: cmp.Or(cfg.Mux, http.NewServeMux())}
 	if err := s.listen(cfg); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -136,8 +138,13 @@ func (s *Server) Info() Info { return s.info }
 
 // Serve answers for e, in the background, until Close.
 func (s *Server) Serve(e *engine.Engine, metrics prometheus.Gatherer) {
-	s.serve(s.socket, debugHandler(e))
-	addMonitorRoutes(s.mux, e, metrics)
+	s.ServeCompact(e, metrics, enginemetrics.Compact(e, metrics))
+}
+
+// ServeCompact is Serve for a program that has a cheaper way to gather what /metrics?compact=true gives.
+func (s *Server) ServeCompact(e *engine.Engine, metrics, compact prometheus.Gatherer) {
+	s.serve(s.socket, debugHandler(e, reporter{root: e, dir: s.dir, metrics: metrics}))
+	addMonitorRoutes(s.mux, e, metrics, compact)
 	if s.tcp != nil {
 		s.serve(s.tcp, s.mux)
 	}

@@ -2,7 +2,9 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -34,10 +36,15 @@ func (l *locator) All(context.Context) ([]enginecmd.Target, error) {
 		dir = filepath.Dir(filepath.Dir(self))
 	}
 	info, err := introspect.Find(dir)
-	if err != nil {
-		return nil, fmt.Errorf("cannot find an agent in %s (see --data-dir): %w", dir, err)
+	if err == nil {
+		return []enginecmd.Target{{Name: info.Name, Socket: info.Socket}}, nil
 	}
-	return []enginecmd.Target{{Name: info.Name, Socket: info.Socket}}, nil
+	err = fmt.Errorf("cannot find an agent in %s (see --data-dir): %w", dir, err)
+	if !errors.Is(err, introspect.ErrNotRunning) {
+		return nil, err
+	}
+	files := func(context.Context) (fs.FS, error) { return os.DirFS(dir), nil }
+	return []enginecmd.Target{{Name: dir, Down: err, Files: files}}, nil
 }
 
 func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, error) {
@@ -45,5 +52,7 @@ func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, er
 	if err != nil {
 		return enginecmd.Target{}, err
 	}
-	return enginecmd.Target{Name: name, Socket: found[0].Socket, Engine: name}, nil
+	target := found[0]
+	target.Name, target.Engine = name, name
+	return target, nil
 }

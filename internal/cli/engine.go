@@ -42,15 +42,19 @@ func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, er
 		return enginecmd.Target{}, err
 	}
 	info, err := agent.Process.Info(ctx)
-	return targetOf(agent, info), err
+	return targetOf(agent, info, err)
 }
 
-func targetOf(agent hosts.Agent, info introspect.Info) enginecmd.Target {
-	target := enginecmd.Target{Name: agent.Name, Socket: info.Socket, Engine: agent.Engine}
+// targetOf takes the results of the agent's Info. An agent that is merely down is still a target.
+func targetOf(agent hosts.Agent, info introspect.Info, err error) (enginecmd.Target, error) {
+	target := enginecmd.Target{Name: agent.Name, Socket: info.Socket, Engine: agent.Engine, Files: agent.Process.Files}
+	if errors.Is(err, introspect.ErrNotRunning) {
+		target.Down, err = err, nil
+	}
 	if t := agent.Process.Tunnel; t != nil {
 		target.Socket, target.Client = t.Agent.Host.String()+":"+info.Socket, t.Client
 	}
-	return target
+	return target, err
 }
 
 // All returns each process's root engine. The other engines are nested in those.
@@ -66,8 +70,9 @@ func (l *locator) All(ctx context.Context) (targets []enginecmd.Target, down err
 	}
 	infos, errs := hosts.Infos(ctx, processes)
 	for i, p := range processes {
-		if errs[i] == nil {
-			targets = append(targets, targetOf(hosts.Agent{Name: p.Name, Process: p}, infos[i]))
+		var target enginecmd.Target
+		if target, errs[i] = targetOf(hosts.Agent{Name: p.Name, Process: p}, infos[i], errs[i]); errs[i] == nil {
+			targets = append(targets, target)
 		}
 	}
 	return targets, errors.Join(errs...)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/inspect/bugreport"
 )
 
 // agentTimeout is how long an agent has to answer. A frozen agent never does.
@@ -89,6 +92,20 @@ func (p Process) Events(ctx context.Context, engineName string) iter.Seq2[engine
 		return func(yield func(engine.Event, error) bool) { yield(engine.Event{}, err) }
 	}
 	return conn.Events(ctx, engineName)
+}
+
+// Files returns the agent's recording, log and crash dumps. The agent need not be running.
+func (p Process) Files(ctx context.Context) (fs.FS, error) {
+	if p.Tunnel == nil {
+		return os.DirFS(p.Dir), nil
+	}
+	a := p.Tunnel.Agent
+	report, err := remote.Run(ctx, a.Host, nil,
+		a.Kind.Binary(), "engine", "bug-report", "--from", p.Dir, "--output", "-")
+	if err != nil {
+		return nil, err
+	}
+	return bugreport.Unpack(report)
 }
 
 // start starts the supervisor of an agent on this host, unless it is running.

@@ -1,13 +1,12 @@
-// Package enginecmd has the commands that inspect a running engine. They talk
-// only to an agent's socket, so they work while the controller is down.
+// Package enginecmd has the commands that inspect an engine. They use only an
+// agent's socket and its files, so they work while the controller is down.
 package enginecmd
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
-	"github.com/plenum-agents/plenum/engine"
-	"github.com/plenum-agents/plenum/internal/inspect/explain"
 )
 
 // answerTimeout is how long an agent has to answer. A frozen agent accepts connections but never answers.
@@ -30,14 +27,18 @@ type Target struct {
 
 	// Client, if set, reaches a socket that is on another host.
 	Client *introspect.Client
+
+	// Down says why the agent cannot be asked, if it is not running. Files then reads what it has left.
+	Down  error
+	Files func(context.Context) (fs.FS, error)
 }
 
 // Locator finds agents by name.
 type Locator interface {
 	Locate(ctx context.Context, agent string) (Target, error)
 
-	// All returns every agent. If some are down, it may return the others together with an error
-	// that names the missing ones.
+	// All returns every agent, running or not. If some cannot be reached, it returns the others
+	// together with an error that names the missing ones.
 	All(ctx context.Context) ([]Target, error)
 }
 
@@ -52,99 +53,32 @@ func New(locate Locator, extras Extras) *cobra.Command {
 	f := &finder{Locator: locate}
 	cmd := &cobra.Command{
 		Use:   "engine",
-		Short: "Inspect a running agent's dependency engine",
-		Long: `Inspect a running agent's dependency engine. No controller is needed.
+		Short: "Inspect an agent's dependency engine, now or in the past",
+		Long: `Inspect an agent's dependency engine. No controller is needed.
 
 AGENT is controller, model, a machine such as machine-0, or a unit such as app/0.
-With --socket instead of AGENT, these commands reach any program built on package agent.`,
+With --socket instead of AGENT, these commands reach any program built on package agent.
+
+With --at, they read the agent's flight recording, and the agent need not be running.
+With --from instead of AGENT, they read an agent's directory or a bug report.`,
 		Example: `  plenum engine why
   plenum engine graph app/0 --reduced
-  plenum engine events --socket /run/mydaemon.sock`,
+  plenum engine events --socket /run/mydaemon.sock
+  plenum engine why machine-0 --at 03:12
+  plenum engine graph --from report.zip`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().StringVar(&f.socket, "socket", "", "`path` of an agent's socket, in place of AGENT")
 	cmd.PersistentFlags().StringVar(&f.engine, "engine", "", "`name` of a nested engine to inspect")
-	cmd.AddCommand(reportCommand(f), graphCommand(f), whyCommand(f),
-		eventsCommand(f), stacksCommand(f), bounceCommand(f))
+	cmd.PersistentFlags().StringVar(&f.from, "from", "",
+		"`path` of an agent's directory or a bug report, in place of AGENT")
+	cmd.AddCommand(f.withAt(reportCommand(f)), f.withAt(graphCommand(f)), f.withAt(whyCommand(f)),
+		f.withAt(eventsCommand(f)), stacksCommand(f), bounceCommand(f), bugReportCommand(f))
 	if extras.UI != nil {
-		cmd.AddCommand(uiCommand(f, extras))
+		cmd.AddCommand(f.withAt(uiCommand(f, extras)))
 	}
 	return cmd
-}
-
-// finder turns the arguments and flags that all subcommands share into a subject.
-type finder struct {
-	Locator
-	socket, engine string
-}
-
-// subject is what a command is about: an engine, and perhaps one of its manifolds.
-type subject struct {
-	Target
-	manifold string
-	client   *introspect.Client
-}
-
-func subjectOf(target Target) subject {
-	return subject{Target: target, client: cmp.Or(target.Client, introspect.NewClient(target.Socket))}
-}
-
-func (f *finder) find(ctx context.Context, args []string) (subject, error) {
-	target := Target{Name: f.socket, Socket: f.socket}
-	switch {
-	case f.socket != "" && len(args) > 1:
-		return subject{}, fmt.Errorf("cannot use both --socket and the agent %q", args[0])
-	case f.socket != "":
-	case len(args) == 0:
-		return subject{}, errors.New("name an agent, or give --socket")
-	default:
-		var err error
-		if target, err = f.Locate(ctx, args[0]); err != nil {
-			return subject{}, err
-		}
-		args = args[1:]
-	}
-	target.Engine = cmp.Or(f.engine, target.Engine)
-	s := subjectOf(target)
-	if len(args) > 0 {
-		s.manifold = args[0]
-	}
-	return s, nil
-}
-
-// command has cmd take AGENT [MANIFOLD], and call run with that subject.
-func (f *finder) command(cmd *cobra.Command, run func(context.Context, io.Writer, subject) error) *cobra.Command {
-	cmd.Args = cobra.MaximumNArgs(2)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := f.find(cmd.Context(), args)
-		if err != nil {
-			return err
-		}
-		return run(cmd.Context(), cmd.OutOrStdout(), s)
-	}
-	return cmd
-}
-
-// withTimeout makes a call to the agent with a time limit, and names the agent in its error.
-func (s subject) withTimeout(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("no answer within %v", answerTimeout))
-	defer cancel()
-	if err := call(ctx); err != nil {
-		return fmt.Errorf("%s: %w", s.Name, err)
-	}
-	return nil
-}
-
-// snapshot returns the engine's state, and checks that it has the manifold.
-func (s subject) snapshot(ctx context.Context) (snap engine.Snapshot, err error) {
-	err = s.withTimeout(ctx, func(ctx context.Context) error {
-		if snap, err = s.client.Snapshot(ctx, s.Engine); err != nil || s.manifold == "" {
-			return err
-		}
-		return explain.CheckManifold(snap, s.manifold)
-	})
-	return snap, err
 }
 
 // enumFlag is a flag that takes one of a few words.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,7 +90,10 @@ func startModel(t *testing.T) *model {
 	}}
 }
 
-func (m *model) All(context.Context) ([]enginecmd.Target, error) { return m.targets, m.down }
+func (m *model) All(context.Context) ([]enginecmd.Target, error) {
+	nested := func(target enginecmd.Target) bool { return target.Engine != "" }
+	return slices.DeleteFunc(slices.Clone(m.targets), nested), m.down
+}
 
 func (m *model) Locate(_ context.Context, agent string) (enginecmd.Target, error) {
 	for _, target := range m.targets {
@@ -181,8 +185,8 @@ func TestWhyAcrossTheModel(t *testing.T) {
 	m.targets = append(m.targets, enginecmd.Target{Name: "machine-2", Socket: m.targets[0].Socket + ".gone"})
 
 	out, err := m.run(t, "why")
-	if strings.Count(out, "api-caller failed") != 1 || !strings.HasPrefix(out, "app/0: api-caller") {
-		t.Errorf("want the one cause, under the unit's name, got:\n%s", out)
+	if strings.Count(out, "api-caller failed") != 1 || !strings.HasPrefix(out, "machine-0/units: api-caller") {
+		t.Errorf("want the one cause, got:\n%s", out)
 	}
 	if got := fmt.Sprint(err); !strings.Contains(got, "machine-1 is not running") ||
 		!strings.Contains(got, "machine-2: cannot reach") {

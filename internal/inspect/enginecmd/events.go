@@ -24,6 +24,9 @@ func eventsCommand(f *finder) *cobra.Command {
 	noFollow := cmd.Flags().Bool("no-follow", false, "stop after the recent history")
 	return f.command(cmd, func(ctx context.Context, out io.Writer, s subject) error {
 		snap, err := s.snapshot(ctx)
+		if s.past != nil && s.Engine != "" && s.manifold == "" {
+			snap.Name, err = s.Engine, nil // a recording has the events of engines that have gone
+		}
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,8 @@ Without MANIFOLD, list the agent's root causes. Without AGENT, list the root cau
 of all agents, and fail if any agent does not answer.`,
 		Example: `  plenum engine why
   plenum engine why machine-0
-  plenum engine why app/0 uniter`,
+  plenum engine why app/0 uniter
+  plenum engine why --at 03:12`,
 	}
 	format := formatFlag(cmd, "text", "json")
 	f.command(cmd, func(ctx context.Context, out io.Writer, s subject) error {
@@ -45,10 +46,10 @@ of all agents, and fail if any agent does not answer.`,
 
 	runForAgent := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 || f.socket != "" || f.engine != "" {
+		if len(args) > 0 || f.socket != "" || f.from != "" || f.engine != "" {
 			return runForAgent(cmd, args)
 		}
-		causes, err := allCauses(cmd.Context(), f)
+		causes, err := f.allCauses(cmd.Context())
 		if err != nil && len(causes) == 0 && *format == "text" {
 			return err // an empty list would claim that all is well
 		}
@@ -58,39 +59,40 @@ of all agents, and fail if any agent does not answer.`,
 }
 
 // allCauses returns the root causes of the agents that answer, and an error for the rest.
-func allCauses(ctx context.Context, locate Locator) ([]engine.RootCause, error) {
-	targets, down := locate.All(ctx)
+func (f *finder) allCauses(ctx context.Context) ([]engine.RootCause, error) {
+	targets, unreachable := f.All(ctx)
 	if len(targets) == 0 {
-		return nil, cmp.Or(down, errors.New("there are no agents"))
+		return nil, cmp.Or(unreachable, errors.New("there are no agents"))
 	}
 	snaps, errs := make([]engine.Snapshot, len(targets)), make([]error, len(targets))
 	var calls sync.WaitGroup
 	for i, target := range targets {
-		calls.Go(func() { snaps[i], errs[i] = subjectOf(target).snapshot(ctx) })
+		calls.Go(func() { snaps[i], errs[i] = f.snapshotOf(ctx, target) })
 	}
 	calls.Wait()
 
-	// A nested engine may be a target and also part of its host's tree. It is
-	// listed once, by the name that the user can give to the next command.
-	type place struct{ socket, engine string }
-	names := map[place]string{}
+	// As one tree, agents that wait for the same thing make one cause.
+	all := engine.Status{State: engine.Started}
 	for i, target := range targets {
-		names[place{target.Socket, snaps[i].Name}] = target.Name
-	}
-	var causes []engine.RootCause
-	listed := map[place]bool{}
-	for i, target := range targets {
-		for _, cause := range snaps[i].RootCauses() {
-			if at := (place{target.Socket, cause.Engine}); !listed[at] {
-				cause.Engine = cmp.Or(names[at], cause.Engine)
-				causes = append(causes, cause)
-			}
-		}
-		for snap := range snaps[i].Tree() {
-			listed[place{target.Socket, snap.Name}] = true
+		if errs[i] == nil {
+			snaps[i].Name = target.Name // which the user can give to the next command
+			all.Engines = append(all.Engines, snaps[i])
 		}
 	}
-	return causes, errors.Join(down, errors.Join(errs...))
+	tree := engine.Snapshot{Manifolds: map[string]engine.Status{"agents": all}}
+	return tree.RootCauses(), errors.Join(unreachable, errors.Join(errs...))
+}
+
+// snapshotOf reads a recording only for --at, since an agent that is down has no causes now.
+func (f *finder) snapshotOf(ctx context.Context, target Target) (engine.Snapshot, error) {
+	if target.Down != nil && f.at.IsZero() {
+		return engine.Snapshot{}, target.Down
+	}
+	s, err := f.subjectOf(ctx, target)
+	if err != nil {
+		return engine.Snapshot{}, err
+	}
+	return s.snapshot(ctx)
 }
 
 func writeCauses(out io.Writer, causes []engine.RootCause, format string) error {

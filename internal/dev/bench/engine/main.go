@@ -23,9 +23,11 @@ func main() {
 	small, medium, large := measure(25, 201), measure(1000, 61), measure(10000, 17)
 	log.Print("measuring the engines at rest")
 	ours, theirs := idleApart("plenum"), idleApart("stock")
+	recorded := measureRecorder()
 
 	fmt.Printf("\n%s, %s/%s, %d cores.\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
 	printTargets(medium, large, ours, theirs)
+	recorded.print()
 	fmt.Println()
 	printTimes(small, medium, large)
 }
@@ -66,11 +68,13 @@ func measure(size, rounds int) (r results) {
 	return r
 }
 
+// target prints a row of the table of targets.
+func target(measure, goal string, met bool, format string, args ...any) {
+	row(measure, goal, fmt.Sprintf(format, args...), map[bool]string{true: "yes", false: "**no**"}[met])
+}
+
 func printTargets(medium, large results, ours, theirs idleResult) {
 	header("Measure", "Target", "Result", "Met")
-	target := func(measure, target string, met bool, format string, args ...any) {
-		row(measure, target, fmt.Sprintf(format, args...), map[bool]string{true: "yes", false: "**no**"}[met])
-	}
 	gain := ratio(medium.stock, medium.plenum)
 	target("Cold start, 1,000 manifolds", "100 times faster than stock", gain >= 100, "%.0f times", gain)
 	for i, r := range []results{medium, large} {

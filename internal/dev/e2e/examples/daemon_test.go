@@ -45,7 +45,8 @@ func TestDaemon(t *testing.T) {
 
 	old, lastWeek := d.path("notes/old"), time.Now().AddDate(0, 0, -7)
 	d.check(errors.Join(os.Mkdir(d.path("draft"), 0o700), os.WriteFile(d.path("draft/old"), nil, 0o600)))
-	d.check(errors.Join(os.Chtimes(d.path("draft/old"), lastWeek, lastWeek), os.Rename(d.path("draft"), d.path("notes"))))
+	d.check(os.Chtimes(d.path("draft/old"), lastWeek, lastWeek))
+	d.check(os.Rename(d.path("draft"), d.path("notes")))
 	d.check(d.client.Bounce(t.Context(), "", "store"))
 	d.wantReply(http.MethodPut, d.notesURL()+"/todo", "milk", "200 ")
 	d.wantReply(http.MethodPut, d.notesURL()+"/.draft", "", "400 a note's name")

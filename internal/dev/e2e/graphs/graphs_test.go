@@ -2,6 +2,7 @@
 package graphs_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -87,6 +88,8 @@ func TestAgentsLinkNoController(t *testing.T) {
 	list.Dir = e2etest.Source()
 	packages, err := list.Output()
 	must(t, err)
+	// The client reads backups, whose format links nothing else of the controller.
+	packages = bytes.ReplaceAll(packages, []byte("internal/controller/backup"), nil)
 	if heavy := regexp.MustCompile(`.*(etcd|lxd|internal/controller).*`).Find(packages); heavy != nil {
 		t.Fatalf("they link %s", heavy)
 	}

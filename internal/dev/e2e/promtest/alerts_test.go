@@ -61,6 +61,7 @@ func program(up chan<- struct{}, broken <-chan struct{}) dependency.Manifolds {
 	}
 }
 
+// The program runs nested, and one Prometheus scrapes it in full and compactly.
 func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 	dir, up, broken, done := t.TempDir(), make(chan struct{}), make(chan struct{}), make(chan error, 1)
 	go func() {
@@ -71,7 +72,9 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 			Engine: func(cfg *engine.Config) {
 				cfg.ErrorDelay, cfg.MaxDelay = 50*time.Millisecond, 200*time.Millisecond
 			},
-			Manifolds: func(agent.Env) dependency.Manifolds { return program(up, broken) },
+			Manifolds: func(agent.Env) dependency.Manifolds {
+				return dependency.Manifolds{"app": engine.Nested(engine.Fixed(program(up, broken)))}
+			},
 		})
 	}()
 	select {
@@ -89,17 +92,21 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 		t.Fatal(err)
 	}
 	promtest.Lint(t, info.MetricsURL)
+	promtest.Lint(t, info.MetricsURL+"?compact=true")
 
 	prometheus := promtest.Start(t, fileSD(t, info.MetricsURL))
-	prometheus.Await(`plenum_engine_manifold_starts_total{engine="demo", manifold="server"} == 1`)
+	prometheus.Await(`plenum_engine_manifold_starts_total{engine="demo/app", manifold="server"} == 1`)
 	prometheus.Await(`plenum_engine_manifold_gated{manifold="job"} == 1`)
+	prometheus.Await(`count({mode="compact", engine="demo/app"}) <= 20`)
 	if alerts := prometheus.Query(`ALERTS`); len(alerts) > 0 {
 		t.Fatalf("a healthy program has alerts: %v", alerts)
 	}
 
 	close(broken)
-	prometheus.Await(
-		`ALERTS{alertstate="firing", alertname="PlenumManifoldCrashLooping", engine="demo", manifold="store"}`)
+	for _, mode := range []string{"full", "compact"} {
+		prometheus.Await(`ALERTS{alertstate="firing", alertname="PlenumManifoldCrashLooping", manifold="store", mode="` +
+			mode + `"}`)
+	}
 	prometheus.Await(`plenum_engine_manifold_consecutive_failures{manifold="client"} >= 5`)
 	others := prometheus.Query(`last_over_time(ALERTS{alertstate="firing", manifold!="store"}[1h])`)
 	if len(others) > 0 {
@@ -113,7 +120,11 @@ func fileSD(t *testing.T, metricsURL string) string {
 		t.Fatal(err)
 	}
 	path := filepath.Join(t.TempDir(), "targets.json")
-	if err := os.WriteFile(path, fmt.Appendf(nil, `[{"targets": [%q]}]`, target.Host), 0o600); err != nil {
+	targets := fmt.Appendf(nil, `[
+		{"targets": [%[1]q], "labels": {"mode": "full"}},
+		{"targets": [%[1]q], "labels": {"mode": "compact", "__param_compact": "true"}}
+	]`, target.Host)
+	if err := os.WriteFile(path, targets, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return path

@@ -1,0 +1,78 @@
+package recording
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/plenum-agents/plenum/engine"
+)
+
+// state is a tree of engines, by name. Each names its nested engines, and does not hold them.
+type state map[string]engine.Snapshot
+
+// update takes in an engine's new snapshot, and returns the difference if there is one.
+func (s state) update(snap engine.Snapshot) (change engineChange, changed bool) {
+	old, known := s[snap.Name]
+	s[snap.Name] = snap
+	change = engineChange{
+		Name: snap.Name, State: snap.State, Error: snap.Error, New: !known, Manifolds: map[string]engine.Status{},
+	}
+	for name, m := range snap.Manifolds {
+		m.Err = nil // it is the worker's, and may be changing; Error has its text
+		snap.Manifolds[name] = m
+		if !reflect.DeepEqual(m, old.Manifolds[name]) {
+			change.Manifolds[name] = m
+		}
+	}
+	for name := range old.Manifolds {
+		if _, kept := snap.Manifolds[name]; !kept {
+			change.Removed = append(change.Removed, name)
+		}
+	}
+	return change, !known || len(change.Manifolds)+len(change.Removed) > 0 || snap.State != old.State
+}
+
+// whole returns the changes that make s from nothing.
+func (s state) whole() (changes []engineChange) {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		snap := s[name]
+		changes = append(changes, engineChange{
+			Name: name, State: snap.State, Error: snap.Error, New: true, Manifolds: snap.Manifolds,
+		})
+	}
+	return changes
+}
+
+func (s state) apply(change engineChange) {
+	snap, known := s[change.Name]
+	if !known || change.New {
+		snap = engine.Snapshot{Name: change.Name, Manifolds: map[string]engine.Status{}}
+	}
+	snap.State, snap.Error = change.State, change.Error
+	maps.Copy(snap.Manifolds, change.Manifolds)
+	for _, name := range change.Removed {
+		delete(snap.Manifolds, name)
+	}
+	s[change.Name] = snap
+}
+
+// tree puts the named engine together with those nested in it. It uses s up, so that
+// a damaged recording cannot nest an engine in itself.
+func (s state) tree(name string, now time.Time) (engine.Snapshot, bool) {
+	snap, found := s[name]
+	delete(s, name)
+	snap.Time = now
+	for key, m := range snap.Manifolds {
+		named := m.Engines
+		m.Engines = nil
+		for _, child := range named {
+			if child, found := s.tree(child.Name, now); found {
+				m.Engines = append(m.Engines, child)
+			}
+		}
+		snap.Manifolds[key] = m
+	}
+	return snap, found
+}
