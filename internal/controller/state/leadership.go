@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,7 +12,12 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-const maxLease = 5 * time.Minute
+const (
+	maxLease = 5 * time.Minute
+
+	// clockTolerance is how far the clocks of a controller's nodes may differ before a lease is taken to be misdated.
+	clockTolerance = 5 * time.Second
+)
 
 var (
 	leaders        = store.NewKind[leaderDoc]("leader")                  // by application
@@ -23,6 +29,22 @@ var (
 type leaderDoc struct {
 	Unit   string    `json:"unit"`
 	Expiry time.Time `json:"expiry"`
+
+	// Length is how much of the lease was left when Expiry was written. Zero means at most maxLease.
+	Length time.Duration `json:"length,omitempty"`
+}
+
+func newLease(unit string, now time.Time, length time.Duration) leaderDoc {
+	return leaderDoc{Unit: unit, Expiry: now.Add(length), Length: length}
+}
+
+// redated returns the lease as if it had been granted now, and true, if its expiry is too far off to be right. Such a
+// lease was written by a clock that was ahead. It cannot simply be ended, because its holder may have just renewed it.
+func (l leaderDoc) redated(now time.Time) (leaderDoc, bool) {
+	if length := cmp.Or(l.Length, maxLease); l.Expiry.Sub(now) > length+clockTolerance {
+		return newLease(l.Unit, now, length), true
+	}
+	return l, false
 }
 
 type leaderSettingsDoc struct {
@@ -42,18 +64,21 @@ func (t *Txn) ClaimLeadership(self string, duration time.Duration) (bool, error)
 	if duration <= 0 || duration > maxLease {
 		return false, invalid("a lease cannot last %v: the limit is %v", duration, maxLease)
 	}
+	app := applicationOf(self)
+	held, misdated := leaders.Value(t, app).redated(t.now)
+	if misdated {
+		leaders.Put(t, app, held)
+	}
 	from, eligible := t.claimableFrom(self)
 	if !eligible || t.now.Before(from) {
 		return false, nil
 	}
-	app := applicationOf(self)
-	held, expiry := leaders.Value(t, app), t.now.Add(duration)
 	if held.Unit != self {
 		t.announceLeader(app)
-	} else if held.Expiry.After(expiry) {
-		expiry = held.Expiry // never shorten a lease that has been granted
+	} else if held.Expiry.After(t.now.Add(duration)) {
+		return true, nil // never shorten a lease that has been granted
 	}
-	leaders.Put(t, app, leaderDoc{Unit: self, Expiry: expiry})
+	leaders.Put(t, app, newLease(self, t.now, duration))
 	return true, nil
 }
 
@@ -66,11 +91,12 @@ func (v View) claimableFrom(self string) (from time.Time, eligible bool) {
 	return held.Expiry, units.Value(v, self).Life == api.Alive
 }
 
-// PollVacancy returns an [rpc.Later] until a claim by the unit could succeed.
+// PollVacancy returns an [rpc.Later] until a claim by the unit could succeed, or would correct a misdated lease.
 func (m *Model) PollVacancy(ctx context.Context, self string) error {
 	return m.Poll(ctx, func(v View) (bool, error) {
 		from, eligible := v.claimableFrom(self)
-		if time.Now().Before(from) {
+		_, misdated := leaders.Value(v, applicationOf(self)).redated(time.Now())
+		if !misdated && time.Now().Before(from) {
 			v.WakeAt(from)
 			return false, nil
 		}

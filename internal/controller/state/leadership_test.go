@@ -86,6 +86,37 @@ func TestSilentLeaderIsDeposedWhenItsLeaseExpires(t *testing.T) {
 	}
 }
 
+func TestLeaseFromAClockThatWasAheadEndsOnTime(t *testing.T) {
+	t.Parallel()
+	const lease = 300 * time.Millisecond
+	for name, renews := range map[string]bool{"the leader is silent": false, "the leader renews once": true} {
+		t.Run(name, func(t *testing.T) {
+			c := controllertest.New(t)
+			units := peers(t, c, 2)
+			c.Change(func(t *state.Txn) error {
+				t.MoveClock(365 * 24 * time.Hour)
+				_, err := t.ClaimLeadership("app/0", lease)
+				return err
+			})
+			corrected := time.Now()
+			if renews {
+				wantClaim(t, units[0], lease, true)
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			for won := false; !won; {
+				err := units[1].AwaitVacancy(ctx)
+				wantError(t, err, nil)
+				won, err = units[1].ClaimLeadership(ctx, time.Minute)
+				wantError(t, err, nil)
+			}
+			if waited := time.Since(corrected); waited < lease {
+				t.Errorf("the leader was deposed after %v, while it might still count on its lease", waited)
+			}
+		})
+	}
+}
+
 func TestRemovedLeaderHandsOverAtOnce(t *testing.T) {
 	t.Parallel()
 	c := controllertest.New(t)

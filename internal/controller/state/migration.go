@@ -153,8 +153,8 @@ func (t *Txn) SetPhase(phase api.Phase) error {
 // extendLeases extends the leadership leases, which the leaders could not renew while the model was frozen.
 func (t *Txn) extendLeases() {
 	for app, lease := range leaders.All(t) {
-		if until := t.now.Add(leaderGrace); lease.Expiry.Before(until) {
-			leaders.Put(t, app, leaderDoc{Unit: lease.Unit, Expiry: until})
+		if lease.Expiry.Before(t.now.Add(leaderGrace)) {
+			leaders.Put(t, app, newLease(lease.Unit, t.now, leaderGrace))
 		}
 	}
 }
