@@ -16,6 +16,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - lll
     - misspell
@@ -29,7 +30,24 @@ linters:
       # Neither a struct tag nor a URL in a comment can be wrapped.
       - linters: [lll]
         source: '\s`(json|yaml|toml):"[^`]*`$|^\s*// https?://\S+$'
+      # Package files is the one way to keep a file. Tests, tools and examples keep none.
+      - linters: [forbidigo]
+        path: '_test\.go$|test/|^docs/|^internal/(dev|base/files|base/wrench|wire/agentrpc/gen)/'
+      # These write logs, locks and dumps.
+      - linters: [forbidigo]
+        path: '^agent/(crash|dump|machinelock/.*)\.go$|/(logs/logs|recording/record|home/pending)\.go$'
+      # These write files that a hook or the user has asked for, and that may be pipes.
+      - linters: [forbidigo]
+        path: '^(cmd/plenum-hook/main|internal/cli/bundle_export)\.go$'
+      # These write files that are made again after every boot.
+      - linters: [forbidigo]
+        path: '^(agent/introspect/find|internal/charm/deploy|workers/uniter/charm)\.go$'
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: '^(os\.(Root\.)?(WriteFile|Create|OpenFile|Rename|Link|Symlink)|os\.File\.Sync|renameio\..*)$'
+          msg: use package files, which knows what a power cut does
     gocritic:
       disable-all: true
       enabled-checks: [initClause] # no statement hides in the header of an if or a switch

@@ -145,6 +145,11 @@ func parseConfig(path string, data []byte) (Config, error) {
 	return file.Config, nil
 }
 
+func hasNewerFormat(data []byte) bool {
+	format, _ := strconv.Atoi(yamldoc.Parse(ConfigFile, data).Get("format").Text())
+	return format > configFormat
+}
+
 // withoutAliases inlines each alias, whose anchor may not survive a rewrite.
 func withoutAliases(node *yaml.Node) *yaml.Node {
 	if node.Alias != nil {

@@ -27,7 +27,7 @@ type Agent struct {
 func Create(dir string, cfg Config) (*Agent, error) {
 	data, err := cfg.Marshal()
 	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
+		err = files.MkdirAll(dir, 0o700)
 	}
 	if err == nil {
 		err = files.WritePrivate(filepath.Join(dir, ConfigFile), data)
@@ -50,6 +50,9 @@ func Open(dir string) (*Agent, error) {
 		return nil, fmt.Errorf("cannot read the agent's config: %w", err)
 	}
 	cfg, err := parseConfig(path, data)
+	if err != nil && !hasNewerFormat(data) {
+		err = files.Damaged(err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the agent's config: %w", err)
 	}

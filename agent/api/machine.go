@@ -39,6 +39,10 @@ func (c MachineClient) EnsureDead(ctx context.Context) error {
 type Credentials struct {
 	Name     string `json:"name"`
 	Password string `json:"password"`
+
+	// KeepProgress is for a unit that has lost its password, but not its other files. The unit carries on where it
+	// was, and is not installed again.
+	KeepProgress bool `json:"keep-progress,omitempty"`
 }
 
 // Failure says why a unit could not be set up.

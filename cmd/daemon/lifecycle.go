@@ -19,6 +19,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller"
@@ -35,7 +36,11 @@ const (
 
 // install checks that dir belongs to an agent of the given kind, and copies the programs there.
 func install(dir, kind string) error {
-	if _, err := open(dir, kind); err != nil {
+	a, err := open(dir, kind)
+	if err != nil {
+		return err
+	}
+	if err := supervisor.CheckRepair(dir, a.Config().UpgradedTo); err != nil {
 		return err
 	}
 	if err := supervisor.Install(dir); err != nil || kind != names.ControllerAgentTagKind {
@@ -185,7 +190,9 @@ func (o Options) destroy(cmd *cobra.Command, dir string, withMachines bool) erro
 		return supervisor.Discard(cmd.Context(), dir, nil) // an interrupted removal may have left files beside dir
 	}
 	a, err := agent.Open(dir) // also guards against deleting a directory that is not an agent's
-	if err != nil {
+	if errors.Is(err, files.ErrDamaged) && supervisor.HasRunIn(dir) {
+		return o.removeController(cmd.Context(), dir, withMachines) // a machine has no store, and so no cloud
+	} else if err != nil {
 		return err
 	}
 	if a.Config().Tag.Kind() != names.ControllerAgentTagKind {

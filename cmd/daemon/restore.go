@@ -77,7 +77,7 @@ func (o Options) prepareRestore(cmd *cobra.Command, dir string) error {
 
 // buildDraft writes a backup's controller to a directory, or leaves nothing.
 func buildDraft(ctx context.Context, draft string, from *backup.Archive, password string) error {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(draft), 0o700), os.RemoveAll(draft)); err != nil {
+	if err := errors.Join(files.MkdirAll(filepath.Dir(draft), 0o700), os.RemoveAll(draft)); err != nil {
 		return err
 	}
 	err := controller.Dir(draft).Restore(ctx, from, password)
@@ -124,10 +124,7 @@ func (o Options) restore(
 	if err := discard(context.WithoutCancel(ctx), dir); err != nil {
 		return created, err
 	}
-	if err := os.Rename(draft, dir); err != nil {
-		return created, err
-	}
-	return created, files.SyncDir(filepath.Dir(dir))
+	return created, files.Rename(draft, dir)
 }
 
 // discard stops a controller and deletes its data. It keeps the machines, for

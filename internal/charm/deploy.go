@@ -100,7 +100,11 @@ func removeStale(root *os.Root, t tree) error {
 	var stale []string
 	dirs := map[string]bool{".": true}
 	for line := range strings.Lines(string(list)) {
-		name, wasDir := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "/")
+		line, whole := strings.CutSuffix(line, "\n")
+		if !whole || strings.Contains(line, "\x00") {
+			continue // a power cut has torn the list, and part of a name may be the name of the charm's own file
+		}
+		name, wasDir := strings.CutSuffix(line, "/")
 		// If the charm has replaced a directory with something else, that entry and everything below
 		// it belong to the charm.
 		if !dirs[path.Dir(name)] || wasDir && !isDir(root, name) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/dev/damage"
 )
 
 func TestDeployKeepsWhatTheCharmMade(t *testing.T) {
@@ -69,6 +70,20 @@ func TestDeployAfterAnInterruption(t *testing.T) {
 			equal(t, list(t, dir), list(t, clean))
 		}
 	}
+}
+
+func TestDeployWithADamagedList(t *testing.T) {
+	damage.Each(t, func(t *testing.T, spoil func(string)) {
+		// Half of the list ends inside the long name, and so spells the name of the charm's own file.
+		const long, own = "data-file-of-the-charm", "data-file-of-the"
+		dir, archive := t.TempDir(), saveArchive(t, zipOf(t, long, "1"))
+		must(t, charm.Deploy(archive, dir, 1))
+		must(t, os.WriteFile(filepath.Join(dir, own), []byte("mine"), 0o600))
+		spoil(filepath.Join(dir, ".plenum-files"))
+		spoil(filepath.Join(dir, long))
+		must(t, charm.Deploy(archive, dir, 1))
+		equal(t, list(t, dir), files{long: "1", own: "mine", "revision": "1\n"})
+	})
 }
 
 func TestDeployArchiveFromWindows(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
-	"github.com/google/renameio/v2"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/controller/backup"
@@ -22,13 +21,10 @@ import (
 
 // DownloadBackup saves a backup of the controller. The file appears at path only after it has been synced and verified.
 func (s *Session) DownloadBackup(ctx context.Context, path string) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), ".plenum-backup-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	defer temp.Close()
+	return files.Write(path, 0o600, func(temp *os.File) error { return s.downloadBackup(ctx, temp) })
+}
 
+func (s *Session) downloadBackup(ctx context.Context, temp *os.File) error {
 	conn, err := s.Connect(ctx)
 	if err != nil {
 		return err
@@ -44,18 +40,12 @@ func (s *Session) DownloadBackup(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := temp.Sync(); err != nil {
-		return err
-	}
 	saved, err := backup.Open(temp.Name())
 	if err != nil {
 		return err
 	}
 	saved.Close()
-	if err := os.Rename(temp.Name(), path); err != nil {
-		return err
-	}
-	return files.SyncDir(filepath.Dir(path))
+	return nil
 }
 
 // DownloadBlob saves the model's charm or resource that has the given hash.
@@ -73,15 +63,12 @@ func (s *Session) DownloadBlob(ctx context.Context, sha256, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // it has been renamed, or there is a better error
-	if _, err := io.Copy(file, body); err != nil {
-		return fmt.Errorf("cannot download %s: %w", path, err)
-	}
-	return file.CloseAtomicallyReplace()
+	return files.Write(path, 0o600, func(file *os.File) error {
+		if _, err := io.Copy(file, body); err != nil {
+			return fmt.Errorf("cannot download %s: %w", path, err)
+		}
+		return nil
+	})
 }
 
 // ReadLog calls show with each message of the model's log that matches the query, until the stream ends.

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 
-	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 	"github.com/juju/names/v4"
 
@@ -70,8 +69,8 @@ func (d Dir) Create(request params.Bootstrap, providers provider.Registry) (made
 	}
 	return made, errors.Join(
 		files.WriteJSON(d.seedFile(), seed),
-		renameio.WriteFile(d.CertFile(), certs.Server, 0o600, renameio.WithTempDir(string(d))),
-		renameio.WriteFile(d.path("ca.key"), certs.CAKey, 0o600, renameio.WithTempDir(string(d))),
+		files.WritePrivate(d.CertFile(), certs.Server),
+		files.WritePrivate(d.path("ca.key"), certs.CAKey),
 	)
 }
 

@@ -95,7 +95,11 @@ func (d Dir) seed(ctx context.Context, c *state.Controller) error {
 		if err := c.Initialise(ctx, seed); err != nil {
 			return fmt.Errorf("cannot fill the new store: %w", err)
 		}
-		return files.Remove(d.seedFile())
+		// etcd does not sync the directories that it creates.
+		if err := errors.Join(files.SyncDir(d.path("store")), files.SyncDir(string(d))); err != nil {
+			return err
+		}
+		return errors.Join(files.Remove(d.seedFile()), files.SyncDir(string(d)))
 	}
 	if uuid, err := c.UUID(); err != nil || uuid != "" || !c.Store().Alone() {
 		return err

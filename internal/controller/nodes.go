@@ -44,9 +44,6 @@ func (d Dir) HasPeers() bool {
 
 func (d Dir) peering() (p store.Peering, err error) {
 	p, found, err := files.ReadJSON[store.Peering](d.path(peeringFile))
-	if err == nil && !found && d.HasPeers() {
-		err = fmt.Errorf("%s is empty", d.path(peeringFile))
-	}
 	// Without its log, etcd would start a new cluster, or vote as if it had never voted before.
 	_, logErr := os.Stat(d.path("store/member/wal"))
 	if found && len(p.Join) == 0 && errors.Is(logErr, os.ErrNotExist) {
@@ -171,7 +168,7 @@ func (d Dir) Join(
 		admission.MetricsAddress = "" // on a shared host, the first node already uses that port
 	}
 	peering.Join = admission.Members
-	err = os.MkdirAll(string(d), 0o700)
+	err = files.MkdirAll(string(d), 0o700)
 	for _, name := range keyFiles {
 		err = errors.Join(err, files.WritePrivate(d.path(name), admission.Keys[name]))
 	}

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
+	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
 // linkTools makes a link to r.Binary for each tool. It writes nothing if the links are already right.
@@ -23,7 +23,7 @@ func (r *Runner) linkTools() error {
 			continue
 		}
 		// Another job may be using the link, so it is replaced in one step.
-		if err := renameio.Symlink(r.Binary, link); err != nil {
+		if err := files.ScratchSymlink(r.Binary, link); err != nil {
 			return fmt.Errorf("cannot link hook tool %s: %w", name, err)
 		}
 	}

@@ -40,6 +40,12 @@ type Host interface {
 	Remove(ctx context.Context, name string) error
 }
 
+// Repairer is a [Host] that can replace a unit's damaged agent.conf.
+type Repairer interface {
+	Damaged() []string
+	Repair(ctx context.Context, cfg agent.Config) error
+}
+
 // Config is what the worker needs.
 type Config struct {
 	API        API
@@ -58,6 +64,9 @@ func Run(ctx context.Context, cfg Config) error {
 	if err := d.removeUnprepared(ctx); err != nil {
 		return err
 	}
+	if repairer, ok := cfg.Host.(Repairer); ok {
+		d.repairer, d.damaged = repairer, repairer.Damaged()
+	}
 	var retryAt time.Time
 	for {
 		if err := changes.Wait(ctx, retryAt); err != nil {
@@ -75,6 +84,9 @@ type deployer struct {
 	Config
 	backoff reconcile.Backoff[job]
 	metrics reconcile.Metrics
+
+	repairer Repairer
+	damaged  []string // the units that still need a new agent.conf
 }
 
 // job is a unit and what to do with it. It is the key for backoff, so a removal does not wait for the backoff of a
@@ -108,7 +120,7 @@ func (d *deployer) pass(ctx context.Context) error {
 	for _, name := range slices.Compact(all) {
 		life, wanted := machine.Units[name]
 		next := job{unit: name, remove: !wanted || life == api.Dead}
-		if !next.remove && slices.Contains(deployed, name) {
+		if !next.remove && slices.Contains(deployed, name) && !slices.Contains(d.damaged, name) {
 			continue
 		}
 		failure := d.backoff.Try(next, func() error { return d.runJob(ctx, next) })
@@ -150,11 +162,25 @@ func okOrGone(err error) bool {
 func (d *deployer) deploy(ctx context.Context, name string) error {
 	cfg := d.Agent.Config()
 	cfg.Tag, cfg.Password, cfg.OldPassword, cfg.MetricsAddress = names.NewUnitTag(name), "", rand.Text(), ""
-	if err := d.API.PrepareUnit(ctx, api.Credentials{Name: name, Password: cfg.OldPassword}); err != nil {
+	damaged := slices.Contains(d.damaged, name)
+	credentials := api.Credentials{Name: name, Password: cfg.OldPassword, KeepProgress: damaged}
+	if err := d.API.PrepareUnit(ctx, credentials); err != nil {
 		return err
+	}
+	if damaged {
+		d.Logger.Warningf("the %s of unit %s is damaged; writing a new one", agent.ConfigFile, name)
+		return d.repair(ctx, cfg)
 	}
 	d.Logger.Infof("deploying unit %s", name)
 	return d.Host.Add(cfg)
+}
+
+func (d *deployer) repair(ctx context.Context, cfg agent.Config) error {
+	if err := d.repairer.Repair(ctx, cfg); err != nil {
+		return err
+	}
+	d.damaged = slices.DeleteFunc(d.damaged, func(name string) bool { return name == cfg.Tag.Id() })
+	return nil
 }
 
 func (d *deployer) remove(ctx context.Context, name string) error {

@@ -80,7 +80,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err := w.hook.Recover(ctx); err != nil {
 		return err
 	}
-	if err := w.load(); err != nil {
+	if err := w.load(ctx); err != nil {
 		return err
 	}
 	if w.API != nil && w.MigrationFortress != nil {

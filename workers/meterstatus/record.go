@@ -1,12 +1,13 @@
 package meterstatus
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
 	"path/filepath"
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
@@ -25,8 +26,8 @@ type record struct {
 
 func (w *worker) recordPath() string { return filepath.Join(w.Agent.Dir(), "meter-status.json") }
 
-func (w *worker) load() error {
-	saved, found, err := files.ReadJSON[record](w.recordPath())
+func (w *worker) load(ctx context.Context) error {
+	saved, found, err := files.ReadScratch[record](w.recordPath(), engine.Logger(ctx))
 	switch {
 	case err != nil:
 		return err
@@ -48,23 +49,15 @@ func (w *worker) save(edit func(*record)) error {
 	if next == w.record {
 		return nil
 	}
-	write := files.WriteJSON[record]
+	write := files.WriteScratch[record]
 	if next.Migrating {
-		write = writeDurably
+		write = files.WriteJSON[record]
 	}
 	if err := write(w.recordPath(), next); err != nil {
 		return fmt.Errorf("cannot save the meter status: %w", err)
 	}
 	w.setRecord(next)
 	return nil
-}
-
-func writeDurably(path string, r record) error {
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return files.WritePrivate(path, data)
 }
 
 func (w *worker) setRecord(r record) {

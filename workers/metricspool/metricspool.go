@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/engine"
 )
 
 // Capacity is the most batches in a spool: three and a half days of collection.
@@ -26,7 +27,7 @@ type Config struct {
 
 // Run opens the agent's spool, passes it to ready, and waits until ctx ends.
 func Run(ctx context.Context, cfg Config, ready func(*Spool)) error {
-	s, err := open(filepath.Join(cfg.Agent.Dir(), "metrics"))
+	s, err := open(filepath.Join(cfg.Agent.Dir(), "metrics"), engine.Logger(ctx))
 	if err != nil {
 		return fmt.Errorf("cannot open the metric spool: %w", err)
 	}

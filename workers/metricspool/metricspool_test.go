@@ -11,6 +11,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/dev/damage"
 	"github.com/plenum-agents/plenum/workers/internal/workertest"
 	"github.com/plenum-agents/plenum/workers/metricspool"
 )
@@ -83,6 +84,18 @@ func TestLossesAreCountedAcrossRestarts(t *testing.T) {
 		"plenum_metric_spool_dropped_batches_total overflow":   3,
 		"plenum_metric_spool_dropped_batches_total unreadable": 2,
 		"plenum_metric_spool_dropped_batches_total refused":    1,
+	})
+}
+
+func TestDamagedHeaderCostsNoBatch(t *testing.T) {
+	damage.Each(t, func(t *testing.T, spoil func(string)) {
+		a := workertest.Agent(t)
+		spool, _ := open(t, a)
+		add(t, spool, 1, 2)
+		spoil(filepath.Join(a.Dir(), "metrics", "spool.json"))
+		spoil(filepath.Join(a.Dir(), "metrics", "1"))
+		spool, _ = open(t, a)
+		next(t, spool, 2)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -54,9 +55,9 @@ type Spool struct {
 	lastID int64
 }
 
-func open(dir string) (*Spool, error) {
+func open(dir string, logger *slog.Logger) (*Spool, error) {
 	s := &Spool{dir: dir, added: make(chan struct{}, 1), header: header{Format: format, Dropped: map[reason]int{}}}
-	saved, _, err := files.ReadJSON[header](filepath.Join(dir, headerFile))
+	saved, _, err := files.ReadScratch[header](filepath.Join(dir, headerFile), logger)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (s *Spool) Add(metrics []api.Metric) error {
 	defer s.mu.Unlock()
 	err := s.saveHeader()
 	if err == nil {
-		err = files.WriteJSON(s.path(s.lastID+1), metrics)
+		err = files.WriteScratch(s.path(s.lastID+1), metrics)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot spool metrics: %w", err)
@@ -174,7 +175,7 @@ func (s *Spool) saveHeader() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	return files.WriteJSON(filepath.Join(s.dir, headerFile), s.header)
+	return files.WriteScratch(filepath.Join(s.dir, headerFile), s.header)
 }
 
 func (s *Spool) length() int {

@@ -42,7 +42,7 @@ func (s *schedule) run(ctx context.Context, cfg Config) error {
 	if err := cfg.validate(); err != nil {
 		return err
 	}
-	if err := s.load(cfg.StateFile); err != nil {
+	if err := s.load(cfg.StateFile, engine.Logger(ctx)); err != nil {
 		return err
 	}
 	for {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/enginetest"
+	"github.com/plenum-agents/plenum/internal/dev/damage"
 	"github.com/plenum-agents/plenum/workers/periodic"
 )
 
@@ -80,6 +81,23 @@ func TestStateFileSurvivesRestartsOfTheProgram(t *testing.T) {
 		time.Sleep(5 * time.Hour) // the missed runs are not made up for
 		runFor(45 * time.Minute)
 		r.want(t, 0, time.Hour, 6*time.Hour+20*time.Minute, 7*time.Hour)
+	})
+}
+
+func TestDamagedStateFileMakesTheJobDue(t *testing.T) {
+	damage.Each(t, func(t *testing.T, spoil func(string)) {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRuns()
+			cfg := periodic.Config{Job: r.job, Period: time.Hour, StateFile: filepath.Join(t.TempDir(), "job.json")}
+			g := start(t, cfg)
+			g.Pass(10 * time.Minute)
+			if err := g.Stop(); err != nil {
+				t.Fatal(err)
+			}
+			spoil(cfg.StateFile)
+			start(t, cfg).Pass(90 * time.Minute)
+			r.want(t, 0, 10*time.Minute, 70*time.Minute)
+		})
 	})
 }
 
@@ -158,7 +176,7 @@ func TestBadConfig(t *testing.T) {
 		"Period is not positive":   {Job: job},
 		"Jitter is not between":    {Job: job, Period: time.Hour, Jitter: 2 * time.Hour},
 		"has format 2":             {Job: job, Period: time.Hour, StateFile: stateFile(`{"format": 2}`)},
-		"cannot load the schedule": {Job: job, Period: time.Hour, StateFile: stateFile(`{"for`)},
+		"cannot load the schedule": {Job: job, Period: time.Hour, StateFile: stateFile(`{"format": "one"}`)},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			if got := start(t, cfg).Status("job").Error; !strings.Contains(got, want) {

@@ -2,6 +2,7 @@ package periodic
 
 import (
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -24,11 +25,11 @@ type schedule struct {
 	last  time.Time // the slot of the latest run that succeeded
 }
 
-func (s *schedule) load(path string) error {
+func (s *schedule) load(path string, logger *slog.Logger) error {
 	if path == "" {
 		return nil
 	}
-	saved, found, err := files.ReadJSON[state](path)
+	saved, found, err := files.ReadScratch[state](path, logger)
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot load the schedule: %w", err)
@@ -70,7 +71,7 @@ func (s *schedule) record(slot time.Time, delay time.Duration, cfg Config) error
 	if cfg.StateFile == "" {
 		return nil
 	}
-	if err := files.WriteJSON(cfg.StateFile, state{Format: stateFormat, Last: s.last}); err != nil {
+	if err := files.WriteScratch(cfg.StateFile, state{Format: stateFormat, Last: s.last}); err != nil {
 		return fmt.Errorf("cannot save the schedule: %w", err)
 	}
 	return nil

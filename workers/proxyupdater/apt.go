@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/base/files"
 )
@@ -37,8 +35,7 @@ func writeAptConfig(path string, proxy api.Proxy) error {
 	if strings.Contains(text, "@") {
 		mode = 0o600 // a proxy URL contains a password
 	}
-	return renameio.WriteFile(path, []byte(text), mode,
-		renameio.WithStaticPermissions(mode), renameio.WithTempDir(filepath.Dir(path)))
+	return files.WriteBytes(path, []byte(text), mode)
 }
 
 func aptConfig(proxy api.Proxy) string {

@@ -29,8 +29,8 @@ type unpacked struct {
 	Boot string `json:"boot"`
 }
 
-func (u *uniter) findCharm() error {
-	mark, _, err := files.ReadJSON[unpacked](u.path(unpackedFile))
+func (u *uniter) findCharm(ctx context.Context) error {
+	mark, _, err := files.ReadScratch[unpacked](u.path(unpackedFile), engine.Logger(ctx))
 	if _, statErr := os.Stat(u.runner.CharmDir); err == nil && statErr == nil && mark.Boot == process.Boot() {
 		u.unpacked = mark.URL
 	}
@@ -81,7 +81,8 @@ func (u *uniter) download(ctx context.Context, sum string) error {
 		return err
 	}
 	if got := hex.EncodeToString(hash.Sum(nil)); got != sum {
-		return fmt.Errorf("its SHA-256 is %s, and should be %s", got, sum)
+		return fmt.Errorf("the controller's copy is %w: its SHA-256 is %s, and should be %s",
+			files.ErrDamaged, got, sum)
 	}
 	return file.Close()
 }
@@ -101,7 +102,8 @@ func (u *uniter) unpack(ctx context.Context, remote api.Unit) error {
 	if err := pydeps.Install(ctx, deps); err != nil {
 		return err
 	}
-	if err := files.WriteJSON(u.path(unpackedFile), unpacked{URL: remote.Charm.URL, Boot: process.Boot()}); err != nil {
+	mark := unpacked{URL: remote.Charm.URL, Boot: process.Boot()}
+	if err := files.WriteScratch(u.path(unpackedFile), mark); err != nil {
 		return err
 	}
 	u.unpacked = remote.Charm.URL

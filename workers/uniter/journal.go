@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
@@ -32,7 +33,7 @@ func (u *uniter) writeJournal(running *process.ID, c api.Commit) error {
 		return fmt.Errorf("cannot encrypt the journal: %w", err)
 	}
 	j := journal{Format: journalFormat, Running: running, Sealed: sealed}
-	if err := files.WriteJSON(u.path(journalFile), j); err != nil {
+	if err := files.WriteScratch(u.path(journalFile), j); err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)
 	}
 	return nil
@@ -59,7 +60,7 @@ func isRefused(err error) bool {
 
 // recover loads the unit's progress, and carries out any journal that the previous uniter left.
 func (u *uniter) recover(ctx context.Context) error {
-	j, found, err := files.ReadJSON[journal](u.path(journalFile))
+	j, found, err := files.ReadScratch[journal](u.path(journalFile), engine.Logger(ctx))
 	if err != nil {
 		return err
 	}
@@ -98,5 +99,5 @@ func (u *uniter) recover(ctx context.Context) error {
 	if err := u.clearJournal(); err != nil {
 		return err
 	}
-	return u.findCharm()
+	return u.findCharm(ctx)
 }

@@ -23,8 +23,10 @@ import (
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/fortress"
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
+	"github.com/plenum-agents/plenum/internal/host/binaries"
 	"github.com/plenum-agents/plenum/internal/host/process"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 	"github.com/plenum-agents/plenum/workers/retrystrategy"
@@ -85,7 +87,13 @@ func Run(ctx context.Context, cfg Config) error {
 
 	err := u.recover(ctx)
 	if err == nil {
+		err = u.checkHookBinary()
+	}
+	if err == nil {
 		err = u.loop(ctx)
+	}
+	if errors.Is(err, files.ErrDamaged) {
+		err = errors.Join(err, u.reportDamage(ctx, err))
 	}
 	if errors.Is(err, api.ErrDead) || (errors.Is(err, api.ErrNotFound) && u.isRemoved(ctx)) {
 		return agent.ErrTerminate
@@ -97,6 +105,25 @@ func Run(ctx context.Context, cfg Config) error {
 func (u *uniter) isRemoved(ctx context.Context) bool {
 	_, err := u.API.Progress(ctx)
 	return errors.Is(err, api.ErrNotFound)
+}
+
+// checkHookBinary refuses a damaged plenum-hook, with which every hook tool might succeed and do nothing.
+func (u *uniter) checkHookBinary() error {
+	if !binaries.IsDamaged(u.HookBinary) {
+		return nil
+	}
+	return fmt.Errorf("cannot run hooks: %s is %w; replace it with a good copy", u.HookBinary, files.ErrDamaged)
+}
+
+// reportDamage puts the unit in error, because restarting the uniter will not mend a file. The error is not part of
+// the unit's progress, so it ends by itself when the file has been replaced.
+func (u *uniter) reportDamage(ctx context.Context, damage error) error {
+	remote, err := u.API.Read(ctx)
+	if err != nil {
+		return err
+	}
+	status := api.Status{Code: api.StatusError, Message: damage.Error()}
+	return u.API.SetHandled(ctx, api.Handled{By: api.ByUniter, Revision: remote.Revision, Status: &status})
 }
 
 func (u *uniter) path(name string) string { return filepath.Join(u.Agent.Dir(), name) }

@@ -115,6 +115,48 @@ func (h *Host) Add(cfg agent.Config) error {
 
 // Remove stops a unit's agent, and deletes its record and its files.
 func (h *Host) Remove(ctx context.Context, name string) error {
+	if err := h.stop(ctx, name); err != nil {
+		return err
+	}
+	return h.deleteFiles(name)
+}
+
+// Damaged returns the recorded units whose agent.conf is damaged.
+func (h *Host) Damaged() []string {
+	return slices.DeleteFunc(h.Units(), func(name string) bool {
+		_, err := agent.Open(h.dir(name))
+		return !errors.Is(err, files.ErrDamaged)
+	})
+}
+
+// Repair replaces a unit's agent.conf, and restarts its agent. It keeps the unit's other files, and a copy of the old
+// config as agent.conf.damaged.
+func (h *Host) Repair(ctx context.Context, cfg agent.Config) error {
+	name := cfg.Tag.Id()
+	if err := h.stop(ctx, name); err != nil {
+		return err
+	}
+	// The old file is copied, not moved, because a unit that has no config is installed again from the start.
+	path := filepath.Join(h.dir(name), agent.ConfigFile)
+	old, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := files.WritePrivate(path+".damaged", old); err != nil {
+		return err
+	}
+	if _, err := agent.Create(h.dir(name), cfg); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	delete(h.units, name)
+	h.mu.Unlock()
+	h.start(name)
+	return nil
+}
+
+// stop stops a unit's agent, and waits for it.
+func (h *Host) stop(ctx context.Context, name string) error {
 	h.mu.Lock()
 	u := h.units[name]
 	h.mu.Unlock()
@@ -126,7 +168,7 @@ func (h *Host) Remove(ctx context.Context, name string) error {
 			return ctx.Err()
 		}
 	}
-	return h.deleteFiles(name)
+	return nil
 }
 
 // deleteFiles deletes the unit's config first, so that files left by a crash are never run as a unit.

@@ -1,15 +1,29 @@
-// Package files has the file operations that agents share.
+// Package files is how Plenum writes, reads and removes the files that it keeps.
+//
+// A file is either durable or scratch. Every function here that changes a durable file is atomic, and returns only
+// when the change is on the disk, so a power cut leaves the old file or the new one. A scratch file is replaced
+// atomically too, but nothing waits for the disk. It survives the death of its writer, and after a power cut it may be
+// old, empty, cut short or full of zeros. Its reader must be able to do without it.
+//
+// The linter forbids other ways to create or rename a file.
 package files
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
+
+// ErrDamaged means that a file could be read, but does not hold what was written to it. Reading it again will not help.
+var ErrDamaged = errors.New("damaged")
+
+// Damaged returns an error that has the text of err, and is also [ErrDamaged].
+func Damaged(err error) error { return damagedError{err} }
+
+type damagedError struct{ error }
+
+func (e damagedError) Unwrap() []error { return []error{e.error, ErrDamaged} }
 
 // RemoveAll is os.RemoveAll for trees in which a charm may have made read-only directories.
 func RemoveAll(path string) error {
@@ -31,50 +45,4 @@ func Remove(path string) error {
 		return err
 	}
 	return nil
-}
-
-// WriteJSON replaces a private file atomically. It does not wait for the disk: the
-// file survives the death of its writer, but a power cut may leave it old or empty.
-func WriteJSON[T any](path string, value T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
-}
-
-// ReadJSON reads what WriteJSON wrote. It sets found to false if the file is absent or empty.
-func ReadJSON[T any](path string) (value T, found bool, err error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(data) == 0) {
-		return value, false, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &value)
-	}
-	if err != nil {
-		return value, false, fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	return value, true, nil
-}
-
-// CopyProgram copies an executable, so that it appears whole or not at all.
-func CopyProgram(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := os.OpenFile(to+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	if err := errors.Join(err, target.Close()); err != nil {
-		return err
-	}
-	return os.Rename(target.Name(), to)
 }

@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
 const (
@@ -152,23 +154,7 @@ func build(ctx context.Context, cfg Config, spec Spec, python interpreter, entry
 		return err
 	}
 	// An entry is trusted for ever, so a power cut must not leave half of one.
-	if err := syncTree(target); err != nil {
-		return err
-	}
-	return os.Rename(target, entry)
-}
-
-func syncTree(dir string) error {
-	return filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || d.Type() == fs.ModeSymlink {
-			return err
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		return errors.Join(f.Sync(), f.Close())
-	})
+	return files.Rename(target, entry)
 }
 
 // link makes path a link to target, whatever was there.
@@ -179,7 +165,7 @@ func link(target, path string) error {
 	if err := errors.Join(os.RemoveAll(path), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return err
 	}
-	return os.Symlink(target, path)
+	return files.ScratchSymlink(target, path)
 }
 
 func exists(path string) bool {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
 // interpreter is the Python behind python3, which may be only a slow shim.
@@ -55,7 +55,7 @@ func findPython(ctx context.Context, cacheDir string) (interpreter, error) {
 	if err != nil {
 		return python, err
 	}
-	return python, renameio.WriteFile(cacheFile, data, 0o644, renameio.WithTempDir(cacheDir))
+	return python, files.WriteBytes(cacheFile, data, 0o644)
 }
 
 // stamp changes when the file that path leads to is replaced or removed.

@@ -134,7 +134,7 @@ func writeFile(path string, data []byte) error {
 		}
 	}
 	dir := filepath.Dir(path)
-	err := os.MkdirAll(dir, 0o700)
+	err := disk.MkdirAll(dir, 0o700)
 	if err == nil {
 		err = disk.WritePrivate(path, data)
 	}

@@ -23,6 +23,18 @@ type daemon string
 // daemonOf returns an agent's own copy of plenumd.
 func daemonOf(dataDir string) daemon { return daemon(filepath.Join(dataDir, "bin", "plenumd")) }
 
+// orSpare returns an agent's own plenumd, or the client's if the agent's is damaged.
+func (d daemon) orSpare() (daemon, error) {
+	if !binaries.IsDamaged(string(d)) {
+		return d, nil
+	}
+	spare, err := findDaemon("")
+	if err != nil {
+		return "", fmt.Errorf("%s is damaged, and there is no other to use: %w", d, err)
+	}
+	return spare, nil
+}
+
 // findDaemon returns the given binary. For "" it returns the plenumd beside this program, or else the one on PATH.
 func findDaemon(given string) (daemon, error) {
 	if given != "" {

@@ -86,6 +86,12 @@ func DestroyController(ctx context.Context, s *client.Session, opts DestroyOptio
 		err = removeController(ctx, s.Home, c)
 	}
 	progress.Stop()
+	if damaged, ok := errors.AsType[unreadableError](err); ok {
+		if !opts.Force {
+			return fmt.Errorf("%w\nIf its data is damaged, restore a backup, or add --force to remove it anyway", err)
+		}
+		err = removeUnreadable(ctx, s, damaged)
+	}
 	if !isRemoteError(err) || ctx.Err() != nil {
 		return err
 	}

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/remote"
+	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
 
 // Diagnose asks the hosts of a controller that does not answer what is wrong. It returns advice for the user, or "".
@@ -17,6 +20,9 @@ func Diagnose(ctx context.Context, s *client.Session) string {
 	c, nodes := s.Controller, controllerProcesses(s)
 	_, errs := Infos(ctx, nodes)
 	if len(nodes) == 1 {
+		if cause := whyNotServing(ctx, nodes[0], errs[0]); cause != "" {
+			return cause
+		}
 		return diagnoseSingleNode(c, errs[0])
 	}
 	var missing []string
@@ -30,6 +36,30 @@ func Diagnose(ctx context.Context, s *client.Session) string {
 	}
 	return fmt.Sprintf(`not running or not reachable: %s. To start what is down, run "plenum start-controller %s"`,
 		strings.Join(missing, ", "), c.Name)
+}
+
+// whyNotServing returns the cause that a node on this host gives, such as a damaged file, or else "". findErr is the
+// error from looking for the node's process.
+func whyNotServing(ctx context.Context, node Process, findErr error) string {
+	if node.Tunnel != nil {
+		return ""
+	}
+	if findErr == nil {
+		snap, _ := node.Snapshot(ctx, "") // with no answer there is nothing to add
+		if causes := snap.RootCauses(); len(causes) > 0 {
+			return "the controller is running, but " + causes[0].Text
+		}
+		return ""
+	}
+	if _, err := agent.Open(node.Dir); errors.Is(err, files.ErrDamaged) {
+		return fmt.Sprintf(`%v; correct the file, or run "plenum restore-backup FILE --replace"`, err)
+	}
+	parent, _, _ := supervisor.Parent(node.Dir) // an unreadable record matches no process
+	if parent.Running() && strings.Contains(supervisor.Output(node.Dir), supervisor.RestartNotice) {
+		return "the controller has crashed, and is being started again; if it stays down, read " +
+			supervisor.OutputFile(node.Dir)
+	}
+	return ""
 }
 
 // diagnoseSingleNode explains the error from looking for the node's process.

@@ -136,8 +136,11 @@ func destroyLastNode(ctx context.Context, dir string, bootstrapped bool) (err er
 			return err
 		}
 	}
+	if d, err = d.orSpare(); err != nil {
+		return err
+	}
 	_, err = d.run(ctx, nil, "destroy", "--data-dir", dir, "--last-node") // the flag that every version knows
-	return err
+	return asUnreadable(ctx, dir, err)
 }
 
 func hostOf(address string) string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/host/remote"
 	"github.com/plenum-agents/plenum/internal/inspect/bugreport"
 )
@@ -108,11 +109,26 @@ func (p Process) Files(ctx context.Context) (fs.FS, error) {
 	return bugreport.Unpack(report)
 }
 
-// start starts the supervisor of an agent on this host, unless it is running.
+// start starts the supervisor of an agent on this host, unless it is running. If the agent's plenumd is damaged, the
+// client's plenumd takes its place.
 func (p Process) start(ctx context.Context) error {
+	d, err := daemonOf(p.Dir).orSpare()
+	if err != nil {
+		return err
+	}
 	kind, _, _ := strings.Cut(p.Name, "-")
-	_, err := daemonOf(p.Dir).run(ctx, nil, "start", kind, "--data-dir", p.Dir)
+	_, err = d.run(ctx, nil, "start", kind, "--data-dir", p.Dir)
 	return err
+}
+
+// warnIfDamaged tells the user that start is about to replace the agent's plenumd, which may be an embedder's own.
+func (p Process) warnIfDamaged(report client.Reporter) {
+	if p.Tunnel != nil {
+		return
+	}
+	if d, err := daemonOf(p.Dir).orSpare(); err == nil && d != daemonOf(p.Dir) {
+		report.Warnf("the plenumd of %s is damaged; replacing it with a copy of %s", p.Name, d)
+	}
 }
 
 func (p Process) startIfDown(ctx context.Context) (started bool, err error) {

@@ -16,6 +16,7 @@ import (
 
 // Restart restarts an agent, or starts it if it is down, and waits until it answers again.
 func (a Agent) Restart(ctx context.Context, report client.Reporter, timeout time.Duration) error {
+	a.Process.warnIfDamaged(report)
 	restart := a.restartProcess
 	if a.Engine != "" {
 		restart = a.restartEngine

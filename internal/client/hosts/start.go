@@ -20,6 +20,9 @@ func StartController(ctx context.Context, s *client.Session, timeout time.Durati
 	if err := endInterrupted(ctx, s); err != nil {
 		return err
 	}
+	for _, p := range controllerProcesses(s) {
+		p.warnIfDamaged(s.Report)
+	}
 	if err := startNodes(ctx, s, timeout); err != nil {
 		return fmt.Errorf("cannot start controller %q: %w", s.Controller.Name, err)
 	}
@@ -89,6 +92,7 @@ func startLocalMachines(ctx context.Context, report client.Reporter, c home.Cont
 			if !exists(string(daemonOf(p.Dir))) {
 				continue // the provisioner is creating or removing it
 			}
+			p.warnIfDamaged(report)
 			switch started, err := p.startIfDown(ctx); {
 			case err != nil && exists(p.Dir):
 				failures = errors.Join(failures, fmt.Errorf("cannot start %s of model %q: %w", p.Name, name, err))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
@@ -115,7 +114,7 @@ func (s *swap) undo(ctx context.Context) error {
 		if !exists(aside(dir)) {
 			continue
 		}
-		if err := errors.Join(os.Rename(aside(dir), dir), files.SyncDir(filepath.Dir(dir))); err != nil {
+		if err := files.Move(aside(dir), dir); err != nil {
 			return fmt.Errorf("cannot put the old controller back: %w", err)
 		}
 	}

@@ -62,7 +62,7 @@ type server struct {
 func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	cert, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.CertFile)
 	if err != nil {
-		return fmt.Errorf("cannot load the server's certificate: %w", err)
+		return fmt.Errorf("cannot load the server's certificate from %s: %w", cfg.CertFile, err)
 	}
 	address := cmp.Or(cfg.Agent.Config().APIListen, ListenAddress(cfg.Agent.Config().APIAddresses[0]))
 	listener, err := tls.Listen("tcp", address, &tls.Config{

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
 // Store is a directory of blobs.
@@ -21,7 +23,7 @@ type Store struct {
 // Open returns the store in dir, and deletes any uploads that a crash interrupted.
 func Open(dir string) (*Store, error) {
 	s := &Store{dir: dir}
-	if err := errors.Join(os.RemoveAll(s.incoming()), os.MkdirAll(s.incoming(), 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(s.incoming()), files.MkdirAll(s.incoming(), 0o700)); err != nil {
 		return nil, fmt.Errorf("cannot open the blob store: %w", err)
 	}
 	return s, nil
@@ -47,21 +49,13 @@ func (s *Store) Put(content io.Reader, check func(r io.ReaderAt, size int64) err
 		return "", err
 	}
 	sum := hex.EncodeToString(hash.Sum(nil))
-	if err := file.Sync(); err != nil {
+	// Syncing first keeps the wait for a large file outside the lock.
+	if err := files.SyncTree(file.Name()); err != nil {
 		return "", err
 	}
 	s.naming.Lock()
-	err = os.Rename(file.Name(), filepath.Join(s.dir, sum))
-	s.naming.Unlock()
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.Open(s.dir)
-	if err != nil {
-		return "", err
-	}
-	defer dir.Close()
-	return sum, dir.Sync()
+	defer s.naming.Unlock()
+	return sum, files.Rename(file.Name(), filepath.Join(s.dir, sum))
 }
 
 // Get opens a blob.

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -79,10 +80,10 @@ func (s *Store) Prepend(model string, lines io.Reader) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = io.Copy(file, lines)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(file.Name(), s.path(model)+".1"); !errors.Is(err, os.ErrExist) {
+	if err := files.Link(file.Name(), s.path(model)+".1"); !errors.Is(err, os.ErrExist) {
 		return err
 	}
 	return nil

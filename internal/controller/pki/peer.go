@@ -38,7 +38,7 @@ func NewPeer(caCert, caKey []byte) ([]byte, error) {
 func PeerConfig(certFile, caCert string) (*tls.Config, error) {
 	cert, err := tls.LoadX509KeyPair(certFile, certFile)
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the peer certificate: %w", err)
+		return nil, fmt.Errorf("cannot load the peer certificate from %s: %w", certFile, err)
 	}
 	ca := x509.NewCertPool()
 	ca.AppendCertsFromPEM([]byte(caCert))

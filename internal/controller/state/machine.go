@@ -126,13 +126,17 @@ func (v View) UnpreparedUnits(self string) ([]string, error) {
 	return slices.DeleteFunc(m.Units, func(name string) bool { return agents.Value(v, name).PasswordHash != "" }), err
 }
 
-// PrepareUnit sets the first password of a machine's unit. If the unit has run before, it is reset.
+// PrepareUnit sets the first password of a machine's unit. If the unit has run before, it is reset, unless
+// KeepProgress is set.
 func (t *Txn) PrepareUnit(self string, unit api.Credentials) error {
 	if _, err := t.hostedUnit(self, unit.Name); err != nil {
 		return err
 	}
 	if _, err := t.liveUnit(unit.Name); err != nil {
 		return err
+	}
+	if unit.KeepProgress {
+		return t.SetPassword(unit.Name, unit.Password)
 	}
 	// This happens when a backup is restored that was made before the unit was removed.
 	if progress.Has(t, unit.Name) {

@@ -5,6 +5,7 @@
 package vault
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
@@ -12,10 +13,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 
-	"github.com/google/renameio/v2"
+	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
 const keySize = 32
@@ -66,7 +66,7 @@ func (v *Vault) cipher() (cipher.AEAD, error) {
 			v.KeyFile)
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the key for secrets: %w", err)
-	case len(key) != keySize:
+	case len(key) != keySize, bytes.HasSuffix(key, make([]byte, keySize/2)): // or it would seal with a guessable key
 		return nil, fmt.Errorf("the controller's key %s is damaged; restore it from a backup", v.KeyFile)
 	}
 	block, err := aes.NewCipher(key)
@@ -86,15 +86,7 @@ func (v *Vault) EnsureKey() error {
 	if inUse, err := v.InUse(); inUse || err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(v.KeyFile))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
 	key := make([]byte, keySize)
 	rand.Read(key)
-	if err := renameio.WriteFile(v.KeyFile, key, 0o600, renameio.WithTempDir(dir.Name())); err != nil {
-		return err
-	}
-	return dir.Sync()
+	return files.WritePrivate(v.KeyFile, key)
 }

@@ -29,7 +29,8 @@ func TestVault(t *testing.T) {
 	inUse = true
 	key, _ := os.ReadFile(v.KeyFile)
 	for want, content := range map[string][]byte{
-		"is missing": nil, "is damaged": key[1:], "is not the one": make([]byte, len(key)), "plain text": key,
+		"is missing": nil, "is damaged": key[1:], "plain text": key,
+		"is not the one": bytes.Repeat([]byte{1}, len(key)), "is damaged; restore": make([]byte, len(key)),
 	} {
 		if err = os.RemoveAll(v.KeyFile); content != nil {
 			err = os.WriteFile(v.KeyFile, content, 0o600)
@@ -37,7 +38,8 @@ func TestVault(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := v.Seal("b/1", nil); (err == nil) != (len(content) == len(key)) {
+		usable := want == "plain text" || want == "is not the one"
+		if _, err := v.Seal("b/1", nil); (err == nil) != usable {
 			t.Errorf("Seal with a key of %d bytes: %v", len(content), err)
 		}
 		value, err := v.Open("a/1", sealed)

@@ -9,8 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
@@ -69,14 +68,5 @@ func (c *Context) download(ctx context.Context, path, sum string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(c.cfg.ResourceDir),
-		renameio.WithStaticPermissions(0o644))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // at worst, a temporary file is left behind
-	if err := checkSum(io.TeeReader(content, file), sum); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return files.Write(path, 0o644, func(file *os.File) error { return checkSum(io.TeeReader(content, file), sum) })
 }

@@ -13,8 +13,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
@@ -68,24 +66,17 @@ func (s Set) Write(dir string, open func(program string) (io.ReadCloser, error))
 }
 
 func (f File) write(path string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := files.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path,
-		renameio.WithStaticPermissions(0o755), renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // it only matters after another error
-	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(file, hash), io.LimitReader(content, f.Size+1)); err != nil {
-		return err
-	}
-	if sum := hex.EncodeToString(hash.Sum(nil)); sum != f.SHA256 {
-		return fmt.Errorf("%w: its SHA-256 is %.12s, not %.12s", ErrCorrupt, sum, f.SHA256)
-	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
-		return err
-	}
-	return files.SyncDir(filepath.Dir(path))
+	return files.Write(path, 0o755, func(file *os.File) error {
+		hash := sha256.New()
+		if _, err := io.Copy(io.MultiWriter(file, hash), io.LimitReader(content, f.Size+1)); err != nil {
+			return err
+		}
+		if sum := hex.EncodeToString(hash.Sum(nil)); sum != f.SHA256 {
+			return fmt.Errorf("%w: its SHA-256 is %.12s, not %.12s", ErrCorrupt, sum, f.SHA256)
+		}
+		return nil
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/version"
 )
 
@@ -34,15 +35,15 @@ func Keep(bin string) error {
 		return err
 	}
 	for _, arch := range Architectures(bin) {
-		if err := os.MkdirAll(Dir(draft, arch), 0o755); err != nil {
+		if err := files.MkdirAll(Dir(draft, arch), 0o755); err != nil {
 			return err
 		}
 		for _, program := range Programs {
 			from, to := filepath.Join(Dir(bin, arch), program), filepath.Join(Dir(draft, arch), program)
-			if err := os.Link(from, to); err != nil {
+			if err := files.Link(from, to); err != nil {
 				return err
 			}
 		}
 	}
-	return os.Rename(draft, kept)
+	return files.Rename(draft, kept)
 }

@@ -33,9 +33,16 @@ type Greeting struct {
 	Info    introspect.Info `json:"info"`
 }
 
+// runDaemon is a script that runs the plenumd $0. A shell would take an empty or zero-filled plenumd for a script
+// that succeeds, so runDaemon first checks that the program answers.
+const runDaemon = `if [ -e "$0" ] && [ -z "$("$0" --version 2>/dev/null)" ]; then
+	echo "$0 is damaged: replace it with a plenumd of the agent's version" >&2; exit 1
+fi
+exec "$0" "$@"`
+
 // dial connects to the agent's introspection socket.
 func (a Agent) dial(ctx context.Context) (net.Conn, introspect.Info, error) {
-	p := startPipe(a.Host, "sh", "-c", `[ ! -e "$0" ] || exec "$0" "$@"`,
+	p := startPipe(a.Host, "sh", "-c", `[ -e "$0" ] || exit 0; `+runDaemon,
 		a.Kind.Binary(), "pipe", string(a.Kind), "--only", a.ID)
 	defer context.AfterFunc(ctx, func() { p.Close() })()
 
@@ -62,7 +69,7 @@ func (a Agent) dial(ctx context.Context) (net.Conn, introspect.Info, error) {
 
 // Restart ends the agent so that its parent starts another, or starts one that is down.
 func (a Agent) Restart(ctx context.Context) error {
-	_, err := Run(ctx, a.Host, nil, a.Kind.Binary(), "restart", string(a.Kind), "--only", a.ID)
+	_, err := Run(ctx, a.Host, nil, "sh", "-c", runDaemon, a.Kind.Binary(), "restart", string(a.Kind), "--only", a.ID)
 	return err
 }
 
@@ -97,14 +104,15 @@ func ReadConfig(ctx context.Context, host Host, kind service.Agent) (config agen
 
 // uninstall runs `plenumd uninstall`. If an interrupted removal has already deleted plenumd
 // and agent.conf, the script deletes the rest itself.
-const uninstall = `binary=$1 dir=$2 kind=$3 id=$4
-if [ -e "$binary" ]; then exec "$binary" uninstall "$kind" --only "$id"; fi
+const uninstall = `binary=$1 dir=$2 kind=$3 id=$4 run=$5
+if [ -e "$binary" ]; then exec sh -c "$run" "$binary" uninstall "$kind" --only "$id"; fi
 if [ -e "$dir/agent.conf" ]; then echo "$binary is missing" >&2; exit 1; fi
 rm -rf "$dir"
 rmdir "${dir%/*}" 2>/dev/null || true`
 
 // Uninstall stops the agent, and deletes its service and its files. It succeeds if the agent is already gone.
 func (a Agent) Uninstall(ctx context.Context) error {
-	_, err := Run(ctx, a.Host, nil, "sh", "-ec", uninstall, "sh", a.Kind.Binary(), a.Kind.Dir(), string(a.Kind), a.ID)
+	_, err := Run(ctx, a.Host, nil, "sh", "-ec", uninstall, "sh",
+		a.Kind.Binary(), a.Kind.Dir(), string(a.Kind), a.ID, runDaemon)
 	return err
 }

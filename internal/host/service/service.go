@@ -90,7 +90,7 @@ func (a Agent) UninstallCommand() string { return fmt.Sprintf("sudo %s uninstall
 // Install deletes any leftovers, and calls create to fill the data directory and start the
 // agent. It fails if the host has the agent already.
 func (a Agent) Install(ctx context.Context, create func() error) error {
-	if err := os.MkdirAll(Root, 0o755); err != nil {
+	if err := files.MkdirAll(Root, 0o755); err != nil {
 		return err
 	}
 	lock := flock.New(Root, flock.SetFlag(os.O_RDONLY))
@@ -116,7 +116,7 @@ func (a Agent) Install(ctx context.Context, create func() error) error {
 func InstallMachine(ctx context.Context, config []byte) error {
 	dir := Machine.Dir()
 	return Machine.Install(ctx, func() error {
-		err := os.MkdirAll(dir, 0o700)
+		err := files.MkdirAll(dir, 0o700)
 		if err == nil {
 			err = supervisor.Install(dir)
 		}
@@ -181,7 +181,7 @@ func (a Agent) UninstallSelf(ctx context.Context) error {
 
 // markRemoving creates the RemovalMark. Deleting agent.conf is not enough, since a running agent may write it again.
 func (a Agent) markRemoving() error {
-	if err := os.WriteFile(filepath.Join(a.Dir(), RemovalMark), nil, 0o600); !errors.Is(err, fs.ErrNotExist) {
+	if err := files.WritePrivate(filepath.Join(a.Dir(), RemovalMark), nil); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

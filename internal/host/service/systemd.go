@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
@@ -56,7 +54,7 @@ func (a Agent) Start(ctx context.Context) error {
 		return supervisor.Start(ctx, a.Dir(), string(a))
 	}
 	text := fmt.Appendf(nil, unitText, a, a.Binary(), a.Dir(), supervisor.OutputFile(a.Dir()))
-	if err := renameio.WriteFile(a.unitFile(), text, 0o644); err != nil {
+	if err := files.WriteBytes(a.unitFile(), text, 0o644); err != nil {
 		return err
 	}
 	if err := awaitSystemd(ctx); err != nil {

@@ -20,63 +20,13 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
-// Binaries returns the directory of an agent's own copies of the programs.
-func Binaries(dir string) string { return filepath.Join(dir, "bin") }
-
-// Binary returns the path of one of an agent's programs.
-func Binary(dir, name string) string { return filepath.Join(Binaries(dir), name) }
-
-// Install gives a data directory the running program as its plenumd, and the
-// plenum-hook that goes with it, unless it has them already.
-func Install(dir string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	hook, err := FindHook()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(Binaries(dir), 0o755); err != nil {
-		return err
-	}
-	// Another agent's copies never change, so they can be hard-linked. A build's files may be
-	// overwritten, so they are copied.
-	_, notInBin := os.Stat(filepath.Join(filepath.Dir(self), "..", lockFile))
-	_, notInVersions := os.Stat(filepath.Join(filepath.Dir(self), "..", "..", lockFile))
-	shared := notInBin == nil || notInVersions == nil
-	for name, from := range map[string]string{"plenumd": self, "plenum-hook": hook} {
-		to := Binary(dir, name)
-		if _, err := os.Stat(to); err == nil || (shared && os.Link(from, to) == nil) {
-			continue
-		}
-		if err := files.CopyProgram(from, to); err != nil {
-			return fmt.Errorf("cannot install %s: %w", name, err)
-		}
-	}
-	return nil
-}
-
-// FindHook returns the plenum-hook beside the running program, or else on PATH.
-func FindHook() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	for _, name := range []string{filepath.Join(filepath.Dir(self), "plenum-hook"), "plenum-hook"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("cannot find plenum-hook beside %s or on PATH", self)
-}
-
 // Start starts a parent in the background, unless the agent has one. It waits until the parent has
 // recorded its identity, because nothing restarts a parent that fails before then.
 func Start(ctx context.Context, dir, kind string) error {
 	if id, _, err := Parent(dir); err != nil || id.Running() {
 		return err
 	}
+	//nolint:forbidigo // a log
 	output, err := os.OpenFile(OutputFile(dir), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -114,7 +64,24 @@ func lastLine(text string) string {
 
 // Parent returns the identity of an agent's latest parent, which may have ended.
 func Parent(dir string) (id process.ID, found bool, err error) {
-	return files.ReadJSON[process.ID](filepath.Join(dir, identityFile))
+	id, found, err = files.ReadJSON[process.ID](filepath.Join(dir, identityFile))
+	if !errors.Is(err, files.ErrDamaged) {
+		return id, found, err
+	}
+	// A running parent holds the lock. So does a process that is removing the agent.
+	id, found, err = process.LockHolder(filepath.Join(dir, lockFile))
+	if args := id.Args(); found && len(args) > 1 && args[1] == "supervise" {
+		return id, true, nil
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return process.ID{}, false, err
+}
+
+// HasRunIn reports whether a parent has ever run in dir. That marks an agent's directory, whatever its files hold.
+func HasRunIn(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, lockFile))
+	return err == nil
 }
 
 // OutputFile returns the file that a parent's output goes to.
@@ -179,15 +146,20 @@ func stopParent(ctx context.Context, dir string, lock *flock.Flock) error {
 
 // killOrphan ends an agent whose parent was killed.
 func killOrphan(ctx context.Context, dir string) error {
-	info, err := introspect.Find(dir)
-	if errors.Is(err, introspect.ErrNotRunning) {
-		return nil
-	} else if err != nil {
+	id, found, err := findAgent(dir)
+	if !found {
 		return err
 	}
-	id, err := process.Identify(info.PID)
-	if err != nil {
-		return nil // it has just ended
-	}
 	return errors.Join(id.KillDescendants(ctx), id.Signal(syscall.SIGKILL), id.Wait(ctx))
+}
+
+func findAgent(dir string) (id process.ID, found bool, err error) {
+	info, err := introspect.Find(dir)
+	if errors.Is(err, introspect.ErrNotRunning) {
+		return id, false, nil
+	} else if err != nil {
+		return process.LockHolder(dir) // agent.json is damaged, but an agent also locks its directory
+	}
+	id, err = process.Identify(info.PID)
+	return id, err == nil, nil // an error means that the agent has just ended
 }

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"syscall"
 
@@ -27,10 +26,7 @@ func Move(ctx context.Context, dir, to string, last func() error) error {
 				return err
 			}
 		}
-		if err := os.Rename(dir, to); err != nil {
-			return err
-		}
-		return files.SyncDir(filepath.Dir(dir))
+		return files.Move(dir, to)
 	})
 }
 

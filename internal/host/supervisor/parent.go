@@ -76,7 +76,7 @@ func Run(cfg Config) error {
 	}
 	self, err := process.Identify(os.Getpid())
 	if err == nil {
-		err = files.WriteJSON(filepath.Join(cfg.Dir, identityFile), self)
+		err = files.WriteScratch(filepath.Join(cfg.Dir, identityFile), self)
 	}
 	if err == nil && cfg.Workloads {
 		// Orphans then become this process's children, so that no workload can escape it.

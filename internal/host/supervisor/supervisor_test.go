@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/internal/dev/damage"
 	"github.com/plenum-agents/plenum/internal/host/process"
+	"github.com/plenum-agents/plenum/internal/version"
 )
 
 // TestMain is also the parent, when run as `supervise KIND --data-dir DIR`.
@@ -168,5 +170,40 @@ func TestDelayGrowsOnlyInACrashLoop(t *testing.T) {
 		if got := p.delayAfter(step.status); got != step.want*time.Second {
 			t.Errorf("exit %d: the delay is %v, want %d s", i, got, step.want)
 		}
+	}
+}
+
+func TestRemoveFindsAParentWhoseRecordIsDamaged(t *testing.T) {
+	damage.Each(t, func(t *testing.T, spoil func(string)) {
+		f := start(t, "machine")
+		parent, _, workload := f.awaitAgent()
+		spoil(f.path(identityFile))
+		f.must(Remove(t.Context(), f.dir, nil))
+		if parent.Running() || workload.Running() {
+			t.Errorf("the parent runs: %v; the workload runs: %v", parent.Running(), workload.Running())
+		}
+	})
+}
+
+func TestParentStartsAfterItsRecordsAreDamaged(t *testing.T) {
+	damage.Each(t, func(t *testing.T, spoil func(string)) {
+		f := start(t, "machine")
+		parent, _, _ := f.awaitAgent()
+		f.must(errors.Join(parent.Signal(syscall.SIGTERM), parent.Wait(t.Context())))
+		f.must(Trial{Version: "9.0.0"}.save(f.dir))
+		spoil(f.path(identityFile))
+		spoil(f.path(trialFile))
+		f.must(Start(t.Context(), f.dir, "machine"))
+		f.awaitAgent()
+		f.must(ConfirmTrial(f.dir, "1.0.0"))
+	})
+}
+
+func TestOnlyTheAgentsOwnVersionReplacesItsPlenumd(t *testing.T) {
+	f := fixture{t, t.TempDir()}
+	f.must(errors.Join(os.Mkdir(Binaries(f.dir), 0o700), os.WriteFile(Binary(f.dir, "plenumd"), nil, 0o700)))
+	f.must(CheckRepair(f.dir, version.Current))
+	if err := CheckRepair(f.dir, "99.0.0"); !strings.Contains(fmt.Sprint(err), "a plenumd of version 99.0.0") {
+		t.Errorf("got %v, want a refusal", err)
 	}
 }

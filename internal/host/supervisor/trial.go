@@ -1,15 +1,13 @@
 package supervisor
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
@@ -38,9 +36,10 @@ func Supervised(dir string) bool {
 	return parent.PID == os.Getppid() && parent.Running()
 }
 
-// LastTrial returns the trial that is under way or has failed, or else the zero value.
+// LastTrial returns the trial that is under way or has failed, or else the zero value. It deletes a damaged record,
+// which is safe because bin/ always works, and the controller still knows which version is wanted.
 func LastTrial(dir string) (Trial, error) {
-	trial, _, err := files.ReadJSON[Trial](filepath.Join(dir, trialFile))
+	trial, _, err := files.ReadScratch[Trial](filepath.Join(dir, trialFile), slog.Default())
 	return trial, err
 }
 
@@ -61,13 +60,7 @@ func BeginTrial(dir string, trial Trial, fetch func(dir string) error) error {
 	return nil
 }
 
-func (t Trial) save(dir string) error {
-	data, err := json.Marshal(t)
-	if err != nil {
-		return err
-	}
-	return files.WritePrivate(filepath.Join(dir, trialFile), data)
-}
+func (t Trial) save(dir string) error { return files.WriteJSON(filepath.Join(dir, trialFile), t) }
 
 // link is what a program in bin/ points to once the trial is confirmed.
 func (t Trial) link(program string) string {
@@ -93,12 +86,9 @@ func ConfirmTrial(dir, running string) error {
 	}
 	// The first link switches versions, since a plenumd uses the plenum-hook beside its real path.
 	for _, program := range []string{binaries.Daemon, binaries.Hook} {
-		if err := renameio.Symlink(trial.link(program), Binary(dir, program)); err != nil {
+		if err := files.Symlink(trial.link(program), Binary(dir, program)); err != nil {
 			return fmt.Errorf("cannot switch to version %s: %w", running, err)
 		}
-	}
-	if err := files.SyncDir(Binaries(dir)); err != nil {
-		return err
 	}
 	return files.Remove(filepath.Join(dir, trialFile))
 }

@@ -103,12 +103,17 @@ func (c cloud) address(machine string) netip.Addr {
 func (c cloud) StartInstance(ctx context.Context, params provider.StartParams) (provider.Instance, error) {
 	instance := c.instance(params.Machine)
 	dir := filepath.Join(c.dir, instance.ID)
+	if err := files.MkdirAll(filepath.Join(c.dir, "cache"), 0o700); err != nil {
+		return instance, err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return instance, err
+	}
 	// The machines share one cache, so a charm's dependencies are installed once for the model.
 	if err := errors.Join(
-		os.MkdirAll(filepath.Join(c.dir, "cache"), 0o700),
-		os.Mkdir(dir, 0o700),
-		os.Symlink(filepath.Join("..", "cache"), filepath.Join(dir, "cache")),
-		os.WriteFile(filepath.Join(dir, agent.ConfigFile), params.AgentConfig, 0o600),
+		files.Symlink(filepath.Join("..", "cache"), filepath.Join(dir, "cache")),
+		files.WritePrivate(filepath.Join(dir, agent.ConfigFile), params.AgentConfig),
+		files.SyncDir(c.dir),
 	); err != nil {
 		return instance, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
@@ -45,7 +46,7 @@ func (h Hook) processFile() string { return filepath.Join(h.Agent.Dir(), h.Name+
 
 // Recover kills the processes of a hook that was still running when the previous agent died.
 func (h Hook) Recover(ctx context.Context) error {
-	id, found, err := files.ReadJSON[process.ID](h.processFile())
+	id, found, err := files.ReadScratch[process.ID](h.processFile(), engine.Logger(ctx))
 	if found {
 		err = id.KillGroup(ctx)
 	}
@@ -74,7 +75,7 @@ func (h Hook) Run(ctx context.Context, allowed hook.Tools, env ...string) error 
 	began := time.Now()
 	result, err := runner.Run(limited, hook.Job{
 		Hook: h.Name, Tools: toolbox, Env: append([]string{"JUJU_MODEL_UUID=" + cfg.ModelUUID}, env...),
-		Started: func(id process.ID) error { return files.WriteJSON(h.processFile(), id) },
+		Started: func(id process.ID) error { return files.WriteScratch(h.processFile(), id) },
 	})
 	if err := files.Remove(h.processFile()); err != nil {
 		return err
