@@ -197,6 +197,7 @@ func TestThreeNodes(t *testing.T) {
 	t.Run("a peer needs the peer certificate", func(t *testing.T) { testPeerTLS(t, nodes[0], made.CACert) })
 	t.Run("changes are serial", func(t *testing.T) { testSerialChanges(t, nodes) })
 	t.Run("a busy node starves no other", func(t *testing.T) { testNoStarvation(t, nodes) })
+	t.Run("busy nodes starve no large removal", func(t *testing.T) { testLargeRemoval(t, nodes) })
 	t.Run("a model follows its cloud", func(t *testing.T) { testLeases(t, nodes, made.Models[1]) })
 	t.Run("a node that has lost its store stays out", func(t *testing.T) {
 		for _, n := range []*testNode{nodes[2], nodes[0]} {

@@ -110,13 +110,14 @@ func TestFullStoreAllowsReadsAndRemovals(t *testing.T) {
 	w.settle()
 	hoard.fillStore()
 
+	newSecret := api.SecretChange{ID: secretID, Owner: "db/0", Content: holding("x")}
 	_, addModel := m.State.AddModel(t.Context(), "more", "", nil)
 	for name, err := range map[string]error{
 		"add-model": addModel,
 		"deploy":    m.try(w.deploy("log")),
 		"add-unit":  m.try(func(t *state.Txn) error { return t.Scale("db", nil, 1) }),
 		"exec":      m.try(func(t *state.Txn) error { _, err := t.EnqueueCommand("0", "true", 0); return err }),
-		"secret":    m.try(hook("db/0", changing(api.SecretChange{ID: secretID, Owner: "db/0", Content: holding("x")}))),
+		"secret":    m.try(hook("db/0", changing(newSecret))),
 	} {
 		if !errors.Is(err, store.ErrFull) {
 			t.Errorf("%s gave %v", name, err)

@@ -94,7 +94,8 @@ func TestEveryRemovalEndsWhateverItsSize(t *testing.T) {
 				for _, owner := range []string{"web/0", "web/1"} { // so that the IDs of web/0 are scattered
 					var changes []api.SecretChange
 					for range 600 {
-						changes = append(changes, api.SecretChange{ID: secret.NewID(), Owner: owner, Content: holding("x")})
+						change := api.SecretChange{ID: secret.NewID(), Owner: owner, Content: holding("x")}
+						changes = append(changes, change)
 					}
 					if err := hook(owner, changing(changes...))(t); err != nil {
 						return err
@@ -123,7 +124,8 @@ func TestEveryRemovalEndsWhateverItsSize(t *testing.T) {
 		},
 
 		"an offer with many consumers": {
-			model.addConsumers, func(t *state.Txn) error { return t.DestroyOffer("db", true) }, []string{"offer/", "link/"},
+			model.addConsumers, func(t *state.Txn) error { return t.DestroyOffer("db", true) },
+			[]string{"offer/", "link/"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -41,7 +41,8 @@ func (u Usage) Problem() error {
 	const advice = "remove what is no longer needed, or raise store-quota-mib in agent.conf"
 	switch {
 	case u.Full():
-		return fmt.Errorf("%w of %d MiB, apart from a tenth that is kept for removals; %s", ErrFull, u.Quota>>20, advice)
+		return fmt.Errorf("%w of %d MiB, apart from a tenth that is kept for removals; %s",
+			ErrFull, u.Quota>>20, advice)
 	case u.NearlyFull():
 		return fmt.Errorf("the controller's store is over 80%% of its quota of %d MiB; %s", u.Quota>>20, advice)
 	}
