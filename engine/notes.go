@@ -56,6 +56,7 @@ func addNote(ctx context.Context, added *note) (remove func()) {
 		r.edit(func(e *Engine) {
 			r.notes = slices.DeleteFunc(r.notes, func(n *note) bool { return n == added })
 			if added.Parked {
+				r.resumedAt = e.now
 				r.recordBeat(e.now)
 			}
 		})

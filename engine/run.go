@@ -31,7 +31,8 @@ type run struct {
 	stop         *stopping // nil until the engine wants it to end
 	stuck        bool
 	notes        []*note
-	declaredPark *note // see Policy.ParksAt
+	resumedAt    time.Time // when it last stopped being parked
+	declaredPark *note     // see Policy.ParksAt
 	degraded     string
 	degradedBy   string // the resource that degraded blames
 	children     []*Engine

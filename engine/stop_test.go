@@ -160,6 +160,30 @@ func TestWaitingForEverStillDetectsAStuckWorker(t *testing.T) {
 	})
 }
 
+func TestAWorkerWithNoStopTimeoutIsNotStuckWhileParked(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		draining := run(func(ctx context.Context) error {
+			<-ctx.Done()
+			resume := engine.Park(ctx, "draining")
+			time.Sleep(time.Hour)
+			resume()
+			time.Sleep(time.Minute)
+			return nil
+		})
+		r.install(dependency.Manifolds{"w": engine.Policy{StopTimeout: engine.Forever}.Decorate(draining)})
+		r.must(r.Uninstall("w"))
+		pass(time.Hour + 29*time.Second)
+		if r.status("w").Stuck {
+			t.Errorf("it is stuck too soon: %v", r.Why("w"))
+		}
+		pass(2 * time.Second)
+		if !r.status("w").Stuck {
+			t.Errorf("it is not stuck: %v", r.Why("w"))
+		}
+		pass(time.Minute)
+	})
+}
+
 func TestStoppingWorkerLearnsCauseAndDeadline(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		curious := func(inputs ...string) dependency.Manifold {

@@ -103,6 +103,9 @@ func (e *Engine) superviseStop(r *run, a *alarm) {
 	if !a.passed(s.killedAt, limit) {
 		return
 	}
+	if own == Forever && (r.parked() != nil || !a.passed(r.resumedAt, limit)) {
+		return // its inputs wait for it anyway, and it has said that the wait is on purpose
+	}
 	if own == 0 && r.hostsOrderlyStop() && !a.passed(s.killedAt, 2*limit) {
 		a.passed(e.now, nestedRecheck)
 		return

@@ -52,7 +52,7 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 
 		// The machine's own life, and `exec --machine`.
 		"machiner":       IfNotMigrating(followMachine()),
-		"command-runner": IfNotMigrating(runCommands(cfg)),
+		"command-runner": IfNotMigrating(common.RunsCharmCode(runCommands(cfg))),
 
 		// The machine's units. unit-host runs the units that are recorded on disk. It is never housed, so the
 		// units keep running without a connection. The deployer only edits that record.

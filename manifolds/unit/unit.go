@@ -52,16 +52,16 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"charm-dir":           IfNotMigrating(fortress.Manifold(CharmDir)),
 		"leadership-tracker":  IfNotMigrating(trackLeadership(cfg)),
 		"hook-retry-strategy": IfNotMigrating(followRetryStrategy()),
-		"uniter":              IfNotMigrating(runCharm(cfg)),
+		"uniter":              IfNotMigrating(common.RunsCharmCode(runCharm(cfg))),
 
 		// The charm's metrics, on their way to the controller.
 		"metric-spool":   IfNotMigrating(spoolMetrics(cfg)),
-		"metric-collect": IfNotMigrating(collectMetrics(cfg)),
+		"metric-collect": IfNotMigrating(common.RunsCharmCode(collectMetrics(cfg))),
 		"metric-sender":  IfNotMigrating(sendMetrics(cfg)),
 
 		// meter-status has work to do without a connection, so it is not housed. It visits the fortress for
 		// each hook instead.
-		"meter-status": followMeterStatus(cfg),
+		"meter-status": common.RunsCharmCode(followMeterStatus(cfg)),
 	})
 }
 
@@ -91,7 +91,7 @@ func runCharm(cfg ManifoldsConfig) dependency.Manifold {
 			Retry:      HookRetryStrategy.Need(in),
 
 			MachineLock: cfg.MachineLock, HookBinary: cfg.HookBinary, CacheDir: cfg.CacheDir, MayUseApt: cfg.MayUseApt,
-			Logging: cfg.Logging, Registerer: cfg.Registerer,
+			LeadershipGuarantee: cfg.LeadershipGuarantee, Logging: cfg.Logging, Registerer: cfg.Registerer,
 		}
 	}, uniter.Run)
 }

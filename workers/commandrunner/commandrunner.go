@@ -12,6 +12,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/workers/internal/outage"
 )
 
 // API is the part of the controller that the worker uses.
@@ -28,24 +29,42 @@ type Config struct {
 	Logging *loggo.Context
 }
 
-// Run runs the commands one at a time, each at most once, until ctx ends. A command that is still running then is
-// killed, and the worker reports it as failed at its next start.
+// Run runs the commands one at a time, and each at most once, until ctx ends. Stopping the agent kills the running
+// command, and the next worker reports that it failed.
+//
+// If the engine stops the worker because an input has changed, Run first lets the command finish, and waits for the
+// controller to take its result. Give its manifold a StopTimeout of engine.Forever.
 func Run(ctx context.Context, cfg Config) error {
 	for commands, err := range cfg.API.WatchCommands(ctx) {
 		if err != nil {
 			return err
 		}
 		for _, command := range commands {
-			result, err := run(ctx, cfg, command)
-			if err == nil {
-				err = cfg.API.EndCommand(ctx, result)
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			if err != nil && !errors.Is(err, api.ErrNotFound) { // the controller has already ended the command
+			err := runAndReport(ctx, cfg, command)
+			if err != nil && !errors.Is(err, api.ErrNotFound) { // ErrNotFound: the controller has ended the command
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func runAndReport(ctx context.Context, cfg Config, command api.Action) error {
+	ctx, cancel := outage.Context(ctx, outage.Grace{})
+	defer cancel()
+	result, err := run(ctx, cfg, command)
+	if err != nil {
+		return err
+	}
+	if err := cfg.API.EndCommand(ctx, result); !errors.Is(err, api.ErrConnectionLost) {
+		return err
+	}
+	link := outage.NewLink(cfg.Agent, nil)
+	defer link.Close()
+	return link.Do(ctx, func(conn *api.Conn) error { return conn.Machine().EndCommand(ctx, result) })
 }
 
 func run(ctx context.Context, cfg Config, command api.Action) (api.ActionResult, error) {

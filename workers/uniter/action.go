@@ -68,10 +68,17 @@ func (u *uniter) commitAction(ctx context.Context, op plan.Op, ran hook.Result, 
 
 	err := u.commitDurably(ctx, c)
 	if isRefused(err) {
-		c.Changes, c.Action.Failed, c.Action.Message = api.Changes{}, true, err.Error()
-		return u.commitDurably(ctx, c)
+		return u.commitDurably(ctx, refusedAction(c, err))
 	}
 	return err
+}
+
+// refusedAction returns the commit that ends an action whose writes the controller has refused. It keeps the output.
+func refusedAction(c api.Commit, refusal error) api.Commit {
+	result := *c.Action
+	result.Failed, result.Message = true, refusal.Error()
+	c.Changes, c.Action = api.Changes{}, &result
+	return c
 }
 
 func (u *uniter) actionFailureCommit(op plan.Op, message string) api.Commit {

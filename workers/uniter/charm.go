@@ -14,6 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/charm/pydeps"
 	"github.com/plenum-agents/plenum/internal/host/process"
+	"github.com/plenum-agents/plenum/workers/internal/outage"
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
@@ -50,9 +51,14 @@ func (u *uniter) deploy(ctx context.Context, op plan.Op, remote api.Unit) error 
 		return fmt.Errorf("cannot download the charm %s: %w", remote.Charm.URL, err)
 	}
 
-	if err := u.unpack(ctx, remote); ctx.Err() != nil {
+	// Installing the charm's dependencies may run apt, which must not be killed because the controller has gone.
+	unpacking, cancel := outage.Context(ctx, outage.Grace{})
+	err := u.unpack(unpacking, remote)
+	cancel()
+	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		u.logger.Errorf("cannot prepare the charm %s: %v", remote.Charm.URL, err)
 		return u.commit(ctx, u.failureCommit(op, u.state, remote, api.Status{
 			Message: "cannot prepare the charm " + remote.Charm.URL,

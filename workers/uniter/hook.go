@@ -45,10 +45,6 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	case toolCtx.Reboot() == tools.RebootNow:
 		next.Boot = "" // the hook runs again after the boot, and so does start
 		return reboot(u.commitDurably(ctx, withRebootStatus(u.newCommit(plan.Op{}, next))))
-	case err == nil && toolCtx.Interrupted():
-		// Even if the hook succeeded, it may have acted on the output of a tool that failed.
-		err = fmt.Errorf("the %s hook will run again: %w", name, api.ErrConnectionLost)
-		fallthrough
 	case err != nil:
 		return errors.Join(err, u.clearJournal())
 	}

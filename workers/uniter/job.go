@@ -1,6 +1,7 @@
 package uniter
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -11,29 +12,18 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/host/process"
+	"github.com/plenum-agents/plenum/workers/internal/outage"
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
-// stopGrace is how long a stopping uniter lets a hook keep running. It is shorter than the engine's stop timeout, so
-// the connection is still open for the commit.
+// stopGrace is how long a hook may keep running once its agent is told to stop. It is shorter than the engine's stop
+// timeout, so the connection is still open for the commit.
 const stopGrace = 20 * time.Second
 
-// withGrace returns a context that ends stopGrace after ctx does. A unit that has
-// been removed by force has nothing to commit, and gets no grace.
+// withGrace returns a context for a hook or action. Losing the controller does not end it, and stopping the agent ends
+// it after stopGrace. A unit that has been removed by force has nothing to commit, and gets no grace.
 func (u *uniter) withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		defer cancel()
-		grace, stop := context.WithTimeout(graceful, stopGrace)
-		defer stop()
-		if !u.isRemoved(grace) {
-			<-grace.Done()
-		}
-	})
-	return graceful, func() {
-		stop()
-		cancel()
-	}
+	return outage.Context(ctx, outage.Grace{Period: stopGrace, Unwanted: u.isRemoved})
 }
 
 // runJob runs the charm's code. If the agent dies meanwhile, the next uniter commits ifKilled.
@@ -41,6 +31,7 @@ func (u *uniter) runJob(
 	ctx context.Context, job hook.Job, toolCtx *tools.Context, ifKilled api.Commit,
 ) (hook.Result, error) {
 	ctx, kill := context.WithCancel(ctx)
+	defer u.tools.link.Close()
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer kill()
@@ -60,14 +51,15 @@ func (u *uniter) runJob(
 // newToolContext returns the context for a step's hook tools.
 func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 	saved := u.Agent.Config()
+	u.tools = toolAPI{outage.NewLink(u.Agent, u.API.Conn)}
 	cfg := tools.Config{
-		API: u.API, Unit: remote, APIAddresses: saved.Reachable(saved.APIAddresses), Logging: u.Logging,
+		API: u.tools, Unit: remote, APIAddresses: saved.Reachable(saved.APIAddresses), Logging: u.Logging,
 		Secret: op.Hook.Secret, Storage: u.storage(op.Hook), ResourceDir: u.path("resources"),
 		IsLeader: func(ctx context.Context) (bool, error) {
 			if remote.Leader != remote.Name { // the tracker may still count on a lease that the unit has since resigned
 				return false, nil
 			}
-			return u.Leadership.ClaimLeader(ctx)
+			return u.claimLeader(ctx)
 		},
 	}
 	if op.Kind == plan.RunAction {
@@ -91,4 +83,13 @@ func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 		}
 	}
 	return tools.NewContext(cfg)
+}
+
+// claimLeader answers is-leader. The tracker fails once it has lost its connection, and this uniter cannot be given the
+// next tracker while a hook is running. So claimLeader then makes the same claim itself.
+func (u *uniter) claimLeader(ctx context.Context) (bool, error) {
+	if leader, err := u.Leadership.ClaimLeader(ctx); err == nil {
+		return leader, nil
+	}
+	return u.tools.ClaimLeadership(ctx, 2*cmp.Or(u.LeadershipGuarantee, defaultGuarantee))
 }

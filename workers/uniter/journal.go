@@ -90,7 +90,11 @@ func (u *uniter) recover(ctx context.Context) error {
 	}
 	if found && j.Commit.Progress.Sequence == u.sequence+1 {
 		// A commit that was valid before the restart may be refused now. That is not a failure of the charm.
-		if err := u.commit(ctx, j.Commit); isRefused(err) {
+		err := u.commit(ctx, j.Commit)
+		if isRefused(err) && j.Commit.Action != nil {
+			err = u.commit(ctx, refusedAction(j.Commit, err))
+		}
+		if isRefused(err) {
 			u.logger.Warningf("a hook or action from before the restart did not take effect: %v", err)
 		} else if err != nil {
 			return err

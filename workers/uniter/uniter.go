@@ -49,6 +49,9 @@ type Config struct {
 	CharmDir    fortress.Guard // open while others may run the charm's code
 	MachineLock *machinelock.Lock
 
+	// LeadershipGuarantee is how long a "yes" from Leadership holds. Zero means 30 seconds.
+	LeadershipGuarantee time.Duration
+
 	HookBinary string // the path of plenum-hook
 	CacheDir   string // for charms' Python dependencies; units may share it
 	MayUseApt  bool   // to install Python and pip for such a charm
@@ -57,12 +60,15 @@ type Config struct {
 	Registerer prometheus.Registerer
 }
 
+const defaultGuarantee = 30 * time.Second
+
 type uniter struct {
 	Config
 	name    string
 	logger  loggo.Logger
 	runner  *hook.Runner
 	metrics metrics
+	tools   toolAPI // of the latest hook or action
 
 	state    plan.State
 	sequence int64
@@ -74,6 +80,9 @@ type uniter struct {
 
 // Run runs the unit until ctx ends. It returns agent.ErrTerminate once the unit is
 // dead, and agent.ErrReboot when the charm asks for a reboot.
+//
+// If the engine stops it because an input has changed, Run first lets a running hook or action finish. Give its
+// manifold a StopTimeout of engine.Forever.
 func Run(ctx context.Context, cfg Config) error {
 	u := &uniter{
 		Config: cfg, name: cfg.Agent.Config().Tag.Id(), logger: cfg.Logging.GetLogger("plenum.worker.uniter"),

@@ -83,11 +83,10 @@ type Context struct {
 
 	addedStorage map[string]int
 
-	action      actionOutcome
-	statusSet   bool
-	interrupted bool
-	reboot      Reboot
-	rebootNow   chan struct{}
+	action    actionOutcome
+	statusSet bool
+	reboot    Reboot
+	rebootNow chan struct{}
 }
 
 // NewContext returns the context for one run of a hook or action.
@@ -106,10 +105,7 @@ func (c *Context) Tool(name string) hook.Tool {
 	}
 	return func(ctx context.Context, call *hook.Call) error {
 		err := tool(c, ctx, call)
-		switch {
-		case errors.Is(err, api.ErrConnectionLost):
-			c.interrupted = true
-		case errors.Is(err, api.ErrNotLeader):
+		if errors.Is(err, api.ErrNotLeader) {
 			return errNotLeader
 		}
 		return err
@@ -168,7 +164,3 @@ func (c *Context) StatusSet() bool { return c.statusSet }
 
 // LoggedError returns the last error that the charm gave to juju-log.
 func (c *Context) LoggedError() string { return c.log.LastError() }
-
-// Interrupted reports whether a tool failed because the connection to the
-// controller was lost, in which case a failure is not the charm's fault.
-func (c *Context) Interrupted() bool { return c.interrupted }

@@ -30,8 +30,4 @@ func TestResourceGet(t *testing.T) {
 	_, output = f.run(t, "resource-get corrupt 2>&1 | grep -c 'should be 00'; "+
 		"cd '"+f.ResourceDir+"'; find . -type f; resource-get other")
 	equal(t, output, "1\n./site/site.tar\nERROR resource \"other\" not found: the charm does not declare it\n[1]")
-
-	f.controller.err = api.ErrConnectionLost
-	c, _ := f.run(t, "resource-get corrupt")
-	equal(t, c.Interrupted(), true)
 }

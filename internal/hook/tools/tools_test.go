@@ -177,20 +177,15 @@ func TestWritesThatChangeNothing(t *testing.T) {
 	equal(t, c.Reboot(), tools.NoReboot)
 }
 
-func TestControllerAway(t *testing.T) {
+func TestAFailedCallFailsOnlyTheToolsThatNeedIt(t *testing.T) {
 	f := newFixture()
-	f.controller.err = api.ErrConnectionLost
-	for script, interrupted := range map[string]bool{
-		"juju-log -l ERROR hello && config-get": false,
-		"! is-leader":                           true,
-		"! status-set active":                   true,
-		"! relation-set -r 2 a=1":               true,
-		"! open-port 1":                         true,
-		"! state-delete old":                    true,
+	f.controller.err = api.ErrDead
+	for _, script := range []string{
+		"juju-log -l ERROR hello && config-get",
+		"! is-leader", "! status-set active", "! relation-set -r 2 a=1", "! open-port 1", "! state-delete old",
 	} {
 		c, output := f.run(t, "{ "+script+"; } >/dev/null 2>&1")
 		equal(t, output, "")
-		equal(t, c.Interrupted(), interrupted)
 		equal(t, c.StatusSet(), false)
 	}
 }

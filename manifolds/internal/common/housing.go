@@ -44,6 +44,12 @@ func IfNotMigrating(m dependency.Manifold) dependency.Manifold {
 	}.Decorate(blameAPICaller(m))
 }
 
+// RunsCharmCode is for a worker that finishes a running hook or command before it restarts. Its inputs wait for it,
+// however long that takes.
+func RunsCharmCode(m dependency.Manifold) dependency.Manifold {
+	return engine.Policy{StopTimeout: engine.Forever}.Decorate(m)
+}
+
 // Gate offers a lock that outlives its manifold, and registers a metric for it.
 func Gate(key engine.Key[*gate.Lock], lock *gate.Lock, registerer prometheus.Registerer) dependency.Manifold {
 	registerer.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{

@@ -19,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/host/process"
+	"github.com/plenum-agents/plenum/workers/internal/outage"
 )
 
 // ErrFailed marks a failure of the charm, as opposed to a failure of the agent.
@@ -56,7 +57,8 @@ func (h Hook) Recover(ctx context.Context) error {
 	return files.Remove(h.processFile())
 }
 
-// Run runs the hook, if the charm has it, with juju-log and the given tools.
+// Run runs the hook, if the charm has it, with juju-log and the given tools. Losing the controller does not kill
+// the hook, but stopping the agent does.
 func (h Hook) Run(ctx context.Context, allowed hook.Tools, env ...string) error {
 	cfg := h.Agent.Config()
 	runner := hook.Runner{
@@ -66,6 +68,8 @@ func (h Hook) Run(ctx context.Context, allowed hook.Tools, env ...string) error 
 	toolbox := hook.Tools{"juju-log": hook.NewLog(h.Logging, runner.Unit).Tool}
 	maps.Copy(toolbox, allowed)
 
+	ctx, release := outage.Context(ctx, outage.Grace{})
+	defer release()
 	limited := ctx
 	if h.Timeout > 0 {
 		var cancel context.CancelFunc

@@ -28,9 +28,10 @@ func Host[C any](t testing.TB, run func(context.Context, C) error, config func()
 		}
 	})
 	input := engine.Key[struct{}]("input")
+	hosted := engine.Run(input.Need, func(ctx context.Context, _ struct{}) error { return run(ctx, config()) })
 	err = e.InstallAll(dependency.Manifolds{
 		"input":  engine.Value(input, struct{}{}),
-		"worker": engine.Run(input.Need, func(ctx context.Context, _ struct{}) error { return run(ctx, config()) }),
+		"worker": engine.Policy{StopTimeout: engine.Forever}.Decorate(hosted),
 	})
 	if err != nil {
 		t.Fatal(err)
