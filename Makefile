@@ -82,9 +82,9 @@ bench: ## Measure the speed and memory targets of docs/reference/performance.md
 	go run ./internal/dev/bench/machines
 	go run ./internal/dev/bench/scale
 
-soak: ## Change a model while its agents are killed 500 times (as root; KILLS and SEED)
+soak: ## Change a model while its agents are killed 300 times (as root; KILLS and SEED)
 	$(PRINT_SEED)
-	go test -tags real -count=1 -v -timeout 90m ./internal/dev/e2e/soak -kills $(or $(KILLS),500)
+	go test -tags real -count=1 -v -timeout 90m ./internal/dev/e2e/soak -kills $(or $(KILLS),300)
 
 $(GOLANGCI_LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

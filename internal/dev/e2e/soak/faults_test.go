@@ -19,15 +19,15 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/process"
 )
 
-// faults kills and pauses agents, and fills their disk. Machine 0 is paused but never killed,
+// faults kills and pauses agents, damages their files, and fills their disk. Machine 0 is paused but never killed,
 // so that a leak has time to show.
 type faults struct {
 	t      *testing.T
 	random *rand.Rand
 	home   string
 
-	controller, witness  string // data directories
-	kills, pauses, fills int
+	controller, witness           string // data directories
+	kills, pauses, fills, damaged int
 }
 
 func newFaults(t *testing.T, c *e2etest.Controller, random *rand.Rand) *faults {
@@ -40,11 +40,10 @@ func newFaults(t *testing.T, c *e2etest.Controller, random *rand.Rand) *faults {
 // round kills agents a number of times. Between kills it pauses agents, and once it fills the disk.
 func (f *faults) round(ctx context.Context, kills int, spareController bool) {
 	fillAt := f.random.IntN(kills)
-	for i := 0; i < kills && f.waitRandomly(ctx, 3*time.Second); {
+	for i := 0; i < kills && f.waitRandomly(ctx, 2500*time.Millisecond); {
 		victim := f.controller
 		if spareController || f.random.IntN(4) > 0 {
-			machines, _ := filepath.Glob(filepath.Join(filepath.Dir(f.witness), "machine-*"))
-			victim = pick(f.random, machines)
+			victim = pick(f.random, f.machines())
 		}
 		info, err := introspect.Find(victim)
 		if err != nil {
@@ -56,7 +55,11 @@ func (f *faults) round(ctx context.Context, kills int, spareController bool) {
 		case victim == f.witness || f.random.IntN(8) == 0:
 			f.pause(ctx, agent)
 		default:
-			f.check(agent.Signal(syscall.SIGKILL))
+			if i%3 == 1 {
+				f.killAndDamage(ctx, victim, agent)
+			} else {
+				f.check(agent.Signal(syscall.SIGKILL))
+			}
 			f.kills++
 			if i == fillAt && !spareController {
 				f.fillDisk(ctx)
@@ -64,6 +67,12 @@ func (f *faults) round(ctx context.Context, kills int, spareController bool) {
 			i++
 		}
 	}
+}
+
+// machines returns the machines' data directories.
+func (f *faults) machines() []string {
+	dirs, _ := filepath.Glob(filepath.Join(filepath.Dir(f.witness), "machine-*"))
+	return dirs
 }
 
 // waitRandomly lets a fault, or the calm after it, last for a random time. It reports whether to go on.

@@ -15,10 +15,12 @@ import (
 
 // tracingCharm numbers its hooks in its unit's state. The state is committed with the hook,
 // so when several lines have the same number, only the last line's hook took effect.
+// Each hook also adds to its unit's status history.
 const tracingCharm = `
 	number=$(state-get hooks)
 	number=$((${number:-0} + 1))
 	state-set hooks=$number
+	status-set active "hook $number"
 	seen=-
 	[ $hook != config-changed ] || seen=$(config-get --format json)
 	echo "$number $hook ${JUJU_RELATION_ID:--} ${JUJU_REMOTE_UNIT:--} $seen" \

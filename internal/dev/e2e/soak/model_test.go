@@ -22,7 +22,11 @@ import (
 const (
 	anchor = "anchor" // an application that keeps the first machines, and is never changed
 
-	machines, maxApplications, maxUnits = 3, 5, 3
+	// veteran is an application that lives through the whole run, with its first unit. It takes a third of the changes,
+	// and runs commands, so that its removal at the end has much to clear.
+	veteran = "veteran"
+
+	machines, maxApplications, maxUnits = 3, 6, 3
 
 	// waitTimeout exceeds both the engine's longest backoff and the time that etcd takes to drop its history.
 	waitTimeout = 7 * time.Minute
@@ -44,18 +48,24 @@ type model struct {
 	random *rand.Rand
 	charm  string
 
-	want    map[string]*application
-	units   map[string][]string // those that are not being removed
-	changes int
+	want  map[string]*application
+	units map[string][]string // those that are not being removed
+
+	changes, interruptions, restores int
+
+	// How long the last command and the last restore took, so that interruptions fall within the next.
+	commandTime, restoreTime time.Duration
 }
 
 func newModel(t *testing.T, c *e2etest.Controller, random *rand.Rand) *model {
 	m := &model{Controller: c, t: t, random: random, want: map[string]*application{}, units: map[string][]string{}}
+	m.commandTime, m.restoreTime = time.Second, time.Second
 	m.charm = c.Charm("soak", "provides: {out: pipe}\nrequires: {in: pipe}\npeers: {ring: ring}",
 		tracingCharm, e2etest.Files{
 			"config.yaml": "options: {a: &option {type: string, default: ''}, b: *option, c: *option, d: *option}",
 		})
 	c.Do("deploy", m.charm, anchor, "-n", strconv.Itoa(machines))
+	m.deploy(veteran)
 	return m
 }
 
@@ -67,20 +77,26 @@ func (m *model) keepChanging(ctx context.Context) {
 			return
 		}
 		m.changes++
-		if len(m.want) < 2 {
-			m.deploy()
+		if len(m.want) < 3 {
+			m.deploy(fmt.Sprint("app", m.changes))
 			continue
 		}
 		name := pick(m.random, m.names())
+		if m.random.IntN(3) == 0 {
+			name = veteran
+		}
 		switch app, dice := m.want[name], m.random.IntN(20); {
 		case dice < 3 && len(m.want) < maxApplications:
-			m.deploy()
+			m.deploy(fmt.Sprint("app", m.changes))
+		case dice < 4 && name == veteran:
+			// Nothing depends on whether the command runs.
+			_, _ = m.Try("exec", "--wait", "1s", "--unit", veteran+"/0", "seq 200")
 		case dice == 3:
 			m.remove(name)
 		case dice < 7 && app.Units < maxUnits:
 			m.change(func() { app.Units++ }, append([]string{"add-unit", name}, m.placement()...)...)
 		case dice < 9 && app.Units > 1:
-			m.change(func() { app.Units-- }, "remove-unit", pick(m.random, m.units[name]), "--no-prompt")
+			m.change(func() { app.Units-- }, "remove-unit", pick(m.random, m.removable(name)), "--no-prompt")
 		case dice < 14:
 			m.flipRelation(name, pick(m.random, m.names()))
 		default:
@@ -98,8 +114,12 @@ func (m *model) placement() []string {
 	return nil
 }
 
-func (m *model) deploy() {
-	name := fmt.Sprint("app", m.changes)
+// removable returns an application's units, apart from the veteran's first.
+func (m *model) removable(name string) []string {
+	return slices.DeleteFunc(slices.Clone(m.units[name]), func(unit string) bool { return unit == veteran+"/0" })
+}
+
+func (m *model) deploy(name string) {
 	m.change(func() { m.want[name] = &application{Units: 1, Config: map[string]string{}} },
 		append([]string{"deploy", m.charm, name}, m.placement()...)...)
 }
@@ -125,8 +145,17 @@ func (m *model) flipRelation(name, other string) {
 
 // change runs a command. A command that succeeds must take effect. A command that fails may have
 // lost only its reply, so it must take effect completely or not at all.
+//
+// Sometimes the command is first run and interrupted, and it must still take effect only once.
 func (m *model) change(apply func(), args ...string) {
+	if args[0] != "add-unit" && m.random.IntN(5) == 0 { // a second add-unit asks for a second unit
+		m.interrupt(m.commandTime, args...)
+	}
+	began := time.Now()
 	_, err := m.Try(args...)
+	if err == nil {
+		m.commandTime = time.Since(began)
+	}
 	got := m.read()
 	if err != nil && m.difference(got) == "" {
 		return

@@ -59,7 +59,13 @@ func TestRealSoak(t *testing.T) {
 		}()
 		m.converge()
 		m.verify()
-		t.Logf("%d kills, %d pauses and %d full disks; %d changes", f.kills, f.pauses, f.fills, m.changes)
+		if !spareController {
+			m.restore(f.machines())
+			m.converge()
+			m.verify()
+		}
+		t.Logf("%d kills, %d pauses, %d full disks, %d damaged files and %d restores; %d changes and %d interruptions",
+			f.kills, f.pauses, f.fills, f.damaged, m.restores, m.changes, m.interruptions)
 	}
 
 	m.clear()
