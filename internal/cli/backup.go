@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/plenum-agents/plenum/internal/controller/backup"
 )
 
 func createBackupCommand() *cobra.Command {
@@ -29,6 +31,9 @@ It does not contain the machines or their workloads.`,
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
 		now := time.Now().UTC().Format("20060102-150405")
 		path := cmp.Or(*filename, fmt.Sprintf("plenum-backup-%s-%s.zip", c.Controller.Name, now))
+		if c.Resumed() && isBackupOf(c.Controller.UUID, path) {
+			return writeText(c.out, path+"\n")
+		}
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("cannot write the backup: %s already exists; choose another --filename", path)
 		}
@@ -40,4 +45,14 @@ It does not contain the machines or their workloads.`,
 		}
 		return writeText(c.out, path+"\n")
 	})
+}
+
+// isBackupOf reports whether a file is an intact backup of the controller with the given UUID.
+func isBackupOf(uuid, path string) bool {
+	archive, err := backup.Open(path)
+	if err != nil {
+		return false
+	}
+	defer archive.Close()
+	return archive.Controller.UUID == uuid
 }

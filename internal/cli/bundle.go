@@ -108,7 +108,11 @@ func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust
 			continue
 		}
 		if err := run.apply(ctx, change); err != nil {
-			return fmt.Errorf("cannot %s: %w; deploy the bundle again to continue from this step", change, err)
+			err = fmt.Errorf("cannot %s: %w; deploy the bundle again to continue from this step", change, err)
+			if errors.Is(err, rpc.NotFound) { // a machine from an earlier run may be gone, so the next run starts anew
+				return err
+			}
+			return unfinishedError{err}
 		}
 	}
 	if !f.dryRun {

@@ -130,7 +130,9 @@ func (r *bundleRun) attach(ctx context.Context, c bundle.Attach) error {
 func (r *bundleRun) addMachine(ctx context.Context, c bundle.AddMachine) error {
 	machine := params.AddMachineArg{Base: params.ParseBase(c.Base), Constraints: c.Constraints}
 	args := params.AddMachinesArgs{Machines: []params.AddMachineArg{machine}}
-	added, err := client.Call(ctx, r.m, params.AddMachines, args)
+	// A later plan cannot tell that a machine with no units yet is the bundle's.
+	once := client.Once(ctx, r.m.Session, []string{c.For, c.Base, c.Constraints.String()})
+	added, err := client.Call(once, r.m, params.AddMachines, args)
 	for _, result := range added.Machines {
 		r.machines[c.Host], err = result.ID, errors.Join(err, result.Err())
 	}

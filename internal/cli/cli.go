@@ -30,8 +30,10 @@ func New() *cobra.Command {
 		Short: "Run Juju machine charms in seconds, on a laptop or in CI",
 		Long: `Run Juju machine charms in seconds, on a laptop or in CI.
 
-The client's files are under $PLENUM_HOME, which defaults to $XDG_DATA_HOME/plenum
-or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
+The client's files are under $PLENUM_HOME, which defaults to $JUJU_DATA, $XDG_DATA_HOME/plenum
+or else ~/.local/share/plenum. They are in the formats of Juju's client.
+
+Without -m or -c, $JUJU_MODEL and $JUJU_CONTROLLER choose what a command acts on.`,
 		Example: `  plenum bootstrap local
   plenum deploy ./mycharm
   plenum wait && plenum status`,
@@ -39,7 +41,7 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(explainFlag)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(explainFlag(cmd, err)) })
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -130,7 +132,26 @@ or else ~/.local/share/plenum. They are in the formats of Juju's client.`,
 		agentsCommand(),
 		engineCommand(),
 	)
+	markUsageErrors(root)
 	return root
+}
+
+// usageError gives the error for a bad flag or argument the exit code that it has in Juju.
+func usageError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{err, 2}
+}
+
+// markUsageErrors makes a usageError of each subcommand's refusal of its arguments.
+func markUsageErrors(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		if check := cmd.Args; check != nil && !cmd.HasSubCommands() { // an unknown command is an ordinary failure
+			cmd.Args = func(cmd *cobra.Command, args []string) error { return usageError(check(cmd, args)) }
+		}
+		markUsageErrors(cmd)
+	}
 }
 
 // Main runs a command line, and returns its exit code.

@@ -91,7 +91,11 @@ is checked first. Then only what the model lacks is added, so deploying again ch
 		if app.Origin.Base, app.Constraints, err = machines.read(ctx, m); err != nil {
 			return err
 		}
-		if err := precheckDeploy(ctx, m, app, packed.Manifest.Systems()); err != nil {
+		err = precheckDeploy(ctx, m, app, packed.Manifest.Systems())
+		if m.Resumed() && errors.Is(err, rpc.AlreadyExists) {
+			m.Infof("Already done: %q is deployed.", app.Name)
+			return nil
+		} else if err != nil {
 			return err
 		}
 
@@ -130,8 +134,8 @@ func precheckDeploy(ctx context.Context, m *session, app params.DeployArg, syste
 		return err
 	}
 	if _, taken := status.Applications[app.Name]; taken {
-		return fmt.Errorf(`cannot add application %q: application already exists; `+
-			`give another NAME, or use "plenum refresh"`, app.Name)
+		return fmt.Errorf(`cannot add application %q: application %w; `+
+			`give another NAME, or use "plenum refresh"`, app.Name, rpc.AlreadyExists)
 	}
 	bases := []params.Base{app.Origin.Base}
 	for _, p := range app.Placement {
@@ -217,10 +221,14 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		if refresh.CharmURL, err = packed.upload(ctx, m); err != nil {
 			return err
 		}
+		once := client.Once(ctx, m.Session, struct { // without the resources' pending IDs, which differ in each run
+			Args  params.SetCharmArgs
+			Files resourceFiles
+		}{refresh, files})
 		if refresh.Resources, err = files.upload(ctx, m, refresh.Application, refresh.CharmURL); err != nil {
 			return err
 		}
-		if _, err := client.Call(ctx, m, params.SetCharm, refresh); err != nil {
+		if _, err := client.Call(once, m, params.SetCharm, refresh); err != nil {
 			return err
 		}
 		m.Infof("Refreshing %q to %s.", refresh.Application, refresh.CharmURL)

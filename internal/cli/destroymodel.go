@@ -56,6 +56,14 @@ could not be deleted.`,
 		arg.Tag = "model-" + m.ModelUUID
 		request := params.DestroyModelsArgs{Models: []params.DestroyModelArg{arg}}
 		err := client.Change(ctx, controller, params.DestroyModels, request)
+		if m.Resumed() && errors.Is(err, rpc.ModelNotFound) {
+			if moved, err := hosts.HasMoved(ctx, controller.Session, m.ModelUUID); err != nil {
+				return err
+			} else if moved {
+				return fmt.Errorf("model %q has moved to another controller; destroy it there", m.ModelName)
+			}
+			err = nil
+		}
 		if errors.Is(err, rpc.HasStorage) {
 			return fmt.Errorf("%w; add --destroy-storage", err)
 		} else if err != nil || *timeout == 0 {

@@ -68,7 +68,8 @@ func commandsPage(root *cobra.Command) string {
 ` + root.Long + `
 
 A command that acts on a model takes ` + "`-m [CONTROLLER:]MODEL`" + `. Results go to standard output, and
-everything else to standard error. A failure prints ` + "`ERROR`" + ` and its cause, and the exit code is not 0.
+everything else to standard error. A failure prints ` + "`ERROR`" + ` and its cause. The exit code is then 2
+for an unknown flag, a malformed flag or the wrong number of arguments, 130 after an interruption, and otherwise 1.
 `)
 	for _, group := range root.Groups() {
 		fmt.Fprintf(&page, "\n| %s | |\n|---|---|\n", group.ID)

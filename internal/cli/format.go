@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -126,6 +127,22 @@ func utcFlag(cmd *cobra.Command) func() *time.Location {
 		}
 		return time.Local
 	}
+}
+
+// statusUTCFlag is utcFlag for the commands that also obey $JUJU_STATUS_ISO_TIME.
+func statusUTCFlag(cmd *cobra.Command) func() *time.Location {
+	const variable = "JUJU_STATUS_ISO_TIME"
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		value := os.Getenv(variable)
+		if value == "" || cmd.Flags().Changed("utc") {
+			return nil
+		}
+		if cmd.Flags().Set("utc", value) != nil {
+			return usageError(fmt.Errorf("invalid %s %q: expected true or false", variable, value))
+		}
+		return nil
+	}
+	return utcFlag(cmd)
 }
 
 // formatTime writes a time as Juju's status does.

@@ -28,7 +28,7 @@ func wantFailure(t *testing.T, line, want string) {
 	var out, errOut strings.Builder
 	code := Main(t.Context(), strings.Fields(line), strings.NewReader(""), &out, &errOut)
 	_, text, _ := strings.Cut(errOut.String(), "ERROR ")
-	if code != 1 || out.Len() > 0 || !strings.Contains(text, want) {
+	if code == 0 || out.Len() > 0 || !strings.Contains(text, want) {
 		t.Errorf("plenum %s: exit code %d, output %q, error %q; want an error with %q", line, code, &out, &errOut, want)
 	}
 }

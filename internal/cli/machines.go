@@ -61,7 +61,7 @@ a password. The host needs curl or python3, and must be able to reach the contro
 			return err
 		}
 		machines := slices.Repeat([]params.AddMachineArg{{Base: base, Constraints: cons}}, *number)
-		added, err := client.Call(ctx, m, params.AddMachines, params.AddMachinesArgs{Machines: machines})
+		added, err := callOnce(ctx, m, params.AddMachines, params.AddMachinesArgs{Machines: machines})
 		for _, machine := range added.Machines {
 			if machine.Err() != nil {
 				return machine.Err() // the others failed the same way
@@ -95,10 +95,16 @@ For an enrolled host, the command waits, and then checks over SSH that the agent
 		if err != nil {
 			return err
 		}
-		enrolled, err := hosts.Enrolled(ctx, m.Session)
+		// The files come first, since only they still have the host of a machine that an interrupted run removed.
+		enrolled, err := m.Home.Hosts(m.ModelUUID)
 		if err != nil {
 			return err
 		}
+		current, err := hosts.Enrolled(ctx, m.Session)
+		if err != nil {
+			return err
+		}
+		maps.Copy(enrolled, current)
 		maps.DeleteFunc(enrolled, func(id string, _ home.Host) bool { return !slices.Contains(args, id) })
 		request := params.DestroyMachinesArgs{Tags: tags, Force: *flags.force}
 		err = remove(ctx, m, flags, tags, params.DestroyMachines, request)

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,6 +46,9 @@ It starts with the settings that were given to bootstrap, and those of --config.
 			request.Config[key] = value
 		}
 		info, err := client.Call(ctx, c, params.CreateModel, request)
+		if c.alreadyDone(err, rpc.AlreadyExists) {
+			info, err = describeModel(ctx, c, request.Name)
+		}
 		if err != nil {
 			return err
 		}
@@ -89,6 +94,14 @@ func describeModels(ctx context.Context, controller *session) (models []params.M
 	}
 	slices.SortFunc(models, func(a, b params.ModelInfo) int { return natural.Compare(a.Name, b.Name) })
 	return models, err
+}
+
+func describeModel(ctx context.Context, controller *session, name string) (params.ModelInfo, error) {
+	models, err := describeModels(ctx, controller)
+	if i := slices.IndexFunc(models, func(m params.ModelInfo) bool { return m.Name == name }); i >= 0 {
+		return models[i], nil
+	}
+	return params.ModelInfo{}, cmp.Or(err, fmt.Errorf("%w: %q", rpc.ModelNotFound, name))
 }
 
 func modelsCommand() *cobra.Command {
@@ -160,7 +173,7 @@ func switchCommand() *cobra.Command {
 		Long: `Show the current model, or change it.
 
 A name without a colon means the controller of that name, if there is one. Otherwise it means
-a model on the current controller.`,
+a model on the current controller. You cannot switch while $JUJU_MODEL or $JUJU_CONTROLLER is set.`,
 		Example: "  plenum switch\n  plenum switch staging\n  plenum switch ci:default",
 		Args:    argCount(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -169,12 +182,16 @@ a model on the current controller.`,
 					return err
 				}
 			}
-			c, err := consoleOf(cmd).findController("")
+			h, err := home.Find()
 			if err != nil {
 				return err
 			}
-			current := c.Controller.Name
-			if model := c.Controller.CurrentModel; model != "" {
+			c, err := h.Controller(os.Getenv(client.ControllerVariable)) // like juju, it ignores JUJU_MODEL
+			if err != nil {
+				return err
+			}
+			current := c.Name
+			if model := c.CurrentModel; model != "" {
 				current += ":" + home.Admin + "/" + model
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), current)
@@ -184,6 +201,12 @@ a model on the current controller.`,
 }
 
 func switchTo(ctx context.Context, c console, name string) error {
+	for _, variable := range []string{client.ModelVariable, client.ControllerVariable} {
+		if value := os.Getenv(variable); value != "" {
+			return fmt.Errorf("cannot switch while %s is set to %q, because it would have no effect; unset it first",
+				variable, value)
+		}
+	}
 	target, err := c.findController(strings.TrimSuffix(name, ":"))
 	if errors.Is(err, home.ErrNotFound) && !strings.HasSuffix(name, ":") {
 		target, err = c.findModel(ctx, name)

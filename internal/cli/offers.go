@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,7 @@ under the same name adds them to the offer.`,
 			return fmt.Errorf("name the endpoints to offer, as in %s:ENDPOINT", app)
 		}
 		flag := cmd.Flag("model").Value
-		onController, model := client.SplitModel(flag.String())
+		onController, model := client.SplitModel(cmp.Or(flag.String(), os.Getenv(client.ModelVariable)))
 		if before, after, dotted := strings.Cut(app, "."); dotted {
 			model, app = before, after
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func integrateCommand() *cobra.Command {
@@ -28,7 +29,9 @@ One APP may be a consumed offer, or the URL of an offer, which is then consumed.
 		"the `CIDRs` that this model's traffic to an offer comes from (default: the units' addresses)")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		added, err := integrate(ctx, m, params.RelationArgs{Endpoints: args, Via: *via})
-		if err != nil {
+		if m.alreadyDone(err, rpc.AlreadyExists) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		var sides []string
@@ -52,6 +55,9 @@ func removeRelationCommand() *cobra.Command {
 		"do not wait for units to leave the relation; use this if a unit is in error")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		_, err := client.Call(ctx, m, params.DestroyRelation, params.RelationArgs{Endpoints: args, Force: *force})
+		if m.alreadyDone(err, rpc.NotFound) {
+			return nil
+		}
 		return err
 	})
 }

@@ -91,7 +91,9 @@ func remove[P any](
 		if outcome.Err() == nil {
 			m.Infof("Removing %s.", named[i])
 		}
-		err = errors.Join(err, outcome.Err())
+		if !m.alreadyDone(outcome.Err(), rpc.NotFound) {
+			err = errors.Join(err, outcome.Err())
+		}
 	}
 	return err
 }

@@ -104,7 +104,9 @@ func integrate(ctx context.Context, m *session, args params.RelationArgs) (added
 			name = alias
 		}
 	}
-	if err := consume(ctx, m, url, name); err != nil {
+	if err := consume(ctx, m, url, name); errors.Is(err, rpc.AlreadyExists) {
+		return added, errors.New(err.Error()) // it is the name that exists, and not the relation
+	} else if err != nil {
 		return added, err
 	}
 	args.Endpoints[i] = strings.TrimSuffix(name+":"+url.Endpoint, ":")

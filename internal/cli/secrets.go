@@ -70,7 +70,7 @@ set an option of the type secret to the URI.
 			return errors.New("give the secret's content as KEY=VALUE, or with --file")
 		}
 		request := params.SecretArgs[params.SecretArg]{Args: []params.SecretArg{arg}}
-		added, err := client.Call(ctx, m, params.CreateSecrets, request)
+		added, err := callOnce(ctx, m, params.CreateSecrets, request)
 		for _, item := range added.Results {
 			if err = item.Err(); err == nil {
 				_, err = fmt.Fprintln(m.out, item.Result)
@@ -107,7 +107,7 @@ that has read the secret runs secret-changed.
 			return errors.New("nothing to change: give new content, --name, --info or --auto-prune")
 		}
 		request := params.SecretArgs[params.UpdateSecretArg]{Args: []params.UpdateSecretArg{arg}}
-		return client.Change(ctx, m, params.UpdateSecrets, request)
+		return client.Change(client.Once(ctx, m.Session, request), m, params.UpdateSecrets, request)
 	})
 }
 
@@ -127,7 +127,10 @@ func removeSecretCommand() *cobra.Command {
 			arg.Revisions = []int{*revision}
 		}
 		request := params.SecretArgs[params.RemoveSecretArg]{Args: []params.RemoveSecretArg{arg}}
-		return client.Change(ctx, m, params.RemoveSecrets, request)
+		if err := client.Change(ctx, m, params.RemoveSecrets, request); !m.alreadyDone(err, rpc.NotFound) {
+			return err
+		}
+		return nil
 	})
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/client/hosts"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // session is what a command acts on: an API session with a model or a controller, and the command's console.
@@ -67,7 +69,7 @@ func modelCommand(cmd *cobra.Command, run runFunc) *cobra.Command {
 			return err
 		}
 		defer m.Disconnect()
-		return m.withAdvice(cmd.Context(), run(cmd.Context(), m, args))
+		return m.runCommand(cmd, args, run)
 	}
 	return cmd
 }
@@ -81,7 +83,7 @@ func controllerCommand(cmd *cobra.Command, run runFunc) *cobra.Command {
 			return err
 		}
 		defer c.Disconnect()
-		return c.withAdvice(cmd.Context(), run(cmd.Context(), c, args))
+		return c.runCommand(cmd, args, run)
 	}
 	return cmd
 }
@@ -101,7 +103,9 @@ func modelArgCommand(cmd *cobra.Command, run func(ctx context.Context, m, contro
 	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
 		controller := m.controllerSession()
 		defer controller.Disconnect()
-		if err := m.RefreshUUID(ctx, controller); err != nil {
+		// An interrupted destroy-model still has the hosts and the record of a model that is gone to clear up.
+		err := m.RefreshUUID(ctx, controller)
+		if gone := m.Resumed() && errors.Is(err, rpc.ModelNotFound); err != nil && !gone {
 			return err
 		}
 		return run(ctx, m, controller)

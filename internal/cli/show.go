@@ -129,7 +129,7 @@ instance) and juju-machine (its agent).`,
   plenum show-status-log web/0 --type workload -n 5`,
 		Args: argCount(1, 1),
 	}
-	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
+	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), statusUTCFlag(cmd)
 	kind := cmd.Flags().String("type", "", "show only the statuses of this `type`")
 	size := cmd.Flags().IntP("lines", "n", 20, "how many statuses to show; 0 shows all")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {

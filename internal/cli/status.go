@@ -29,7 +29,7 @@ If you give names, the output has only the matches, with their machines and unit
   plenum status web 'db/*' --format json
   plenum status --watch 2s`,
 	}
-	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
+	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), statusUTCFlag(cmd)
 	var relations bool
 	cmd.Flags().BoolVar(&relations, "relations", false, "add a table of the relations")
 	cmd.Flags().BoolVar(&relations, "integrations", false, "the same as --relations")

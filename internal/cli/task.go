@@ -107,7 +107,7 @@ func runTasks[P any](
 	if *flags.wait <= 0 {
 		return nil, errors.New("--wait must be positive")
 	}
-	operation, err := client.Call(ctx, m, enqueue, args)
+	operation, err := callOnce(ctx, m, enqueue, args)
 	for _, queued := range operation.Actions {
 		err = errors.Join(err, queued.Err())
 	}

@@ -65,7 +65,7 @@ func addUnitCommand() *cobra.Command {
 			return err
 		}
 		request := params.AddUnitsArgs{Application: args[0], Units: units.count, Placement: placement}
-		added, err := client.Call(ctx, m, params.AddUnits, request)
+		added, err := callOnce(ctx, m, params.AddUnits, request)
 		if err == nil {
 			m.Infof("Added %s.", strings.Join(added.Units, ", "))
 		}
@@ -103,6 +103,6 @@ func resolvedCommand() *cobra.Command {
 			return err
 		}
 		request := params.ResolveArgs{Tags: tags, All: *all, Retry: !*noRetry}
-		return client.Change(ctx, m, params.ResolveUnitErrors, request)
+		return client.Change(client.Once(ctx, m.Session, request), m, params.ResolveUnitErrors, request)
 	})
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/backup"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -21,14 +23,25 @@ import (
 
 // DownloadBackup saves a backup of the controller. The file appears at path only after it has been synced and verified.
 func (s *Session) DownloadBackup(ctx context.Context, path string) error {
-	return files.Write(path, 0o600, func(temp *os.File) error { return s.downloadBackup(ctx, temp) })
-}
-
-func (s *Session) downloadBackup(ctx context.Context, temp *os.File) error {
+	token := rand.Text()
+	if s.Attempt != nil {
+		token = s.Attempt.Token // so that this run replaces the partial file of a run that was killed
+	}
 	conn, err := s.Connect(ctx)
 	if err != nil {
 		return err
 	}
+	partial := filepath.Join(filepath.Dir(path), ".plenum-backup-"+token)
+	if err := files.Remove(partial); err != nil {
+		return err
+	}
+	temp, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	defer temp.Close()
+
 	body, err := conn.HTTP(ctx, http.MethodGet, "/backup", nil, nil)
 	if err == nil {
 		defer body.Close()
@@ -45,7 +58,13 @@ func (s *Session) downloadBackup(ctx context.Context, temp *os.File) error {
 		return err
 	}
 	saved.Close()
-	return nil
+	if err := wrench.Step(ctx, "backup-downloaded"); err != nil {
+		return err
+	}
+	if err := files.Rename(temp.Name(), path); err != nil {
+		return err
+	}
+	return wrench.Step(ctx, "backup-named")
 }
 
 // DownloadBlob saves the model's charm or resource that has the given hash.

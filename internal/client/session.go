@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -29,6 +30,9 @@ type Session struct {
 
 	ModelName, ModelUUID string
 
+	// Attempt is set for a command that must do nothing twice if it is interrupted and run again. See [Once].
+	Attempt *home.Attempt
+
 	mu           sync.Mutex
 	conn         *rpc.Client
 	hasConnected bool
@@ -37,8 +41,14 @@ type Session struct {
 // DialTimeout limits one attempt to log in. A frozen controller accepts connections and never answers.
 const DialTimeout = 15 * time.Second
 
-// FindController returns a session with the named controller, or with the current one for "".
-func FindController(h home.Home, report Reporter, name string) (*Session, error) {
+// FindController returns a session with the named controller. For "" that is the one that the environment
+// names, or else the current one.
+func FindController(h home.Home, report Reporter, name string) (_ *Session, err error) {
+	if name == "" {
+		if name, err = controllerFromEnv(); err != nil {
+			return nil, err
+		}
+	}
 	c, err := h.Controller(name)
 	if err != nil {
 		return nil, err
@@ -53,10 +63,11 @@ func FindController(h home.Home, report Reporter, name string) (*Session, error)
 	return &Session{Home: h, Controller: c, Report: report}, nil
 }
 
-// FindModel returns a session with [CONTROLLER:]MODEL. A part that is left out means the current one.
-// It contacts the controller only if the client's files do not have the model.
+// FindModel returns a session with [CONTROLLER:]MODEL. For "" it uses [ModelVariable]. If the controller is left
+// out, [FindController] chooses it, and if the model is left out, it is that controller's current one.
+// FindModel contacts the controller only if the client's files do not have the model's name.
 func FindModel(ctx context.Context, h home.Home, report Reporter, fullName string) (*Session, error) {
-	controller, name := SplitModel(fullName)
+	controller, name := SplitModel(cmp.Or(fullName, os.Getenv(ModelVariable)))
 	s, err := FindController(h, report, controller)
 	if err != nil {
 		return nil, err
@@ -69,6 +80,9 @@ func FindModel(ctx context.Context, h home.Home, report Reporter, fullName strin
 	s.ModelUUID = s.Controller.Models[s.ModelName]
 	if s.ModelUUID == "" {
 		err = s.refreshUUID(ctx)
+	}
+	if known := matchModels(s.Controller.Models, s.ModelName); IsOutage(err) && len(known) == 1 {
+		s.ModelName, s.ModelUUID, err = known[0], s.Controller.Models[known[0]], nil
 	}
 	return s, err
 }
@@ -83,7 +97,7 @@ func SplitModel(fullName string) (controller, name string) {
 
 // ControllerSession returns a new session with the controller's own API. The caller must disconnect it.
 func (s *Session) ControllerSession() *Session {
-	return &Session{Home: s.Home, Controller: s.Controller, Report: s.Report}
+	return &Session{Home: s.Home, Controller: s.Controller, Report: s.Report, Attempt: s.Attempt}
 }
 
 func (s *Session) refreshUUID(ctx context.Context) error {
@@ -93,17 +107,23 @@ func (s *Session) refreshUUID(ctx context.Context) error {
 }
 
 // RefreshUUID asks the controller which model has the session's model name, and records that model's UUID.
+// The start of a UUID may stand for a name that no model has.
 func (s *Session) RefreshUUID(ctx context.Context, controller Connector) error {
 	known, err := ListModels(ctx, controller)
 	if err != nil {
 		return fmt.Errorf("cannot look up model %q: %w", s.ModelName, err)
 	}
-	if known[s.ModelName] == "" {
+	matches := matchModels(known, s.ModelName)
+	if len(matches) > 1 {
+		return fmt.Errorf("%q begins the UUIDs of the models %s; give a name, or more of the UUID",
+			s.ModelName, strings.Join(matches, ", "))
+	}
+	if len(matches) == 0 {
 		message := fmt.Sprintf("model %q not found on controller %q, which has: %s",
 			s.ModelName, s.Controller.Name, strings.Join(natural.Keys(known), ", "))
 		return &rpc.Error{Code: rpc.ModelNotFound, Message: message}
 	}
-	s.ModelUUID = known[s.ModelName]
+	s.ModelName, s.ModelUUID = matches[0], known[matches[0]]
 	return s.Home.RecordModel(s.Controller.Name, s.ModelName, s.ModelUUID)
 }
 
@@ -123,6 +143,9 @@ func (s *Session) Connect(ctx context.Context) (*rpc.Client, error) {
 	}
 	if errors.Is(err, rpc.Redirected) {
 		conn, err = s.followRedirects(ctx, err)
+	}
+	if err == nil {
+		s.saveAttempt()
 	}
 	s.conn, s.hasConnected = conn, s.hasConnected || err == nil
 	return conn, err

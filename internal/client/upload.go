@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
@@ -23,7 +24,7 @@ func (s *Session) UploadCharm(ctx context.Context, name string, archive io.Reade
 	}
 	defer s.Report.Progress("uploading " + name).Stop()
 	header := http.Header{"Content-Type": {"application/zip"}}
-	body, err := conn.HTTP(ctx, http.MethodPost, "/charms", header, archive)
+	body, err := conn.HTTP(Once(ctx, s, name), http.MethodPost, "/charms", header, archive)
 	var uploaded params.CharmUpload
 	if err == nil {
 		defer body.Close()
@@ -32,7 +33,7 @@ func (s *Session) UploadCharm(ctx context.Context, name string, archive io.Reade
 	if err != nil {
 		return "", fmt.Errorf("cannot upload the charm: %w", err)
 	}
-	return uploaded.URL, nil
+	return uploaded.URL, wrench.Step(ctx, "after-charm-upload")
 }
 
 // ResourceFile is a local file for one of a charm's resources.
@@ -58,7 +59,8 @@ func (s *Session) UploadResource(ctx context.Context, app string, r ResourceFile
 	if err != nil {
 		return fmt.Errorf("cannot upload resource %q: %w", r.Name, err)
 	}
-	return body.Close()
+	body.Close()
+	return wrench.Step(ctx, "after-resource-upload")
 }
 
 // UploadBinary stores an agent binary on the controller, and checks that it arrived intact.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/juju/loggo"
@@ -46,6 +47,9 @@ func (d Dir) Restore(ctx context.Context, from *backup.Archive, adminPassword st
 		c := state.NewController(s, nil, d.path(backup.VaultKey))
 		load := func(r io.Reader) error { return c.Restore(ctx, r, adminPassword) }
 		if err := from.Read(backup.Records, load); err != nil {
+			return err
+		}
+		if err := d.checkBlobs(c); err != nil {
 			return err
 		}
 		addresses, err := c.Addresses()
@@ -111,6 +115,21 @@ func (d Dir) restoreBlobs(from *backup.Archive) error {
 		}
 	}
 	return err
+}
+
+// checkBlobs checks that every blob that the restored records refer to is on disk. A blob is stored under the SHA-256
+// of its content, so one that has changed on the way is missing.
+func (d Dir) checkBlobs(c *state.Controller) error {
+	restored, err := c.Backup()
+	if err != nil {
+		return err
+	}
+	for _, sum := range restored.Blobs {
+		if _, err := os.Stat(filepath.Join(d.path("blobs"), sum)); err != nil {
+			return fmt.Errorf("the backup has no intact copy of %s%s, which its records need", backup.BlobsDir, sum)
+		}
+	}
+	return nil
 }
 
 func (d Dir) restoreLogs(from *backup.Archive) error {

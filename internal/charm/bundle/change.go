@@ -39,6 +39,7 @@ type (
 	// AddMachine adds the machine that later changes know as Host.
 	AddMachine struct {
 		Host        Host
+		For         string // the bundle's machine or unit, which unlike Host is the same in every plan
 		Base        string
 		Constraints constraints.Value
 	}

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"strconv"
@@ -166,7 +167,7 @@ func (p *planner) planUnits() {
 	for _, id := range natural.Keys(p.machines) {
 		m := p.machines[id]
 		if m.host == (Host{}) && needed[m] {
-			m.host = p.addMachine(m.Machine, m.first, m.at)
+			m.host = p.addMachine("machine "+id, m.Machine, m.first, m.at)
 		}
 		annotations := changedAnnotations(m.Annotations, p.Model.Machines[m.host.ID].Annotations)
 		if len(annotations) > 0 && m.host != (Host{}) {
@@ -187,7 +188,7 @@ func (p *planner) hostOf(u *unit) Host {
 	case u.beside != nil:
 		u.host = p.hostOf(u.beside)
 	case u.shared: // the machine is added explicitly, so that the other units can refer to it
-		u.host = p.addMachine(Machine{Constraints: a.Constraints}, a, a.at)
+		u.host = p.addMachine(fmt.Sprint(a.name, "/", u.index), Machine{Constraints: a.Constraints}, a, a.at)
 	default:
 		p.checkCanStart(a.at)
 	}
@@ -201,11 +202,11 @@ func (p *planner) checkCanStart(at yamldoc.Value) {
 	}
 }
 
-func (p *planner) addMachine(m Machine, first *application, at yamldoc.Value) Host {
+func (p *planner) addMachine(purpose string, m Machine, first *application, at yamldoc.Value) Host {
 	p.checkCanStart(at)
 	base := cmp.Or(append([]string{m.Base, first.Base, p.Model.DefaultBase}, first.Charm.Manifest.Systems()...)...)
 	p.newMachines++
 	host := Host{New: p.newMachines}
-	p.add(AddMachine{Host: host, Base: base, Constraints: m.Constraints})
+	p.add(AddMachine{Host: host, For: purpose, Base: base, Constraints: m.Constraints})
 	return host
 }

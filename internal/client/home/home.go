@@ -28,7 +28,7 @@ type Home string
 
 // Find returns the home that the environment names. It need not exist.
 func Find() (Home, error) {
-	dir := os.Getenv("PLENUM_HOME")
+	dir := cmp.Or(os.Getenv("PLENUM_HOME"), os.Getenv("JUJU_DATA"))
 	if data := os.Getenv("XDG_DATA_HOME"); dir == "" && data != "" {
 		dir = filepath.Join(data, "plenum")
 	}

@@ -129,7 +129,10 @@ func (h Home) SaveJournal(name string, j Journal) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(h.journalFile(name), data)
+	if err := writeFile(h.journalFile(name), data); err != nil {
+		return err
+	}
+	return errors.Join(disk.SyncDir(h.path("pending")), disk.SyncDir(string(h))) // the lock made them, without a sync
 }
 
 // RemoveJournal records that the operation on the named controller has ended.

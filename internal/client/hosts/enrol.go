@@ -14,6 +14,7 @@ import (
 
 	"github.com/juju/names/v4"
 
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
@@ -34,6 +35,7 @@ const (
 
 // Enrol makes [USER@]HOST[:PORT] a machine of the model, and returns the machine's ID. The key is the path of
 // a private key, or "". A failure leaves the host and the model as they were.
+// If it is interrupted, it can be run again.
 func Enrol(ctx context.Context, s *client.Session, target, key string) (string, error) {
 	host, err := remote.ParseSSH(target)
 	if err != nil {
@@ -48,13 +50,49 @@ func Enrol(ctx context.Context, s *client.Session, target, key string) (string, 
 		}
 	}
 	facts, err := enrol.Probe(ctx, host)
-	if err == nil {
-		err = checkHost(ctx, s, facts)
-	}
 	if err != nil {
 		return "", fmt.Errorf("cannot enrol %s: %w", host, err)
 	}
+	record := home.Host{SSH: host, Address: facts.Address}
+	machine, err := findEnrolled(ctx, s, facts)
+	if err != nil {
+		return "", err
+	}
+	if s.Resumed() && machine.ID != "" && facts.CheckAbsent(service.Machine) != nil {
+		return machine.ID, finishEnrolment(ctx, s, machine.ID, record)
+	}
+	if err := checkHost(ctx, s, facts); err != nil {
+		return "", fmt.Errorf("cannot enrol %s: %w", host, err)
+	}
 
+	id := machine.ID
+	if machine.AgentStatus.Status != "pending" { // or else an interrupted enrolment has added the machine
+		if id, err = addEnrolled(ctx, s, facts); err != nil {
+			return "", err
+		}
+	}
+	if err := installMachine(ctx, s, id, record); err != nil {
+		undoCtx := context.WithoutCancel(ctx)
+		args := params.DestroyMachinesArgs{Tags: []string{names.NewMachineTag(id).String()}, Force: true}
+		destroyErr := client.Change(undoCtx, s, params.DestroyMachines, args)
+		releaseErr := ReleaseRemoved(undoCtx, s, map[string]home.Host{id: record})
+		return "", errors.Join(fmt.Errorf("cannot enrol %s: %w", host, err), destroyErr, releaseErr)
+	}
+	return id, nil
+}
+
+// findEnrolled returns the model's machine for a host, or the zero value. It ignores one that is being removed.
+func findEnrolled(ctx context.Context, s *client.Session, facts enrol.Facts) (params.MachineStatus, error) {
+	status, err := client.Call(ctx, s, params.GetFullStatus, rpc.None{})
+	for _, machine := range status.Machines {
+		if machine.InstanceID == manualPrefix+facts.Resolved.String() && machine.AgentStatus.Life == "" {
+			return machine, err
+		}
+	}
+	return params.MachineStatus{}, err
+}
+
+func addEnrolled(ctx context.Context, s *client.Session, facts enrol.Facts) (string, error) {
 	added, err := client.Call(ctx, s, params.AddMachines, params.AddMachinesArgs{Machines: []params.AddMachineArg{{
 		InstanceID: manualPrefix + facts.Resolved.String(), Base: params.ParseBase(facts.Base),
 		Addresses: []params.Address{{Value: facts.Address}}, Hardware: params.Hardware(facts.Hardware),
@@ -62,19 +100,19 @@ func Enrol(ctx context.Context, s *client.Session, target, key string) (string, 
 	if err != nil {
 		return "", err
 	}
-	machine := added.Machines[0]
-	if machine.Err() != nil {
-		return "", machine.Err()
+	return added.Machines[0].ID, added.Machines[0].Err()
+}
+
+// finishEnrolment checks that the agent on a host is the machine's own, and that it runs.
+func finishEnrolment(ctx context.Context, s *client.Session, id string, host home.Host) error {
+	_, err := remoteProcess("machine-"+id, host.Address, machineAgent(host.SSH, s.ModelUUID, id)).startIfDown(ctx)
+	if errors.Is(err, remote.ErrNotInstalled) {
+		err = service.Machine.ErrPresent()
 	}
-	record := home.Host{SSH: host, Address: facts.Address}
-	if err := installMachine(ctx, s, machine.ID, record); err != nil {
-		undoCtx := context.WithoutCancel(ctx)
-		args := params.DestroyMachinesArgs{Tags: []string{names.NewMachineTag(machine.ID).String()}, Force: true}
-		destroyErr := client.Change(undoCtx, s, params.DestroyMachines, args)
-		releaseErr := ReleaseRemoved(undoCtx, s, map[string]home.Host{machine.ID: record})
-		return "", errors.Join(fmt.Errorf("cannot enrol %s: %w", host, err), destroyErr, releaseErr)
+	if err != nil {
+		return fmt.Errorf("cannot enrol %s: %w", host.SSH, err)
 	}
-	return machine.ID, nil
+	return s.Home.RecordHost(s.ModelUUID, id, host)
 }
 
 // checkHost checks that a host can be enrolled, before anything is changed.
@@ -111,7 +149,10 @@ func installMachine(ctx context.Context, s *client.Session, id string, host home
 	if err != nil {
 		return err
 	}
-	return enrol.Machine(ctx, host.SSH, script.Script)
+	if err := enrol.Machine(ctx, host.SSH, script.Script); err != nil {
+		return err
+	}
+	return wrench.Step(ctx, "after-install")
 }
 
 // Enrolled returns the model's enrolled hosts from the client's files, by machine ID. If the controller answers,

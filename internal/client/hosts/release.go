@@ -8,6 +8,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/base/sleep"
+	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/host/remote"
@@ -64,6 +65,9 @@ func releaseModelHosts(ctx context.Context, s *client.Session, modelUUID string)
 // releaseHosts uninstalls the agents of machines that are gone, and forgets their hosts. An agent normally
 // uninstalls itself, but not if it was down or was removed by force.
 func releaseHosts(ctx context.Context, s *client.Session, modelUUID string, hosts map[string]home.Host) error {
+	if err := wrench.Step(ctx, "before-release"); err != nil {
+		return err
+	}
 	ids := natural.Keys(hosts)
 	errs := make([]error, len(ids))
 	var group errgroup.Group

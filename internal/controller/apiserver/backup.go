@@ -25,11 +25,10 @@ func (s *server) downloadBackup(w http.ResponseWriter, r *http.Request, _ *facad
 		return err
 	}
 	for _, sum := range b.Blobs { // check them now, while an error response can still be sent
-		blob, err := s.Node.GetBlob(r.Context(), sum)
-		if err != nil {
-			return fmt.Errorf("cannot make a backup, because a charm, resource or binary is lost: %w", err)
+		if err := s.Node.CheckBlob(r.Context(), sum); err != nil {
+			return fmt.Errorf("cannot make a backup, because a charm, resource or binary is lost or damaged: %w; "+
+				"upload the same file again, or copy blobs/%s from an earlier backup", err, sum)
 		}
-		blob.Close()
 	}
 	w.Header().Set("Content-Type", "application/zip")
 	if err := s.writeBackup(r.Context(), backup.NewWriter(w), b); err != nil {

@@ -84,11 +84,14 @@ func (s *server) uploadCharm(w http.ResponseWriter, r *http.Request, session *fa
 	if err != nil {
 		return fmt.Errorf("cannot store the charm: %w", err)
 	}
-	var uploaded params.CharmUpload
-	if err := session.Model.Change(r.Context(), func(t *state.Txn) error {
-		uploaded.URL = t.AddCharm(c, sum)
-		return nil
-	}); err != nil {
+	key := r.Header.Get(rpc.OnceHeader)
+	if key != "" {
+		key += " " + sum
+	}
+	uploaded, err := state.ChangeOnce(r.Context(), session.Model, key, func(t *state.Txn) (params.CharmUpload, error) {
+		return params.CharmUpload{URL: t.AddCharm(c, sum)}, nil
+	})
+	if err != nil {
 		return err
 	}
 	writeJSON(w, uploaded)

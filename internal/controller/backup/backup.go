@@ -77,6 +77,14 @@ func (w *Writer) Add(name string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot back up %s: %w", name, err)
 	}
 	w.sums[name] = hex.EncodeToString(hash.Sum(nil))
+	return checkBlobName(name, w.sums[name])
+}
+
+// checkBlobName catches a blob that was damaged before it was copied, which the manifest's checksum cannot show.
+func checkBlobName(entry, sum string) error {
+	if name, isBlob := strings.CutPrefix(entry, BlobsDir); isBlob && name != sum {
+		return fmt.Errorf("%s: the controller's copy did not match the SHA-256 that names it", entry)
+	}
 	return nil
 }
 

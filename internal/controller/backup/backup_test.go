@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -14,12 +15,21 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// sample returns a backup in which each entry has its own name for content.
+var blobEntry = fmt.Sprintf("%s%x", BlobsDir, sha256.Sum256([]byte("blob")))
+
+func text(content string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	}
+}
+
+// sample returns a backup in which the blob has the content "blob", and each other entry has its own name.
 func sample(t *testing.T, beforeFinish func(*Writer)) []byte {
 	var file bytes.Buffer
 	w := NewWriter(&file)
-	for _, name := range []string{Records, "files/agent.conf", "files/server.pem", "files/ca.key", "blobs/b"} {
-		if err := w.Add(name, func(w io.Writer) error { _, err := io.WriteString(w, name); return err }); err != nil {
+	for _, name := range []string{Records, "files/agent.conf", "files/server.pem", "files/ca.key", blobEntry} {
+		if err := w.Add(name, text(strings.Replace(name, blobEntry, "blob", 1))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -53,7 +63,7 @@ func load(t *testing.T, dir string, data []byte) (m Manifest, content string, er
 func TestNoDamageGoesUnnoticed(t *testing.T) {
 	whole, dir := sample(t, func(*Writer) {}), t.TempDir()
 	manifest, content, err := load(t, dir, whole)
-	if err != nil || !strings.HasPrefix(content, "blobs/bfiles/agent.conf") {
+	if err != nil || !strings.HasPrefix(content, "blobfiles/agent.conf") {
 		t.Fatalf("got %q, %v", content, err)
 	}
 	for i := 0; i < len(whole); i += 3 {
@@ -79,8 +89,13 @@ func TestRefusals(t *testing.T) {
 	_ = w.archive.Close()
 	for want, data := range map[string][]byte{
 		"has format 2, and this build reads up to 1": newer.Bytes(),
-		"blobs/b: it does not match its SHA-256": sample(t, func(w *Writer) {
-			w.sums["blobs/b"] = w.sums[Records]
+		blobEntry + ": it does not match its SHA-256": sample(t, func(w *Writer) {
+			w.sums[blobEntry] = w.sums[Records]
+		}),
+		"blobs/d: the controller's copy did not match": sample(t, func(w *Writer) {
+			if w.Add("blobs/d", text("damaged")) == nil { // an older controller wrote it anyway
+				t.Error("a damaged blob was accepted for a backup")
+			}
 		}),
 		"open blobs/c: file does not exist": sample(t, func(w *Writer) { w.sums["blobs/c"] = "" }),
 		"open ../c: invalid argument":       sample(t, func(w *Writer) { w.sums["../c"] = "" }),

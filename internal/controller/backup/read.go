@@ -76,6 +76,9 @@ func (a *Archive) verify() error {
 		}); err != nil {
 			return err
 		}
+		if err := checkBlobName(name, a.SHA256[name]); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -66,6 +66,26 @@ func (s *Store) Get(sum string) (*os.File, error) {
 	return os.Open(filepath.Join(s.dir, sum))
 }
 
+// ErrDamaged is the error for a blob whose content does not have the SHA-256 that names it.
+var ErrDamaged = errors.New("its content does not match its SHA-256")
+
+// Check reads a blob, and returns [ErrDamaged] if it has changed since it was stored.
+func (s *Store) Check(sum string) error {
+	file, err := s.Get(sum)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return err
+	}
+	if hex.EncodeToString(hash.Sum(nil)) != sum {
+		return fmt.Errorf("%s: %w", file.Name(), ErrDamaged)
+	}
+	return nil
+}
+
 func isSum(name string) bool {
 	raw, err := hex.DecodeString(name)
 	return err == nil && len(raw) == sha256.Size

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plenum-agents/plenum/internal/controller/blob"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -103,6 +104,23 @@ func (n *Node) GetBlob(ctx context.Context, sum string) (*os.File, error) {
 			return nil, err
 		}
 	}
+}
+
+// CheckBlob makes sure that this node has an intact copy of a blob. It replaces a damaged copy with a peer's.
+func (n *Node) CheckBlob(ctx context.Context, sum string) error {
+	file, err := n.GetBlob(ctx, sum)
+	if err != nil {
+		return err
+	}
+	file.Close()
+	err = n.cfg.Blobs.Check(sum)
+	if !errors.Is(err, blob.ErrDamaged) || n.store.Alone() {
+		return err
+	}
+	if fetchErr := n.fetch(ctx, sum); fetchErr != nil {
+		return errors.Join(err, fetchErr)
+	}
+	return nil
 }
 
 // fetch copies a blob from a peer. It returns fs.ErrNotExist only if every peer says that it lacks the blob.

@@ -48,6 +48,9 @@ func (n *Node) Prune(ctx context.Context) error {
 			}
 		}
 	}
+	if err := n.cfg.State.ForgetReceipts(ctx, time.Now()); err != nil {
+		return err
+	}
 	if err := n.cfg.State.ForgetUnusedBlobs(ctx); err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ func userWriteEach[P, I any](
 // writeEach commits a separate change for each item, so one item's failure does not stop the others.
 func writeEach[I any](ctx context.Context, s *Session, items []I, edit func(*state.Txn, I) error) params.Outcomes {
 	return resultsOf(items, func(item I) params.Outcome {
-		return params.OutcomeOf(s.Model.Change(ctx, func(t *state.Txn) error { return edit(t, item) }))
+		_, err := writeWithResult(ctx, s, func(t *state.Txn) (rpc.None, error) { return rpc.None{}, edit(t, item) })
+		return params.OutcomeOf(err)
 	})
 }
 

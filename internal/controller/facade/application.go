@@ -115,9 +115,9 @@ func resolve(ctx context.Context, s *Session, args params.ResolveArgs) (params.O
 		how = api.ResolveRetry
 	}
 	if args.All {
-		return params.Outcomes{Results: []params.Outcome{}}, s.Model.Change(ctx, func(t *state.Txn) error {
+		return writeWithResult(ctx, s, func(t *state.Txn) (params.Outcomes, error) {
 			t.ResolveAll(how)
-			return nil
+			return params.Outcomes{Results: []params.Outcome{}}, nil
 		})
 	}
 	return writeEach(ctx, s, args.Tags.Entities, func(t *state.Txn, entity params.Entity) error {

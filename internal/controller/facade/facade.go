@@ -144,7 +144,7 @@ func (s *Session) Call(ctx context.Context, name rpc.Name, args json.RawMessage)
 		// python-libjuju starts to watch for the machine's removal only once it has the reply.
 		s.watchers.delayDeltasUntilReply(ctx)
 	}
-	return m.call(ctx, s, args)
+	return m.call(s.withChangeKeys(ctx, name), s, args)
 }
 
 // Facades lists the facades that the caller may use. It leaves out Plenum, the CLI's own facade, because python-libjuju
@@ -166,10 +166,6 @@ func (s *Session) Facades() (facades []rpc.Facade) {
 func Methods() []rpc.Name { return slices.Collect(maps.Keys(methods)) }
 
 // writeWithResult commits a change to the session's model, and returns the result of edit.
-func writeWithResult[R any](ctx context.Context, s *Session, edit func(*state.Txn) (R, error)) (result R, err error) {
-	err = s.Model.Change(ctx, func(t *state.Txn) (err error) {
-		result, err = edit(t)
-		return err
-	})
-	return result, err
+func writeWithResult[R any](ctx context.Context, s *Session, edit func(*state.Txn) (R, error)) (R, error) {
+	return state.ChangeOnce(ctx, s.Model, nextChangeKey(ctx), edit)
 }

@@ -31,6 +31,8 @@ func (m *Model) Export(from string) (api.Batch, error) {
 			switch raw.Kind {
 			case migrations.Name(), modelLeases.Name(), models.Name():
 				continue // the first two stay on this controller, and the third goes last
+			case receipts.Name():
+				continue // a client's record of an interrupted command is for one controller
 			case blobs.Name():
 				batch.Blobs = append(batch.Blobs, raw.ID)
 			case sealedSecrets.Name():

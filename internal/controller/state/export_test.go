@@ -15,7 +15,7 @@ const (
 		leader-settings link machine meter metrics model offer pending-resource progress relation relation-bag
 		relation-member saas secret secret-index stamp status status-history unit`
 	// Export has a case for each of these.
-	specialKinds = `blob migration model-lease secret-content`
+	specialKinds = `blob migration model-lease receipt secret-content`
 
 	// These are in the controller's partition, and stay there.
 	controllerKinds = `arrival binaries cluster controller controller-upgrade escalation model-index model-tombstone`

@@ -32,6 +32,15 @@ func TestBackupAndRestore(t *testing.T) {
 	c.Run("add-unit", "app", "--to", "0")
 
 	file := filepath.Join(c.Scratch, "my backup.zip")
+
+	// A damaged charm makes no backup until it has been uploaded again.
+	blobs, err := filepath.Glob(filepath.Join(dataDir, "blobs", strings.Repeat("?", 64)))
+	must(t, err)
+	must(t, os.Truncate(blobs[0], 100))
+	c.Refuse("does not match its SHA-256", "create-backup", "--filename", file)
+	c.Run("deploy", charm, "copy", "-n", "0")
+	c.Run("remove-application", "copy", "--no-prompt")
+
 	wantEqual(t, "what is printed", c.Run("create-backup", "--filename", file), file+"\n")
 	c.Refuse("already exists", "create-backup", "--filename", file)
 	info, err := os.Stat(file)
@@ -138,4 +147,34 @@ func TestDestroyingALostControllerSaysWhatItLeaves(t *testing.T) {
 	output, err := c.Command(t.Context(), "plenum", "destroy-controller", "local", "--no-prompt").CombinedOutput()
 	must(t, err)
 	wantText(t, string(output), "are left running")
+}
+
+func TestLostClientFiles(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t, "--config", "local-dir="+t.TempDir())
+	c.Do("add-machine")
+	machine := c.Agent("machine-0")
+
+	loseFiles(t, c, "controllers")
+	c.Refuse("recover-controller local", "status")
+	c.Refuse("recover-controller local", "bootstrap", "local", "--config", "allow-root=true")
+	c.Refuse("is not empty", "destroy-controller", "local", "--no-prompt")
+	c.Run("recover-controller", "local")
+
+	// A controller that is down is started, so that it can be asked.
+	shutDown(t, c.Agent("controller").DataDir)
+	c.Refuse("is not empty", "destroy-controller", "local", "--no-prompt", "--force")
+
+	loseFiles(t, c, "controllers", "accounts", "models")
+	c.Refuse("--reset-password", "destroy-controller", "local", "--no-prompt")
+	c.Refuse("--reset-password", "recover-controller", "local")
+	c.Run("recover-controller", "local", "--reset-password")
+	wantEqual(t, "the machine's process", c.Agent("machine-0").PID, machine.PID)
+
+	// Without a request for it, plenumd destroys no machine.
+	file := filepath.Join(c.Scratch, "backup.zip")
+	c.Run("create-backup", "--filename", file)
+	must(t, c.Command(t.Context(), "plenumd", "destroy", "--data-dir", c.Agent("controller").DataDir).Run())
+	c.Run("restore-backup", file)
+	wantEqual(t, "the machine's process", c.Agent("machine-0").PID, machine.PID)
 }

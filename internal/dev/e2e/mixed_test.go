@@ -162,3 +162,30 @@ func exerciseModel(t *testing.T, c *e2etest.Controller, app string) {
 	c.Do("remove-application", app, "--no-prompt", "--destroy-storage")
 	c.WantHooks(follower, "data-storage-detaching", "stop", "remove")
 }
+
+// The released client removes a node with a plain `plenumd destroy`, and the released plenumd takes that as
+// leave to destroy the machines of a node that has no peers.
+func TestRestoreAndDestroyWithTheRelease(t *testing.T) {
+	t.Parallel()
+	released, today := releasedPrograms(t), e2etest.WithVersion(t, testbin.LastRelease.Version)
+	for name, mix := range map[string]struct{ client, daemon string }{
+		"old client": {released, today}, "old plenumd": {today, released},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c, daemon := e2etest.New(t).Using(mix.client), "--agent-binary="+filepath.Join(mix.daemon, "plenumd")
+			c.Bootstrap(daemon)
+			c.Do("add-machine")
+			machine, file := c.Agent("machine-0"), filepath.Join(c.Scratch, "backup.zip")
+			c.Run("create-backup", "--filename", file)
+			c.Run("restore-backup", file, "--replace", daemon)
+			wantBuild(t, c, "controller", mix.daemon)
+			wantEqual(t, "the machine's process", c.Agent("machine-0").PID, machine.PID)
+
+			// With the controller down, only plenumd can destroy the machine.
+			shutDown(t, c.Agent("controller").DataDir)
+			c.Run("destroy-controller", "local", "--no-prompt", "--destroy-all-models")
+			c.WantNothingLeft()
+		})
+	}
+}

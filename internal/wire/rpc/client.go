@@ -85,11 +85,11 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 	}
 	id, replied := c.addPending()
 	defer c.removePending(id)
-	c.send(id, name, ObjectID(ctx), body)
+	c.send(name, request{ID: id, Object: ObjectID(ctx), Params: body, Once: OnceKey(ctx)})
 
 	select {
 	case <-ctx.Done():
-		c.send(id, cancelCall, "", nil)
+		c.send(cancelCall, request{ID: id})
 		return ctx.Err()
 	case <-c.ctx.Done():
 		return c.Err()
@@ -109,10 +109,9 @@ func (c *Client) Call(ctx context.Context, name Name, params, result any) error 
 
 // send does not take the caller's context, because giving up halfway through a message would break the connection for
 // every other caller. If the write hangs, the ping times out and ends it.
-func (c *Client) send(id uint64, name Name, object string, params json.RawMessage) {
-	data, err := json.Marshal(request{
-		ID: id, Facade: name.Facade, Version: name.Version, Method: name.Method, Object: object, Params: params,
-	})
+func (c *Client) send(name Name, req request) {
+	req.Facade, req.Version, req.Method = name.Facade, name.Version, name.Method
+	data, err := json.Marshal(req)
 	if err == nil {
 		err = c.socket.Write(c.ctx, websocket.MessageText, data)
 	}

@@ -128,6 +128,9 @@ func (c *Client) HTTP(
 	if c.target.Nonce != "" {
 		req.Header.Set(NonceHeader, c.target.Nonce)
 	}
+	if key := OnceKey(ctx); key != "" {
+		req.Header.Set(OnceHeader, key)
+	}
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, err

@@ -30,9 +30,12 @@ type request struct {
 	Method  string          `json:"request"`
 	Object  string          `json:"Id,omitempty"`
 	Params  json.RawMessage `json:"params,omitempty"`
+	Once    string          `json:"once,omitempty"` // Plenum's own: see WithOnce
 }
 
-func (r request) size() int { return len(r.Facade) + len(r.Method) + len(r.Object) + len(r.Params) }
+func (r request) size() int {
+	return len(r.Facade) + len(r.Method) + len(r.Object) + len(r.Params) + len(r.Once)
+}
 
 type reply struct {
 	ID       uint64          `json:"request-id"`
@@ -74,7 +77,7 @@ type Box[T any] struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-// cancelCall is Plenum's only addition to the protocol. It cancels the call with the same request-id, so that an
+// cancelCall is Plenum's addition to the protocol. It cancels the call with the same request-id, so that an
 // abandoned watch does not last as long as the socket.
 var cancelCall = Name{Facade: "Connection", Version: 1, Method: "Cancel"}
 

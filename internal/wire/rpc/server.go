@@ -102,7 +102,7 @@ func (s *server) dispatch(connection context.Context, req request) error {
 	}
 	s.callBytes += req.size()
 
-	ctx, cancel := context.WithCancel(WithObjectID(connection, req.Object))
+	ctx, cancel := context.WithCancel(WithOnce(WithObjectID(connection, req.Object), req.Once))
 	s.calls[req.ID] = cancel
 	s.wg.Add(1)
 	go s.run(ctx, name, req.Params, func(result any, err error) {

@@ -98,6 +98,7 @@ func (c *Controller) Command(ctx context.Context, program string, args ...string
 // Env returns the environment of a program that runs in this home.
 func (c *Controller) Env() []string {
 	return append(os.Environ(), "PLENUM_HOME="+c.Home, "TMPDIR="+c.tmp(), wrench.Variable+"=1",
+		"JUJU_MODEL=", "JUJU_CONTROLLER=",
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(c.root, "race"))
 }
 

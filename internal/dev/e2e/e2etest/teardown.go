@@ -28,7 +28,17 @@ func (c *Controller) destroy() error {
 		_, err := c.Try("destroy-controller", entry.Name(), "--no-prompt", "--destroy-all-models", "--force")
 		errs = append(errs, err)
 	}
-	errs = append(errs, c.races())
+	return errors.Join(append(errs, c.races(), c.leftovers())...)
+}
+
+// WantNothingLeft fails the test if the home has a file or a process.
+func (c *Controller) WantNothingLeft() {
+	c.t.Helper()
+	c.must(c.leftovers())
+}
+
+func (c *Controller) leftovers() error {
+	var errs []error
 	for _, dir := range []string{c.Home, c.tmp()} {
 		if left, _ := os.ReadDir(dir); len(left) > 0 {
 			errs = append(errs, fmt.Errorf("%s still has %v", dir, left))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const (
@@ -31,6 +33,9 @@ const (
 	// waitTimeout exceeds both the engine's longest backoff and the time that etcd takes to drop its history.
 	waitTimeout = 7 * time.Minute
 )
+
+// lostReply matches the failures after which the client cannot know whether its change was made.
+var lostReply = regexp.MustCompile(rpc.ErrConnectionLost.Error() + "|" + string(rpc.TryAgain))
 
 var options = []string{"a", "b", "c", "d"}
 
@@ -159,6 +164,14 @@ func (m *model) change(apply func(), args ...string) {
 	got := m.read()
 	if err != nil && m.difference(got) == "" {
 		return
+	}
+	if err != nil && lostReply.MatchString(err.Error()) {
+		// The reply was lost. Running the command again must succeed, and must not repeat its effect.
+		retry(m.t, func() error {
+			_, err := m.Try(args...)
+			return err
+		})
+		got = m.read()
 	}
 	apply()
 	if diff := m.difference(got); diff != "" {
