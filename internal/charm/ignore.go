@@ -3,8 +3,7 @@ package charm
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -28,13 +27,19 @@ type ignoreRule struct {
 }
 
 // readIgnore returns the rules in skips, followed by the rules in the charm's .jujuignore.
-func readIgnore(root *os.Root, skips []string) (ignoreRules, error) {
+func readIgnore(repo *repository, skips []string) (ignoreRules, error) {
 	var rules ignoreRules
 	for _, line := range skips {
 		rules = append(rules, parseIgnoreRule(line))
 	}
-	data, err := root.ReadFile(ignoreFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	name, err := repo.resolve(repo.abs(path.Join(repo.charm, ignoreFile)))
+	if errors.Is(err, errMissing) {
+		return rules, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s %w", ignoreFile, err)
+	}
+	data, err := repo.root.ReadFile(name)
+	if err != nil {
 		return nil, err
 	}
 	text, err := yamldoc.Text(ignoreFile, data)

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/plenum-agents/plenum/internal/charm/pylock"
 )
 
 // storeName matches the ways to name a charm on Charmhub.
@@ -20,14 +22,35 @@ var storeName = regexp.MustCompile(`^(?:(?:ch|cs):(?:.*/)?)?([a-z][a-z0-9-]*)$`)
 // a charm directory, a charmcraft project or a .charm file. The same content
 // always gives the same bytes. Nothing is written for a charm that is not valid.
 func Pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
-	c, err := pack(ctx, path, w)
+	return Packer{}.Pack(ctx, path, w)
+}
+
+// Packer packs charms. Its zero value discards its messages.
+type Packer struct {
+	// Warnf is told of whatever in a project is not built as charmcraft would build it.
+	Warnf func(format string, args ...any)
+	// Infof is told when a tool is installed.
+	Infof func(format string, args ...any)
+	// ToolDir is where uv and Poetry are installed, if they are not on PATH. The default is in the user's cache.
+	ToolDir string
+}
+
+// Pack is like the function [Pack].
+func (p Packer) Pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
+	if p.Warnf == nil {
+		p.Warnf = func(string, ...any) {}
+	}
+	if p.Infof == nil {
+		p.Infof = func(string, ...any) {}
+	}
+	c, err := p.pack(ctx, path, w)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read charm %q: %w", path, err)
 	}
 	return c, nil
 }
 
-func pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
+func (p Packer) pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
 	info, err := os.Stat(path)
 	switch name := storeName.FindStringSubmatch(path); {
 	case errors.Is(err, fs.ErrNotExist) && name != nil:
@@ -36,7 +59,7 @@ func pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
 	case err != nil:
 		return nil, errors.Unwrap(err) // the caller names the path
 	case info.IsDir():
-		return packDir(ctx, path, w)
+		return p.packDir(ctx, path, w)
 	case strings.HasSuffix(path, ".yaml"):
 		return nil, errors.New("a YAML file is not a charm: give a charm's directory or its .charm file")
 	case info.Mode().IsRegular():
@@ -59,17 +82,22 @@ func copyArchive(ctx context.Context, path string, size int64, w io.Writer) (*Ch
 	return c, err
 }
 
-func packDir(ctx context.Context, dir string, w io.Writer) (*Charm, error) {
+func (p Packer) packDir(ctx context.Context, dir string, w io.Writer) (*Charm, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
+	repo, err := openRepository(dir, p.Warnf)
+	if err != nil {
+		return nil, err
+	}
+	defer repo.root.Close()
 	project, skips := isProject(root), standardIgnores
 	if project {
 		skips = slices.Concat(skips, projectIgnores(root))
 	}
-	ignore, err := readIgnore(root, skips)
+	ignore, err := readIgnore(repo, skips)
 	if err != nil {
 		return nil, err
 	}
@@ -77,11 +105,15 @@ func packDir(ctx context.Context, dir string, w io.Writer) (*Charm, error) {
 	if err := t.addDir(ctx, root, ".", ignore); err != nil {
 		return nil, err
 	}
+	if err := repo.copyLinks(ctx, t, ignore, project); err != nil {
+		return nil, err
+	}
 	if err := t.finish(); err != nil {
 		return nil, err
 	}
 	if project {
-		if err := buildProject(t); err != nil {
+		b := builder{t, repo, pylock.Tools{CacheDir: p.ToolDir, Infof: p.Infof, Warnf: p.Warnf}}
+		if err := b.build(ctx); err != nil {
 			return nil, err
 		}
 	}

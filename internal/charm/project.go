@@ -1,7 +1,7 @@
 package charm
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/plenum-agents/plenum/internal/base/yamldoc"
+	"github.com/plenum-agents/plenum/internal/charm/pylock"
 )
 
 const (
@@ -33,13 +34,18 @@ func isProject(root *os.Root) bool {
 	return has(defaultEntrypoint) && !has("dispatch") && !has("hooks")
 }
 
-// projectIgnores returns patterns for what a developer's tools leave in a project.
-func projectIgnores(root *os.Root) []string {
-	skips := []string{
-		"/venv", ".venv", "__pycache__", "*.pyc", "*.egg-info", "/*.charm", "/tests/",
-		".nox", ".cache", ".*_cache", ".hypothesis", ".coverage", ".direnv", ".idea", ".vscode",
-		".craft", "/parts/", "/stage/", "/prime/",
+var (
+	// toolIgnores are what a developer's tools leave in any Python directory.
+	toolIgnores = []string{
+		"/venv", ".venv", "__pycache__", "*.pyc", "*.egg-info", "/*.charm",
+		".nox", ".cache", ".*_cache", ".hypothesis", ".coverage", ".direnv", ".idea", ".vscode", ".craft",
 	}
+	projectOnlyIgnores = []string{"/tests/", "/parts/", "/stage/", "/prime/"}
+)
+
+// projectIgnores returns patterns for what is in a project and not in its charm.
+func projectIgnores(root *os.Root) []string {
+	skips := slices.Concat(toolIgnores, projectOnlyIgnores)
 	environments, _ := fs.Glob(root.FS(), "*/pyvenv.cfg") // fails only for a bad pattern
 	for _, file := range environments {
 		skips = append(skips, "/"+path.Dir(file))
@@ -47,9 +53,16 @@ func projectIgnores(root *os.Root) []string {
 	return skips
 }
 
-// buildProject turns the project in t into a charm, by adding the files that
-// packing it would.
-func buildProject(t tree) error {
+// builder turns the project in a tree into a charm.
+type builder struct {
+	tree  tree
+	repo  *repository
+	tools pylock.Tools
+}
+
+// build adds the files that packing the project with charmcraft would.
+func (b *builder) build(ctx context.Context) error {
+	t := b.tree
 	doc, err := t.readYAML(projectFile)
 	if err != nil {
 		return err
@@ -60,8 +73,11 @@ func buildProject(t tree) error {
 	if v := doc.Get("extensions"); len(v.Items()) > 0 {
 		v.Failf(machineCharmsOnly)
 	}
+	part, dir, err := b.buildParts(ctx, doc.Get("parts"))
+	if err != nil {
+		return err
+	}
 	checkLibraries(t, doc.Get("charm-libs"))
-	part := charmPart(doc)
 	files := splitProject(t, doc)
 	if err := doc.Err(); err != nil {
 		return err
@@ -74,7 +90,10 @@ func buildProject(t tree) error {
 		t[name] = textEntry(modeFile, string(data))
 	}
 	delete(t, projectFile)
-	return addPython(t, part)
+	if err := b.addPython(ctx, part, dir); err != nil {
+		return err
+	}
+	return t.finish()
 }
 
 var (
@@ -178,34 +197,4 @@ func checkLibraries(t tree, libraries yamldoc.Value) {
 			v.Failf(`%s is missing; run "charmcraft fetch-libs"`, file)
 		}
 	}
-}
-
-// part is the part of charmcraft.yaml that builds the charm's Python code.
-type part struct {
-	yamldoc.Value
-	plugin string
-}
-
-// charmPart returns the part with the charm's Python code, and rejects any part that needs a real build.
-func charmPart(doc yamldoc.Value) part {
-	parts := doc.Get("parts")
-	found := part{parts.Get("charm"), "charm"}
-	for name, v := range parts.Fields() {
-		switch plugin := cmp.Or(v.Get("plugin").Text(), name); plugin {
-		case "nil": // prepares the build machine
-			continue
-		case "dump": // every file of the project is in the charm anyway
-		case "charm", "python", "uv", "poetry":
-			found = part{v, plugin}
-		default:
-			v.Failf("the %q plugin needs a build"+packAdvice, plugin)
-		}
-		if source := v.Get("source"); path.Clean(source.Text()) != "." {
-			source.Failf("a part from anywhere but the project's root needs a build" + packAdvice)
-		}
-		if organize := v.Get("organize"); !organize.IsNull() {
-			organize.Failf("moving files needs a build" + packAdvice)
-		}
-	}
-	return found
 }

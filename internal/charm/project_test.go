@@ -119,36 +119,17 @@ func TestWhatIsGenerated(t *testing.T) {
 
 const (
 	uvProject = `[project]
-dependencies = ["ops~=3.0", "My_Lib"]
-optional-dependencies = {tracing = ["otel"], unused = ["x"]}
-[dependency-groups]
-libs = ["a", {include-group = "more"}]
-more = ["b", {include-group = "libs"}]
-dev = ["pytest"]
+dependencies = ["ops~=3.0", "my-lib"]
 [tool.uv.sources]
 my-lib = {git = "https://example.com/lib"}
-`
-	uvLock = `package = [
-{name = "demo", version = "1", source = {virtual = "."}},
-{name = "ops", version = "3.1.0", source = {registry = "https://example.com/simple"}},
-{name = "a", version = "1", source = {registry = "https://example.com/simple"}},
-{name = "a", version = "2", source = {registry = "https://example.com/simple"}},
-{name = "my-lib", version = "1", source = {git = "https://example.com/lib?subdirectory=py&rev=main#abc"}},
-]`
-	poetryProject = `[tool.poetry.dependencies]
-python = "^3.10"
-ops = {version = "^3", extras = ["tracing", "testing"]}
-spare = {version = "*", optional = true}
 `
 	library = "PYDEPS = [\n  'cosl',  # it's \"new\"\n  \"pydantic[email]>=2\",\n]\nOTHER = ['x']\n"
 )
 
 func TestProjectDependencies(t *testing.T) {
-	const pins = ".plenum-constraints.txt"
 	for name, test := range map[string]struct {
 		source files
 		want   pydeps.Spec
-		pins   string
 	}{
 		"requirements": {
 			source: project("parts: {charm: {charm-binary-python-packages: [psycopg]}}", files{
@@ -178,30 +159,13 @@ func TestProjectDependencies(t *testing.T) {
 			source: project("", files{"pyproject.toml": "[project]\ndependencies = ['ops']"}),
 			want:   pydeps.Spec{Requirements: []string{"ops"}},
 		},
-		"uv": {
-			source: project("parts: {x: {plugin: uv, uv-extras: [tracing], uv-groups: [libs]}}",
-				files{"pyproject.toml": uvProject, "uv.lock": uvLock, "requirements.txt": "stale"}),
-			want: pydeps.Spec{
-				Requirements:    []string{"My_Lib", "a", "b", "ops~=3.0", "otel"},
-				ConstraintFiles: []string{pins}, Inputs: []string{pins},
-			},
-			pins: "my-lib @ git+https://example.com/lib@abc#subdirectory=py\nops==3.1.0\n",
-		},
-		"poetry": {
-			source: project("parts: {poetry: }",
-				files{"pyproject.toml": poetryProject, "poetry.lock": "[[package]]\nname = 'ops'\nversion = '3.1.0'"}),
-			want: pydeps.Spec{
-				Requirements: []string{"ops[tracing,testing]"}, ConstraintFiles: []string{pins}, Inputs: []string{pins},
-			},
-			pins: "ops==3.1.0\n",
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := test.source.deployed(t)
 			var spec pydeps.Spec
 			must(t, json.Unmarshal([]byte(got[pydeps.SpecFile]), &spec))
+			test.want.Version = pydeps.SpecVersion
 			equal(t, spec, test.want)
-			equal(t, got[pins], test.pins)
 		})
 	}
 }
@@ -222,21 +186,18 @@ func TestBrokenProjects(t *testing.T) {
 
 		`the "reactive" plugin needs a build`: project("parts: {charm: {plugin: reactive}}", nil),
 
-		"parts.a.source: a part from anywhere but": project("parts: {a: {plugin: dump, source: ../x}}", nil),
-
 		"lib/charms/my_db/v1/client.py is missing": project("charm-libs: [{lib: my-db.client, version: '1.2'}]", nil),
 
 		"nothing to run: there is no src/charm.py": {"charmcraft.yaml": minimalMeta},
 
 		"requirements.txt:2: more.txt: file does not exist": project("", files{"requirements.txt": "ops\n-r more.txt"}),
 
-		`requirements.txt:1: "../common" points outside the charm`: project("", files{"requirements.txt": "../common"}),
-		"requirements.txt:1: an editable requirement":              project("", files{"requirements.txt": "-e ."}),
+		`requirements.txt:1: "../common" is outside the charm`: project("", files{"requirements.txt": "../common"}),
+		"requirements.txt:1: an editable requirement":          project("", files{"requirements.txt": "-e ."}),
 
 		"pyproject.toml:2: ": project("", files{"pyproject.toml": "[project]\ndependencies = ops"}),
 
-		`"ops" has no single version in poetry.lock`:     project("", files{"pyproject.toml": poetryProject}),
-		`"my-lib" has a source that is not a locked git`: project("", files{"pyproject.toml": uvProject}),
+		`no poetry.lock; run "poetry lock"`: project("", files{"pyproject.toml": "[tool.poetry.dependencies]"}),
 
 		`.jujuignore re-includes "venv"`: project("", files{".jujuignore": "!venv", "venv/x": ""}),
 	} {

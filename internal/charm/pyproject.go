@@ -1,211 +1,216 @@
 package charm
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"net/url"
+	"os"
+	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/plenum-agents/plenum/internal/base/yamldoc"
+	"github.com/plenum-agents/plenum/internal/charm/pydeps"
+	"github.com/plenum-agents/plenum/internal/charm/pylock"
 )
 
-const (
-	pyprojectFile = "pyproject.toml"
-	// pinsFile holds the versions of a lock file, as constraints for pip.
-	pinsFile = ".plenum-constraints.txt"
-)
+const pyprojectFile = "pyproject.toml"
 
-// pyproject is what pyproject.toml says about dependencies. Its "any" values are
-// a string, a table or a list of tables.
+// pyproject is as much of pyproject.toml as it takes to choose the tool that reads it.
 type pyproject struct {
 	Project struct {
-		Dependencies []string
-		Extras       map[string][]string `toml:"optional-dependencies"`
-		Dynamic      []string
+		Dependencies   []string
+		Dynamic        []string
+		RequiresPython string `toml:"requires-python"`
 	}
-	Groups map[string][]any `toml:"dependency-groups"`
-	Tool   struct {
-		UV     struct{ Sources map[string]any }
-		Poetry struct {
-			Dependencies map[string]any
-			Group        map[string]struct{ Dependencies map[string]any }
-		}
-	}
+	Groups      *struct{} `toml:"dependency-groups"`
+	BuildSystem *struct{} `toml:"build-system"`
+	Tool        struct{ UV, Poetry *struct{} }
 }
 
-// lockFile is uv.lock or poetry.lock.
-type lockFile struct {
-	Package []lockedPackage
-}
-
-type lockedPackage struct {
-	Name, Version string
-	Source        struct {
-		Registry, Git           string // uv
-		Type, URL, Subdirectory string // Poetry
-		Commit                  string `toml:"resolved_reference"`
-	}
-}
-
-func (t tree) readTOML(name string, into any) error {
-	text, err := t.readText(name)
+func readPyproject(dir string) (p pyproject, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, pyprojectFile))
 	if err != nil {
-		return err
+		return p, fmt.Errorf("%s: %w", pyprojectFile, errors.Unwrap(err))
 	}
-	err = toml.Unmarshal([]byte(text), into)
+	text, err := yamldoc.Text(pyprojectFile, data)
+	if err != nil {
+		return p, err
+	}
+	err = toml.Unmarshal([]byte(text), &p)
+	name := pyprojectFile
 	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := located.Position()
 		name = fmt.Sprintf("%s:%d", name, line)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "toml: "))
+		return p, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	return nil
+	return p, nil
 }
 
-// addPyproject adds the project's dependencies, at the versions of its lock file.
-func (d *dependencies) addPyproject(extras, groups []string) error {
-	var p pyproject
-	if err := d.tree.readTOML(pyprojectFile, &p); err != nil {
-		return err
-	}
-	pins, err := readPins(d.tree)
+// addPyproject adds the dependencies in pyproject.toml, as the project's own tool gives them.
+func (d *dependencies) addPyproject(ctx context.Context, p part) error {
+	dir := d.repo.abs(d.dir)
+	project, err := readPyproject(dir)
 	if err != nil {
 		return err
 	}
-	requirements, err := p.requirements(extras, groups, pins)
+	var lock pydeps.Lock
+	switch chooseTool(p.plugin, dir, project) {
+	case "poetry":
+		args := poetryArguments(p)
+		if err := p.Err(); err != nil {
+			return err
+		}
+		d.PipArguments = p.Get("poetry-pip-extra-args").Texts()
+		lock, err = d.tools.Poetry(ctx, dir, args)
+	case "uv":
+		request := pylock.UVProject{
+			Dir: dir, Extras: p.Get("uv-extras").Texts(), Groups: p.Get("uv-groups").Texts(),
+			OldestPython: project.oldestPython(),
+		}
+		if project.needsNothing() && request.Extras == nil && request.Groups == nil {
+			return nil // so uv need not be installed
+		}
+		lock, err = d.tools.UV(ctx, request)
+	default:
+		if slices.Contains(project.Project.Dynamic, "dependencies") {
+			return errors.New(pyprojectFile + ": dynamic dependencies need a lock file, or a requirements.txt")
+		}
+		d.Requirements = append(d.Requirements, project.Project.Dependencies...)
+		return nil
+	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", pyprojectFile, err)
+		return err
 	}
-	d.Requirements = append(d.Requirements, requirements...)
-	if len(pins) > 0 {
-		d.tree[pinsFile] = textEntry(modeFile, strings.Join(slices.Sorted(maps.Values(pins)), "\n")+"\n")
-		d.ConstraintFiles = append(d.ConstraintFiles, pinsFile)
-	}
-	return nil
+	return d.addLock(ctx, lock)
 }
 
-func (p *pyproject) requirements(extras, groups []string, pins map[string]string) ([]string, error) {
-	requirements := p.Project.Dependencies
-	poetry := map[string]any{}
-	maps.Copy(poetry, p.Tool.Poetry.Dependencies)
-	delete(poetry, "python")
-	if slices.Contains(p.Project.Dynamic, "dependencies") && len(poetry) == 0 {
-		return nil, errors.New("dynamic dependencies are not supported; list them in requirements.txt")
-	}
-	for _, extra := range extras {
-		more, ok := p.Project.Extras[extra]
-		if !ok {
-			return nil, fmt.Errorf("there is no extra %q", extra)
-		}
-		requirements = append(requirements, more...)
-	}
-	for i := 0; i < len(groups); i++ {
-		items, standard := p.Groups[groups[i]]
-		group, ofPoetry := p.Tool.Poetry.Group[groups[i]]
-		if !standard && !ofPoetry {
-			return nil, fmt.Errorf("there is no dependency group %q", groups[i])
-		}
-		maps.Copy(poetry, group.Dependencies)
-		for _, item := range items {
-			if table, ok := item.(map[string]any); !ok {
-				requirements = append(requirements, fmt.Sprint(item))
-			} else if included := fmt.Sprint(table["include-group"]); !slices.Contains(groups, included) {
-				groups = append(groups, included)
-			}
-		}
-	}
-
-	// pip would take a package that has its own source from the index, where
-	// that name may be someone else's.
-	ownSource := map[string]bool{}
-	for name := range p.Tool.UV.Sources {
-		ownSource[packageName(name)] = true
-	}
-	for _, name := range slices.Sorted(maps.Keys(poetry)) {
-		table, _ := poetry[name].(map[string]any)
-		if table["optional"] == true {
-			continue
-		}
-		if _, locked := pins[packageName(name)]; !locked {
-			return nil, fmt.Errorf(`%q has no single version in poetry.lock; `+
-				`run "poetry lock", or use requirements.txt`, name)
-		}
-		ownSource[packageName(name)] = table["source"] != nil
-		requirements = append(requirements, poetryRequirement(name, table))
-	}
-	for _, requirement := range requirements {
-		if name := packageName(requirement); ownSource[name] && !strings.Contains(pins[name], " @ ") {
-			return nil, fmt.Errorf("%q has a source that is not a locked git repository"+packAdvice, name)
-		}
-	}
-	return requirements, nil
-}
-
-// poetryRequirement returns a Poetry dependency as a requirement with no version, which the lock file supplies.
-func poetryRequirement(name string, table map[string]any) string {
-	if extras, ok := table["extras"].([]any); ok {
-		name += strings.ReplaceAll(fmt.Sprint(extras), " ", ",")
-	}
-	if markers, ok := table["markers"].(string); ok {
-		name += "; " + markers
-	}
-	return name
-}
-
-// readPins returns a constraint for each package in the lock file. A package that is locked
-// at several versions, for several Pythons, is left to pip.
-func readPins(t tree) (map[string]string, error) {
-	var lock lockFile
-	for _, name := range []string{"uv.lock", "poetry.lock"} {
-		if t.has(name) && lock.Package == nil {
-			if err := t.readTOML(name, &lock); err != nil {
-				return nil, err
-			}
-			if name == "uv.lock" {
-				lock.Package = slices.DeleteFunc(lock.Package, func(p lockedPackage) bool {
-					return p.Source.Registry == "" && p.Source.Git == "" // the project itself, or a path
-				})
-			}
-		}
-	}
-	pins, versions := map[string]string{}, map[string]int{}
-	for _, p := range lock.Package {
-		name := packageName(p.Name)
-		versions[name]++
-		pins[name] = p.pin()
-	}
-	maps.DeleteFunc(pins, func(name, pin string) bool { return versions[name] > 1 || pin == "" })
-	return pins, nil
-}
-
-func (p lockedPackage) pin() string {
-	source := p.Source
-	if u, err := url.Parse(source.Git); err == nil && source.Git != "" {
-		source.Type, source.Commit, source.Subdirectory = "git", u.Fragment, u.Query().Get("subdirectory")
-		u.RawQuery, u.Fragment = "", ""
-		source.URL = u.String()
-	}
+// chooseTool returns uv, poetry, or "" for a project that has no lock and no sources of its own.
+func chooseTool(plugin, dir string, project pyproject) string {
 	switch {
-	case source.Type == "" || source.Type == "legacy":
-		return p.Name + "==" + p.Version
-	case source.Type != "git":
-		return ""
-	case source.Subdirectory != "":
-		source.Commit += "#subdirectory=" + source.Subdirectory
+	case plugin == "uv" || plugin == "poetry":
+		return plugin
+	case onDisk(dir, "uv.lock"):
+		return "uv"
+	case onDisk(dir, "poetry.lock") || project.Tool.Poetry != nil:
+		return "poetry"
 	}
-	return fmt.Sprintf("%s @ git+%s@%s", p.Name, source.URL, source.Commit)
+	// A workspace's sources apply to its members, and pip would look for those names on its index.
+	if _, found := findAbove(dir, func(dir string) bool {
+		enclosing, err := readPyproject(dir)
+		return err == nil && (enclosing.Tool.UV != nil || onDisk(dir, "uv.toml"))
+	}); found {
+		return "uv"
+	}
+	return ""
 }
 
-var (
-	requirementName = regexp.MustCompile(`^[\w.-]*`)
-	nameSeparators  = regexp.MustCompile(`[-_.]+`)
-)
+func (p pyproject) needsNothing() bool {
+	return p.Project.Dependencies != nil && len(p.Project.Dependencies) == 0 &&
+		p.Groups == nil && p.BuildSystem == nil && p.Tool.UV == nil
+}
 
-// packageName returns the normalised name that a requirement starts with.
-func packageName(requirement string) string {
-	return strings.ToLower(nameSeparators.ReplaceAllString(requirementName.FindString(requirement), "-"))
+var lowerBound = regexp.MustCompile(`[>~=]=\s*(3\.\d+)`)
+
+func (p pyproject) oldestPython() string {
+	if match := lowerBound.FindStringSubmatch(p.Project.RequiresPython); match != nil {
+		return match[1]
+	}
+	return "3.10" // as on Ubuntu 22.04
+}
+
+var outputOption = regexp.MustCompile(`^(-[ofCP]|--(output|format|directory|project)(=|$))`)
+
+// poetryArguments returns the part's arguments for "poetry export".
+func poetryArguments(p part) (args []string) {
+	for _, group := range p.Get("poetry-with").Texts() {
+		args = append(args, "--with="+group)
+	}
+	extra := p.Get("poetry-export-extra-args")
+	for _, arg := range extra.Texts() {
+		switch {
+		case outputOption.MatchString(arg):
+			extra.Failf("%q changes what is exported or where to"+packAdvice, arg)
+		case arg == "--without-hashes" || arg == "--without-urls" || arg == "--with-credentials":
+			// The packages are the same. Their sources and hashes are always kept, and credentials never.
+		default:
+			args = append(args, arg)
+		}
+	}
+	return args
+}
+
+// addLock adds locked packages, and the files of those that are in the repository.
+func (d *dependencies) addLock(ctx context.Context, lock pydeps.Lock) error {
+	lock.Packages = slices.DeleteFunc(lock.Packages, func(p pydeps.Package) bool {
+		// Installing the project would make each edit of its code a new environment.
+		return len(p.Sources) == 1 && p.Sources[0].Path == d.repo.abs(d.dir) && !d.hasOwnPackage()
+	})
+	var unhashed []string
+	for _, p := range lock.Packages {
+		hashed := p.Sources != nil || p.Hashes != nil
+		for i, source := range p.Sources {
+			if source.Path == "" {
+				hashed = hashed && (source.Hashes != nil || strings.HasPrefix(source.URL, "git+"))
+				continue
+			}
+			name, err := d.repo.resolve(source.Path)
+			if err != nil {
+				return fmt.Errorf("the locked package at %s %w", source.Path, err)
+			}
+			if p.Sources[i].Path, err = filepath.Rel(d.dir, name); err != nil {
+				return err
+			}
+			if err := d.addInput(ctx, name); err != nil {
+				return err
+			}
+		}
+		if !hashed {
+			unhashed = append(unhashed, p.Name)
+		}
+	}
+	if unhashed != nil {
+		d.repo.warnf("the lock has no SHA-2 hashes for %s, so those downloads are not checked",
+			strings.Join(unhashed, ", "))
+	}
+	if len(lock.Packages) > 0 {
+		d.Lock = lock
+	}
+	return nil
+}
+
+// hasOwnPackage reports whether the charm has a Python package that is not on PYTHONPATH.
+func (d *dependencies) hasOwnPackage() bool {
+	return slices.ContainsFunc(d.tree.names(), func(name string) bool {
+		return path.Base(name) == "__init__.py" && !within(name, "src") && !within(name, "lib")
+	})
+}
+
+// asRequirements returns a lock as a requirements file with hashes, if it can be one.
+func asRequirements(lock pydeps.Lock) (string, bool) {
+	var text strings.Builder
+	for _, p := range lock.Packages {
+		hashes := slices.Clone(p.Hashes)
+		for _, source := range p.Sources {
+			if source.Path != "" {
+				return "", false
+			}
+			hashes = append(hashes, source.Hashes...)
+		}
+		if p.Version == "" || hashes == nil {
+			return "", false
+		}
+		text.WriteString(p.Name + "==" + p.Version)
+		if p.Marker != "" {
+			text.WriteString(" ; " + p.Marker)
+		}
+		text.WriteString(" --hash=" + strings.Join(hashes, " --hash=") + "\n")
+	}
+	return text.String(), true
 }

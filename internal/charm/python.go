@@ -2,9 +2,9 @@ package charm
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -13,64 +13,96 @@ import (
 	"github.com/plenum-agents/plenum/internal/charm/pydeps"
 )
 
-// dispatchScript runs the entry point with the interpreter and the packages that
-// [pydeps.Install] has linked into the charm.
+// dispatchScript runs the entry point in the virtual environment that [pydeps.Install] has linked
+// into the charm. An agent that knows only the first version of [pydeps.Spec] links a plain directory.
 const dispatchScript = `#!/bin/sh
 export JUJU_DISPATCH_PATH="${JUJU_DISPATCH_PATH:-$0}"
-export PYTHONPATH="$PWD/lib:$PWD/src:$PWD/venv"
+export PYTHONPATH="$PWD/lib:$PWD/src"
+[ -e venv/pyvenv.cfg ] || %s
 exec venv/bin/python './%s'
 `
 
-// addPython adds dispatch and the list of dependencies to a Python charm.
-func addPython(t tree, p part) error {
+// What dispatch does on such an agent, which can install some charms' dependencies and not others'.
+const (
+	usePlainDirectory = `PYTHONPATH="$PYTHONPATH:$PWD/venv"`
+	askForUpgrade     = `{ echo "this agent cannot install the charm's dependencies; upgrade the model" >&2; exit 1; }`
+)
+
+// lockedRequirementsFile repeats the lock, for such an agent.
+const lockedRequirementsFile = ".plenum-requirements.txt"
+
+// addPython adds dispatch and the list of dependencies to a Python charm, whose part is built in dir.
+func (b *builder) addPython(ctx context.Context, p part, dir string) error {
+	t := b.tree
 	given := p.Get("charm-entrypoint")
 	entrypoint := path.Clean(cmp.Or(given.Text(), defaultEntrypoint))
 	switch {
 	case t.hasFile(entrypoint):
 	case given.IsNull() && (t.has("dispatch") || t.has("hooks")):
-		return p.Err() // a charm in another language
+		if p.name == "" {
+			return p.Err() // a charm in another language
+		}
+		entrypoint = "" // its own scripts use the environment
 	default:
 		return fmt.Errorf("nothing to run: there is no %s, dispatch or hooks directory", entrypoint)
 	}
-	if path.Ext(entrypoint) != ".py" {
+	if entrypoint != "" && path.Ext(entrypoint) != ".py" {
 		given.Failf("expected a Python file" + packAdvice)
 	}
-	if t.has(pydeps.LinkName) {
-		return fmt.Errorf("%s re-includes %q, but that name is reserved for the installed dependencies",
-			ignoreFile, pydeps.LinkName)
-	}
-	deps := dependencies{tree: t, inputs: map[string]bool{}}
-	if err := deps.collect(p); err != nil {
+	deps := dependencies{builder: b, dir: dir, inputs: tree{}}
+	if err := deps.collect(ctx, p); err != nil {
 		return err
 	}
 	if err := p.Err(); err != nil {
 		return err
 	}
-	deps.Inputs = slices.Sorted(maps.Keys(deps.inputs))
+	if entrypoint == "" && len(deps.Requirements)+len(deps.RequirementFiles)+len(deps.Lock.Packages) == 0 {
+		return nil
+	}
+	if t.has(pydeps.LinkName) {
+		return fmt.Errorf("%s re-includes %q, but that name is reserved for the installed dependencies",
+			ignoreFile, pydeps.LinkName)
+	}
+	if err := deps.packInputs(); err != nil {
+		return err
+	}
+	onOldAgent := usePlainDirectory
+	if text, ok := asRequirements(deps.Lock); !ok || deps.Dir != "" {
+		onOldAgent = askForUpgrade
+	} else if text != "" {
+		t[lockedRequirementsFile] = textEntry(modeFile, text)
+		deps.RequirementFiles = []string{lockedRequirementsFile}
+		deps.Inputs = append(deps.Inputs, lockedRequirementsFile)
+	}
+	deps.Version = pydeps.SpecVersion
 	spec, err := json.MarshalIndent(deps.Spec, "", "  ")
 	if err != nil {
 		return err
 	}
 	t[pydeps.SpecFile] = textEntry(modeFile, string(spec)+"\n")
-	if !t.has("dispatch") {
-		script := fmt.Sprintf(dispatchScript, strings.ReplaceAll(entrypoint, "'", `'\''`))
+	if entrypoint != "" && !t.has("dispatch") {
+		script := fmt.Sprintf(dispatchScript, onOldAgent, strings.ReplaceAll(entrypoint, "'", `'\''`))
 		t["dispatch"] = textEntry(modeExecutable, script)
 	}
 	return nil
 }
 
-// dependencies gathers what pip must install for a project.
+// dependencies gathers what must be installed for a project.
 type dependencies struct {
 	pydeps.Spec
-	tree   tree
-	inputs map[string]bool
-	hashed bool // a requirement has a hash, and so pip wants one for all
+	*builder
+	dir     string          // of the charm's own part, in the repository
+	inputs  tree            // the files that pip will read, by their names in the repository
+	scanned map[string]bool // requirements files
+	hashed  bool            // a requirement has a hash, and so pip wants one for all
 }
 
-func (d *dependencies) collect(p part) error {
+func (d *dependencies) collect(ctx context.Context, p part) error {
 	texts := func(keys ...string) (texts []string) {
 		for _, key := range keys {
-			texts = append(texts, p.Get(key).Texts()...)
+			if slices.Contains(pythonKeys[p.plugin], key) {
+				texts = append(texts, p.Get(key).Texts()...)
+			}
 		}
 		return texts
 	}
@@ -79,17 +111,17 @@ func (d *dependencies) collect(p part) error {
 	d.ConstraintFiles = texts("python-constraints")
 
 	usesPyproject := p.plugin == "uv" || p.plugin == "poetry"
-	switch {
+	switch dir := d.repo.abs(d.dir); {
 	case d.RequirementFiles != nil:
-	case !usesPyproject && d.tree.has("requirements.txt"):
+	case !usesPyproject && onDisk(dir, "requirements.txt"):
 		d.RequirementFiles = []string{"requirements.txt"}
-	case usesPyproject || d.tree.has(pyprojectFile):
-		if err := d.addPyproject(texts("uv-extras"), texts("uv-groups", "poetry-with")); err != nil {
+	case usesPyproject || onDisk(dir, pyprojectFile):
+		if err := d.addPyproject(ctx, p); err != nil {
 			return err
 		}
 	}
 	for _, name := range slices.Concat(d.RequirementFiles, d.ConstraintFiles) {
-		if err := d.scanFile(name); err != nil {
+		if err := d.scanFile(ctx, name); err != nil {
 			return err
 		}
 	}
@@ -101,7 +133,7 @@ func (d *dependencies) collect(p part) error {
 	slices.Sort(d.Requirements)
 	d.Requirements = slices.Compact(d.Requirements)
 	for _, requirement := range d.Requirements {
-		if err := d.scanRequirement(requirement); err != nil {
+		if err := d.scanRequirement(ctx, requirement); err != nil {
 			return err
 		}
 	}
@@ -129,77 +161,6 @@ func (d *dependencies) addLibraryDeps() error {
 					d.Requirements = append(d.Requirements, requirement)
 				}
 			}
-		}
-	}
-	return nil
-}
-
-var (
-	pipComment = regexp.MustCompile(`(^|\s)#.*`)
-	pipOption  = regexp.MustCompile(
-		`^(-[rcfe]|--requirement|--constraint|--find-links|--editable)[\s=]*["']?(.*?)["']?$`)
-	// localPackage matches a requirement that is a relative path, and captures the path.
-	localPackage = regexp.MustCompile(`^(?:[^@]*@\s*file:|file:)?` +
-		`(\.[^\s;\[]*|[\w.+-]+(?:/[^\s;\[]*|\.whl|\.tar\.gz|\.zip))` +
-		`(?:[\s;\[]|$)`)
-)
-
-// scanFile records a requirements file as an input, with all that it refers to.
-func (d *dependencies) scanFile(name string) error {
-	name = path.Clean(name)
-	if d.inputs[name] {
-		return nil
-	}
-	text, err := d.tree.readText(name)
-	if err != nil {
-		return err
-	}
-	d.inputs[name] = true
-	for i, line := range strings.Split(text, "\n") {
-		if err := d.scanLine(path.Dir(name), strings.TrimSpace(pipComment.ReplaceAllString(line, ""))); err != nil {
-			return fmt.Errorf("%s:%d: %w", name, i+1, err)
-		}
-	}
-	return nil
-}
-
-func (d *dependencies) scanLine(dir, line string) error {
-	d.hashed = d.hashed || strings.Contains(line, "--hash")
-	match := pipOption.FindStringSubmatch(line)
-	if match == nil {
-		return d.scanRequirement(line)
-	}
-	switch option, target := match[1], match[2]; {
-	case option == "-e" || option == "--editable":
-		return fmt.Errorf("an editable requirement cannot be shared between units; remove %q", option)
-	case strings.Contains(target, "://") || path.IsAbs(target):
-		return nil // not in the project
-	case option == "-f" || option == "--find-links":
-		return d.scanPath(path.Join(dir, target))
-	default:
-		return d.scanFile(path.Join(dir, target))
-	}
-}
-
-func (d *dependencies) scanRequirement(requirement string) error {
-	if match := localPackage.FindStringSubmatch(requirement); match != nil {
-		return d.scanPath(match[1])
-	}
-	return nil
-}
-
-// scanPath records a file, or all files in a directory, as inputs.
-func (d *dependencies) scanPath(given string) error {
-	target, err := d.tree.resolve(given)
-	if err != nil {
-		return fmt.Errorf("%q %w", given, err)
-	}
-	if target != "." && !d.tree.has(target) {
-		return fmt.Errorf("%q is not in the charm", given)
-	}
-	for name := range d.tree {
-		if (target == "." || strings.HasPrefix(name+"/", target+"/")) && d.tree.hasFile(name) {
-			d.inputs[name] = true
 		}
 	}
 	return nil

@@ -50,10 +50,7 @@ func runInstallHook(t *testing.T, source files, unit pydeps.Config) string {
 func TestRealOpsProject(t *testing.T) {
 	for name, dependencies := range map[string]files{
 		"requirements": {"requirements.txt": "\ufeffops==3.1.0\r\n"},
-		"lock file": {
-			"pyproject.toml": "[project]\ndependencies = ['ops>=3']",
-			"uv.lock":        "package = [{name = 'ops', version = '3.1.0', source = {registry = 'index'}}]",
-		},
+		"pyproject":    {"pyproject.toml": "[project]\ndependencies = ['ops==3.1.0']"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := project("config: {options: {port: {type: int}}}\nactions: {restart: {description: x}}",
@@ -91,25 +88,4 @@ func TestRealPipErrors(t *testing.T) {
 	must(t, exec.CommandContext(t.Context(), "python3", "-m", "venv", "--without-pip", bare).Run())
 	t.Setenv("PATH", filepath.Join(bare, "bin")+":"+os.Getenv("PATH"))
 	wantError(t, pydeps.Install(t.Context(), unit), "has no pip; install python3-pip")
-}
-
-func TestRealLockedGitDependency(t *testing.T) {
-	repository := t.TempDir()
-	files{
-		"py/pyproject.toml": "[project]\nname = 'my-lib'\nversion = '1'", "py/my_lib.py": "TEXT = 'locked'",
-	}.writeTo(t, repository)
-	git := exec.CommandContext(t.Context(), "sh", "-c",
-		"git init -q && git add . && "+
-			"git -c user.name=test -c user.email=test@example.com commit -qm test && git rev-parse HEAD")
-	git.Dir = repository
-	commit, err := git.Output()
-	must(t, err)
-
-	url := "file://localhost" + repository + "?subdirectory=py#" + strings.TrimSpace(string(commit))
-	source := project("", files{
-		"src/charm.py":   "import my_lib; print(my_lib.TEXT)",
-		"pyproject.toml": "[project]\ndependencies = ['my-lib']\n[tool.uv.sources]\nmy-lib = {git = 'elsewhere'}",
-		"uv.lock":        "package = [{name = 'my-lib', version = '1', source = {git = '" + url + "'}}]",
-	})
-	equal(t, runInstallHook(t, source, pydeps.Config{CharmDir: t.TempDir(), CacheDir: t.TempDir()}), "locked")
 }

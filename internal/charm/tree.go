@@ -110,6 +110,14 @@ func (t tree) add(name string, e entry) error {
 	return nil
 }
 
+// replace is add for an entry that takes the place of any file or link with its name.
+func (t tree) replace(name string, e entry) error {
+	if t[name].mode != modeDir {
+		delete(t, name)
+	}
+	return t.add(name, e)
+}
+
 var errTooManyEntries = fmt.Errorf("more than the limit of %d files and directories", maxEntries)
 
 func checkName(name string) error {

@@ -25,8 +25,22 @@ func packCharm(ctx context.Context, c console, path string) (packedCharm, error)
 	if err != nil {
 		return packedCharm{}, fmt.Errorf("cannot pack the charm: %w", err)
 	}
-	defer c.Progress("packing " + path).Stop()
-	declared, err := charm.Pack(ctx, path, archive)
+	// Messages wait until the progress line is gone.
+	var messages []string
+	progress := c.Progress("packing " + path)
+	declared, err := charm.Packer{
+		Warnf: func(format string, args ...any) {
+			messages = append(messages, "WARNING "+fmt.Sprintf(format, args...))
+		},
+		Infof: func(format string, args ...any) {
+			messages = append(messages, fmt.Sprintf(format, args...))
+			progress.Set(fmt.Sprintf(format, args...))
+		},
+	}.Pack(ctx, path, archive)
+	progress.Stop()
+	for _, message := range messages {
+		c.Infof("%s", message)
+	}
 	if err != nil {
 		return packedCharm{}, errors.Join(err, archive.Close())
 	}

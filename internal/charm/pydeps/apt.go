@@ -30,9 +30,7 @@ func aptInstallPip(ctx context.Context, cfg Config) error {
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
 	}
-	if cfg.Logf != nil {
-		cfg.Logf("installing python3-pip with apt")
-	}
+	cfg.logf("installing python3-pip with apt")
 	env := append([]string{"DEBIAN_FRONTEND=noninteractive"}, cfg.Env...)
 	if _, err := run(ctx, "/", env, "apt-get", "-qq", "update"); err != nil {
 		return fmt.Errorf("apt-get update failed: %w", err)

@@ -22,7 +22,7 @@ if [ "$1" = -I ]; then
 	exit
 fi
 echo pip >>"$CALLS"
-target=${4#--target=}
+target=$2
 mkdir "$target" && cp requirements.txt "$target/installed" && eval "$FAULT"
 `
 
@@ -168,12 +168,14 @@ func TestAfterACrash(t *testing.T) {
 	m.must(err)
 
 	// The entry was never finished, and an earlier charm left its own venv.
-	m.must(os.Rename(entry, entry+".work"))
+	unfinished, err := os.Readlink(entry)
+	m.must(err)
+	m.must(os.Remove(entry))
 	m.must(os.Remove(venv))
 	m.must(os.MkdirAll(filepath.Join(venv, "bin"), 0o755))
 	m.wantInstalled(unit, "ops")
 	m.wantCalls("probe pip pip")
-	if _, err := os.Stat(entry + ".work"); err == nil {
+	if _, err := os.Stat(unfinished); err == nil {
 		t.Error("the unfinished entry is still there")
 	}
 }

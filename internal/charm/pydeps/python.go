@@ -68,39 +68,6 @@ func stamp(path string) string {
 	return fmt.Sprintf("%s %d %d", resolved, info.Size(), info.ModTime().UnixNano())
 }
 
-// runPip installs spec into the directory target.
-func runPip(ctx context.Context, cfg Config, spec Spec, python interpreter, target string) error {
-	// With "-m pip", a module in the charm could stand in for pip or its imports.
-	const pip = `import runpy, sys; sys.path = [p for p in sys.path if p]; ` +
-		`runpy.run_module("pip", run_name="__main__", alter_sys=True)`
-	args := []string{
-		"-c", pip, "install", "--target=" + target,
-		"--compile", "--no-user", "--no-input", "--disable-pip-version-check",
-	}
-	for _, file := range spec.RequirementFiles {
-		args = append(args, "--requirement="+file)
-	}
-	for _, file := range spec.ConstraintFiles {
-		args = append(args, "--constraint="+file)
-	}
-	args = append(append(args, "--"), spec.Requirements...)
-	// Temporary files go beside the target, and are removed with it after a crash.
-	env := append([]string{"PIP_REQUIRE_VIRTUALENV=false", "TMPDIR=" + filepath.Dir(target)}, cfg.Env...)
-
-	if cfg.Logf != nil {
-		cfg.Logf("installing Python dependencies with %s", python.Executable)
-	}
-	output, err := run(ctx, cfg.CharmDir, env, python.Executable, args...)
-	switch {
-	case err == nil:
-		return nil
-	case strings.HasSuffix(lastLines(output, 1), "No module named pip"):
-		return missingError(python.Executable + " has no pip; install python3-pip")
-	default:
-		return fmt.Errorf("pip failed: %w", err)
-	}
-}
-
 // run returns the end of a command's output, which is also in its error.
 func run(ctx context.Context, dir string, env []string, command string, args ...string) (string, error) {
 	var output tail
