@@ -34,6 +34,9 @@ type Candidate struct {
 	Version   string          `json:"version"` // of the source, which wrote the records
 	Provider  provider.Config `json:"provider"`
 	Instances []string        `json:"instances"`
+
+	// Source is the controller that the model leaves. The target asks it before a user ends the migration there.
+	Source Controller `json:"source,omitzero"`
 }
 
 // Plan reads the model's latest migration.

@@ -53,6 +53,7 @@ Without -m or -c, $JUJU_MODEL and $JUJU_CONTROLLER choose what a command acts on
 		addModelCommand(),
 		bootstrapCommand(),
 		createBackupCommand(),
+		completeMigrationCommand(),
 		completionCommand(),
 		destroyControllerCommand(),
 		destroyModelCommand(),

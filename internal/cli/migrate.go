@@ -39,7 +39,7 @@ fails before SUCCESS, the migration is aborted and the model stays where it was.
 
 The controllers must have the same version and cloud, and the target must have no model of
 the same name. If this command is interrupted, the migration continues; run the command again
-to follow it.`,
+to follow it. If the source is lost on the way, see complete-migration.`,
 		Example: `  plenum migrate shop new --dry-run
   plenum migrate old:shop new`,
 		Args: argCount(2, 2),
@@ -54,15 +54,20 @@ to follow it.`,
 		} else if *timeout <= 0 {
 			return errors.New("--timeout must be positive")
 		}
-		m, err := consoleOf(cmd).findModel(ctx, args[0])
+		target, err := consoleOf(cmd).findController(args[1])
 		if err != nil {
 			return err
 		}
-		target, err := m.findController(args[1])
+		defer target.Disconnect()
+		m, err := findMigrant(ctx, args[0], target)
 		if err != nil {
 			return err
 		}
 		to := target.Controller
+		if m.Controller.UUID == to.UUID && hasArrived(ctx, target, m.ModelUUID) {
+			m.Infof("Model %q has already moved to %q.", m.ModelName, to.Name)
+			return nil
+		}
 		err = migrate(ctx, m, params.MigrateArgs{
 			ModelUUID: m.ModelUUID, Password: to.Password, Timeout: *timeout, DryRun: *dryRun,
 			Target: api.Controller{UUID: to.UUID, Name: to.Name, Addresses: to.Addresses, CACert: to.CACert},
@@ -73,6 +78,36 @@ to follow it.`,
 		return nil
 	}
 	return cmd
+}
+
+// findMigrant returns a session with the model to migrate. If the source has no model of that name, an earlier run
+// may have moved the model, so the session gets the UUID that the name has on the target.
+func findMigrant(ctx context.Context, fullName string, target *session) (*session, error) {
+	m, err := target.findModel(ctx, fullName)
+	if err == nil {
+		source := m.controllerSession()
+		defer source.Disconnect()
+		err = m.withAdvice(ctx, m.RefreshUUID(ctx, source))
+	}
+	switch {
+	case errors.Is(err, rpc.ModelNotFound):
+		if moved, _ := client.ListModels(ctx, target); moved[m.ModelName] != "" { // on a failure, err stands
+			m.ModelUUID = moved[m.ModelName]
+			return m, nil
+		}
+	case client.IsOutage(err):
+		arriving, _ := describeArrivals(ctx, target) // only for advice
+		if i := slices.IndexFunc(arriving, func(a params.ModelInfo) bool { return a.Name == m.ModelName }); i >= 0 {
+			err = fmt.Errorf("%w\nThe model is arriving at %q; %s", err, target.Controller.Name, arriving[i].Status.Info)
+		}
+	}
+	return m, err
+}
+
+// hasArrived reports whether the model came to its controller by a migration, and has not begun another since.
+func hasArrived(ctx context.Context, controller *session, uuid string) bool {
+	latest, err := client.Call(ctx, controller, params.WatchMigration, rpc.Box[string]{Value: uuid})
+	return err == nil && latest.Value.ID > 0 && len(latest.Value.Phases) == 0
 }
 
 func migrate(ctx context.Context, m *session, args params.MigrateArgs) error {
@@ -102,14 +137,14 @@ func migrate(ctx context.Context, m *session, args params.MigrateArgs) error {
 	return recordMove(m, args.Target.Name)
 }
 
-// startMigration asks the source to migrate a model, and retries while hooks are still running.
+// startMigration asks the source to migrate a model, and retries while hooks run or the source restarts.
 func startMigration(ctx context.Context, source *session, args params.MigrateArgs) (id int, err error) {
 	const retryDelay = 250 * time.Millisecond
 	progress := source.Progress("checking both controllers")
 	defer progress.Stop()
 	for deadline := time.Now().Add(args.Timeout); ; {
 		started, err := client.Call(ctx, source, params.Migrate, args)
-		if !errors.Is(err, rpc.TryAgain) || time.Now().After(deadline) {
+		if !client.IsOutage(err) || time.Now().After(deadline) {
 			return started.Value, err
 		}
 		progress.Set("waiting for " + err.Error())

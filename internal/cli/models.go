@@ -109,15 +109,24 @@ func modelsCommand() *cobra.Command {
 		Use:     "models",
 		Aliases: []string{"list-models"},
 		Short:   "List a controller's models",
-		Long:    "List a controller's models. The current model is marked with *.",
+		Long:    "List a controller's models, and any that are migrating to it. The current model is marked with *.",
 		Example: "  plenum models\n  plenum models -c ci --format json",
 		Args:    argCount(0, 0),
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
+		arriving, err := describeArrivals(ctx, c) // first, so that a model that is activated meanwhile is not missed
+		if err != nil {
+			return err
+		}
 		models, err := describeModels(ctx, c)
 		if err != nil {
 			return err
+		}
+		for _, m := range arriving {
+			if !slices.ContainsFunc(models, func(own params.ModelInfo) bool { return own.UUID == m.UUID }) {
+				models = append(models, m)
+			}
 		}
 		shown := struct {
 			Models  []shownModelInfo `json:"models"`

@@ -55,6 +55,11 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 			return err
 		}
 	}
+	if err != nil && cfg.Lease == "" {
+		if findErr := findMovedModel(ctx, cfg.Agent); findErr != nil {
+			return errors.Join(err, findErr)
+		}
+	}
 	if err != nil {
 		return err
 	}

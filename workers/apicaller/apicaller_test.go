@@ -4,15 +4,19 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/provider/providertest"
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/workers/apicaller"
+	"github.com/plenum-agents/plenum/workers/internal/pendingmove"
 	"github.com/plenum-agents/plenum/workers/internal/workertest"
 )
 
@@ -99,4 +103,37 @@ func TestOnlyTheRightPasswordLearnsOfDeath(t *testing.T) {
 	wantError(t, a.Change(func(c *agent.Config) { c.Password, c.OldPassword = "wrong", "wrong too" }), nil)
 	wantError(t, refusal(t, restart(t, a)), api.ErrUnauthorized)
 	workertest.Want(t, "the password after a refusal", restart(t, a).Agent.Config().Password, "wrong")
+}
+
+func TestAgentMovesOnlyToATargetThatRunsItsModel(t *testing.T) {
+	source, target := controllertest.On(t, &providertest.Fake{}), controllertest.On(t, &providertest.Fake{})
+	source = source.NewModel(t)
+	a, ctx := source.NewAgent(source.Deploy("app", 1)[0]), t.Context()
+	wantError(t, refusal(t, restart(t, a)), apicaller.ErrChangedPassword)
+	arrival := api.Arrival{ModelUUID: source.Model.UUID, MigrationID: source.StartMigration(target, 0)}
+	source.SetPhase(api.PhaseImport)
+	plan, planErr := source.Model.MigrationPlan()
+	batch, exportErr := source.Model.Export("")
+	plan.Model.Instances = nil // no cloud has started them
+	wantError(t, errors.Join(planErr, exportErr), nil)
+	wantError(t, target.State.BeginImport(ctx, arrival, plan.Model), nil)
+	wantError(t, target.State.Import(ctx, arrival, batch), nil)
+
+	// A damaged record does not keep the agent from its source.
+	record := filepath.Join(a.Dir(), "migration-target.json")
+	wantError(t, os.WriteFile(record, make([]byte, 10), 0o600), nil)
+	_, w := workertest.Provide(t, apicaller.Run, restart(t, a))
+	source.StopAPI()
+	wantError(t, w.Wait(), api.ErrConnectionLost)
+	if err := refusal(t, restart(t, a)); !strings.Contains(err.Error(), record) {
+		t.Errorf("with a damaged record, got %v", err)
+	}
+
+	wantError(t, pendingmove.Save(a, target.Location()), nil)
+	_ = refusal(t, restart(t, a))
+	workertest.Want(t, "the CA while the model is frozen", restart(t, a).Agent.Config().CACert, source.CACert)
+
+	wantError(t, target.State.Activate(ctx, arrival), nil)
+	_ = refusal(t, restart(t, a))
+	workertest.Provide(t, apicaller.Run, restart(t, a))
 }

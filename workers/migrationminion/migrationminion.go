@@ -16,6 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/workers/apicaller"
+	"github.com/plenum-agents/plenum/workers/internal/pendingmove"
 )
 
 // A login to the target is retried for about three seconds, so that one lost packet does not abort a migration.
@@ -69,6 +70,9 @@ func Run(ctx context.Context, cfg Config) error {
 
 func handlePhase(ctx context.Context, cfg Config, migration api.Migration) error {
 	if !migration.Phase.LockedDown() {
+		if err := pendingmove.Forget(cfg.Agent); err != nil {
+			return err
+		}
 		return cfg.Guard.Unlock()
 	}
 	if err := cfg.Guard.Lockdown(ctx); err != nil {
@@ -108,6 +112,9 @@ func validate(ctx context.Context, cfg Config, target api.Controller) error {
 		return err
 	}
 	defer conn.Close()
+	if err := pendingmove.Save(cfg.Agent, target); err != nil {
+		return fmt.Errorf("cannot record the target: %w", err)
+	}
 	if err := wrench.At(ctx, "migration-validate"); err != nil {
 		return err
 	}

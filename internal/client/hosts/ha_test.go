@@ -13,7 +13,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-// serveNodes has the fake controller keep a list of nodes. The first ones are voters, which are up or down as given.
+// serveNodes has the fake controller keep a list of nodes as the first release does, with no hosts. The first nodes
+// are voters, which are up or down as given.
 func (f fixture) serveNodes(up ...bool) {
 	var nodes []params.NodeStatus
 	next := 0
@@ -103,4 +104,43 @@ func TestEnableHAChecksBeforeItChangesAnything(t *testing.T) {
 	}
 	f.wantCommands()
 	f.wantVoters(s, "0")
+}
+
+// The controller has a node on each of the hosts a, b and c. Node 1 was on c too, and nodes 2 and 3 are not
+// uninstalled yet. This client's files know none of that.
+func TestEnableHACarriesOnFromTheControllersRecord(t *testing.T) {
+	f := newFixture(t)
+	s := f.bootstrap("manual/a.invalid")
+	cluster := params.Cluster{Size: 3, LastID: 5, Hosts: []params.NodeHost{
+		{ID: "0", SSH: "a.invalid"}, {ID: "1", SSH: "old@c.invalid", Address: "c"},
+		{ID: "2", SSH: "d.invalid", Address: "d"}, {ID: "3", Hostname: "elsewhere.invalid", Dir: "/no/such/node"},
+		{ID: "4", SSH: "b.invalid", Address: "b"}, {ID: "5", SSH: "c.invalid", Address: "c"},
+	}}
+	for _, id := range []string{"0", "4", "5"} {
+		node := params.Node{ID: id, Addresses: []string{f.fake.Address}, Voter: true}
+		cluster.Nodes = append(cluster.Nodes, params.NodeStatus{Node: node, Up: true})
+	}
+	clienttest.Handle(f.fake, params.GetCluster, func(rpc.None) (params.Cluster, error) { return cluster, nil })
+	clienttest.Answer(f.fake, params.InviteNode, params.Invitation{}, nil)
+	clienttest.Answer(f.fake, params.ResizeCluster, rpc.None{}, nil)
+	clienttest.Handle(f.fake, params.ForgetNodeHost, func(id rpc.Box[string]) (rpc.None, error) {
+		cluster.Hosts = slices.DeleteFunc(cluster.Hosts, func(h params.NodeHost) bool { return h.ID == id.Value })
+		return rpc.None{}, nil
+	})
+
+	opts := hosts.HAOptions{Replace: []string{"2"}, To: []string{"b.invalid", "new@c.invalid"}}
+	f.must(hosts.EnableHA(t.Context(), s, opts))
+	f.wantCommands("ssh uninstall") // only on d
+	f.wantReport("Node 2 has already been removed")
+	f.wantReport("node 3 was started on elsewhere.invalid")
+	var known []string
+	for _, n := range f.record().Nodes() {
+		known = append(known, n.ID+" "+n.Host.String())
+	}
+	f.same(known, []string{"0 a.invalid", "4 b.invalid", "5 c.invalid"})
+
+	cluster.Hosts[2] = params.NodeHost{ID: "5", Hostname: "elsewhere.invalid", Dir: "/no/such/node"}
+	s.Controller.HANodes = s.Controller.HANodes[:2]
+	f.wantError(hosts.DestroyController(t.Context(), s, hosts.DestroyOptions{}), "node 5 was started on elsewhere")
+	f.wantCommands()
 }

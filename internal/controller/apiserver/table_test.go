@@ -65,6 +65,7 @@ var access = []struct{ who, facade, what string }{
 	{"user", "Plenum", `AdmitNode AwaitAction ControllerUpgrade DescribeModel InviteNode ListNodes Migrate
 		ModelUpgrade PromoteNode RemoveNode Traits UpgradeController UpgradeModel Wait WatchMigration WatchRemoval`},
 	{"user", "Plenum", "ForgetNodeHost GetCluster RecordNodeHosts ResizeCluster"},
+	{"user", "Plenum", "CompleteArrival DiscardArrival ListArrivals"},
 	{"user", "Resources", "AddPendingResources ListResources"},
 	{"user", "Secrets", "CreateSecrets GrantSecret ListSecrets RemoveSecrets RevokeSecret UpdateSecrets"},
 

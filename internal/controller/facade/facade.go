@@ -98,7 +98,7 @@ var methods = func() table {
 		addMachineManager, addModelManager, addUndertaker,
 		addUpgrades,
 		addAllWatcher, addLibjuju, addBundle,
-		addMigration,
+		addMigration, addArrivals,
 		addNodes,
 	} {
 		add(t)

@@ -42,7 +42,17 @@ func watchMigration(
 }
 
 func migrationPlan(_ context.Context, s *Session, _ rpc.None) (api.MigrationPlan, error) {
-	return s.Model.MigrationPlan()
+	plan, err := s.Model.MigrationPlan()
+	if err != nil {
+		return plan, err
+	}
+	source := &plan.Model.Source
+	source.CACert = s.CACert
+	if source.UUID, err = s.State.UUID(); err != nil {
+		return plan, err
+	}
+	source.Addresses, err = s.State.Addresses()
+	return plan, err
 }
 
 func exportBatch(_ context.Context, s *Session, from string) (api.Batch, error) {
@@ -86,6 +96,18 @@ func withWrench[P any](point string, call handlerNoResult[P]) handlerNoResult[P]
 }
 
 func migrate(ctx context.Context, s *Session, args params.MigrateArgs) (id rpc.Box[int], err error) {
+	id, err = startOrJoinMigration(ctx, s, args)
+	if !errors.Is(err, rpc.ModelNotFound) {
+		return id, err
+	}
+	id.Value, err = s.State.FinishedMigration(args.ModelUUID, args.Target.UUID)
+	if err == nil && args.DryRun {
+		return id, refuse("the model has already moved there")
+	}
+	return id, err
+}
+
+func startOrJoinMigration(ctx context.Context, s *Session, args params.MigrateArgs) (id rpc.Box[int], err error) {
 	if err := s.validateMigrateArgs(args); err != nil {
 		return id, err
 	}
@@ -113,6 +135,9 @@ func migrate(ctx context.Context, s *Session, args params.MigrateArgs) (id rpc.B
 		return id, nil
 	}
 	id.Value, err = writeWithResult(ctx, s, func(t *state.Txn) (int, error) {
+		if now := t.Migration(); now.Phase.LockedDown() && now.Target.UUID == args.Target.UUID {
+			return now.ID, nil // another client began it during the checks
+		}
 		if err := errors.Join(t.CheckMovable(s.connected), t.CheckNoHook()); err != nil {
 			return 0, err
 		}

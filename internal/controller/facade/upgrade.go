@@ -46,7 +46,7 @@ func upgradeModel(t *state.Txn, args params.UpgradeModelArgs) (params.Upgrade, e
 var servedWhileUpgrading = []rpc.Name{
 	rpc.Name(params.Ping), rpc.Name(params.ListModels), rpc.Name(params.GetFullStatus),
 	rpc.Name(params.UpgradeController), rpc.Name(params.ControllerUpgrade), rpc.Name(params.ModelUpgrade),
-	rpc.Name(params.ListNodes), rpc.Name(params.GetCluster),
+	rpc.Name(params.ListNodes), rpc.Name(params.GetCluster), rpc.Name(params.ListArrivals),
 }
 
 // CheckUpgraded returns an error while the controller has upgrade steps to run.

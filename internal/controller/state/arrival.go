@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,31 @@ var arrivals = store.NewKind[arrivalDoc]("arrival")
 type arrivalDoc struct {
 	Name        string `json:"name"`
 	MigrationID int    `json:"migration-id"`
+
+	Source api.Controller `json:"source,omitzero"`
+}
+
+// Arrivals returns the models that are being imported.
+func (c *Controller) Arrivals() (list []params.ArrivingModel, err error) {
+	err = c.records.View(func(r *store.Reader) error {
+		for uuid, doc := range arrivals.All(r) {
+			list = append(list, params.ArrivingModel{
+				Arrival: api.Arrival{ModelUUID: uuid, MigrationID: doc.MigrationID}, Name: doc.Name, Source: doc.Source,
+			})
+		}
+		return nil
+	})
+	for i, arrival := range list {
+		// The model's own record arrives last, so a model that can be read is whole.
+		counts, err := Read(c.model(arrival.ModelUUID), func(v View) ([]params.ModelCount, error) {
+			return v.Info(func(string) bool { return false }).Counts, nil
+		})
+		if err != nil && !errors.Is(err, rpc.ModelNotFound) {
+			return nil, err
+		}
+		list[i].Whole, list[i].Counts = err == nil, counts
+	}
+	return list, err
 }
 
 // CheckCandidate returns an error if this controller cannot be the target of the model's migration.
@@ -64,7 +90,7 @@ func checkNameFree(r *store.Reader, cfg provider.Config) error {
 func checkNoArrival(r *store.Reader, name, uuid string) error {
 	for other, arrival := range arrivals.All(r) {
 		if arrival.Name == name && other != uuid {
-			return invalid("another model called %q is being migrated to this controller", name)
+			return invalid(`another model called %q is being migrated to this controller; see "plenum models"`, name)
 		}
 	}
 	return nil
@@ -101,7 +127,9 @@ func (c *Controller) BeginImport(ctx context.Context, a api.Arrival, model api.C
 		if arrivals.Value(r, a.ModelUUID).MigrationID > a.MigrationID {
 			return invalid("a later migration of the model has begun")
 		}
-		arrivals.Put(w, a.ModelUUID, arrivalDoc{Name: model.Provider.ModelName, MigrationID: a.MigrationID})
+		arrivals.Put(w, a.ModelUUID, arrivalDoc{
+			Name: model.Provider.ModelName, MigrationID: a.MigrationID, Source: model.Source,
+		})
 		w.Drop(c.model(a.ModelUUID).records)
 		return checkNameFree(r, model.Provider)
 	})

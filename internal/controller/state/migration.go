@@ -71,6 +71,8 @@ func (v View) CheckMovable(connected Presence) error {
 	switch migration := v.Migration(); {
 	case m.Name == ControllerModel:
 		return invalid("the controller's own model cannot be migrated")
+	case migration.Phase == api.PhaseAbort:
+		return &rpc.Error{Code: rpc.TryAgain, Message: "an earlier migration is being aborted"}
 	case !migration.Phase.Inactive():
 		return invalid("the model is already migrating to %q", migration.Target.Name)
 	case m.AgentVersion != version.Current:
@@ -270,6 +272,18 @@ func (c *Controller) departure(uuid string) (gone *departure, err error) {
 		err = rpc.ModelNotFound
 	}
 	return gone, err
+}
+
+// FinishedMigration returns the ID of the migration that took a model from here to the given controller.
+func (c *Controller) FinishedMigration(modelUUID, targetUUID string) (id int, err error) {
+	gone, err := c.departure(modelUUID)
+	if err != nil {
+		return 0, err
+	}
+	if gone.To.UUID != targetUUID {
+		return 0, invalid("the model has moved to the controller %q", gone.To.Name)
+	}
+	return gone.Progress.ID, nil
 }
 
 // WatchMigrationProgress watches [View.MigrationProgress]. For a model that has migrated away, it returns the

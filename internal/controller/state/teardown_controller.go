@@ -21,6 +21,7 @@ type escalationDoc struct {
 // AllowForce lets [Controller.EscalateTeardown] use force on the dying models. A later call replaces the time.
 func (c *Controller) AllowForce(ctx context.Context, at time.Time) error {
 	return c.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+		w.MarkRemoval()
 		escalations.Edit(w, singleton, func(doc *escalationDoc) { doc.ForceAt = at })
 		return nil
 	})
@@ -90,6 +91,7 @@ func (v View) reasonToForce(timeIsUp bool, connected Presence) string {
 // force records the reason first, because the model may be gone soon after it is forced.
 func (m *Model) force(ctx context.Context, reason string) error {
 	err := m.controller.records.Update(ctx, func(_ *store.Reader, w *store.Writer) error {
+		w.MarkRemoval()
 		escalations.Edit(w, singleton, func(doc *escalationDoc) {
 			if doc.Reasons == nil {
 				doc.Reasons = map[string]string{}

@@ -2,13 +2,11 @@ package e2e_test
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/plenum-agents/plenum/agent"
@@ -198,12 +196,7 @@ func (h *haTest) upgrade() {
 }
 
 // stop ends a node and its parent, as a reboot would.
-func (h *haTest) stop(name string) {
-	parent, _, err := supervisor.Parent(h.Agent(name).DataDir)
-	if err := errors.Join(err, parent.Signal(syscall.SIGTERM), parent.Wait(h.t.Context())); err != nil {
-		h.t.Fatal(err)
-	}
-}
+func (h *haTest) stop(name string) { stopForGood(h.t, h.Agent(name).DataDir) }
 
 func (h *haTest) loseQuorum() {
 	backup := filepath.Join(h.Scratch, "backup.zip")

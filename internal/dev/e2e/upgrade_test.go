@@ -114,8 +114,18 @@ func (u *upgradeTest) failedStepHoldsTheController() {
 	awaitOutput(u.t, u.Controller, []string{"engine", "why", "model", "migration-fortress"},
 		"gate upgrade-steps-gate is shut")
 
+	// The retry loses its client twice, and the controller crashes before it has upgraded its own model.
+	dir, retry := u.Agent("controller").DataDir, []string{"upgrade-controller", "--agent-binary", u.next}
+	fault = e2etest.Wrench(u.t, dir, "upgrade-steps-controller", "hold")
+	killClientAt(u.t, u.Controller, "after-UpgradeController.2", retry...)
+	killClientAt(u.t, u.Controller, "after-ControllerUpgrade", retry...)
+	crash := e2etest.Wrench(u.t, dir, "upgrade-controller-model", "crash")
 	fault.Remove()
-	u.Do("upgrade-controller", "--agent-binary", u.next)
+	crash.AwaitReached()
+	awaitOutput(u.t, u.Controller, []string{"show-upgrade", "-m", "controller"},
+		"Model controller, version "+nextVersion+": done")
+	wantMessage(u.t, u.Controller, "already runs version "+nextVersion, retry...)
+	u.Wait()
 	u.wantStates(params.UpgradeDone, params.UpgradeDone)
 	u.wantVersion("0", version.Current)
 }
@@ -189,8 +199,10 @@ func (u *upgradeTest) failedStepHoldsTheHooks() {
 }
 
 func (u *upgradeTest) absentAgentCatchesUp() {
+	killClientAt(u.t, u.Controller, "after-UpgradeModel", "upgrade-model")
 	u.resumeAbsent()
 	u.Wait()
+	wantMessage(u.t, u.Controller, "runs version "+nextVersion, "upgrade-model")
 	u.wantStates(params.UpgradeDone, params.UpgradeDone)
 	u.wantVersion("1", nextVersion)
 	for _, unit := range []string{"app/0", "app/1", "app/2"} {

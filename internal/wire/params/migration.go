@@ -10,7 +10,8 @@ import (
 // Migrations, on the socket of the controller that the model leaves.
 var (
 	// Migrate begins a migration and returns its ID. If a migration to the same controller is already under way, it
-	// returns that migration's ID. It fails with TryAgain while a hook is running.
+	// returns that migration's ID, as it does if the model has already moved there. It fails with TryAgain while a hook
+	// is running, or while an earlier migration is being aborted.
 	Migrate = rpc.Method[MigrateArgs, rpc.Box[int]]{Facade: "Plenum", Version: 1, Method: "Migrate"}
 
 	// WatchMigration takes a model's UUID, and replies once the progress differs from the given digest.
@@ -18,6 +19,28 @@ var (
 		Facade: "Plenum", Version: 1, Method: "WatchMigration",
 	}
 )
+
+// Migrations, on the socket of the controller that the model goes to. CompleteArrival and DiscardArrival are for a
+// migration whose source is lost, and are safe to repeat.
+var (
+	ListArrivals    = rpc.Method[rpc.None, Arrivals]{Facade: "Plenum", Version: 1, Method: "ListArrivals"}
+	CompleteArrival = rpc.Method[api.Arrival, rpc.None]{Facade: "Plenum", Version: 1, Method: "CompleteArrival"}
+	DiscardArrival  = rpc.Method[api.Arrival, rpc.None]{Facade: "Plenum", Version: 1, Method: "DiscardArrival"}
+)
+
+// Arrivals are the models that are being migrated to a controller, and that it does not run yet.
+type Arrivals struct {
+	Models []ArrivingModel `json:"models"`
+}
+
+// ArrivingModel is a model that its source has not handed over yet.
+type ArrivingModel struct {
+	api.Arrival
+	Name   string         `json:"name"`
+	Source api.Controller `json:"source,omitzero"`  // a source of the first release leaves it out
+	Whole  bool           `json:"whole"`            // all its records have arrived
+	Counts []ModelCount   `json:"counts,omitempty"` // set once it is whole
+}
 
 // MigrateArgs says where a model is to go.
 type MigrateArgs struct {
