@@ -21,6 +21,10 @@ import (
 
 const maxBacklog = 100_000
 
+var logParameters = []string{
+	"backlog", "replay", "noTail", "level", "includeEntity", "excludeEntity", "includeModule", "excludeModule",
+}
+
 // logQuery is the query of a log stream; see params.LogMessage.
 type logQuery struct {
 	url.Values
@@ -30,6 +34,11 @@ type logQuery struct {
 }
 
 func parseLogQuery(values url.Values) (q logQuery, err error) {
+	for key := range values {
+		if !slices.Contains(logParameters, key) {
+			return q, fmt.Errorf("%w: the parameter %q of the log is not supported", rpc.BadRequest, key)
+		}
+	}
 	q = logQuery{Values: values, replay: values.Get("replay") == "true", follow: values.Get("noTail") != "true"}
 	if text := values.Get("backlog"); text != "" {
 		if q.backlog, err = strconv.Atoi(text); err != nil || q.backlog < 0 || q.backlog > maxBacklog {

@@ -2,6 +2,7 @@ package facade
 
 import (
 	"context"
+	"errors"
 
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -37,8 +38,22 @@ func userWriteEach[P, I any](
 func writeEach[I any](ctx context.Context, s *Session, items []I, edit func(*state.Txn, I) error) params.Outcomes {
 	return resultsOf(items, func(item I) params.Outcome {
 		_, err := writeWithResult(ctx, s, func(t *state.Txn) (rpc.None, error) { return rpc.None{}, edit(t, item) })
+		if errors.Is(err, errDryRun) {
+			err = nil
+		}
 		return params.OutcomeOf(err)
 	})
+}
+
+var errDryRun = errors.New("dry run")
+
+// discardIf returns the error for an edit of writeEach that has ended with err. A dry run makes all the checks of the
+// real change, and then discards its writes.
+func discardIf(dryRun bool, err error) error {
+	if dryRun && err == nil {
+		return errDryRun
+	}
+	return err
 }
 
 // resultsOf returns the answer to each item, in order.

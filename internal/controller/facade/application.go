@@ -20,11 +20,9 @@ func addApplication(t table) {
 	userWriteEach(t, params.UnsetConfigs, configChanges, changeConfig)
 	userWriteEach(t, params.DestroyUnit,
 		func(a params.DestroyUnitArgs) []params.DestroyUnitArg { return a.Units }, destroyUnit)
-	handle(t, params.DestroyApplication, modelUser, destroyApplications)
+	userWriteEach(t, params.DestroyApplication, applicationsToDestroy, destroyApplication)
 	userWrite(t, params.AddUnits, addUnits)
-	userWrite(t, params.SetCharm, func(t *state.Txn, a params.SetCharmArgs) (rpc.None, error) {
-		return rpc.None{}, t.SetCharm(a)
-	})
+	userWrite(t, params.SetCharm, setCharm)
 	userWrite(t, params.AddRelation, func(t *state.Txn, a params.RelationArgs) (params.RelationEndpoints, error) {
 		return t.AddRelation(a.Endpoints, a.Via...)
 	})
@@ -43,20 +41,37 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 	if err != nil {
 		return err
 	}
-	config := map[string]string{}
-	if arg.ConfigYAML != "" {
-		fromYAML, err := charm.ParseConfigYAML("config-yaml", arg.Name, []byte(arg.ConfigYAML))
-		if err != nil {
-			return err
-		}
-		maps.Copy(config, fromYAML)
+	config, err := withYAML(arg.Name, arg.ConfigYAML, arg.Config)
+	if err != nil {
+		return err
 	}
-	maps.Copy(config, arg.Config)
 	return t.Deploy(state.Deployment{
 		Name: arg.Name, Charm: arg.CharmURL, Config: config, Units: arg.Units, Machines: machines,
 		Storage: arg.Storage, Resources: arg.Resources,
 		Base: arg.Origin.Base.String(), Constraints: arg.Constraints, Force: arg.Force,
 	})
+}
+
+// withYAML returns an application's options from YAML, if there is any, overridden by those given as text.
+func withYAML(application, yaml string, given map[string]string) (map[string]string, error) {
+	config := map[string]string{}
+	if yaml != "" {
+		fromYAML, err := charm.ParseConfigYAML("config-yaml", application, []byte(yaml))
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(config, fromYAML)
+	}
+	maps.Copy(config, given)
+	return config, nil
+}
+
+func setCharm(t *state.Txn, args params.SetCharmArgs) (none rpc.None, err error) {
+	args.Config, err = withYAML(args.Application, args.ConfigYAML, args.Config)
+	if err != nil {
+		return none, err
+	}
+	return none, t.SetCharm(args)
 }
 
 func addUnits(t *state.Txn, args params.AddUnitsArgs) (added params.UnitNames, err error) {
@@ -84,7 +99,11 @@ func machinesOf(placement []params.Placement) (ids []string, err error) {
 func configChanges(args params.ConfigChanges) []params.ConfigChange { return args.Args }
 
 func changeConfig(t *state.Txn, c params.ConfigChange) error {
-	return t.ChangeConfig(c.Application, c.Set, c.Reset)
+	set, err := withYAML(c.Application, c.SetYAML, c.Set)
+	if err != nil {
+		return err
+	}
+	return t.ChangeConfig(c.Application, set, c.Reset)
 }
 
 func destroyUnit(t *state.Txn, arg params.DestroyUnitArg) error {
@@ -92,21 +111,19 @@ func destroyUnit(t *state.Txn, arg params.DestroyUnitArg) error {
 	if err != nil {
 		return err
 	}
-	if arg.DryRun {
-		_, err := t.UnitInfo(tag.Id())
-		return err
-	}
-	return t.DestroyUnit(tag.Id(), arg.Force)
+	return discardIf(arg.DryRun, t.DestroyUnit(tag.Id(), arg.Force))
 }
 
-func destroyApplications(ctx context.Context, s *Session, args params.DestroyApplicationArgs) (params.Outcomes, error) {
-	return resultsOf(args.Applications, func(arg params.DestroyApplicationArg) params.Outcome {
-		tag, err := names.ParseApplicationTag(arg.Tag)
-		if err == nil {
-			err = s.Model.Change(ctx, func(t *state.Txn) error { return t.DestroyApplication(tag.Id(), arg.Force) })
-		}
-		return params.OutcomeOf(err)
-	}), nil
+func applicationsToDestroy(args params.DestroyApplicationArgs) []params.DestroyApplicationArg {
+	return args.Applications
+}
+
+func destroyApplication(t *state.Txn, arg params.DestroyApplicationArg) error {
+	tag, err := names.ParseApplicationTag(arg.Tag)
+	if err != nil {
+		return err
+	}
+	return discardIf(arg.DryRun, t.DestroyApplication(tag.Id(), arg.Force))
 }
 
 func resolve(ctx context.Context, s *Session, args params.ResolveArgs) (params.Outcomes, error) {

@@ -7,5 +7,8 @@
 //	agentRead, agentWatch, agentWrite    the given kinds of agent, each acting as itself (adapt_agent.go)
 //	handle, handleBoxed                  the given roles, with a handler that may do anything
 //
+// No method ignores an argument in silence: a user's request that sets a key which the method's type lacks is refused
+// (arguments.go).
+//
 // The methods and their types are declared in packages params and agentrpc. The files in testdata pin their JSON.
 package facade

@@ -83,7 +83,7 @@ type method struct {
 	roles role
 	call  func(context.Context, *Session, json.RawMessage) (any, error)
 
-	request, reply reflect.Type // for the test that pins their JSON
+	request, reply reflect.Type // for checkArguments, and the test that pins their JSON
 }
 
 // table holds every method. Each file adds its methods with a function named add….
@@ -139,6 +139,12 @@ func (s *Session) Call(ctx context.Context, name rpc.Name, args json.RawMessage)
 	}
 	if err := s.checkServedWhileUpgrading(name); err != nil {
 		return nil, err
+	}
+	// An agent sends the very types that the methods decode.
+	if s.role()&(controllerUser|modelUser) != 0 {
+		if err := checkArguments(name, m.request, args); err != nil {
+			return nil, err
+		}
 	}
 	if name == rpc.Name(params.DestroyMachines) {
 		// python-libjuju starts to watch for the machine's removal only once it has the reply.

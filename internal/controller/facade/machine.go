@@ -58,6 +58,10 @@ func addOneMachine(t *state.Txn, arg params.AddMachineArg) (string, error) {
 		return "", fmt.Errorf("the placement %q of a machine is %w", p.Directive, rpc.NotSupported)
 	case len(arg.Disks) > 0:
 		return "", fmt.Errorf("block storage is %w", rpc.NotSupported)
+	case arg.InstanceID != "" && arg.Constraints.String() != "":
+		return "", fmt.Errorf("constraints on a host to enrol are %w, because the host already exists", rpc.NotSupported)
+	case arg.InstanceID == "" && (len(arg.Addresses) > 0 || arg.Hardware != params.Hardware{}):
+		return "", fmt.Errorf("addresses and hardware are %w without an instance-id: use constraints", rpc.NotSupported)
 	case arg.InstanceID == "":
 		return t.AddMachine(arg.Base.String(), arg.Constraints)
 	}
@@ -86,7 +90,7 @@ func writeEachMachine(
 
 func destroyMachines(ctx context.Context, s *Session, args params.DestroyMachinesArgs) (params.Outcomes, error) {
 	return writeEachMachine(ctx, s, args.Tags, func(t *state.Txn, id string) error {
-		return t.DestroyMachine(id, args.Force)
+		return discardIf(args.DryRun, t.DestroyMachine(id, args.Force))
 	}), nil
 }
 

@@ -169,6 +169,9 @@ func destroyController(ctx context.Context, s *Session, args params.DestroyContr
 			if !args.DestroyModels && !v.IsEmpty() {
 				return none, fmt.Errorf("%w: the model %q is not empty", rpc.BadRequest, v.Model().Name)
 			}
+			if args.DestroyStorage != nil && !*args.DestroyStorage {
+				return none, v.CheckNoStorage()
+			}
 			return none, nil
 		})
 		return err

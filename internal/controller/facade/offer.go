@@ -20,8 +20,7 @@ func addOffers(t table) {
 
 	userWriteEach(t, params.Consume,
 		func(a params.ConsumeArgs) []params.ConsumeArg { return a.Args }, (*state.Txn).Consume)
-	userWriteEach(t, params.DestroySaas,
-		func(a params.DestroyApplicationArgs) []params.DestroyApplicationArg { return a.Applications }, destroySaas)
+	userWriteEach(t, params.DestroySaas, applicationsToDestroy, destroySaas)
 }
 
 func createOffers(ctx context.Context, s *Session, args params.OfferArgs) (params.Outcomes, error) {
@@ -143,5 +142,5 @@ func destroySaas(t *state.Txn, arg params.DestroyApplicationArg) error {
 	if err != nil {
 		return err
 	}
-	return t.DestroySaas(tag.Id(), arg.Force)
+	return discardIf(arg.DryRun, t.DestroySaas(tag.Id(), arg.Force))
 }

@@ -35,6 +35,17 @@ func (v View) mustBeAlive() error {
 	return nil
 }
 
+// CheckNoStorage returns an error if destroying the model would destroy storage.
+func (v View) CheckNoStorage() error {
+	for _, u := range units.All(v) {
+		if len(u.Storage) > 0 {
+			return fmt.Errorf("cannot destroy model %q without destroy-storage: unit %s %w",
+				v.Model().Name, u.Name, rpc.HasStorage)
+		}
+	}
+	return nil
+}
+
 // DestroyModel marks the model as dying, and leaves the rest to its undertaker. It may be repeated. A later
 // call can add force or shorten the wait, but cannot undo either.
 func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
@@ -44,10 +55,9 @@ func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
 		if !t.Migration().Phase.Inactive() {
 			return invalid("cannot destroy model %q while it migrates", m.Name)
 		}
-		for _, u := range units.All(t) {
-			if len(u.Storage) > 0 && !arg.DestroyStorage {
-				return fmt.Errorf("cannot destroy model %q without destroy-storage: unit %s %w",
-					m.Name, u.Name, rpc.HasStorage)
+		if !arg.DestroyStorage {
+			if err := t.CheckNoStorage(); err != nil {
+				return err
 			}
 		}
 		m.Teardown.Life = api.Dying

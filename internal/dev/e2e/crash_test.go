@@ -101,22 +101,22 @@ func TestControllerRestartIsNoHookError(t *testing.T) {
 		[ $step = 0 ] || pause step$step
 		[ $step != 2 ] || status-set active`, stepOption))
 	c.Hooks("app/0")
-	interrupt := func(step string) {
+	interrupt := func(step, meanwhile string) {
 		c.Run("config", "app", "step="+step)
 		c.AwaitPause("step" + step)
 		resume := c.KillUntil("controller")
 		awaitOutput(t, c, []string{"engine", "why", "app/0", "uniter"}, "uniter is stopping")
 		c.Touch("step" + step)
-		awaitOutput(t, c, []string{"engine", "why", "app/0", "uniter"}, "uniter is waiting")
+		awaitOutput(t, c, []string{"engine", "why", "app/0", "uniter"}, meanwhile)
 		resume()
 		c.Wait()
 		wantEqual(t, "the committed step", c.Exec("app/0", "state-get step"), step)
 	}
 
-	interrupt("1") // it ends well while the controller is away, and is committed later
+	interrupt("1", "uniter is waiting") // it ends well while the controller is away, and is committed later
 	c.WantHooks("app/0", "config-changed")
-	interrupt("2") // a tool fails for want of the controller, so it runs again
-	c.WantHooks("app/0", "config-changed", "config-changed")
+	interrupt("2", "waiting for the controller") // a tool waits, so the hook does not have to run again
+	c.WantHooks("app/0", "config-changed")
 	if log := c.Run("show-status-log", "app/0"); strings.Contains(log, "error") {
 		t.Fatal(log)
 	}

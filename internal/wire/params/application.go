@@ -104,6 +104,8 @@ type ConfigChange struct {
 	Application string            `json:"application"`
 	Set         map[string]string `json:"config,omitempty"`
 	Reset       []string          `json:"options,omitempty"`
+
+	SetYAML string `json:"config-yaml,omitempty"` // as DeployArg.ConfigYAML
 }
 
 // SetCharmArgs moves an application to another uploaded charm.
@@ -111,8 +113,9 @@ type SetCharmArgs struct {
 	Application string            `json:"application"`
 	CharmURL    string            `json:"charm-url"`
 	Config      map[string]string `json:"config-settings,omitempty"`
-	ForceUnits  bool              `json:"force-units"` // also refresh units that have a failed hook
-	Force       bool              `json:"force"`       // accept any LXD profile
+	ConfigYAML  string            `json:"config-settings-yaml,omitempty"` // as DeployArg.ConfigYAML
+	ForceUnits  bool              `json:"force-units"`                    // also refresh units that have a failed hook
+	Force       bool              `json:"force"`                          // accept any LXD profile
 
 	Storage   map[string]StorageDirective `json:"storage-constraints,omitempty"`
 	Resources map[string]string           `json:"resource-ids,omitempty"` // pending IDs, by name
@@ -139,7 +142,7 @@ type DestroyUnitArgs struct {
 type DestroyUnitArg struct {
 	Tag    string `json:"unit-tag"`
 	Force  bool   `json:"force"`
-	DryRun bool   `json:"dry-run"` // only check that it exists
+	DryRun bool   `json:"dry-run"` // only check that it could be removed
 }
 
 // DestroyApplicationArgs are applications to remove.
@@ -151,6 +154,8 @@ type DestroyApplicationArgs struct {
 type DestroyApplicationArg struct {
 	Tag   string `json:"application-tag"`
 	Force bool   `json:"force"`
+
+	DryRun bool `json:"dry-run,omitempty"` // only check that it could be removed
 }
 
 // ResolveArgs resolves the failed hooks of the given units, or of all units.

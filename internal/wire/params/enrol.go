@@ -4,8 +4,7 @@ package params
 // Each call gives the machine a new password, so only the latest script works.
 var ProvisioningScript = machineManager[ProvisioningScriptArgs, Script]("ProvisioningScript")
 
-// ProvisioningScriptArgs names a machine whose agent has never started. Plenum ignores the nonce and the data directory
-// that Juju's clients send.
+// ProvisioningScriptArgs names a machine whose agent has never started.
 type ProvisioningScriptArgs struct {
 	Machine string `json:"machine-id"`
 }

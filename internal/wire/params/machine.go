@@ -102,6 +102,8 @@ type AddedMachine struct {
 type DestroyMachinesArgs struct {
 	Tags  []string `json:"machine-tags"`
 	Force bool     `json:"force"`
+
+	DryRun bool `json:"dry-run,omitempty"` // only check that they could be removed
 }
 
 // RetryProvisioningArgs names machines by tag. With All, it selects every machine that has failed.

@@ -48,6 +48,9 @@ type ModelSummary struct {
 type DestroyControllerArgs struct {
 	DestroyModels bool `json:"destroy-models"`
 
+	// If DestroyStorage is false, the call is refused while any unit has storage. If it is nil, storage is destroyed.
+	DestroyStorage *bool `json:"destroy-storage,omitempty"`
+
 	Force   bool           `json:"force"` // see DestroyModelArg
 	MaxWait *time.Duration `json:"max-wait"`
 

@@ -1,0 +1,122 @@
+package facade
+
+import (
+	"slices"
+	"time"
+
+	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+)
+
+// A rule reports whether Plenum already does what an undecoded argument asks for. It is given the argument's value,
+// which is not null, and the object that holds the argument.
+type rule func(value any, holder map[string]any) bool
+
+// rules are a method's rules, by the path of the argument. A path that ends in * covers every undecoded key there.
+type rules map[string]rule
+
+// undecoded lists the arguments of Juju's API that no method decodes, but that a client may still set. Add an argument
+// only if its allowed values cannot change the outcome, and say why. Otherwise decode it and obey it.
+var undecoded = map[rpc.Name]rules{
+	rpc.Name(params.Ping): {"*": anyValue}, // it has no outcome
+
+	// Every charm is uploaded, so its channel and origin say nothing about which charm to use.
+	rpc.Name(params.Deploy): {
+		"applications.channel": anyValue, "applications.charm-origin.*": anyValue,
+		"applications.endpoint-bindings": defaultSpace,
+	},
+	rpc.Name(params.SetCharm): {
+		"channel": anyValue, "charm-origin": anyValue, "endpoint-bindings": defaultSpace, "generation": mainBranch,
+		"force-base": anyValue, // it only lifts a check
+	},
+	rpc.Name(params.AddPendingResources): {"charm-origin": anyValue},
+	rpc.Name(params.ResolveCharms):       {"*": anyValue}, // the method refuses every request
+
+	rpc.Name(params.GetApplication): {"branch": mainBranch},
+	rpc.Name(params.GetCharmOrigin): {"branch": mainBranch},
+	rpc.Name(params.SetConfigs):     {"Args.generation": mainBranch},
+	rpc.Name(params.UnsetConfigs):   {"Args.branch": mainBranch},
+	rpc.Name(params.Scale):          {"applications.force": anyValue}, // it only lifts a check
+
+	// Storage is a directory of its unit. Like Juju's rootfs storage, it cannot be detached, and goes with the unit.
+	rpc.Name(params.DestroyUnit): {"units.destroy-storage": anyValue, "units.max-wait": noWaitIfForced},
+	rpc.Name(params.DestroyApplication): {
+		"applications.destroy-storage": anyValue, "applications.max-wait": noWaitIfForced,
+	},
+	rpc.Name(params.DestroySaas):     {"applications.max-wait": noWaitIfForced},
+	rpc.Name(params.DestroyRelation): {"max-wait": noWaitIfForced},
+	rpc.Name(params.DestroyMachines): {"max-wait": noWaitIfForced},
+
+	// A unit or a machine runs one action at a time, which satisfies every execution group.
+	rpc.Name(params.Exec): {"execution-group": anyValue},
+	rpc.Name(params.EnqueueOperation): {
+		"actions.execution-group": anyValue,
+		"actions.parallel":        noValue, // not even false can override the charm's actions.yaml
+	},
+
+	// An agent proves who it is with a password, and needs no nonce.
+	rpc.Name(params.AddMachines): {
+		"params.nonce": anyValue, "params.jobs": onlyHostsUnits,
+		"params.addresses.*": anyValue, "params.hardware-characteristics.*": anyValue, // they only describe the host
+		"params.disks.*": anyValue, // the method refuses every disk
+	},
+	rpc.Name(params.ProvisioningScript): {
+		"nonce": anyValue, "data-dir": oneOf("/var/lib/juju"), // the client's default, which means no preference
+		"disable-package-commands": anyValue, // the script installs no packages
+	},
+
+	// The only user is admin, who sees every model. The only cloud has no credentials or regions to choose from.
+	rpc.Name(params.CreateModel):       {"credential": anyValue, "region": anyValue},
+	rpc.Name(params.ListModels):        {"all": anyValue, "user-tag": adminTag},
+	rpc.Name(params.AddOffers):         {"Offers.owner-tag": adminTag},
+	rpc.Name(params.ListOffers):        {"Filters.owner-name": oneOf("admin")},
+	rpc.Name(params.GetConsumeDetails): {"user-tag": adminTag, "offer-urls.bakery-version": anyValue},
+
+	// These only describe the offer, or the content.
+	rpc.Name(params.Consume): {
+		"args.application-description": anyValue, "args.endpoints.limit": anyValue,
+		"args.external-controller.controller-alias": anyValue, "args.users.display-name": anyValue,
+	},
+	rpc.Name(params.CreateSecrets): {"args.content.checksum": anyValue},
+	rpc.Name(params.UpdateSecrets): {"args.content.checksum": anyValue},
+}
+
+var (
+	adminTag   = oneOf("user-admin")
+	mainBranch = oneOf("master") // Juju's name for no branch
+)
+
+func anyValue(any, map[string]any) bool { return true }
+
+func noValue(any, map[string]any) bool { return false }
+
+// oneOf allows the given strings, and the empty string.
+func oneOf(allowed ...string) rule {
+	return func(value any, _ map[string]any) bool {
+		text, isText := value.(string)
+		return isText && (text == "" || slices.Contains(allowed, text))
+	}
+}
+
+// defaultSpace allows bindings to the space that Juju has before any is added.
+func defaultSpace(value any, _ map[string]any) bool {
+	bindings, isObject := value.(map[string]any)
+	for _, space := range bindings {
+		if !oneOf("alpha")(space, nil) {
+			return false
+		}
+	}
+	return isObject
+}
+
+func onlyHostsUnits(value any, _ map[string]any) bool {
+	jobs, isList := value.([]any)
+	return isList && !slices.ContainsFunc(jobs, func(job any) bool { return job != "JobHostUnits" })
+}
+
+// noWaitIfForced refuses a time for hooks to finish, because a forced removal runs none. Without force the argument
+// means nothing. python-libjuju sends its seconds as nanoseconds, so anything under a second counts as no wait.
+func noWaitIfForced(value any, holder map[string]any) bool {
+	wait, isNumber := value.(float64)
+	return isNumber && (wait < float64(time.Second) || holder["force"] != true)
+}
