@@ -178,7 +178,7 @@ func commands(script string) (lines []string) {
 }
 
 func callsDefault(script string) bool {
-	return slices.ContainsFunc(commands(script), func(line string) bool { return strings.Contains(line, defaultCommand) })
+	return strings.Contains(strings.Join(commands(script), "\n"), defaultCommand)
 }
 
 // addCode adds the files of the charm's own part, when its directory is not the project's.

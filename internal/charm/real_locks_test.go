@@ -45,11 +45,12 @@ func newIndex(t *testing.T, name string, packages ...string) *index {
 
 func (x *index) publish(t *testing.T, name, version, tag, origin string) {
 	info := name + "-" + version + ".dist-info/"
+	metadata := fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
 	var wheel bytes.Buffer
 	archive := zip.NewWriter(&wheel)
 	must(t, archive.AddFS(fstest.MapFS{
 		name + ".py":              {Data: fmt.Appendf(nil, "ORIGIN = %q\ndef main(): print(ORIGIN)\n", origin)},
-		info + "METADATA":         {Data: fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)},
+		info + "METADATA":         {Data: metadata},
 		info + "WHEEL":            {Data: []byte("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: " + tag + "\n")},
 		info + "entry_points.txt": {Data: fmt.Appendf(nil, "[console_scripts]\n%s = %[1]s:main\n", name)},
 		info + "RECORD":           {},
@@ -226,6 +227,14 @@ func (m *monorepo) edit(name, from, to string) {
 	files{name: strings.Replace(string(text), from, to, 1)}.writeTo(m, m.top)
 }
 
+// wantRefusalOnAnEarlierAgent runs the charm in a plain directory of packages, which lacks its local ones.
+func (m *monorepo) wantRefusalOnAnEarlierAgent() {
+	m.Helper()
+	must(m, os.Remove(filepath.Join(m.unit.CharmDir, "venv/pyvenv.cfg")))
+	equal(m, runIn(m.T, m.unit.CharmDir, "sh", "-c", "! ./dispatch"),
+		"this agent cannot install the charm's dependencies; upgrade the model")
+}
+
 // wantRefreshesAndHashes checks what is the same for both tools, given a charm that has just run.
 func (m *monorepo) wantRefreshesAndHashes(want string, own *index) {
 	m.Helper()
@@ -301,7 +310,8 @@ func TestRealPoetryWithItsOwnIndex(t *testing.T) {
 	t.Parallel()
 	public := newIndex(t, "public", "public", "private", "helper", "devtool")
 	own := newIndex(t, "own", "private")
-	m := newMonorepo(t, "{plugin: poetry, source: ., poetry-export-extra-args: [--only, 'main,libs', --without-hashes]}",
+	m := newMonorepo(t,
+		"{plugin: poetry, source: ., poetry-export-extra-args: [--only, 'main,libs', --without-hashes]}",
 		localPackage("libs/bypath", "bypath", "repo"), files{"charms/demo/pyproject.toml": fmt.Sprintf(`[tool.poetry]
 package-mode = false
 source = [{name = "public", url = %q}, {name = "own", url = %q, priority = "explicit"}]
@@ -339,6 +349,7 @@ fromgit = {git = %q, subdirectory = "py"}
 	strangers := m.unit.Env
 	m.unit.Env = nil
 	m.wantOutput("sibling:repo bypath:repo fromgit:git 1.16.0")
+	m.wantRefusalOnAnEarlierAgent()
 
 	t.Log("The machine's index stands in for the default one only if it has the same files.")
 	m.strangers.publish(t, "six", "1.16.0", "py2.py3-none-any", "stranger")

@@ -2,13 +2,16 @@ package pydeps_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/plenum-agents/plenum/internal/charm/pydeps"
 )
@@ -178,4 +181,70 @@ func TestAfterACrash(t *testing.T) {
 	if _, err := os.Stat(unfinished); err == nil {
 		t.Error("the unfinished entry is still there")
 	}
+}
+
+func TestPruning(t *testing.T) {
+	m := newMachine(t)
+	entryOf := func(unit pydeps.Config) string {
+		entry, err := os.Readlink(filepath.Join(unit.CharmDir, "venv"))
+		m.must(err)
+		return entry
+	}
+	lastUsed := func(entry string, ago time.Duration) {
+		m.must(os.Chtimes(entry+".users", time.Time{}, time.Now().Add(-ago)))
+	}
+	wantKept := func(entry string, want bool) {
+		t.Helper()
+		left, err := filepath.Glob(entry + "*")
+		m.must(err)
+		if _, err := os.Stat(filepath.Join(entry, "installed")); want && err != nil || !want && left != nil {
+			t.Errorf("got %q of an entry, want it kept: %v", left, want)
+		}
+	}
+	staying := m.unit("staying")
+	m.wantInstalled(staying, "staying")
+	var units []pydeps.Config
+	for _, name := range []string{"a", "b", "c", "d"} {
+		units = append(units, m.unit(name))
+		m.wantInstalled(units[len(units)-1], name)
+	}
+	var entries []string
+	for i, unit := range units {
+		entries = append(entries, entryOf(unit))
+		lastUsed(entries[i], time.Duration(i+1)*time.Hour)
+		m.must(os.RemoveAll(unit.CharmDir))
+	}
+	lastUsed(entryOf(staying), 1000*time.Hour)
+
+	m.wantInstalled(m.unit("new"), "new")
+	for i, want := range []bool{true, true, true, false} {
+		wantKept(entries[i], want)
+	}
+	lastUsed(entries[1], 8*24*time.Hour)
+	m.wantInstalled(m.unit("new"), "new")
+	for i, want := range []bool{true, false, true} {
+		wantKept(entries[i], want)
+	}
+	wantKept(entryOf(staying), true)
+	m.wantInstalled(m.unit("d"), "d")
+}
+
+func TestEntryOfAnEarlierAgent(t *testing.T) {
+	m := newMachine(t)
+	unit := m.unit("ops")
+	key := fmt.Sprintf(`%q {[] ["requirements.txt"] [] ["requirements.txt"]}`, filepath.Join(m.dir, "python3"))
+	digest := sha256.Sum256([]byte(key + "ops\n3\n"))
+	entry := filepath.Join(unit.CacheDir, fmt.Sprintf("cpython-312-%x", digest[:16]))
+	m.must(os.MkdirAll(entry, 0o755))
+	m.write(filepath.Join(entry, "installed"), "earlier")
+
+	m.wantInstalled(m.unit("other"), "other") // which prunes
+	m.wantInstalled(unit, "earlier")
+}
+
+func TestNewerSpecIsRefused(t *testing.T) {
+	m := newMachine(t)
+	unit := m.unit("ops")
+	m.write(filepath.Join(unit.CharmDir, pydeps.SpecFile), `{"version": 3, "requirements": {}}`)
+	m.wantError(unit, "has version 3, and this agent reads up to 2; upgrade the model")
 }

@@ -44,7 +44,8 @@ var (
 	indexOption = regexp.MustCompile(`(?m)^--(extra-)?index-url\b`)
 	hashOption  = regexp.MustCompile(`\s+--hash=(\S+)`)
 	// exportedLine captures a name, a version, a URL, the URL of an editable package, and a marker.
-	exportedLine = regexp.MustCompile(`^(?:([\w.-]+)(?:\[[^\]]*\])?(?:==([^\s;]+)| @ (\S+))|-e (\S+))(?:\s*;\s*(.*))?$`)
+	exportedLine = regexp.MustCompile(
+		`^(?:([\w.-]+)(?:\[[^\]]*\])?(?:==([^\s;]+)| @ (\S+))|-e (\S+))(?:\s*;\s*(.*))?$`)
 )
 
 // parseRequirements reads the requirements that Poetry exports.
