@@ -26,6 +26,7 @@ func makeEnvironment(ctx context.Context, cfg Config, spec Spec, python interpre
 		return err
 	}
 	defer work.Close()
+	//nolint:forbidigo // scratch files, which only this build reads
 	err = errors.Join(work.WriteFile("spec.json", data, 0o600), work.WriteFile("main.py", environmentScript, 0o600))
 	if err != nil {
 		return err
@@ -77,6 +78,7 @@ func copyInput(charmDir, name string, work *os.Root) error {
 	if err := work.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
+	//nolint:forbidigo // a scratch file, which only this build reads
 	to, err := work.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
 	if err != nil {
 		return err
