@@ -70,7 +70,7 @@ func TestOutageIsOneCause(t *testing.T) {
 		for i := range 10 {
 			caller := failing(engine.Unavailable("the controller", fmt.Errorf("refused %d", i)))
 			if i%2 == 0 {
-				caller = noting(func(ctx context.Context) { engine.NoteWait(ctx, "the controller", "waiting its turn") })
+				caller = noting(func(ctx context.Context) { engine.NoteWait(ctx, "the controller", "queued") })
 			}
 			manifolds[fmt.Sprint("unit-", i)] = nest(dependency.Manifolds{"caller": caller, "uniter": idle("caller")})
 		}
@@ -87,7 +87,10 @@ func TestOutageIsOneCause(t *testing.T) {
 
 func TestWaitersAreListedUnderTheNearestHolder(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		hook := noting(func(ctx context.Context) { engine.NoteHold(ctx, "the lock"); engine.Note(ctx, "running install") })
+		hook := noting(func(ctx context.Context) {
+			engine.NoteHold(ctx, "the lock")
+			engine.Note(ctx, "running install")
+		})
 		waiter := noting(func(ctx context.Context) { engine.NoteWait(ctx, "the lock", "waiting") })
 		machine := nest(dependency.Manifolds{
 			"a": nest(dependency.Manifolds{"uniter": waiter}), "b": nest(dependency.Manifolds{"uniter": hook}),

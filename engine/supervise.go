@@ -140,7 +140,8 @@ func (e *Engine) logSlowStop(n *node) {
 	}
 	slices.Sort(slow)
 	if len(slow) > 0 {
-		e.logf(slog.LevelWarn, n, "has been stopping for %v; the engine is waiting for %s", slowStop, strings.Join(slow, ", "))
+		e.logf(slog.LevelWarn, n, "has been stopping for %v; the engine is waiting for %s",
+			slowStop, strings.Join(slow, ", "))
 	}
 }
 

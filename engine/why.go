@@ -153,7 +153,8 @@ func (s Snapshot) remarks(m Status) (text string) {
 func (s Snapshot) explainRestarts(m Status) string {
 	text := "; it restarted"
 	if m.RecentRestarts > 1 {
-		text = fmt.Sprintf("; it has restarted %d times since %s, most recently", m.RecentRestarts, s.ago(m.RestartsSince))
+		text = fmt.Sprintf("; it has restarted %d times since %s, most recently",
+			m.RecentRestarts, s.ago(m.RestartsSince))
 	}
 	if t := m.Trigger; t.Input != "" && t.Input != t.Manifold {
 		text += " with its input " + t.Input + ","

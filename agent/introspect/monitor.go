@@ -31,7 +31,9 @@ func checkRoutes(mux *http.ServeMux) error {
 func addMonitorRoutes(mux *http.ServeMux, e *engine.Engine, metrics, compact prometheus.Gatherer) {
 	// One worker's bad collector must not hide the metrics of the rest.
 	opts := promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}
-	handlers := map[bool]http.Handler{false: promhttp.HandlerFor(metrics, opts), true: promhttp.HandlerFor(compact, opts)}
+	handlers := map[bool]http.Handler{
+		false: promhttp.HandlerFor(metrics, opts), true: promhttp.HandlerFor(compact, opts),
+	}
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		isCompact, err := strconv.ParseBool(cmp.Or(r.FormValue("compact"), "false"))
 		if err != nil {

@@ -63,7 +63,8 @@ func (c compactCollector) Collect(ch chan<- prometheus.Metric) {
 			continue
 		}
 		for state, count := range byState {
-			ch <- prometheus.MustNewConstMetric(manifoldsDesc, prometheus.GaugeValue, float64(count), label, string(state))
+			ch <- prometheus.MustNewConstMetric(manifoldsDesc, prometheus.GaugeValue, float64(count),
+				label, string(state))
 		}
 		ch <- prometheus.MustNewConstMetric(startsDesc, prometheus.CounterValue, float64(starts), label)
 		ch <- prometheus.MustNewConstMetric(errorsDesc, prometheus.CounterValue, float64(failures), label)
@@ -87,7 +88,9 @@ func (c compactCollector) healthyEngines() map[string]bool {
 
 // thin drops the manifolds' metrics, and the series of healthy engines that say least.
 func thin(families []*dto.MetricFamily, healthy map[string]bool) []*dto.MetricFamily {
-	inHealthyEngine := func(label *dto.LabelPair) bool { return label.GetName() == engineLabel && healthy[label.GetValue()] }
+	inHealthyEngine := func(label *dto.LabelPair) bool {
+		return label.GetName() == engineLabel && healthy[label.GetValue()]
+	}
 	return slices.DeleteFunc(families, func(family *dto.MetricFamily) bool {
 		family.Metric = slices.DeleteFunc(family.Metric, func(m *dto.Metric) bool {
 			return m.GetGauge().GetValue() == 0 && m.GetCounter().GetValue() == 0 &&

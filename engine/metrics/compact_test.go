@@ -29,7 +29,8 @@ func TestCompact(t *testing.T) {
 		}
 		full, compact := scrape(t, registry), scrape(t, metrics.Compact(g.Engine, registry))
 		with := func(lines []string, label string) []string {
-			return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !strings.Contains(line, label) })
+			lacks := func(line string) bool { return !strings.Contains(line, label) }
+			return slices.DeleteFunc(slices.Clone(lines), lacks)
 		}
 
 		want := []string{
@@ -42,7 +43,8 @@ func TestCompact(t *testing.T) {
 			t.Errorf("the healthy engine, -want +got:\n%s", diff)
 		}
 		for _, label := range []string{
-			`engine="main",`, `"main/ill",manifold="store"`, `"main/ill",manifold="server"`, `calls_count{engine="main/ill"`,
+			`engine="main",`, `"main/ill",manifold="store"`, `"main/ill",manifold="server"`,
+			`calls_count{engine="main/ill"`,
 		} {
 			if diff := cmp.Diff(with(full, label), with(compact, label)); diff != "" || len(with(full, label)) == 0 {
 				t.Errorf("%s is not in full, -want +got:\n%s", label, diff)

@@ -40,9 +40,10 @@ func runAgent(dir string) {
 		case <-ctx.Done():
 			return nil
 		case sig := <-signals:
-			if sig == syscall.SIGHUP {
+			switch sig {
+			case syscall.SIGHUP:
 				return engine.Fatal(errors.New("disk gone"))
-			} else if sig == syscall.SIGUSR2 {
+			case syscall.SIGUSR2:
 				go panic("corrupt index")
 				select {}
 			}

@@ -16,7 +16,8 @@ var (
 	capturing sync.Mutex
 
 	// heading matches the first line of a goroutine in a traceback.
-	heading = regexp.MustCompile(`(?m)^(goroutine \d+) \[([^,\]]*?)(?:, (\d+) minutes)?(, [^{\]]*?)?(?: labels:(\{.*\}))?\]:$`)
+	heading = regexp.MustCompile(
+		`(?m)^(goroutine \d+) \[([^,\]]*?)(?:, (\d+) minutes)?(, [^{\]]*?)?(?: labels:(\{.*\}))?\]:$`)
 )
 
 // All returns every goroutine of the process.

@@ -104,8 +104,8 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 
 	close(broken)
 	for _, mode := range []string{"full", "compact"} {
-		prometheus.Await(`ALERTS{alertstate="firing", alertname="PlenumManifoldCrashLooping", manifold="store", mode="` +
-			mode + `"}`)
+		prometheus.Await(fmt.Sprintf(
+			`ALERTS{alertstate="firing", alertname="PlenumManifoldCrashLooping", manifold="store", mode=%q}`, mode))
 	}
 	prometheus.Await(`plenum_engine_manifold_consecutive_failures{manifold="client"} >= 5`)
 	others := prometheus.Query(`last_over_time(ALERTS{alertstate="firing", manifold!="store"}[1h])`)
