@@ -49,6 +49,9 @@ type Changes struct {
 	Storage map[string]int `json:"storage,omitempty"`
 
 	Secrets []SecretChange `json:"secrets,omitempty"`
+
+	// Extensions are the writes that extensions' hook tools have queued, in order.
+	Extensions []ExtensionCall `json:"extensions,omitempty"`
 }
 
 // Commit is one step of a uniter: its new progress, and the changes that go with it. The controller applies a commit

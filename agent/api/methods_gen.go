@@ -23,6 +23,7 @@ func watchOf[P, R any](facade, method string) rpc.AgentWatch[P, R] {
 var (
 	agentReportMigration = callOf[MigrationReport, none]("Agent", "ReportMigration")
 	agentReportUpgrade   = callOf[UpgradeReport, none]("Agent", "ReportUpgrade")
+	agentCallExtension   = callOf[ExtensionCall, ExtensionReply]("Agent", "CallExtension")
 	agentSendLogs        = callOf[[]LogRecord, none]("Agent", "SendLogs")
 	agentSetHandled      = callOf[Handled, none]("Agent", "SetHandled")
 	agentSetPassword     = callOf[string, none]("Agent", "SetPassword")

@@ -37,6 +37,8 @@ type Candidate struct {
 
 	// Source is the controller that the model leaves. The target asks it before a user ends the migration there.
 	Source Controller `json:"source,omitzero"`
+
+	Extensions []ExtensionFormat `json:"extensions,omitempty"`
 }
 
 // Plan reads the model's latest migration.

@@ -40,7 +40,7 @@ func (o Options) runController(cmd *cobra.Command, dir string) error {
 	return run(cmd.Context(), a, "controller", func(env agent.Env) dependency.Manifolds {
 		return o.Controller(controller.ManifoldsConfig{
 			Env: env, Agent: a, Providers: o.Providers, Binaries: supervisor.Binaries(dir), ModelManifolds: o.Model,
-			UpgradeSteps: o.UpgradeSteps,
+			UpgradeSteps: o.UpgradeSteps, Extensions: o.extensions(),
 		})
 	})
 }
@@ -61,7 +61,7 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	return run(cmd.Context(), a, a.Config().Tag.String(), func(env agent.Env) dependency.Manifolds {
 		return o.Machine(machine.ManifoldsConfig{
 			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps,
-			HookBinary: hook, UnitManifolds: o.Unit,
+			HookBinary: hook, UnitManifolds: o.Unit, Extensions: o.extensions(),
 			AptConfig: aptConfig,
 		})
 	})
@@ -86,6 +86,7 @@ func (o Options) runUnit(cmd *cobra.Command, dir string) error {
 		env.Registerer.MustRegister(lock)
 		return o.Unit(unit.ManifoldsConfig{
 			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps,
+			Extensions:  o.extensions(),
 			MachineLock: lock, CacheDir: filepath.Join(machineDir, "cache"), HookBinary: hook,
 		})
 	})

@@ -16,7 +16,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/extension"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/extend"
+	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
 	"github.com/plenum-agents/plenum/internal/provider/local"
 	"github.com/plenum-agents/plenum/internal/provider/lxd"
@@ -37,6 +40,9 @@ type Options struct {
 
 	// Providers are added to the built-in ones, under the names that `plenum bootstrap` takes.
 	Providers provider.Registry
+
+	// Extensions add their records, API methods, checks and hook tools. Add their workers to the graphs below.
+	Extensions []*extension.Extension
 
 	// UpgradeSteps are run by each controller, machine and unit agent that is behind their version.
 	UpgradeSteps []upgradesteps.Step
@@ -88,6 +94,13 @@ func (o Options) validate() error {
 	if !version.Valid(o.Version) {
 		return fmt.Errorf("the version %q is not of the form 1.2.3", o.Version)
 	}
+	set, err := extension.NewSet(o.Extensions...)
+	if err != nil {
+		return err
+	}
+	if _, err := tools.ExtensionNames(extend.SetOf(set)); err != nil {
+		return err
+	}
 	for _, step := range o.UpgradeSteps {
 		switch {
 		case step.Version != "" && !version.Valid(step.Version):
@@ -98,6 +111,11 @@ func (o Options) validate() error {
 		}
 	}
 	return nil
+}
+
+func (o Options) extensions() extension.Set {
+	set, _ := extension.NewSet(o.Extensions...) // validate has checked them
+	return set
 }
 
 func (o Options) command() *cobra.Command {

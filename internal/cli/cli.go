@@ -155,12 +155,11 @@ func markUsageErrors(parent *cobra.Command) {
 	}
 }
 
-// Main runs a command line, and returns its exit code.
-func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+// Run runs a command line on the tree that [New] has returned, and returns its exit code.
+func Run(ctx context.Context, root *cobra.Command, args []string, in io.Reader, out, errOut io.Writer) int {
 	if h, err := home.Find(); err == nil { // a command that needs the home reports the error
 		wrench.Init(string(h))
 	}
-	root := New()
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		addCompletions(root)
 	}

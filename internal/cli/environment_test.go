@@ -79,7 +79,7 @@ func TestEnvironmentAndExitCodes(t *testing.T) {
 				t.Setenv(name, value)
 			}
 			var output strings.Builder
-			code := Main(t.Context(), strings.Fields(c.line), strings.NewReader(""), &output, &output)
+			code := Run(t.Context(), New(), strings.Fields(c.line), strings.NewReader(""), &output, &output)
 			if code != c.code || !strings.Contains(output.String(), c.want) {
 				t.Errorf("with %s, got exit code %d and %q; want %d and %q", c.variables, code, &output, c.code, c.want)
 			}

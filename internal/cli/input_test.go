@@ -26,7 +26,7 @@ func writeFiles(t *testing.T, files map[string]string) {
 func wantFailure(t *testing.T, line, want string) {
 	t.Helper()
 	var out, errOut strings.Builder
-	code := Main(t.Context(), strings.Fields(line), strings.NewReader(""), &out, &errOut)
+	code := Run(t.Context(), New(), strings.Fields(line), strings.NewReader(""), &out, &errOut)
 	_, text, _ := strings.Cut(errOut.String(), "ERROR ")
 	if code == 0 || out.Len() > 0 || !strings.Contains(text, want) {
 		t.Errorf("plenum %s: exit code %d, output %q, error %q; want an error with %q", line, code, &out, &errOut, want)

@@ -21,6 +21,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/extend"
 )
 
 // maxLogSize is the size at which a model's log is rotated. One old file is kept.
@@ -39,10 +40,11 @@ func (d Dir) seedFile() string { return d.path("seed.json") }
 
 // StateConfig is what RunState needs.
 type StateConfig struct {
-	Dir       Dir
-	Providers provider.Registry
-	Logger    loggo.Logger
-	QuotaMiB  string // of the store, if not the default
+	Dir        Dir
+	Providers  provider.Registry
+	Extensions *extend.Set
+	Logger     loggo.Logger
+	QuotaMiB   string // of the store, if not the default
 
 	// Registerer, if set, takes the store's metrics.
 	Registerer prometheus.Registerer
@@ -64,6 +66,7 @@ func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller
 	}
 	err = store.Run(ctx, storeConfig, func(s *store.Store) error {
 		c := state.NewController(s, cfg.Providers, cfg.Dir.path("secrets.key"))
+		c.SetExtensions(cfg.Extensions)
 		if wrench.Enabled() {
 			c.CheckStamps()
 		}

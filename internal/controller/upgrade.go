@@ -67,6 +67,9 @@ func (u Upgrades) getBlob(ctx context.Context, sum string) (io.ReadCloser, error
 // retried and does not count as failed.
 func (u Upgrades) UpgradeStore(ctx context.Context) error {
 	err := u.Controller.UpgradeStore(ctx)
+	if err == nil {
+		err = u.UpgradeExtensionRecords(ctx)
+	}
 	if errors.Is(err, store.ErrUnavailable) {
 		return fmt.Errorf("%w: %w", api.ErrConnectionLost, err)
 	}

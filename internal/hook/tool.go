@@ -47,6 +47,9 @@ type Call struct {
 	// Format is the default until Parse, and then the caller's choice.
 	Format Format
 
+	// Help, if set before Parse, follows the usage in the answer to --help.
+	Help string
+
 	args     []string
 	synopsis string
 	file     string // for the output, in place of stdout
@@ -90,7 +93,9 @@ func (c *Call) usage() string {
 	return strings.TrimSpace(fmt.Sprintf("usage: %s [options] %s", c.Name, c.synopsis))
 }
 
-func (c *Call) help() string { return c.usage() + "\n\nOptions:\n" + c.Flags.FlagUsages() }
+func (c *Call) help() string {
+	return strings.TrimSpace(c.usage()+"\n\n"+c.Help) + "\n\nOptions:\n" + c.Flags.FlagUsages()
+}
 
 // Print sets the tool's output to a value, which encoding/json must be able to marshal.
 func (c *Call) Print(value any) (err error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/plenum-agents/plenum/agent"
+	"github.com/plenum-agents/plenum/agent/extension"
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/gate"
@@ -19,6 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/extend"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/manifolds/model"
@@ -50,6 +52,9 @@ type ManifoldsConfig struct {
 	Agent *agent.Agent
 
 	Providers provider.Registry
+
+	// Extensions add their records, methods and checks.
+	Extensions extension.Set
 
 	// Binaries is the directory of the programs that new machines run.
 	Binaries string
@@ -113,7 +118,7 @@ func runStore(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Provide(store, func(in *engine.In) controller.StateConfig {
 		c := controller.StateConfig{
 			Dir: dataDir(in), Providers: cfg.Providers, Logger: common.Logger(cfg.Logging, "store"),
-			Registerer: cfg.Registerer,
+			Registerer: cfg.Registerer, Extensions: extend.SetOf(cfg.Extensions),
 		}
 		if a := Agent.Need(in); a != nil {
 			c.QuotaMiB = a.Config().Value("store-quota-mib")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/extension"
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/gate"
@@ -69,6 +70,9 @@ type ManifoldsConfig struct {
 
 	// UnitManifolds makes the graph of each unit. The default is [unit.Manifolds].
 	UnitManifolds func(unit.ManifoldsConfig) dependency.Manifolds
+
+	// Extensions add their hook tools.
+	Extensions extension.Set
 }
 
 func (c ManifoldsConfig) withDefaults() ManifoldsConfig {

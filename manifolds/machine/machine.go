@@ -98,7 +98,7 @@ func (c ManifoldsConfig) runUnit(ctx context.Context, a *agent.Agent, turns *api
 			Env: env, Agent: a, LogSource: logs,
 			UpgradeSteps: c.UpgradeSteps, PreUpgradeCheck: c.checkUnitUpgrade, UpgradeCheckLock: c.UpgradeCheckLock,
 			MachineLock: c.MachineLock, CacheDir: filepath.Join(c.Agent.Dir(), "cache"), HookBinary: c.HookBinary,
-			MayUseApt: c.AptConfig != "", DialTurns: turns,
+			MayUseApt: c.AptConfig != "", DialTurns: turns, Extensions: c.Extensions,
 		})
 	}
 	return common.Host(ctx, c.Env, saved.Tag.Id(), saved.LoggingConfig, graph)

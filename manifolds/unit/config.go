@@ -10,6 +10,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/extension"
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/fortress"
@@ -97,6 +98,9 @@ type ManifoldsConfig struct {
 
 	// HookBinary is the path of plenum-hook.
 	HookBinary string
+
+	// Extensions add their hook tools.
+	Extensions extension.Set
 }
 
 func (c ManifoldsConfig) withDefaults() ManifoldsConfig {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/extend"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/host/process"
@@ -55,6 +56,7 @@ func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 	cfg := tools.Config{
 		API: u.tools, Unit: remote, APIAddresses: saved.Reachable(saved.APIAddresses), Logging: u.Logging,
 		Secret: op.Hook.Secret, Storage: u.storage(op.Hook), ResourceDir: u.path("resources"),
+		Extensions: extend.SetOf(u.Extensions),
 		IsLeader: func(ctx context.Context) (bool, error) {
 			if remote.Leader != remote.Name { // the tracker may still count on a lease that the unit has since resigned
 				return false, nil

@@ -33,6 +33,10 @@ func send[P any](ctx context.Context, t toolAPI, call func(api.UnitClient, conte
 	return t.link.Do(ctx, func(conn *api.Conn) error { return call(conn.Unit(), ctx, arg) })
 }
 
+func (t toolAPI) CallExtension(ctx context.Context, call api.ExtensionCall) (api.ExtensionReply, error) {
+	return fetchFor(ctx, t, api.UnitClient.CallExtension, call)
+}
+
 func (t toolAPI) RelationData(ctx context.Context, bag api.Bag) (api.Settings, error) {
 	return fetchFor(ctx, t, api.UnitClient.RelationData, bag)
 }

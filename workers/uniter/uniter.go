@@ -20,10 +20,12 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/extension"
 	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/flags/fortress"
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/extend"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
@@ -55,6 +57,8 @@ type Config struct {
 	HookBinary string // the path of plenum-hook
 	CacheDir   string // for charms' Python dependencies; units may share it
 	MayUseApt  bool   // to install Python and pip for such a charm
+
+	Extensions extension.Set // for their hook tools
 
 	Logging    *loggo.Context
 	Registerer prometheus.Registerer
@@ -88,13 +92,17 @@ func Run(ctx context.Context, cfg Config) error {
 		Config: cfg, name: cfg.Agent.Config().Tag.Id(), logger: cfg.Logging.GetLogger("plenum.worker.uniter"),
 		metrics: newMetrics(cfg.Registerer), statusUpdatedAt: time.Now(),
 	}
+	added, err := tools.ExtensionNames(extend.SetOf(cfg.Extensions))
+	if err != nil {
+		return err
+	}
 	u.runner = &hook.Runner{
 		Unit: u.name, CharmDir: u.path("charm"), Logging: cfg.Logging,
-		ToolNames: tools.Names(), ToolsDir: u.path("tools"), Binary: cfg.HookBinary,
+		ToolNames: append(tools.Names(), added...), ToolsDir: u.path("tools"), Binary: cfg.HookBinary,
 	}
 	engine.SetReport(ctx, func() map[string]any { return map[string]any{"machine-lock": cfg.MachineLock.Report()} })
 
-	err := u.recover(ctx)
+	err = u.recover(ctx)
 	if err == nil {
 		err = u.checkHookBinary()
 	}

@@ -27,7 +27,8 @@ import (
 var access = []struct{ who, facade, what string }{
 	{"user model machine unit consumer", "Pinger", "Ping"},
 
-	{"model machine unit", "Agent", "SendLogs SetHandled WatchAddresses WatchMigration WatchModel"},
+	{"user", "Plenum", "CallExtension"},
+	{"model machine unit", "Agent", "CallExtension SendLogs SetHandled WatchAddresses WatchMigration WatchModel"},
 	{"machine unit", "Agent", "ReportMigration ReportUpgrade SetPassword SetStatus SetVersion WatchUpgrade"},
 	{
 		"machine", "Machine",

@@ -22,7 +22,9 @@ func ping(context.Context, *Session, rpc.None) (rpc.None, error) { return rpc.No
 
 func fullStatus(_ context.Context, s *Session, args params.StatusPatterns) (params.FullStatus, error) {
 	status, err := state.Read(s.Model, func(v state.View) (params.FullStatus, error) {
-		return s.withControllerUpgrade(v.FullStatus(s.connected))
+		full := v.FullStatus(s.connected)
+		s.State.AddExtensionErrors(v, &full)
+		return s.withControllerUpgrade(full)
 	})
 	if err != nil {
 		return status, err
@@ -46,6 +48,7 @@ func wait(ctx context.Context, s *Session, args params.WaitArgs) (found params.S
 	defer cancel()
 	err = s.Model.Await(ctx, func(v state.View) (bool, error) {
 		found = v.Settlement(s.watchPresence(v))
+		s.State.AddExtensionObstacles(v, &found)
 		return len(found.Errors) > 0 || len(found.Awaited) == 0, nil
 	})
 	if errors.Is(err, context.DeadlineExceeded) {

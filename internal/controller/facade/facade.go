@@ -100,6 +100,7 @@ var methods = func() table {
 		addAllWatcher, addLibjuju, addBundle,
 		addMigration, addArrivals,
 		addNodes,
+		addExtensions,
 	} {
 		add(t)
 	}

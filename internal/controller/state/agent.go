@@ -6,6 +6,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/extend"
 )
 
 // ModelAgent is the name of the agent that runs a model's own workers.
@@ -93,4 +94,9 @@ func (t *Txn) removeAgent(self string) {
 	agents.Delete(t, self)
 	annotations.Delete(t, agentTag(self).String())
 	stamps.Delete(t, string(agentScope(self)))
+	if isUnit(self) {
+		t.removeExtensionRecords(extend.Unit, self)
+	} else {
+		t.removeExtensionRecords(extend.Machine, self)
+	}
 }

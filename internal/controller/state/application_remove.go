@@ -4,6 +4,7 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/extend"
 )
 
 // DestroyApplication begins to remove an application, with its offers, relations and units.
@@ -35,6 +36,7 @@ func (t *Txn) reapApplication(name string) {
 	}
 	applications.Delete(t, name)
 	t.releaseSecrets(name)
+	t.removeExtensionRecords(extend.Application, name)
 	leaders.Delete(t, name)
 	leaderSettings.Delete(t, name)
 	annotations.Delete(t, names.NewApplicationTag(name).String())

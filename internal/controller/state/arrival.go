@@ -53,12 +53,15 @@ func (c *Controller) Arrivals() (list []params.ArrivingModel, err error) {
 // CheckCandidate returns an error if this controller cannot be the target of the model's migration.
 func (c *Controller) CheckCandidate(ctx context.Context, model api.Candidate) error {
 	cfg := model.Provider
+	lacking := c.checkExtensionFormats(model.Extensions)
 	own, err := c.ownModel(ctx)
 	switch {
 	case err != nil:
 		return err
 	case !names.IsValidModel(cfg.ModelUUID) || !names.IsValidModelName(cfg.ModelName):
 		return invalid("invalid model name %q or UUID %q", cfg.ModelName, cfg.ModelUUID)
+	case lacking != nil:
+		return lacking
 	case model.Version != version.Current:
 		return invalid("the target controller is at version %s and the source at %s: upgrade the older one first",
 			version.Current, model.Version)

@@ -8,6 +8,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/provider"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/controller/vault"
+	"github.com/plenum-agents/plenum/internal/extend"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -38,6 +39,7 @@ type Controller struct {
 	vault     *vault.Vault
 
 	checksStamps atomic.Bool
+	extensions   atomic.Pointer[extend.Set]
 }
 
 // NewController returns the state that a store holds. keyFile holds the key that encrypts secrets.

@@ -31,6 +31,7 @@
 //	offers        link.go (both ends), offer.go and consumer.go (the offer's end), saas.go (the consumer's end)
 //	secrets       secret.go, secret_unit.go, secret_user.go, secret_events.go
 //	migration     migration.go (the source), export.go, arrival.go (the target)
+//	extensions    extension.go (calls and upgrades), extension_record.go, extension_check.go
 //	for clients   fullstatus.go, entities.go, inspect.go, bundle.go
 //
 // Each kind of record is declared in the file for its subject. docs/contributing/checklists.md says how to add one.

@@ -103,6 +103,7 @@ func (v View) CheckNoHook() error {
 // Candidate describes the model for the target controller's checks.
 func (v View) Candidate() api.Candidate {
 	c := api.Candidate{Version: version.Current, Provider: models.Value(v, singleton).providerConfig()}
+	c.Extensions = v.extensionFormats()
 	for _, m := range v.allMachines() {
 		if m.Instance.ID != "" && m.Life != api.Dead && !m.Manual { // the cloud does not list enrolled hosts
 			c.Instances = append(c.Instances, m.Instance.ID)

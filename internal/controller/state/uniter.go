@@ -154,6 +154,9 @@ func (t *Txn) applyChanges(self string, changes api.Changes) error {
 	if err := t.addStorage(self, changes.Storage); err != nil {
 		return err
 	}
+	if err := t.applyExtensionCalls(self, changes.Extensions); err != nil {
+		return err
+	}
 	return t.changeSecrets(self, changes.Secrets)
 }
 

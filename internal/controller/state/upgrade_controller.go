@@ -158,13 +158,16 @@ func (c *Controller) UpgradeStore(ctx context.Context) error {
 	if outdated, err := c.store.Outdated(ctx); !outdated || err != nil {
 		return err
 	}
-	err := c.AwaitNodes(ctx, func(nodes []params.NodeStatus) (bool, error) {
+	if err := c.awaitNoOlderNode(ctx); err != nil {
+		return err
+	}
+	return c.store.Upgrade(ctx)
+}
+
+func (c *Controller) awaitNoOlderNode(ctx context.Context) error {
+	return c.AwaitNodes(ctx, func(nodes []params.NodeStatus) (bool, error) {
 		return !slices.ContainsFunc(nodes, func(n params.NodeStatus) bool {
 			return n.ID != c.store.Node() && version.Compare(n.Version, version.Current) < 0
 		}), nil
 	})
-	if err != nil {
-		return err
-	}
-	return c.store.Upgrade(ctx)
 }

@@ -37,7 +37,7 @@ func TestAPI(t *testing.T) {
 // publicPackages loads the public packages from export data, which the other tests have already compiled.
 func publicPackages(t *testing.T) (public []*types.Package) {
 	args := append(testbin.RaceFlags(), "-export")
-	for _, root := range []string{"engine", "flags", "agent", "workers", "manifolds", "cmd/daemon"} {
+	for _, root := range []string{"engine", "flags", "agent", "workers", "manifolds", "cmd/daemon", "cmd/client"} {
 		args = append(args, module+root+"/...")
 	}
 	exports := map[string]string{}

@@ -16,11 +16,14 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/extend"
 	"github.com/plenum-agents/plenum/internal/hook"
 )
 
 // API is the controller calls that the tools make.
 type API interface {
+	extend.Conn
+
 	RelationData(context.Context, api.Bag) (api.Settings, error)
 	CharmState(context.Context) (api.Settings, error)
 	MachinePorts(context.Context) (map[string][]api.OpenedPort, error)
@@ -51,6 +54,7 @@ type Config struct {
 	APIAddresses []string
 	IsLeader     func(context.Context) (bool, error)
 	Logging      *loggo.Context
+	Extensions   *extend.Set
 
 	// Relations are the relations that the charm knows of.
 	Relations []Relation
@@ -81,7 +85,8 @@ type Context struct {
 	leaderSettings api.Settings
 	secrets        *secrets
 
-	addedStorage map[string]int
+	addedStorage   map[string]int
+	extensionCalls extensionCalls
 
 	action    actionOutcome
 	statusSet bool
@@ -93,13 +98,17 @@ type Context struct {
 func NewContext(cfg Config) *Context {
 	return &Context{
 		cfg: cfg, log: hook.NewLog(cfg.Logging, cfg.Unit.Name), bags: map[api.Bag]*draft{},
-		rebootNow: make(chan struct{}),
+		rebootNow:      make(chan struct{}),
+		extensionCalls: extensionCalls{conn: cfg.API, answers: map[[3]string]api.ExtensionReply{}},
 	}
 }
 
 // Tool is part of [hook.Toolbox].
 func (c *Context) Tool(name string) hook.Tool {
 	tool := table[name]
+	if tool == nil {
+		tool = c.extensionTool(name)
+	}
 	if tool == nil {
 		return nil
 	}
@@ -155,7 +164,7 @@ func (c *Context) Env() []string {
 func (c *Context) Changes() api.Changes {
 	return api.Changes{
 		Relations: c.relationChanges(), CharmState: c.stateChange(), Ports: c.portsChange(),
-		Storage: c.addedStorage, Secrets: c.secretChanges(),
+		Storage: c.addedStorage, Secrets: c.secretChanges(), Extensions: c.extensionCalls.writes,
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/extend"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/hooktest"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
@@ -27,6 +28,8 @@ func equal[T any](t *testing.T, got, want T) {
 
 // controller is a small model in memory. Every call fails with err, if it is set.
 type controller struct {
+	extend.Conn // these tests have no extensions
+
 	err            error
 	reads          int // of relation data
 	status, app    api.Status

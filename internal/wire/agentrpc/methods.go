@@ -22,6 +22,7 @@ func watchOf[P, R any](facade, method string) rpc.AgentWatch[P, R] {
 var (
 	AgentReportMigration = callOf[api.MigrationReport, none]("Agent", "ReportMigration")
 	AgentReportUpgrade   = callOf[api.UpgradeReport, none]("Agent", "ReportUpgrade")
+	AgentCallExtension   = callOf[api.ExtensionCall, api.ExtensionReply]("Agent", "CallExtension")
 	AgentSendLogs        = callOf[[]api.LogRecord, none]("Agent", "SendLogs")
 	AgentSetHandled      = callOf[api.Handled, none]("Agent", "SetHandled")
 	AgentSetPassword     = callOf[string, none]("Agent", "SetPassword")
