@@ -17,6 +17,7 @@ const jujudDir = docsDir + "/examples/jujud"
 func TestJujudSource(t *testing.T) {
 	wantSamplesFrom(t, "framework/embedding.md", jujudDir)
 	wantSamplesFrom(t, "framework/providers.md", jujudDir)
+	wantSamplesFrom(t, "framework/extensions.md", jujudDir, jujudDir+"/inventory", jujudDir+"/jujuctl")
 }
 
 // TestJujud follows docs/framework/embedding.md.

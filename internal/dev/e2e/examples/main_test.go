@@ -59,17 +59,20 @@ func readAll(t *testing.T, pattern string) (text string) {
 }
 
 // wantSamplesFrom checks that all the Go on a page of the manual is from an example, and so is compiled.
-func wantSamplesFrom(t *testing.T, page, dir string) {
+func wantSamplesFrom(t *testing.T, page string, dirs ...string) {
 	t.Helper()
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	source := words(readAll(t, dir+"/*.go"))
+	source := ""
+	for _, dir := range dirs {
+		source += words(readAll(t, dir+"/*.go"))
+	}
 	samples := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readAll(t, docsDir+"/"+page), -1)
 	if len(samples) == 0 {
 		t.Errorf("%s has no code", page)
 	}
 	for _, sample := range samples {
 		if !strings.Contains(source, words(sample[1])) {
-			t.Errorf("%s has code that %s does not:\n%s", page, dir, sample[1])
+			t.Errorf("%s has code that %s does not:\n%s", page, dirs, sample[1])
 		}
 	}
 }
