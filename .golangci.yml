@@ -39,6 +39,9 @@ linters:
       # These write files that a hook or the user has asked for, and that may be pipes.
       - linters: [forbidigo]
         path: '^(cmd/plenum-hook/main|internal/cli/bundle_export)\.go$'
+      # This fills a partial file whose name a second run can find, and then calls files.Rename.
+      - linters: [forbidigo]
+        path: '^internal/client/download\.go$'
       # These write files that are made again after every boot.
       - linters: [forbidigo]
         path: '^(agent/introspect/find|internal/charm/deploy|workers/uniter/charm)\.go$'
