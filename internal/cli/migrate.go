@@ -98,7 +98,8 @@ func findMigrant(ctx context.Context, fullName string, target *session) (*sessio
 	case client.IsOutage(err):
 		arriving, _ := describeArrivals(ctx, target) // only for advice
 		if i := slices.IndexFunc(arriving, func(a params.ModelInfo) bool { return a.Name == m.ModelName }); i >= 0 {
-			err = fmt.Errorf("%w\nThe model is arriving at %q; %s", err, target.Controller.Name, arriving[i].Status.Info)
+			err = fmt.Errorf("%w\nThe model is arriving at %q; %s",
+				err, target.Controller.Name, arriving[i].Status.Info)
 		}
 	}
 	return m, err
