@@ -66,6 +66,25 @@ type RelationSide struct {
 
 	// Sources are the CIDRs that the consumer's units connect from.
 	Sources []string `json:"sources,omitempty"`
+
+	// Secrets are this half's secrets that the other half may read, or has read. Tracked has the revisions that this
+	// half's units track of the other half's secrets. Both are keyed by the secret's ID.
+	Secrets map[string]SharedSecret `json:"secrets,omitempty"`
+	Tracked map[string][]int        `json:"tracked,omitempty"`
+}
+
+// SharedSecret is a secret as its owner's model shows it over one relation. It is zero once all grants are revoked.
+type SharedSecret struct {
+	// ToApplication and ToUnits say who is granted the secret. Units are given by their numbers.
+	ToApplication bool  `json:"to-application,omitempty"`
+	ToUnits       []int `json:"to-units,omitempty"`
+
+	// Revisions are those that exist, in order. LastNumber is the highest that ever has.
+	Revisions  []int `json:"revisions,omitempty"`
+	LastNumber int   `json:"last-number,omitempty"`
+
+	// Content is that of the latest revision. The other model keeps the earlier revisions that its units track.
+	Content SecretContent `json:"content,omitempty"`
 }
 
 // LinkMove says that the model of a link's offer has moved to another controller.

@@ -12,6 +12,12 @@ type Relation struct {
 	Application string `json:"application"`
 	Peer        bool   `json:"peer,omitempty"`
 
+	// Key has the endpoints, as in "web:db pg:sql".
+	Key string `json:"key,omitempty"`
+
+	// RemoteModel is the UUID of Application's model, if that is not the unit's model.
+	RemoteModel string `json:"remote-model,omitempty"`
+
 	// Implicit says that the endpoint is not the charm's own, so it has no hooks.
 	Implicit bool `json:"implicit,omitempty"`
 
@@ -35,7 +41,7 @@ type RelationEdit struct {
 }
 
 // RelationData reads a bag. It returns ErrNotFound if the relation is gone, and
-// ErrUnauthorized if this unit may not read the bag.
+// ErrUnauthorized if this unit may not read the bag. The bag of a unit that never joined gives ErrNotValid.
 func (c UnitClient) RelationData(ctx context.Context, bag Bag) (Settings, error) {
 	return unitRelationData.Call(ctx, c.client, bag)
 }

@@ -77,6 +77,9 @@ type SecretEvent struct {
 	Label    string          `json:"label,omitempty"`
 	Revision int             `json:"revision"`
 
+	// Model is the UUID of the secret's model, if that is not the unit's model.
+	Model string `json:"model,omitempty"`
+
 	// Due is set for rotation and expiry. The hook must not run before then.
 	Due time.Time `json:"due,omitzero"`
 }

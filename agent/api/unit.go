@@ -30,6 +30,12 @@ type Unit struct {
 	// Config has every option of the charm as JSON, null if it has no value.
 	Config map[string]json.RawMessage `json:"config"`
 
+	// SetToDefault has the sorted names of the options that the operator has set to their default values.
+	SetToDefault []string `json:"set-to-default,omitempty"`
+
+	// Meter is the unit's meter status, if it has been set. A change to it does not change Revision.
+	Meter MeterStatus `json:"meter,omitzero"`
+
 	// Trusted says that the operator trusts the application.
 	Trusted bool `json:"trusted,omitempty"`
 
@@ -41,7 +47,8 @@ type Unit struct {
 	Leader         string   `json:"leader,omitempty"`
 	LeaderSettings Revision `json:"leader-settings"`
 
-	// MustResign says that the unit is a dying leader, and that another unit can take over.
+	// MustResign is set only by older controllers, for a dying leader. The uniter ignores it, because a unit leads
+	// until it is dead.
 	MustResign bool `json:"must-resign,omitempty"`
 
 	Relations []Relation `json:"relations,omitempty"` // in order of ID

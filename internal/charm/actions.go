@@ -50,7 +50,7 @@ func (a Actions) Check(name string, params map[string]any) (map[string]any, erro
 
 func (a Action) compile() (*jsonschema.Resolved, error) {
 	var schema jsonschema.Schema
-	if err := json.Unmarshal(a.Schema, &schema); err != nil {
+	if err := json.Unmarshal(onlyDraft4(a.Schema), &schema); err != nil {
 		return nil, err
 	}
 	schema.Schema = "http://json-schema.org/draft-07/schema#"
@@ -123,6 +123,7 @@ func parseAction(name string, v yamldoc.Value) Action {
 		ExecutionGroup: v.Get("execution-group").Text(),
 	}
 	rejectReferences(v)
+	warnIfEmpty(v.Get("params"))
 	schema := map[string]any{"title": name}
 	maps.Copy(schema, parseSchema(v))
 	delete(schema, "params")
@@ -171,24 +172,26 @@ func parseSchema(v yamldoc.Value) map[string]any {
 }
 
 // parseKeyword reads one keyword of a schema of the given type. YAML cannot tell
-// 1.10 from 1.1, nor "no" from false, but that type can.
+// 1.10 from 1.1, nor "no" from false, but that type can. A default of another type stays as it is.
 func parseKeyword(key string, v yamldoc.Value, kind any) any {
 	switch {
 	case key == "properties":
 		return parseProperties(v)
 	case (key == "items" || key == "additionalProperties") && v.IsMap():
 		return parseSchema(v)
-	case key == "additionalProperties", key == "default" && kind == "boolean":
+	case key == "additionalProperties":
 		return v.Bool()
+	case key == "default" && kind == "boolean" && !v.IsList() && !v.IsMap():
+		if b, ok := yamldoc.ParseBool(v.Text()); ok {
+			return b
+		}
 	case key == "description", key == "default" && kind == "string" && !v.IsList() && !v.IsMap():
 		return v.Text()
 	case key == "default" && (kind == "integer" || kind == "number"):
 		if text, isText := v.Data().(string); isText { // quoted, or no number at all
-			if _, err := strconv.ParseFloat(text, 64); err != nil || !json.Valid([]byte(text)) {
-				v.Failf("expected a number, got %q", text)
-				return nil
+			if _, err := strconv.ParseFloat(text, 64); err == nil && json.Valid([]byte(text)) {
+				return json.Number(text)
 			}
-			return json.Number(text)
 		}
 	case key == "enum" && kind == "string":
 		return v.Texts()

@@ -23,6 +23,9 @@ type Charm struct {
 	Manifest   Manifest    `json:"manifest,omitzero"`
 	LXDProfile *LXDProfile `json:"lxd-profile,omitempty"` // nil if the charm has none
 	Version    string      `json:"version,omitempty"`
+
+	// Warnings describe faults in the charm's files that do not stop it from being deployed. They are not stored.
+	Warnings []string `json:"-"`
 }
 
 // Metrics holds the metrics that a charm may record, by name.
@@ -72,14 +75,16 @@ func readCharm(t tree) (*Charm, error) {
 		{"manifest.yaml", func(v yamldoc.Value) { c.Manifest = parseManifest(v) }},
 		{"lxd-profile.yaml", func(v yamldoc.Value) { c.LXDProfile = parseLXDProfile(v) }},
 	} {
-		doc, err := t.readYAML(file.name)
-		if err != nil {
+		data, err := t.read(file.name)
+		if err != nil && t.has(file.name) { // an absent file reads as an empty one
 			return nil, err
 		}
+		doc := yamldoc.ParseLenient(file.name, data)
 		file.parse(doc)
 		if doc.Err() != nil {
 			return nil, doc.Err()
 		}
+		c.Warnings = append(c.Warnings, doc.Warnings()...)
 	}
 	version, err := t.readText("version")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -129,6 +134,13 @@ func parseBase(v yamldoc.Value) Base {
 		Name:          required(v.Get("name")),
 		Channel:       required(v.Get("channel")),
 		Architectures: v.Get("architectures").Texts(),
+	}
+}
+
+// warnIfEmpty warns of a key that Plenum accepts without a value, but Juju does not.
+func warnIfEmpty(v yamldoc.Value) {
+	if v.IsEmpty() {
+		v.Warnf("Juju refuses this key without a value; remove the key")
 	}
 }
 

@@ -81,6 +81,7 @@ func TestReadAsPeopleSave(t *testing.T) {
 			equal(t, string(encoded), strings.ReplaceAll(fullCharmJSON, "\n", ""))
 			var stored charm.Charm
 			must(t, json.Unmarshal(encoded, &stored))
+			c.Warnings = nil // they are not stored
 			equal(t, &stored, c)
 			equal(t, saved.deployed(t)["metadata.yaml"], fullCharm["metadata.yaml"])
 		})
@@ -110,7 +111,6 @@ func TestBrokenMetadata(t *testing.T) {
 	for _, test := range []struct{ yaml, want string }{
 		{"summary: a: b", "metadata.yaml:2: mapping values are not allowed"},
 		{"peers:\n\ta: b", "metadata.yaml:3: found character that cannot start any token; indent with spaces"},
-		{"name: again", `metadata.yaml:2: "name" is already defined on line 1`},
 		{"summary: caf\xe9", "metadata.yaml:2: not UTF-8 text"},
 		{"---\nname: other", "metadata.yaml:2: a second YAML document"},
 		{"summary: [a]", "metadata.yaml:2: summary: expected a single value, got a list"},

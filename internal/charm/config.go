@@ -86,6 +86,17 @@ func (c Config) Settings(values map[string]string) map[string]any {
 	return settings
 }
 
+// AtDefault returns the sorted names of the options that values sets to their defaults.
+func (c Config) AtDefault(values map[string]string) (names []string) {
+	for name, text := range values {
+		if option := c[name]; option.Default != nil && *option.Default == text {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Typed returns text as a string, int64, float64 or bool, by the option's type,
 // or nil if it is not a value of that type.
 func (o Option) Typed(text string) any {
@@ -137,7 +148,8 @@ func (o Option) canonical(text string) (string, error) {
 
 // ParseConfigYAML reads an operator's settings file: a mapping of options to
 // values, which may sit under the application's name. Values stay as typed.
-func ParseConfigYAML(file, app string, data []byte) (map[string]string, error) {
+// The options that the file names without a value are returned as unset.
+func ParseConfigYAML(file, app string, data []byte) (values map[string]string, unset []string, err error) {
 	doc := yamldoc.Parse(file, data)
 	for name, v := range doc.Fields() {
 		if name == app && (v.IsMap() || v.IsNull()) {
@@ -145,20 +157,21 @@ func ParseConfigYAML(file, app string, data []byte) (map[string]string, error) {
 			break
 		}
 	}
-	values := map[string]string{}
+	values = map[string]string{}
 	for name, v := range doc.Fields() {
 		switch {
 		case v.IsNull():
-			v.Failf(`no value; write "" for an empty string, or leave the option out`)
+			unset = append(unset, name)
+			continue
 		case v.IsMap():
 			v.Failf("expected an option of %q with a single value, got a mapping", app)
 		}
 		values[name] = v.Text()
 	}
 	if err := doc.Err(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return values, nil
+	return values, unset, nil
 }
 
 func parseConfig(doc yamldoc.Value) Config {
@@ -183,6 +196,9 @@ func parseOption(v yamldoc.Value) Option {
 	text := given.Text()
 	if given.IsNull() || text == "" && o.Typed(text) == nil {
 		return o
+	}
+	if o.Type == TypeString && !given.IsString() {
+		given.Warnf("Juju refuses a string option whose default reads as a number or a boolean; put it in quotes")
 	}
 	if o.Type == TypeInt {
 		text = fmt.Sprint(given.Data()) // YAML also writes integers as 0x1f, 0644 and 1_000

@@ -49,17 +49,23 @@ func TestParseConfigYAML(t *testing.T) {
 		"blog:":                                     {},
 		"":                                          {},
 	} {
-		got, err := charm.ParseConfigYAML("settings file", "blog", []byte(text))
+		got, _, err := charm.ParseConfigYAML("settings file", "blog", []byte(text))
 		must(t, err)
 		equal(t, got, want)
 	}
 	for text, want := range map[string]string{
 		"wiki: {a: 1}":  `:1: wiki: expected an option of "blog"`,
-		"blog:\n  a:":   ":2: blog.a: no value",
 		"a: [1]":        ":1: a: expected a single value, got a list",
 		"title=My blog": ":1: expected a mapping",
 	} {
-		_, err := charm.ParseConfigYAML("settings file", "blog", []byte(text))
+		_, _, err := charm.ParseConfigYAML("settings file", "blog", []byte(text))
 		wantError(t, err, want)
 	}
+}
+
+func TestSettingWithoutAValueIsUnset(t *testing.T) {
+	values, unset, err := charm.ParseConfigYAML("settings file", "blog", []byte("blog:\n  a:\n  b: 1"))
+	must(t, err)
+	equal(t, values, map[string]string{"b": "1"})
+	equal(t, unset, []string{"a"})
 }

@@ -59,7 +59,7 @@ type Endpoint struct {
 	Optional  bool   `json:"optional,omitempty"`
 }
 
-// Storage is a kind of filesystem storage that a charm asks for.
+// Storage is a kind of storage that a charm asks for.
 type Storage struct {
 	Description string `json:"description,omitempty"`
 	Location    string `json:"location,omitempty"`
@@ -68,6 +68,7 @@ type Storage struct {
 	CountMax    int    `json:"count-max"` // -1 for no limit
 	ReadOnly    bool   `json:"read-only,omitempty"`
 	Shared      bool   `json:"shared,omitempty"`
+	Block       bool   `json:"block,omitempty"` // only if CountMin is 0, because no unit can be given block storage
 }
 
 // Resource is a file that an operator supplies.
@@ -161,6 +162,7 @@ func (m *Meta) parseEndpoints(doc yamldoc.Value) {
 		key  string
 		role Role
 	}{{"provides", RoleProvider}, {"requires", RoleRequirer}, {"peers", RolePeer}} {
+		warnIfEmpty(doc.Get(section.key))
 		for name, v := range doc.Get(section.key).Fields() {
 			declare(section.key, name, v)
 			e := parseEndpoint(name, section.role, v)
@@ -215,14 +217,12 @@ func isReserved(name, charm string) bool {
 }
 
 func parseStorage(v yamldoc.Value) Storage {
-	switch kind := v.Get("type"); kind.Text() {
-	case "filesystem":
-	case "block":
-		kind.Failf("block storage is not supported, only filesystem storage")
-	default:
+	kind := v.Get("type")
+	if kind.Text() != "filesystem" && kind.Text() != "block" {
 		kind.Failf("expected filesystem, got %q", kind.Text())
 	}
 	s := Storage{
+		Block:       kind.Text() == "block",
 		Description: v.Get("description").Text(),
 		Location:    v.Get("location").Text(),
 		MinimumSize: parseSize(v.Get("minimum-size")),
@@ -230,6 +230,9 @@ func parseStorage(v yamldoc.Value) Storage {
 		Shared:      v.Get("shared").Bool(),
 	}
 	s.CountMin, s.CountMax = parseRange(v.Get("multiple").Get("range"))
+	if s.Block && s.CountMin > 0 {
+		kind.Failf("block storage is not supported, only filesystem storage")
+	}
 	return s
 }
 

@@ -11,6 +11,9 @@ const maxStorage = 256
 
 // Limit returns the most instances that a unit may have.
 func (s Storage) Limit() int {
+	if s.Block || s.Shared {
+		return 0
+	}
 	if s.CountMax < 0 {
 		return maxStorage
 	}
@@ -35,11 +38,13 @@ func (m Meta) CheckStorage(counts map[string]int) error {
 		case count < s.CountMin:
 			return fmt.Errorf("cannot give a unit %d instances of storage %q: the charm needs at least %d",
 				count, name, s.CountMin)
+		case count > 0 && s.Block:
+			return fmt.Errorf("storage %q is block storage, which is not supported", name)
+		case count > 0 && s.Shared:
+			return fmt.Errorf("storage %q is shared between units, which is not supported", name)
 		case count > s.Limit():
 			return fmt.Errorf("cannot give a unit %d instances of storage %q: it can have at most %d",
 				count, name, s.Limit())
-		case s.Shared:
-			return fmt.Errorf("storage %q is shared between units, which is not supported", name)
 		}
 	}
 	return nil

@@ -30,7 +30,7 @@ could not be deleted.`,
 	}
 	var arg params.DestroyModelArg
 	cmd.Flags().BoolVar(&arg.DestroyStorage, "destroy-storage", false,
-		"destroy the model even if units have storage, and delete the storage")
+		"for compatibility with Juju: storage is always deleted with its unit")
 	cmd.Flags().BoolVar(&arg.Force, "force", false, "continue even if hooks, agents or the cloud fail")
 	arg.MaxWait = cmd.Flags().Duration("max-wait", 10*time.Second, "with --force, how long hooks have to finish")
 	noWait := cmd.Flags().Bool("no-wait", false, "with --force, the same as --max-wait 0")

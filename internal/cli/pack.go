@@ -44,6 +44,9 @@ func packCharm(ctx context.Context, c console, path string) (packedCharm, error)
 	if err != nil {
 		return packedCharm{}, errors.Join(err, archive.Close())
 	}
+	for _, warning := range declared.Warnings {
+		c.Warnf("%s", warning)
+	}
 	return packedCharm{declared, archive}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -30,43 +31,54 @@ func (c console) readSettings(section string, args []string) (map[string]string,
 			files = append(files, arg)
 		}
 	}
-	return c.mergeSettings(section, files, pairs)
+	settings, _, err := c.mergeSettings(section, files, pairs)
+	return settings, err
 }
 
-func (c console) mergeSettings(section string, files, pairs []string) (map[string]string, error) {
+// mergeSettings returns the values that files and pairs give, and the keys that the files leave without a value.
+func (c console) mergeSettings(section string, files, pairs []string) (map[string]string, []string, error) {
 	settings := map[string]string{}
+	var unset []string
 	for _, path := range files {
 		data, err := c.readFile(path)
 		if err != nil {
-			return nil, fmt.Errorf("expected KEY=VALUE or a YAML file of settings: %w", err)
+			return nil, nil, fmt.Errorf("expected KEY=VALUE or a YAML file of settings: %w", err)
 		}
-		values, err := charm.ParseConfigYAML(path, section, data)
+		values, empty, err := charm.ParseConfigYAML(path, section, data)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if len(values) == 0 {
+		if len(values)+len(empty) == 0 {
 			c.Warnf("%s has no settings", path)
 		}
 		maps.Copy(settings, values)
+		for _, key := range empty {
+			delete(settings, key)
+			unset = append(unset, key)
+		}
 	}
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok || key == "" {
-			return nil, fmt.Errorf("expected KEY=VALUE, got %q", pair)
+			return nil, nil, fmt.Errorf("expected KEY=VALUE, got %q", pair)
 		}
 		if path, fromFile := strings.CutPrefix(value, "@"); fromFile {
 			data, err := c.readFile(path)
 			if err != nil {
-				return nil, fmt.Errorf("cannot read the value of %q from a file: %w", key, err)
+				return nil, nil, fmt.Errorf("cannot read the value of %q from a file: %w", key, err)
 			}
 			value = string(data)
 		}
 		if !utf8.ValidString(value) {
-			return nil, fmt.Errorf("the value of %q is not UTF-8 text", key)
+			return nil, nil, fmt.Errorf("the value of %q is not UTF-8 text", key)
 		}
 		settings[key] = value
 	}
-	return settings, nil
+	isSet := func(key string) bool {
+		_, set := settings[key]
+		return set
+	}
+	return settings, slices.DeleteFunc(unset, isSet), nil
 }
 
 // maxFileSize limits a file that a command reads into memory. It is more than the controller accepts in one change.
@@ -105,9 +117,10 @@ func (f *settingsFlags) isQuery(args []string) bool {
 	return len(f.files)+len(f.reset) == 0 && (len(args) == 0 || (len(args) == 1 && !strings.Contains(args[0], "=")))
 }
 
-// toSet returns the values that the command line sets.
+// toSet returns the values that the command line sets. It adds to f.reset the keys that a file gives no value.
 func (f *settingsFlags) toSet(c console, section string, pairs []string) (map[string]string, error) {
-	set, err := c.mergeSettings(section, f.files, pairs)
+	set, unset, err := c.mergeSettings(section, f.files, pairs)
+	f.reset = append(f.reset, unset...)
 	for _, key := range f.reset {
 		if _, both := set[key]; both {
 			return nil, fmt.Errorf("cannot both set and reset %q", key)

@@ -72,8 +72,6 @@ func smartText(value any) (string, bool) {
 			return "True", true
 		}
 		return "False", true
-	case map[string]any:
-		return "", len(value) == 0
 	case []any:
 		lines := make([]string, len(value))
 		for i, item := range value {

@@ -31,6 +31,9 @@ const (
 
 	// cannotExecute is the shell's exit code for a file that it could not start.
 	cannotExecute = 126
+
+	// signalBase is what the shell adds to a signal's number, to make an exit code.
+	signalBase = 128
 )
 
 // Runner runs the code of one unit's charm. Several jobs may run at once.
@@ -58,6 +61,9 @@ type Result struct {
 	// ExitCode follows the shell's convention: it is 128 plus the signal if a signal ended the job, and 126 if the job
 	// could not be executed. In both cases, Stderr ends with the cause.
 	ExitCode int
+
+	// Signal is the signal that ended the job, if one did. A script that exits with the same code has none.
+	Signal syscall.Signal
 
 	// Stdout and Stderr have the last 512 KiB of each, and say so if there was more.
 	Stdout, Stderr []byte
@@ -124,12 +130,14 @@ func (r *Runner) execute(ctx context.Context, job Job, argv, env []string) (Resu
 		// The job has run, so only log this. An error would make the caller think that it had not.
 		r.Logging.GetLogger("unit."+r.Unit).Warningf("a process left by %s may fail when it writes: %v", job, failed)
 	}
+	var signal syscall.Signal
 	if cause, ok := errors.AsType[charmError](err); ok {
 		stderr.appendLine(string(cause))
+		signal = syscall.Signal(max(0, code-signalBase))
 	} else if err != nil {
 		return Result{}, err
 	}
-	return Result{ExitCode: code, Stdout: stdout.bytes(), Stderr: stderr.bytes()}, nil
+	return Result{ExitCode: code, Signal: signal, Stdout: stdout.bytes(), Stderr: stderr.bytes()}, nil
 }
 
 // absolute returns a copy of the runner with absolute paths.
@@ -190,7 +198,7 @@ func supervise(ctx context.Context, job Job, command func() *exec.Cmd) (int, err
 	case ctx.Err() != nil:
 		return 0, killGroup(ctx, id, ctx.Err())
 	default:
-		return 128 + int(status.Signal()), charmError(fmt.Sprintf("%s ended by %s", job, cmd.ProcessState))
+		return signalBase + int(status.Signal()), charmError(fmt.Sprintf("%s ended by %s", job, cmd.ProcessState))
 	}
 }
 

@@ -104,6 +104,15 @@ func (c *Call) Print(value any) (err error) {
 	return err
 }
 
+// PrintBare is like Print, but in the smart format no newline follows the text.
+func (c *Call) PrintBare(text string) error {
+	if c.Format != Smart {
+		return c.Print(text)
+	}
+	c.output, c.printed = []byte(text), true
+	return nil
+}
+
 func (c *Call) sendOutput() error {
 	if c.printed && c.file != "" {
 		_, err := c.request(wire.Write, append([]byte(c.file+"\x00"), c.output...))

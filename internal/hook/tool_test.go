@@ -39,7 +39,7 @@ func TestToolCalls(t *testing.T) {
 	r := hooktest.Runner(t, nil)
 	for command, want := range map[string]string{
 		`state-get '"text"'; state-get true; state-get 1.50`:            "text\nTrue\n1.50\n",
-		`state-get null; state-get '""'; state-get []; state-get {}`:    "",
+		`state-get null; state-get '""'; state-get []; state-get {}`:    "{}\n",
 		`state-get '["a", "b"]'; state-get '[1]'`:                       "a\nb\n- 1\n",
 		`state-get '{"a": {"n": 9007199254740993, "s": "1"}}'`:          "a:\n  \"n\": 9007199254740993\n  s: \"1\"\n",
 		`state-get --format json '"<&>"'; state-get true --format=yaml`: "\"<&>\"\ntrue\n",

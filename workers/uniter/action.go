@@ -21,6 +21,9 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 			return err
 		}
 	}
+	if err := u.makeStorage(op.Hook, remote); err != nil {
+		return err
+	}
 	if err := u.API.StartAction(ctx, op.Action.ID); err != nil {
 		return err
 	}
@@ -59,7 +62,7 @@ func (u *uniter) commitAction(ctx context.Context, op plan.Op, ran hook.Result, 
 	}
 	c := u.newCommit(op, next)
 	c.Action = new(toolCtx.ActionResult(ran))
-	if ran.ExitCode == 0 {
+	if ran.ExitCode == 0 || op.Action.Command != "" { // a command's exit code is its result, and not a failure
 		c.Changes = toolCtx.Changes()
 	}
 	if wantsReboot {

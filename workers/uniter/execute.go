@@ -37,10 +37,6 @@ func (u *uniter) execute(ctx context.Context, op plan.Op, remote api.Unit) error
 		c := u.newCommit(op, next.AfterLeave(op.Relations...))
 		c.Leave = op.Relations
 		return u.commit(ctx, c)
-	case plan.Resign:
-		c := u.newCommit(op, next)
-		c.Resign = true
-		return u.commit(ctx, c)
 	case plan.Die:
 		if err := u.API.EnsureDead(ctx); err != nil {
 			return fmt.Errorf("cannot mark the unit as dead: %w", err)

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/plenum-agents/plenum/agent"
@@ -28,7 +29,7 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	if err := u.setHookStatus(ctx, op); err != nil {
 		return err
 	}
-	if err := u.makeStorage(op.Hook); err != nil {
+	if err := u.makeStorage(op.Hook, remote); err != nil {
 		return err
 	}
 	ctx, cancel := u.withGrace(ctx)
@@ -49,6 +50,9 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 		return errors.Join(err, u.clearJournal())
 	}
 	u.metrics.observe("hook", ran, time.Since(began))
+	if ran.Signal == syscall.SIGTERM || ran.Signal == syscall.SIGKILL {
+		return u.repeatHook(ctx, name, ran.Signal)
+	}
 	if op.Hook.Kind == plan.UpdateStatus || op.Hook.Kind == plan.Start {
 		u.statusUpdatedAt = time.Now()
 	}
@@ -60,6 +64,23 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 		u.logger.Infof("ran the %s hook", name)
 	}
 	return u.commitHook(ctx, op, next, remote, toolCtx)
+}
+
+// repeatDelay keeps a hook that is killed every time from taking a whole processor.
+const repeatDelay = time.Second
+
+// repeatHook records nothing of a hook that was killed from outside, as by a shutdown. So the hook runs again.
+func (u *uniter) repeatHook(ctx context.Context, name string, signal syscall.Signal) error {
+	u.logger.Warningf("the %s hook was %v, so it will run again", name, signal)
+	if err := u.clearJournal(); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(repeatDelay):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // setHookStatus sets the statuses that go with a hook. A timer hook leaves the unit idle.

@@ -55,7 +55,7 @@ func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 	u.tools = toolAPI{outage.NewLink(u.Agent, u.API.Conn)}
 	cfg := tools.Config{
 		API: u.tools, Unit: remote, APIAddresses: saved.Reachable(saved.APIAddresses), Logging: u.Logging,
-		Secret: op.Hook.Secret, Storage: u.storage(op.Hook), ResourceDir: u.path("resources"),
+		Secret: op.Hook.Secret, Storage: u.storage(op.Hook, remote), ResourceDir: u.path("resources"),
 		Extensions: extend.SetOf(u.Extensions),
 		IsLeader: func(ctx context.Context) (bool, error) {
 			if remote.Leader != remote.Name { // the tracker may still count on a lease that the unit has since resigned
@@ -77,12 +77,11 @@ func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(relations)) {
-		if r := relations[id]; !r.Implicit {
-			cfg.Relations = append(cfg.Relations, tools.Relation{
-				ID: id, Endpoint: r.Endpoint, Application: r.Application, Peer: r.Peer, Members: r.MemberNames(),
-				Broken: h.Kind == plan.RelationBroken && h.Relation == id,
-			})
-		}
+		r := relations[id]
+		cfg.Relations = append(cfg.Relations, tools.Relation{
+			ID: id, Endpoint: r.Endpoint, Application: r.Application, Peer: r.Peer, Members: r.MemberNames(),
+			Broken: h.Kind == plan.RelationBroken && h.Relation == id,
+		})
 	}
 	return tools.NewContext(cfg)
 }

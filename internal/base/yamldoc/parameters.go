@@ -20,6 +20,12 @@ func (v Value) Parameters() any {
 	return v.Data()
 }
 
+// IsString reports whether YAML 1.1, which Juju reads, takes the value for text and not for a number or a boolean.
+func (v Value) IsString() bool {
+	text, isText := v.Data().(string)
+	return isText && (v.node.Style != 0 || yaml11Booleans[strings.ToLower(text)] == "")
+}
+
 func retagBooleans(n *yaml.Node) {
 	if boolean, ok := yaml11Booleans[strings.ToLower(n.Value)]; ok && n.Style == 0 {
 		n.Tag, n.Value = "!!bool", boolean

@@ -51,9 +51,15 @@ func Text(file string, data []byte) (string, error) {
 
 // Parse reads a file of one document. An empty file is a null value. If the
 // file is broken the value is null too, and its Err says why.
-func Parse(file string, data []byte) Value {
-	doc := &document{file: file}
-	switch nodes, err := decode(file, data); {
+func Parse(file string, data []byte) Value { return parse(&document{file: file}, data) }
+
+// ParseLenient is like Parse, but a repeated key is only a warning, and its last value counts.
+func ParseLenient(file string, data []byte) Value {
+	return parse(&document{file: file, lenient: true}, data)
+}
+
+func parse(doc *document, data []byte) Value {
+	switch nodes, err := decode(doc.file, data); {
 	case err != nil:
 		doc.err = err
 	case len(nodes) > 1:
@@ -104,6 +110,8 @@ type document struct {
 	file         string
 	err          error // the first error
 	failures     []failure
+	lenient      bool // about repeated keys
+	warnings     []string
 	values, text int // the values and bytes that expansion has produced so far
 }
 
@@ -123,6 +131,13 @@ func (d *document) failf(line int, format string, args ...any) {
 	err := fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...))
 	if !slices.ContainsFunc(d.failures, func(f failure) bool { return f.err.Error() == err.Error() }) {
 		d.err, d.failures = cmp.Or(d.err, err), append(d.failures, failure{line, err})
+	}
+}
+
+func (d *document) warnf(line int, format string, args ...any) {
+	warning := fmt.Sprintf("%s:%d: %s", d.file, line, fmt.Sprintf(format, args...))
+	if len(d.warnings) < maxFailures && !slices.Contains(d.warnings, warning) {
+		d.warnings = append(d.warnings, warning)
 	}
 }
 
@@ -158,7 +173,7 @@ func (d *document) expand(n *yaml.Node, depth int) *yaml.Node {
 // merge checks a mapping's keys, and replaces each "<<" key with the pairs that it merges in.
 func (d *document) merge(pairs []*yaml.Node) []*yaml.Node {
 	var out, sources []*yaml.Node
-	lines := map[string]int{}
+	lines, places := map[string]int{}, map[string]int{} // of each key in the file, and of its value in out
 	for i := 0; i < len(pairs); i += 2 {
 		key, value := pairs[i], pairs[i+1]
 		switch first, repeated := lines[key.Value]; {
@@ -170,10 +185,13 @@ func (d *document) merge(pairs []*yaml.Node) []*yaml.Node {
 			sources = append(sources, value.Content...)
 		case key.Tag == "!!merge":
 			sources = append(sources, value)
+		case repeated && d.lenient:
+			d.warnf(key.Line, "%.64q is already defined on line %d; the last value is used", key.Value, first)
+			out[places[key.Value]-1], out[places[key.Value]] = key, value
 		case repeated:
 			d.failf(key.Line, "%q is already defined on line %d", key.Value, first)
 		default:
-			lines[key.Value] = key.Line
+			lines[key.Value], places[key.Value] = key.Line, len(out)+1
 			out = append(out, key, value)
 		}
 	}

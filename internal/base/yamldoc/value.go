@@ -44,6 +44,17 @@ func (v Value) Failf(format string, args ...any) {
 	v.doc.failf(v.line, "%s", cause)
 }
 
+// Warnf records a warning at this value.
+func (v Value) Warnf(format string, args ...any) {
+	v.doc.warnf(v.line, "%s%s", v.prefix(": "), fmt.Sprintf(format, args...))
+}
+
+// Warnings returns the warnings that were recorded anywhere in the document.
+func (v Value) Warnings() []string { return v.doc.warnings }
+
+// IsEmpty reports whether the value's key is there, but has no value.
+func (v Value) IsEmpty() bool { return v.node != nil && isNull(v.node) }
+
 // IsNull reports whether the value is missing, left empty or null.
 func (v Value) IsNull() bool { return isNull(v.node) }
 

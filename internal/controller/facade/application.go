@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/juju/names/v4"
 
@@ -41,7 +42,7 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 	if err != nil {
 		return err
 	}
-	config, err := withYAML(arg.Name, arg.ConfigYAML, arg.Config)
+	config, _, err := withYAML(arg.Name, arg.ConfigYAML, arg.Config)
 	if err != nil {
 		return err
 	}
@@ -53,21 +54,22 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 }
 
 // withYAML returns an application's options from YAML, if there is any, overridden by those given as text.
-func withYAML(application, yaml string, given map[string]string) (map[string]string, error) {
-	config := map[string]string{}
-	if yaml != "" {
-		fromYAML, err := charm.ParseConfigYAML("config-yaml", application, []byte(yaml))
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(config, fromYAML)
+// It also returns the options that the YAML leaves without a value.
+func withYAML(application, yaml string, given map[string]string) (map[string]string, []string, error) {
+	config, unset, err := charm.ParseConfigYAML("config-yaml", application, []byte(yaml))
+	if err != nil {
+		return nil, nil, err
 	}
 	maps.Copy(config, given)
-	return config, nil
+	isGiven := func(name string) bool {
+		_, found := given[name]
+		return found
+	}
+	return config, slices.DeleteFunc(unset, isGiven), nil
 }
 
 func setCharm(t *state.Txn, args params.SetCharmArgs) (none rpc.None, err error) {
-	args.Config, err = withYAML(args.Application, args.ConfigYAML, args.Config)
+	args.Config, _, err = withYAML(args.Application, args.ConfigYAML, args.Config)
 	if err != nil {
 		return none, err
 	}
@@ -99,11 +101,11 @@ func machinesOf(placement []params.Placement) (ids []string, err error) {
 func configChanges(args params.ConfigChanges) []params.ConfigChange { return args.Args }
 
 func changeConfig(t *state.Txn, c params.ConfigChange) error {
-	set, err := withYAML(c.Application, c.SetYAML, c.Set)
+	set, unset, err := withYAML(c.Application, c.SetYAML, c.Set)
 	if err != nil {
 		return err
 	}
-	return t.ChangeConfig(c.Application, set, c.Reset)
+	return t.ChangeConfig(c.Application, set, slices.Concat(c.Reset, unset))
 }
 
 func destroyUnit(t *state.Txn, arg params.DestroyUnitArg) error {

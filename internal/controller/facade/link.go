@@ -19,13 +19,27 @@ func addLinks(t table) {
 	agentWrite(t, agentrpc.LinksMove, modelAgent, noSelf((*state.Txn).MoveLink))
 	agentWrite(t, agentrpc.LinksEnd, modelAgent, noSelf((*state.Txn).EndLink))
 
-	agentWatch(t, agentrpc.OfferWatchSide, consumer, state.View.OfferSide)
+	handle(t, agentrpc.OfferWatchSide.Boxed(), consumer, watchOfferSide)
 	handle(t, agentrpc.OfferWatchAddresses.Boxed(), consumer, watchAddresses)
 	agentWrite(t, agentrpc.OfferReceive, consumer, (*state.Txn).ReceiveFromConsumer)
 }
 
 func watchConsumerSide(ctx context.Context, s *Session, link rpc.Box[string]) (rpc.Box[api.Side], error) {
 	return state.Watch(ctx, s.Model, link.Digest, func(v state.View) (api.Side, error) {
-		return v.ConsumerSide(link.Value)
+		side, err := v.ConsumerSide(link.Value)
+		if err != nil {
+			return side, err
+		}
+		return side, s.Model.FillSecrets(v, side)
+	})
+}
+
+func watchOfferSide(ctx context.Context, s *Session, last rpc.Box[rpc.None]) (rpc.Box[api.Side], error) {
+	return state.Watch(ctx, s.Model, last.Digest, func(v state.View) (api.Side, error) {
+		side, err := v.OfferSide(s.Self())
+		if err != nil {
+			return side, err
+		}
+		return side, s.Model.FillSecrets(v, side)
 	})
 }

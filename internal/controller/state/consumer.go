@@ -48,7 +48,8 @@ func (t *Txn) AddConsumer(name string) (params.OfferDetails, params.Macaroon, er
 }
 
 func (t *Txn) revokeConsumer(link string) {
-	consumers.Put(t, link, consumerDoc{PasswordHash: consumers.Value(t, link).PasswordHash})
+	old := consumers.Value(t, link)
+	consumers.Put(t, link, consumerDoc{PasswordHash: old.PasswordHash, ModelUUID: old.ModelUUID})
 	t.endLink(link)
 }
 

@@ -91,9 +91,12 @@ func (v View) checkInstanceIsFree(instance provider.Instance) error {
 
 // addressSettings returns the relation settings that give a unit's address.
 func addressSettings(address string) api.Settings {
-	ip, err := netip.ParseAddr(address)
-	if err != nil {
+	if address == "" {
 		return api.Settings{}
+	}
+	ip, err := netip.ParseAddr(address)
+	if err != nil { // the host was enrolled by name
+		return api.Settings{"private-address": address, "ingress-address": address}
 	}
 	return api.Settings{
 		"private-address": ip.String(), "ingress-address": ip.String(),

@@ -118,6 +118,7 @@ func (v View) relationSide(r linked) api.RelationSide {
 			half.Units[number] = bags.Value(v, bagID(r.ID, app+"/"+text))
 		}
 	}
+	half.Secrets, half.Tracked = v.secretsAcross(r)
 	return half
 }
 
@@ -125,7 +126,8 @@ func (v View) unitsHaveHandled(r linked) bool {
 	app := r.local.Application
 	wanted := v.stamped(applicationScope(app), relationScope(r.ID, app))
 	for _, u := range units.Under(v, app) {
-		if u.Life != api.Dead && agents.Value(v, u.Name).Handled[api.ByUniter] < wanted {
+		if u.Life != api.Dead &&
+			agents.Value(v, u.Name).Handled[api.ByUniter] < max(wanted, v.stamped(agentScope(u.Name))) {
 			return false
 		}
 	}
@@ -143,7 +145,7 @@ func (t *Txn) receive(name string, side api.Side) (latest bool, err error) {
 	return true, nil
 }
 
-// copyRemoteSide updates a relation's remote members to match what the other model has sent.
+// copyRemoteSide updates a relation's remote members and secrets to match what the other model has sent.
 func (t *Txn) copyRemoteSide(r linked, half api.RelationSide) error {
 	app := r.remote.Application
 	for text, m := range members.Under(t, bagID(r.ID, app)) {
@@ -161,7 +163,10 @@ func (t *Txn) copyRemoteSide(r linked, half api.RelationSide) error {
 			return err
 		}
 	}
-	return t.copyRemoteBag(r, app, half.Data)
+	if err := t.copyRemoteBag(r, app, half.Data); err != nil {
+		return err
+	}
+	return t.copyRemoteSecrets(r, half)
 }
 
 func (t *Txn) copyRemoteBag(r linked, owner string, bag api.Settings) error {
@@ -247,11 +252,13 @@ const remotePrefix = "remote-"
 
 func remoteName(unique string) string { return remotePrefix + strings.ToLower(unique) }
 
-func (v View) checkGrantsStayHere(grants []api.SecretGrant) error {
-	for _, grant := range grants {
-		if _, remote := relations.Value(v, strconv.Itoa(grant.Relation)).linked(); remote {
-			return invalid("cannot grant a secret over relation %d: secrets do not reach another model", grant.Relation)
-		}
+// modelOf returns the UUID of a remote endpoint's model, and nothing for a local endpoint.
+func (v View) modelOf(e endpoint) string {
+	switch {
+	case e.Remote == nil:
+		return ""
+	case e.Remote.Relation != nil:
+		return consumers.Value(v, e.Remote.Link).ModelUUID
 	}
-	return nil
+	return saases.Value(v, e.Application).Link.ModelUUID
 }

@@ -49,7 +49,7 @@ func (v View) takesPart(u unitDoc, r relationDoc) bool {
 		other.Application == applicationOf(u.Principal) || applications.Value(v, other.Application).Subordinate
 }
 
-// sees reports whether a member of the relation's other side is visible to the unit.
+// sees reports whether a member of the relation is visible to the unit.
 func (u unitDoc) sees(r relationDoc, m memberDoc) bool {
 	return r.scope() != charm.ScopeContainer || m.Container == u.container()
 }
@@ -62,7 +62,7 @@ func (v View) unitRelations(u unitDoc, app applicationDoc) (seen []api.Relation)
 		own, other := r.sides(app.Name)
 		relation := api.Relation{
 			ID: r.ID, Life: r.Life, Endpoint: own.Name, Application: other.Application, Peer: r.isPeer(),
-			Implicit:        own.Implicit,
+			Key: r.key(), RemoteModel: v.modelOf(other), Implicit: own.Implicit,
 			Members:         map[string]api.Revision{},
 			ApplicationData: members.Value(v, bagID(r.ID, other.Application)).Revision,
 		}
@@ -181,8 +181,9 @@ func (v View) RelationData(self string, bag api.Bag) (api.Settings, error) {
 	switch {
 	case bag.Owner == self, bag.Owner == other.Application:
 	case bag.Owner == own.Application && v.mustLead(self) == nil:
-	case isUnit(bag.Owner) && applicationOf(bag.Owner) == other.Application &&
-		(!joined || units.Value(v, self).sees(r, member)):
+	case isUnit(bag.Owner) && !joined:
+		return nil, invalid("the unit has never joined the relation")
+	case isUnit(bag.Owner) && units.Value(v, self).sees(r, member):
 	default:
 		return nil, errPermission
 	}

@@ -124,8 +124,24 @@ func (v View) checkRelation(wanted relationDoc) error {
 			return invalid("%v has reached its limit of %d relations", e, e.Limit)
 		}
 	}
-	if wanted.scope() == charm.ScopeContainer && !subordinate {
+	if wanted.scope() != charm.ScopeContainer {
+		return nil
+	}
+	if !subordinate {
 		return invalid("a relation with container scope needs a subordinate")
+	}
+	return v.checkSameBase(wanted.Endpoints[0].Application, wanted.Endpoints[1].Application)
+}
+
+// checkSameBase refuses two applications that would share machines, but have different bases.
+func (v View) checkSameBase(first, second string) error {
+	base := func(app string) string {
+		system, _, _ := strings.Cut(applications.Value(v, app).Base, "/")
+		return system
+	}
+	if a, b := base(first), base(second); a != "" && b != "" && a != b {
+		return invalid("a subordinate must have the base of its principal, but %s has %s and %s has %s; "+
+			"deploy the subordinate with --base", first, a, second, b)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // This file has the code for all secrets. secret_unit.go has the secrets of charms, secret_events.go has their
-// hooks, and secret_user.go has the operator's secrets.
+// hooks, secret_user.go has the operator's secrets, and secret_link.go shares secrets between models.
 
 var (
 	secrets       = store.NewKind[secretDoc]("secret")      // by ID
@@ -29,6 +29,9 @@ const (
 	// userOwner owns the operator's secrets. No application can have its name.
 	userOwner = "<model>"
 
+	// remoteOwner owns the copies of other models' secrets.
+	remoteOwner = "<remote>"
+
 	// noRelation is the relation of a grant by the operator.
 	noRelation = -1
 
@@ -37,7 +40,7 @@ const (
 
 type secretDoc struct {
 	ID    string `json:"id"`
-	Owner string `json:"owner"` // a unit, an application or userOwner
+	Owner string `json:"owner"` // a unit, an application, userOwner or remoteOwner
 	api.SecretInfo
 	Created   time.Time `json:"created"`
 	Updated   time.Time `json:"updated"`
@@ -48,6 +51,13 @@ type secretDoc struct {
 	LastNumber int                     `json:"last-number"` // so that no number is reused
 	Grants     []api.SecretGrant       `json:"grants,omitempty"`
 	Readers    map[string]secretReader `json:"readers,omitempty"` // by unit
+
+	// RemoteTracked has, by relation, the revisions that units of other models track.
+	RemoteTracked map[int][]int `json:"remote-tracked,omitempty"`
+
+	// Model and Via are set for a copy: the UUID of the secret's own model, and the relations that bring it here.
+	Model string `json:"model,omitempty"`
+	Via   []int  `json:"via,omitempty"`
 }
 
 type secretRevision struct {
@@ -59,7 +69,7 @@ type secretRevision struct {
 	Reported bool      `json:"reported,omitempty"` // secret-remove has run
 }
 
-// secretReader is a unit that has read a secret.
+// secretReader is a unit that has read a secret. The record outlasts a revoke, in case the secret is granted again.
 type secretReader struct {
 	Label    string `json:"label,omitempty"`
 	Revision int    `json:"revision"` // the revision that the unit tracks
@@ -80,6 +90,11 @@ func (s secretDoc) revision(number int) *secretRevision {
 func (s secretDoc) unused(number int) bool {
 	for _, reader := range s.Readers {
 		if reader.Revision == number {
+			return false
+		}
+	}
+	for _, tracked := range s.RemoteTracked {
+		if slices.Contains(tracked, number) {
 			return false
 		}
 	}
@@ -112,6 +127,9 @@ func (s secretDoc) parties() map[string]bool {
 	}
 	for _, g := range s.Grants {
 		parties[g.To], parties[strconv.Itoa(g.Relation)] = true, true
+	}
+	for _, id := range slices.AppendSeq(slices.Clone(s.Via), maps.Keys(s.RemoteTracked)) {
+		parties[strconv.Itoa(id)] = true
 	}
 	return parties
 }
@@ -155,7 +173,8 @@ func (t *Txn) updateStaleSecrets() {
 }
 
 // putSecret is the only function that writes a secret. It drops grants and readers that are no longer valid,
-// removes a secret that has no revisions left, and stamps the units whose pending hooks have changed.
+// removes a secret that has no revisions left, and stamps the units whose pending hooks have changed,
+// and the links that carry the change.
 func (t *Txn) putSecret(s secretDoc) {
 	old := secrets.Value(t, s.ID)
 	t.dropInvalid(&s)
@@ -182,6 +201,7 @@ func (t *Txn) putSecret(s secretDoc) {
 		} else {
 			secretIndex.Delete(t, key)
 		}
+		t.stampSharing(party, old, s)
 		switch {
 		case slices.Equal(old.events(party), s.events(party)) || !t.hasEntity(party):
 		case isUnit(party):
@@ -193,16 +213,20 @@ func (t *Txn) putSecret(s secretDoc) {
 }
 
 func (v View) dropInvalid(s *secretDoc) {
-	if s.Owner != userOwner && !v.hasEntity(s.Owner) {
+	ended := func(relation int) bool { return !relations.Has(v, strconv.Itoa(relation)) }
+	s.Via = slices.DeleteFunc(s.Via, ended)
+	if s.Owner != userOwner && len(s.Via) == 0 && !v.hasEntity(s.Owner) {
 		s.Revisions = nil
 	}
 	s.Grants = slices.DeleteFunc(s.Grants, func(g api.SecretGrant) bool {
-		_, related := relations.Get(v, strconv.Itoa(g.Relation))
+		r, related := relations.Get(v, strconv.Itoa(g.Relation))
+		if related && r.isRemote(g.To) {
+			return false
+		}
 		return !v.hasEntity(g.To) || (!related && g.Relation != noRelation)
 	})
-	maps.DeleteFunc(s.Readers, func(unit string, _ secretReader) bool {
-		return !s.readableBy(unit) || !v.hasEntity(unit)
-	})
+	maps.DeleteFunc(s.Readers, func(unit string, _ secretReader) bool { return !v.hasEntity(unit) })
+	maps.DeleteFunc(s.RemoteTracked, func(relation int, _ []int) bool { return ended(relation) })
 	if s.AutoPrune {
 		s.Revisions = slices.DeleteFunc(slices.Clone(s.Revisions), func(r secretRevision) bool {
 			return s.unused(r.Number)
@@ -210,7 +234,7 @@ func (v View) dropInvalid(s *secretDoc) {
 	}
 }
 
-// revise changes a secret's metadata, and its content if any is given. New content restarts the rotation period.
+// revise changes a secret's metadata, and its content if any is given. Only a new policy moves the next rotation.
 func (t *Txn) revise(s *secretDoc, info api.SecretInfo, content api.SecretContent) error {
 	if err := secret.CheckInfo(info); err != nil {
 		return invalid("%v", err)
@@ -220,7 +244,7 @@ func (t *Txn) revise(s *secretDoc, info api.SecretInfo, content api.SecretConten
 		return invalid("cannot store the secret: %v", err)
 	}
 	renewed := s.LastNumber != before.LastNumber
-	if renewed || info.Rotation != before.Rotation {
+	if info.Rotation != before.Rotation {
 		s.Rotates, _ = secret.NextRotation(info.Rotation, t.now) // CheckInfo has checked the policy
 	}
 	if renewed || info != before.SecretInfo {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 // secretReminder is how soon secret-rotate or secret-expired runs again if the
@@ -17,9 +18,9 @@ func (s secretDoc) events(party string) (events []api.SecretEvent) {
 		return nil
 	}
 	latest := s.latest().Number
-	if reader, reads := s.Readers[party]; reads && reader.Told != latest {
+	if reader, reads := s.Readers[party]; reads && reader.Told != latest && s.readableBy(party) {
 		events = append(events, api.SecretEvent{
-			Kind: api.SecretChanged, ID: s.ID, Label: s.labelFor(party), Revision: latest,
+			Kind: api.SecretChanged, ID: s.ID, Label: s.labelFor(party), Revision: latest, Model: s.Model,
 		})
 	}
 	if party != s.Owner {
@@ -67,7 +68,10 @@ func (t *Txn) endSecretEvent(self string, e api.SecretEvent) {
 	case e.Kind == api.SecretChanged && reads && reader.Told != s.latest().Number:
 		reader.Told = e.Revision
 		s.Readers[self] = reader
-	case revision == nil || t.mustManage(self, s.Owner) != nil:
+	case t.mustManage(self, s.Owner) != nil:
+	case e.Kind == api.SecretRotate && e.Due.Equal(s.Rotates) && s.latest().Number > e.Revision:
+		s.Rotates, _ = secret.NextRotation(s.Rotation, t.now) // the policy was checked when it was set
+	case revision == nil:
 	case e.Kind == api.SecretRemove:
 		revision.Reported = true
 	case e.Kind == api.SecretExpired && e.Due.Equal(cmp.Or(revision.Reminder, revision.Expires)):

@@ -219,3 +219,42 @@ func TestGrantDoesNotPassToANewApplicationOfTheSameName(t *testing.T) {
 	m.wantRead("web/0", query, "one")
 	m.wantRead(m.Deploy("spare", 1)[0], query, "permission denied")
 }
+
+func TestRevokeTakesOnlyThePermission(t *testing.T) {
+	m := newSecretModel(t)
+	granted, revoked := &[]api.SecretGrant{{To: "web"}}, &[]api.SecretGrant{}
+	m.commit("db/0", changing(api.SecretChange{ID: secretID, Owner: "db", Content: holding("one"), Grants: granted}))
+	m.wantRead("web/0", api.SecretQuery{ID: secretID, Label: "login"}, "one")
+	m.commit("db/0", changing(api.SecretChange{ID: secretID, Content: holding("two"), Grants: revoked}))
+	m.wantRead("web/0", byID, "permission denied")
+	m.wantEvents("web/0")
+	m.commit("db/0", changing(api.SecretChange{ID: secretID, Grants: granted}))
+	m.wantEvents("web/0", "secret-changed 2")
+	m.wantRead("web/0", api.SecretQuery{Label: "login"}, "one")
+
+	// The label of a secret that was revoked is free for another.
+	next := api.SecretChange{ID: secret.NewID(), Owner: "db", Content: holding("next"), Grants: granted}
+	m.commit("db/0", changing(api.SecretChange{ID: secretID, Grants: revoked}, next))
+	m.wantRead("web/0", api.SecretQuery{ID: next.ID, Label: "login"}, "next")
+	m.wantRead("web/0", api.SecretQuery{Label: "login"}, "next")
+}
+
+func TestNewContentDoesNotMoveTheNextRotation(t *testing.T) {
+	m := newSecretModel(t)
+	m.commit("db/1", changing(api.SecretChange{
+		ID: secretID, Owner: "db/1", Content: holding("one"), Info: &api.SecretInfo{Rotation: "daily"},
+	}))
+	before := wantedBy(t, m.Controller, "db/1").SecretEvents[0].Due
+	m.commit("db/1", changing(api.SecretChange{ID: secretID, Content: holding("two"), RemoveRevisions: []int{1}}))
+	if after := wantedBy(t, m.Controller, "db/1").SecretEvents[0].Due; !after.Equal(before) {
+		t.Errorf("the rotation moved from %v to %v", before, after)
+	}
+}
+
+func TestRevokeFromAnUnknownApplicationDoesNothing(t *testing.T) {
+	newSecretModel(t).Change(func(t *state.Txn) error {
+		uri, err := t.AddSecret(params.SecretArg{Label: "login", Content: params.SecretValue{Data: holding("one")}})
+		access := params.SecretAccessArg{URI: uri, Applications: []string{"nobody"}}
+		return errors.Join(err, t.SetSecretAccess(access, false))
+	})
+}

@@ -52,8 +52,13 @@ func (t *Txn) ReadSecret(self string, query api.SecretQuery) (api.SecretContent,
 		return nil, fmt.Errorf("secret %q %w", cmp.Or(query.ID, query.Label), rpc.NotFound)
 	case !s.readableBy(self):
 		return nil, errPermission
-	case labelInUse && labelled.ID != s.ID:
+	case labelInUse && labelled.ID != s.ID && labelled.readableBy(self):
 		return nil, errLabelTaken(query.Label)
+	case labelInUse && labelled.ID != s.ID: // the label passes on from a secret that the unit can no longer read
+		former := labelled.Readers[self]
+		former.Label, labelInUse = "", false
+		labelled.setReader(self, former)
+		t.putSecret(labelled)
 	}
 	if err := secret.CheckInfo(api.SecretInfo{Label: query.Label}); err != nil {
 		return nil, invalid("%v", err)
@@ -143,9 +148,6 @@ func (t *Txn) changeSecret(self string, change api.SecretChange) error {
 		s.setReader(self, secretReader{Label: s.Readers[self].Label, Revision: latest.Number, Told: latest.Number})
 	}
 	if change.Grants != nil {
-		if err := t.checkGrantsStayHere(*change.Grants); err != nil {
-			return err
-		}
 		// The hook may have granted access over a relation that has just ended. Drop such a grant without an error.
 		s.Grants = slices.DeleteFunc(slices.Clone(*change.Grants), func(g api.SecretGrant) bool {
 			return !t.reaches(self, g)

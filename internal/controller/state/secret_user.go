@@ -25,6 +25,9 @@ func (v View) findSecret(ref string) (secretDoc, error) {
 	if err != nil && secret.IsURI(ref) {
 		return secretDoc{}, invalid("%v", err)
 	}
+	if secrets.Value(v, id).Owner == remoteOwner {
+		return secretDoc{}, fmt.Errorf("secret %q %w: it belongs to another model", id, rpc.NotFound)
+	}
 	return find(v, secrets, "secret", cmp.Or(id, ref))
 }
 
@@ -90,7 +93,7 @@ func (t *Txn) RemoveSecret(arg params.RemoveSecretArg) error {
 func (t *Txn) SetSecretAccess(arg params.SecretAccessArg, allowed bool) error {
 	return t.editUserSecret(cmp.Or(arg.URI, arg.Label), func(s *secretDoc) error {
 		for _, app := range arg.Applications {
-			if _, err := t.application(app); err != nil {
+			if _, err := t.application(app); err != nil && allowed {
 				return err
 			}
 			grant := api.SecretGrant{Relation: noRelation, To: app}
@@ -116,6 +119,9 @@ func (m *Model) ListSecrets(args params.ListSecretsArgs) ([]params.Secret, error
 			candidates = []secretDoc{s}
 		}
 		for _, s := range candidates {
+			if s.Owner == remoteOwner {
+				continue
+			}
 			shown := v.shownSecret(s)
 			if filter.OwnerTag != "" && filter.OwnerTag != shown.OwnerTag {
 				continue

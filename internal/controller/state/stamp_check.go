@@ -62,6 +62,7 @@ func (v View) revisionedViews(firewall bool) (views map[string]revisioned, err e
 	add("the model", &model.Revision, &model, nil)
 	for name, u := range units.All(v) {
 		unit, err := v.Unit(name)
+		unit.Meter = api.MeterStatus{} // the uniter reads it before each hook, and does not wake for it
 		add(describe(name), &unit.Revision, &unit, err)
 		meter, err := v.Meter(name)
 		add("the meter of "+name, &meter.Revision, meter.Status, err)

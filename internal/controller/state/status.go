@@ -42,7 +42,7 @@ const (
 
 // workloadCodes are ordered from the most urgent to the least.
 var workloadCodes = []api.StatusCode{
-	api.StatusBlocked, api.StatusWaiting, api.StatusMaintenance, api.StatusActive, api.StatusTerminated,
+	api.StatusBlocked, api.StatusMaintenance, api.StatusWaiting, api.StatusActive, api.StatusTerminated,
 	api.StatusUnknown,
 }
 

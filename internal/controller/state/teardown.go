@@ -47,18 +47,14 @@ func (v View) CheckNoStorage() error {
 }
 
 // DestroyModel marks the model as dying, and leaves the rest to its undertaker. It may be repeated. A later
-// call can add force or shorten the wait, but cannot undo either.
+// call can add force or shorten the wait, but cannot undo either. It ignores arg.DestroyStorage, because no
+// storage outlives its machine.
 func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
 	t.MarkRemoval()
 	m := models.Value(t, singleton)
 	if m.life() == api.Alive {
 		if !t.Migration().Phase.Inactive() {
 			return invalid("cannot destroy model %q while it migrates", m.Name)
-		}
-		if !arg.DestroyStorage {
-			if err := t.CheckNoStorage(); err != nil {
-				return err
-			}
 		}
 		m.Teardown.Life = api.Dying
 	}

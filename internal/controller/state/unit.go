@@ -105,16 +105,7 @@ func (t *Txn) addUnit(app, machine, principal string) string {
 	t.putStatus(workloadStatus, name, api.Status{Code: api.StatusWaiting, Message: "waiting for machine"})
 	t.stamp(agentScope(name), agentScope(machine))
 	t.stampSources(app)
-	t.stampDyingLeader(app)
 	return name
-}
-
-// stampDyingLeader stamps an application's leader if it is dying. Call it when the set of alive units changes,
-// because a dying leader resigns only if some other unit is alive.
-func (t *Txn) stampDyingLeader(app string) {
-	if leader := leaders.Value(t, app).Unit; units.Value(t, leader).Life == api.Dying {
-		t.stamp(agentScope(leader))
-	}
 }
 
 // DestroyUnit begins to remove a unit. With force, the unit is removed immediately, without running hooks or
@@ -140,7 +131,6 @@ func (t *Txn) destroyUnit(name string, force bool) {
 	if u.Life == api.Alive {
 		t.editUnit(name, func(u *unitDoc) { u.Life = api.Dying })
 		t.stamp(agentScope(u.Machine))
-		t.stampDyingLeader(applicationOf(name))
 		t.departRelations(name)
 	}
 	for _, subordinate := range u.Subordinates {

@@ -40,7 +40,8 @@ func (v View) Unit(self string) (api.Unit, error) {
 		Trusted:        app.Trusted,
 		Resolved:       u.Resolved,
 		Leader:         leaders.Value(v, app.Name).Unit,
-		MustResign:     u.Life != api.Alive && v.mustLead(self) == nil && v.hasAliveUnit(app.Name),
+		SetToDefault:   c.Config.AtDefault(app.Config),
+		Meter:          meters.Value(v, self).Status,
 		LeaderSettings: leaderSettings.Value(v, app.Name).Revision,
 		Relations:      v.unitRelations(u, app),
 		Storage:        api.Storage{Instances: u.Storage, Room: u.storageRoom(c.Meta)},
@@ -174,9 +175,9 @@ func checkSize(what string, settings api.Settings) error {
 // GoalState returns the units that a unit's application and its relations will have.
 func (v View) GoalState(self string) (api.GoalState, error) {
 	app := applications.Value(v, applicationOf(self))
-	goal := api.GoalState{Units: v.goalUnits(app.Name), Relations: map[string]map[string]api.Status{}}
+	goal := api.GoalState{Units: v.goalUnits(app.Name, self), Relations: map[string]map[string]api.Status{}}
 	for _, r := range v.relationsOf(app) {
-		if r.isPeer() {
+		if r.isPeer() || r.isInbound() {
 			continue
 		}
 		own, other := r.sides(app.Name)
@@ -185,18 +186,29 @@ func (v View) GoalState(self string) (api.GoalState, error) {
 			related = map[string]api.Status{}
 			goal.Relations[own.Name] = related
 		}
+		if other.Remote != nil {
+			related[saases.Value(v, other.Application).URL] = r.status()
+			continue
+		}
 		related[other.Application] = r.status()
-		for name, status := range v.goalUnits(other.Application) {
+		for name, status := range v.goalUnits(other.Application, self) {
 			related[name] = status
 		}
 	}
 	return goal, v.exists(self)
 }
 
-func (v View) goalUnits(app string) map[string]api.Status {
+// goalUnits returns an application's units as the unit self sees them. Only its principal sees a subordinate.
+func (v View) goalUnits(app, self string) map[string]api.Status {
 	goal := map[string]api.Status{}
 	for _, u := range units.Under(v, app) {
+		if u.Principal != "" && u.Principal != self {
+			continue
+		}
 		status := v.status(workloadStatus, u.Name)
+		if agent := v.status(unitAgentStatus, u.Name); agent.Code == api.StatusError {
+			status = agent
+		}
 		if u.Life == api.Dying {
 			status.Code = api.StatusCode(api.Dying)
 		}

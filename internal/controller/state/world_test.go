@@ -281,14 +281,14 @@ func uniterWork(v state.View, name string) edit {
 			wanted = append(wanted, r.ID)
 		}
 	}
-	c := api.Commit{Enter: except(wanted, entered), Leave: except(entered, wanted), Resign: u.MustResign}
+	c := api.Commit{Enter: except(wanted, entered), Leave: except(entered, wanted)}
 	c.Progress.Sequence = last.Sequence + 1
 	c.Progress.State, _ = json.Marshal(wanted)
 	if len(u.Actions) > 0 {
 		c.Action = &api.ActionResult{ID: u.Actions[0].ID}
 	}
 	switch {
-	case len(c.Enter)+len(c.Leave) > 0, c.Resign, c.Action != nil:
+	case len(c.Enter)+len(c.Leave) > 0, c.Action != nil:
 		return func(t *state.Txn) error { return t.Commit(name, c) }
 	case u.Life == api.Dying && len(u.Subordinates) == 0:
 		return func(t *state.Txn) error { return t.EnsureUnitDead(name) }
@@ -308,7 +308,7 @@ func except(all, unwanted []int) []int {
 // relay does the work of the remote-relations worker for one of m's links.
 func (m model) relay(link api.Link) (calls []call) {
 	offer := m.models[slices.IndexFunc(m.models, func(other model) bool { return other.Model.UUID == link.ModelUUID })]
-	theirs, err := state.Read(offer.Model, func(v state.View) (api.Side, error) { return v.OfferSide(link.Name) })
+	theirs, err := offer.side(state.View.OfferSide, link.Name)
 	if isAny(err, rpc.Dead, rpc.ModelNotFound) {
 		end := func(t *state.Txn) error { return t.EndLink(link.Name) }
 		return []call{{"end link", func() error { return m.try(end) }}}
@@ -322,10 +322,21 @@ func (m model) relay(link api.Link) (calls []call) {
 			}})
 		}
 	}
-	ours := look(m.t, m.Controller, func(v state.View) (api.Side, error) { return v.ConsumerSide(link.Name) })
+	ours, err := m.side(state.View.ConsumerSide, link.Name)
+	check(m.t, err)
 	forward("to offer", ours, offer, func(t *state.Txn) error { return t.ReceiveFromConsumer(link.Name, ours) })
 	forward("to consumer", theirs, m, func(t *state.Txn) error { return t.ReceiveFromOffer(theirs) })
 	return calls
+}
+
+func (m model) side(read func(state.View, string) (api.Side, error), link string) (api.Side, error) {
+	return state.Read(m.Model, func(v state.View) (api.Side, error) {
+		side, err := read(v, link)
+		if err != nil {
+			return side, err
+		}
+		return side, m.Model.FillSecrets(v, side)
+	})
 }
 
 // write has a unit's hook write to a bag.

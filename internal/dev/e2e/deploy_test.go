@@ -61,10 +61,10 @@ func TestHooksFromInstallToRemove(t *testing.T) {
 	wantEqual(t, "the status of a charm that sets none", c.Unit("app/0").Workload.Current, "unknown")
 	workload := identify(t, c.Read("workload"))
 
-	c.Do("config", "app", "size=1")
-	c.WantHooks("app/0")
 	c.Do("config", "app", "size=2")
 	c.WantHooks("app/0", "config-changed")
+	c.Do("config", "app", "size=2")
+	c.WantHooks("app/0")
 
 	c.Kill("machine-0")
 	c.Run("agents", "restart", c.Agent("machine-0").Name)

@@ -62,8 +62,20 @@ func TestOffers(t *testing.T) {
 	if hooks := c.Hooks("db/0"); len(hooks) != 1 || !strings.HasPrefix(hooks[0], "table-relation-departed remote-") {
 		t.Fatalf("db/0 ran %q", hooks)
 	}
-	c.Refuse("secrets do not reach another model", "exec",
-		"--unit", "far-web/0", "secret-grant -r 0 $(secret-add key=value)")
+
+	// Secrets cross in both directions.
+	uri := c.Exec("far-web/0", "uri=$(secret-add key=from-web); secret-grant -r 0 $uri; echo $uri")
+	c.Wait()
+	wantText(t, inShared("exec", "--unit", "db/0", "secret-get "+uri), "from-web")
+	inShared("exec", "--unit", "db/0", "s=$(secret-add key=old); secret-grant -r 2 $s; relation-set -r 2 --app uri=$s")
+	inShared("wait")
+	const readSecret = "secret-get $(relation-get -r 0 --app uri store) key --refresh"
+	wantEqual(t, "the offer's secret", c.Exec("far-web/0", readSecret), "old")
+	c.Hooks("far-web/0")
+	inShared("exec", "--unit", "db/0", "secret-set $(secret-ids) key=new")
+	inShared("wait")
+	c.WantHooks("far-web/0", "secret-changed")
+	wantEqual(t, "the offer's new secret", c.Exec("far-web/0", readSecret), "new")
 
 	// The offer keeps its own limit.
 	c.Run("deploy", web, "third", "-n", "0")

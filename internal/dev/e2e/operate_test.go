@@ -64,7 +64,7 @@ func TestRefresh(t *testing.T) {
 
 	c.Do("refresh", "app",
 		"--path", c.Charm("app", "peers: {ring: ring}", failsWhileBroken, stepOption, e2etest.Files{"new": ""}))
-	c.WantHooks("app/0", "upgrade-charm", "ring-relation-created", "config-changed")
+	c.WantHooks("app/0", "upgrade-charm", "config-changed", "ring-relation-created")
 	wantEqual(t, "the charm's files", c.Exec("app/0", "ls kept new old 2>/dev/null; config-get step"), "kept\nnew\n7")
 	c.Refuse(`is the charm "other"`, "refresh", "app", "--path", c.Charm("other", "", ""))
 

@@ -187,8 +187,18 @@ sys.addaudithook(record)
 
 func TestRealOpsEveryHookTool(t *testing.T) {
 	t.Parallel()
-	c := e2etest.Bootstrap(t)
+	// Before version 3, ops passes a status message in such a way that a leading hyphen makes it a flag.
+	const word = `it's "é" $HOME`
+	for requirement, word := range map[string]string{"ops==1.5.5": word, "ops==2.23.1": word, "ops": "--" + word} {
+		t.Run(requirement, func(t *testing.T) { tourToolbox(t, requirement, word) })
+	}
+}
+
+func tourToolbox(t *testing.T, requirement, word string) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t, "--config", noRetries)
 	toolbox := opsExample(t, "toolbox")
+	toolbox.write("requirements.txt", requirement+"\n")
 	toolbox.write("lib/sitecustomize.py", fmt.Sprintf(recordCalls, filepath.Join(c.Scratch, "calls")))
 	toolbox.write("notes.txt", "from a resource")
 	c.Do("deploy", toolbox.dir, "--resource", "notes="+filepath.Join(toolbox.dir, "notes.txt"))
@@ -196,7 +206,6 @@ func TestRealOpsEveryHookTool(t *testing.T) {
 
 	c.Run("deploy", greeter)
 	c.Do("integrate", "toolbox", "greeter")
-	const word = `--it's "é" $HOME`
 	results := opsAction(c, "toolbox/0", "tour", "--string-args", "word="+word)
 	wantEqual(t, "the resource", results["notes"], any("from a resource"))
 	wantText(t, fmt.Sprint(results["cloud"]), "credential-get is not supported")

@@ -92,11 +92,10 @@ func TestPeersAndLeadership(t *testing.T) {
 		"False\napp/0\napp/0")
 	c.Refuse("leader", "exec", "--unit", "app/1", "leader-set boss=me")
 
-	// The hand-over does not wait for the old leader to have gone.
+	// The old leader leads through its last hooks, and the hand-over does not wait for its lease to expire.
 	c.Run("remove-unit", "app/0", "--no-prompt")
 	c.AwaitPause("stopped")
-	wantEqual(t, "whether the dying unit leads", c.Read("led"), "False")
-	awaitOutput(t, c, []string{"status"}, "app/1*")
+	wantEqual(t, "whether the dying unit leads", c.Read("led"), "True")
 	c.Touch("stopped")
 	c.Wait()
 	wantEqual(t, "the boss", c.Exec("app/1", "is-leader; leader-get boss"), "True\napp/1")
@@ -122,6 +121,7 @@ func TestSubordinates(t *testing.T) {
 		wantEqual(t, "what it sees",
 			c.Exec(spyOf(principal), "echo $JUJU_PRINCIPAL_UNIT $(relation-list -r 0)"), principal+" "+principal)
 	}
+	wantEqual(t, "the principal's relations", c.Exec("app/0", "relation-ids juju-info"), "juju-info:0")
 	if hooks := fmt.Sprint(c.Hooks("app/0")); strings.Contains(hooks, "relation") {
 		t.Fatalf("an implicit endpoint ran hooks: %s", hooks)
 	}

@@ -68,7 +68,6 @@ func TestSecretsBetweenCharms(t *testing.T) {
 	c.Hooks("db/0")
 	c.Hooks("web/0")
 
-	c.Refuse("", "exec", "--unit", "db/0", "secret-set "+uri+" password=dropped; exit 1")
 	c.Do("exec", "--unit", "db/0", "secret-set "+uri+" password=first")
 	c.WantHooks("web/0")
 

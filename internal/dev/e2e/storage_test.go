@@ -45,7 +45,7 @@ func TestStorageFromDeployToTeardown(t *testing.T) {
 
 	c.Refuse("takes at most 1", "refresh", "app", "--path", c.Charm("app", "storage: {data: {type: filesystem}}", ""))
 	c.Do("refresh", "app", "--path", charm("v2", "cache: {type: filesystem}"))
-	c.WantHooks("app/0", "logs-storage-detaching", "upgrade-charm", "cache-storage-attached", "config-changed")
+	c.WantHooks("app/0", "logs-storage-detaching", "upgrade-charm", "config-changed", "cache-storage-attached")
 	wantEqual(t, "the storage", c.Exec("app/0", "storage-list"), "data/0\ndata/1\ndata/3\ncache/4")
 	seen, _ := os.ReadFile(filepath.Join(logs, "seen"))
 	wantEqual(t, "what dropped storage still holds", string(seen),

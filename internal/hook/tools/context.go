@@ -7,6 +7,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -132,6 +133,8 @@ func (c *Context) Env() []string {
 		"JUJU_API_ADDRESSES=" + strings.Join(c.cfg.APIAddresses, " "),
 		"JUJU_AVAILABILITY_ZONE=",
 		"JUJU_SLA=",
+		"JUJU_METER_STATUS=" + string(cmp.Or(unit.Meter.Code, api.MeterNotSet)),
+		"JUJU_METER_INFO=" + unit.Meter.Info,
 		"CLOUD_API_VERSION=",
 		"JUJU_CHARM_HTTP_PROXY=" + proxy.HTTP,
 		"JUJU_CHARM_HTTPS_PROXY=" + proxy.HTTPS,

@@ -103,6 +103,11 @@ func (c *controller) LogAction(_ context.Context, message api.ActionMessage) err
 	return c.err
 }
 
+const (
+	modelUUID      = "11111111-1111-4111-8111-111111111111"
+	otherModelUUID = "22222222-2222-4222-8222-222222222222"
+)
+
 // fixture is the leader app/0, in a hook that is about no relation.
 type fixture struct {
 	tools.Config
@@ -117,8 +122,9 @@ func newFixture() *fixture {
 		IsLeader: func(context.Context) (bool, error) { return !f.follower, f.controller.err },
 		Unit: api.Unit{
 			Name: "app/0", Application: "app", Machine: "3", Address: "127.1.2.3",
-			Model: api.Model{Name: "default", UUID: "uuid", Proxy: api.Proxy{HTTP: "http://proxy"}},
-			Charm: api.Charm{Bindings: []string{"db", "ring", "web"}},
+			Model:     api.Model{Name: "default", UUID: modelUUID, Proxy: api.Proxy{HTTP: "http://proxy"}},
+			Charm:     api.Charm{Bindings: []string{"db", "ring", "web"}},
+			Relations: []api.Relation{{ID: 2, Key: "app:db pg:sql"}, {ID: 10, RemoteModel: otherModelUUID}},
 			Config: map[string]json.RawMessage{
 				"port": []byte("8080"), "name": []byte(`"x"`), "unset": []byte("null"),
 			},

@@ -38,7 +38,7 @@ class Charm(ops.CharmBase):
         assert [r.id for r in self.model.relations["db"]] == [2, 10]
         assert event.relation.data[event.unit]["owner"] == "pg/0"
         assert event.relation.data[event.app]["owner"] == "pg"
-        assert hookcmds.relation_model_get(2).uuid == "uuid"
+        assert hookcmds.relation_model_get(2).uuid == self.model.uuid
         assert not self.model.get_relation("db", 99).active
         event.relation.data[self.unit]["face"] = "\U0001F600"
         del event.relation.data[self.app]["owner"]

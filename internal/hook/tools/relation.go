@@ -127,10 +127,21 @@ func (c *Context) relationList(_ context.Context, call *hook.Call) error {
 }
 
 func (c *Context) relationModelGet(_ context.Context, call *hook.Call) error {
-	if _, _, err := c.parseRelation(call, ""); err != nil {
+	relation, _, err := c.parseRelation(call, "")
+	if err != nil {
 		return err
 	}
-	return call.Print(map[string]string{"uuid": c.cfg.Unit.Model.UUID})
+	return call.Print(map[string]string{"uuid": cmp.Or(c.inModel(relation.ID).RemoteModel, c.cfg.Unit.Model.UUID)})
+}
+
+// inModel returns the controller's record of a relation, which is zero if the relation was removed by force.
+func (c *Context) inModel(id int) api.Relation {
+	for _, relation := range c.cfg.Unit.Relations {
+		if relation.ID == id {
+			return relation
+		}
+	}
+	return api.Relation{}
 }
 
 func (c *Context) relationGet(ctx context.Context, call *hook.Call) error {

@@ -35,7 +35,7 @@ func (c *Context) resourceGet(ctx context.Context, call *hook.Call) error {
 			return fmt.Errorf("cannot download resource %q: %w", name, err)
 		}
 	}
-	return call.Print(path)
+	return call.PrintBare(path) // charmhelpers does not strip a newline
 }
 
 func checkFile(path, sum string) error {

@@ -24,7 +24,7 @@ func TestResourceGet(t *testing.T) {
 		"corrupt": {Filename: "file", SHA256: "00"},
 	}
 	_, output := f.run(t, `resource-get site; cat "$(resource-get site)"`)
-	equal(t, output, f.ResourceDir+"/site/site.tar\ncontent\n")
+	equal(t, output, f.ResourceDir+"/site/site.tarcontent\n")
 	equal(t, f.controller.downloads, 1)
 
 	_, output = f.run(t, "resource-get corrupt 2>&1 | grep -c 'should be 00'; "+

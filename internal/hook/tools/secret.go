@@ -87,6 +87,19 @@ func (c *Context) canManage(ctx context.Context, s *ownedSecret) (bool, error) {
 
 // secretToChange returns the secret with a URI, if the unit may change it.
 func (c *Context) secretToChange(ctx context.Context, uri string) (*ownedSecret, error) {
+	s, err := c.managedSecret(ctx, uri)
+	if err == nil && s.change.Remove {
+		return nil, errNotOwned(s.ID)
+	}
+	return s, err
+}
+
+func errNotOwned(id string) error {
+	return fmt.Errorf("%w among those that this unit owns", errNoSecret(id))
+}
+
+// managedSecret is like secretToChange, but also returns a secret that the hook has removed.
+func (c *Context) managedSecret(ctx context.Context, uri string) (*ownedSecret, error) {
 	id, err := secret.ParseURI(uri, c.cfg.Unit.Model.UUID)
 	if err != nil {
 		return nil, err
@@ -96,8 +109,8 @@ func (c *Context) secretToChange(ctx context.Context, uri string) (*ownedSecret,
 		return nil, err
 	}
 	s := all.find(id, "")
-	if s == nil || s.change.Remove {
-		return nil, fmt.Errorf("%w among those that this unit owns", errNoSecret(id))
+	if s == nil {
+		return nil, errNotOwned(id)
 	}
 	return s, c.requireManager(ctx, s)
 }
@@ -131,7 +144,7 @@ func (c *Context) secretEnv() []string {
 	if e.ID == "" {
 		return nil
 	}
-	env := []string{"JUJU_SECRET_ID=" + secret.URI(e.ID), "JUJU_SECRET_LABEL=" + e.Label}
+	env := []string{"JUJU_SECRET_ID=" + secret.FullURI(e.Model, e.ID), "JUJU_SECRET_LABEL=" + e.Label}
 	if e.Kind == api.SecretRemove || e.Kind == api.SecretExpired {
 		env = append(env, "JUJU_SECRET_REVISION="+strconv.Itoa(e.Revision))
 	}

@@ -25,7 +25,7 @@ func (c *Context) parseQuery(call *hook.Call, synopsis string, query *api.Secret
 	switch {
 	case err != nil:
 	case arg(args, 0) != "":
-		query.ID, err = secret.ParseURI(args[0], c.cfg.Unit.Model.UUID)
+		_, query.ID, err = secret.SplitURI(args[0]) // the secret may have been granted by another model
 	case query.Label == "":
 		err = hook.Usagef("require either a secret URI or label")
 	}
@@ -164,11 +164,15 @@ func (c *Context) secretInfoGet(ctx context.Context, call *hook.Call) error {
 	}
 	for _, g := range s.Grants {
 		target := kindOf(g.To) + "-" + strings.ReplaceAll(g.To, "/", "-")
-		info.Access = append(info.Access, secretAccess{
-			Target: target, Scope: "relation-" + strconv.Itoa(g.Relation), Role: "view",
-		})
+		info.Access = append(info.Access, secretAccess{Target: target, Scope: c.relationTag(g.Relation), Role: "view"})
 	}
 	return call.Print(map[string]secretInfo{s.ID: info})
+}
+
+// relationTag returns a tag such as relation-web.db#pg.sql, or one with the ID if the endpoints are not known.
+func (c *Context) relationTag(id int) string {
+	key := cmp.Or(c.inModel(id).Key, strconv.Itoa(id))
+	return "relation-" + strings.NewReplacer(":", ".", " ", "#").Replace(key)
 }
 
 func kindOf(name string) string {

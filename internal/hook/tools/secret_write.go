@@ -60,9 +60,9 @@ func parseExpiry(text string) (time.Time, error) {
 	if d, err := time.ParseDuration(text); err == nil && d > 0 {
 		return time.Now().Add(d).UTC(), nil
 	}
-	// The ops library sends a datetime without a zone if the charm gave none. That means the machine's local time.
+	// The ops library sends a datetime without a zone if the charm gave none. Juju reads that as UTC.
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05"} {
-		at, err := time.ParseInLocation(layout, text, time.Local)
+		at, err := time.Parse(layout, text)
 		if err == nil && at.UTC().Year() < 10000 && at.Unix() > 0 {
 			return at.UTC(), nil
 		}
@@ -78,9 +78,6 @@ func (c *Context) setSecretInfo(s *ownedSecret, info api.SecretInfo) error {
 	}
 	if err := c.secrets.checkLabel(s.ID, info.Label); err != nil {
 		return err
-	}
-	if info.Rotation != "" && info.Rotation != s.Rotation {
-		s.Rotates, _ = secret.NextRotation(info.Rotation, time.Now().UTC()) // CheckInfo has validated the policy
 	}
 	s.setInfo(api.SecretInfo{
 		Label: cmp.Or(info.Label, s.Label), Description: cmp.Or(info.Description, s.Description),
@@ -128,7 +125,7 @@ func (c *Context) secretAdd(ctx context.Context, call *hook.Call) error {
 		return err
 	}
 	*all = append(*all, s)
-	return call.Print(secret.URI(id))
+	return call.Print(secret.FullURI(c.cfg.Unit.Model.UUID, id))
 }
 
 // secretSet ignores --owner, since ops always passes "application".
@@ -150,7 +147,7 @@ func (c *Context) secretRemove(ctx context.Context, call *hook.Call) error {
 	if err != nil {
 		return err
 	}
-	s, err := c.secretToChange(ctx, args[0])
+	s, err := c.managedSecret(ctx, args[0])
 	if err != nil {
 		return err
 	}
@@ -192,6 +189,7 @@ func (c *Context) secretGrant(ctx context.Context, call *hook.Call) error {
 // is not an error.
 func (c *Context) secretRevoke(ctx context.Context, call *hook.Call) error {
 	app := call.Flags.String("app", "", "revoke from the application of this `name`, and its units")
+	call.Flags.StringVar(app, "application", "", "the same as --app `name`")
 	unit := call.Flags.String("unit", "", "revoke from the unit of this `name`")
 	selected := c.relationFlag(call)
 	args, err := call.Parse("URI")

@@ -17,7 +17,7 @@ import (
 // storageKind is the only kind of storage that there is.
 const storageKind = "filesystem"
 
-// Storage is a unit's storage, as the charm knows it from the hooks that have run.
+// Storage is a unit's storage, as a hook sees it.
 type Storage struct {
 	Dir      string
 	Attached []api.StorageID
@@ -56,6 +56,10 @@ func (c *Context) storageList(_ context.Context, call *hook.Call) error {
 
 func (c *Context) storageGet(_ context.Context, call *hook.Call) error {
 	given := call.Flags.StringP("storage", "s", "", "the `id` of an instance, if not the hook's own")
+	if id := c.cfg.Storage.Hook; id != "" {
+		// Up to version 3.3, ops learns which instance a hook is about from a line of exactly this form.
+		call.Help = fmt.Sprintf("This hook's instance is the default:\n-s  (= %s)", id)
+	}
 	args, err := call.Parse("[KEY]")
 	if err != nil {
 		return err

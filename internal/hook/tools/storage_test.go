@@ -21,6 +21,7 @@ func TestStorageTools(t *testing.T) {
 		{"storage-get location; echo $JUJU_STORAGE_ID $JUJU_STORAGE_LOCATION", "/unit/logs/1\nlogs/1 /unit/logs/1\n"},
 		{"storage-get -s data/0 --format json", `{"kind":"filesystem","location":"/unit/data/0"}` + "\n"},
 		{"storage-get -s ../..", "ERROR invalid value \"../..\" for option -s: storage not found\n[2]"},
+		{"storage-get --help | grep '^-s'", "-s  (= logs/1)\n"},
 		{"storage-get size", "ERROR invalid storage attribute \"size\"\n[1]"},
 		{"storage-add disk", "ERROR cannot add storage \"disk\": the charm does not declare it\n[1]"},
 		{"storage-add data=0", "ERROR expected NAME or NAME=COUNT with a count from 1, got \"data=0\"\n[2]"},

@@ -18,6 +18,7 @@ func TestLeaderInAHook(t *testing.T) {
 			"default 3 a:1 b:2 http://proxy none\n",
 		},
 		{`config-get; config-get name; config-get odd --format=json`, "name: x\nport: 8080\nx\nnull\n"},
+		{`echo "$JUJU_METER_STATUS/${JUJU_METER_INFO-unset}"; leader-get`, "NOT SET/\n{}\n"},
 		{`config-get --all --format=json`, `{"name":"x","port":8080,"unset":null}` + "\n"},
 		{
 			`is-leader; leader-get --format=json; leader-set a=1 b=2; leader-set b=; leader-get; leader-get a`,
@@ -52,7 +53,8 @@ func TestRelations(t *testing.T) {
 	check(t, func(*fixture) {}, [][2]string{
 		{`relation-ids db; relation-ids odd --format=json`, "db:2\ndb:10\n[]\n"},
 		{`relation-list -r db:2; relation-list -r 2 --app; relation-list -r 4 --format=json`, "pg/0\npg/1\npg\n[]\n"},
-		{`relation-model-get -r 2`, "uuid: uuid\n"},
+		{`relation-model-get -r 2`, "uuid: " + modelUUID + "\n"},
+		{`relation-model-get -r 10`, "uuid: " + otherModelUUID + "\n"},
 		{
 			`relation-get -r 2 - pg/0; relation-get -r 2 --app owner pg/0; relation-get -r 2 --format=json odd pg/0`,
 			"owner: pg/0\npg\nnull\n",

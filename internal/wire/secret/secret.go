@@ -31,19 +31,33 @@ func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
 // URI returns the name that charms and operators know a secret by.
 func URI(id string) string { return scheme + id }
 
+// FullURI returns a name for a secret that also holds in other models. Without a model, it is the same as URI.
+func FullURI(modelUUID, id string) string {
+	if modelUUID == "" {
+		return URI(id)
+	}
+	return scheme + "//" + modelUUID + "/" + id
+}
+
 // IsURI reports whether text is meant as a URI, and not as a name.
 func IsURI(text string) bool { return strings.HasPrefix(text, scheme) }
 
-// ParseURI returns the ID in "secret:ID", "secret://MODEL-UUID/ID" or a bare ID.
-func ParseURI(uri, modelUUID string) (id string, err error) {
-	switch match := uriPattern.FindStringSubmatch(uri); {
-	case match == nil:
-		return "", errors.New(`secret URI not valid: expected "secret:" and 20 lower-case letters and digits`)
-	case match[1] != "" && match[1] != modelUUID:
-		return "", fmt.Errorf("secret %q not found: it belongs to another model", match[2])
-	default:
-		return match[2], nil
+// SplitURI returns the parts of "secret://MODEL-UUID/ID". The model is empty for "secret:ID" or a bare ID.
+func SplitURI(uri string) (modelUUID, id string, err error) {
+	match := uriPattern.FindStringSubmatch(uri)
+	if match == nil {
+		return "", "", errors.New(`secret URI not valid: expected "secret:" and 20 lower-case letters and digits`)
 	}
+	return match[1], match[2], nil
+}
+
+// ParseURI returns the ID in a URI, which must not name a model other than the given one.
+func ParseURI(uri, modelUUID string) (string, error) {
+	model, id, err := SplitURI(uri)
+	if model != "" && model != modelUUID {
+		return "", fmt.Errorf("secret %q not found: it belongs to another model", id)
+	}
+	return id, err
 }
 
 // NextRotation returns when content that was created at from should be replaced, or the zero time if the policy never

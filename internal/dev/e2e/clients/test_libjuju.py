@@ -229,8 +229,6 @@ applications:
     bundle.write_text(bundle.read_text().replace("num_units: 1", "num_units: 2"))
     await model.deploy(bundle)
     assert [unit.machine.id for unit in model.applications["node"].units] == ["0", "0"]
-    with pytest.raises(JujuError, match="without destroy-storage"):
-        await controller.destroy_model(model.name)
 
     guest = await controller.add_model("guest")
     bundle.write_text(f"""

@@ -85,6 +85,9 @@ func (h Hook) withRemoteState(local Local, remote api.Unit) Hook {
 // configDigest returns a digest of everything that triggers config-changed when it changes.
 func configDigest(remote api.Unit) string {
 	data, _ := json.Marshal(remote.Config) // it has just been decoded
+	for _, name := range remote.SetToDefault {
+		data = append(data, name+"\x00"...)
+	}
 	if remote.Trusted {
 		data = append(data, "trusted"...)
 	}

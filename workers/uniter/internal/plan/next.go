@@ -39,7 +39,6 @@ const (
 	FailAction OpKind = "fail action" // end Action, which was cut short
 	Enter      OpKind = "enter"       // enter Relations
 	Leave      OpKind = "leave"       // leave Relations, which need no more hooks
-	Resign     OpKind = "resign"      // give up leadership
 	Die        OpKind = "die"         // make the unit dead, and end the agent
 )
 
@@ -62,6 +61,8 @@ func Next(local Local, remote api.Unit) Op {
 		p.charmFiles,
 		p.failedHook,
 		p.unfinishedUpgrade,
+		p.configAfterUpgrade,
+		p.firstStart,
 		p.initialStorage,
 		p.install,
 		p.startAfterReboot,
@@ -73,14 +74,12 @@ func Next(local Local, remote api.Unit) Op {
 		p.addedStorage,
 		p.newCharm,
 		p.configChanged,
-		p.start,
 		p.relationChanges,
 		p.updateStatus,
 	}
 	if remote.Life != api.Alive {
 		rules = []rule{
 			p.dead,
-			p.resign,
 			p.abandonedAction,
 			p.neverInstalled,
 			p.charmFiles,
@@ -179,6 +178,12 @@ func (p planner) failedHook() (Op, bool) {
 
 func (p planner) unfinishedUpgrade() (Op, bool) { return p.hookIf(p.Upgrading, UpgradeCharm) }
 
+// configAfterUpgrade and firstStart come early among the rules, because charms rely on nothing running between
+// upgrade-charm, config-changed and the first start.
+func (p planner) configAfterUpgrade() (Op, bool) { return p.hookIf(p.ConfigOwed, ConfigChanged) }
+
+func (p planner) firstStart() (Op, bool) { return p.hookIf(p.Config != "" && !p.Started, Start) }
+
 func (p planner) install() (Op, bool) { return p.hookIf(!p.Installed, Install) }
 
 func (p planner) startAfterReboot() (Op, bool) {
@@ -208,11 +213,7 @@ func (p planner) configChanged() (Op, bool) {
 	return p.hookIf(p.Config != configDigest(p.remote), ConfigChanged)
 }
 
-func (p planner) start() (Op, bool) { return p.hookIf(!p.Started, Start) }
-
 func (p planner) updateStatus() (Op, bool) { return p.hookIf(p.UpdateStatusDue, UpdateStatus) }
-
-func (p planner) resign() (Op, bool) { return Op{Kind: Resign}, p.remote.MustResign }
 
 func (p planner) stop() (Op, bool) { return p.hookIf(p.Started && !p.Stopped, Stop) }
 

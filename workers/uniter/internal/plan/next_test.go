@@ -55,8 +55,10 @@ type charm struct {
 	done       map[plan.HookKind]bool
 	failed     *plan.Hook
 	generation int
-	owesUp     bool // upgrade-charm
+	owesUp     bool          // upgrade-charm
+	follows    plan.HookKind // the hook that must be next, if any
 	config     string
+	defaults   []string // the options that were set to their defaults at the last config-changed
 	leader     bool
 	relations  map[int]*knownRelation
 	storage    []api.StorageID
@@ -83,8 +85,16 @@ func require(t *rapid.T, ok bool, rule string) {
 
 // check is called before a step is taken.
 func (c *charm) check(t *rapid.T, op plan.Op, w *world) {
-	require(t, w.remote.MustResign == (op.Kind == plan.Resign), "a dying leader hands over first, even in error")
+	if c.follows != "" && !c.owesUp && c.failed == nil && w.remote.Life == api.Alive && w.local.Unpacked {
+		require(t, op.Hook.Kind == c.follows || op.Kind == plan.FailAction,
+			"nothing comes between upgrade-charm, config-changed and the first start")
+	}
 	switch op.Kind {
+	case plan.Leave:
+		for _, id := range op.Relations {
+			require(t, w.remote.Life == api.Alive || !w.local.Relations[id].Peer || c.relations[id] == nil,
+				"a dying unit stays in its peer relations")
+		}
 	case plan.RunAction:
 		require(t, !c.actionsRun[op.Action.ID], "an action runs at most once")
 		require(t, w.local.Unpacked, "an action needs the charm")
@@ -122,20 +132,25 @@ func (c *charm) checkHook(t *rapid.T, h plan.Hook, w *world) {
 		require(t, (w.remote.Leader == w.remote.Name) == (h.Kind == plan.LeaderElected), "only a leader is elected")
 		require(t, h.Kind != plan.LeaderElected || !c.leader, "a leader is elected once")
 	case plan.ConfigChanged:
+		if c.done[plan.ConfigChanged] || c.done[plan.UpgradeCharm] {
+			break
+		}
 		require(t, c.done[plan.LeaderElected] || c.done[plan.LeaderSettingsChanged],
-			"leadership comes before config-changed")
+			"leadership comes before the first config-changed")
+		for _, r := range w.remote.Relations {
+			require(t, r.Life != api.Alive || r.Implicit || c.relations[r.ID] != nil,
+				"relation-created comes before the first config-changed")
+		}
 	case plan.Start:
 		require(t, c.done[plan.ConfigChanged], "config-changed comes before start")
-		for _, r := range w.remote.Relations {
-			require(t, c.done[plan.Start] || r.Life != api.Alive || r.Implicit || c.relations[r.ID] != nil,
-				"relation-created comes before start")
-		}
 	case plan.UpdateStatus:
 		require(t, c.done[plan.Start] && alive, "update-status is for a running unit")
 	case plan.Stop, plan.Remove:
 		require(t, !alive && !c.done[h.Kind], "stop and remove run once, at the end")
 		require(t, c.done[plan.Start] == (h.Kind == plan.Stop || c.done[plan.Stop]), "a unit that started is stopped")
-		require(t, len(w.local.Relations) == 0, "relations end before stop")
+		for _, r := range w.local.Relations {
+			require(t, r.Peer && len(r.Members) == 0, "relations end, and peers depart, before stop")
+		}
 	}
 	if h.Endpoint != "" {
 		c.checkRelationHook(t, h, w)
@@ -148,6 +163,9 @@ func (c *charm) checkRelationHook(t *rapid.T, h plan.Hook, w *world) {
 	require(t, (r == nil) == (h.Kind == plan.RelationCreated), "created is first, and runs once")
 	if r == nil {
 		return
+	}
+	if entered.Peer {
+		c.checkOthersComeBeforePeers(t, w)
 	}
 	_, member := r.members[h.RemoteUnit]
 	require(t, !r.broken, "broken is last")
@@ -166,6 +184,15 @@ func (c *charm) checkRelationHook(t *rapid.T, h plan.Hook, w *world) {
 	}
 }
 
+func (c *charm) checkOthersComeBeforePeers(t *rapid.T, w *world) {
+	for _, now := range w.remote.Relations {
+		if r := c.relations[now.ID]; r != nil && !now.Peer && !r.broken {
+			require(t, w.remote.Life == api.Alive && now.Life == api.Alive && maps.Equal(r.members, now.Members) &&
+				r.data == now.ApplicationData, "the hooks of other relations come before those of peers")
+		}
+	}
+}
+
 func (c *charm) fail(op plan.Op) {
 	if op.Kind == plan.RunHook {
 		c.failed = &op.Hook
@@ -175,6 +202,7 @@ func (c *charm) fail(op plan.Op) {
 // record is called when a step has been committed.
 func (c *charm) record(op plan.Op, w *world) {
 	if op.Kind == plan.Deploy && c.generation != w.remote.Charm.Generation {
+		c.follows = ""
 		forced := c.failed != nil && w.remote.Charm.Force
 		c.generation, c.config, c.owesUp = w.remote.Charm.Generation, "", c.owesUp || (c.done[plan.Install] && !forced)
 	}
@@ -182,13 +210,16 @@ func (c *charm) record(op plan.Op, w *world) {
 		return
 	}
 	h, r := op.Hook, c.relations[op.Hook.Relation]
-	c.failed, c.done[h.Kind] = nil, true
+	c.failed, c.done[h.Kind], c.follows = nil, true, ""
 	c.recordStorage(h)
 	switch h.Kind {
 	case plan.UpgradeCharm:
-		c.owesUp = false
+		c.owesUp, c.follows = false, plan.ConfigChanged
 	case plan.ConfigChanged:
-		c.config = h.Config
+		c.config, c.defaults = h.Config, w.remote.SetToDefault
+		if !c.done[plan.Start] {
+			c.follows = plan.Start
+		}
 	case plan.LeaderElected, plan.LeaderSettingsChanged:
 		c.leader = h.Kind == plan.LeaderElected
 	case plan.RelationCreated:
@@ -226,6 +257,7 @@ func (c *charm) checkWhenIdle(t *rapid.T, w *world) {
 	if alive {
 		require(t, c.done[plan.Start] && len(w.remote.Actions) == 0, "the unit starts, and runs its actions")
 		require(t, c.generation == w.remote.Charm.Generation && c.config != "", "a new charm gets config-changed")
+		require(t, slices.Equal(c.defaults, w.remote.SetToDefault), "setting an option to its default is a change")
 		require(t, c.leader == (w.remote.Leader == w.remote.Name), "the charm knows whether it leads")
 		require(t, slices.Equal(c.storage, w.remote.Storage.Instances), "the charm has all its storage, and no other")
 		checkSecretsWhenIdle(t, w)

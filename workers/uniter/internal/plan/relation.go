@@ -96,9 +96,22 @@ func (p planner) newRelations() (Op, bool) {
 	return Op{}, false
 }
 
-// relationChanges picks the relation with the oldest pending change, so that a busy relation cannot starve others.
-func (p planner) relationChanges() (next Op, found bool) {
+// relationChanges serves peer relations last, so that a unit that is being removed still has its peers while its
+// other relations end.
+func (p planner) relationChanges() (Op, bool) {
+	if op, ok := p.oldestChange(false); ok {
+		return op, true
+	}
+	return p.oldestChange(true)
+}
+
+// oldestChange picks the relation with the oldest pending change, so that a busy relation cannot starve others of
+// its kind.
+func (p planner) oldestChange(peer bool) (next Op, found bool) {
 	for _, id := range slices.Sorted(maps.Keys(p.Relations)) {
+		if p.Relations[id].Peer != peer {
+			continue
+		}
 		if op, ok := p.relationChange(id); ok && (!found || op.Hook.Revision < next.Hook.Revision) {
 			next, found = op, true
 		}
@@ -132,6 +145,8 @@ func (p planner) relationChange(id int) (Op, bool) {
 		}
 	}
 	switch {
+	case dying && known.Peer:
+		return Op{}, false // the controller takes the unit out when it is dead
 	case ending && known.Peer:
 		return leave, true
 	case ending:

@@ -33,6 +33,9 @@ type State struct {
 	// Config is a digest of what config-changed last saw.
 	Config string `json:"config,omitempty"`
 
+	// ConfigOwed says that upgrade-charm has just run, so config-changed must run next.
+	ConfigOwed bool `json:"config-owed,omitempty"`
+
 	// StatusSet says that the charm has set the unit's status.
 	StatusSet bool `json:"status-set,omitempty"`
 
@@ -137,9 +140,9 @@ func (s State) AfterHook(h Hook) State {
 	case Install:
 		s.Installed = true
 	case UpgradeCharm:
-		s.Upgrading = false
+		s.Upgrading, s.ConfigOwed = false, true
 	case ConfigChanged:
-		s.Config = h.Config
+		s.Config, s.ConfigOwed = h.Config, false
 	case Start:
 		s.Started, s.Boot = true, h.Boot
 	case Stop:

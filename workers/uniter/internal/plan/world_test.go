@@ -83,6 +83,7 @@ func (w *world) changes() map[string]func(*rapid.T) {
 				w.remote.Resolved = rapid.SampledFrom(resolutions).Draw(t, "how")
 			}
 		},
+		"set default":  func(*rapid.T) { w.remote.SetToDefault = []string{strconv.Itoa(w.next())} },
 		"add storage":  w.addStorage,
 		"drop storage": w.dropStorage,
 		"secret":       w.addSecretEvent,
@@ -109,6 +110,7 @@ const (
 
 // step takes the next step, and reports whether there was one.
 func (w *world) step(t *rapid.T, how outcome) bool {
+	// An older controller asks this of a dying leader.
 	w.remote.MustResign = w.remote.Life != api.Alive && w.remote.Leader == w.remote.Name
 	op := plan.Next(w.local, w.remote)
 	if w.dead || op.Kind == plan.Idle {
@@ -161,8 +163,6 @@ func (w *world) apply(op plan.Op, s plan.State) plan.State {
 		return s.AfterLeave(op.Relations...)
 	case plan.RunAction, plan.FailAction:
 		w.remote.Actions = slices.DeleteFunc(w.remote.Actions, func(a api.Action) bool { return a.ID == op.Action.ID })
-	case plan.Resign:
-		w.remote.Leader = "app/1"
 	case plan.Die:
 		w.dead = true
 	}
