@@ -161,7 +161,11 @@ func (s state) asOf(t time.Time, f frame, change engineChange) engineChange {
 			if !known {
 				earlier = engine.Status{Inputs: m.Inputs, Uses: m.Uses, Type: m.Type, State: engine.Held}
 			}
+			blamed := blamedResource(m)
 			m = replay(earlier, past[name])
+			if m.State == engine.Backoff {
+				m.Resource = blamed // which events do not carry
+			}
 		}
 		change.Manifolds[name] = m
 	}
@@ -170,6 +174,16 @@ func (s state) asOf(t time.Time, f frame, change engineChange) engineChange {
 		change.State, change.Error = before.State, before.Error
 	}
 	return change
+}
+
+// blamedResource returns the resource that a manifold cannot reach or waits for, if any.
+func blamedResource(m engine.Status) string {
+	for _, a := range m.Activities {
+		if a.Resource != "" && !a.Holds {
+			return a.Resource
+		}
+	}
+	return m.Resource
 }
 
 // replay returns a manifold's status after some events.
