@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/inspect/enginecmd"
-	"github.com/plenum-agents/plenum/internal/inspect/ui"
 )
 
 func engineCommand() *cobra.Command {
@@ -47,7 +45,10 @@ func (l *locator) Locate(ctx context.Context, name string) (enginecmd.Target, er
 
 // targetOf takes the results of the agent's Info. An agent that is merely down is still a target.
 func targetOf(agent hosts.Agent, info introspect.Info, err error) (enginecmd.Target, error) {
-	target := enginecmd.Target{Name: agent.Name, Socket: info.Socket, Engine: agent.Engine, Files: agent.Process.Files}
+	target := enginecmd.Target{
+		Name: agent.Name, Process: agent.Process.Name, Socket: info.Socket, Engine: agent.Engine,
+		Files: agent.Process.Files,
+	}
 	if errors.Is(err, introspect.ErrNotRunning) {
 		target.Down, err = err, nil
 	}
@@ -76,17 +77,4 @@ func (l *locator) All(ctx context.Context) (targets []enginecmd.Target, down err
 		}
 	}
 	return targets, errors.Join(errs...)
-}
-
-func (l *locator) serveUI(ctx context.Context, target enginecmd.Target, listen string, out io.Writer) error {
-	source := ui.Source{Agent: introspect.NewClient(target.Socket), Engine: target.Engine}
-	if target.Name != target.Socket {
-		// An agent that restarts may come back with another socket.
-		agent, err := l.find(ctx, target.Name)
-		if err != nil {
-			return err
-		}
-		source.Agent = agent.Process
-	}
-	return ui.Serve(ctx, source, listen, out)
 }

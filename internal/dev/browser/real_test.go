@@ -22,7 +22,11 @@ func TestRealPageFollowsTheAgent(t *testing.T) {
 	b := browse(t, url)
 	b.await(`$$(".node[data-state=started]").length == 24 && document.title == "unit · Plenum"`)
 	b.await(`$$(".node").every((n) => n.getBBox().width == n.querySelector(".box").getBBox().width)`) // the text fits
+	b.click("#tab-start-up")
 	b.awaitText("#path", "api-caller → ")
+	b.shoot("start-up")
+	evaluate[bool](b, "(history.back(), true)")
+	b.await(`$("#graph")`)
 
 	const implied = `$(".edge[data-from=agent][data-to=uniter]")`
 	b.await("!" + implied)
@@ -39,9 +43,9 @@ func TestRealPageFollowsTheAgent(t *testing.T) {
 	b.await(`$(".chosen").dataset.state == "missing"`)
 
 	stopAgent()
-	b.awaitText("#offline", "The agent is not responding")
+	b.awaitText("#away", "unit is not responding")
 	pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
-	b.await(`!$("#offline") && $(".chosen").dataset.state == "started" && ` + implied)
+	b.await(`!$("#away") && $(".chosen").dataset.state == "started" && ` + implied)
 
 	b.do(chromedp.KeyEvent(kb.Escape))
 	b.awaitText("#causes", "all is well")
@@ -57,6 +61,7 @@ func TestRealNestedErrorStaysText(t *testing.T) {
 	b.awaitText("#causes", pagetest.Markup)
 	b.click(node("unit"))
 	b.click("#nested a")
+	b.awaitText("h1", "machine/unit")
 	b.click(node("leadership-tracker"))
 	b.awaitText("#last-error", pagetest.Markup)
 	b.awaitText(".chosen title", pagetest.Markup)

@@ -4,54 +4,35 @@ package browser_test
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
 	"flag"
 	"image"
 	"image/color"
 	"image/png"
 	"maps"
-	neturl "net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"testing"
 
 	"github.com/chromedp/chromedp"
-
-	"github.com/plenum-agents/plenum/internal/inspect/ui/pagetest"
-	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
 )
 
-var (
-	shotFile     = flag.String("png", "", "the file to keep the screenshot in")
-	shotSocket   = flag.String("socket", "", "the socket of the agent to show, in place of a stand-in")
-	shotEngine   = flag.String("engine", "", "the engine to show, if not the agent's root")
-	shotManifold = flag.String("manifold", "uniter", "the manifold to choose")
-)
+var shotDir = flag.String("shots", "", "a directory to keep screenshots in; see docs/contributing/testing.md")
 
-// TestRealScreenshot takes the picture for the manual; see docs/contributing/testing.md.
-func TestRealScreenshot(t *testing.T) {
-	socket, settled := *shotSocket, "true"
-	if socket == "" {
-		socket, settled = pagetest.SocketPath(t), `$$(".node[data-state=started]").length == 22`
-		pagetest.StartAgent(t, socket, "unit", uitest.Unit(map[string]error{
-			"leadership-tracker": errors.New("cannot claim the lease: the store has no leader"),
-		}))
+// shoot keeps a screenshot, if -shots asks for them.
+func (b browser) shoot(name string) {
+	b.t.Helper()
+	if *shotDir == "" {
+		return
 	}
-	url, _ := pagetest.Serve(t, socket, *shotEngine)
-	b := browse(t, url+"#manifold="+neturl.QueryEscape(*shotManifold))
-	b.await(`$(".node") && document.getAnimations().length == 0 && ` + settled)
+	b.do(chromedp.MouseEvent("mouseMoved", 0, 0))
+	evaluate[bool](b, `document.getAnimations().every((a) => (a.finish(), true))`)
 	shot, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-	must(t, err)
+	must(b.t, err)
 	full, err := png.Decode(bytes.NewReader(shot))
-	must(t, err)
+	must(b.t, err)
 	var small bytes.Buffer
-	must(t, png.Encode(&small, withPalette(full)))
-	must(t, os.WriteFile(cmp.Or(*shotFile, filepath.Join(t.TempDir(), "ui.png")), small.Bytes(), 0o644))
-	if small.Len() > 300_000 {
-		t.Errorf("the screenshot has %d bytes, which is too many for the README", small.Len())
-	}
+	must(b.t, png.Encode(&small, withPalette(full)))
+	must(b.t, os.WriteFile(filepath.Join(*shotDir, name+".png"), small.Bytes(), 0o644))
 }
 
 // withPalette makes a picture small as a PNG. It keeps the commonest colours, and

@@ -87,21 +87,3 @@ A manifold that is backing off, or has failed permanently, is retried at once.`,
 		return err
 	})
 }
-
-func uiCommand(f *finder, extras Extras) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "ui AGENT",
-		Short:   "Serve a live page of the graph, on loopback",
-		Example: "  plenum engine ui app/0",
-	}
-	listen := cmd.Flags().String("listen", "127.0.0.1:0", "loopback `address` to serve on; port 0 picks a free port")
-	return f.command(cmd, func(ctx context.Context, out io.Writer, s subject) error {
-		if s.manifold != "" {
-			return fmt.Errorf("the page shows a whole engine; leave out %q", s.manifold)
-		}
-		if _, err := s.snapshot(ctx); err != nil {
-			return err
-		}
-		return extras.UI(ctx, s.Target, *listen, out)
-	})
-}

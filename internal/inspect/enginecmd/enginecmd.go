@@ -25,6 +25,9 @@ type Target struct {
 	Socket string
 	Engine string // the name of an engine in the agent's tree, or "" for the root
 
+	// Process names the agent's process, such as the machine of a unit. It is empty for --socket and --from.
+	Process string
+
 	// Client, if set, reaches a socket that is on another host.
 	Client *introspect.Client
 
@@ -44,8 +47,8 @@ type Locator interface {
 
 // Extras are the features that only some binaries link. Each is offered if it is set.
 type Extras struct {
-	// UI serves the live page on the address listen until ctx ends, and prints its URL to out.
-	UI func(ctx context.Context, target Target, listen string, out io.Writer) error
+	// UI serves the page until ctx ends, and prints its URL to out.
+	UI func(ctx context.Context, page Page, out io.Writer) error
 }
 
 // New returns the engine command.

@@ -105,8 +105,12 @@ func (m *model) Locate(_ context.Context, agent string) (enginecmd.Target, error
 }
 
 var extras = enginecmd.Extras{
-	UI: func(_ context.Context, target enginecmd.Target, listen string, out io.Writer) error {
-		_, err := fmt.Fprint(out, target.Engine, " on ", listen)
+	UI: func(_ context.Context, page enginecmd.Page, out io.Writer) error {
+		what := "every agent"
+		if page.Target != nil {
+			what = page.Target.Engine
+		}
+		_, err := fmt.Fprint(out, what, " on ", page.Listen, ", live: ", page.At.IsZero())
 		return err
 	},
 }
@@ -143,7 +147,8 @@ func TestCommands(t *testing.T) {
 		{"stacks machine-0 logger", "enginecmd_test.idle", `"manifold":"machiner"`},
 		{"stacks app/0 uniter", "uniter has no goroutines", "labels"},
 		{"stacks machine-0", `"manifold":"machiner"`, "no goroutines"},
-		{"ui app/0", "machine-0/units on 127.0.0.1:0", "\x1b"},
+		{"ui app/0", "machine-0/units on 127.0.0.1:0, live: true", "\x1b"},
+		{"ui --at 1m", "every agent on 127.0.0.1:0, live: false", "\x1b"},
 	} {
 		if out, err := m.run(t, test.line); err != nil || !strings.Contains(out, test.want) ||
 			strings.Contains(out, test.not) {

@@ -17,9 +17,9 @@ func drawGraph(snap engine.Snapshot) *picture {
 	for _, e := range l.edges {
 		p.edge(e)
 	}
-	icons := icons(l.edges)
+	icons, conditions := icons(l.edges), Conditions(snap)
 	for _, box := range l.boxes {
-		p.box(snap, box, cmp.Or(icons[box], workerIcon))
+		p.box(snap, box, conditions[box.name], cmp.Or(icons[box], workerIcon))
 	}
 	return p
 }
@@ -57,20 +57,20 @@ func (p *picture) arrow(s stroke, path string, tipX, tipY float64) {
 	p.printf(`<path d="M%v %v%s" fill="%s" stroke="%s" stroke-linejoin="round"/>`, tipX, tipY, s.head, fill, s.colour)
 }
 
-func (p *picture) box(snap engine.Snapshot, box *cell, icon string) {
+func (p *picture) box(snap engine.Snapshot, box *cell, c Condition, icon string) {
 	m, installed := snap.Manifolds[box.name]
-	palette, dashes, line, tooltip := paletteOf(m), "none", "", box.name
+	palette, dashes, line, tooltip := c.colours(), "none", "", box.name
 	switch {
 	case !installed:
 		palette.fill, dashes, line, tooltip = backgroundColour, "4 3", "not installed", box.name+" is not installed"
 	case isLive(snap):
-		line, tooltip = summary(m, snap.Time), snap.Why(box.name).String()
+		line, tooltip = summary(m, c, snap.Time), snap.Why(box.name).String()
 	}
 	if m.Flag != nil {
 		icon = flagIcon
 	}
-	p.printf(`<g class="node" data-name="%s" data-state="%s" data-starts="%d" transform="translate(%v %v)">`,
-		box.name, string(m.State), m.StartCount, box.x, box.y)
+	p.printf(`<g class="node" data-name="%s" data-state="%s" data-starts="%d" data-condition="%s" `+
+		`transform="translate(%v %v)">`, box.name, string(m.State), m.StartCount, c.Word, box.x, box.y)
 	p.printf(`<title>%s</title>`, tooltip)
 	rect := func(class string, shift float64) {
 		p.printf(`<rect class="%s" x="%v" y="%v" width="%v" height="%v" rx="8" `+
@@ -82,6 +82,11 @@ func (p *picture) box(snap engine.Snapshot, box *cell, icon string) {
 	}
 	rect("box", 0)
 	p.printf(`<path transform="translate(16 0)" d="%s" fill="%s"/>`, icon, palette.strong)
+	if c.Cause {
+		p.printf(`<g class="cause" transform="translate(%v %v)"><circle r="7" fill="%s"/>`+
+			`<path d="M0 -3.5v3.5M0 3.3v.1" stroke="%s" stroke-width="2" stroke-linecap="round"/></g>`,
+			box.width-9, 2-box.height/2, palette.strong, backgroundColour)
+	}
 
 	room, baseline := box.width-textInset-textMargin, 4.5
 	if line != "" {
@@ -94,7 +99,7 @@ func (p *picture) box(snap engine.Snapshot, box *cell, icon string) {
 }
 
 // summary returns a manifold's state, and the one fact about it that matters most.
-func summary(m engine.Status, now time.Time) string {
+func summary(m engine.Status, c Condition, now time.Time) string {
 	state, fact := string(m.State), ""
 	switch {
 	case m.Unresponsive:
@@ -103,6 +108,8 @@ func summary(m engine.Status, now time.Time) string {
 		return "stuck " + state
 	case m.Degraded != "":
 		return "degraded"
+	case c.Word == "hung", c.Severity > Healthy && m.State == engine.Started && m.Flag == nil:
+		return c.Word
 	case !m.NextAttempt.IsZero():
 		fact = max(0, m.NextAttempt.Sub(now)).Round(time.Second).String()
 	case m.Flag != nil:
@@ -119,7 +126,7 @@ func summary(m engine.Status, now time.Time) string {
 	return state + " · " + fact
 }
 
-func drawLegend() *picture {
+func drawLegend(strokes ...stroke) *picture {
 	const length, gap = 30.0, 20
 	p := &picture{height: 14}
 	for i, s := range strokes {

@@ -26,28 +26,6 @@ var (
 	red    = palette{"#dc3545", "#ee8f98", "#fff0f1"}
 )
 
-func paletteOf(m engine.Status) palette {
-	switch {
-	case m.Stuck, m.State == engine.Backoff, m.State == engine.Failed:
-		return red
-	case m.Degraded != "", m.State == engine.Stopping:
-		return amber
-	case m.State == engine.Started:
-		return green
-	case m.State == engine.Finished:
-		return teal
-	case m.State == engine.Starting:
-		return blue
-	case m.State == engine.Parked, m.Gated:
-		return violet
-	default:
-		return plain
-	}
-}
-
-// Colour returns the colour that stands for a manifold's state, as #rrggbb.
-func Colour(m engine.Status) string { return paletteOf(m).strong }
-
 // stroke is how an edge is drawn. No two strokes differ only in colour.
 type stroke struct {
 	use    engine.Use

@@ -25,7 +25,7 @@ const (
 // also shows states, flag values, occupants, last errors and next attempts.
 func Write(w io.Writer, snap engine.Snapshot) error {
 	p := drawTree(snap, "")
-	p.paste(drawLegend(), 0, p.height+margin)
+	p.paste(drawLegend(strokes...), 0, p.height+margin)
 	if _, err := io.WriteString(w, p.document(margin, backgroundColour)); err != nil {
 		return fmt.Errorf("cannot write the picture: %w", err)
 	}
@@ -33,12 +33,18 @@ func Write(w io.Writer, snap engine.Snapshot) error {
 }
 
 // Graph returns an svg element with just the boxes and edges of snap, for a page
-// to show. A box has the class "node" and the attributes data-name, data-state
-// and data-starts. An edge has the class "edge", data-from and data-to.
+// to show. A box has the class "node" and the attributes data-name, data-state,
+// data-condition and data-starts. An edge has the class "edge", data-from and data-to.
 func Graph(snap engine.Snapshot) string { return drawGraph(snap).document(margin, "none") }
 
-// Legend returns an svg element that names the kinds of edge.
-func Legend() string { return drawLegend().document(1, "none") }
+// Legend returns an svg element for each kind of edge, with its name, so that a page can wrap them.
+func Legend() string {
+	var legend strings.Builder
+	for _, s := range strokes {
+		legend.WriteString(drawLegend(s).document(1, "none"))
+	}
+	return legend.String()
+}
 
 func isLive(snap engine.Snapshot) bool { return !snap.Time.IsZero() }
 
@@ -101,10 +107,11 @@ func drawNotes(snap engine.Snapshot, width float64) *picture {
 	if snap.Error != "" {
 		note(red.strong, "The engine's error: "+firstLine(snap.Error))
 	}
+	conditions := Conditions(snap)
 	for _, name := range snap.Names() {
 		m := snap.Manifolds[name]
 		for _, text := range notes(m) {
-			note(Colour(m), name+" "+text)
+			note(conditions[name].Colour(), name+" "+text)
 		}
 	}
 	return p

@@ -1,103 +1,37 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
-const (
-	refreshEvery  = time.Second            // for reports and ages, which change with no event
-	burstWindow   = 100 * time.Millisecond // events this close together make one update
-	answerTimeout = 5 * time.Second
-)
-
-var errNoAnswer = fmt.Errorf("the agent did not answer within %v", answerTimeout)
-
-// watcher asks an agent for its state. It keeps the last answer, so that the page still
-// shows an agent that has stopped.
-type watcher struct {
-	Source
-
-	mu   sync.Mutex
-	last observation
-}
-
-// observation is the agent's latest known state.
-type observation struct {
-	root    engine.Snapshot
-	history []engine.Event
-	err     error // if set, the other fields are from the agent's last answer
-}
-
-// find returns the named engine, or the root if there is none.
-func (o observation) find(name string) engine.Snapshot {
-	for snap := range o.root.Tree() {
-		if snap.Name == name {
-			return snap
-		}
-	}
-	return o.root
-}
-
-// events returns the history of one engine.
-func (o observation) events(name string) []engine.Event {
-	return slices.DeleteFunc(slices.Clone(o.history), func(ev engine.Event) bool { return ev.Engine != name })
-}
-
-// observe fetches the tree of engines, and the history of the engine that is shown. That engine's own
-// history reaches further back than the root's, which all engines share.
-func (w *watcher) observe(ctx context.Context, shown string) observation {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errNoAnswer)
-	defer cancel()
-	var o observation
-	var err error
-	if o.root, err = w.Agent.Snapshot(ctx, w.Engine); err == nil {
-		o.history, err = w.Agent.History(ctx, o.find(shown).Name)
-	}
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err == nil {
-		w.last = o
-		return o
-	}
-	return observation{w.last.root, w.last.history, cmp.Or(context.Cause(ctx), err)}
-}
-
 // serveLive sends the whole page as a server-sent event after each change.
-func (w *watcher) serveLive(rw http.ResponseWriter, r *http.Request) {
-	var following sync.WaitGroup
-	defer following.Wait()
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	changed := make(chan struct{}, 1)
-	following.Go(func() { w.follow(ctx, changed) })
-
-	chosen := parseSelection(r.URL.Query())
+func (m *monitor) serveLive(rw http.ResponseWriter, r *http.Request) {
+	ctx, v := r.Context(), parseView(r.URL.Query())
 	rw.Header().Set("Content-Type", "text/event-stream")
-	for {
-		html, err := render(w.observe(ctx, chosen.Engine), chosen)
+	m.awaitLoaded(ctx, v.At)
+	for sent := ""; ; {
+		signal(m.wanted)
+		changed, began := m.changed(), time.Now()
+		s := m.scene(v.At)
+		html, err := render(m.Source, s, v)
 		if err != nil {
 			http.Error(rw, err.Error(), http.StatusInternalServerError)
 			return
 		}
-		line, _ := json.Marshal(html) // a string cannot fail
-		if _, err := fmt.Fprintf(rw, "data: %s\n\n", line); err != nil {
+		if html != sent && send(rw, html) != nil {
 			return
 		}
-		if err := http.NewResponseController(rw).Flush(); err != nil {
-			return
+		sent = html
+		if !v.At.IsZero() && !s.has(loading) {
+			changed = nil // the past does not change
 		}
-		if sleep.For(ctx, burstWindow) != nil {
+		if sleep.For(ctx, max(burstWindow, min(2*time.Since(began), refreshEvery))) != nil {
 			return
 		}
 		select {
@@ -109,24 +43,27 @@ func (w *watcher) serveLive(rw http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// follow signals changed for each of the agent's events, and when the stream breaks, until ctx ends.
-func (w *watcher) follow(ctx context.Context, changed chan<- struct{}) {
-	signal := func() {
+// awaitLoaded gives the agents a moment to answer, so that the page does not flicker through "loading".
+func (m *monitor) awaitLoaded(ctx context.Context, at time.Time) {
+	signal(m.wanted)
+	ctx, cancel := context.WithTimeout(ctx, refreshEvery)
+	defer cancel()
+	for changed := m.changed(); m.scene(at).has(loading); changed = m.changed() {
 		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	for {
-		for _, err := range w.Agent.Events(ctx, w.Engine) {
-			if err != nil {
-				break // observe gets the same error, and shows it
-			}
-			signal()
-		}
-		signal()
-		if sleep.For(ctx, refreshEvery) != nil {
+		case <-changed:
+		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+func send(rw http.ResponseWriter, html string) error {
+	fmt.Fprint(rw, "data: ") // the next write fails too
+	encoder := json.NewEncoder(rw)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(html); err != nil {
+		return err
+	}
+	fmt.Fprintln(rw)
+	return http.NewResponseController(rw).Flush()
 }

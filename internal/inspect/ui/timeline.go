@@ -39,6 +39,7 @@ func newTimeline(snap engine.Snapshot, events []engine.Event) timeline {
 		_, installed := snap.Manifolds[ev.Manifold]
 		return ev.Kind != engine.EventChanged || !installed
 	})
+	events = latestRun(snap, events)
 	upEvents, truncated := findUpEvents(snap, events)
 	if truncated || len(upEvents) == 0 {
 		return timeline{Truncated: truncated}
@@ -68,6 +69,34 @@ func newTimeline(snap engine.Snapshot, events []engine.Event) timeline {
 	}
 	slices.SortStableFunc(t.Rows, func(a, b row) int { return cmp.Compare(a.UpAt, b.UpAt) })
 	return t
+}
+
+// latestRun drops the events of earlier engines of the same name, which a recording has after a restart. It goes
+// back until it has seen every start that the snapshot counts, and then to where the first of them was installed.
+func latestRun(snap engine.Snapshot, events []engine.Event) []engine.Event {
+	first, earlier, starts := -1, false, map[string]int{}
+	next := map[string]engine.State{}
+	for i, ev := range slices.Backward(events) {
+		name := ev.Manifold
+		if (ev.State == engine.Starting || ev.State == engine.Parked) && isUp(next[name]) {
+			starts[name]++
+			if starts[name] <= snap.Manifolds[name].StartCount {
+				first = i
+			} else {
+				earlier = true
+			}
+		}
+		next[name] = ev.State
+	}
+	if !earlier || first < 0 {
+		return events
+	}
+	for _, ev := range slices.Backward(events[:first]) {
+		if ev.Manifold == events[first].Manifold && ev.State == engine.Held {
+			return events[firstAtOrAfter(events, ev.Time):]
+		}
+	}
+	return events[first:]
 }
 
 func (r *row) enter(s span) {
@@ -132,6 +161,8 @@ func waitsFor(snap engine.Snapshot, name string) []string {
 	}
 	return names
 }
+
+func isUp(s engine.State) bool { return s == engine.Started || s == engine.Finished }
 
 // Share returns d as a percentage of the start-up, for SVG.
 func (t timeline) Share(d time.Duration) string {

@@ -105,3 +105,15 @@ func TestTicks(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarlierEngineIsNoPartOfTheStartUp(t *testing.T) {
+	withUnit(t, nil, func(t *testing.T, e *engine.Engine) {
+		earlier := e.History()
+		for i := range earlier {
+			earlier[i].Time = earlier[i].Time.Add(-time.Hour)
+		}
+		if diff := cmp.Diff(timelineOf(e), newTimeline(e.Snapshot(), append(earlier, e.History()...))); diff != "" {
+			t.Error(diff)
+		}
+	})
+}

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/inspect/ui"
 	"github.com/plenum-agents/plenum/internal/inspect/ui/pagetest"
 	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
@@ -51,12 +50,22 @@ func (s stream) await(parts ...string) (page string) {
 	return page
 }
 
+func wantNone(t *testing.T, page string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(page, part) {
+			t.Errorf("the page has %q:\n%s", part, page)
+		}
+	}
+}
+
 func TestFollowsABounce(t *testing.T) {
 	socket := pagetest.SocketPath(t)
 	e, _ := pagetest.StartAgent(t, socket, "unit", uitest.Unit(nil))
 	url, _ := pagetest.Serve(t, socket, "")
 	page := watch(t, url, "manifold=uniter")
-	page.await(`<b>24</b> started`, `<dd id="starts">1</dd>`, "stands-in-for", "Critical path")
+	page.await(`<b>24</b> started`, `<dd id="starts">1</dd>`, "stands-in-for")
+	watch(t, url, "tab=start-up").await("Critical path")
 	must(t, e.Bounce("uniter"))
 	page.await(`data-name="uniter" data-state="started" data-starts="2"`, "stopping (bounce)")
 }
@@ -77,9 +86,9 @@ func TestExplainsANestedFailureAsText(t *testing.T) {
 	pagetest.StartAgent(t, socket, "machine", pagetest.Machine())
 	url, _ := pagetest.Serve(t, socket, "")
 	for query, want := range map[string]string{
-		"":                                     "<b>machine/unit:</b> leadership-tracker failed",
-		"engine=machine/unit&manifold=uniter":  "<i>because</i> <b>leadership-tracker</b> failed",
-		"engine=machine/unit&manifold=nothing": "<b>nothing</b> is not installed",
+		"":                                     "<b>machine/unit</b> <span>leadership-tracker",
+		"engine=machine/unit&manifold=uniter":  ">leadership-tracker</a> failed",
+		"engine=machine/unit&manifold=nothing": ">nothing</a> is not installed",
 		"engine=machine/unit&manifold=leadership-tracker": `<pre id="last-error">` + html.EscapeString(pagetest.Markup),
 		"engine=<img>": "The engine &lt;img&gt; is not running",
 	} {
@@ -98,7 +107,8 @@ func TestShowsOnlyTheEngineAskedFor(t *testing.T) {
 		}
 	}
 	url, _ := pagetest.Serve(t, socket, "machine/unit")
-	watch(t, url, "engine=machine").await("<h1>machine/unit</h1>")
+	watch(t, url, "").await("<h1>machine/unit</h1>")
+	watch(t, url, "engine=machine").await("The engine machine is not running")
 }
 
 func TestSurvivesTheAgentsRestart(t *testing.T) {
@@ -109,13 +119,17 @@ func TestSurvivesTheAgentsRestart(t *testing.T) {
 	page.await("<b>24</b> started")
 
 	stop()
-	page.await("The agent is not responding", "cannot reach the agent", "<h1>before</h1>")
-	watch(t, url, "manifold=uniter").await("The agent is not responding", "<b>uniter</b> is started")
+	page.await("before is not responding", "cannot reach the agent", "<h1>before</h1>")
+	for query, want := range map[string]string{
+		"manifold=uniter": ">uniter</a> is started",
+		"tab=history":     ">uniter</a> started",
+		"tab=start-up":    "Critical path",
+	} {
+		wantNone(t, watch(t, url, query).await("before is not responding", want), "all is well", "No recent events")
+	}
 
 	pagetest.StartAgent(t, socket, "after", uitest.Unit(nil))
-	if strings.Contains(page.await("<h1>after</h1>"), "offline") {
-		t.Error("the agent is still shown as offline")
-	}
+	wantNone(t, page.await("<h1>after</h1>", "all is well"), "away")
 }
 
 func TestEndsWithItsContext(t *testing.T) {
@@ -139,10 +153,11 @@ func TestRefusesToStart(t *testing.T) {
 		{socket, "", "[::]:0", "only on loopback"},
 		{socket, "", "8080", "expected HOST:PORT"},
 		{socket, "other", "localhost:0", `"other"`},
-		{socket + "2", "", "", "cannot reach the agent"},
+		{pagetest.SocketPath(t), "", "", "cannot reach the agent"},
 	} {
 		var out strings.Builder
-		err := ui.Serve(t.Context(), ui.Source{Agent: introspect.NewClient(c.socket), Engine: c.engine}, c.listen, &out)
+		source := ui.Source{Agents: []ui.Agent{pagetest.Agent("the agent", c.socket)}, Engine: c.engine}
+		err := ui.Serve(t.Context(), source, c.listen, &out)
 		if err == nil || !strings.Contains(err.Error(), c.want) || out.Len() > 0 {
 			t.Errorf("%+v: got %v, and printed %q", c, err, out.String())
 		}

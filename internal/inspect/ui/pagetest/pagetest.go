@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/inspect/recording"
 	"github.com/plenum-agents/plenum/internal/inspect/ui"
 	"github.com/plenum-agents/plenum/internal/inspect/ui/uitest"
 )
@@ -47,7 +49,8 @@ func SocketPath(t *testing.T) string {
 	return filepath.Join(dir, "socket")
 }
 
-// StartAgent runs a real engine behind a real socket, until stop or the end of the test.
+// StartAgent runs a real engine behind a real socket, and records it beside the socket,
+// until stop or the end of the test.
 func StartAgent(t *testing.T, socket, name string, graph dependency.Manifolds) (e *engine.Engine, stop func()) {
 	t.Helper()
 	cfg := engine.DefaultConfig()
@@ -58,19 +61,39 @@ func StartAgent(t *testing.T, socket, name string, graph dependency.Manifolds) (
 	server, err := introspect.Listen(introspect.Config{Socket: socket})
 	must(t, err)
 	server.Serve(e, prometheus.NewRegistry())
-	stop = sync.OnceFunc(func() { must(t, errors.Join(server.Close(), worker.Stop(e))) })
+	var recorder sync.WaitGroup
+	recorder.Go(func() {
+		dir := filepath.Join(filepath.Dir(socket), recording.Dir)
+		recording.Record(context.Background(), e, dir, func(err error) { t.Error(err) })
+	})
+	stop = sync.OnceFunc(func() {
+		defer recorder.Wait()
+		must(t, errors.Join(server.Close(), worker.Stop(e)))
+	})
 	t.Cleanup(stop)
 	return e, stop
 }
 
-// Serve runs ui.Serve until stop or the end of the test, and returns the URL that it printed.
+// Agent returns the agent that StartAgent runs on a socket.
+func Agent(name, socket string) ui.Agent {
+	files := func(context.Context) (fs.FS, error) { return os.DirFS(filepath.Dir(socket)), nil }
+	return ui.Agent{Name: name, Socket: introspect.NewClient(socket), Files: files}
+}
+
+// Serve is ServeSource for one agent.
 func Serve(t *testing.T, socket, engineName string) (url string, stop func()) {
+	t.Helper()
+	return ServeSource(t, ui.Source{Agents: []ui.Agent{Agent("the agent", socket)}, Engine: engineName})
+}
+
+// ServeSource runs ui.Serve until stop or the end of the test, and returns the URL that it printed.
+func ServeSource(t *testing.T, source ui.Source) (url string, stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	printed, out := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		err := ui.Serve(ctx, ui.Source{Agent: introspect.NewClient(socket), Engine: engineName}, "", out)
+		err := ui.Serve(ctx, source, "", out)
 		out.CloseWithError(err)
 		done <- err
 	}()
