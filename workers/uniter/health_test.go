@@ -42,7 +42,8 @@ func (u unit) touch(name string) {
 
 func TestFailedHookDegradesTheUniterUntilItIsResolved(t *testing.T) {
 	t.Parallel()
-	u := newUnit(t, controllertest.New(t), "#!/bin/sh\n[ -e fixed ] || { echo trying >&2; echo no disk >&2; exit 1; }\n")
+	u := newUnit(t, controllertest.New(t),
+		"#!/bin/sh\n[ -e fixed ] || { echo trying >&2; echo no disk >&2; exit 1; }\n")
 	registry := prometheus.NewRegistry()
 	scope := metrics.NewScope(registry, "app/0")
 	start := func(retry retrystrategy.Strategy) workertest.Hosted {

@@ -72,7 +72,8 @@ func TestUndecodedArguments(t *testing.T) {
 		{rpc.Name(params.ListModels), `{"user-tag": "user-bob"}`, "user-tag"},
 	} {
 		err := checkArguments(test.method, methods[test.method].request, json.RawMessage(test.request))
-		if (err == nil) != (test.refused == "") || (err != nil && !strings.Contains(err.Error(), `"`+test.refused+`"`)) {
+		quoted := `"` + test.refused + `"`
+		if (err == nil) != (test.refused == "") || (err != nil && !strings.Contains(err.Error(), quoted)) {
 			t.Errorf("%v %s: got %v, want the refusal of %q", test.method, test.request, err, test.refused)
 		}
 	}

@@ -59,7 +59,7 @@ func addOneMachine(t *state.Txn, arg params.AddMachineArg) (string, error) {
 	case len(arg.Disks) > 0:
 		return "", fmt.Errorf("block storage is %w", rpc.NotSupported)
 	case arg.InstanceID != "" && arg.Constraints.String() != "":
-		return "", fmt.Errorf("constraints on a host to enrol are %w, because the host already exists", rpc.NotSupported)
+		return "", fmt.Errorf("constraints on a host to enrol are %w, because it already exists", rpc.NotSupported)
 	case arg.InstanceID == "" && (len(arg.Addresses) > 0 || arg.Hardware != params.Hardware{}):
 		return "", fmt.Errorf("addresses and hardware are %w without an instance-id: use constraints", rpc.NotSupported)
 	case arg.InstanceID == "":

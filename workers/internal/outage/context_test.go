@@ -13,6 +13,7 @@ import (
 func TestOnlyARealStopEndsTheContext(t *testing.T) {
 	const period = 20 * time.Second
 	loseInput := func(h workertest.Hosted) error { return h.Bounce("input") }
+	bounce := func(h workertest.Hosted) error { return h.Bounce("worker") }
 	shutDown := func(h workertest.Hosted) error { h.Kill(); return nil }
 	for name, test := range map[string]struct {
 		stop     func(workertest.Hosted) error
@@ -23,7 +24,7 @@ func TestOnlyARealStopEndsTheContext(t *testing.T) {
 		"an input changes, unwanted":   {stop: loseInput, unwanted: true},
 		"the agent stops":              {stop: shutDown, want: period},
 		"the agent stops, unwanted":    {stop: shutDown, unwanted: true},
-		"the worker itself is bounced": {stop: func(h workertest.Hosted) error { return h.Bounce("worker") }, want: period},
+		"the worker itself is bounced": {stop: bounce, want: period},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
