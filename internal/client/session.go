@@ -152,11 +152,19 @@ func (s *Session) Connect(ctx context.Context) (*rpc.Client, error) {
 }
 
 func (s *Session) dial(ctx context.Context) (*rpc.Client, error) {
+	conn, err := s.dialWith(ctx, s.Controller.Password)
+	if errors.Is(err, rpc.Unauthorized) {
+		return s.dialWithOtherPasswords(ctx, err)
+	}
+	return conn, err
+}
+
+func (s *Session) dialWith(ctx context.Context, password string) (*rpc.Client, error) {
 	dialCtx, cancel := context.WithTimeout(ctx, DialTimeout)
 	defer cancel()
 	conn, err := rpc.Dial(dialCtx, rpc.Target{
 		Addresses: s.Controller.Addresses, CACert: s.Controller.CACert, ModelUUID: s.ModelUUID,
-		Tag: "user-" + s.Controller.User, Password: s.Controller.Password,
+		Tag: "user-" + s.Controller.User, Password: password,
 	})
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = fmt.Errorf("cannot connect to the controller: no answer within %v", DialTimeout)

@@ -30,7 +30,7 @@ const (
 	caFile       = "ca.pem" // for etcd, which cannot read agent.conf
 )
 
-// keyFiles are the same on every node.
+// keyFiles are what a new node is given. It later replaces the two certificates with its own.
 var keyFiles = []string{"ca.key", caFile, "server.pem", peerCertFile, "secrets.key"}
 
 // PeerCertFile returns the path of the certificate and key that the node presents to its peers.

@@ -229,7 +229,7 @@ func testPeerTLS(t *testing.T, n *testNode, caCert string) {
 			if file == "" {
 				return &tls.Certificate{}, nil
 			}
-			return &config.Certificates[0], nil
+			return config.GetCertificate(nil)
 		}
 		client := http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
 		resp, err := client.Get("https://" + n.Store().PeerAddress() + "/members")

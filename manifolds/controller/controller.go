@@ -41,6 +41,8 @@ var (
 	logStore  = engine.Key[*logs.Store]("log-store")
 	node      = engine.Key[*cluster.Node]("node")
 	quorum    = engine.Key[struct{}]("quorum")
+
+	certificates = engine.Key[*controller.Certificates]("certificates")
 )
 
 // ManifoldsConfig holds the values that outlive the controller's workers.
@@ -97,6 +99,9 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"teardown-escalator":        IfFullyUpgraded(engine.Run(nodeWithQuorum, cluster.RunEscalator)),
 		"controller-model-upgrader": IfFullyUpgraded(engine.Run(storeWithQuorum, controller.RunModelUpgrader)),
 
+		"certificates":         keepCertificates(cfg),
+		"certificate-requests": IfFullyUpgraded(renewOnRequest()),
+
 		// Until the steps gate opens, the API serves only the calls that show or repair an upgrade.
 		"upgrade-steps-gate":   common.Gate(UpgradeStepsGate, cfg.UpgradeStepsLock, cfg.Registerer),
 		"upgrade-steps-flag":   gate.Flag(UpgradeStepsFlag, UpgradeStepsGate),
@@ -125,6 +130,24 @@ func runStore(cfg ManifoldsConfig) dependency.Manifold {
 		}
 		return c
 	}, controller.RunState)
+}
+
+func keepCertificates(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Provide(certificates, func(in *engine.In) controller.CertificatesConfig {
+		c := controller.CertificatesConfig{
+			Dir: dataDir(in), Logger: common.Logger(cfg.Logging, "certificates"), Registerer: cfg.Registerer,
+		}
+		if a := Agent.Need(in); a != nil {
+			c.CACert = a.Config().CACert
+		}
+		return c
+	}, controller.RunCertificates)
+}
+
+func renewOnRequest() dependency.Manifold {
+	return engine.Run(func(in *engine.In) controller.RenewalsConfig {
+		return controller.RenewalsConfig{State: storeWithQuorum(in), Certificates: certificates.Need(in)}
+	}, controller.RunRenewals)
 }
 
 func runNode(cfg ManifoldsConfig) dependency.Manifold {

@@ -41,6 +41,7 @@ type controllerRecord struct {
 type accountRecord struct {
 	User     string      `yaml:"user"`
 	Password string      `yaml:"password,omitempty"`
+	Pending  []string    `yaml:"pending-passwords,omitempty"` // newest first; see password.go
 	Rest     unknownKeys `yaml:",inline"`
 }
 

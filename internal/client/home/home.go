@@ -72,6 +72,9 @@ type Controller struct {
 
 	User, Password string
 
+	// PendingPasswords are from changes of the password that have not finished. Save does not write them.
+	PendingPasswords []string `json:"-"`
+
 	Models       map[string]string // UUIDs, by names without an owner
 	CurrentModel string
 
@@ -134,7 +137,7 @@ func (f files) controller(name string) Controller {
 		Name: name, Cloud: record.Cloud, LocalDir: record.LocalDir, LXDDir: record.LXDDir, Host: record.Host,
 		UUID: record.UUID, Addresses: record.Addresses, CACert: record.CACert,
 		HANodes: record.Nodes, LocalAddress: record.LocalAddress,
-		User: account.User, Password: account.Password,
+		User: account.User, Password: account.Password, PendingPasswords: account.Pending,
 		Models: map[string]string{}, CurrentModel: ModelName(models.Current),
 	}
 	for model, record := range models.ByName {

@@ -24,6 +24,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
+	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -34,7 +35,7 @@ const loginTimeout = 30 * time.Second
 // Config is what the server needs.
 type Config struct {
 	Agent    *agent.Agent // the server listens on its first API address; see [ListenAddress]
-	CertFile string       // a PEM file with the certificate and its key
+	CertFile string       // a PEM file with the certificate and its key, which is read at each handshake
 	Binaries string       // the directory of the controller's own programs
 
 	State *state.Controller
@@ -60,13 +61,13 @@ type server struct {
 
 // Run serves until ctx ends. It calls ready with its address once it is listening.
 func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
-	cert, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.CertFile)
+	cert, err := pki.Open(cfg.CertFile)
 	if err != nil {
 		return fmt.Errorf("cannot load the server's certificate from %s: %w", cfg.CertFile, err)
 	}
 	address := cmp.Or(cfg.Agent.Config().APIListen, ListenAddress(cfg.Agent.Config().APIAddresses[0]))
 	listener, err := tls.Listen("tcp", address, &tls.Config{
-		Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12, GetConfigForClient: cfg.Node.ConfigForPeer,
+		GetCertificate: cert.GetCertificate, MinVersion: tls.VersionTLS12, GetConfigForClient: cfg.Node.ConfigForPeer,
 	})
 	if err != nil {
 		return err
@@ -178,13 +179,13 @@ func (s *server) login(
 			return nil, err
 		}
 	}
-	check := func() error {
-		return s.State.Authenticate(ctx, session.Model, tag, credentials.Password, credentials.Nonce)
-	}
 	if tag.Kind() == names.UserTagKind {
-		err = s.userLogins.try(ctx, peer, check)
+		err = s.userLogins.try(ctx, peer, func() (err error) {
+			session.User, err = s.State.LogInUser(tag.Id(), credentials.Password)
+			return err
+		})
 	} else {
-		err = check()
+		err = s.State.Authenticate(ctx, session.Model, tag, credentials.Password, credentials.Nonce)
 	}
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func (s *server) forUserOrAgent(next handler) http.Handler {
 			err = &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
 		}
 		if err == nil {
-			err = next(w, r, session)
+			err = s.whileLoggedIn(w, r, session, next)
 		}
 		if err != nil {
 			http.Error(w, err.Error(), statusOf(err))

@@ -129,7 +129,8 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 
 	c.deadline.Stop()
 	c.socket.SetReadLimit(rpc.MaxMessageSize)
-	c.leave = session.Join()
+	leave, stopWatching := session.Join(), c.endWithLogin(session, c.drop)
+	c.leave = func() { stopWatching(); leave() }
 	c.session.Store(session)
 	c.loggedIn.Inc()
 

@@ -67,8 +67,10 @@ var access = []struct{ who, facade, what string }{
 		ModelUpgrade PromoteNode RemoveNode Traits UpgradeController UpgradeModel Wait WatchMigration WatchRemoval`},
 	{"user", "Plenum", "ForgetNodeHost GetCluster RecordNodeHosts ResizeCluster"},
 	{"user", "Plenum", "CompleteArrival DiscardArrival ListArrivals"},
+	{"user", "Plenum", "AwaitRenewal RenewCertificates"},
 	{"user", "Resources", "AddPendingResources ListResources"},
 	{"user", "Secrets", "CreateSecrets GrantSecret ListSecrets RemoveSecrets RevokeSecret UpdateSecrets"},
+	{"user", "UserManager", "SetPassword"},
 
 	{"anyone", "GET", "/api /model/{model}/api"}, // to log in
 	{"user model machine unit", "GET", `/model/{model}/blobs/{sha256} /model/{model}/binaries/{version}/{arch}

@@ -34,7 +34,8 @@ type Backend struct {
 type Session struct {
 	Backend
 	Tag   names.Tag
-	Model *state.Model // nil on the controller's own socket
+	Model *state.Model     // nil on the controller's own socket
+	User  *state.UserLogin // nil unless the caller is the user
 
 	watchers    watchers
 	invitations invitations
@@ -99,7 +100,7 @@ var methods = func() table {
 		addUpgrades,
 		addAllWatcher, addLibjuju, addBundle,
 		addMigration, addArrivals,
-		addNodes,
+		addNodes, addCredentials,
 		addExtensions,
 	} {
 		add(t)
@@ -137,6 +138,11 @@ func (s *Session) Call(ctx context.Context, name rpc.Name, args json.RawMessage)
 		return nil, fmt.Errorf("%v, version %d, is %w", name, name.Version, rpc.NotImplemented)
 	case m.roles&s.role() == 0:
 		return nil, &rpc.Error{Code: rpc.Unauthorized, Message: "permission denied"}
+	}
+	if s.User != nil {
+		if err := s.User.Check(); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.checkServedWhileUpgrading(name); err != nil {
 		return nil, err

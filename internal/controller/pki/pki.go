@@ -1,4 +1,4 @@
-// Package pki makes a controller's certificates.
+// Package pki makes and loads a controller's certificates.
 package pki
 
 import (
@@ -10,8 +10,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"time"
-
-	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // Bundle is a certificate authority and the one certificate that it has issued, as PEM.
@@ -21,27 +19,21 @@ type Bundle struct {
 	Server []byte // the certificate, then its key
 }
 
-// New returns the certificates of a new controller. They last ten years.
+// New returns the certificates of a new controller. The CA lasts ten years.
 func New(controllerUUID string) (Bundle, error) {
 	ca, err := issue(&x509.Certificate{
 		Subject:               pkix.Name{CommonName: "plenum CA", SerialNumber: controllerUUID},
 		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		IsCA:                  true,
 		BasicConstraintsValid: true,
+		// A week of slack is for machines whose clocks are behind.
+		NotBefore: time.Now().AddDate(0, 0, -7), NotAfter: time.Now().AddDate(10, 0, 0),
 	}, nil)
 	if err != nil {
 		return Bundle{}, fmt.Errorf("cannot make the CA certificate: %w", err)
 	}
-	server, err := issue(&x509.Certificate{
-		Subject:     pkix.Name{CommonName: rpc.ServerName},
-		DNSNames:    []string{rpc.ServerName},
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}, ca)
-	if err != nil {
-		return Bundle{}, fmt.Errorf("cannot make the server certificate: %w", err)
-	}
-	return Bundle{CACert: ca.certPEM, CAKey: ca.keyPEM, Server: append(server.certPEM, server.keyPEM...)}, nil
+	server, err := Authority{ca}.Issue(Server, time.Now().Add(Lifetime))
+	return Bundle{CACert: ca.certPEM, CAKey: ca.keyPEM, Server: server}, err
 }
 
 type issued struct {
@@ -59,8 +51,6 @@ func issue(template *x509.Certificate, issuer *issued) (*issued, error) {
 	if issuer == nil {
 		issuer = &issued{cert: template, key: key}
 	}
-	// A week of slack is for machines whose clocks are behind.
-	template.NotBefore, template.NotAfter = time.Now().AddDate(0, 0, -7), time.Now().AddDate(10, 0, 0)
 	certDER, err := x509.CreateCertificate(rand.Reader, template, issuer.cert, key.Public(), issuer.key)
 	if err != nil {
 		return nil, err

@@ -45,17 +45,13 @@ func passwordMatches(hash, password string) bool {
 // nearly every operation, and bcrypt is slow.
 type adminCache struct{ atomic.Pointer[string] }
 
-// Authenticate checks a login. m is nil for a login to the controller and not to a model.
+// Authenticate checks the login of an agent or a consumer. m is nil for a login to the controller and not to a model.
 func (c *Controller) Authenticate(ctx context.Context, m *Model, tag names.Tag, password, lease string) error {
 	doc, err := c.doc()
 	if err != nil {
 		return err
 	}
 	switch tag.(type) {
-	case names.UserTag:
-		if tag.Id() == "admin" && c.isAdmin(doc.AdminHash, password) {
-			return nil
-		}
 	case names.ControllerAgentTag:
 		if m != nil && lease != "" && passwordMatches(doc.AgentHash, password) {
 			return nil

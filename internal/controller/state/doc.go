@@ -20,7 +20,8 @@
 // # Files
 //
 //	basics        model.go, watch.go, settle.go (stamps and settling), stamp_check.go
-//	controller    controller.go, auth.go, nodes.go, lease.go (which node runs a model), backup.go
+//	controller    controller.go, auth.go, user.go, nodes.go, lease.go (which node runs a model), backup.go,
+//	              renewal.go (requests for new certificates)
 //	models        models.go, settings.go, teardown.go, annotations.go
 //	machines      machine.go, machine_add.go, enrol.go, instance.go, profile.go, ingress.go
 //	applications  application.go, application_remove.go, scale.go, trust.go, leadership.go

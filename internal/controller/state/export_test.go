@@ -18,7 +18,8 @@ const (
 	specialKinds = `blob migration model-lease receipt secret-content`
 
 	// These are in the controller's partition, and stay there.
-	controllerKinds = `arrival binaries cluster controller controller-upgrade escalation model-index model-tombstone`
+	controllerKinds = `arrival binaries certificate-renewal cluster controller controller-upgrade escalation
+		model-index model-tombstone`
 )
 
 func TestExportKnowsEveryKind(t *testing.T) {

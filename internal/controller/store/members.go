@@ -36,7 +36,8 @@ type Peering struct {
 	// store has opened once.
 	Join map[string]string `json:"join,omitempty"`
 
-	// CertFile holds the certificate that every node presents, and its key. The certificate is issued for CertName.
+	// CertFile holds the certificate that the node presents, and its key. The certificate is issued for CertName.
+	// etcd reads the file at each handshake, so it can be replaced while the store runs.
 	CertFile, CertName, CAFile string `json:"-"`
 }
 

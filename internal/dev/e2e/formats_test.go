@@ -167,6 +167,7 @@ func (p place) moveAgent(dir string) {
 func (p place) moveController(dir string) {
 	p.moveAgent(dir)
 	must(p.t, os.WriteFile(controller.Dir(dir).CertFile(), p.certs.Server, 0o600))
+	must(p.t, os.WriteFile(filepath.Join(dir, "ca.key"), p.certs.CAKey, 0o600))
 	moved := errors.New("moved")
 	config := store.Config{
 		Dir:         filepath.Join(dir, "store"),
