@@ -9,7 +9,7 @@ GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 VENV := $(TOOLS)/python
 CHARMS := docs/examples/charms
 
-# The examples, the engine's benchmark and the browser tests are modules of their own.
+# The examples, the engine's benchmark, the browser tests and the linearizability check are modules of their own.
 MODULES := . $(sort $(patsubst %/go.mod,%,$(shell find docs internal -name go.mod)))
 
 # Runs a command in every module, and fails afterwards if it failed in any.
@@ -82,8 +82,9 @@ bench: ## Measure the speed and memory targets of docs/reference/performance.md
 	go run ./internal/dev/bench/machines
 	go run ./internal/dev/bench/scale
 
-soak: ## Change a model while its agents are killed 300 times (as root; KILLS and SEED)
+soak: ## Check the store's histories, and change a model while its agents are killed 300 times (as root; KILLS and SEED)
 	$(PRINT_SEED)
+	go test -C internal/dev/linearizability -count=1 -v -timeout 20m -duration 3m
 	go test -tags real -count=1 -v -timeout 90m ./internal/dev/e2e/soak -kills $(or $(KILLS),300)
 
 $(GOLANGCI_LINT):
