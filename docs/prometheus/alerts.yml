@@ -82,3 +82,24 @@ groups:
         annotations:
           summary: "the controller's store is at {{ $value | humanizePercentage }} of its quota, and refuses to grow"
           hint: "Remove what is no longer needed, or raise store-quota-mib in agent.conf."
+
+  - name: plenum-certificates
+    rules:
+      # A node renews these four months before they expire, so it has been failing to for a month.
+      - alert: PlenumCertificateExpiring
+        expr: plenum_certificate_expiry_timestamp_seconds{certificate!="ca"} - time() < 90 * 86400
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "the {{ $labels.certificate }} certificate of {{ $labels.engine }} expires within 90 days"
+          hint: "`plenum renew-certificates` renews it, or says why it cannot."
+
+      - alert: PlenumCAExpiring
+        expr: plenum_certificate_expiry_timestamp_seconds{certificate="ca"} - time() < 365 * 86400
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "the certificate authority of {{ $labels.engine }} expires within a year"
+          hint: "It cannot be renewed. Migrate the models to a new controller."

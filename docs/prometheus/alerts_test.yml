@@ -192,3 +192,32 @@ tests:
               summary: "a failed hook keeps web/0 in error (failures in a row: 6)"
               hint: "`plenum engine why` gives the hook, its error and its next retry."
       - {eval_time: 8m, alertname: PlenumHookFailing, exp_alerts: []}
+
+  # The clock starts at 0. 90 days are 7776000 s, and a year is 31536000 s.
+  - name: a certificate fires from 90 days before its expiry until it is renewed, and the CA from a year before
+    interval: 1m
+    input_series:
+      - series: 'plenum_certificate_expiry_timestamp_seconds{engine="controller", certificate="peer"}'
+        values: 7776600x20 31537260x20
+      - series: 'plenum_certificate_expiry_timestamp_seconds{engine="controller", certificate="server"}'
+        values: 10000000x41
+      - series: 'plenum_certificate_expiry_timestamp_seconds{engine="controller", certificate="ca"}'
+        values: 31537800x41
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PlenumCertificateExpiring, exp_alerts: []}
+      - eval_time: 20m
+        alertname: PlenumCertificateExpiring
+        exp_alerts:
+          - exp_labels: {engine: controller, certificate: peer, severity: warning}
+            exp_annotations:
+              summary: the peer certificate of controller expires within 90 days
+              hint: "`plenum renew-certificates` renews it, or says why it cannot."
+      - {eval_time: 21m, alertname: PlenumCertificateExpiring, exp_alerts: []}
+      - {eval_time: 34m, alertname: PlenumCAExpiring, exp_alerts: []}
+      - eval_time: 40m
+        alertname: PlenumCAExpiring
+        exp_alerts:
+          - exp_labels: {engine: controller, certificate: ca, severity: warning}
+            exp_annotations:
+              summary: the certificate authority of controller expires within a year
+              hint: "It cannot be renewed. Migrate the models to a new controller."

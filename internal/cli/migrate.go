@@ -63,6 +63,12 @@ to follow it. If the source is lost on the way, see complete-migration.`,
 		if err != nil {
 			return err
 		}
+		if len(target.Controller.PendingPasswords) > 0 { // only a login shows which password the target has
+			defer target.Disconnect()
+			if _, err := target.Connect(ctx); err != nil {
+				return fmt.Errorf("controller %q: %w", args[1], err)
+			}
+		}
 		to := target.Controller
 		if m.Controller.UUID == to.UUID && hasArrived(ctx, target, m.ModelUUID) {
 			m.Infof("Model %q has already moved to %q.", m.ModelName, to.Name)

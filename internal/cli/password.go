@@ -31,9 +31,14 @@ If the command is interrupted, this client can still log in, and you can run the
 		Args: argCount(0, 1),
 	}
 	noPrompt := cmd.Flags().Bool("no-prompt", false, "read the password from a line of standard input")
+	reset := cmd.Flags().Bool("reset", false, "not supported: in Juju it makes a registration token for another user")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, args []string) error {
 		if len(args) > 0 && args[0] != home.Admin {
 			return fmt.Errorf("user %q not found: the only user is %s", args[0], home.Admin)
+		}
+		if *reset {
+			return errors.New("--reset is not supported: there is only one user; " +
+				`if the password is lost, run "plenum recover-controller NAME --reset-password"`)
 		}
 		password, err := c.readNewPassword(ctx, !*noPrompt)
 		if err == nil {

@@ -23,7 +23,6 @@ var unsupportedJujuFlags = map[string]string{
 	"model-default":         "every model starts with the --config of bootstrap",
 	"public-key":            "a host is enrolled as an existing user, so only --private-key is needed",
 	"release-storage":       "storage is always deleted with its unit, so use --destroy-storage",
-	"reset":                 `there is only one user; if the password is lost, run "plenum recover-controller --reset-password"`,
 	"storage-pool":          "storage is a directory on its unit's machine",
 }
 

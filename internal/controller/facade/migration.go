@@ -124,8 +124,10 @@ func startOrJoinMigration(ctx context.Context, s *Session, args params.MigrateAr
 		candidate = v.Candidate()
 		return 0, v.CheckMovable(s.connected)
 	})
-	if err != nil || id.Value != 0 {
+	if err != nil {
 		return id, err
+	} else if id.Value != 0 {
+		return id, updateTargetPassword(ctx, m, id.Value, args.Password)
 	}
 	if err := checkWithTarget(ctx, args, candidate); err != nil {
 		// The error is not wrapped, because the client would take the target's error code for this controller's.
@@ -144,6 +146,21 @@ func startOrJoinMigration(ctx context.Context, s *Session, args params.MigrateAr
 		return t.StartMigration(args.Target, args.Password, args.Timeout)
 	})
 	return id, err
+}
+
+// updateTargetPassword lets a migration carry on after the target's password has changed.
+func updateTargetPassword(ctx context.Context, m *state.Model, id int, password string) error {
+	plan, err := m.MigrationPlan()
+	if err != nil || plan.Password == password || plan.Password == "" {
+		return err
+	}
+	target, err := api.DialTarget(ctx, plan.Target, password, api.Arrival{})
+	if err != nil {
+		return &rpc.Error{Code: rpc.NotValid, Message: fmt.Sprintf("the migration continues, but it was begun "+
+			"with another password for controller %q, and this one cannot be used: %v", plan.Target.Name, err)}
+	}
+	target.Close()
+	return m.ChangeEvenIfFrozen(ctx, func(t *state.Txn) error { return t.SetTargetPassword(id, password) })
 }
 
 func (s *Session) validateMigrateArgs(args params.MigrateArgs) error {

@@ -178,6 +178,17 @@ func (t *Txn) WarnOfMigration(warning string) error {
 	return nil
 }
 
+// SetTargetPassword replaces the password with which a migration logs in to its target, if it still needs one.
+func (t *Txn) SetTargetPassword(id int, password string) (err error) {
+	doc := migrations.Value(t, singleton)
+	if doc.ID != id || doc.Password == nil {
+		return nil
+	}
+	doc.Password, err = t.controller.vault.Seal(passwordName, []byte(password))
+	migrations.Put(t, singleton, doc)
+	return err
+}
+
 // ForgetTarget drops the password that an aborted migration no longer needs.
 func (t *Txn) ForgetTarget(id int) error {
 	if now := t.Migration(); now.ID == id && !now.Phase.LockedDown() {

@@ -44,6 +44,7 @@ func TestHighAvailability(t *testing.T) {
 		run  func()
 	}{
 		{"grow", h.grow},
+		{"replace the credentials", h.replaceCredentials},
 		{"upload to a majority", h.upload},
 		{"take in a model", h.migrate},
 		{"lose a node", h.loseNode},
@@ -131,6 +132,13 @@ func (h *haTest) grow() {
 	h.Refuse("node 2: it is up", "enable-ha", "--replace", "2")
 	wantText(h.t, h.Run("agents"), "controller-2", "controller-3")
 	h.Wait()
+}
+
+// replaceCredentials comes early, so that the later stages restart and replace nodes that have the new credentials.
+func (h *haTest) replaceCredentials() {
+	nodes := h.AwaitNodes("0", "2", "3")
+	renewCertificates(h.t, h.Controller, nodes)
+	changePassword(h.t, h.Controller, nodes)
 }
 
 func (h *haTest) upload() {

@@ -50,6 +50,8 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 
 	newClient.Run("upgrade-controller")
 	wantBuild(t, newClient, "controller", next)
+	renewCertificates(t, newClient, newClient.AwaitNodes("0"))
+	changePassword(t, newClient, newClient.AwaitNodes("0"))
 	s.wantWorking()
 	exerciseModel(t, oldClient, "second")
 	oldClient.Kill("machine-1") // so that the old agents also start against the new controller

@@ -239,3 +239,17 @@ relations: [[node:in, shelf]]
     await guest.deploy(bundle)
     assert [relation.key for relation in guest.relations] == ["node:in shelf:out"]
     await guest.disconnect()
+
+
+async def test_change_the_password(controller, details):
+    await controller.change_user_password("admin", "for a moment")
+    try:
+        with pytest.raises(JujuAPIError, match="invalid entity name or password"):
+            await Controller().connect(**details)
+        with pytest.raises(JujuError, match="the only user is admin"):
+            await controller.change_user_password("bob", "anything")
+        other = Controller()
+        await other.connect(**details | {"password": "for a moment"})
+        await other.disconnect()
+    finally:
+        await controller.change_user_password("admin", details["password"])
