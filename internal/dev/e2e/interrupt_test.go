@@ -136,10 +136,12 @@ func (s stage) offer() string {
 
 const interruptedBundle = `
 applications:
-  a: {charm: %[1]q, num_units: 2, to: ["0", new], expose: true, offers: {shared: {endpoints: [out]}}}
+  a: {charm: %[1]q, num_units: 2, to: ["0", new], expose: true}
   b: {charm: %[1]q, num_units: 2, to: [a/1, "0"], options: {word: fancy}}
 machines: {"0": {annotations: {rack: one}}}
-relations: [["a:out", "b:in"]]`
+relations: [["a:out", "b:in"]]
+---
+applications: {a: {offers: {shared: {endpoints: [out]}}}}`
 
 var modelCommands = map[string]modelCommand{
 	"add-model": func(s stage) ([]string, func()) {
