@@ -83,7 +83,9 @@ func (r restorer) run(ctx context.Context) error {
 		return err
 	}
 	if finished && !r.Replace && old.UUID == r.manifest.Controller.UUID {
-		return nil
+		restored := &client.Session{Home: r.home, Controller: old, Report: r.report}
+		defer restored.Disconnect()
+		return startNodes(ctx, restored, startTimeout)
 	}
 	return r.replace(ctx, old)
 }

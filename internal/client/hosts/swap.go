@@ -70,7 +70,11 @@ func (s *swap) run(ctx context.Context, start starter, request params.Bootstrap)
 		err = launch(ctx, &s.New, start, request)
 	}
 	if err != nil && s.New.IsRemote() && s.Stage == home.Starting { // the host may have finished by itself
-		return errors.Join(err, s.settle(context.WithoutCancel(ctx)))
+		settleErr := s.settle(context.WithoutCancel(ctx))
+		if s.Stage == home.Restored {
+			return settleErr
+		}
+		return errors.Join(err, settleErr)
 	} else if err != nil {
 		return errors.Join(err, s.undo(context.WithoutCancel(ctx)))
 	}
@@ -162,7 +166,7 @@ func (s *swap) finish(ctx context.Context) error {
 // settle ends a swap that was interrupted. It finishes if the new controller is in place, which it is only when
 // whole, and otherwise puts the old one back.
 func (s *swap) settle(ctx context.Context) error {
-	if s.Stage == home.Stopping {
+	if s.Stage == home.Stopping || s.Stage == home.Starting && s.lacksPrograms() {
 		return s.undo(ctx)
 	}
 	if s.Stage == home.Starting {
@@ -185,6 +189,12 @@ func (s *swap) settle(ctx context.Context) error {
 		s.report.Warnf("the restored controller does not answer: %v", err)
 	}
 	return s.finish(ctx)
+}
+
+// lacksPrograms reports whether the new controller was never given its programs, and so has never run.
+func (s *swap) lacksPrograms() bool {
+	dir := s.home.DataDir(s.New.Name)
+	return !s.New.IsRemote() && !exists(string(daemonOf(dir))) && !exists(supervisor.OutputFile(dir))
 }
 
 // lockAndSettle locks a controller, and ends any restore of it that was interrupted.
