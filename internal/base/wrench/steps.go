@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-// TraceFile, if it exists in the directory of faults, gets a line for each step that a command reaches.
+// TraceFile gets a line for each step that a command reaches, if it exists in the directory of faults.
 const TraceFile = "trace"
 
 // steps counts how often this process has reached each step.
