@@ -104,7 +104,7 @@ func addMethod[P, R any](
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&arg); err != nil {
-			return nil, fmt.Errorf("the argument of %s is %w: %v", name, api.ErrNotValid, err) //nolint:errorlint // one code
+			return nil, fmt.Errorf("the argument of %s is %w: %w", name, api.ErrNotValid, err)
 		}
 		var result R
 		err := withView(store, func(v View) (err error) {

@@ -29,9 +29,11 @@ func PeerConfig(certFile, caCert string) (*tls.Config, error) {
 	ca := x509.NewCertPool()
 	ca.AppendCertsFromPEM([]byte(caCert))
 	return &tls.Config{
-		GetCertificate:       file.GetCertificate,
-		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return file.Current(), nil },
-		MinVersion:           tls.VersionTLS13,
+		GetCertificate: file.GetCertificate,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return file.Current(), nil
+		},
+		MinVersion: tls.VersionTLS13,
 
 		RootCAs: ca, ServerName: PeerName, ClientCAs: ca, ClientAuth: tls.RequireAndVerifyClientCert,
 	}, nil

@@ -70,7 +70,9 @@ func (c *Controller) handleExtensionCall(store extensionStore, call api.Extensio
 			return nil, err
 		}
 	}
-	return extend.Guard(e.Name+" "+call.Method, func() (json.RawMessage, error) { return method.Handle(store, call.Arg) })
+	return extend.Guard(e.Name+" "+call.Method, func() (json.RawMessage, error) {
+		return method.Handle(store, call.Arg)
+	})
 }
 
 // extensionFormats lists the kinds of extension record that the model has.

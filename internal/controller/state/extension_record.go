@@ -85,7 +85,9 @@ func (s extensionStore) Get(r *extend.Record, owner string) (json.RawMessage, er
 	if doc.Version > r.Version {
 		return nil, fmt.Errorf("%s has format %d, and this build reads format %d", what, doc.Version, r.Version)
 	}
-	value, err := extend.Guard(r.Extension, func() (json.RawMessage, error) { return r.Upgrade(doc.Version, doc.Value) })
+	value, err := extend.Guard(r.Extension, func() (json.RawMessage, error) {
+		return r.Upgrade(doc.Version, doc.Value)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot convert %s from format %d: %w", what, doc.Version, err)
 	}

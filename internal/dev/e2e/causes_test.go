@@ -15,7 +15,8 @@ import (
 func awaitOneCause(t *testing.T, c *e2etest.Controller, manifold string, others int, args ...string) {
 	t.Helper()
 	e2etest.Eventually(t, func() error {
-		out, _ := c.Try(append([]string{"engine", "why", "--format", "json"}, args...)...) // it fails if an agent is down
+		// The command fails if an agent is down, and still prints what it has learnt.
+		out, _ := c.Try(append([]string{"engine", "why", "--format", "json"}, args...)...)
 		var causes []engine.RootCause
 		err := json.Unmarshal([]byte(out), &causes)
 		if err != nil || len(causes) != 1 || causes[0].Manifold != manifold || len(causes[0].Others) != others {

@@ -40,7 +40,9 @@ func TestWhatRunsAHookAndWhatItSees(t *testing.T) {
   spare: {type: block, multiple: {range: 0-}}`, `
 		case $hook in
 		data-storage-attached)
-			for id in $(storage-list); do [ ! -d "$(storage-get -s $id location)" ] || echo $id; done >>"$scratch/ids" ;;
+			for id in $(storage-list); do
+				[ ! -d "$(storage-get -s $id location)" ] || echo $id
+			done >>"$scratch/ids" ;;
 		install)
 			for signal in TERM KILL; do
 				[ -e "$scratch/$signal" ] || { touch "$scratch/$signal"; kill -s $signal $$; }

@@ -107,7 +107,7 @@ func (u *upgradeTest) brokenControllerIsRolledBack() {
 }
 
 func (u *upgradeTest) failedStepHoldsTheController() {
-	fault := e2etest.Wrench(u.t, u.Agent("controller").DataDir, "upgrade-steps-controller", "fail")
+	e2etest.Wrench(u.t, u.Agent("controller").DataDir, "upgrade-steps-controller", "fail")
 	u.Refuse("wrench in the works", "upgrade-controller", "--agent-binary", u.next)
 	wantText(u.t, u.Run("status"), "controller: cannot upgrade from "+version.Current)
 	u.Refuse("has not finished", "add-unit", "app")
@@ -116,7 +116,7 @@ func (u *upgradeTest) failedStepHoldsTheController() {
 
 	// The retry loses its client twice, and the controller crashes before it has upgraded its own model.
 	dir, retry := u.Agent("controller").DataDir, []string{"upgrade-controller", "--agent-binary", u.next}
-	fault = e2etest.Wrench(u.t, dir, "upgrade-steps-controller", "hold")
+	fault := e2etest.Wrench(u.t, dir, "upgrade-steps-controller", "hold")
 	killClientAt(u.t, u.Controller, "after-UpgradeController.2", retry...)
 	killClientAt(u.t, u.Controller, "after-ControllerUpgrade", retry...)
 	crash := e2etest.Wrench(u.t, dir, "upgrade-controller-model", "crash")

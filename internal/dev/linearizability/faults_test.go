@@ -133,7 +133,7 @@ func (r round) run(t *testing.T, c *cluster, random *rand.Rand) {
 	wantLinearizable(t, h.finish(t))
 }
 
-// testStaleReadIsCaught shows that the check can fail, with a real stale read from the mirror of a node that is cut off.
+// testStaleReadIsCaught shows that the check can fail, with a real stale read from a node that is cut off.
 func testStaleReadIsCaught(t *testing.T, c *cluster) {
 	leader := c.leader(t)
 	follower, h := (leader+1)%nodeCount, c.newHistory()

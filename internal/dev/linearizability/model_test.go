@@ -113,7 +113,9 @@ func TestCheckRefusesWrongHistories(t *testing.T) {
 		"a read that goes back": {[]porcupine.Operation{
 			operation(11, 12, look, saw(1, 1)), operation(13, 14, look, saw(0)),
 		}, false},
-		"a lost update":       {[]porcupine.Operation{operation(10, 20, call{ID: 2, Verb: put, Register: 1}, saw(0))}, false},
+		"a lost update": {
+			[]porcupine.Operation{operation(10, 20, call{ID: 2, Verb: put, Register: 1}, saw(0))}, false,
+		},
 		"a change made twice": {[]porcupine.Operation{operation(30, 40, look, saw(2, 1))}, false},
 		"half a swap": {[]porcupine.Operation{
 			operation(30, 60, call{ID: 2, Verb: swap}, saw(1, 1)), operation(40, 50, look, saw(2, 1, 1)),

@@ -102,7 +102,8 @@ func TestInventory(t *testing.T) {
 	want("after a restore", kept...)
 
 	c.Bootstrap("plain")
-	c.Refuse(`records of the extension "inventory", which the target controller lacks`, "migrate", "local:shop", "plain")
+	c.Refuse(`records of the extension "inventory", which the target controller lacks`,
+		"migrate", "local:shop", "plain")
 	c.Run("destroy-controller", "plain", "--no-prompt")
 	c.Bootstrap("other", "--agent-binary", jujud)
 	c.Run("migrate", "local:shop", "other")
