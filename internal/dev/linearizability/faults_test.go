@@ -65,8 +65,8 @@ type round struct {
 	fault
 	ofLeader bool
 
-	// changes is how many changes a node must answer during the fault. With enough of them, the victim is too far
-	// behind for etcd's log, and its mirror has to follow a snapshot.
+	// changes is how many changes a node must answer during the fault. With enough of them, the victim can fall
+	// too far behind for etcd's log, and its mirror then has to follow a snapshot.
 	changes int
 }
 
