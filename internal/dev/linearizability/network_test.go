@@ -90,6 +90,7 @@ func (n *network) forward(ctx context.Context, caller *tls.Conn, to int, address
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var copying sync.WaitGroup
 	for _, ends := range [][2]net.Conn{{caller, callee}, {callee, caller}} {
 		copying.Go(func() {
