@@ -129,7 +129,7 @@ func TestWaitShowsTheErrorThatAHookLogged(t *testing.T) {
 		`hook failed: "install" | in src/charm.py | printed`)
 }
 
-func TestLeaderInErrorStillHandsOver(t *testing.T) {
+func TestLeaderInErrorLeadsUntilItIsGone(t *testing.T) {
 	t.Parallel()
 	c := e2etest.Model(t, noRetries)
 	c.Touch("broken")
@@ -139,6 +139,9 @@ func TestLeaderInErrorStillHandsOver(t *testing.T) {
 	c.Refuse("the disk is on fire", "wait")
 	wantEqual(t, "whether the last unit leads", c.Unit("app/0").Leader, true)
 	c.Run("add-unit", "app")
+	wantEqual(t, "whether the new unit leads", c.Exec("app/1", "is-leader"), "False")
+	c.Remove("broken")
+	c.Do("resolved", "app/0")
 	awaitOutput(t, c, []string{"status"}, "app/1*")
 }
 
