@@ -82,6 +82,11 @@ func install(ctx context.Context, cfg Config, spec Spec) (err error) {
 	if err := os.MkdirAll(cfg.CacheDir, 0o755); err != nil {
 		return err
 	}
+	// Local machines reach one cache through links of their own. An environment holds its own path,
+	// which must outlast the machine that built it.
+	if cfg.CacheDir, err = filepath.EvalSymlinks(cfg.CacheDir); err != nil {
+		return err
+	}
 	python, err := findPython(ctx, cfg.CacheDir)
 	if err != nil {
 		return err

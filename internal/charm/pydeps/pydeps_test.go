@@ -248,3 +248,18 @@ func TestNewerSpecIsRefused(t *testing.T) {
 	m.write(filepath.Join(unit.CharmDir, pydeps.SpecFile), `{"version": 3, "requirements": {}}`)
 	m.wantError(unit, "has version 3, and this agent reads up to 2; upgrade the model")
 }
+
+func TestEnvironmentOutlivesTheMachineThatBuiltIt(t *testing.T) {
+	m := newMachine(t)
+	shared, first, second := t.TempDir(), m.unit("ops"), m.unit("ops")
+	first.CacheDir, second.CacheDir = filepath.Join(t.TempDir(), "cache"), filepath.Join(t.TempDir(), "cache")
+	m.must(errors.Join(os.Symlink(shared, first.CacheDir), os.Symlink(shared, second.CacheDir)))
+	m.wantInstalled(first, "ops")
+	m.wantInstalled(second, "ops")
+	m.wantCalls("probe pip")
+
+	m.must(os.Remove(first.CacheDir))
+	if _, err := os.Stat(filepath.Join(second.CharmDir, "venv", "installed")); err != nil {
+		t.Error(err)
+	}
+}
