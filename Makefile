@@ -19,20 +19,29 @@ in-each-module = status=0; for module in $(MODULES); do (cd $$module && $(1)) ||
 REAL_PACKAGES = go list -tags real -f '{{.Dir}} {{.ImportPath}}' ./... | \
 	while read -r line; do if grep -qs '^func TestReal' "$${line% *}"/*_test.go; then echo "$${line\#\#* }"; fi; done
 
-# Lists a module's packages that have tests, without the end-to-end tests, which would be linked only to be skipped.
-SHORT_PACKAGES = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | sed '\|/internal/dev/e2e|d'
+# Lists a module's packages that have tests.
+TESTED_PACKAGES = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...
+
+# The same without the end-to-end tests, which would be linked only to be skipped.
+SHORT_PACKAGES = $(TESTED_PACKAGES) | sed '\|/internal/dev/e2e|d'
 
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v "$$(go env CC)"),-race)
+
+# These packages are many times slower under it, so only test-race runs them that way.
+SLOW_TO_RACE = /internal/(charm|controller$$|controller/state|dev/)|example.com/jujud
+TEST_RACED = $(TESTED_PACKAGES) | sed -E '\@$(SLOW_TO_RACE)@d' | xargs -r go test $(RACE) -vet=off -count=1 -timeout 20m
+TEST_UNRACED = $(TESTED_PACKAGES) | sed -nE '\@$(SLOW_TO_RACE)@p' | \
+	CGO_ENABLED=0 xargs -r go test -vet=off -count=1 -timeout 20m
 
 # All else is static, as the programs are, and so shares one set of compiled packages.
 build lint test-short test-real bench soak fuzz: export CGO_ENABLED = 0
 
 # The seed of the tests' random choices is the commit, unless SEED or this variable is set.
-test test-real soak: export PLENUM_TEST_SEED ?= $(or $(SEED),$(shell git rev-parse HEAD))
+test test-race test-real soak: export PLENUM_TEST_SEED ?= $(or $(SEED),$(shell git rev-parse HEAD))
 PRINT_SEED = @echo "To repeat this run's random choices: make $@ SEED=$$PLENUM_TEST_SEED"
 
-.PHONY: help build dist fuzz demo test-short test test-real lint tidy bench soak
+.PHONY: help build dist fuzz demo test-short test test-race test-real lint tidy bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -52,7 +61,11 @@ test-short: ## Run the quick tests of the packages that have changed
 
 test: ## Run the tests that need only Go and git
 	$(PRINT_SEED)
-	$(call in-each-module,go test $(RACE) -vet=off -count=1 -timeout 20m ./...)
+	$(call in-each-module,$(TEST_RACED); raced=$$?; $(TEST_UNRACED) && [ $$raced = 0 ])
+
+test-race: ## Run the same tests, all under the race detector, with the agents that they start
+	$(PRINT_SEED)
+	$(call in-each-module,go test -race -vet=off -count=1 -timeout 40m ./...)
 
 test-real: ## Install LXD, sshd, Prometheus, Chromium and Python, and test against them (Debian, as root)
 	bash .ci/install-real
