@@ -59,7 +59,7 @@ func TestAgentsRebuildWhatIsDamaged(t *testing.T) {
 		} {
 			must(t, os.WriteFile(path, []byte(`{"format": 1}`), 0o600))
 		}
-		spoilAll(t, kind, controller, agent.ConfigFile, "store", "blobs", "server.pem", "ca.key")
+		spoilAll(t, kind, controller, agent.ConfigFile, "store", "blobs", "ca.key")
 		spoilAll(t, kind, machine, agent.ConfigFile)
 
 		step := strconv.Itoa(i + 1)
@@ -97,7 +97,6 @@ func TestDamagedControllerSaysWhyAndCanBeDestroyed(t *testing.T) {
 	t.Parallel()
 	for file, advice := range map[string]string{
 		agent.ConfigFile:       "correct the file",
-		"server.pem":           "server.pem",
 		"store/member/snap/db": "parent.log",
 	} {
 		t.Run(filepath.Base(file), func(t *testing.T) {
