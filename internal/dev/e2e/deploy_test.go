@@ -97,8 +97,8 @@ func TestBadInputCreatesNothing(t *testing.T) {
 	c.Refuse(".charm", "deploy", "postgresql")
 	c.Touch("bundle.yaml")
 	c.Refuse("the bundle is empty", "deploy", filepath.Join(c.Scratch, "bundle.yaml"))
-	c.Refuse("expected a number", "deploy",
-		c.Charm("odd", "", "", e2etest.Files{"actions.yaml": "go: {params: {n: {type: integer, default: many}}}"}))
+	c.Refuse("options.n.default", "deploy",
+		c.Charm("odd", "", "", e2etest.Files{"config.yaml": "options: {n: {type: int, default: many}}"}))
 	c.Refuse("metadata.yaml", "deploy", c.Charm("broken", "summary: [unclosed\n", ""))
 	c.Refuse("block", "deploy", c.Charm("disk", "storage: {data: {type: block}}", ""))
 	c.Refuse("Kubernetes", "deploy", c.Charm("pod", "containers: {app: {}}", ""))
@@ -162,7 +162,8 @@ func TestHungHookShowsEverywhere(t *testing.T) {
 
 	running := "running install hook (pid " + c.Read("pid") + "), for "
 	awaitOutput(t, c, []string{"engine", "why"}, "app/0: uniter is started",
-		running, "waiting for the machine lock, held by app/0")
+		running, "1 waiting for the machine lock: app/1")
+	awaitOutput(t, c, []string{"engine", "why", "app/1"}, "waiting for the machine lock, held by app/0")
 	wantText(t, c.Run("engine", "report", "app/0", "uniter"), running, "holder:", "waiters:")
 	awaitOutput(t, c, []string{"status"}, "waiting for the machine lock")
 	wantText(t, c.Get(c.Agent("machine-0").MetricsURL), `plenum_machine_lock_waiters{engine="machine-0"} 1`)
