@@ -324,7 +324,7 @@ private = {version = "*", source = "own"}
 bypath = {path = "../../libs/bypath", develop = true}
 fromgit = {git = %q, subdirectory = "py"}
 `, public.url, own.url, gitPackage(t))})
-	runIn(t, m.dir, m.tool("poetry"), "lock")
+	runIn(t, m.dir, m.tool("poetry"), "lock", "--no-cache")
 	const want = "public:public private:own bypath:repo fromgit:git helper:public"
 	m.wantOutput(want)
 	m.wantRefreshesAndHashes(want, own)
@@ -345,7 +345,7 @@ bypath = {path = "../../libs/bypath", develop = true}
 fromgit = {git = %q, subdirectory = "py"}
 `, gitPackage(t)),
 		})
-	runIn(t, m.dir, m.tool("poetry"), "lock")
+	runIn(t, m.dir, m.tool("poetry"), "lock", "--no-cache")
 	strangers := m.unit.Env
 	m.unit.Env = nil
 	m.wantOutput("sibling:repo bypath:repo fromgit:git 1.16.0")

@@ -22,7 +22,8 @@ func (t Tools) Poetry(ctx context.Context, dir string, args []string) (pydeps.Lo
 		return pydeps.Lock{}, errors.New(`the project has no poetry.lock; run "poetry lock"`)
 	}
 	export := func(format string) ([]byte, error) {
-		own := []string{"export", "--no-interaction", "--no-ansi", "--format=" + format}
+		// Poetry's cache goes by the name of an index, so it could give the URLs of another project's index.
+		own := []string{"export", "--no-cache", "--no-interaction", "--no-ansi", "--format=" + format}
 		return t.run(ctx, poetry, format, dir, append(own, args...)...)
 	}
 	// This format needs no network and works for every lock file, but does not say which index has which package.
