@@ -97,8 +97,11 @@ func testFailingHook(b browser) {
 			b.t.Errorf("in %s the selection was %q, and is %q", text, selected, now)
 		}
 	}
+	// The browser fills the clipboard some time after the click, so the paste must wait for that.
+	b.await(`navigator.clipboard.writeText = ((write) => (text) =>
+		write(text).then(() => (window.copied = true)))(navigator.clipboard.writeText.bind(navigator.clipboard))`)
 	b.click("[data-copy=degraded]")
-	b.await(`getSelection().toString() == $("#degraded").textContent`)
+	b.await(`window.copied && getSelection().toString() == $("#degraded").textContent`)
 	b.pasteInto("#filter")
 	b.await(`$("#filter").value.includes("cannot reach the database")`)
 }
