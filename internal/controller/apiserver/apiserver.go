@@ -12,6 +12,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -78,6 +79,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		userLogins: newLoginLimiter(),
 		backend: facade.Backend{
 			State: cfg.State, Logs: cfg.Logs, Node: cfg.Node, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded,
+			CAKeyFile: filepath.Join(cfg.Agent.Dir(), "ca.key"),
 		},
 		connections: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "plenum_apiserver_connections", Help: "Open RPC connections.",

@@ -3,9 +3,12 @@ package facade
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 
 	"github.com/juju/names/v4"
 
+	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -29,7 +32,25 @@ func fullStatus(_ context.Context, s *Session, args params.StatusPatterns) (para
 	if err != nil {
 		return status, err
 	}
+	if err := s.checkKeys(); err != nil && status.Model.Status.Info == "" {
+		status.Model.Status.Info = "controller: " + err.Error()
+	}
 	return status.Filter(args.Patterns)
+}
+
+// checkKeys returns an error if one of the node's keys is damaged. Nothing can rebuild them.
+func (b Backend) checkKeys() error {
+	if err := b.State.CheckSecretsKey(); err != nil || b.CAKeyFile == "" {
+		return err
+	}
+	key, err := os.ReadFile(b.CAKeyFile)
+	if err == nil {
+		_, err = pki.LoadAuthority([]byte(b.CACert), key)
+	}
+	if err != nil {
+		return fmt.Errorf("the key %s is damaged; restore it from a backup: %w", b.CAKeyFile, err)
+	}
+	return nil
 }
 
 func statusHistory(v state.View, args params.HistoryRequests) (params.Results[params.History], error) {

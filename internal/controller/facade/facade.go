@@ -26,6 +26,9 @@ type Backend struct {
 	Node   *cluster.Node
 	CACert string
 
+	// CAKeyFile, if set, is checked for status, since months may pass before a renewal needs it.
+	CAKeyFile string
+
 	FindBinaries func(ctx context.Context, version, arch string) (binaries.Set, error)
 	Upgraded     gate.Waiter // opens once the controller's upgrade steps have run; nil counts as open
 }

@@ -54,6 +54,9 @@ func NewController(s *store.Store, providers provider.Registry, keyFile string) 
 	return c
 }
 
+// CheckSecretsKey returns an error if the key that encrypts secrets is damaged.
+func (c *Controller) CheckSecretsKey() error { return c.vault.CheckKey() }
+
 // Seed is what a new controller starts with.
 type Seed struct {
 	UUID      string                `json:"uuid"`

@@ -58,6 +58,15 @@ func (v *Vault) Open(name string, sealed []byte) ([]byte, error) {
 	return value, nil
 }
 
+// CheckKey returns an error if there is a key file that cannot be used.
+func (v *Vault) CheckKey() error {
+	if _, err := os.Lstat(v.KeyFile); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	_, err := v.cipher()
+	return err
+}
+
 func (v *Vault) cipher() (cipher.AEAD, error) {
 	key, err := os.ReadFile(v.KeyFile)
 	switch {

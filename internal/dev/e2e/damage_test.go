@@ -93,11 +93,29 @@ func TestDamageThatCannotBeRebuiltShowsInStatus(t *testing.T) {
 	e2etest.Eventually(t, func() error { return wantGone(machine) })
 }
 
+func TestDamagedKeysShowInStatus(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t)
+	c.Run("add-secret", "db", "password=hunter2")
+	for _, name := range []string{"ca.key", "secrets.key"} {
+		path := filepath.Join(c.Agent("controller").DataDir, name)
+		whole, err := os.ReadFile(path)
+		must(t, err)
+		for _, kind := range damage.Kinds {
+			must(t, kind.Apply(path))
+			wantText(t, c.Run("status"), name+" is damaged")
+			must(t, os.WriteFile(path, whole, 0o600))
+		}
+	}
+	wantEqual(t, "whether status still speaks of damage", strings.Contains(c.Run("status"), "damaged"), false)
+}
+
 func TestDamagedControllerSaysWhyAndCanBeDestroyed(t *testing.T) {
 	t.Parallel()
 	for file, advice := range map[string]string{
 		agent.ConfigFile:       "correct the file",
 		"store/member/snap/db": "parent.log",
+		"peering.json":         "peering.json",
 	} {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
@@ -105,6 +123,9 @@ func TestDamagedControllerSaysWhyAndCanBeDestroyed(t *testing.T) {
 			c.Do("add-machine")
 			machine, controller := c.Agent("machine-0").DataDir, c.Agent("controller").DataDir
 			shutDown(t, controller)
+			if file == "peering.json" { // which only enable-ha makes
+				must(t, os.WriteFile(filepath.Join(controller, file), []byte("{}"), 0o600))
+			}
 			must(t, damage.Zeros.Apply(filepath.Join(controller, file)))
 			_, _ = c.Try("start-controller", "--timeout", "1ms") // status says why it fails
 			e2etest.Eventually(t, func() error {
