@@ -14,6 +14,7 @@ import (
 
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 )
@@ -62,7 +63,7 @@ func RunCertificates(ctx context.Context, cfg CertificatesConfig, ready func(*Ce
 
 	engine.SetHealth(ctx, c.renewDue(time.Now()))
 	ready(c)
-	for pause(ctx, certificateCheckPeriod); ctx.Err() == nil; pause(ctx, certificateCheckPeriod) {
+	for sleep.For(ctx, certificateCheckPeriod) == nil {
 		engine.SetHealth(ctx, c.renewDue(time.Now()))
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -58,12 +59,12 @@ func takeLease(ctx context.Context, cfg ModelsConfig, m *state.Model, name strin
 				cfg.Logger.Warningf("this node cannot run the workers of model %q: %v", name, err)
 			}
 			last = err.Error()
-			pause(ctx, cfg.CloudCheckPeriod)
+			_ = sleep.For(ctx, cfg.CloudCheckPeriod)
 			continue
 		}
 		switch lease, err := m.TakeLease(ctx); {
 		case errors.Is(err, store.ErrUnavailable):
-			pause(ctx, 100*time.Millisecond)
+			_ = sleep.For(ctx, 100*time.Millisecond)
 		case !errors.Is(err, rpc.LeaseLost):
 			return lease, err
 		}
@@ -74,7 +75,7 @@ func takeLease(ctx context.Context, cfg ModelsConfig, m *state.Model, name strin
 // offerLeaseIfCutOff lets another node take the lease while this node cannot reach the model's cloud. If no
 // node can, the workers stay here and report the problem.
 func offerLeaseIfCutOff(ctx context.Context, cfg ModelsConfig, m *state.Model) {
-	for pause(ctx, cfg.CloudCheckPeriod); ctx.Err() == nil; pause(ctx, cfg.CloudCheckPeriod) {
+	for sleep.For(ctx, cfg.CloudCheckPeriod) == nil {
 		_ = m.OfferLease(ctx, m.CheckCloud(ctx) != nil) // the next round tries again
 	}
 }
@@ -90,11 +91,4 @@ func awaitVote(ctx context.Context, c *state.Controller) error {
 		return fmt.Errorf("cannot wait for the node's promotion: %w", err)
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/state"
@@ -55,7 +56,7 @@ func (u Upgrades) FetchBinaries(ctx context.Context, version, dir string) error 
 
 // getBlob retries for a minute, because the nodes that have the blob are restarting for the same upgrade.
 func (u Upgrades) getBlob(ctx context.Context, sum string) (io.ReadCloser, error) {
-	for deadline := time.Now().Add(time.Minute); ; pause(ctx, 200*time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; _ = sleep.For(ctx, 200*time.Millisecond) {
 		file, err := u.Node.GetBlob(ctx, sum)
 		if err == nil || ctx.Err() != nil || u.Store().Alone() || time.Now().After(deadline) {
 			return file, err

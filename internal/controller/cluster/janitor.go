@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
@@ -26,7 +27,7 @@ func RunJanitor(ctx context.Context, n *Node) error {
 			pruned, err = time.Now(), errors.Join(err, n.Prune(ctx))
 		}
 		engine.SetHealth(ctx, err)
-		if !pause(ctx, fetchPeriod) {
+		if sleep.For(ctx, fetchPeriod) != nil {
 			return nil
 		}
 	}

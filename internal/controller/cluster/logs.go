@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -114,7 +115,7 @@ func (n *Node) sendLogs(ctx context.Context, to params.Node, box *outbox) {
 		}
 		batches := box.take()
 		for n.call(ctx, to, http.MethodPost, "/logs", bytes.NewReader(batches), nil) != nil {
-			if !pause(ctx, time.Second) {
+			if sleep.For(ctx, time.Second) != nil {
 				return
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -70,7 +71,7 @@ func (n *Node) settleMembership(ctx context.Context) error {
 				return err
 			}
 		}
-		if !pause(ctx, delay) {
+		if sleep.For(ctx, delay) != nil {
 			return ctx.Err()
 		}
 	}

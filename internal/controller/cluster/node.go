@@ -115,13 +115,3 @@ func (n *Node) saveAddresses(nodes []params.NodeStatus) error {
 	}
 	return n.cfg.Agent.Change(func(c *agent.Config) { c.APIAddresses = addresses })
 }
-
-// pause sleeps for d, and returns false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
@@ -81,7 +82,7 @@ func (p *presence) publish(ctx context.Context, session *store.Session) {
 		clear(p.unpublished)
 		p.mu.Unlock()
 		if err := session.SetMarks(ctx, marks); err != nil {
-			pause(ctx, 100*time.Millisecond)
+			_ = sleep.For(ctx, 100*time.Millisecond)
 			continue
 		}
 		clear(marks)

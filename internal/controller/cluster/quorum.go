@@ -8,6 +8,7 @@ import (
 	"github.com/juju/worker/v3/dependency"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 )
 
@@ -65,7 +66,7 @@ func RunQuorum(ctx context.Context, n *Node, ready func(struct{})) error {
 	session, err := n.store.BeginSession(ctx)
 	for err != nil {
 		n.quorum.lose(err)
-		if !pause(ctx, 200*time.Millisecond) {
+		if sleep.For(ctx, 200*time.Millisecond) != nil {
 			return ctx.Err()
 		}
 		session, err = n.store.BeginSession(ctx)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 const escalationPeriod = 500 * time.Millisecond
@@ -17,7 +18,7 @@ func RunEscalator(ctx context.Context, n *Node) error {
 			return err
 		}
 		engine.SetHealth(ctx, n.cfg.State.EscalateTeardown(ctx, time.Now(), n.Connected))
-		if !pause(ctx, escalationPeriod) {
+		if sleep.For(ctx, escalationPeriod) != nil {
 			return nil
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"time"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 // A check that decodes more than manyRecords is followed by a delay of delayPerRecord for each record. That is
@@ -54,7 +56,7 @@ func (p *Partition) Check(
 		context.AfterFunc(stale, func() { timer.Stop() })
 	}
 	if r.decoded > manyRecords {
-		pause(ctx, time.Duration(r.decoded)*delayPerRecord)
+		_ = sleep.For(ctx, time.Duration(r.decoded)*delayPerRecord)
 	}
 	return stale, nil
 }

@@ -13,6 +13,8 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 const (
@@ -144,7 +146,7 @@ func (s *Store) RemoveMember(ctx context.Context, address string) error {
 func (s *Store) reconfigure(
 	ctx context.Context, address string, change func(context.Context, *membership.Member) error,
 ) error {
-	for deadline := time.Now().Add(reconfigureTimeout); ; pause(ctx, 100*time.Millisecond) {
+	for deadline := time.Now().Add(reconfigureTimeout); ; _ = sleep.For(ctx, 100*time.Millisecond) {
 		if err := s.Sync(ctx); err != nil {
 			return err
 		}

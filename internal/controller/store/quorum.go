@@ -8,6 +8,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 // quorumTimeout is how long a node waits for a majority. It is long enough for two elections.
@@ -58,7 +60,7 @@ func (s *Store) electSelf(ctx context.Context) {
 		if err := s.server.Process(ctx, campaign); err != nil {
 			return
 		}
-		pause(ctx, time.Millisecond)
+		_ = sleep.For(ctx, time.Millisecond)
 	}
 }
 
@@ -105,7 +107,7 @@ func (s *Store) Sync(ctx context.Context) error {
 			s.mirror.awaitRevision(bounded, s.server.KV().Rev()) == nil {
 			return nil
 		}
-		pause(bounded, 10*time.Millisecond) // there has been an election
+		_ = sleep.For(bounded, 10*time.Millisecond) // there has been an election
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -132,11 +134,4 @@ func (s *Store) commit(conditions []clientv3.Cmp, ops ...clientv3.Op) (succeeded
 func (s *Store) writeError(err error) error {
 	//nolint:errorlint // the end of a term must not look like the caller's own cancellation
 	return fmt.Errorf("%w (%v)", errUnconfirmed, err)
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -12,6 +12,8 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 const testQuota = 4 << 20
@@ -29,7 +31,7 @@ func putText(id, text string) edit {
 
 func await(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); pause(t.Context(), 5*time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !done(); _ = sleep.For(t.Context(), 5*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting for %s", what)
 		}

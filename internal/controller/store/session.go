@@ -11,6 +11,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/lease"
+
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 // These keys are in no partition. They are attached to etcd leases, and are deleted when the lease ends.
@@ -68,7 +70,7 @@ func (s *Store) BeginSession(ctx context.Context) (*Session, error) {
 func (s *Session) KeepAlive(ctx context.Context) error {
 	for delay := s.ttl / 12; ; {
 		deadline := s.renewed.Add(s.ttl * 5 / 6)
-		pause(ctx, min(delay, time.Until(deadline)))
+		_ = sleep.For(ctx, min(delay, time.Until(deadline)))
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
