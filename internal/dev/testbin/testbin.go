@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -26,10 +25,18 @@ const (
 	hook   = "./cmd/plenum-hook"
 )
 
-// Source returns a path in the checkout.
+// startDir is read before a test can change the working directory.
+var startDir, _ = os.Getwd()
+
+// Source returns a path in the checkout. It finds the checkout from the working directory, because
+// -trimpath takes the paths of source files out of the program.
 func Source(elem ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..", filepath.Join(elem...))
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "internal", "dev", "testbin")); err == nil {
+			return filepath.Join(dir, filepath.Join(elem...))
+		}
+	}
+	panic(fmt.Sprintf("the working directory %q is not in a checkout of Plenum", startDir))
 }
 
 // DependOnSource makes go test discard the test's cached result when anything at or under the given
