@@ -58,7 +58,7 @@ machines are enrolled with "add-machine ssh:".
 		if err != nil {
 			return err
 		}
-		settings, err := c.readSettings(hosts.DefaultModel, *config)
+		settings, err := c.readModelSettings(hosts.DefaultModel, *config)
 		if err != nil {
 			return err
 		}

@@ -53,6 +53,9 @@ func changeModelConfig(
 	ctx context.Context, m *session, old params.ModelConfig, flags settingsFlags, pairs []string,
 ) error {
 	set, err := flags.toSet(m.console, m.ModelName, pairs)
+	if err == nil {
+		err = makeHubAbsolute(set)
+	}
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ It starts with the settings that were given to bootstrap, and those of --config.
 		if len(args) > 1 {
 			request.CloudTag = "cloud-" + args[1]
 		}
-		settings, err := c.readSettings(request.Name, *config)
+		settings, err := c.readModelSettings(request.Name, *config)
 		if err != nil {
 			return err
 		}

@@ -91,7 +91,8 @@ func (s Seed) Validate(providers provider.Registry) error {
 
 func (s Seed) model(summary params.ModelSummary) modelDoc {
 	return modelDoc{
-		UUID: summary.UUID, Name: summary.Name, Provider: s.Provider, AgentVersion: s.Version, Settings: s.Settings,
+		UUID: summary.UUID, Name: summary.Name, Provider: s.Provider, AgentVersion: s.Version,
+		Settings: withCleanHub(s.Settings), HubFixed: true,
 	}
 }
 

@@ -31,6 +31,9 @@ type modelDoc struct {
 	Constraints  constraints.Value `json:"constraints,omitzero"`
 
 	UpgradeAttempt int `json:"upgrade-attempt,omitempty"`
+
+	// HubFixed is false in a model from before there was a hub, which may choose one until it takes a charm from it.
+	HubFixed bool `json:"hub-fixed,omitempty"`
 }
 
 // knownSettings are the settings that agents act on. Other settings are stored for providers and clients.
@@ -39,6 +42,7 @@ var knownSettings = map[string]struct {
 	check     func(string) error
 }{
 	"automatically-retry-hooks":   {"true", checkBool},
+	params.HubSetting:             {params.DefaultHub, checkHub},
 	"default-base":                {"", checkBase},
 	"juju-ftp-proxy":              {"", checkProxy},
 	"juju-http-proxy":             {"", checkProxy},
@@ -110,7 +114,9 @@ func (m modelDoc) validate(providers provider.Registry, old *provider.Config) er
 		if _, fixed := m.fixedSettings()[key]; fixed {
 			return invalid("the setting %q cannot be changed", key)
 		}
-		if known, ok := knownSettings[key]; ok {
+		// A value that is not being changed may have been stored before its key had a meaning.
+		unchanged := old != nil && m.Settings[key] != "" && old.Settings[key] == m.Settings[key]
+		if known, ok := knownSettings[key]; ok && !unchanged {
 			if err := known.check(m.Settings[key]); err != nil {
 				return invalid("invalid %s %q: %v", key, m.Settings[key], err)
 			}
@@ -164,9 +170,12 @@ func (v View) Settings() (params.ModelConfig, error) {
 func (t *Txn) ChangeSettings(set map[string]string, reset []string) error {
 	m := models.Value(t, singleton)
 	old := m.providerConfig()
-	m.Settings = overlay(m.Settings, set, reset)
+	m.Settings = overlay(m.Settings, withCleanHub(set), reset)
 	if maps.Equal(m.Settings, old.Settings) {
 		return nil
+	}
+	if err := m.checkHubKept(models.Value(t, singleton)); err != nil {
+		return err
 	}
 	if err := m.validate(t.controller.providers, &old); err != nil {
 		return err
