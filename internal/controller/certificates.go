@@ -111,6 +111,9 @@ func (c *Certificates) check(purpose pki.Purpose, path string, now time.Time) er
 	if err := cert.CheckSignatureFrom(c.ca); err != nil {
 		return fmt.Errorf("the controller's CA did not sign %s: %w", path, err)
 	}
+	if purpose == pki.Server && cert.VerifyHostname(pki.JujuServerName) != nil { // release 0.1.0 issued it
+		return fmt.Errorf("%s lacks the name %s", path, pki.JujuServerName)
+	}
 	if cert.NotAfter.Sub(now) < renewalMargin {
 		return fmt.Errorf("%s is valid only until %s", path, cert.NotAfter.Format(time.DateOnly))
 	}

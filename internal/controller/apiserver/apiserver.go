@@ -186,6 +186,9 @@ func (s *server) login(
 			session.User, err = s.State.LogInUser(tag.Id(), credentials.Password)
 			return err
 		})
+		if credentials.Password == "" && errors.Is(err, rpc.Unauthorized) {
+			err = fmt.Errorf("%w: macaroons are not supported, so put the password in accounts.yaml", err)
+		}
 	} else {
 		err = s.State.Authenticate(ctx, session.Model, tag, credentials.Password, credentials.Nonce)
 	}

@@ -12,11 +12,9 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
-	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
@@ -122,8 +120,7 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 	if err != nil {
 		return result, err
 	}
-	uuid, err := c.State.UUID()
-	if err != nil {
+	if result, err = c.loginResult(session); err != nil {
 		return result, err
 	}
 
@@ -133,15 +130,5 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 	c.leave = func() { stopWatching(); leave() }
 	c.session.Store(session)
 	c.loggedIn.Inc()
-
-	result = rpc.LoginResult{
-		ServerVersion: version.Juju, ControllerTag: names.NewControllerTag(uuid).String(), Facades: session.Facades(),
-	}
-	if session.Model != nil {
-		result.ModelTag = names.NewModelTag(session.Model.UUID).String()
-	}
-	if session.Tag.Kind() == names.UserTagKind {
-		result.User = &rpc.UserInfo{Identity: session.Tag.String()}
-	}
 	return result, nil
 }

@@ -135,6 +135,9 @@ func handle[P, R any](t table, m rpc.Method[P, R], roles role, call handler[P, R
 
 // Call calls a method, if the caller's role allows it.
 func (s *Session) Call(ctx context.Context, name rpc.Name, args json.RawMessage) (any, error) {
+	if name.Version == 0 {
+		name = newestVersion(name)
+	}
 	m, known := methods[name]
 	switch {
 	case !known:
@@ -161,6 +164,17 @@ func (s *Session) Call(ctx context.Context, name rpc.Name, args json.RawMessage)
 		s.watchers.delayDeltasUntilReply(ctx)
 	}
 	return m.call(s.withChangeKeys(ctx, name), s, args)
+}
+
+// newestVersion returns the method that a call without a version is for. Juju's Go client makes such calls to
+// watchers, and to any facade that the login did not list.
+func newestVersion(name rpc.Name) rpc.Name {
+	for served := range methods {
+		if served.Facade == name.Facade && served.Method == name.Method {
+			name.Version = max(name.Version, served.Version)
+		}
+	}
+	return name
 }
 
 // Facades lists the facades that the caller may use. It leaves out Plenum, the CLI's own facade, because python-libjuju

@@ -15,6 +15,9 @@ import (
 // Lifetime is how long a server or peer certificate lasts.
 const Lifetime = 365 * 24 * time.Hour
 
+// JujuServerName is the second name in a server's certificate. Juju's Go client wants it, whichever address it dials.
+const JujuServerName = "juju-apiserver"
+
 // Purpose is what a certificate is for.
 type Purpose string
 
@@ -43,12 +46,12 @@ func LoadAuthority(caCert, caKey []byte) (Authority, error) {
 // Issue returns a new certificate followed by its new key, as PEM. The certificate is valid from when the CA is, so
 // a clock that was ahead when it was issued does no harm.
 func (a Authority) Issue(purpose Purpose, expires time.Time) ([]byte, error) {
-	name, usage := rpc.ServerName, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	names, usage := []string{rpc.ServerName, JujuServerName}, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	if purpose == Peer {
-		name, usage = PeerName, append(usage, x509.ExtKeyUsageClientAuth)
+		names, usage = []string{PeerName}, append(usage, x509.ExtKeyUsageClientAuth)
 	}
 	leaf, err := issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name},
+		Subject: pkix.Name{CommonName: names[0]}, DNSNames: names,
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: usage,
 		NotBefore: a.ca.cert.NotBefore, NotAfter: expires,
 	}, a.ca)

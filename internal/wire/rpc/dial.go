@@ -56,6 +56,17 @@ type LoginResult struct {
 	ModelTag      string    `json:"model-tag,omitempty"`
 	Facades       []Facade  `json:"facades"`
 	User          *UserInfo `json:"user-info,omitempty"`
+
+	// Servers has the addresses of each node, for the user only. The juju command replaces its endpoints with them.
+	Servers [][]HostPort `json:"servers,omitempty"`
+}
+
+// HostPort is an address of a node.
+type HostPort struct {
+	Value string `json:"value"`
+	Type  string `json:"type"` // ipv4, ipv6 or hostname
+	Scope string `json:"scope"`
+	Port  int    `json:"port"`
 }
 
 // Facade is a group of methods, and the versions of it that are served.
@@ -66,7 +77,9 @@ type Facade struct {
 
 // UserInfo names the user who logged in.
 type UserInfo struct {
-	Identity string `json:"identity"`
+	Identity         string `json:"identity"`
+	ControllerAccess string `json:"controller-access"`
+	ModelAccess      string `json:"model-access,omitempty"`
 }
 
 // Dial connects to the first address that answers, and logs in.
