@@ -35,32 +35,36 @@ func (r Request) String() string {
 type Lock struct {
 	dir string
 
-	mu      sync.Mutex
-	queue   []*waiter     // the first waiter holds the lock, or is locking the file
-	holder  *holder       // nil if there is none, or if the holder is unknown
-	changed chan struct{} // closed and replaced when queue or holder changes
-	totals  totals
+	mu     sync.Mutex
+	queue  []*waiter   // the first waiter holds the lock, or is locking the file
+	holder *holder     // nil if there is none, or if the holder is unknown
+	slow   *time.Timer // fires when holder has had the lock for slowHold
+	totals totals
 }
 
 // resource names the lock in root causes, which list its waiters under its holder.
 const resource = "the machine lock"
+
+// slowHold is how long a holder keeps the lock before every waiter's note names it. Until then only the next waiter's
+// does. Otherwise each quick hook would wake the whole queue, and change the state of every engine in it.
+const slowHold = time.Second
 
 // waiter is a caller's place in the queue.
 type waiter struct {
 	Request
 	queuedAt time.Time
 	held     bool
+	ahead    *holder       // the holder that its note should name
+	wake     chan struct{} // signalled when it is first in the queue, or when ahead changes
 }
 
 // New returns the lock whose files are in dir. The directory is created when it is first needed.
-func New(dir string) *Lock {
-	return &Lock{dir: dir, changed: make(chan struct{})}
-}
+func New(dir string) *Lock { return &Lock{dir: dir} }
 
-// Acquire waits until the caller holds the lock, or returns ctx.Err(). Meanwhile it
-// names the holder with [engine.NoteWait]. Calling release again does nothing.
+// Acquire waits until the caller holds the lock, or returns ctx.Err(). Meanwhile it notes the wait with
+// [engine.NoteWait], naming the holder if the caller is next or the holder is slow. Calling release again does nothing.
 func (l *Lock) Acquire(ctx context.Context, request Request) (release func(), err error) {
-	c := &waiter{Request: request, queuedAt: time.Now()}
+	c := &waiter{Request: request, queuedAt: time.Now(), wake: make(chan struct{}, 1)}
 	l.update(func() { l.queue = append(l.queue, c) })
 	file, err := l.await(ctx, c)
 	if err != nil {
@@ -70,7 +74,8 @@ func (l *Lock) Acquire(ctx context.Context, request Request) (release func(), er
 	held := newHolder(request)
 	file.writeHolder(held)
 	l.update(func() {
-		c.held, l.holder = true, held
+		c.held = true
+		l.setHolder(held)
 		l.totals.acquired++
 		l.totals.waited += held.Since.Sub(c.queuedAt)
 	})
@@ -93,17 +98,17 @@ func (l *Lock) await(ctx context.Context, c *waiter) (*lockFile, error) {
 	defer note.clear()
 	for ctx.Err() == nil {
 		l.mu.Lock()
-		first, ahead, changed := l.queue[0] == c, l.holder, l.changed
+		first, ahead := l.queue[0] == c, c.ahead
 		l.mu.Unlock()
 		if first {
 			return lockDir(ctx, l.dir, func(other *holder) {
-				l.update(func() { l.holder = other })
+				l.update(func() { l.setHolder(other) })
 				note.show(other)
 			})
 		}
 		note.show(ahead)
 		select {
-		case <-changed:
+		case <-c.wake:
 		case <-ctx.Done():
 		}
 	}
@@ -112,17 +117,40 @@ func (l *Lock) await(ctx context.Context, c *waiter) (*lockFile, error) {
 
 func (l *Lock) dequeue(c *waiter) {
 	if l.queue[0] == c {
-		l.holder = nil
+		l.setHolder(nil)
 	}
 	l.queue = slices.DeleteFunc(l.queue, func(other *waiter) bool { return other == c })
 }
 
+func (l *Lock) setHolder(h *holder) {
+	if l.slow != nil {
+		l.slow.Stop()
+	}
+	l.holder, l.slow = h, nil
+	if h != nil {
+		l.slow = time.AfterFunc(slowHold-time.Since(h.Since), func() { l.update(func() {}) })
+	}
+}
+
+// update changes the queue or the holder, and wakes the waiters that this concerns.
 func (l *Lock) update(edit func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	edit()
-	close(l.changed)
-	l.changed = make(chan struct{})
+	isSlow := l.holder != nil && time.Since(l.holder.Since) >= slowHold
+	for i, c := range l.queue {
+		var ahead *holder
+		if i == 1 || isSlow {
+			ahead = l.holder
+		}
+		if i == 0 || ahead != c.ahead {
+			c.ahead = ahead
+			select {
+			case c.wake <- struct{}{}:
+			default:
+			}
+		}
+	}
 }
 
 // waitNote updates a waiting worker's engine note whenever the lock's holder changes.

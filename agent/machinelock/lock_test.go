@@ -137,6 +137,36 @@ func TestWaitersSayWhoHoldsIt(t *testing.T) {
 	})
 }
 
+func TestOnlyASlowHolderIsNamedToTheWholeQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lock := machinelock.New(t.TempDir())
+		release := acquire(t, lock, "first")
+		hold := func(ctx context.Context, r machinelock.Request) error {
+			release, err := lock.Acquire(ctx, r)
+			if err == nil {
+				<-ctx.Done()
+				release()
+			}
+			return err
+		}
+		g := enginetest.Start(t, dependency.Manifolds{})
+		for _, agent := range []string{"a", "b", "c"} {
+			g.Set(agent, engine.Run(engine.Fixed(request(agent)), hold))
+			synctest.Wait()
+		}
+		note := func(name string) string { return g.Status(name).Activities[0].Text }
+		const waiting = "waiting for the machine lock"
+		want(t, note("a"), waiting+", held by first uniter (install hook)")
+		want(t, note("c"), waiting)
+		g.Pass(time.Second)
+		want(t, note("c"), note("a"))
+		release()
+		synctest.Wait()
+		want(t, note("b"), waiting+", held by a uniter (install hook)")
+		want(t, note("c"), waiting)
+	})
+}
+
 func TestReportMetricsAndLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, served := t.TempDir(), make(chan string)
