@@ -44,7 +44,7 @@ func mainJob(t *testing.T, bin, charm string) *e2etest.Controller {
 
 const greeter = "docs/examples/charms/greeter"
 
-// Only the host's architecture is built, and without -trimpath, so that this shares Go's
+// Only the host's architecture is built, and with no flags of its own, so that this shares Go's
 // build cache with the other tests.
 func TestRealRelease(t *testing.T) {
 	t.Parallel()

@@ -30,6 +30,8 @@ func TestRealAlertRules(t *testing.T) {
 	}
 }
 
+var errDiskFull = errors.New("disk full")
+
 // program has a store that keeps crashing while broken is closed, dependents that
 // stop or fail with it, and workers that are finished and gated.
 func program(up chan<- struct{}, broken <-chan struct{}) dependency.Manifolds {
@@ -38,7 +40,7 @@ func program(up chan<- struct{}, broken <-chan struct{}) dependency.Manifolds {
 	fragile := func(ctx context.Context, _ int) error {
 		select {
 		case <-broken:
-			return errors.New("disk full")
+			return errDiskFull
 		case <-ctx.Done():
 			return nil
 		}
@@ -80,7 +82,8 @@ func TestRealPrometheusAlertsOnTheRootCause(t *testing.T) {
 	select {
 	case <-up:
 		t.Cleanup(func() {
-			if err := <-done; err != nil {
+			// Run reports a worker that fails during the shutdown, and the broken store may fail at any time.
+			if err := <-done; err != nil && !errors.Is(err, errDiskFull) {
 				t.Error(err)
 			}
 		})
