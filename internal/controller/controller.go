@@ -45,6 +45,7 @@ type StateConfig struct {
 	Extensions *extend.Set
 	Logger     loggo.Logger
 	QuotaMiB   string // of the store, if not the default
+	CACert     string // if set, etcd's copy of it is repaired
 
 	// Registerer, if set, takes the store's metrics.
 	Registerer prometheus.Registerer
@@ -54,6 +55,9 @@ type StateConfig struct {
 func RunState(ctx context.Context, cfg StateConfig, ready func(*state.Controller)) error {
 	peering, err := cfg.Dir.peering()
 	if err != nil {
+		return err
+	}
+	if err := cfg.Dir.repairCAFile(cfg.CACert); err != nil {
 		return err
 	}
 	quota, err := strconv.ParseUint(cmp.Or(cfg.QuotaMiB, "0"), 10, 32)

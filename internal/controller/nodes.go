@@ -53,6 +53,17 @@ func (d Dir) peering() (p store.Peering, err error) {
 	return p, err
 }
 
+// repairCAFile writes etcd's copy of the CA certificate again, if it differs from the one in agent.conf.
+func (d Dir) repairCAFile(caCert string) error {
+	if caCert == "" || !d.HasPeers() {
+		return nil
+	}
+	if stored, err := os.ReadFile(d.path(caFile)); err == nil && string(stored) == caCert {
+		return nil
+	}
+	return files.WritePrivate(d.path(caFile), []byte(caCert))
+}
+
 // joined records that a new node has opened its store, and no longer needs the list of members to join.
 func (d Dir) joined(p store.Peering) error {
 	if len(p.Join) == 0 {

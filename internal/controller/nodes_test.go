@@ -22,6 +22,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
+	"github.com/plenum-agents/plenum/internal/dev/damage"
 	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -48,6 +49,8 @@ func (s *site) Identity(context.Context) (string, error) {
 
 // testNode is a node's store and state, with no API.
 type testNode struct {
+	caCert string
+
 	*state.Controller
 	dir  Dir
 	site *site
@@ -94,7 +97,7 @@ func (n *testNode) start(t *testing.T) {
 	opened, failed := make(chan *state.Controller, 1), make(chan error, 1)
 	n.stop = background(t, func(ctx context.Context) {
 		failed <- RunState(ctx, StateConfig{
-			Dir: n.dir, Providers: provider.Registry{"site": n.site}, Logger: quiet,
+			Dir: n.dir, Providers: provider.Registry{"site": n.site}, Logger: quiet, CACert: n.caCert,
 		}, func(c *state.Controller) { opened <- c })
 	})
 	select {
@@ -199,6 +202,21 @@ func TestThreeNodes(t *testing.T) {
 	t.Run("a busy node starves no other", func(t *testing.T) { testNoStarvation(t, nodes) })
 	t.Run("busy nodes starve no large removal", func(t *testing.T) { testLargeRemoval(t, nodes) })
 	t.Run("a model follows its cloud", func(t *testing.T) { testLeases(t, nodes, made.Models[1]) })
+	t.Run("a node repairs its copy of the CA certificate", func(t *testing.T) {
+		n := nodes[1]
+		n.caCert = made.CACert
+		damage.Each(t, func(t *testing.T, spoil func(string)) {
+			spoil(n.dir.path(caFile))
+			must(t, n.dir.repairCAFile(n.caCert))
+			if stored, err := os.ReadFile(n.dir.path(caFile)); string(stored) != n.caCert {
+				t.Errorf("the file has %q (%v)", stored, err)
+			}
+		})
+		n.stop()
+		must(t, damage.Empty.Apply(n.dir.path(caFile)))
+		n.start(t)
+		retry(t, func() error { _, err := n.increment(t.Context()); return err })
+	})
 	t.Run("a node that has lost its store stays out", func(t *testing.T) {
 		for _, n := range []*testNode{nodes[2], nodes[0]} {
 			n.stop()

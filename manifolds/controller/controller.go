@@ -126,7 +126,7 @@ func runStore(cfg ManifoldsConfig) dependency.Manifold {
 			Registerer: cfg.Registerer, Extensions: extend.SetOf(cfg.Extensions),
 		}
 		if a := Agent.Need(in); a != nil {
-			c.QuotaMiB = a.Config().Value("store-quota-mib")
+			c.QuotaMiB, c.CACert = a.Config().Value("store-quota-mib"), a.Config().CACert
 		}
 		return c
 	}, controller.RunState)

@@ -51,8 +51,8 @@ func isCurrent(lock *flock.Flock) bool {
 	return err == nil && os.SameFile(held, current)
 }
 
-// use makes path a link to the entry. It calls fill first, unless the entry exists.
-func (e entry) use(ctx context.Context, path string, fill func(venv, scratch string) error) error {
+// use makes path a link to the entry. It calls fill first, unless the entry exists and is whole.
+func (e entry) use(ctx context.Context, cfg Config, path string, fill func(venv, scratch string) error) error {
 	lock := e.lock()
 	defer lock.Close()
 	for {
@@ -73,6 +73,12 @@ func (e entry) use(ctx context.Context, path string, fill func(venv, scratch str
 	name := sha256.Sum256([]byte(path))
 	if record := filepath.Join(e.users(), fmt.Sprintf("%x", name[:16])); !linksTo(record, path) {
 		if err := files.Symlink(path, record); err != nil {
+			return err
+		}
+	}
+	if damage := verify(string(e)); damage != nil {
+		cfg.logf("installing the Python dependencies again, because the cache is damaged: %v", damage)
+		if err := files.Remove(string(e)); err != nil {
 			return err
 		}
 	}
@@ -98,8 +104,8 @@ func (e entry) build(fill func(venv, scratch string) error) error {
 		_ = os.RemoveAll(e.builds()) // the next build or prune tries again
 		return err
 	}
-	// An entry is trusted until it is pruned, so a power cut must not leave half of one.
-	if err := errors.Join(files.SyncTree(venv), files.SyncDir(e.builds())); err != nil {
+	// A power cut must not leave half of an entry, because installing it again may need the network.
+	if err := errors.Join(recordChecksums(venv), files.SyncTree(venv), files.SyncDir(e.builds())); err != nil {
 		return err
 	}
 	return files.Symlink(venv, string(e))

@@ -96,7 +96,7 @@ func install(ctx context.Context, cfg Config, spec Spec) (err error) {
 		return err
 	}
 	e := entry(filepath.Join(cfg.CacheDir, fmt.Sprintf("%s-%x", python.Tag, digest[:16])))
-	err = e.use(ctx, filepath.Join(cfg.CharmDir, LinkName), func(venv, scratch string) error {
+	err = e.use(ctx, cfg, filepath.Join(cfg.CharmDir, LinkName), func(venv, scratch string) error {
 		return makeEnvironment(ctx, cfg, spec, python, venv, scratch)
 	})
 	if err := prune(cfg.CacheDir); err != nil {

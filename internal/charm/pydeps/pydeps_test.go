@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/plenum-agents/plenum/internal/charm/pydeps"
+	"github.com/plenum-agents/plenum/internal/dev/damage"
 )
 
 // fakePython logs each call. As pip it copies the requirements to its target and
@@ -115,6 +116,35 @@ func TestCache(t *testing.T) {
 	m.write(filepath.Join(m.dir, "python3"), fakePython+"# a new version of Python\n")
 	m.wantInstalled(unit, "ops==3")
 	m.wantCalls("probe pip")
+}
+
+func TestDamagedCacheIsInstalledAgain(t *testing.T) {
+	damage.Each(t, func(t *testing.T, spoil func(string)) {
+		m := newMachine(t)
+		first, second := m.unit("ops"), m.unit("ops")
+		m.wantInstalled(first, "ops")
+		m.wantCalls("probe pip")
+
+		venv := filepath.Join(first.CharmDir, "venv")
+		m.write(filepath.Join(venv, "added.pyc"), "")
+		m.wantInstalled(second, "ops")
+		m.wantCalls("")
+
+		for _, name := range []string{"installed", ".plenum-checksums.json"} {
+			spoil(filepath.Join(venv, name))
+			m.wantInstalled(second, "ops")
+			m.wantCalls("pip")
+		}
+		if got, err := os.ReadFile(filepath.Join(venv, "installed")); string(got) != "ops" {
+			t.Errorf("the other unit has %q installed (%v)", got, err)
+		}
+
+		probes, err := filepath.Glob(filepath.Join(first.CacheDir, "python-*.json"))
+		m.must(err)
+		spoil(probes[0])
+		m.wantInstalled(first, "ops")
+		m.wantCalls("probe")
+	})
 }
 
 func TestUnitsInstallOnce(t *testing.T) {

@@ -127,17 +127,35 @@ func TestDamagedControllerSaysWhyAndCanBeDestroyed(t *testing.T) {
 				must(t, os.WriteFile(filepath.Join(controller, file), []byte("{}"), 0o600))
 			}
 			must(t, damage.Zeros.Apply(filepath.Join(controller, file)))
-			_, _ = c.Try("start-controller", "--timeout", "1ms") // status says why it fails
-			e2etest.Eventually(t, func() error {
-				if _, err := c.Try("status"); !strings.Contains(fmt.Sprint(err), advice) {
-					return fmt.Errorf("status does not say %q: %w", advice, err)
-				}
-				return nil
-			})
-			c.Run("destroy-controller", "local", "--no-prompt", "--destroy-all-models", "--force")
+			wantRefusalAndDestroy(t, c, advice)
 			must(t, errors.Join(wantGone(machine), wantGone(controller)))
 		})
 	}
+}
+
+// The file lasts only from bootstrap until the store is filled, so the controller has no machines.
+func TestDamagedSeedIsNamedInStatus(t *testing.T) {
+	t.Parallel()
+	c := e2etest.Bootstrap(t)
+	controller := c.Agent("controller").DataDir
+	shutDown(t, controller)
+	seedFile := filepath.Join(controller, "seed.json")
+	must(t, os.WriteFile(seedFile, anyDamage(t).Of([]byte(`{"uuid": "a"}`)), 0o600))
+	wantRefusalAndDestroy(t, c, seedFile)
+	must(t, wantGone(controller))
+}
+
+// wantRefusalAndDestroy checks what status says of a controller that cannot start, and then destroys it.
+func wantRefusalAndDestroy(t *testing.T, c *e2etest.Controller, advice string) {
+	t.Helper()
+	_, _ = c.Try("start-controller", "--timeout", "1ms") // status says why it fails
+	e2etest.Eventually(t, func() error {
+		if _, err := c.Try("status"); !strings.Contains(fmt.Sprint(err), advice) {
+			return fmt.Errorf("status does not say %q: %w", advice, err)
+		}
+		return nil
+	})
+	c.Run("destroy-controller", "local", "--no-prompt", "--destroy-all-models", "--force")
 }
 
 func TestControllerWithAnEmptyPlenumdCanBeDestroyed(t *testing.T) {
