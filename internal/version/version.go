@@ -4,7 +4,7 @@ package version
 import "golang.org/x/mod/semver"
 
 // Current is this build's version. A release build sets it with -ldflags -X.
-var Current = "0.1.0"
+var Current = "0.2.0"
 
 // Juju is the version of Juju whose charms and clients Plenum serves.
 const Juju = "3.6.0"
