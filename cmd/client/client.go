@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/plenum-agents/plenum/agent/extension"
@@ -24,10 +25,14 @@ type Options struct {
 	Extensions []*extension.Extension
 }
 
-// Main runs the command in os.Args, and exits.
+// Main runs the command in os.Args, and exits. A program that is run under the name juju shows Juju's version in
+// place of its own.
 func Main(opts Options) {
 	root := cli.New()
 	root.Use = cmp.Or(opts.Name, root.Use)
+	if filepath.Base(os.Args[0]) == cli.JujuName {
+		cli.ActAsJuju(root)
+	}
 	set, err := extension.NewSet(opts.Extensions...)
 	if err == nil {
 		err = cli.AddExtensions(root, extend.SetOf(set))

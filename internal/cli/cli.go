@@ -33,7 +33,10 @@ func New() *cobra.Command {
 The client's files are under $PLENUM_HOME, which defaults to $JUJU_DATA, $XDG_DATA_HOME/plenum
 or else ~/.local/share/plenum. They are in the formats of Juju's client.
 
-Without -m or -c, $JUJU_MODEL and $JUJU_CONTROLLER choose what a command acts on.`,
+Without -m or -c, $JUJU_MODEL and $JUJU_CONTROLLER choose what a command acts on.
+
+The client's file aliases may give commands other names, in lines such as "st = status --relations".
+Run under the name juju, the client shows Juju's version in place of its own.`,
 		Example: `  plenum bootstrap local
   plenum deploy ./mycharm
   plenum wait && plenum status`,
@@ -135,6 +138,8 @@ Without -m or -c, $JUJU_MODEL and $JUJU_CONTROLLER choose what a command acts on
 		agentsCommand(),
 		engineCommand(),
 	)
+	addGlobalFlags(root)
+	addSharedFlags(root)
 	markUsageErrors(root)
 	return root
 }
@@ -159,16 +164,17 @@ func markUsageErrors(parent *cobra.Command) {
 
 // Run runs a command line on the tree that [New] has returned, and returns its exit code.
 func Run(ctx context.Context, root *cobra.Command, args []string, in io.Reader, out, errOut io.Writer) int {
+	root.SetIn(in)
+	root.SetOut(out)
+	root.SetErr(errOut)
 	if h, err := home.Find(); err == nil { // a command that needs the home reports the error
 		wrench.Init(string(h))
+		args = expandAlias(root, h, args)
 	}
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		addCompletions(root)
 	}
 	root.SetArgs(args)
-	root.SetIn(in)
-	root.SetOut(out)
-	root.SetErr(errOut)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
@@ -176,7 +182,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string, in io.Reader, 
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		err = exitError{errors.New("interrupted"), 130}
 	}
-	consoleOf(root).Infof("ERROR %v", err)
+	consoleOf(root).note("ERROR %v", err)
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code
 	}

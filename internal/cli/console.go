@@ -23,14 +23,23 @@ import (
 type console struct {
 	in       io.Reader
 	out, err io.Writer
+
+	quiet, verbose bool
+	asJuju         bool // see JujuName
 }
 
 func consoleOf(cmd *cobra.Command) console {
-	return console{in: cmd.InOrStdin(), out: cmd.OutOrStdout(), err: cmd.ErrOrStderr()}
+	return console{
+		in: cmd.InOrStdin(), out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(),
+		quiet: globalFlag(cmd, "quiet"), verbose: globalFlag(cmd, "verbose"), asJuju: cmd.Root().Name() == JujuName,
+	}
 }
 
 // terminalWidth returns the width of a stream, and whether it is a terminal at all.
 func terminalWidth(stream any) (int, bool) {
+	if colored, ok := stream.(colorWriter); ok {
+		stream = colored.Writer
+	}
 	file, ok := stream.(*os.File)
 	if !ok {
 		return 0, false
@@ -70,13 +79,27 @@ func writeText(w io.Writer, text string) error {
 	return err
 }
 
-// Infof tells the user something that is not the command's result.
+// Infof tells the user something that is not the command's result, unless --quiet is given.
 func (c console) Infof(format string, args ...any) {
+	if !c.quiet {
+		c.note(format, args...)
+	}
+}
+
+// verbosef is Infof for a line that only --verbose shows.
+func (c console) verbosef(format string, args ...any) {
+	if c.verbose {
+		c.note(format, args...)
+	}
+}
+
+// note is Infof for a line that even --quiet shows.
+func (c console) note(format string, args ...any) {
 	fmt.Fprintln(c.err, printableText(strings.TrimRight(fmt.Sprintf(format, args...), "\n")))
 }
 
-// Warnf is Infof for a warning.
-func (c console) Warnf(format string, args ...any) { c.Infof("WARNING "+format, args...) }
+// Warnf is note for a warning.
+func (c console) Warnf(format string, args ...any) { c.note("WARNING "+format, args...) }
 
 // confirm asks a question, and fails unless the answer is one of those given.
 func (c console) confirm(ctx context.Context, question string, yes ...string) error {
@@ -115,7 +138,7 @@ type progress struct {
 func (c console) Progress(text string) client.Progress {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &progress{text: text, cancel: cancel}
-	if width, ok := terminalWidth(c.err); ok {
+	if width, ok := terminalWidth(c.err); ok && !c.quiet {
 		p.drawing.Go(func() { p.draw(ctx, c.err, width) })
 	}
 	return p

@@ -71,6 +71,11 @@ A command that acts on a model takes ` + "`-m [CONTROLLER:]MODEL`" + `. Results 
 everything else to standard error. A failure prints ` + "`ERROR`" + ` and its cause. The exit code is then 2
 for an unknown flag, a malformed flag or the wrong number of arguments, 130 after an interruption, and otherwise 1.
 `)
+	page.WriteString(`
+A command that has ` + "`--format`" + ` also takes ` + "`-o FILE`" + `, which writes the result to FILE. If the command fails
+before it has a result, FILE is left as it was. Every command takes these flags, before or after its name:
+`)
+	writeFlags(&page, root)
 	for _, group := range root.Groups() {
 		fmt.Fprintf(&page, "\n| %s | |\n|---|---|\n", group.ID)
 		for _, cmd := range root.Commands() {
@@ -95,10 +100,14 @@ func writeSection(w *strings.Builder, cmd *cobra.Command) {
 	// Help indents its lists by two spaces, and Markdown wants four.
 	text := strings.NewReplacer("\n  ", "\n    ", "*", `\*`, "<", `\<`).Replace(cmp.Or(cmd.Long, cmd.Short+"."))
 	fmt.Fprintf(w, "\n\n%s\n", text)
+	writeFlags(w, cmd)
+	fmt.Fprintf(w, "\n```sh%s\n```\n", strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
+}
 
+func writeFlags(w *strings.Builder, cmd *cobra.Command) {
 	heading := "\n| Flag | Meaning |\n|---|---|\n"
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-		if f.Name == "model" {
+		if f.Name == "model" || f.Name == "output" && cmd.Flags().Lookup("format") != nil {
 			return
 		}
 		value, usage := pflag.UnquoteUsage(f)
@@ -114,5 +123,4 @@ func writeSection(w *strings.Builder, cmd *cobra.Command) {
 		fmt.Fprintf(w, "%s| `%s` | %s |\n", heading, name, usage)
 		heading = ""
 	})
-	fmt.Fprintf(w, "\n```sh%s\n```\n", strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
 }

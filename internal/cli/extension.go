@@ -27,6 +27,8 @@ func AddExtensions(root *cobra.Command, extensions *extend.Set) error {
 			}
 			cmd := extensionCommand(declared)
 			cmd.GroupID = e.Name
+			yieldShorthands(root, cmd)
+			addSharedFlags(cmd)
 			root.AddCommand(cmd)
 		}
 	}

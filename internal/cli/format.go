@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -64,9 +64,13 @@ func writeJSON(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := w.Write(rawControls.ReplaceAllFunc(data.Bytes(), func(char []byte) []byte {
+	text := rawControls.ReplaceAllFunc(data.Bytes(), func(char []byte) []byte {
 		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0])
-	}))
+	})
+	if isColored(w) {
+		text = colorJSONKeys(text)
+	}
+	_, err := w.Write(text)
 	return err
 }
 
@@ -76,9 +80,13 @@ func writeYAML(w io.Writer, value any) error {
 		return err
 	}
 	data, err := yaml.JSONToYAML(asJSON.Bytes())
-	if err == nil {
-		_, err = w.Write(data)
+	if err != nil {
+		return err
 	}
+	if isColored(w) {
+		data = colorYAMLKeys(data)
+	}
+	_, err = w.Write(data)
 	return err
 }
 
@@ -90,20 +98,31 @@ func newTable(heading ...string) table { return table{heading} }
 func (t *table) add(cells ...string) { *t = append(*t, cells) }
 
 // String lines up the columns. A cell is always one line, free of control characters.
-func (t table) String() string {
-	var padded, trimmed strings.Builder
-	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+func (t table) String() string { return t.render(false) }
+
+func (t table) render(colored bool) string {
+	widths := map[int]int{}
 	for _, row := range t {
-		for _, cell := range row {
-			fmt.Fprint(columns, printable.Line(cell), "\t")
+		for column, cell := range row {
+			widths[column] = max(widths[column], utf8.RuneCountInString(printable.Line(cell)))
 		}
-		fmt.Fprintln(columns)
 	}
-	columns.Flush()
-	for line := range strings.Lines(padded.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	var text strings.Builder
+	for i, row := range t {
+		var line strings.Builder
+		for column, cell := range row {
+			cell = printable.Line(cell)
+			padding := strings.Repeat(" ", widths[column]-utf8.RuneCountInString(cell)+2)
+			if colored && i == 0 {
+				cell = bold.apply(cell)
+			} else if colored && column < len(t[0]) && slices.Contains(stateColumns, t[0][column]) {
+				cell = stateStyles[cell].apply(cell)
+			}
+			line.WriteString(cell + padding)
+		}
+		text.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
-	return trimmed.String()
+	return text.String()
 }
 
 // writeTables writes the tables that have rows, and skips the others.
@@ -111,7 +130,7 @@ func writeTables(w io.Writer, tables ...table) error {
 	var texts []string
 	for _, t := range tables {
 		if len(t) > 1 {
-			texts = append(texts, t.String())
+			texts = append(texts, t.render(isColored(w)))
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(texts, "\n"))

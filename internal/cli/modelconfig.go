@@ -29,6 +29,10 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 	format := formatFlag(cmd, "tabular", "json", "yaml")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		config, err := client.Call(ctx, m, params.ModelGet, rpc.None{})
+		if setting, found := config.Config["agent-version"]; found {
+			setting.Value = m.shownVersion(fmt.Sprint(setting.Value))
+			config.Config["agent-version"] = setting
+		}
 		switch {
 		case err != nil:
 			return err

@@ -77,12 +77,12 @@ type shownModelInfo struct {
 	AgentVersion   string     `json:"agent-version"`
 }
 
-func formatModel(m params.ModelInfo, controller string) shownModelInfo {
+func (s *session) formatModel(m params.ModelInfo) shownModelInfo {
 	return shownModelInfo{
 		Name: home.Admin + "/" + m.Name, ShortName: m.Name, UUID: m.UUID, ModelType: m.Type,
-		ControllerUUID: m.ControllerUUID, ControllerName: controller, IsController: m.IsController, Owner: home.Admin,
-		Cloud: m.ProviderType, Type: m.ProviderType, Life: m.Life,
-		Status: formatState(m.Status, time.Local), AgentVersion: m.AgentVersion,
+		ControllerUUID: m.ControllerUUID, ControllerName: s.Controller.Name, IsController: m.IsController,
+		Owner: home.Admin, Cloud: m.ProviderType, Type: m.ProviderType, Life: m.Life,
+		Status: formatState(m.Status, time.Local), AgentVersion: s.shownVersion(m.AgentVersion),
 	}
 }
 
@@ -134,7 +134,7 @@ func modelsCommand() *cobra.Command {
 		}{Models: []shownModelInfo{}}
 		t := newTable("Model", "Cloud", "Status", "Machines", "Units", "Message")
 		for _, m := range models {
-			shown.Models = append(shown.Models, formatModel(m, c.Controller.Name))
+			shown.Models = append(shown.Models, c.formatModel(m))
 			if m.Name == c.Controller.CurrentModel {
 				shown.Current = m.Name
 				m.Name += "*"
@@ -166,7 +166,7 @@ func showModelCommand() *cobra.Command {
 		found, err := client.Call(ctx, controller, params.GetModels, request)
 		shown := map[string]shownModelInfo{}
 		for _, item := range found.Results {
-			shown[m.ModelName], err = formatModel(item.Result, m.Controller.Name), item.Err()
+			shown[m.ModelName], err = m.formatModel(item.Result), item.Err()
 		}
 		if err != nil {
 			return err

@@ -23,7 +23,10 @@ var resumable = []string{
 }
 
 // incidentalFlags may differ between an interrupted run and the run that continues it.
-var incidentalFlags = []string{"controller", "format", "model", "no-prompt", "timeout", "utc", "yes"}
+var incidentalFlags = []string{
+	"color", "controller", "debug", "format", "logging-config", "model", "no-alias", "no-browser-login", "no-color",
+	"no-prompt", "output", "quiet", "show-log", "timeout", "utc", "verbose", "yes",
+}
 
 // unfinishedError is a failure after which the same command continues from where it stopped.
 type unfinishedError struct{ error }
@@ -33,6 +36,10 @@ func (e unfinishedError) Unwrap() error { return e.error }
 // runCommand runs the body of a command. If the command is resumable, it continues any run that was interrupted.
 func (s *session) runCommand(cmd *cobra.Command, args []string, run runFunc) error {
 	ctx := cmd.Context()
+	s.verbosef("Using the controller %q at %s.", s.Controller.Name, strings.Join(s.Controller.Addresses, ", "))
+	if s.ModelName != "" {
+		s.verbosef("Using the model %q, whose UUID is %s.", s.ModelName, s.ModelUUID)
+	}
 	if !slices.Contains(resumable, cmd.Name()) {
 		return s.withAdvice(ctx, run(ctx, s, args))
 	}

@@ -49,6 +49,7 @@ If you give names, the output has only the matches, with their machines and unit
 			if full, err = full.Filter(patterns); err != nil {
 				return err
 			}
+			m.setShownVersions(&full)
 			if format.structured() {
 				return format.write(w, formatStatus(full, m.Controller.Name, zone()))
 			}
@@ -88,7 +89,11 @@ func watch(ctx context.Context, c console, period time.Duration, show func(io.Wr
 		if isTerminal(c.out) {
 			frame.WriteString(clearScreen)
 		}
-		err := show(&frame)
+		var out io.Writer = &frame
+		if isColored(c.out) {
+			out = colorWriter{out}
+		}
+		err := show(out)
 		if err != nil && !client.IsOutage(err) && ctx.Err() == nil {
 			return err
 		}

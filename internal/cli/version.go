@@ -11,10 +11,11 @@ import (
 )
 
 type shownVersion struct {
-	Juju   string `json:"version"` // Juju's clients pick their behaviour by this
-	Plenum string `json:"plenum-version"`
-	Commit string `json:"git-commit,omitempty"`
-	Go     string `json:"go-version,omitempty"`
+	Juju     string `json:"version"` // Juju's clients pick their behaviour by this
+	Plenum   string `json:"plenum-version"`
+	Compiler string `json:"compiler,omitempty"` // only under Juju's name
+	Commit   string `json:"git-commit,omitempty"`
+	Go       string `json:"go-version,omitempty"`
 }
 
 func versionCommand() *cobra.Command {
@@ -23,7 +24,8 @@ func versionCommand() *cobra.Command {
 		Short: "Print the client's version",
 		Long: `Print the client's version, and the version of Juju that it is compatible with.
 
-In JSON and YAML, "version" is Juju's and "plenum-version" is the client's.`,
+In JSON and YAML, "version" is Juju's and "plenum-version" is the client's.
+Run under the name juju, it prints Juju's form, such as 3.6.0-ubuntu-amd64.`,
 		Example: "  plenum version --all --format json",
 		Args:    argCount(0, 0),
 	}
@@ -37,6 +39,12 @@ In JSON and YAML, "version" is Juju's and "plenum-version" is the client's.`,
 				if setting.Key == "vcs.revision" {
 					shown.Commit = setting.Value
 				}
+			}
+		}
+		if consoleOf(cmd).asJuju {
+			shown.Juju, shown.Compiler = jujuBinaryVersion(), runtime.Compiler
+			if !*all {
+				return format.write(cmd.OutOrStdout(), shown.Juju) // as YAML, this is also the plain text
 			}
 		}
 		if *all || format.structured() {

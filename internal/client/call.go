@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/juju/loggo"
+
 	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -28,10 +30,14 @@ func Call[P, R any](ctx context.Context, c Connector, method rpc.Method[P, R], a
 	if err := wrench.Step(ctx, "before-"+method.Method); err != nil {
 		return result, err
 	}
+	began := time.Now()
 	result, err = method.Call(ctx, conn, args)
+	took := time.Since(began).Round(time.Microsecond)
 	if err != nil {
+		logf(ctx, loggo.DEBUG, "%v failed after %v: %v", rpc.Name(method), took, err)
 		return result, err
 	}
+	logf(ctx, loggo.DEBUG, "%v took %v", rpc.Name(method), took)
 	return result, wrench.Step(ctx, "after-"+method.Method)
 }
 

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/juju/loggo"
+
 	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -162,6 +164,7 @@ func (s *Session) dial(ctx context.Context) (*rpc.Client, error) {
 func (s *Session) dialWith(ctx context.Context, password string) (*rpc.Client, error) {
 	dialCtx, cancel := context.WithTimeout(ctx, DialTimeout)
 	defer cancel()
+	logf(ctx, loggo.INFO, "logging in as %s at %s", s.Controller.User, strings.Join(s.Controller.Addresses, ", "))
 	conn, err := rpc.Dial(dialCtx, rpc.Target{
 		Addresses: s.Controller.Addresses, CACert: s.Controller.CACert, ModelUUID: s.ModelUUID,
 		Tag: "user-" + s.Controller.User, Password: password,
