@@ -17,6 +17,7 @@ import (
 const (
 	maxOutput = 512 << 10 // of each stream in a Result
 	maxLine   = 16 << 10  // a longer line is logged in pieces
+	readSize  = 4 << 10
 
 	// outputGrace is how long to keep reading a stream that is still open after its job has ended, so that a child such
 	// as tee can finish.
@@ -42,7 +43,8 @@ func capture(log func(line []byte)) (*stream, error) {
 	}
 	s := &stream{reader: reader, writer: writer, log: log, copied: make(chan error, 1)}
 	go func() {
-		_, err := io.Copy(s, reader)
+		// The wrapper hides File.WriteTo, which would allocate a larger buffer for every job.
+		_, err := io.CopyBuffer(s, struct{ io.Reader }{reader}, make([]byte, readSize))
 		s.copied <- err
 	}()
 	return s, nil

@@ -33,13 +33,13 @@ func (u *uniter) writeJournal(running *process.ID, c api.Commit) error {
 		return fmt.Errorf("cannot encrypt the journal: %w", err)
 	}
 	j := journal{Format: journalFormat, Running: running, Sealed: sealed}
-	if err := files.WriteScratch(u.path(journalFile), j); err != nil {
+	if err := files.AppendToSeries(u.path(journalFile), j); err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)
 	}
 	return nil
 }
 
-func (u *uniter) clearJournal() error { return files.Remove(u.path(journalFile)) }
+func (u *uniter) clearJournal() error { return files.ClearSeries(u.path(journalFile)) }
 
 // commitDurably commits the outcome of the charm's code. If the controller cannot be reached, the next uniter commits
 // it from the journal, and the code does not run again.
@@ -60,7 +60,7 @@ func isRefused(err error) bool {
 
 // recover loads the unit's progress, and carries out any journal that the previous uniter left.
 func (u *uniter) recover(ctx context.Context) error {
-	j, found, err := files.ReadScratch[journal](u.path(journalFile), engine.Logger(ctx))
+	j, found, err := files.ReadSeries[journal](u.path(journalFile), engine.Logger(ctx))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package uniter_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -102,8 +103,8 @@ func (u unit) settle() {
 	if err != nil {
 		u.t.Fatal(err)
 	}
-	if _, err := os.Stat(u.journalPath()); !errors.Is(err, fs.ErrNotExist) {
-		u.t.Errorf("the journal is still there (%v)", err)
+	if text, err := os.ReadFile(u.journalPath()); len(text) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		u.t.Errorf("the journal still has %q (%v)", text, err)
 	}
 }
 
@@ -250,7 +251,7 @@ func TestJournalHidesSecrets(t *testing.T) {
 				t.Fatalf("the uniter ended with %v, and reading its journal gave %v", err, readErr)
 			}
 			var journal struct{ Sealed []byte }
-			if err := json.Unmarshal(text, &journal); err != nil {
+			if err := json.Unmarshal(text[bytes.LastIndexByte(text, '\n'):], &journal); err != nil {
 				t.Fatal(err)
 			}
 			for _, form := range []string{value, base64.StdEncoding.EncodeToString([]byte(value))} {

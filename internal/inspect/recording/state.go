@@ -19,11 +19,15 @@ func (s state) update(snap engine.Snapshot) (change engineChange, changed bool) 
 	change = engineChange{
 		Name: snap.Name, State: snap.State, Error: snap.Error, New: !known, Manifolds: map[string]engine.Status{},
 	}
-	for name, m := range snap.Manifolds {
-		m.Err = nil // it is the worker's, and may be changing; Error has its text
-		snap.Manifolds[name] = m
-		if !reflect.DeepEqual(m, old.Manifolds[name]) {
-			change.Manifolds[name] = m
+	var now, before engine.Status // compared by address, or each would be copied to the heap for every manifold
+	for name := range snap.Manifolds {
+		now, before = snap.Manifolds[name], old.Manifolds[name]
+		if now.Err != nil {
+			now.Err = nil // it is the worker's, and may be changing; Error has its text
+			snap.Manifolds[name] = now
+		}
+		if !reflect.DeepEqual(&now, &before) {
+			change.Manifolds[name] = now
 		}
 	}
 	for name := range old.Manifolds {
