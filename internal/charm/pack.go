@@ -33,6 +33,9 @@ type Packer struct {
 	Infof func(format string, args ...any)
 	// ToolDir is where uv and Poetry are installed, if they are not on PATH. The default is in the user's cache.
 	ToolDir string
+	// FetchLibrary returns the text of a library that a project lists in charm-libs and lacks. Without it, such a
+	// project is refused.
+	FetchLibrary func(context.Context, Library) (string, error)
 }
 
 // Pack is like the function [Pack].
@@ -112,7 +115,7 @@ func (p Packer) packDir(ctx context.Context, dir string, w io.Writer) (*Charm, e
 		return nil, err
 	}
 	if project {
-		b := builder{t, repo, pylock.Tools{CacheDir: p.ToolDir, Infof: p.Infof, Warnf: p.Warnf}}
+		b := builder{t, repo, pylock.Tools{CacheDir: p.ToolDir, Infof: p.Infof, Warnf: p.Warnf}, p.FetchLibrary}
 		if err := b.build(ctx); err != nil {
 			return nil, err
 		}

@@ -58,6 +58,8 @@ type builder struct {
 	tree  tree
 	repo  *repository
 	tools pylock.Tools
+
+	fetchLibrary func(context.Context, Library) (string, error) // may be nil
 }
 
 // build adds the files that packing the project with charmcraft would.
@@ -77,7 +79,9 @@ func (b *builder) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	checkLibraries(t, doc.Get("charm-libs"))
+	if err := b.addLibraries(ctx, doc.Get("charm-libs")); err != nil {
+		return err
+	}
 	files := splitProject(t, doc)
 	if err := doc.Err(); err != nil {
 		return err
@@ -186,15 +190,4 @@ func projectBases(doc yamldoc.Value) []Base {
 		}
 	}
 	return bases
-}
-
-// checkLibraries refuses a project whose Charmhub libraries were never fetched.
-func checkLibraries(t tree, libraries yamldoc.Value) {
-	for _, v := range libraries.Items() {
-		charm, library, _ := strings.Cut(strings.ReplaceAll(v.Get("lib").Text(), "-", "_"), ".")
-		api, _, _ := strings.Cut(v.Get("version").Text(), ".")
-		if file := fmt.Sprintf("lib/charms/%s/v%s/%s.py", charm, api, library); !t.hasFile(file) {
-			v.Failf(`%s is missing; run "charmcraft fetch-libs"`, file)
-		}
-	}
 }
