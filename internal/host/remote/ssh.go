@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,8 +107,14 @@ func (s SSH) asRoot(ctx context.Context, args ...string) *exec.Cmd {
 	)...)
 }
 
+// sudoWarning matches the lines after which sudo still runs its command.
+var sudoWarning = regexp.MustCompile(
+	`(?m)^sudo: (unable to resolve host|unable to send audit message|setrlimit\().*\n?`)
+
 func (s SSH) explain(exitCode int, message string) error {
 	const sshFailed = 255
+	message = strings.TrimPrefix(strings.TrimSpace(sudoWarning.ReplaceAllString(message, "")), "ERROR ")
+	message = cmp.Or(message, fmt.Sprint("exit status ", exitCode))
 	switch {
 	case exitCode == sshFailed && strings.Contains(message, "IDENTIFICATION HAS CHANGED"):
 		return fmt.Errorf(`%w %s: its host key has changed. `+
