@@ -18,7 +18,6 @@ import (
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/engine/metrics"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
-	"github.com/plenum-agents/plenum/internal/host/service"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
 	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/manifolds/controller"
@@ -45,28 +44,6 @@ func (o Options) runController(cmd *cobra.Command, dir string) error {
 	})
 }
 
-func (o Options) runMachine(cmd *cobra.Command, dir string) error {
-	a, err := open(dir, names.MachineTagKind)
-	if err != nil {
-		return err
-	}
-	hook, err := supervisor.FindHook()
-	if err != nil {
-		return err
-	}
-	aptConfig := ""
-	if dir == service.Machine.Dir() {
-		aptConfig = service.AptConfig
-	}
-	return run(cmd.Context(), a, a.Config().Tag.String(), func(env agent.Env) dependency.Manifolds {
-		return o.Machine(machine.ManifoldsConfig{
-			Env: env, Agent: a, LogSource: logSource(env), UpgradeSteps: o.UpgradeSteps,
-			HookBinary: hook, UnitManifolds: o.Unit, Extensions: o.extensions(),
-			AptConfig: aptConfig,
-		})
-	})
-}
-
 func (o Options) runUnit(cmd *cobra.Command, dir string) error {
 	a, err := open(dir, names.UnitTagKind)
 	if err != nil {
@@ -76,10 +53,13 @@ func (o Options) runUnit(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	// A unit that is still in MACHINE/units shares that machine's lock and cache.
+	// A unit that is still in MACHINE/units shares that machine's lock, cache and juju-exec.
 	machineDir := dir
 	if units := filepath.Dir(dir); filepath.Base(units) == "units" {
 		machineDir = filepath.Dir(units)
+		if err := addJujuExecToPath(machineDir); err != nil {
+			return err
+		}
 	}
 	return run(cmd.Context(), a, a.Config().Tag.Id(), func(env agent.Env) dependency.Manifolds {
 		lock := machinelock.New(machineDir)

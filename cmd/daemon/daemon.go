@@ -135,6 +135,7 @@ func (o Options) command() *cobra.Command {
 			o.prepareRestore),
 		o.destroyCommand(),
 		engineCommand(),
+		jujuExecCommand(),
 		enginecmd.NewGraph(o.declaredGraphs()),
 	)
 	root.AddCommand(o.hostCommands()...)

@@ -20,7 +20,7 @@ func Exec(ctx context.Context, logging *loggo.Context, dir, command string) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	return r.execute(ctx, job, argv, append(baseEnvironment(), "PATH="+hostPath()))
+	return r.execute(ctx, job, argv, append(baseEnvironment(), "PATH="+HostPath()))
 }
 
 // Output returns an action's output as a JSON object: the given results, with r's exit code, stdout and stderr.

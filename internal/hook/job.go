@@ -3,6 +3,7 @@ package hook
 import (
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -30,6 +31,9 @@ type Job struct {
 	Env []string
 
 	Tools Toolbox
+
+	// Stdout and Stderr, if set, are given all of the output as it comes. Their errors are ignored.
+	Stdout, Stderr io.Writer
 
 	// Started, if set, is called as soon as the process exists. If it returns an error, the process is killed.
 	Started func(process.ID) error
@@ -75,11 +79,7 @@ func (j Job) argv(charmDir string) ([]string, error) {
 		return nil, err
 	}
 	if j.Command != "" {
-		shell, err := exec.LookPath("bash")
-		if err != nil {
-			shell = "/bin/sh"
-		}
-		return []string{shell, "-c", "--", j.Command}, nil
+		return ShellArgs(j.Command), nil
 	}
 	for _, name := range []string{"dispatch", j.dispatchPath()} {
 		path := filepath.Join(charmDir, name)
@@ -92,6 +92,15 @@ func (j Job) argv(charmDir string) ([]string, error) {
 	return nil, nil
 }
 
+// ShellArgs returns the program and arguments that run a command: bash, or sh if the host has no bash.
+func ShellArgs(command string) []string {
+	shell, err := exec.LookPath("bash")
+	if err != nil {
+		shell = "/bin/sh"
+	}
+	return []string{shell, "-c", "--", command}
+}
+
 // environment builds the job's environment from scratch. If a name appears twice, the later value wins.
 func (r *Runner) environment(job Job, tools *server) []string {
 	env := append(baseEnvironment(), job.Env...)
@@ -99,7 +108,7 @@ func (r *Runner) environment(job Job, tools *server) []string {
 		env = append(env, "JUJU_DISPATCH_PATH="+job.dispatchPath())
 	}
 	return append(env,
-		"PATH="+r.ToolsDir+":"+hostPath(),
+		"PATH="+r.ToolsDir+":"+HostPath(),
 		"CHARM_DIR="+r.CharmDir,
 		"JUJU_CHARM_DIR="+r.CharmDir,
 		"JUJU_UNIT_NAME="+r.Unit,
@@ -127,4 +136,5 @@ func baseEnvironment() []string {
 	return env
 }
 
-func hostPath() string { return cmp.Or(os.Getenv("PATH"), defaultPath) }
+// HostPath returns the PATH on which jobs find everything but the hook tools.
+func HostPath() string { return cmp.Or(os.Getenv("PATH"), defaultPath) }

@@ -29,6 +29,7 @@ type stream struct {
 	reader, writer *os.File
 	copied         chan error
 	log            func(line []byte)
+	relay          io.Writer // may be nil
 
 	line  []byte // not yet logged
 	tail  []byte
@@ -36,12 +37,12 @@ type stream struct {
 }
 
 // capture returns a stream that collects whatever is written to its writer, until finish is called.
-func capture(log func(line []byte)) (*stream, error) {
+func capture(log func(line []byte), relay io.Writer) (*stream, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{reader: reader, writer: writer, log: log, copied: make(chan error, 1)}
+	s := &stream{reader: reader, writer: writer, log: log, relay: relay, copied: make(chan error, 1)}
 	go func() {
 		// The wrapper hides File.WriteTo, which would allocate a larger buffer for every job.
 		_, err := io.CopyBuffer(s, struct{ io.Reader }{reader}, make([]byte, readSize))
@@ -51,6 +52,9 @@ func capture(log func(line []byte)) (*stream, error) {
 }
 
 func (s *stream) Write(data []byte) (int, error) {
+	if s.relay != nil {
+		_, _ = s.relay.Write(data)
+	}
 	s.total += len(data)
 	s.tail = append(s.tail, data...)
 	if len(s.tail) > 2*maxOutput {

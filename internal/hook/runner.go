@@ -111,11 +111,11 @@ func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
 
 // execute runs a job's process, and collects its output.
 func (r *Runner) execute(ctx context.Context, job Job, argv, env []string) (Result, error) {
-	stdout, err := capture(r.lineLogger(job, loggo.DEBUG))
+	stdout, err := capture(r.lineLogger(job, loggo.DEBUG), job.Stdout)
 	if err != nil {
 		return Result{}, err
 	}
-	stderr, err := capture(r.lineLogger(job, loggo.WARNING))
+	stderr, err := capture(r.lineLogger(job, loggo.WARNING), job.Stderr)
 	if err != nil {
 		return Result{}, errors.Join(err, stdout.finish(time.Now()))
 	}

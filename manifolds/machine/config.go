@@ -63,6 +63,10 @@ type ManifoldsConfig struct {
 
 	MachineLock *machinelock.Lock
 	HookBinary  string
+	CanReboot   bool
+
+	// UnitsChanged is the same as in [unithost.Config].
+	UnitsChanged func()
 
 	// AptConfig is a file in apt.conf.d for the model's proxy settings. It is set only
 	// for an agent that has its host to itself.

@@ -86,7 +86,10 @@ func hostUnits(cfg ManifoldsConfig) dependency.Manifold {
 	turns := &apicaller.Turns{}
 	run := func(ctx context.Context, a *agent.Agent) error { return cfg.runUnit(ctx, a, turns) }
 	return engine.Provide(UnitHost, func(in *engine.In) unithost.Config {
-		return unithost.Config{Agent: Agent.Need(in), Logger: common.Logger(cfg.Logging, "unit-host"), RunUnit: run}
+		return unithost.Config{
+			Agent: Agent.Need(in), Logger: common.Logger(cfg.Logging, "unit-host"), RunUnit: run,
+			UnitsChanged: cfg.UnitsChanged,
+		}
 	}, unithost.Run)
 }
 
@@ -98,7 +101,7 @@ func (c ManifoldsConfig) runUnit(ctx context.Context, a *agent.Agent, turns *api
 			Env: env, Agent: a, LogSource: logs,
 			UpgradeSteps: c.UpgradeSteps, PreUpgradeCheck: c.checkUnitUpgrade, UpgradeCheckLock: c.UpgradeCheckLock,
 			MachineLock: c.MachineLock, CacheDir: filepath.Join(c.Agent.Dir(), "cache"), HookBinary: c.HookBinary,
-			MayUseApt: c.AptConfig != "", DialTurns: turns, Extensions: c.Extensions,
+			MayUseApt: c.AptConfig != "", DialTurns: turns, Extensions: c.Extensions, CanReboot: c.CanReboot,
 		})
 	}
 	return common.Host(ctx, c.Env, saved.Tag.Id(), saved.LoggingConfig, graph)

@@ -96,6 +96,10 @@ type ManifoldsConfig struct {
 	// MayUseApt lets the unit install Python and pip, if its charm's source needs them.
 	MayUseApt bool
 
+	// CanReboot promises that the program reboots the machine once the graph has ended with agent.ErrReboot.
+	// Otherwise juju-reboot only restarts the agent.
+	CanReboot bool
+
 	// HookBinary is the path of plenum-hook.
 	HookBinary string
 

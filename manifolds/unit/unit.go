@@ -91,7 +91,7 @@ func runCharm(cfg ManifoldsConfig) dependency.Manifold {
 			Retry:      HookRetryStrategy.Need(in),
 
 			MachineLock: cfg.MachineLock, HookBinary: cfg.HookBinary, CacheDir: cfg.CacheDir, MayUseApt: cfg.MayUseApt,
-			Extensions:          cfg.Extensions,
+			Extensions: cfg.Extensions, CanReboot: cfg.CanReboot,
 			LeadershipGuarantee: cfg.LeadershipGuarantee, Logging: cfg.Logging, Registerer: cfg.Registerer,
 		}
 	}, uniter.Run)

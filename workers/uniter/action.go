@@ -46,7 +46,7 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 		return u.commitDurably(ctx, u.actionFailureCommit(op, fmt.Sprintf("it timed out after %v", op.Action.Timeout)))
 	case ctx.Err() != nil && err != nil:
 		return errors.Join(err, u.writeJournal(nil, u.actionFailureCommit(op, interruptedMessage)))
-	case err != nil && toolCtx.Reboot() != tools.RebootNow:
+	case err != nil:
 		return u.commitDurably(ctx, u.actionFailureCommit(op, err.Error()))
 	}
 	u.metrics.observe("action", ran, time.Since(began))
@@ -56,17 +56,10 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 func (u *uniter) commitAction(ctx context.Context, op plan.Op, ran hook.Result, toolCtx *tools.Context) error {
 	next := u.state
 	next.StatusSet = next.StatusSet || toolCtx.StatusSet()
-	wantsReboot := ran.ExitCode == 0 && toolCtx.Reboot() != tools.NoReboot // only a command may request a reboot
-	if wantsReboot {
-		next.Boot = ""
-	}
 	c := u.newCommit(op, next)
 	c.Action = new(toolCtx.ActionResult(ran))
 	if ran.ExitCode == 0 || op.Action.Command != "" { // a command's exit code is its result, and not a failure
 		c.Changes = toolCtx.Changes()
-	}
-	if wantsReboot {
-		return reboot(u.commitDurably(ctx, withRebootStatus(c)))
 	}
 
 	err := u.commitDurably(ctx, c)

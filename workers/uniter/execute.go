@@ -12,6 +12,7 @@ import (
 
 func (u *uniter) execute(ctx context.Context, op plan.Op, remote api.Unit) error {
 	next := u.state
+	u.afterCommand = op.Kind == plan.RunCommand
 	switch op.Kind {
 	case plan.Idle:
 		return nil
@@ -21,6 +22,13 @@ func (u *uniter) execute(ctx context.Context, op plan.Op, remote api.Unit) error
 		return u.runHook(ctx, op, remote)
 	case plan.RunAction:
 		return u.runAction(ctx, op, remote)
+	case plan.RunCommand:
+		return u.runCommand(ctx, op, remote)
+	case plan.FailCommand:
+		u.refuseCommand()
+		return nil
+	case plan.Reboot:
+		return agent.ErrReboot
 	case plan.SkipHook:
 		u.logger.Infof("skipping the %s hook", op.Hook.Name())
 		return u.commit(ctx, u.hookSuccessCommit(op, next))
@@ -55,6 +63,8 @@ func describe(op plan.Op) string {
 		return fmt.Sprintf("running %s hook", op.Hook.Name())
 	case op.Kind == plan.RunAction:
 		return "running action " + op.Action.Name
+	case op.Kind == plan.RunCommand:
+		return "running a juju-exec command"
 	case op.Kind == plan.Deploy:
 		return "preparing the charm"
 	}

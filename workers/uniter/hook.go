@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
@@ -44,7 +43,7 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	next.StatusSet = next.StatusSet || toolCtx.StatusSet()
 	switch {
 	case toolCtx.Reboot() == tools.RebootNow:
-		next.Boot = "" // the hook runs again after the boot, and so does start
+		next = u.withRebootRequest(next) // the hook is not recorded, so it runs again after the boot
 		return reboot(u.commitDurably(ctx, withRebootStatus(u.newCommit(plan.Op{}, next))))
 	case err != nil:
 		return errors.Join(err, u.clearJournal())
@@ -103,8 +102,7 @@ func (u *uniter) commitHook(
 ) error {
 	done := op
 	if toolCtx.Reboot() == tools.RebootAfterHook {
-		// Clearing the boot ID makes start run after the reboot, even if only the agent restarts.
-		from.Boot, done.Hook.Boot = "", ""
+		from, done.Hook.Boot = u.withRebootRequest(from), ""
 	}
 	c := u.hookSuccessCommit(done, from)
 	c.Changes = toolCtx.Changes()
@@ -149,19 +147,6 @@ func (u *uniter) hookFailureCommit(op plan.Op, from plan.State, remote api.Unit,
 		data["relation-id"], data["remote-unit"] = strconv.Itoa(h.Relation), h.RemoteUnit
 	}
 	return u.failureCommit(op, from, remote, api.Status{Message: fmt.Sprintf("hook failed: %q", h.Name()), Data: data})
-}
-
-func withRebootStatus(c api.Commit) api.Commit {
-	c.AgentStatus = &api.Status{Code: api.StatusRebooting}
-	return c
-}
-
-// reboot returns agent.ErrReboot, even if a lost connection has left the preceding commit in the journal.
-func reboot(commitErr error) error {
-	if commitErr != nil && !errors.Is(commitErr, api.ErrConnectionLost) {
-		return commitErr
-	}
-	return agent.ErrReboot
 }
 
 // failureOutput returns the last lines that a failed hook logged as an error or wrote to stderr. An ops charm sends its

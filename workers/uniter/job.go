@@ -72,7 +72,7 @@ func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 	h, relations := op.Hook, u.state.Relations
 	if h.Endpoint != "" {
 		cfg.Relation = &tools.RelationHook{ID: h.Relation, RemoteUnit: h.RemoteUnit, DepartingUnit: h.DepartingUnit}
-		if h.Kind != plan.RelationBroken {
+		if op.Kind == plan.RunHook && h.Kind != plan.RelationBroken {
 			relations = u.state.AfterHook(h).Relations
 		}
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/extend"
 	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/hook/jujuexec"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
 	"github.com/plenum-agents/plenum/internal/host/process"
@@ -58,6 +59,10 @@ type Config struct {
 	CacheDir   string // for charms' Python dependencies; units may share it
 	MayUseApt  bool   // to install Python and pip for such a charm
 
+	// CanReboot promises that the machine reboots after Run has returned agent.ErrReboot. Run then keeps the machine
+	// lock, and every later Run returns that error too, until the machine has rebooted.
+	CanReboot bool
+
 	Extensions extension.Set // for their hook tools
 
 	Logging    *loggo.Context
@@ -73,6 +78,9 @@ type uniter struct {
 	runner  *hook.Runner
 	metrics metrics
 	tools   toolAPI // of the latest hook or action
+
+	commands     *jujuexec.Server
+	afterCommand bool // the last step was a command
 
 	state    plan.State
 	sequence int64
@@ -148,6 +156,12 @@ func (u *uniter) path(name string) string { return filepath.Join(u.Agent.Dir(), 
 func (u *uniter) loop(ctx context.Context) error {
 	changes := reconcile.Follow(ctx, u.API.Watch)
 	defer changes.Close()
+	commands, err := jujuexec.Listen(ctx, u.Agent.Dir(), changes.Poke)
+	if err != nil {
+		return err
+	}
+	defer commands.Close()
+	u.commands = commands
 	var wake time.Time
 	for {
 		if err := changes.Wait(ctx, wake); err != nil {
@@ -194,21 +208,34 @@ func (u *uniter) step(ctx context.Context) (api.Unit, plan.Op, error) {
 			return remote, op, err
 		}
 	}
-	if op.Kind == plan.RunHook || op.Kind == plan.Deploy || (op.Kind == plan.RunAction && !op.Action.Parallel) {
-		release, err := u.lockMachine(ctx, op)
-		if err != nil {
-			return remote, op, err
-		}
-		defer release()
-		// The wait may have been long. If another step is now due, return so that the caller starts again.
-		var again plan.Op
-		remote, again, err = u.nextOp(ctx)
-		if err != nil || describe(again) != describe(op) {
-			return remote, op, err
-		}
-		op = again
+	if !needsMachineLock(op) {
+		return remote, op, u.execute(ctx, op, remote)
 	}
-	return remote, op, u.execute(ctx, op, remote)
+	release, err := u.lockMachine(ctx, op)
+	if err != nil {
+		return remote, op, err
+	}
+	defer func() {
+		// Before a reboot the lock is kept, so that no other unit begins a hook that the shutdown would kill.
+		if !u.CanReboot || !errors.Is(err, agent.ErrReboot) {
+			release()
+		}
+	}()
+	// The wait may have been long. If another step is now due, return so that the caller starts again.
+	remote, again, err := u.nextOp(ctx)
+	if err != nil || describe(again) != describe(op) {
+		return remote, op, err
+	}
+	err = u.execute(ctx, again, remote)
+	return remote, again, err
+}
+
+func needsMachineLock(op plan.Op) bool {
+	switch op.Kind {
+	case plan.RunHook, plan.Deploy, plan.RunCommand, plan.Reboot:
+		return true
+	}
+	return op.Kind == plan.RunAction && !op.Action.Parallel
 }
 
 // lockMachine takes the machine lock. If that is slow, the unit's status says so.
@@ -239,6 +266,7 @@ func (u *uniter) nextOp(ctx context.Context) (api.Unit, plan.Op, error) {
 	return remote, plan.Next(plan.Local{
 		State: u.state, Unpacked: u.unpacked != "" && u.unpacked == u.state.Charm.URL, ThisBoot: process.Boot(),
 		RetryDue: due(u.retryAt), UpdateStatusDue: due(u.updateStatusAt(remote)), Now: time.Now(),
+		CommandWaiting: u.commands.Waiting(), AfterCommand: u.afterCommand,
 	}, remote), nil
 }
 

@@ -34,6 +34,10 @@ type Config struct {
 	// agent.ErrTerminate the unit is removed. agent.ErrReboot and agent.ErrRestart end
 	// the host too. After any other error it is called again, with backoff.
 	RunUnit func(ctx context.Context, unit *agent.Agent) error
+
+	// UnitsChanged, if set, is called before a new unit starts, and after a unit's directory has been deleted. Several
+	// calls may run at once.
+	UnitsChanged func()
 }
 
 // Host runs the units on a machine.
@@ -109,8 +113,15 @@ func (h *Host) Add(cfg agent.Config) error {
 	if _, err := agent.Create(h.dir(cfg.Tag.Id()), cfg); err != nil {
 		return err
 	}
+	h.unitsChanged()
 	h.start(cfg.Tag.Id())
 	return nil
+}
+
+func (h *Host) unitsChanged() {
+	if h.cfg.UnitsChanged != nil {
+		h.cfg.UnitsChanged()
+	}
 }
 
 // Remove stops a unit's agent, and deletes its record and its files.
@@ -179,6 +190,7 @@ func (h *Host) deleteFiles(name string) error {
 	if err := files.RemoveAll(h.dir(name)); err != nil {
 		return err
 	}
+	h.unitsChanged()
 	h.setProblem(name, nil)
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -189,11 +189,11 @@ func (a Agent) markRemoving() error {
 
 // detach deletes agent.conf, which must go before the mark does, and everything outside the data directory.
 func (a Agent) detach(ctx context.Context) error {
-	err := errors.Join(files.Remove(filepath.Join(a.Dir(), agent.ConfigFile)), a.deleteService(ctx))
+	err := files.Remove(filepath.Join(a.Dir(), agent.ConfigFile))
 	if a == Machine {
-		err = errors.Join(err, files.Remove(AptConfig))
+		err = errors.Join(err, files.Remove(AptConfig), RemoveJujuLinks())
 	}
-	return err
+	return errors.Join(err, a.deleteService(ctx))
 }
 
 func removeRoot() { _ = syscall.Rmdir(Root) } // fails unless the directory is empty

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
@@ -15,10 +16,13 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
 
+const unitDir = "/etc/systemd/system"
+
 // unitText has KillMode=process so that workloads outlive a restart of the service.
 const unitText = `[Unit]
 Description=Plenum %[1]s agent
 After=network.target
+StartLimitIntervalSec=0
 
 [Service]
 User=root
@@ -34,7 +38,7 @@ WantedBy=multi-user.target
 `
 
 func (a Agent) unit() string     { return "plenum-" + string(a) + ".service" }
-func (a Agent) unitFile() string { return filepath.Join("/etc/systemd/system", a.unit()) }
+func (a Agent) unitFile() string { return filepath.Join(unitDir, a.unit()) }
 
 // underSystemd reports whether process 1 is systemd, even one that has only begun to boot, as in a new container.
 func underSystemd() bool {
@@ -42,7 +46,8 @@ func underSystemd() bool {
 	return strings.HasPrefix(filepath.Base(program), "systemd")
 }
 
-func (a Agent) hasService() bool {
+// HasService reports whether systemd runs the agent, and so starts it at every boot.
+func (a Agent) HasService() bool {
 	_, err := os.Stat(a.unitFile())
 	return err == nil && underSystemd()
 }
@@ -53,8 +58,7 @@ func (a Agent) Start(ctx context.Context) error {
 	if !underSystemd() {
 		return supervisor.Start(ctx, a.Dir(), string(a))
 	}
-	text := fmt.Appendf(nil, unitText, a, a.Binary(), a.Dir(), supervisor.OutputFile(a.Dir()))
-	if err := files.WriteBytes(a.unitFile(), text, 0o644); err != nil {
+	if err := files.WriteBytes(a.unitFile(), a.unitText(), 0o644); err != nil {
 		return err
 	}
 	if err := awaitSystemd(ctx); err != nil {
@@ -63,9 +67,40 @@ func (a Agent) Start(ctx context.Context) error {
 	return systemctl(ctx, "enable", "--now", a.unit())
 }
 
+func (a Agent) unitText() []byte {
+	return fmt.Appendf(nil, unitText, a, a.Binary(), a.Dir(), supervisor.OutputFile(a.Dir()))
+}
+
+// UpdateService replaces the unit file of version 0.1.0, with which systemd gives up on an agent after five quick
+// failures. It keeps a file that the operator has edited.
+func (a Agent) UpdateService(ctx context.Context) error {
+	released := bytes.Replace(a.unitText(), []byte("StartLimitIntervalSec=0\n"), nil, 1)
+	if present, _ := os.ReadFile(a.unitFile()); !bytes.Equal(present, released) || !underSystemd() {
+		return nil
+	}
+	if err := files.WriteBytes(a.unitFile(), a.unitText(), 0o644); err != nil {
+		return err
+	}
+	return systemctl(ctx, "daemon-reload")
+}
+
+// RaiseFileLimit lets this process and its hooks open 64,000 files each, as on Juju, or as many as the host allows. The
+// unit file could not do this for a host without systemd, or for a service that is running already.
+func RaiseFileLimit() error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	limit.Cur = min(64000, limit.Max)
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
+}
+
+// Reboot asks systemd to reboot the host.
+func Reboot(ctx context.Context) error { return systemctl(ctx, "reboot") }
+
 // stopService stops the service, and kills any workloads that an earlier parent left in it.
 func (a Agent) stopService(ctx context.Context) error {
-	if !a.hasService() {
+	if !a.HasService() {
 		return nil
 	}
 	err := systemctl(ctx, "stop", a.unit())
@@ -75,7 +110,7 @@ func (a Agent) stopService(ctx context.Context) error {
 }
 
 func (a Agent) deleteService(ctx context.Context) error {
-	if !a.hasService() {
+	if !a.HasService() {
 		return files.Remove(a.unitFile())
 	}
 	if err := systemctl(ctx, "disable", "--no-reload", a.unit()); err != nil {

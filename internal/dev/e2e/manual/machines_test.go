@@ -34,6 +34,7 @@ func TestRealMachines(t *testing.T) {
 
 	s.testNoNewMachines()
 	s.testEnrol()
+	s.testJujuFiles()
 	s.testApt()
 	s.testAptIsSparedOnLocal()
 	s.testPrometheus()
@@ -81,6 +82,13 @@ func (s site) testEnrol() {
 	s.Refuse("add-machine ssh:", "add-unit", "web")
 	s.Refuse("containers inside machines are not supported", "add-unit", "web", "--to", "lxd:0")
 	wantText(s.t, run(s.t, s.Network, "expose", "web"), "has no firewall")
+}
+
+func (s site) testJujuFiles() {
+	// This is how jhack fires an event.
+	wantEqual(s.t, "what juju-exec prints", run(s.t, s.Network, "ssh", "web/0",
+		"sudo /usr/bin/juju-exec -u web/0 WORD=fired printenv WORD JUJU_UNIT_NAME"), "fired\nweb/0")
+	wantText(s.t, s.Exec("web/0", "/var/lib/juju/tools/machine-*/jujud version"), "3.6.0-")
 }
 
 func (s site) testApt() {

@@ -14,7 +14,8 @@ import (
 func TestMain(m *testing.M) { e2etest.Main(m) }
 
 // traces lists all that Plenum and its workloads have on a host.
-const traces = `ls -d /var/lib/plenum /tmp/plenum-agent-* /etc/apt/apt.conf.d/*plenum* \
+const traces = `ls -d /var/lib/plenum /tmp/plenum-agent-* /etc/apt/apt.conf.d/*plenum* /var/lib/juju \
+	/usr/bin/juju-exec \
 	/etc/systemd/system/*plenum* /etc/systemd/system/*/*plenum* 2>/dev/null || true
 ps -e -o comm= | grep -x -e plenumd -e tail || true`
 

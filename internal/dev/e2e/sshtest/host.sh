@@ -12,6 +12,8 @@ mount -t tmpfs tmpfs /tmp
 mkdir -p "$shared" /run/sshd
 mount --no-canonicalize --bind . "$shared"
 cd /
+mkdir /run/bin /run/bin.work
+mount -t overlay -o lowerdir=/usr/bin,upperdir=/run/bin,workdir=/run/bin.work overlay /usr/bin
 cp -a /etc /run/etc
 mount --bind /run/etc /etc
 echo "127.0.1.1 $name" >>/etc/hosts

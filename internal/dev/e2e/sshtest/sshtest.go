@@ -65,8 +65,8 @@ func (n *Network) Append(name, line string) {
 	n.client.run(n.t, `printf '%s\n' "$1" >>"$2"`, line, filepath.Join(n.SSHDir, name))
 }
 
-// Host has the test machine's programs, with an /etc, /home, /root, /run, /tmp, /var/lib
-// and /var/log of its own. It shares only Scratch with the client.
+// Host has the test machine's programs, with an /etc, /home, /root, /run, /tmp, /usr/bin,
+// /var/lib and /var/log of its own. It shares only Scratch with the client.
 //
 // Its sshd listens on the ports 22 and 2222, and lets in root, "operator", who may use
 // sudo, and "guest", who may not.

@@ -21,6 +21,10 @@ type Local struct {
 	RetryDue        bool
 	UpdateStatusDue bool
 
+	// CommandWaiting says that juju-exec has a command to run. AfterCommand says that the last step was such a command.
+	CommandWaiting bool
+	AfterCommand   bool
+
 	// Now is the current time, which decides whether a secret is due to be rotated or has expired.
 	Now time.Time
 }
@@ -30,16 +34,19 @@ type OpKind string
 
 // The kinds of operation.
 const (
-	Idle       OpKind = "idle"        // wait for a change
-	Deploy     OpKind = "deploy"      // unpack the remote charm
-	RunHook    OpKind = "run hook"    // run Hook
-	SkipHook   OpKind = "skip hook"   // record Hook as done, without running it
-	DropHook   OpKind = "drop hook"   // forget the failed hook, which no longer applies
-	RunAction  OpKind = "run action"  // run Action
-	FailAction OpKind = "fail action" // end Action, which was cut short
-	Enter      OpKind = "enter"       // enter Relations
-	Leave      OpKind = "leave"       // leave Relations, which need no more hooks
-	Die        OpKind = "die"         // make the unit dead, and end the agent
+	Idle        OpKind = "idle"         // wait for a change
+	Deploy      OpKind = "deploy"       // unpack the remote charm
+	RunHook     OpKind = "run hook"     // run Hook
+	SkipHook    OpKind = "skip hook"    // record Hook as done, without running it
+	DropHook    OpKind = "drop hook"    // forget the failed hook, which no longer applies
+	RunAction   OpKind = "run action"   // run Action
+	FailAction  OpKind = "fail action"  // end Action, which was cut short
+	RunCommand  OpKind = "run command"  // run the command that is waiting
+	FailCommand OpKind = "fail command" // refuse that command, because the charm could not be set up
+	Reboot      OpKind = "reboot"       // reboot the machine, as the charm has asked
+	Enter       OpKind = "enter"        // enter Relations
+	Leave       OpKind = "leave"        // leave Relations, which need no more hooks
+	Die         OpKind = "die"          // make the unit dead, and end the agent
 )
 
 // Op is one step of a uniter.
@@ -55,8 +62,17 @@ type Op struct {
 
 // Next returns the step to take.
 func Next(local Local, remote api.Unit) Op {
+	if local.CommandWaiting && local.AfterCommand {
+		// Commands take turns with the other steps, so that a busy workload cannot hold up its unit.
+		without := local
+		without.CommandWaiting = false
+		if op := Next(without, remote); op.Kind != Idle {
+			return op
+		}
+	}
 	p := planner{Local: local, remote: remote}
 	rules := []rule{
+		p.reboot,
 		p.abandonedAction,
 		p.charmFiles,
 		p.failedHook,
@@ -80,6 +96,7 @@ func Next(local Local, remote api.Unit) Op {
 	if remote.Life != api.Alive {
 		rules = []rule{
 			p.dead,
+			p.reboot,
 			p.abandonedAction,
 			p.neverInstalled,
 			p.charmFiles,
@@ -123,6 +140,11 @@ func (p planner) hookIf(due bool, kind HookKind) (Op, bool) {
 
 func (p planner) dead() (Op, bool) { return Op{Kind: Die}, p.remote.Life == api.Dead }
 
+// reboot finishes a reboot that was cut short, because the agent was killed after the hook had been committed.
+func (p planner) reboot() (Op, bool) {
+	return Op{Kind: Reboot}, p.RebootFrom != "" && p.RebootFrom == p.ThisBoot
+}
+
 // abandonedAction ends an action that started and never committed. It is not run again.
 func (p planner) abandonedAction() (Op, bool) {
 	i := slices.IndexFunc(p.remote.Actions, func(a api.Action) bool { return a.Started })
@@ -145,6 +167,9 @@ func (p planner) charmFiles() (Op, bool) {
 		}
 		if len(p.remote.Actions) > 0 {
 			return Op{Kind: FailAction, Action: p.remote.Actions[0]}, true
+		}
+		if p.CommandWaiting {
+			return Op{Kind: FailCommand}, true
 		}
 		return Op{Kind: Idle}, true
 	}
@@ -200,9 +225,10 @@ func (p planner) leadership() (Op, bool) {
 	return p.hookIf(!known.Told || known.Leader || known.Settings != p.remote.LeaderSettings, LeaderSettingsChanged)
 }
 
+// action runs the next action, or else a command from juju-exec.
 func (p planner) action() (Op, bool) {
 	if len(p.remote.Actions) == 0 {
-		return Op{}, false
+		return Op{Kind: RunCommand}, p.CommandWaiting
 	}
 	return Op{Kind: RunAction, Action: p.remote.Actions[0]}, true
 }

@@ -30,6 +30,9 @@ type State struct {
 	// Boot is the boot of the machine in which start last ran.
 	Boot string `json:"boot,omitempty"`
 
+	// RebootFrom is the boot in which the charm last asked for a reboot, if the machine can reboot.
+	RebootFrom string `json:"reboot-from,omitempty"`
+
 	// Config is a digest of what config-changed last saw.
 	Config string `json:"config,omitempty"`
 
