@@ -67,6 +67,7 @@ func Run(ctx context.Context, cfg Config, ready func(*Node)) (err error) {
 	n := &Node{cfg: cfg, store: cfg.State.Store(), outboxes: map[string]*outbox{}}
 	n.quorum.lose(store.ErrNoQuorum)
 	n.presence.counts, n.presence.unpublished = map[string]int{}, map[string]bool{}
+	n.presence.latest = &presenceChange{}
 	if !n.store.Alone() {
 		if n.tls, err = pki.PeerConfig(cfg.Dir.PeerCertFile(), cfg.Agent.Config().CACert); err != nil {
 			return err

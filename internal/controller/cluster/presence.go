@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,8 +17,43 @@ type presence struct {
 	counts      map[string]int  // by MODEL/AGENT
 	unpublished map[string]bool // the agents whose marks need updating
 
+	latest *presenceChange
+
 	unchanged context.Context // ends at the next change; nil while nobody waits
 	change    context.CancelFunc
+}
+
+// presenceChange is a link in the list of connections and disconnections. Only followers keep the earlier links.
+type presenceChange struct {
+	key  string
+	next *presenceChange
+}
+
+// PresenceChanges lists the agents of one model that connect or disconnect. It is not safe for concurrent use.
+type PresenceChanges struct {
+	presence *presence
+	prefix   string
+	taken    *presenceChange
+}
+
+// FollowPresence starts to list a model's changes of presence. They use memory until they are taken.
+func (n *Node) FollowPresence(model string) *PresenceChanges {
+	n.presence.mu.Lock()
+	defer n.presence.mu.Unlock()
+	return &PresenceChanges{presence: &n.presence, prefix: model + "/", taken: n.presence.latest}
+}
+
+// Take returns the agents that have connected or disconnected since the last call.
+func (c *PresenceChanges) Take() (agents []string) {
+	c.presence.mu.Lock()
+	defer c.presence.mu.Unlock()
+	for c.taken.next != nil {
+		c.taken = c.taken.next
+		if agent, inModel := strings.CutPrefix(c.taken.key, c.prefix); inModel {
+			agents = append(agents, agent)
+		}
+	}
+	return agents
 }
 
 // Join counts an agent as connected until leave is called.
@@ -49,12 +85,14 @@ func (p *presence) add(key string, delta int, publish bool) {
 		p.unpublished[key] = true
 	}
 	p.mu.Unlock()
-	p.announce()
+	p.announce(key)
 }
 
-func (p *presence) announce() {
+func (p *presence) announce(key string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.latest.next = &presenceChange{key: key}
+	p.latest = p.latest.next
 	if p.unchanged != nil {
 		p.change()
 		p.unchanged = nil

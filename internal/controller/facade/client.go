@@ -2,7 +2,6 @@ package facade
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
@@ -62,18 +61,4 @@ func statusHistory(v state.View, args params.HistoryRequests) (params.Results[pa
 		result.Outcome = params.OutcomeOf(err)
 		return result
 	}), nil
-}
-
-func wait(ctx context.Context, s *Session, args params.WaitArgs) (found params.Settlement, err error) {
-	ctx, cancel := context.WithTimeout(ctx, args.Timeout)
-	defer cancel()
-	err = s.Model.Await(ctx, func(v state.View) (bool, error) {
-		found = v.Settlement(s.watchPresence(v))
-		s.State.AddExtensionObstacles(v, &found)
-		return len(found.Errors) > 0 || len(found.Awaited) == 0, nil
-	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = nil
-	}
-	return found, err
 }

@@ -42,6 +42,7 @@ type Session struct {
 
 	watchers    watchers
 	invitations invitations
+	pausedWait  pausedWait
 }
 
 // role is a set of kinds of caller.

@@ -44,7 +44,7 @@ func describe(self string) string {
 // that, and must not write records for it.
 func (v View) exists(self string) (err error) {
 	switch {
-	case self == ModelAgent:
+	case self == ModelAgent, isUnit(self) && units.Has(v, self):
 	case isUnit(self):
 		_, err = v.unit(self)
 	default:

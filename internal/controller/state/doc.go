@@ -19,7 +19,7 @@
 //
 // # Files
 //
-//	basics        model.go, watch.go, settle.go (stamps and settling), stamp_check.go
+//	basics        model.go, watch.go, settle.go (stamps and settling), settler.go (for a wait), stamp_check.go
 //	controller    controller.go, auth.go, user.go, nodes.go, lease.go (which node runs a model), backup.go,
 //	              renewal.go (requests for new certificates)
 //	models        models.go, settings.go, teardown.go, annotations.go

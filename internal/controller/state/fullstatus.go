@@ -147,7 +147,7 @@ func (s statusView) unit(u unitDoc) params.UnitStatus {
 	if u.Principal == "" {
 		shown.Machine = u.Machine
 	}
-	if u.Charm != applications.Value(s, applicationOf(u.Name)).Charm {
+	if u.Charm != applications.Shared(s, applicationOf(u.Name)).Charm {
 		shown.Charm = u.Charm
 	}
 	for _, name := range u.Subordinates {

@@ -138,8 +138,8 @@ func (v View) Ingress() (api.Ingress, error) {
 }
 
 func (v View) unitRules(name string) (rules []provider.Rule) {
-	app := applications.Value(v, applicationOf(name))
-	ports := units.Value(v, name).Ports
+	app := applications.Shared(v, applicationOf(name))
+	ports := units.Shared(v, name).Ports
 	if len(ports) == 0 {
 		return nil
 	}

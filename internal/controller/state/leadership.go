@@ -53,7 +53,7 @@ type leaderSettingsDoc struct {
 }
 
 func (v View) mustLead(self string) error {
-	if leaders.Value(v, applicationOf(self)).Unit != self {
+	if leaders.Shared(v, applicationOf(self)).Unit != self {
 		return fmt.Errorf("this unit is %w", rpc.NotLeader)
 	}
 	return nil
@@ -84,18 +84,18 @@ func (t *Txn) ClaimLeadership(self string, duration time.Duration) (bool, error)
 
 // claimableFrom returns the time from which a unit's claim would succeed, and false if the unit can never lead.
 func (v View) claimableFrom(self string) (from time.Time, eligible bool) {
-	held := leaders.Value(v, applicationOf(self))
+	held := leaders.Shared(v, applicationOf(self))
 	if held.Unit == self {
 		return time.Time{}, true
 	}
-	return held.Expiry, units.Value(v, self).Life == api.Alive
+	return held.Expiry, units.Shared(v, self).Life == api.Alive
 }
 
 // PollVacancy returns an [rpc.Later] until a claim by the unit could succeed, or would correct a misdated lease.
 func (m *Model) PollVacancy(ctx context.Context, self string) error {
 	return m.Poll(ctx, func(v View) (bool, error) {
 		from, eligible := v.claimableFrom(self)
-		_, misdated := leaders.Value(v, applicationOf(self)).redated(time.Now())
+		_, misdated := leaders.Shared(v, applicationOf(self)).redated(time.Now())
 		if !misdated && time.Now().Before(from) {
 			v.WakeAt(from)
 			return false, nil

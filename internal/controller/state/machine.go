@@ -94,7 +94,7 @@ func (v View) Machine(self string) (api.Machine, error) {
 	m, err := v.machine(self)
 	wanted := api.Machine{Revision: v.stamped(agentScope(self)), Life: m.Life, Units: map[string]api.Life{}}
 	for _, name := range m.Units {
-		wanted.Units[name] = units.Value(v, name).Life
+		wanted.Units[name] = units.Shared(v, name).Life
 	}
 	return wanted, err
 }
@@ -114,7 +114,7 @@ func (t *Txn) EnsureMachineDead(self string) error {
 
 // hostedUnit returns a unit only if it is on the given machine.
 func (v View) hostedUnit(machine, name string) (unitDoc, error) {
-	if !slices.Contains(machines.Value(v, machine).Units, name) {
+	if !slices.Contains(machines.Shared(v, machine).Units, name) {
 		return unitDoc{}, fmt.Errorf("unit %q %w on machine %s", name, rpc.NotFound, machine)
 	}
 	return v.unit(name)

@@ -119,7 +119,7 @@ func (v View) Meter(self string) (api.Meter, error) {
 // before the start hook has succeeded.
 func (v View) Started(self string) (bool, error) {
 	wanted, err := v.UnitRevision(self)
-	u, s := units.Value(v, self), settlement{View: v}
+	u, s := units.Shared(v, self), settlement{View: v}
 	atRest := s.caughtUp(self, api.ByUniter, wanted) && v.status(unitAgentStatus, self).Code == api.StatusIdle
 	return atRest && u.Life == api.Alive && u.Charm != "", err
 }

@@ -20,7 +20,7 @@ func checkProfile(c charmDoc, force bool) error {
 
 // wantedProfile returns the LXD profile of an application's charm, or the zero value if the charm has none.
 func (v View) wantedProfile(app string) api.CharmProfile {
-	c := charms.Value(v, applications.Value(v, app).Charm)
+	c := charms.Shared(v, applications.Shared(v, app).Charm)
 	if c.LXDProfile == nil {
 		return api.CharmProfile{}
 	}

@@ -130,7 +130,7 @@ func (m modelDoc) validate(providers provider.Registry, old *provider.Config) er
 
 // Model returns what every agent knows of the model.
 func (v View) Model() api.Model {
-	m := models.Value(v, singleton)
+	m := models.Shared(v, singleton)
 	retry, _ := strconv.ParseBool(m.setting("automatically-retry-hooks")) // both were checked when set
 	interval, _ := time.ParseDuration(m.setting("update-status-hook-interval"))
 	return api.Model{

@@ -37,7 +37,7 @@ func (t *Txn) stamp(scopes ...scope) {
 
 func (v View) stamped(scopes ...scope) (latest api.Revision) {
 	for _, s := range scopes {
-		latest = max(latest, stamps.Value(v, string(s)))
+		latest = max(latest, stamps.Shared(v, string(s)))
 	}
 	return latest
 }
@@ -50,7 +50,7 @@ func (v View) UnitRevision(self string) (api.Revision, error) {
 // sharedRevision is the part of UnitRevision that an application's units have in common.
 func (v View) sharedRevision(app string) api.Revision {
 	scopes := []scope{modelScope, applicationScope(app)}
-	for _, id := range applications.Value(v, app).Relations {
+	for _, id := range applications.Shared(v, app).Relations {
 		scopes = append(scopes, relationScope(id, app))
 	}
 	return v.stamped(scopes...)
@@ -61,47 +61,33 @@ type Presence func(name string) bool
 
 // Settlement returns the errors and the unfinished work that keep the model from being settled.
 func (v View) Settlement(connected Presence) params.Settlement {
-	s := v.settlement(connected)
-	s.Errors, s.Awaited = []params.Obstacle{}, []params.Obstacle{}
+	s := NewSettler(connected)
+	s.Update(v, nil)
+	return s.Settlement()
+}
 
-	upgrade := v.Upgrade()
-	s.Errors, s.Awaited = append(s.Errors, upgrade.Errors...), append(s.Awaited, upgrade.Awaited...)
-
-	if phase := v.Migration().Phase; !phase.Inactive() {
-		s.await("model", "it is migrating, in the phase "+string(phase))
-		return s.Settlement
+// settlementSections lists what must be true of a settled model.
+func settlementSections() []*section {
+	return []*section{
+		{records: agents.Follow(), check: (*settlement).upgrade, whileMigrating: true},
+		{records: models.Follow(), check: func(s *settlement, _ string) { s.model() }, whileMigrating: true},
+		{records: machines.Follow(), check: func(s *settlement, id string) {
+			s.machine(machines.Shared(s.View, id), s.provisioned())
+		}},
+		{records: applications.Follow(), check: (*settlement).leadership},
+		{records: units.Follow(), check: func(s *settlement, name string) { s.unit(units.Shared(s.View, name)) }},
+		{records: models.Follow(), check: func(s *settlement, _ string) { s.acrossLinks() }},
 	}
-	provisioned := s.caughtUp(ModelAgent, api.ByProvisioner, v.stamped(modelScope, machinesScope))
-	if !provisioned {
-		s.await("model", "the provisioner has a change to handle; `plenum engine why model` says if it is failing")
-	}
-	if !v.firewallCaughtUp() {
-		s.await("model", "the firewaller has a change to handle; `plenum engine why model` says if it is failing")
-	}
-	for _, m := range v.allMachines() {
-		s.machine(m, provisioned)
-	}
-	for name, app := range applications.All(v) {
-		if app.Life == api.Alive && leaders.Value(v, name).Unit == "" && v.hasAliveUnit(name) {
-			s.await("application "+name, "it has no leader yet")
-		}
-	}
-	for _, u := range units.All(v) {
-		s.unit(u)
-	}
-	s.acrossLinks()
-	return s.Settlement
 }
 
 type settlement struct {
 	View
 	params.Settlement
 	connected Presence
-	shared    map[string]api.Revision // caches sharedRevision, by application
 }
 
 func (v View) settlement(connected Presence) *settlement {
-	return &settlement{View: v, connected: connected, shared: map[string]api.Revision{}}
+	return &settlement{View: v, connected: connected}
 }
 
 func (s *settlement) await(entity, message string) {
@@ -113,13 +99,42 @@ func (s *settlement) fail(entity string, status api.Status) {
 }
 
 func (s *settlement) caughtUp(self string, by api.Reconciler, wanted api.Revision) bool {
-	handled, reported := agents.Value(s.View, self).Handled[by]
+	handled, reported := agents.Shared(s.View, self).Handled[by]
 	return reported && handled >= wanted
+}
+
+func (s *settlement) upgrade(agent string) {
+	var upgrade params.Upgrade
+	agents.Shared(s.View, agent).addTo(&upgrade, describe(agent), s.WantedVersion())
+	s.Errors, s.Awaited = append(s.Errors, upgrade.Errors...), append(s.Awaited, upgrade.Awaited...)
+}
+
+func (s *settlement) provisioned() bool {
+	return s.caughtUp(ModelAgent, api.ByProvisioner, s.stamped(modelScope, machinesScope))
+}
+
+func (s *settlement) model() {
+	if phase := s.Migration().Phase; !phase.Inactive() {
+		s.await("model", "it is migrating, in the phase "+string(phase))
+		return
+	}
+	if !s.provisioned() {
+		s.await("model", "the provisioner has a change to handle; `plenum engine why model` says if it is failing")
+	}
+	if !s.firewallCaughtUp() {
+		s.await("model", "the firewaller has a change to handle; `plenum engine why model` says if it is failing")
+	}
+}
+
+func (s *settlement) leadership(name string) {
+	alive := applications.Shared(s.View, name).Life == api.Alive
+	if alive && leaders.Shared(s.View, name).Unit == "" && s.hasAliveUnit(name) {
+		s.await("application "+name, "it has no leader yet")
+	}
 }
 
 // machine adds what keeps a machine from being settled. Here and in unit, an error counts only once the worker
 // that reported it has caught up, because the caller's latest change may fix the error.
-
 func (s *settlement) machine(m machineDoc, provisioned bool) {
 	entity, wanted := describe(m.ID), s.stamped(agentScope(m.ID))
 	instance, agent := s.status(instanceStatus, m.ID), s.status(machineAgentStatus, m.ID)
@@ -150,11 +165,8 @@ func (s *settlement) machine(m machineDoc, provisioned bool) {
 
 func (s *settlement) unit(u unitDoc) {
 	entity, agent := describe(u.Name), s.status(unitAgentStatus, u.Name)
-	app := applicationOf(u.Name)
-	if _, known := s.shared[app]; !known {
-		s.shared[app] = s.sharedRevision(app)
-	}
-	caughtUp := s.caughtUp(u.Name, api.ByUniter, max(s.shared[app], s.stamped(agentScope(u.Name))))
+	wanted := max(s.sharedRevision(applicationOf(u.Name)), s.stamped(agentScope(u.Name)))
+	caughtUp := s.caughtUp(u.Name, api.ByUniter, wanted)
 	switch {
 	case agent.Code == api.StatusError && caughtUp:
 		s.fail(entity, agent)

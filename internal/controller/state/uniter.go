@@ -25,8 +25,8 @@ func (v View) Unit(self string) (api.Unit, error) {
 	if err != nil {
 		return api.Unit{}, err
 	}
-	u, app := units.Value(v, self), applications.Value(v, applicationOf(self))
-	c, machine := charms.Value(v, app.Charm), machines.Value(v, u.Machine)
+	u, app := units.Shared(v, self), applications.Shared(v, applicationOf(self))
+	c, machine := charms.Shared(v, app.Charm), machines.Shared(v, u.Machine)
 	wanted := api.Unit{
 		Revision: revision, Model: v.Model(),
 		Name: self, Application: app.Name, Life: u.Life, Principal: u.Principal, Subordinates: u.Subordinates,
@@ -39,10 +39,10 @@ func (v View) Unit(self string) (api.Unit, error) {
 		Config:         map[string]json.RawMessage{},
 		Trusted:        app.Trusted,
 		Resolved:       u.Resolved,
-		Leader:         leaders.Value(v, app.Name).Unit,
+		Leader:         leaders.Shared(v, app.Name).Unit,
 		SetToDefault:   c.Config.AtDefault(app.Config),
 		Meter:          meters.Value(v, self).Status,
-		LeaderSettings: leaderSettings.Value(v, app.Name).Revision,
+		LeaderSettings: leaderSettings.Shared(v, app.Name).Revision,
 		Relations:      v.unitRelations(u, app),
 		Storage:        api.Storage{Instances: u.Storage, Room: u.storageRoom(c.Meta)},
 		Resources:      app.unitResources(c.Meta),

@@ -74,7 +74,7 @@ func (t *Txn) ReportUpgrade(self string, report api.UpgradeReport) error {
 
 // WantedVersion returns the version that the model's agents should run.
 func (v View) WantedVersion() api.Upgrade {
-	m := models.Value(v, singleton)
+	m := models.Shared(v, singleton)
 	return api.Upgrade{Version: m.AgentVersion, Attempt: m.UpgradeAttempt}
 }
 

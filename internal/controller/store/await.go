@@ -39,7 +39,7 @@ func (p *Partition) Check(
 	ctx context.Context, check func(*Reader) (done bool, err error),
 ) (stale context.Context, err error) {
 	snap := p.store.mirror.current()
-	r := &Reader{prefix: p.prefix, records: snap.records, usage: p.store.Usage(), track: true}
+	r := &Reader{prefix: p.prefix, records: snap.records, snapshot: snap, usage: p.store.Usage(), track: true}
 	if done, err := check(r); done || err != nil || r.err != nil {
 		return nil, cmp.Or(r.err, err)
 	}

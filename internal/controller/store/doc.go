@@ -28,6 +28,7 @@
 //	journal.go    one removal in several transactions
 //	claim.go      fairness between nodes that write to the same partition
 //	await.go      waiting for records to change
+//	follow.go     repeating only the work that a change concerns
 //	mirror.go     the snapshots in memory, and their waiters
 //	replica.go    the working copy from which snapshots are made
 //	quorum.go     elections, Sync, and the errors for a node that cannot serve

@@ -17,15 +17,17 @@ import (
 // A record that cannot be decoded is never reported as absent. The enclosing View, Await or Update fails,
 // whatever its callback returns.
 type Reader struct {
-	prefix  string
-	records *records
-	usage   Usage
-	err     error
-	decoded int
-	track   bool
-	touched []string // the keys and prefixes read, if track
-	wakeOn  []context.Context
-	wakeAt  time.Time
+	prefix   string
+	records  *records
+	snapshot *snapshot // that the records are of; nil in a change
+	usage    Usage
+	err      error
+	reads    int // see Reads
+	decoded  int // how many values it has returned, apart from those that a Follower has read
+	track    bool
+	touched  []string // the keys and prefixes read, if track
+	wakeOn   []context.Context
+	wakeAt   time.Time
 }
 
 // Source is a *Reader, or a type that embeds one.
@@ -39,7 +41,11 @@ func (r *Reader) WakeOn(ctx context.Context) { r.wakeOn = append(r.wakeOn, ctx) 
 // WakeAt makes [Partition.Await] check again at the given time.
 func (r *Reader) WakeAt(t time.Time) { r.wakeAt = t }
 
+// Reads returns how many records have been looked up or listed so far, as a measure of the work done.
+func (r *Reader) Reads() int { return r.reads }
+
 func (r *Reader) touch(key string) {
+	r.reads++
 	if r.track {
 		r.touched = append(r.touched, key)
 	}
@@ -147,17 +153,16 @@ func (k Kind[T]) Count(source Source) int {
 }
 
 // Sizes yields the ID of each record that starts with prefix, and what the record counts against the quota. It
-// decodes none of them.
+// decodes none of them. The caller must not write while it iterates.
 func (k Kind[T]) Sizes(source Source, prefix string) iter.Seq2[string, int64] {
 	r := source.reader()
 	kind := k.key(r, "")
 	return func(yield func(string, int64) bool) {
 		r.touch(kind)
-		for _, rec := range r.scan(kind + prefix) {
-			if !yield(rec.key[len(kind):], rec.size()) {
-				return
-			}
-		}
+		within := kind + prefix
+		r.records.AscendGreaterOrEqual(record{key: within}, func(rec record) bool {
+			return strings.HasPrefix(rec.key, within) && yield(rec.key[len(kind):], rec.size())
+		})
 	}
 }
 
@@ -165,6 +170,30 @@ func (k Kind[T]) Sizes(source Source, prefix string) iter.Seq2[string, int64] {
 func (k Kind[T]) Value(source Source, id string) T {
 	value, _ := k.Get(source, id)
 	return value
+}
+
+// Shared is Value for a record that is read much more often than it is written. Each version of the record is decoded
+// once, and all callers get the same maps and slices, so they must not change them.
+func (k Kind[T]) Shared(source Source, id string) (value T) {
+	r := source.reader()
+	key := k.key(r, id)
+	r.touch(key)
+	rec, found := r.records.Get(record{key: key})
+	if !found {
+		return value
+	}
+	if rec.shared == nil {
+		return k.decode(r, rec)
+	}
+	if known, ok := rec.shared.Load().(*T); ok {
+		r.decoded++
+		return *known
+	}
+	decoded := k.decode(r, rec)
+	if r.err == nil {
+		rec.shared.Store(&decoded)
+	}
+	return decoded
 }
 
 // All yields every record with its ID, in the order of IDs as text.
@@ -196,6 +225,7 @@ func (r *Reader) scan(prefix string) (found []record) {
 		}
 		return within
 	})
+	r.reads += len(found)
 	return found
 }
 

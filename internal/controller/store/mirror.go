@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/btree"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -15,6 +16,9 @@ type record struct {
 	key      string
 	value    []byte
 	revision int64 // etcd's revision of the record's last change
+
+	// shared holds the decoded value once [Kind.Shared] has read it. It is nil until the record has been committed.
+	shared *atomic.Value
 }
 
 type records = btree.BTreeG[record]
@@ -85,11 +89,8 @@ func (m *mirror) publish(next *snapshot) {
 // notify wakes the waiters whose keys changed in a snapshot. If only is set, it wakes no other waiter.
 func (m *mirror) notify(s *snapshot, only *waiter) {
 	for _, key := range s.changed {
-		for end := 1; end <= len(key); end++ {
-			if end < len(key) && key[end-1] != '/' {
-				continue
-			}
-			if waiters := m.waiters[key[:end]]; only == nil {
+		for watched := range keyAndPrefixes(key) {
+			if waiters := m.waiters[watched]; only == nil {
 				for w := range waiters {
 					w.wake()
 				}

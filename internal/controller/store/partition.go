@@ -21,7 +21,8 @@ type Partition struct {
 
 // View calls read on the latest records.
 func (p *Partition) View(read func(*Reader) error) error {
-	r := &Reader{prefix: p.prefix, records: p.store.mirror.current().records, usage: p.store.Usage()}
+	snap := p.store.mirror.current()
+	r := &Reader{prefix: p.prefix, records: snap.records, snapshot: snap, usage: p.store.Usage()}
 	err := read(r)
 	return cmp.Or(r.err, err)
 }

@@ -1,10 +1,15 @@
 package store
 
 import (
+	"sync/atomic"
+
 	"github.com/google/btree"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
+
+// treeDegree is small because every write copies the nodes on the path to its record.
+const treeDegree = 6
 
 // replica is the mirror's working copy of the records, from which it makes each snapshot. Only the goroutine that
 // follows the watch uses it.
@@ -15,7 +20,7 @@ type replica struct {
 }
 
 func loadReplica(kvs []*mvccpb.KeyValue) (*replica, error) {
-	r := &replica{records: btree.NewG(16, func(a, b record) bool { return a.key < b.key })}
+	r := &replica{records: btree.NewG(treeDegree, func(a, b record) bool { return a.key < b.key })}
 	for _, kv := range kvs {
 		r.put(recordOf(kv))
 	}
@@ -80,6 +85,7 @@ func (r *replica) applyJournal(commit record) error {
 }
 
 func (r *replica) put(rec record) {
+	rec.shared = new(atomic.Value)
 	old, _ := r.records.ReplaceOrInsert(rec)
 	r.bytes, r.changed = r.bytes+rec.size()-old.size(), append(r.changed, rec.key)
 }

@@ -133,12 +133,29 @@ func (s *Store) Marked(mark string) bool {
 	})
 }
 
-// FollowMarks calls changed at once, and then after any mark has changed, until ctx ends.
-func (s *Store) FollowMarks(ctx context.Context, changed func()) {
-	for ctx.Err() == nil {
-		stale, _ := s.mirror.subscribe(ctx, s.mirror.current(), []string{markPrefix})
-		changed()
-		<-stale.Done()
+// FollowMarks calls changed with each mark that any node sets or clears, until ctx ends. If the node is
+// alone, it returns at once.
+func (s *Store) FollowMarks(ctx context.Context, changed func(mark string)) {
+	if s.Alone() {
+		return // a single node publishes no marks
+	}
+	last := s.mirror.current()
+	report := func(key string) {
+		if name, isMark := strings.CutPrefix(key, markPrefix); isMark {
+			mark, _, _ := strings.Cut(name, "@")
+			changed(mark)
+		}
+	}
+	for _, rec := range (&Reader{records: last.records}).scan(markPrefix) {
+		report(rec.key)
+	}
+	// This wakes at every change, because last would otherwise keep all the later snapshots in memory.
+	for s.mirror.awaitRevision(ctx, last.revision+1) == nil && ctx.Err() == nil {
+		now := s.mirror.current()
+		for key := range changedKeys(last, now) {
+			report(key)
+		}
+		last = now
 	}
 }
 
