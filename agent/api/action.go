@@ -24,6 +24,9 @@ type Action struct {
 
 	// Started says that StartAction has been called for the action.
 	Started bool `json:"started,omitempty"`
+
+	// Aborting says that the user has cancelled the action since it started. Its agent must kill it, and fail it.
+	Aborting bool `json:"aborting,omitempty"`
 }
 
 // ActionResult is how an action ended.

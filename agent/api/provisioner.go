@@ -30,6 +30,9 @@ type Machines struct {
 
 	// List has every machine, in order of ID.
 	List []MachineInstance `json:"list"`
+
+	// Kept has the IDs of removed or dying machines whose instances must be left as they are.
+	Kept []string `json:"kept,omitempty"`
 }
 
 // MachineInstance is a machine and the instance recorded for it.

@@ -32,6 +32,9 @@ what was left behind.`,
 		"destroy the controller even if its models have applications or machines")
 	cmd.Flags().BoolVar(&opts.Force, "force", false, "do not wait for hooks, and continue even if a cloud fails")
 	cmd.Flags().DurationVar(&opts.Timeout, "timeout", time.Minute, "how long to wait for hooks")
+	cmd.Flags().DurationVar(&opts.Timeout, "model-timeout", time.Minute, "the same as --timeout")
+	cmd.MarkFlagsMutuallyExclusive("timeout", "model-timeout")
+	cmd.Flags().Bool("no-wait", false, "do not wait between the steps of a forced removal, which Plenum never does")
 	cmd.Flags().Bool("destroy-storage", false,
 		"ignored, for compatibility with Juju: storage is always deleted with its machine")
 	noPrompt := noPromptFlag(cmd)

@@ -34,17 +34,23 @@ could not be deleted.`,
 	cmd.Flags().BoolVar(&arg.Force, "force", false, "continue even if hooks, agents or the cloud fail")
 	arg.MaxWait = cmd.Flags().Duration("max-wait", 10*time.Second, "with --force, how long hooks have to finish")
 	noWait := cmd.Flags().Bool("no-wait", false, "with --force, the same as --max-wait 0")
+	stepTimeout := cmd.Flags().DurationP("step-timeout", "t", 0,
+		"with --force, the limit for each step; only the wait for hooks has one, so this shortens --max-wait")
 	timeout := cmd.Flags().Duration("timeout", 30*time.Minute,
 		"how long to wait for the model to be removed; 0 starts the removal and returns")
 	noPrompt := noPromptFlag(cmd)
 	return modelArgCommand(cmd, func(ctx context.Context, m, controller *session) error {
-		switch {
+		switch limitsSteps := cmd.Flags().Changed("step-timeout"); {
 		case !arg.Force && (*noWait || cmd.Flags().Changed("max-wait")):
 			return errors.New("--no-wait and --max-wait need --force")
-		case *timeout < 0 || *arg.MaxWait < 0:
-			return errors.New("--timeout and --max-wait cannot be negative")
+		case !arg.Force && limitsSteps:
+			return errors.New("-t needs --force; to limit how long this command waits, use --timeout")
+		case *timeout < 0 || *arg.MaxWait < 0 || *stepTimeout < 0:
+			return errors.New("-t, --timeout and --max-wait cannot be negative")
 		case *noWait:
 			*arg.MaxWait = 0
+		case limitsSteps:
+			*arg.MaxWait = min(*arg.MaxWait, *stepTimeout)
 		}
 		if !*noPrompt {
 			question := fmt.Sprintf("This destroys the model %q and everything in it. To continue, type its name:",

@@ -90,10 +90,17 @@ For an enrolled host, the command waits, and then checks over SSH that the agent
 		Args: argCount(1, unlimited),
 	}
 	flags := addRemovalFlags(cmd)
+	keep := cmd.Flags().Bool("keep-instance", false,
+		"forget the machine, but leave its instance in the cloud until the model is destroyed")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tags, err := machineTags(args)
 		if err != nil {
 			return err
+		}
+		if *keep {
+			if err := requireFeature(ctx, m, params.FeatureKeepInstance, "--keep-instance"); err != nil {
+				return err
+			}
 		}
 		// The files come first, since only they still have the host of a machine that an interrupted run removed.
 		enrolled, err := m.Home.Hosts(m.ModelUUID)
@@ -106,9 +113,9 @@ For an enrolled host, the command waits, and then checks over SSH that the agent
 		}
 		maps.Copy(enrolled, current)
 		maps.DeleteFunc(enrolled, func(id string, _ home.Host) bool { return !slices.Contains(args, id) })
-		request := params.DestroyMachinesArgs{Tags: tags, Force: *flags.force}
-		err = remove(ctx, m, flags, tags, params.DestroyMachines, request)
-		if client.IsOutage(err) {
+		request := params.DestroyMachinesArgs{Tags: tags, Force: *flags.force, DryRun: *flags.dryRun, Keep: *keep}
+		err = removeOrPreview(ctx, m, flags, names.MachineTagKind, args, params.DestroyMachines, request)
+		if client.IsOutage(err) || *flags.dryRun {
 			return err
 		}
 		return errors.Join(err, hosts.ReleaseRemoved(ctx, m.Session, enrolled))

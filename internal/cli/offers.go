@@ -151,6 +151,8 @@ func offersTables(shown map[string]shownOffer) []table {
 	return []table{offers, connections}
 }
 
+func isOfferName(arg string) bool { return !isOfferURL(arg) }
+
 func removeOfferCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-offer OFFER...",
@@ -166,6 +168,17 @@ model's controller. If other models have relations to an offer, use --force to b
 		noPrompt: noPromptFlag(cmd),
 	}
 	cmd.Flags().BoolVarP(flags.noPrompt, "yes", "y", false, "the same as --no-prompt")
+	controller := cmd.Flags().StringP("controller", "c", "", "the `CONTROLLER` of the offers, if not the current one")
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if *controller == "" {
+			return nil
+		}
+		_, model := client.SplitModel(cmd.Flag("model").Value.String())
+		if url, err := params.ParseOfferURL(args[0]); err == nil && !slices.ContainsFunc(args, isOfferName) {
+			model = cmp.Or(model, url.Model) // that controller may have no current model
+		}
+		return cmd.Flags().Set("model", *controller+":"+model)
+	}
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		request := params.DestroyOffersArgs{Force: *flags.force}
 		for _, arg := range args {

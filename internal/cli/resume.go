@@ -40,7 +40,7 @@ func (s *session) runCommand(cmd *cobra.Command, args []string, run runFunc) err
 	if s.ModelName != "" {
 		s.verbosef("Using the model %q, whose UUID is %s.", s.ModelName, s.ModelUUID)
 	}
-	if !slices.Contains(resumable, cmd.Name()) {
+	if isRemovalPreview(cmd) || !slices.Contains(resumable, cmd.Name()) {
 		return s.withAdvice(ctx, run(ctx, s, args))
 	}
 	words := append([]string{cmd.Name()}, args...)
@@ -65,6 +65,12 @@ func (s *session) runCommand(cmd *cobra.Command, args []string, run runFunc) err
 		s.Warnf("the next run of this command may take itself for a continuation: %v", err)
 	}
 	return s.withAdvice(ctx, err)
+}
+
+// isRemovalPreview reports whether a command is the dry run of a removal, which must not forget other commands' runs.
+func isRemovalPreview(cmd *cobra.Command) bool {
+	dryRun, _ := cmd.Flags().GetBool("dry-run") // not every command has the flag
+	return dryRun && strings.HasPrefix(cmd.Name(), "remove-")
 }
 
 // alreadyDone reports whether err only shows that an interrupted run of the command has had its effect.

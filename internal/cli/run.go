@@ -26,10 +26,11 @@ func runCommand() *cobra.Command {
 
 A UNIT may be APP/leader. Each VALUE is read as YAML, and dots in a KEY make nested keys.
 These parameters override those in the --params file. The command fails if any action fails.
-An action keeps running after --wait has expired.`,
+An action keeps running after --wait has expired; "plenum cancel-task" stops it.`,
 		Example: `  plenum run db/leader backup
   plenum run db/0 db/1 backup target.dir=/srv compress=true --format json
-  plenum run db/0 restore --params restore.yaml --wait 10m`,
+  plenum run db/0 restore --params restore.yaml --wait 10m
+  plenum run db/0 backup --background`,
 		Args: argCount(2, unlimited),
 	}
 	file := cmd.Flags().String("params", "", "`path` of a YAML file of parameters, or - for standard input")
@@ -85,11 +86,14 @@ func execCommand() *cobra.Command {
 		Use:   "exec (--unit UNIT | --application APP | --machine MACHINE | --all) -- COMMAND...",
 		Short: "Run a shell command on units, as a hook would, or on machines",
 		Long: `Run a shell command on units, in the charm's directory and with the hook tools.
-On a machine it runs in the agent's directory, with no hook tools and without the machine lock.
+On a machine it runs in the agent's directory, with no hook tools.
+
+The command waits for its own unit's hooks. With --parallel=false or --execution-group it also
+takes the machine lock, and so takes turns with every hook and such task on the machine.
 
 A single argument is run as a shell command line. Several arguments are passed on unchanged,
 as a command and its arguments. With one unit or machine, plenum exits with the command's status.
-A command that runs for longer than --wait is killed.`,
+A command that runs for longer than --wait is killed. With --background it has no limit.`,
 		Example: `  plenum exec --unit web/0 -- config-get port
   plenum exec --application web 'is-leader && hostname'
   plenum exec --machine 0,1 uptime`,
@@ -99,10 +103,15 @@ A command that runs for longer than --wait is killed.`,
 	cmd.Flags().StringSliceVarP(&request.Units, "unit", "u", nil, "the `units` to run on, such as app/0 or app/leader")
 	cmd.Flags().StringSliceVarP(&request.Applications, "application", "a", nil,
 		"run on all units of these `applications`")
+	apps := cmd.Flags().StringSlice("app", nil, "the same as --application, for these `applications`")
+	request.Parallel = cmd.Flags().Bool("parallel", true, "run without the machine lock")
+	cmd.Flags().StringVar(&request.ExecutionGroup, "execution-group", "",
+		"take turns with the other tasks of this `group` on the machine")
 	cmd.Flags().StringSliceVar(&request.Machines, "machine", nil, "the `machines` to run on")
 	all := cmd.Flags().Bool("all", false, "run on every unit of the model")
 	flags := addTaskFlags(cmd, 5*time.Minute)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
+		request.Applications = append(request.Applications, *apps...)
 		if *all == (len(request.Units)+len(request.Applications)+len(request.Machines) > 0) {
 			return errors.New("choose where to run the command: " +
 				"give either --unit, --application or --machine, or else --all")
@@ -114,7 +123,13 @@ A command that runs for longer than --wait is killed.`,
 			}
 			request.Applications = natural.Keys(status.Applications)
 		}
-		request.Commands, request.Timeout = shellLine(args), *flags.wait
+		if len(request.Machines) > 0 && (!*request.Parallel || request.ExecutionGroup != "") {
+			err := requireFeature(ctx, m, params.FeatureTaskLocking, "the machine lock with --machine")
+			if err != nil {
+				return err
+			}
+		}
+		request.Commands, request.Timeout = shellLine(args), flags.limit()
 		tasks, err := runTasks(ctx, m, flags, params.Exec, request)
 		if len(tasks) == 1 && tasks[0].returnCode > 0 && tasks[0].returnCode < 256 && err != nil {
 			err = exitError{err, tasks[0].returnCode}

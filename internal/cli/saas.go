@@ -140,6 +140,7 @@ func removeSaasCommand() *cobra.Command {
 			"do not notify the offer's model; use this if its controller is gone"),
 		noPrompt: noPromptFlag(cmd),
 	}
+	addNoWaitFlag(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		for _, name := range args {
 			if err := checkApplicationName(name); err != nil {

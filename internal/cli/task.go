@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -29,7 +30,7 @@ type task struct {
 	Message string                     `json:"message,omitempty"`
 	Results map[string]json.RawMessage `json:"results,omitempty"`
 	Log     []string                   `json:"log,omitempty"`
-	Timing  map[string]string          `json:"timing"`
+	Timing  timing                     `json:"timing"`
 
 	// These are in Results too.
 	returnCode     int
@@ -37,10 +38,9 @@ type task struct {
 }
 
 func taskOf(r params.ActionResult, zone *time.Location) task {
-	const layout = "2006-01-02 15:04:05 -0700 MST"
 	t := task{
 		ID:     strings.TrimPrefix(r.Action.Tag, "action-"),
-		Status: r.Status, Message: r.Message, Timing: map[string]string{},
+		Status: r.Status, Message: r.Message, Timing: timingOf(r.Enqueued, r.Started, r.Completed, zone),
 	}
 	if id, onMachine := strings.CutPrefix(r.Action.Receiver, "machine-"); onMachine {
 		t.Machine = id
@@ -53,20 +53,36 @@ func taskOf(r params.ActionResult, zone *time.Location) task {
 	_ = json.Unmarshal(t.Results["stdout"], &t.stdout)
 	_ = json.Unmarshal(t.Results["stderr"], &t.stderr)
 	for _, line := range r.Log {
-		t.Log = append(t.Log, line.Time.In(zone).Format(layout)+" "+line.Message)
-	}
-	events := map[string]time.Time{"enqueued": r.Enqueued, "started": r.Started, "completed": r.Completed}
-	for event, at := range events {
-		if !at.IsZero() {
-			t.Timing[event] = at.In(zone).Format(layout)
-		}
+		t.Log = append(t.Log, line.Time.In(zone).Format(taskTimeLayout)+" "+line.Message)
 	}
 	return t
 }
 
+const taskTimeLayout = "2006-01-02 15:04:05 -0700 MST"
+
+// timing has the times that a task or an operation has reached.
+type timing struct {
+	Enqueued  string `json:"enqueued,omitempty"`
+	Started   string `json:"started,omitempty"`
+	Completed string `json:"completed,omitempty"`
+}
+
+func timingOf(enqueued, started, completed time.Time, zone *time.Location) timing {
+	show := func(at time.Time) string { return formatTimeAs(taskTimeLayout, at, zone) }
+	return timing{Enqueued: show(enqueued), Started: show(started), Completed: show(completed)}
+}
+
+// formatTimeAs returns "" for the zero time.
+func formatTimeAs(layout string, at time.Time, zone *time.Location) string {
+	if at.IsZero() {
+		return ""
+	}
+	return at.In(zone).Format(layout)
+}
+
 func (t task) receiver() string { return cmp.Or(t.Unit, "machine "+t.Machine) }
 
-func hasEnded(status string) bool { return status != "" && status != "pending" && status != "running" }
+func hasEnded(result params.ActionResult) bool { return !result.Completed.IsZero() }
 
 // failure returns why a finished task failed, or nil if it succeeded.
 func (t task) failure() error {
@@ -77,7 +93,7 @@ func (t task) failure() error {
 	if t.returnCode != 0 {
 		why = append(why, fmt.Sprint("return code ", t.returnCode))
 	}
-	if t.Status == "completed" && t.returnCode == 0 {
+	if t.Status == params.TaskCompleted && t.returnCode == 0 {
 		return nil
 	}
 	text := fmt.Sprintf("task failed on %s: %s", t.receiver(), strings.Join(why, "; "))
@@ -86,27 +102,45 @@ func (t task) failure() error {
 
 // taskFlags are the flags that run and exec share.
 type taskFlags struct {
-	wait   *time.Duration
-	format *format
-	zone   func() *time.Location
+	wait        *time.Duration
+	defaultWait time.Duration
+	background  *bool
+	format      *format
+	zone        func() *time.Location
 }
 
 func addTaskFlags(cmd *cobra.Command, wait time.Duration) taskFlags {
-	return taskFlags{
-		wait:   cmd.Flags().Duration("wait", wait, "how long to wait for the results"),
-		format: formatFlag(cmd, "plain", "json", "yaml"),
-		zone:   utcFlag(cmd),
+	flags := taskFlags{
+		wait: cmd.Flags().Duration("wait", wait,
+			"how long to wait for the results; 0 means the default, and a negative time means no limit"),
+		defaultWait: wait,
+		background:  cmd.Flags().Bool("background", false, "queue the tasks, print their IDs and return"),
+		format:      formatFlag(cmd, "plain", "json", "yaml"),
+		zone:        utcFlag(cmd),
 	}
+	checkArgs := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *flags.background && cmd.Flags().Changed("wait") && *flags.wait > 0 {
+			return errors.New("cannot use --wait with --background")
+		}
+		return checkArgs(cmd, args)
+	}
+	return flags
+}
+
+// limit returns how long the tasks may take, or zero if there is no limit.
+func (f taskFlags) limit() time.Duration {
+	if *f.background || *f.wait < 0 {
+		return 0
+	}
+	return cmp.Or(*f.wait, f.defaultWait)
 }
 
 // runTasks queues an operation and returns the tasks that end in time. The error names each
-// task that failed or did not end.
+// task that failed or did not end. In the background it returns no tasks.
 func runTasks[P any](
 	ctx context.Context, m *session, flags taskFlags, enqueue rpc.Method[P, params.Operation], args P,
 ) (ended []task, err error) {
-	if *flags.wait <= 0 {
-		return nil, errors.New("--wait must be positive")
-	}
 	operation, err := callOnce(ctx, m, enqueue, args)
 	for _, queued := range operation.Actions {
 		err = errors.Join(err, queued.Err())
@@ -117,28 +151,64 @@ func runTasks[P any](
 	if len(operation.Actions) == 0 {
 		return nil, errors.New("there are no units to run on")
 	}
-
-	ctx, cancel := context.WithTimeout(ctx, *flags.wait)
-	defer cancel()
-	w := &taskWaiter{model: m, zone: flags.zone(), named: len(operation.Actions) > 1}
-	errs := make([]error, len(operation.Actions))
-	w.progressText = "waiting for " + pluralize(len(errs), "task")
-	w.progress = m.Progress(w.progressText)
-	var waiting sync.WaitGroup
-	for i := range operation.Actions {
-		waiting.Go(func() { errs[i] = w.await(ctx, &operation.Actions[i]) })
+	if *flags.background {
+		reportScheduled(m.console, operation)
+		return nil, nil
 	}
-	waiting.Wait()
-	w.progress.Stop()
 
+	errs := awaitTasks(ctx, m, operation.Actions, flags.limit(), flags.zone())
 	for i, result := range operation.Actions {
-		if t := taskOf(result, w.zone); errs[i] == nil {
+		if t := taskOf(result, flags.zone()); errs[i] == nil {
 			ended, errs[i] = append(ended, t), t.failure()
-		} else if errors.Is(errs[i], context.DeadlineExceeded) {
-			errs[i] = fmt.Errorf("timed out after %v waiting for task %s on %s", *flags.wait, t.ID, t.receiver())
 		}
 	}
 	return ended, errors.Join(errs...)
+}
+
+// reportScheduled uses Juju's words, from which scripts take the IDs.
+func reportScheduled(c console, operation params.Operation) {
+	id := strings.TrimPrefix(operation.Tag, "operation-")
+	if len(operation.Actions) == 1 {
+		taskID := taskOf(operation.Actions[0], time.UTC).ID
+		c.Infof("Scheduled operation %s with task %s", id, taskID)
+		c.Infof("Check task status with 'plenum show-task %s'", taskID)
+		return
+	}
+	c.Infof("Scheduled operation %s with %d tasks", id, len(operation.Actions))
+	for _, queued := range operation.Actions {
+		t := taskOf(queued, time.UTC)
+		c.Infof("%s:\n  id: %q", cmp.Or(t.Unit, strconv.Quote(t.Machine)), t.ID)
+	}
+	c.Infof("Check operation status with 'plenum show-operation %s'", id)
+}
+
+// awaitTasks updates each result until its task has ended, and returns an error for each task that it could not
+// follow to the end. A limit of zero means none.
+func awaitTasks(
+	ctx context.Context, m *session, results []params.ActionResult, limit time.Duration, zone *time.Location,
+) []error {
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	w := &taskWaiter{model: m, zone: zone, named: len(results) > 1}
+	errs := make([]error, len(results))
+	w.progressText = "waiting for " + pluralize(len(errs), "task")
+	w.progress = m.Progress(w.progressText)
+	var waiting sync.WaitGroup
+	for i := range results {
+		waiting.Go(func() {
+			errs[i] = w.await(ctx, &results[i])
+			if errors.Is(errs[i], context.DeadlineExceeded) {
+				t := taskOf(results[i], zone)
+				errs[i] = fmt.Errorf("timed out after %v waiting for task %s on %s", limit, t.ID, t.receiver())
+			}
+		})
+	}
+	waiting.Wait()
+	w.progress.Stop()
+	return errs
 }
 
 // taskWaiter follows several tasks at once, and shows their logs as they come.
@@ -169,7 +239,7 @@ func (w *taskWaiter) await(ctx context.Context, result *params.ActionResult) err
 		for ; seen < len(latest.Log); seen++ {
 			w.show(idOf(latest.Action.Receiver), latest.Log[seen])
 		}
-		if hasEnded(latest.Status) {
+		if hasEnded(latest) {
 			return nil
 		}
 	}

@@ -69,7 +69,10 @@ func followMachine() dependency.Manifold {
 
 func runCommands(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) commandrunner.Config {
-		return commandrunner.Config{Agent: Agent.Need(in), API: APICaller.Need(in).Machine(), Logging: cfg.Logging}
+		return commandrunner.Config{
+			Agent: Agent.Need(in), API: APICaller.Need(in).Machine(), Logging: cfg.Logging,
+			MachineLock: cfg.MachineLock,
+		}
 	}, commandrunner.Run)
 }
 

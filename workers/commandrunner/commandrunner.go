@@ -11,7 +11,9 @@ import (
 
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/agent/machinelock"
 	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/workers/internal/abort"
 	"github.com/plenum-agents/plenum/workers/internal/outage"
 )
 
@@ -27,6 +29,9 @@ type Config struct {
 	Agent   *agent.Agent
 	API     API
 	Logging *loggo.Context
+
+	// MachineLock is held while a command that is not parallel runs. Nil means the lock in the agent's directory.
+	MachineLock *machinelock.Lock
 }
 
 // Run runs the commands one at a time, and each at most once, until ctx ends. Stopping the agent kills the running
@@ -35,6 +40,9 @@ type Config struct {
 // If the engine stops the worker because an input has changed, Run first lets the command finish, and waits for the
 // controller to take its result. Give its manifold a StopTimeout of engine.Forever.
 func Run(ctx context.Context, cfg Config) error {
+	if cfg.MachineLock == nil {
+		cfg.MachineLock = machinelock.New(cfg.Agent.Dir())
+	}
 	for commands, err := range cfg.API.WatchCommands(ctx) {
 		if err != nil {
 			return err
@@ -53,6 +61,15 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func runAndReport(ctx context.Context, cfg Config, command api.Action) error {
+	if !command.Parallel && !command.Started {
+		release, err := cfg.MachineLock.Acquire(ctx, machinelock.Request{
+			Agent: cfg.Agent.Config().Tag.String(), Worker: "command-runner", Comment: "running task " + command.ID,
+		})
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	ctx, cancel := outage.Context(ctx, outage.Grace{})
 	defer cancel()
 	result, err := run(ctx, cfg, command)
@@ -77,13 +94,16 @@ func run(ctx context.Context, cfg Config, command api.Action) (api.ActionResult,
 	if err := cfg.API.StartCommand(ctx, command.ID); err != nil {
 		return api.ActionResult{}, err
 	}
-	running := ctx
+	running, stop := abort.Context(ctx, func(ctx context.Context) error { return awaitAbort(ctx, cfg, command.ID) })
+	defer stop()
 	if command.Timeout > 0 {
 		var cancel context.CancelFunc
-		running, cancel = context.WithTimeout(ctx, command.Timeout)
+		running, cancel = context.WithTimeout(running, command.Timeout)
 		defer cancel()
 	}
 	switch ran, err := hook.Exec(running, cfg.Logging, cfg.Agent.Dir(), command.Command); {
+	case err != nil && errors.Is(context.Cause(running), abort.ErrRequested):
+		return failed(abort.ErrRequested.Error())
 	case errors.Is(err, context.DeadlineExceeded):
 		return failed(fmt.Sprintf("the command timed out after %v", command.Timeout))
 	case err != nil:
@@ -91,4 +111,22 @@ func run(ctx context.Context, cfg Config, command api.Action) (api.ActionResult,
 	default:
 		return api.ActionResult{ID: command.ID, Output: ran.Output(nil)}, nil
 	}
+}
+
+// awaitAbort returns nil once the user has cancelled a running command. It outlasts an outage, as the command does.
+func awaitAbort(ctx context.Context, cfg Config, id string) error {
+	await := func(controller API) error {
+		for commands, err := range controller.WatchCommands(ctx) {
+			if err != nil || abort.Requested(commands, id) {
+				return err
+			}
+		}
+		return context.Canceled
+	}
+	if err := await(cfg.API); !errors.Is(err, api.ErrConnectionLost) {
+		return err
+	}
+	link := outage.NewLink(cfg.Agent, nil)
+	defer link.Close()
+	return link.Do(ctx, func(conn *api.Conn) error { return await(conn.Machine()) })
 }

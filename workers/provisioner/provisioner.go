@@ -112,6 +112,7 @@ func (p *provisioner) pass(ctx context.Context) error {
 		return err
 	}
 	instances, listErr := p.listInstances(ctx, cloud)
+	maps.DeleteFunc(instances, func(machine string, _ []provider.Instance) bool { return isKept(machines, machine) })
 	w := reconciler{
 		provisioner: p, cloud: cloud, model: machines.Model,
 		listed: instances, claims: newClaims(machines.List, instances),
@@ -137,6 +138,12 @@ func (p *provisioner) pass(ctx context.Context) error {
 	}
 	p.handled = &machines.Revision
 	return p.API.SetHandled(ctx, api.Handled{By: api.ByProvisioner, Revision: machines.Revision})
+}
+
+// isKept reports whether a machine is dead or gone, and has left its instance to the user.
+func isKept(machines api.Machines, id string) bool {
+	inUse := func(m api.MachineInstance) bool { return m.ID == id && m.Life != api.Dead }
+	return slices.Contains(machines.Kept, id) && !slices.ContainsFunc(machines.List, inUse)
 }
 
 // listInstances returns the cloud's instances by machine. On an error it returns none, never a partial list.

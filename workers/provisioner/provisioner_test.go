@@ -37,6 +37,7 @@ type world struct {
 	passwords map[string]string // by machine
 	failures  map[string]string // by machine
 	handled   api.Revision
+	kept      []string
 }
 
 const modelUUID = "0d5c2e4e-6a53-4f0b-8f36-3f0c5d0a7b11"
@@ -73,6 +74,7 @@ func (w *world) WatchMachines(ctx context.Context) iter.Seq2[api.Machines, error
 
 func (w *world) Machines(context.Context) (all api.Machines, err error) {
 	err = w.step("read", func() { all = api.Machines{Revision: 7, List: slices.Collect(maps.Values(w.machines))} })
+	all.Kept = w.kept
 	return all, err
 }
 
@@ -166,6 +168,19 @@ func TestOnlyDeadMachinesAndOwnStraysAreStopped(t *testing.T) {
 		workertest.Want(t, "kept", w.machines["0"].Instance.ID, "old-0")
 		workertest.Want(t, "host", w.machines["4"], host)
 		workertest.Want(t, "handled", w.handled, 7)
+	})
+}
+
+func TestKeptInstancesOutliveTheirMachines(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(provisioned("0", api.Dying), provisioned("1", api.Dead), provisioned("2", api.Dead))
+		w.kept = []string{"0", "1"}
+		w.run(t)
+		workertest.Want(t, "the dying machine", w.machines["0"], provisioned("0", api.Dying))
+		w.set(provisioned("0", api.Dead))
+		pass(time.Hour)
+		workertest.Want(t, "instances", w.running(), []string{"0", "1"})
+		workertest.Want(t, "machines", len(w.machines), 0)
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
+	"github.com/plenum-agents/plenum/workers/internal/abort"
+	"github.com/plenum-agents/plenum/workers/internal/outage"
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
 
@@ -24,14 +26,17 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 	if err := u.makeStorage(op.Hook, remote); err != nil {
 		return err
 	}
-	if err := u.API.StartAction(ctx, op.Action.ID); err != nil {
+	if err := u.API.StartAction(ctx, op.Action.ID); errors.Is(err, api.ErrNotFound) {
+		return nil // the user has just cancelled it
+	} else if err != nil {
 		return err
 	}
 	ctx, cancel := u.withGrace(ctx)
 	defer cancel()
-	running := ctx
+	running, stop := abort.Context(ctx, func(ctx context.Context) error { return u.awaitAbort(ctx, op.Action.ID) })
+	defer stop()
 	if op.Action.Timeout > 0 {
-		running, cancel = context.WithTimeout(ctx, op.Action.Timeout)
+		running, cancel = context.WithTimeout(running, op.Action.Timeout)
 		defer cancel()
 	}
 
@@ -42,6 +47,8 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 	toolCtx := u.newToolContext(op, remote)
 	ran, err := u.runJob(running, job, toolCtx, u.actionFailureCommit(op, interruptedMessage))
 	switch {
+	case err != nil && errors.Is(context.Cause(running), abort.ErrRequested):
+		return u.commitDurably(ctx, u.actionFailureCommit(op, abort.ErrRequested.Error()))
 	case errors.Is(err, context.DeadlineExceeded):
 		return u.commitDurably(ctx, u.actionFailureCommit(op, fmt.Sprintf("it timed out after %v", op.Action.Timeout)))
 	case ctx.Err() != nil && err != nil:
@@ -51,6 +58,23 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 	}
 	u.metrics.observe("action", ran, time.Since(began))
 	return u.commitAction(ctx, op, ran, toolCtx)
+}
+
+// awaitAbort returns nil once the user has cancelled a running action. It outlasts an outage, as the action does.
+func (u *uniter) awaitAbort(ctx context.Context, id string) error {
+	link := outage.NewLink(u.Agent, u.API.Conn)
+	defer link.Close()
+	return link.Do(ctx, func(conn *api.Conn) error {
+		for _, err := range conn.Unit().Watch(ctx) {
+			if err != nil {
+				return err
+			}
+			if remote, err := conn.Unit().Read(ctx); err != nil || abort.Requested(remote.Actions, id) {
+				return err
+			}
+		}
+		return context.Canceled
+	})
 }
 
 func (u *uniter) commitAction(ctx context.Context, op plan.Op, ran hook.Result, toolCtx *tools.Context) error {

@@ -12,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	disk "github.com/plenum-agents/plenum/internal/base/files"
-	"github.com/plenum-agents/plenum/internal/host/remote"
 )
 
 // unknownKeys are the keys that other clients wrote. They are written back unchanged.
@@ -26,16 +25,12 @@ type file[Record any] struct {
 }
 
 type controllerRecord struct {
-	UUID         string      `yaml:"uuid"`
-	Addresses    []string    `yaml:"api-endpoints,flow"`
-	CACert       string      `yaml:"ca-cert"`
-	Cloud        string      `yaml:"cloud,omitempty"`
-	LocalDir     string      `yaml:"local-dir,omitempty"`
-	LXDDir       string      `yaml:"lxd-dir,omitempty"`
-	Host         remote.SSH  `yaml:"ssh,omitempty"`
-	Nodes        []Node      `yaml:"nodes,omitempty"`
-	LocalAddress string      `yaml:"local-address,omitempty"`
-	Rest         unknownKeys `yaml:",inline"`
+	UUID      string   `yaml:"uuid"`
+	Addresses []string `yaml:"api-endpoints,flow"`
+	CACert    string   `yaml:"ca-cert"`
+	Cloud     string   `yaml:"cloud,omitempty"`
+	ownKeys   `yaml:",inline"`
+	Rest      unknownKeys `yaml:",inline"`
 }
 
 type accountRecord struct {
@@ -71,6 +66,7 @@ func (h Home) read() (f files, err error) {
 		f.accounts.read(h.path("accounts.yaml")),
 		f.models.read(h.path("models.yaml")),
 	)
+	h.restoreOwnKeys(f.controllers.ByName)
 	return f, err
 }
 
@@ -92,7 +88,10 @@ func (h Home) update(edit func(*files) error) error {
 	if err := edit(&f); err != nil {
 		return err
 	}
-	err = errors.Join(f.accounts.write(h.path("accounts.yaml")), f.models.write(h.path("models.yaml")))
+	err = errors.Join(
+		f.accounts.write(h.path("accounts.yaml")), f.models.write(h.path("models.yaml")),
+		h.copyOwnKeys(f.controllers.ByName),
+	)
 	if err != nil {
 		return err
 	}

@@ -174,7 +174,9 @@ func (h Home) Reserve(c Controller) error {
 		if len(h.NodesOnDisk(c.Name)) > 0 {
 			return fmt.Errorf("controller %q already exists; %s", c.Name, lostAdvice(c.Name))
 		}
-		f.controllers.ByName[c.Name] = controllerRecord{Cloud: c.Cloud, LocalDir: c.LocalDir, Host: c.Host}
+		f.controllers.ByName[c.Name] = controllerRecord{
+			Cloud: c.Cloud, ownKeys: ownKeys{LocalDir: c.LocalDir, Host: c.Host},
+		}
 		f.accounts.ByName[c.Name] = accountRecord{User: c.User, Password: c.Password}
 		delete(f.models.ByName, c.Name)
 		return nil

@@ -72,6 +72,8 @@ current-controller: c
         type: iaas
     current-model: admin/default
 `,
+		"plenum-controllers.yaml": "controllers:\n  c-1:\n    local-dir: /machines\n",
+
 		"cookies":        "",
 		"cookies/c.json": "[]\n",
 

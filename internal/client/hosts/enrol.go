@@ -74,7 +74,7 @@ func Enrol(ctx context.Context, s *client.Session, target, key string) (string, 
 	if err := installMachine(ctx, s, id, record); err != nil {
 		undoCtx := context.WithoutCancel(ctx)
 		args := params.DestroyMachinesArgs{Tags: []string{names.NewMachineTag(id).String()}, Force: true}
-		destroyErr := client.Change(undoCtx, s, params.DestroyMachines, args)
+		destroyErr := client.Change(undoCtx, s, params.OutcomesOnly(params.DestroyMachines), args)
 		releaseErr := ReleaseRemoved(undoCtx, s, map[string]home.Host{id: record})
 		return "", errors.Join(fmt.Errorf("cannot enrol %s: %w", host, err), destroyErr, releaseErr)
 	}

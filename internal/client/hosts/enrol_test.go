@@ -25,9 +25,9 @@ func (f fixture) serveMachine() *atomic.Bool {
 		exists.Store(true)
 		return params.AddedMachines{Machines: []params.AddedMachine{{ID: "7"}}}, nil
 	})
-	clienttest.Handle(f.fake, params.DestroyMachines, func(params.DestroyMachinesArgs) (params.Outcomes, error) {
+	clienttest.Handle(f.fake, params.DestroyMachines, func(params.DestroyMachinesArgs) (params.Removals, error) {
 		exists.Store(false)
-		return params.Outcomes{}, nil
+		return params.Removals{}, nil
 	})
 	clienttest.Handle(f.fake, params.GetFullStatus, func(rpc.None) (status params.FullStatus, _ error) {
 		if exists.Load() {

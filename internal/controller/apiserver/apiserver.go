@@ -148,6 +148,7 @@ func (s *server) addRoutes(mux router) {
 	mux.Handle("GET /api", http.HandlerFunc(s.serveRPC))
 	mux.Handle("GET /model/{model}/api", http.HandlerFunc(s.serveRPC))
 	mux.Handle("POST /model/{model}/charms", s.forUser(s.uploadCharm))
+	mux.Handle("PUT /{model}/charms/{object}", withModelTag(s.forUser(s.putCharm)))
 	mux.Handle("PUT /model/{model}/applications/{application}/resources/{name}", s.forUser(s.uploadResource))
 	mux.Handle("GET /model/{model}/log", s.forUser(s.streamLog))
 	mux.Handle("GET /model/{model}/blobs/{sha256}", s.forUserOrAgent(s.downloadBlob))
@@ -171,7 +172,7 @@ func (s *server) login(
 	if err := s.backend.CheckUpgraded(); err != nil && tag.Kind() != names.UserTagKind {
 		return nil, err
 	}
-	session := &facade.Session{Backend: s.backend, Tag: tag}
+	session := &facade.Session{Backend: s.backend, Tag: tag, GoClient: credentials.BakeryVersion > 0}
 	if modelUUID != "" {
 		find := s.State.ModelToVisit
 		if tag.Kind() == names.ControllerAgentTagKind {

@@ -50,7 +50,7 @@ func TestRemovalsObeyOrRefuseTheirArguments(t *testing.T) {
 		{unit, `{"units": [{"unit-tag": "unit-app-0", "dry-run": true}]}`, nil},
 		{machine, `{"machine-tags": ["machine-0"], "dry-run": true, "force": true}`, nil},
 		{machine, `{"machine-tags": ["machine-0"], "dry-run": true}`, rpc.NotValid}, // it has a unit
-		{machine, `{"machine-tags": ["machine-0"], "keep": true, "force": true}`, rpc.NotSupported},
+		{machine, `{"machine-tags": ["machine-0"], "keep": true, "force": true, "dry-run": true}`, nil},
 	} {
 		if err := callWithJSON(t, user, test.method, test.request); !errors.Is(err, test.want) {
 			t.Errorf("%v %s: got %v, want %v", test.method, test.request, err, test.want)

@@ -2,18 +2,14 @@ package apiserver
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"time"
 
 	"github.com/juju/names/v4"
 
-	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
@@ -70,32 +66,6 @@ func statusOf(err error) int {
 	default:
 		return http.StatusBadRequest
 	}
-}
-
-func (s *server) uploadCharm(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
-	var c *charm.Charm
-	body := limitedBody(w, r, charm.MaxArchiveSize)
-	sum, err := s.Node.PutBlob(r.Context(), body, func(archive io.ReaderAt, size int64) (err error) {
-		if c, err = charm.ReadArchive(archive, size); err != nil {
-			return &rpc.Error{Code: rpc.NotValid, Message: err.Error()}
-		}
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("cannot store the charm: %w", err)
-	}
-	key := r.Header.Get(rpc.OnceHeader)
-	if key != "" {
-		key += " " + sum
-	}
-	uploaded, err := state.ChangeOnce(r.Context(), session.Model, key, func(t *state.Txn) (params.CharmUpload, error) {
-		return params.CharmUpload{URL: t.AddCharm(c, sum)}, nil
-	})
-	if err != nil {
-		return err
-	}
-	writeJSON(w, uploaded)
-	return nil
 }
 
 func (s *server) downloadBlob(w http.ResponseWriter, r *http.Request, session *facade.Session) error {

@@ -47,6 +47,13 @@ var access = []struct{ who, facade, what string }{
 	{"model", "Undertaker", "Dismantle FailTeardown RemoveModel Teardown WatchTeardown"},
 
 	{"user", "Action", "Actions ApplicationsCharmsActions EnqueueOperation FindActionTagsByPrefix Run"},
+	{"user", "Action", "Cancel ListOperations Operations RunOnAllMachines WatchActionsProgress"},
+	{"user", "StringsWatcher", "Next Stop"},
+	{"user", "Plenum", "Features"},
+	{"user", "Application", "CharmConfig"},
+	{"user", "ApplicationOffers", "ApplicationOffers FindApplicationOffers"},
+	{"user", "ModelConfig", "Sequences"},
+	{"user", "Spaces", "ListSpaces"},
 	{"user", "AllWatcher", "Next Stop"},
 	{"user", "Annotations", "Get Set"},
 	{"user", "Application", `AddRelation AddUnits Consume Deploy DestroyApplication DestroyConsumedApplications
@@ -77,6 +84,7 @@ var access = []struct{ who, facade, what string }{
 		/model/{model}/binaries/{version}/{arch}/{program}`},
 	{"model", "GET", "/model/{model}/migration/log"},
 	{"user", "GET", "/backup /model/{model}/log"},
+	{"user", "PUT", "/{model}/charms/{object}"},
 	{"user", "POST", "/binaries /model/{model}/charms"},
 	{
 		"user", "PUT",

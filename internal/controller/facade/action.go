@@ -18,7 +18,11 @@ import (
 func addAction(t table) {
 	handle(t, params.EnqueueOperation, modelUser, runActions)
 	userWrite(t, params.Exec, enqueueCommand)
+	userWrite(t, params.ExecOnMachines, enqueueOnAllMachines)
 	userRead(t, params.GetActions, getActions)
+	handle(t, params.CancelActions, modelUser, cancelActions)
+	userRead(t, params.ListOperations, state.View.ListOperations)
+	userRead(t, params.GetOperations, getOperations)
 	handle(t, params.AwaitAction, modelUser, awaitAction)
 }
 
@@ -28,6 +32,24 @@ func getActions(v state.View, args params.Entities) (params.Results[params.Actio
 		result.Outcome = params.OutcomeOf(err)
 		return result
 	}), nil
+}
+
+func cancelActions(ctx context.Context, s *Session, args params.Entities) (params.Results[params.ActionResult], error) {
+	return resultsOf(args.Entities, func(entity params.Entity) params.ActionResult {
+		result, err := writeWithResult(ctx, s, func(t *state.Txn) (params.ActionResult, error) {
+			if err := t.CancelAction(actionID(entity.Tag)); err != nil {
+				return params.ActionResult{}, err
+			}
+			return t.Action(actionID(entity.Tag))
+		})
+		result.Outcome = params.OutcomeOf(err)
+		return result
+	}), nil
+}
+
+func getOperations(v state.View, args params.Entities) (params.OperationResults, error) {
+	ids := resultsOf(args.Entities, func(e params.Entity) string { return strings.TrimPrefix(e.Tag, "operation-") })
+	return v.Operations(ids.Results), nil
 }
 
 func runActions(ctx context.Context, s *Session, args params.Actions) (params.Operation, error) {
@@ -45,12 +67,14 @@ func enqueueOperation[I any](t *state.Txn, items []I, enqueue func(I) (string, e
 	if len(items) == 0 {
 		return params.Operation{}, fmt.Errorf("%w: there are no units to run on", rpc.BadRequest)
 	}
-	op := params.Operation{Tag: "operation-" + t.NewOperation()}
+	operation := t.NewOperation()
+	op := params.Operation{Tag: "operation-" + operation}
 	for _, item := range items {
 		id, err := enqueue(item)
 		if err != nil {
 			return op, err
 		}
+		t.AddToOperation(operation, id)
 		queued, err := t.Action(id)
 		if err != nil {
 			return op, err
@@ -69,8 +93,23 @@ func enqueueActions(t *state.Txn, args params.Actions) (params.Operation, error)
 		if err != nil {
 			return "", err
 		}
-		return t.EnqueueAction(unit, a.Name, a.Parameters)
+		id, err := t.EnqueueAction(unit, a.Name, a.Parameters)
+		if err == nil && a.ExecutionGroup != "" {
+			t.SetParallel(id, false)
+		}
+		return id, err
 	})
+}
+
+func enqueueOnAllMachines(t *state.Txn, args params.ExecArgs) (params.Operation, error) {
+	if len(args.Units)+len(args.Applications)+len(args.Machines) > 0 {
+		return params.Operation{}, fmt.Errorf("%w: a command for all machines cannot name where to run", rpc.BadRequest)
+	}
+	args.Machines = t.LiveMachines()
+	if len(args.Machines) == 0 {
+		return params.Operation{}, fmt.Errorf("%w: there are no machines to run on", rpc.BadRequest)
+	}
+	return enqueueCommand(t, args)
 }
 
 func enqueueCommand(t *state.Txn, args params.ExecArgs) (params.Operation, error) {
@@ -97,9 +136,16 @@ func enqueueCommand(t *state.Txn, args params.ExecArgs) (params.Operation, error
 	if 0 < args.Timeout && args.Timeout < 100*time.Microsecond { // python-libjuju sends seconds for an application
 		args.Timeout *= time.Second
 	}
+	if args.ExecutionGroup != "" {
+		args.Parallel = new(false)
+	}
 	slices.Sort(receivers)
 	return enqueueOperation(t, slices.Compact(receivers), func(receiver string) (string, error) {
-		return t.EnqueueCommand(receiver, args.Commands, args.Timeout)
+		id, err := t.EnqueueCommand(receiver, args.Commands, args.Timeout)
+		if err == nil && args.Parallel != nil {
+			t.SetParallel(id, *args.Parallel)
+		}
+		return id, err
 	})
 }
 

@@ -112,6 +112,8 @@ type watcher struct {
 	mu        sync.Mutex // guards the fields below, and is held for a whole Next call
 	sent      snapshot
 	restUntil time.Time
+
+	taskLog params.AwaitActionArgs // for a watcher of a task's log, which needs none of the other fields
 }
 
 // snapshot is a model at one moment.

@@ -19,15 +19,19 @@ func addApplication(t table) {
 	userWriteEach(t, params.Deploy, func(a params.DeployArgs) []params.DeployArg { return a.Applications }, deploy)
 	userWriteEach(t, params.SetConfigs, configChanges, changeConfig)
 	userWriteEach(t, params.UnsetConfigs, configChanges, changeConfig)
-	userWriteEach(t, params.DestroyUnit,
-		func(a params.DestroyUnitArgs) []params.DestroyUnitArg { return a.Units }, destroyUnit)
-	userWriteEach(t, params.DestroyApplication, applicationsToDestroy, destroyApplication)
+	userRemoveEach(t, params.DestroyUnit, func(a params.DestroyUnitArgs) []params.DestroyUnitArg { return a.Units },
+		func(a params.DestroyUnitArg) string { return a.Tag }, destroyUnit)
+	userRemoveEach(t, params.DestroyApplication, applicationsToDestroy,
+		func(a params.DestroyApplicationArg) string { return a.Tag }, destroyApplication)
 	userWrite(t, params.AddUnits, addUnits)
 	userWrite(t, params.SetCharm, setCharm)
 	userWrite(t, params.AddRelation, func(t *state.Txn, a params.RelationArgs) (params.RelationEndpoints, error) {
 		return t.AddRelation(a.Endpoints, a.Via...)
 	})
 	userWrite(t, params.DestroyRelation, func(t *state.Txn, a params.RelationArgs) (rpc.None, error) {
+		if len(a.Endpoints) == 0 && a.ID != nil {
+			return rpc.None{}, t.DestroyRelationWithID(*a.ID, a.Force)
+		}
 		return rpc.None{}, t.DestroyRelation(a.Endpoints, a.Force)
 	})
 	handle(t, params.ResolveUnitErrors, modelUser, resolve)

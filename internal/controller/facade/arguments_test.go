@@ -52,8 +52,8 @@ func TestUndecodedArguments(t *testing.T) {
 		method           rpc.Name
 		request, refused string
 	}{
-		{machines, `{"keep": true}`, "keep"},
-		{machines, `{"keep": false, "FORCE": true}`, ""},
+		{machines, `{"retain": true}`, "retain"},
+		{machines, `{"retain": false, "FORCE": true}`, ""},
 		{machines, `{"force": true, "max-wait": 60000000000}`, "max-wait"},
 		{machines, `{"force": true, "max-wait": 60}`, ""},
 		{machines, `{"max-wait": 60000000000}`, ""},

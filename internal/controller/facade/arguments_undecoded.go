@@ -34,6 +34,7 @@ var undecoded = map[rpc.Name]rules{
 
 	rpc.Name(params.GetApplication): {"branch": mainBranch},
 	rpc.Name(params.GetCharmOrigin): {"branch": mainBranch},
+	rpc.Name(params.GetCharmConfig): {"args.branch": mainBranch},
 	rpc.Name(params.SetConfigs):     {"Args.generation": mainBranch},
 	rpc.Name(params.UnsetConfigs):   {"Args.branch": mainBranch},
 	rpc.Name(params.Scale):          {"applications.force": anyValue}, // it only lifts a check
@@ -47,12 +48,8 @@ var undecoded = map[rpc.Name]rules{
 	rpc.Name(params.DestroyRelation): {"max-wait": noWaitIfForced},
 	rpc.Name(params.DestroyMachines): {"max-wait": noWaitIfForced},
 
-	// A unit or a machine runs one action at a time, which satisfies every execution group.
-	rpc.Name(params.Exec): {"execution-group": anyValue},
-	rpc.Name(params.EnqueueOperation): {
-		"actions.execution-group": anyValue,
-		"actions.parallel":        noValue, // not even false can override the charm's actions.yaml
-	},
+	// Not even false can override the charm's actions.yaml.
+	rpc.Name(params.EnqueueOperation): {"actions.parallel": noValue},
 
 	// An agent proves who it is with a password, and needs no nonce.
 	rpc.Name(params.AddMachines): {
@@ -70,6 +67,8 @@ var undecoded = map[rpc.Name]rules{
 	rpc.Name(params.ListModels):        {"all": anyValue, "user-tag": adminTag},
 	rpc.Name(params.AddOffers):         {"Offers.owner-tag": adminTag},
 	rpc.Name(params.ListOffers):        {"Filters.owner-name": oneOf("admin")},
+	rpc.Name(params.FindOffers):        {"Filters.owner-name": oneOf("admin")},
+	rpc.Name(params.GetOffers):         {"bakery-version": anyValue},
 	rpc.Name(params.GetConsumeDetails): {"user-tag": adminTag, "offer-urls.bakery-version": anyValue},
 
 	// These only describe the offer, or the content.

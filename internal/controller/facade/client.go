@@ -18,6 +18,12 @@ func addClient(t table) {
 	handle(t, params.GetFilteredStatus, modelUser, fullStatus)
 	userRead(t, params.StatusHistory, statusHistory)
 	handle(t, params.Wait, modelUser, wait)
+	handle(t, params.ListFeatures, modelUser, features)
+}
+
+func features(context.Context, *Session, rpc.None) (params.Results[params.Feature], error) {
+	obeyed := []params.Feature{params.FeatureDryRun, params.FeatureKeepInstance, params.FeatureTaskLocking}
+	return params.Results[params.Feature]{Results: obeyed}, nil
 }
 
 func ping(context.Context, *Session, rpc.None) (rpc.None, error) { return rpc.None{}, nil }

@@ -40,7 +40,11 @@ type Session struct {
 	Model *state.Model     // nil on the controller's own socket
 	User  *state.UserLogin // nil unless the caller is the user
 
+	// GoClient marks Juju's Go client, for the few replies that cannot suit both it and python-libjuju.
+	GoClient bool
+
 	watchers    watchers
+	logWatchers watchers // of the logs of tasks
 	invitations invitations
 	pausedWait  pausedWait
 }
@@ -102,7 +106,7 @@ var methods = func() table {
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
 		addMachineManager, addModelManager, addUndertaker,
 		addUpgrades,
-		addAllWatcher, addLibjuju, addBundle,
+		addAllWatcher, addTaskLogWatcher, addLibjuju, addBundle, addPlanning,
 		addMigration, addArrivals,
 		addNodes, addCredentials,
 		addExtensions,

@@ -3,6 +3,7 @@ package facade
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/juju/names/v4"
@@ -26,8 +27,7 @@ func addLibjuju(t table) {
 	userRead(t, params.FindActions, findActions)
 	userWriteEach(t, params.Scale, func(args params.ScaleArgs) []params.ScaleArg { return args.Applications }, scale)
 	userRead(t, params.GetAnnotations, getAnnotations)
-	userWriteEach(t, params.SetAnnotations,
-		func(args params.AnnotationsArgs) []params.Annotations { return args.Annotations }, annotate)
+	handle(t, params.SetAnnotations, modelUser, setAnnotations)
 	handle(t, params.ResolveCharms, modelUser, refuseCharmhub)
 }
 
@@ -115,6 +115,13 @@ func getAnnotations(v state.View, args params.Entities) (params.Results[params.A
 		result.Tag, result.Outcome = entity.Tag, params.OutcomeOf(err)
 		return result
 	}), nil
+}
+
+// setAnnotations replies with an item only for each failure. Juju's Go client takes every item for an error.
+func setAnnotations(ctx context.Context, s *Session, args params.AnnotationsArgs) (params.Outcomes, error) {
+	outcomes := writeEach(ctx, s, args.Annotations, annotate)
+	outcomes.Results = slices.DeleteFunc(outcomes.Results, func(o params.Outcome) bool { return o.Error == nil })
+	return outcomes, nil
 }
 
 func annotate(t *state.Txn, arg params.Annotations) error {

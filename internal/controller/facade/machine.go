@@ -88,10 +88,21 @@ func writeEachMachine(
 	})
 }
 
-func destroyMachines(ctx context.Context, s *Session, args params.DestroyMachinesArgs) (params.Outcomes, error) {
-	return writeEachMachine(ctx, s, args.Tags, func(t *state.Txn, id string) error {
-		return discardIf(args.DryRun, t.DestroyMachine(id, args.Force))
+func destroyMachines(ctx context.Context, s *Session, args params.DestroyMachinesArgs) (params.Removals, error) {
+	return resultsOf(args.Tags, func(tag string) params.RemovalResult {
+		return removeOne(ctx, s, tag, func(t *state.Txn) error { return destroyMachine(t, tag, args) })
 	}), nil
+}
+
+func destroyMachine(t *state.Txn, text string, args params.DestroyMachinesArgs) error {
+	tag, err := names.ParseMachineTag(text)
+	if err == nil && args.Keep {
+		err = t.KeepInstance(tag.Id())
+	}
+	if err != nil {
+		return err
+	}
+	return discardIf(args.DryRun, t.DestroyMachine(tag.Id(), args.Force))
 }
 
 func retryProvisioning(ctx context.Context, s *Session, args params.RetryProvisioningArgs) (params.Outcomes, error) {

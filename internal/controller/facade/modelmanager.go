@@ -88,6 +88,17 @@ func (s *Session) modelInfo() (params.ModelInfo, error) {
 	return info, err
 }
 
+// modelDetails is modelInfo with the model's users and machines.
+func (s *Session) modelDetails() (params.ModelInfo, error) {
+	info, err := s.modelInfo()
+	if err != nil {
+		return info, err
+	}
+	info.Users = []params.ModelUser{{User: state.Admin, DisplayName: state.Admin, Access: "admin"}}
+	info.Machines, err = state.Read(s.Model, state.View.ModelMachines)
+	return info, err
+}
+
 func createModel(ctx context.Context, s *Session, args params.CreateModelArgs) (info params.ModelInfo, err error) {
 	if args.OwnerTag != "" && args.OwnerTag != s.Tag.String() {
 		return info, fmt.Errorf("user %q %w: there is only %s",
@@ -122,6 +133,7 @@ func listModels(ctx context.Context, s *Session, _ rpc.None) (modelInfos, error)
 	err := eachModel(ctx, s, func(s *Session) error {
 		info, err := s.modelInfo()
 		if err == nil {
+			info.UserAccess = "admin"
 			list.Results = append(list.Results, params.Result[params.ModelInfo]{Result: info})
 		}
 		return err
@@ -133,7 +145,7 @@ func getModels(_ context.Context, s *Session, args params.Entities) (modelInfos,
 	return resultsOf(args.Entities, func(entity params.Entity) (result params.Result[params.ModelInfo]) {
 		m, err := s.modelOf(entity.Tag)
 		if err == nil {
-			result.Result, err = s.forModel(m).modelInfo()
+			result.Result, err = s.forModel(m).modelDetails()
 		}
 		result.Outcome = params.OutcomeOf(err)
 		return result
@@ -179,7 +191,7 @@ func destroyController(ctx context.Context, s *Session, args params.DestroyContr
 	if err != nil {
 		return none, err
 	}
-	arg := params.DestroyModelArg{DestroyStorage: true, Force: args.Force, MaxWait: args.MaxWait}
+	arg := params.DestroyModelArg{DestroyStorage: true, Force: args.Force, MaxWait: args.MaxWait, Timeout: args.Timeout}
 	err = eachModel(ctx, s, func(s *Session) error {
 		return s.Model.Change(ctx, func(t *state.Txn) error { return t.DestroyModel(arg) })
 	})

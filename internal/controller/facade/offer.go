@@ -15,6 +15,8 @@ import (
 func addOffers(t table) {
 	handle(t, params.AddOffers, controllerUser, createOffers)
 	handle(t, params.ListOffers, controllerUser, listOffers)
+	handle(t, params.FindOffers, controllerUser, findOffers)
+	handle(t, params.GetOffers, controllerUser, getOffers)
 	handle(t, params.DestroyOffers, controllerUser, destroyOffers)
 	handle(t, params.GetConsumeDetails, controllerUser, consumeDetails)
 
@@ -42,43 +44,6 @@ func createOffer(ctx context.Context, s *Session, arg params.OfferArg) error {
 		return err
 	}
 	return m.Change(ctx, func(t *state.Txn) error { return t.AddOffer(arg.Name, arg.Application, endpoints) })
-}
-
-func listOffers(ctx context.Context, s *Session, args params.OfferFilters) (params.Results[params.Offer], error) {
-	list := params.Results[params.Offer]{Results: []params.Offer{}}
-	if len(args.Filters) == 0 {
-		args.Filters = []params.OfferFilter{{}}
-	}
-	models, err := s.State.Models(ctx)
-	if err != nil {
-		return list, err
-	}
-	for _, filter := range args.Filters {
-		named := func(m params.ModelSummary) bool { return m.Name == filter.Model }
-		if filter.Model != "" && !slices.ContainsFunc(models, named) {
-			return list, fmt.Errorf("model %q %w", filter.Model, rpc.NotFound)
-		}
-	}
-	allows := func(wanted, value string) bool { return wanted == "" || wanted == value }
-	for _, summary := range models {
-		m, err := s.State.Model(summary.UUID)
-		if err != nil {
-			continue // the model has just been removed
-		}
-		offers, err := state.Read(m, func(v state.View) ([]params.Offer, error) { return v.Offers(), nil })
-		if err != nil {
-			return list, err
-		}
-		for _, offer := range offers {
-			if slices.ContainsFunc(args.Filters, func(f params.OfferFilter) bool {
-				return allows(f.Model, summary.Name) && allows(f.Name, offer.Name) &&
-					allows(f.Application, offer.Application)
-			}) {
-				list.Results = append(list.Results, offer)
-			}
-		}
-	}
-	return list, nil
 }
 
 // changeOffer makes a change to the model that an offer's URL names.

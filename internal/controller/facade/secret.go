@@ -3,23 +3,21 @@ package facade
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/agentrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
+	"github.com/plenum-agents/plenum/internal/wire/rpc"
+	"github.com/plenum-agents/plenum/internal/wire/secret"
 )
 
 func addSecrets(t table) {
 	handle(t, params.CreateSecrets, modelUser, createSecrets)
 	userWriteEach(t, params.UpdateSecrets, secretArgs, (*state.Txn).UpdateSecret)
 	userWriteEach(t, params.RemoveSecrets, secretArgs, (*state.Txn).RemoveSecret)
-	single := func(arg params.SecretAccessArg) []params.SecretAccessArg { return []params.SecretAccessArg{arg} }
-	userWriteEach(t, params.GrantSecret, single, func(t *state.Txn, arg params.SecretAccessArg) error {
-		return t.SetSecretAccess(arg, true)
-	})
-	userWriteEach(t, params.RevokeSecret, single, func(t *state.Txn, arg params.SecretAccessArg) error {
-		return t.SetSecretAccess(arg, false)
-	})
+	handle(t, params.GrantSecret, modelUser, setSecretAccess(true))
+	handle(t, params.RevokeSecret, modelUser, setSecretAccess(false))
 	handle(t, params.ListSecrets, modelUser, listSecrets)
 
 	agentRead(t, agentrpc.UnitSecrets, unitAgent, state.View.Secrets)
@@ -29,8 +27,27 @@ func addSecrets(t table) {
 
 func secretArgs[T any](args params.SecretArgs[T]) []T { return args.Args }
 
+// setSecretAccess changes the access of all the applications at once. python-libjuju wants one result for them all, and
+// Juju's Go client wants one for each.
+func setSecretAccess(granted bool) handler[params.SecretAccessArg, params.Outcomes] {
+	return func(ctx context.Context, s *Session, arg params.SecretAccessArg) (params.Outcomes, error) {
+		edit := func(t *state.Txn, arg params.SecretAccessArg) error { return t.SetSecretAccess(arg, granted) }
+		outcomes := writeEach(ctx, s, []params.SecretAccessArg{arg}, edit)
+		if s.GoClient && len(arg.Applications) > 1 {
+			outcomes.Results = slices.Repeat(outcomes.Results, len(arg.Applications))
+		}
+		return outcomes, nil
+	}
+}
+
 func listSecrets(_ context.Context, s *Session, args params.ListSecretsArgs) (params.Results[params.Secret], error) {
 	listed, err := s.Model.ListSecrets(args)
+	for _, found := range listed {
+		if s.GoClient && !secret.ParsesInJuju(found.URI) { // it would panic
+			return params.Results[params.Secret]{}, fmt.Errorf("showing %s to this client is %w, because it cannot "+
+				"parse an ID that release 0.1.0 made; use the plenum command", found.URI, rpc.NotSupported)
+		}
+	}
 	return params.Results[params.Secret]{Results: listed}, err
 }
 

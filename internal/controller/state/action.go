@@ -40,13 +40,13 @@ type actionDoc struct {
 	Lines    int               `json:"lines,omitempty"` // the number of lines in the action's log
 	Result   *api.ActionResult `json:"result,omitempty"`
 
+	Operation string `json:"operation,omitempty"` // empty in release 0.1.0; see operationOf
+	Cancelled bool   `json:"cancelled,omitempty"` // before it started
+
 	Enqueued  time.Time `json:"enqueued"`
 	StartedAt time.Time `json:"started-at,omitzero"`
 	Completed time.Time `json:"completed,omitzero"`
 }
-
-// NewOperation returns the ID for a group of actions that are queued together.
-func (t *Txn) NewOperation() string { return strconv.Itoa(t.next("action") + 1) }
 
 // Receiver returns the name of the unit that an action is for. It resolves APP/leader to the current leader.
 func (v View) Receiver(name string) (string, error) {
@@ -109,7 +109,8 @@ func (t *Txn) EnqueueAction(unit, name string, parameters json.RawMessage) (stri
 	if parameters, err = json.Marshal(filled); err != nil {
 		return "", err
 	}
-	return t.enqueue(unit, api.Action{Name: name, Params: parameters, Parallel: defined[name].Parallel})
+	parallel := defined[name].Parallel && defined[name].ExecutionGroup == "" // a group takes turns by the machine lock
+	return t.enqueue(unit, api.Action{Name: name, Params: parameters, Parallel: parallel})
 }
 
 // EnqueueCommand queues a shell command for a unit or a machine, and returns its action's ID.
@@ -117,7 +118,13 @@ func (t *Txn) EnqueueCommand(receiver, command string, timeout time.Duration) (s
 	if strings.TrimSpace(command) == "" {
 		return "", invalid("there is no command to run")
 	}
-	return t.enqueue(receiver, api.Action{Name: execAction, Command: command, Timeout: timeout})
+	action := api.Action{Name: execAction, Command: command, Timeout: timeout, Parallel: !isUnit(receiver)}
+	return t.enqueue(receiver, action)
+}
+
+// SetParallel says whether an action that has just been queued runs without the machine lock.
+func (t *Txn) SetParallel(id string, parallel bool) {
+	actions.Edit(t, id, func(a *actionDoc) { a.Parallel = parallel })
 }
 
 func (t *Txn) enqueue(receiver string, action api.Action) (string, error) {
@@ -248,17 +255,53 @@ func (v View) Action(id string) (params.ActionResult, error) {
 		Action: &params.Action{
 			Tag: "action-" + id, Receiver: receiverTag(a.Receiver).String(), Name: a.Name, Parameters: a.Params,
 		},
-		Status: "pending", Log: slices.Collect(values(actionLog.Under(v, id))), Enqueued: a.Enqueued,
+		Status: a.status(), Log: slices.Collect(values(actionLog.Under(v, id))), Enqueued: a.Enqueued,
 		Started: a.StartedAt, Completed: a.Completed,
 	}
-	if a.Started {
-		shown.Status = "running"
+	if a.Command != "" {
+		shown.Action.Parameters, err = json.Marshal(struct {
+			Command string        `json:"command"`
+			Timeout time.Duration `json:"timeout"`
+		}{a.Command, a.Timeout})
 	}
 	if r := a.Result; r != nil {
-		shown.Status, shown.Message, shown.Output = "completed", r.Message, r.Output
-		if r.Failed {
-			shown.Status = "failed"
-		}
+		shown.Message, shown.Output = r.Message, r.Output
 	}
-	return shown, nil
+	return shown, err
+}
+
+func (a actionDoc) status() string {
+	switch {
+	case a.Cancelled:
+		return params.TaskCancelled
+	case a.Result != nil && !a.Result.Failed: // even if it was about to be aborted
+		return params.TaskCompleted
+	case a.Result != nil && a.Aborting:
+		return params.TaskAborted
+	case a.Result != nil:
+		return params.TaskFailed
+	case a.Aborting:
+		return params.TaskAborting
+	case a.Started:
+		return params.TaskRunning
+	}
+	return params.TaskPending
+}
+
+// CancelAction ends an action that has not started, and has the agent of a running action kill it. It does nothing to
+// an action that has ended.
+func (t *Txn) CancelAction(id string) error {
+	a, err := find(t.View, actions, "action", id)
+	switch {
+	case err != nil, a.Result != nil, a.Aborting:
+	case a.Started:
+		actions.Edit(t, id, func(a *actionDoc) { a.Aborting = true })
+		if isUnit(a.Receiver) {
+			t.stamp(agentScope(a.Receiver))
+		}
+	default:
+		actions.Edit(t, id, func(a *actionDoc) { a.Cancelled = true })
+		t.endAction(a.Receiver, api.ActionResult{ID: id, Failed: true, Message: "it was cancelled before it started"})
+	}
+	return err
 }

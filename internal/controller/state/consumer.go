@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,8 +40,11 @@ func (t *Txn) AddConsumer(name string) (params.OfferDetails, params.Macaroon, er
 		return params.OfferDetails{}, params.Macaroon{}, err
 	}
 	details := t.offerDetails(offer)
+	var signature [32]byte // Juju's Go client drops a macaroon whose signature has another length
+	rand.Read(signature[:])
 	credential := params.Macaroon{
-		Name: remoteName(rand.Text()), Password: rand.Text(), Location: details.URL, Caveats: []struct{}{},
+		Name: remoteName(rand.Text()), Password: hex.EncodeToString(signature[:]), Location: details.URL,
+		Caveats: []struct{}{},
 	}
 	consumers.Put(t, credential.Name, consumerDoc{PasswordHash: HashAgentPassword(credential.Password), Offer: name})
 	links.Put(t, credential.Name, linkDoc{})

@@ -23,17 +23,18 @@
 //	controller    controller.go, auth.go, user.go, nodes.go, lease.go (which node runs a model), backup.go,
 //	              renewal.go (requests for new certificates)
 //	models        models.go, settings.go, teardown.go, annotations.go
-//	machines      machine.go, machine_add.go, enrol.go, instance.go, profile.go, ingress.go
+//	machines      machine.go, machine_add.go, machine_keep.go, enrol.go, instance.go, profile.go, ingress.go
 //	applications  application.go, application_remove.go, scale.go, trust.go, leadership.go
 //	files         charm.go, resource.go, binaries.go, blobs.go
-//	units         unit.go, uniter.go (a hook's commit), action.go, action_prune.go, ports.go, storage.go, metrics.go
+//	units         unit.go, uniter.go (a hook's commit), ports.go, storage.go, metrics.go
+//	actions       action.go, action_prune.go, operation.go
 //	agents        agent.go, status.go, upgrade.go, upgrade_controller.go
 //	relations     relation.go, membership.go (the units in a relation, and their data)
 //	offers        link.go (both ends), offer.go and consumer.go (the offer's end), saas.go (the consumer's end)
 //	secrets       secret.go, secret_unit.go, secret_user.go, secret_events.go
 //	migration     migration.go (the source), export.go, arrival.go (the target)
 //	extensions    extension.go (calls and upgrades), extension_record.go, extension_check.go
-//	for clients   fullstatus.go, entities.go, inspect.go, bundle.go
+//	for clients   fullstatus.go, entities.go, inspect.go, bundle.go, removal_info.go, planning.go
 //
 // Each kind of record is declared in the file for its subject. docs/contributing/checklists.md says how to add one.
 //

@@ -12,8 +12,8 @@ import (
 const (
 	// These mean the same on any controller.
 	copiedKinds = `action action-log agent annotation application charm charm-state consumer counter extension leader
-		leader-settings link machine meter metrics model offer pending-resource progress relation relation-bag
-		relation-member saas secret secret-index stamp status status-history unit`
+		kept-instance leader-settings link machine meter metrics model offer pending-resource progress relation
+		relation-bag relation-member saas secret secret-index stamp status status-history unit`
 	// Export has a case for each of these.
 	specialKinds = `blob migration model-lease receipt secret-content`
 

@@ -19,6 +19,9 @@ func (v View) Machines() (api.Machines, error) {
 			Base: m.Base, Constraints: m.Constraints.ForProvider(), Instance: m.Instance,
 		})
 	}
+	for id := range keptInstances.All(v) {
+		all.Kept = append(all.Kept, id)
+	}
 	return all, nil
 }
 

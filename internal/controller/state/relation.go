@@ -257,6 +257,22 @@ func (t *Txn) DestroyRelation(specs []string, force bool) error {
 	return nil
 }
 
+// DestroyRelationWithID is DestroyRelation for a relation that is named by its ID.
+func (t *Txn) DestroyRelationWithID(id int, force bool) error {
+	r, err := find(t.View, relations, "relation", relationDoc{ID: id}.id())
+	if err != nil {
+		return err
+	}
+	if r.isPeer() {
+		return invalid("cannot remove relation %d: a peer relation goes only with its application", id)
+	}
+	t.destroyRelation(r)
+	if force {
+		t.evict(r)
+	}
+	return nil
+}
+
 func (v View) findRelation(specs []string) (relationDoc, error) {
 	var existing []relationDoc
 	for _, r := range relations.All(v) {

@@ -59,7 +59,8 @@ func (t *Txn) DestroyModel(arg params.DestroyModelArg) error {
 		m.Teardown.Life = api.Dying
 	}
 	if arg.Force {
-		at := t.now.Add(*cmp.Or(arg.MaxWait, new(defaultMaxWait)))
+		wait := cmp.Or(arg.MaxWait, new(defaultMaxWait))
+		at := t.now.Add(min(*wait, *cmp.Or(arg.Timeout, wait)))
 		if m.Teardown.ForceAt.IsZero() || at.Before(m.Teardown.ForceAt) {
 			m.Teardown.ForceAt = at
 		}

@@ -2,12 +2,15 @@ package e2e_test
 
 import (
 	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	clienthome "github.com/plenum-agents/plenum/internal/client/home"
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
 	"github.com/plenum-agents/plenum/internal/dev/testbin"
 )
@@ -36,6 +39,18 @@ func wantBuild(t *testing.T, c *e2etest.Controller, agent, bin string) {
 	}
 }
 
+// wantJujuServerName checks that the controller "a" has the certificate that Juju's Go client needs.
+func wantJujuServerName(t *testing.T, c *e2etest.Controller) {
+	t.Helper()
+	record, err := clienthome.Home(c.Home).Controller("a")
+	must(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(record.CACert))
+	conn, err := tls.Dial("tcp", record.Addresses[0], &tls.Config{RootCAs: roots, ServerName: "juju-apiserver"})
+	must(t, err)
+	conn.Close()
+}
+
 func TestUpgradeFromTheRelease(t *testing.T) {
 	t.Parallel()
 	released, next := releasedPrograms(t), e2etest.WithVersion(t, nextVersion)
@@ -48,8 +63,15 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	// People install the new client first.
 	exerciseModel(t, newClient, "first")
 
+	newClient.Refuse("too old for --dry-run", "remove-application", "db", "--dry-run") // which it would ignore
+	oldSecret := strings.TrimSpace(newClient.Run("add-secret", "old", "key=value"))
+	newClient.Run("exec", "--machine", "0,1", "true")
+
 	newClient.Run("upgrade-controller")
 	wantBuild(t, newClient, "controller", next)
+	wantJujuServerName(t, newClient)
+	wantText(t, newClient.Run("show-secret", oldSecret, "--reveal"), "key: value")
+	wantText(t, newClient.Run("operations", "--machines", "1"), "juju-exec run on machine-0,machine-1")
 	renewCertificates(t, newClient, newClient.AwaitNodes("0"))
 	changePassword(t, newClient, newClient.AwaitNodes("0"))
 	s.wantWorking()

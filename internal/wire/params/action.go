@@ -12,6 +12,8 @@ var (
 	EnqueueOperation = rpc.Method[Actions, Operation]{Facade: "Action", Version: 7, Method: "EnqueueOperation"}
 	Exec             = rpc.Method[ExecArgs, Operation]{Facade: "Action", Version: 7, Method: "Run"}
 	GetActions       = rpc.Method[Entities, Results[ActionResult]]{Facade: "Action", Version: 7, Method: "Actions"}
+	ExecOnMachines   = rpc.Method[ExecArgs, Operation]{Facade: "Action", Version: 7, Method: "RunOnAllMachines"}
+	CancelActions    = rpc.Method[Entities, Results[ActionResult]]{Facade: "Action", Version: 7, Method: "Cancel"}
 )
 
 // AwaitAction blocks until an action has ended or has logged more messages.
@@ -28,6 +30,9 @@ type Action struct {
 	Receiver   string          `json:"receiver"` // a tag; a request may also say APP/leader
 	Name       string          `json:"name"`
 	Parameters json.RawMessage `json:"parameters,omitempty"`
+
+	// The tasks of one group take turns on their machine, because each takes the machine lock.
+	ExecutionGroup string `json:"execution-group,omitempty"`
 }
 
 // ExecArgs is a shell command to run in the hook context of some units, or on machines.
@@ -37,6 +42,10 @@ type ExecArgs struct {
 	Units        []string      `json:"units,omitempty"` // names, or APP/leader
 	Applications []string      `json:"applications,omitempty"`
 	Machines     []string      `json:"machines,omitempty"`
+
+	// Parallel skips the machine lock. If it is nil, a unit's command takes the lock, and a machine's does not.
+	Parallel       *bool  `json:"parallel,omitempty"`
+	ExecutionGroup string `json:"execution-group,omitempty"` // see Action
 }
 
 // Operation is the actions that one call queued.
@@ -48,7 +57,7 @@ type Operation struct {
 // ActionResult is an action, with its progress or its result.
 type ActionResult struct {
 	Action  *Action `json:"action,omitempty"`
-	Status  string  `json:"status,omitempty"` // pending, running, completed or failed
+	Status  string  `json:"status,omitempty"` // one of TaskStatuses
 	Message string  `json:"message,omitempty"`
 
 	// Output has the results that the action set, return-code, and any stdout and stderr.

@@ -17,8 +17,8 @@ var (
 	UnsetConfigs       = application[ConfigChanges, Outcomes]("UnsetApplicationsConfig")
 	SetCharm           = application[SetCharmArgs, rpc.None]("SetCharm")
 	AddUnits           = application[AddUnitsArgs, UnitNames]("AddUnits")
-	DestroyUnit        = application[DestroyUnitArgs, Outcomes]("DestroyUnit")
-	DestroyApplication = application[DestroyApplicationArgs, Outcomes]("DestroyApplication")
+	DestroyUnit        = application[DestroyUnitArgs, Removals]("DestroyUnit")
+	DestroyApplication = application[DestroyApplicationArgs, Removals]("DestroyApplication")
 	ResolveUnitErrors  = application[ResolveArgs, Outcomes]("ResolveUnitErrors")
 	AddRelation        = application[RelationArgs, RelationEndpoints]("AddRelation")
 	DestroyRelation    = application[RelationArgs, rpc.None]("DestroyRelation")
@@ -170,6 +170,8 @@ type RelationArgs struct {
 	Endpoints []string `json:"endpoints"`
 	Via       []string `json:"via-cidrs,omitempty"` // the source CIDRs of this model's units, as the offer sees them
 	Force     bool     `json:"force,omitempty"`     // remove it without waiting for units to leave
+
+	ID *int `json:"relation-id,omitempty"` // names the relation to remove, if there are no endpoints
 }
 
 // RelationEndpoints are the endpoints of a new relation, by application.

@@ -16,7 +16,7 @@ func machineManager[P, R any](method string) rpc.Method[P, R] {
 // The MachineManager facade.
 var (
 	AddMachines       = machineManager[AddMachinesArgs, AddedMachines]("AddMachines")
-	DestroyMachines   = machineManager[DestroyMachinesArgs, Outcomes]("DestroyMachineWithParams")
+	DestroyMachines   = machineManager[DestroyMachinesArgs, Removals]("DestroyMachineWithParams")
 	RetryProvisioning = machineManager[RetryProvisioningArgs, Outcomes]("RetryProvisioning")
 )
 
@@ -104,6 +104,7 @@ type DestroyMachinesArgs struct {
 	Force bool     `json:"force"`
 
 	DryRun bool `json:"dry-run,omitempty"` // only check that they could be removed
+	Keep   bool `json:"keep,omitempty"`    // leave their instances in the cloud, until the model is destroyed
 }
 
 // RetryProvisioningArgs names machines by tag. With All, it selects every machine that has failed.

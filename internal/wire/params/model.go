@@ -53,6 +53,7 @@ type DestroyControllerArgs struct {
 
 	Force   bool           `json:"force"` // see DestroyModelArg
 	MaxWait *time.Duration `json:"max-wait"`
+	Timeout *time.Duration `json:"model-timeout,omitempty"`
 
 	// ForceAfter, if set, has the controller force a model that has a unit in error, or is still there after this
 	// long. A model whose cloud has failed is not forced.

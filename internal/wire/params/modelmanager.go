@@ -47,9 +47,30 @@ type ModelInfo struct {
 	Status         Status       `json:"status"`
 	Counts         []ModelCount `json:"counts"`
 
+	// The only user is the owner. A list of models has UserAccess, and a single model has Users and Machines.
+	UserAccess string         `json:"user-access,omitempty"`
+	Users      []ModelUser    `json:"users,omitempty"`
+	Machines   []ModelMachine `json:"machines,omitempty"`
+
 	// JujuVersion is the version of Juju's API that Plenum serves. Clients use it to decide what they may call.
 	JujuVersion  string `json:"agent-version"`
 	AgentVersion string `json:"plenum-version"`
+}
+
+// ModelUser is someone with access to a model.
+type ModelUser struct {
+	User        string `json:"user"`
+	DisplayName string `json:"display-name"`
+	Access      string `json:"access"`
+}
+
+// ModelMachine is a machine of a model.
+type ModelMachine struct {
+	ID         string `json:"id"`
+	InstanceID string `json:"instance-id,omitempty"`
+	Hardware   struct {
+		Cores uint64 `json:"cores,omitempty"`
+	} `json:"hardware,omitzero"`
 }
 
 // ModelCount says how many machines or units a model has.
@@ -71,6 +92,9 @@ type DestroyModelArg struct {
 	// With Force, hooks and agents have MaxWait to finish; nil means a minute.
 	Force   bool           `json:"force"`
 	MaxWait *time.Duration `json:"max-wait"`
+
+	// Timeout limits each step of a forced removal. The only step that waits is the one that MaxWait limits.
+	Timeout *time.Duration `json:"timeout,omitempty"`
 }
 
 // Removal is the progress of a model's removal.

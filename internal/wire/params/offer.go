@@ -17,6 +17,8 @@ func applicationOffers[P, R any](method string) rpc.Method[P, R] {
 var (
 	AddOffers         = applicationOffers[OfferArgs, Outcomes]("Offer")
 	ListOffers        = applicationOffers[OfferFilters, Results[Offer]]("ListApplicationOffers")
+	FindOffers        = applicationOffers[OfferFilters, Results[Offer]]("FindApplicationOffers")
+	GetOffers         = applicationOffers[OfferURLs, Results[Result[Offer]]]("ApplicationOffers")
 	DestroyOffers     = applicationOffers[DestroyOffersArgs, Outcomes]("DestroyOffers")
 	GetConsumeDetails = applicationOffers[ConsumeDetailsArgs, Results[ConsumeDetails]]("GetConsumeDetails")
 )
@@ -74,9 +76,16 @@ type OfferFilters struct {
 
 // OfferFilter selects offers. An empty field matches every offer.
 type OfferFilter struct {
-	Model       string `json:"model-name"`
+	Model string `json:"model-name"`
+
+	// Name is a whole name for ListOffers, and part of one for FindOffers. Both read ^NAME$ as a whole name.
 	Name        string `json:"offer-name"`
 	Application string `json:"application-name"`
+
+	// Each list matches an offer that any of its items does.
+	Endpoints      []RemoteEndpoint `json:"endpoints,omitempty"`
+	ConnectedUsers []string         `json:"connected-users,omitempty"` // tags
+	AllowedUsers   []string         `json:"allowed-users,omitempty"`   // tags
 }
 
 // RemoteEndpoint is an endpoint of an offer.

@@ -47,6 +47,8 @@ type LoginParams struct {
 	Tag      string `json:"auth-tag"`
 	Password string `json:"credentials"`
 	Nonce    string `json:"nonce,omitempty"`
+
+	BakeryVersion int `json:"bakery-version,omitempty"` // only Juju's Go client sends one
 }
 
 // LoginResult says what the connection may be used for.

@@ -6,6 +6,7 @@ package secret
 
 import (
 	"crypto/rand"
+	"encoding/base32"
 	"errors"
 	"fmt"
 	"regexp"
@@ -25,8 +26,18 @@ const (
 
 var uriPattern = regexp.MustCompile(`^(?:secret:(?://([0-9a-f-]{36})/)?)?([0-9a-z]{20})$`)
 
-// NewID returns a random ID.
-func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
+// NewID returns a random ID of the only form that Juju's Go client can parse: 12 bytes in lower-case base32hex.
+func NewID() string {
+	var id [12]byte
+	rand.Read(id[:])
+	return strings.ToLower(base32.HexEncoding.EncodeToString(id[:])[:idLength])
+}
+
+var jujuID = regexp.MustCompile(`[0-9a-v]{19}[0g]$`)
+
+// ParsesInJuju reports whether Juju's Go client can parse the ID in a URI. That is rarely so for an ID from release
+// 0.1.0, which chose from other characters.
+func ParsesInJuju(uri string) bool { return jujuID.MatchString(uri) }
 
 // URI returns the name that charms and operators know a secret by.
 func URI(id string) string { return scheme + id }
