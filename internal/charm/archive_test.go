@@ -68,14 +68,12 @@ func TestPackRefusesPaths(t *testing.T) {
 	t.Chdir(files{"notes.txt": "hello", "outer/demo/metadata.yaml": minimalMeta, "empty/": "", "piped/": ""}.dir(t))
 	must(t, syscall.Mkfifo("piped/pipe", 0o600))
 	for path, want := range map[string]string{
-		"postgresql":    `"juju download postgresql"`,
-		"ch:postgresql": `"juju download postgresql"`,
-		"./postgresql":  `cannot read charm "./postgresql": no such file or directory`,
-		"notes.txt":     "not a charm archive",
-		"empty":         "no metadata.yaml, so this is not a charm",
-		"outer":         "there is one in demo/",
-		"piped":         `entry "pipe" is not a file`,
-		"piped/pipe":    "not a directory or a .charm file",
+		"./postgresql": `cannot read charm "./postgresql": no such file or directory`,
+		"notes.txt":    "not a charm archive",
+		"empty":        "no metadata.yaml, so this is not a charm",
+		"outer":        "there is one in demo/",
+		"piped":        `entry "pipe" is not a file`,
+		"piped/pipe":   "not a directory or a .charm file",
 	} {
 		_, err := charm.Pack(t.Context(), path, io.Discard)
 		wantError(t, err, want)

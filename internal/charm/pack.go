@@ -8,15 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/plenum-agents/plenum/internal/charm/pylock"
 )
-
-// storeName matches the ways to name a charm on Charmhub.
-var storeName = regexp.MustCompile(`^(?:(?:ch|cs):(?:.*/)?)?([a-z][a-z0-9-]*)$`)
 
 // Pack validates the charm at path and writes it to w as an archive. The path is
 // a charm directory, a charmcraft project or a .charm file. The same content
@@ -55,10 +51,7 @@ func (p Packer) Pack(ctx context.Context, path string, w io.Writer) (*Charm, err
 
 func (p Packer) pack(ctx context.Context, path string, w io.Writer) (*Charm, error) {
 	info, err := os.Stat(path)
-	switch name := storeName.FindStringSubmatch(path); {
-	case errors.Is(err, fs.ErrNotExist) && name != nil:
-		return nil, fmt.Errorf("no such file or directory, and Charmhub is not supported: download the charm, "+
-			`for instance with "juju download %[1]s", and give the path of the file, as in ./%[1]s_r1.charm`, name[1])
+	switch {
 	case err != nil:
 		return nil, errors.Unwrap(err) // the caller names the path
 	case info.IsDir():

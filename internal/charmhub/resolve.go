@@ -39,6 +39,8 @@ type Release struct {
 	// Bases are what the revision was built for. A field that reads "all" matches anything.
 	Bases    []Base `json:"bases"`
 	Download File   `json:"download"`
+	// ChannelRevision is the revision that Channel has now, or 0 if that is not known.
+	ChannelRevision int `json:"channel-revision"`
 	// Resources are those that Channel has now.
 	Resources []Resource `json:"resources"`
 }
@@ -113,7 +115,7 @@ func (r Release) asAnswerTo(q Query) Release {
 		q.Channel = q.Channel.Full()
 	}
 	if r.Channel != q.Channel {
-		r.Channel, r.Resources = q.Channel, nil
+		r.Channel, r.ChannelRevision, r.Resources = q.Channel, 0, nil
 	}
 	return r
 }
@@ -137,6 +139,7 @@ func (c *Client) addChannel(ctx context.Context, r *Release, channel Channel) er
 	}
 	channel.Track = cmp.Or(channel.Track, answers[0].Release.Channel.Track)
 	r.Channel, r.Resources = channel.Full(), answers[0].Release.Resources
+	r.ChannelRevision = answers[0].Release.Revision
 	return nil
 }
 
@@ -225,7 +228,7 @@ func (c *Client) release(q Query, result actionResult) (Release, error) {
 		if err != nil {
 			return Release{}, fmt.Errorf("the hub's answer for %q has an %w", q.Name, err)
 		}
-		r.Channel, r.Resources = channel.Full(), e.Resources
+		r.Channel, r.ChannelRevision, r.Resources = channel.Full(), e.Revision, e.Resources
 	}
 	return r, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
 	"github.com/plenum-agents/plenum/internal/client"
+	"github.com/plenum-agents/plenum/internal/wire/hubrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -31,51 +32,66 @@ type bundleFlags struct {
 }
 
 var (
-	bundleOnlyFlags = []string{"overlay", "map-machines", "dry-run"}
-	commonFlags     = []string{"model", "trust", "force"}
+	bundleOnlyFlags = []string{"overlay", "map-machines"}
+	commonFlags     = []string{"model", "trust", "force", "dry-run", "channel", "revision"}
 )
 
 func (f *bundleFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.overlays, "overlay", nil, "a `FILE` to merge into the bundle; may be repeated")
 	cmd.Flags().StringSliceVar(&f.machines, "map-machines", nil,
 		"use the model's machines for the bundle's: `existing` for those with the same IDs, or BUNDLE-ID=MODEL-ID")
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what a bundle would change, and change nothing")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what a bundle or a charm from the hub would change, and change nothing")
 }
 
-// findBundle returns the bundle file that deploy's arguments name, or "" if they name a charm. It
-// rejects a bundle's flags with a charm, and a charm's flags with a bundle.
-func findBundle(cmd *cobra.Command, args []string) (file string, err error) {
+// findBundle returns the bundle file that a path names, or "" if it names a charm.
+func findBundle(path string) string {
 	isFile := func(path string) bool { info, err := os.Stat(path); return err == nil && !info.IsDir() }
-	switch path := args[0]; {
+	switch {
 	case slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path))):
-		file = path
+		return path
 	case isFile(filepath.Join(path, "bundle.yaml")) && !isFile(filepath.Join(path, "metadata.yaml")):
-		file = filepath.Join(path, "bundle.yaml")
+		return filepath.Join(path, "bundle.yaml")
 	}
+	return ""
+}
+
+// checkDeployFlags rejects a bundle's flags with a charm, and a charm's flags with a bundle.
+func checkDeployFlags(cmd *cobra.Command, args []string, isBundle bool) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch forBundle := slices.Contains(bundleOnlyFlags, flag.Name); {
-		case file == "" && forBundle:
+		case !isBundle && forBundle:
 			err = fmt.Errorf("--%s is only for a bundle", flag.Name)
-		case file != "" && !forBundle && !slices.Contains(commonFlags, flag.Name):
+		case isBundle && !forBundle && !slices.Contains(commonFlags, flag.Name):
 			err = fmt.Errorf("cannot use --%s with a bundle; put the setting in an overlay", flag.Name)
 		}
 	})
-	if file != "" && len(args) > 1 {
+	if isBundle && len(args) > 1 {
 		err = errors.New("cannot give a NAME with a bundle, because the bundle names its own applications")
 	}
-	return file, err
+	return err
 }
 
-func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust, force bool) error {
+func readBundleFile(path string) (bundle.File, error) {
+	if params.IsHubURL(path) { // the planner would take it for a bundle from the hub
+		path = "./" + path
+	}
+	data, err := readLimited(os.Open(path)) // which may be a pipe, as in --overlay <(...)
+	if err != nil {
+		return bundle.File{}, fmt.Errorf("cannot read the bundle: %w", err)
+	}
+	return bundle.File{Name: path, Data: data}, nil
+}
+
+func (f *bundleFlags) deploy(ctx context.Context, m *session, first bundle.File, trust, force bool) error {
 	disk := &bundleDisk{ctx: ctx, console: m.console, force: force, packed: map[string]packedCharm{}}
 	defer disk.close()
-	var files []bundle.File
-	for _, name := range append([]string{path}, f.overlays...) {
-		data, err := readLimited(os.Open(name)) // which may be a pipe, as in --overlay <(...)
+	files := []bundle.File{first}
+	for _, path := range f.overlays {
+		file, err := readBundleFile(path)
 		if err != nil {
-			return fmt.Errorf("cannot read the bundle: %w", err)
+			return err
 		}
-		files = append(files, bundle.File{Name: name, Data: data})
+		files = append(files, file)
 	}
 	current, err := client.Call(ctx, m, bundle.DescribeModel, rpc.None{})
 	if err != nil {
@@ -83,6 +99,14 @@ func (f *bundleFlags) deploy(ctx context.Context, m *session, path string, trust
 	}
 	env := bundle.Env{
 		Model: current, Disk: disk, Trust: trust,
+		Hub: func(q hubrpc.Query) (hubrpc.Found, error) {
+			q.Force = force
+			found, err := findOnHub(ctx, m, q)
+			if err == nil {
+				err = checkProfile(found.Charm.LXDProfile, force)
+			}
+			return found, err
+		},
 		Offer: func(url params.OfferURL) ([]charm.Endpoint, error) { return findOffer(ctx, m, url) },
 	}
 	if env.Machines, err = mapMachines(f.machines, current); err != nil {

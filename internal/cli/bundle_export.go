@@ -11,6 +11,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
 	"github.com/plenum-agents/plenum/internal/client"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
@@ -20,14 +21,18 @@ func exportBundleCommand() *cobra.Command {
 		Short: "Write the model as a bundle",
 		Long: `Write the model's applications, machines, relations and offers as a bundle.
 
-Charms are named by their URLs, which are valid only in this model. With --charms, the charms
-and resources are saved as files, so that the bundle can be deployed in any model.`,
+A charm from the hub is named with its channel and revision. A local charm is named by its URL,
+which is valid only in this model. With --charms, all the charms and resources are saved as
+files, so that the bundle can be deployed in any model, with no hub.`,
 		Example: `  plenum export-bundle
   plenum export-bundle --filename site/bundle.yaml --charms site/charms`,
 		Args: argCount(0, 0),
 	}
 	filename := cmd.Flags().String("filename", "", "write to this `FILE`, not to standard output")
 	dir := cmd.Flags().String("charms", "", "save the charms and resources in this `DIRECTORY`, and name them by path")
+	var include params.ExportArgs
+	cmd.Flags().BoolVar(&include.Defaults, "include-charm-defaults", false, "also write the options that are not set")
+	cmd.Flags().BoolVar(&include.Series, "include-series", false, "also write a series beside each base that has one")
 	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
 		current, err := client.Call(ctx, m, bundle.DescribeModel, rpc.None{})
 		if err == nil && *dir != "" {
@@ -36,7 +41,7 @@ and resources are saved as files, so that the bundle can be deployed in any mode
 		if err != nil {
 			return err
 		}
-		text, err := bundle.Export(current)
+		text, err := bundle.Export(current, include)
 		if err != nil {
 			return err
 		}
@@ -77,6 +82,9 @@ func saveFiles(ctx context.Context, m *session, current bundle.Model, dir, bundl
 	for name, app := range current.Applications {
 		var err error
 		archive := strings.TrimPrefix(app.Charm.URL, "local:") + ".charm"
+		if url, err := params.ParseHubURL(app.Charm.URL); err == nil && url.Revision != nil {
+			archive = fmt.Sprintf("%s_r%d.charm", url.Name, *url.Revision)
+		}
 		if app.Charm.Path, err = save(app.Charm.SHA256, archive); err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func (r *bundleRun) apply(ctx context.Context, step bundle.Change) (err error) {
 	case bundle.Refresh:
 		err = r.refresh(ctx, c)
 	case bundle.Attach:
-		err = r.attach(ctx, c)
+		err = attachResource(ctx, r.m, c.Application, resourceArg(c.Name, c.Resource))
 	case bundle.AddMachine:
 		err = r.addMachine(ctx, c)
 	case bundle.AddUnit:
@@ -66,12 +66,12 @@ func (r *bundleRun) machine(h bundle.Host) string { return cmp.Or(h.ID, r.machin
 func (r *bundleRun) deploy(ctx context.Context, c bundle.Deploy) (err error) {
 	app := params.DeployArg{
 		Name: c.Name, Config: c.Options, Storage: directives(c.Storage), Force: r.disk.force,
-		Origin: params.CharmOrigin{Base: params.ParseBase(c.Base)}, Constraints: c.Constraints,
+		Origin: c.Origin(), Constraints: c.Constraints,
 	}
 	if c.Trust {
 		app.Config = withTrust(app.Config)
 	}
-	if app.CharmURL, app.Resources, err = r.upload(ctx, c.Name, c.Charm, c.Resources); err != nil {
+	if app.CharmURL, app.Resources, err = r.upload(ctx, c.Name, c.Charm, app.Origin, c.Resources); err != nil {
 		return err
 	}
 	return client.Change(ctx, r.m, params.Deploy, params.DeployArgs{Applications: []params.DeployArg{app}})
@@ -79,7 +79,8 @@ func (r *bundleRun) deploy(ctx context.Context, c bundle.Deploy) (err error) {
 
 func (r *bundleRun) refresh(ctx context.Context, c bundle.Refresh) (err error) {
 	args := params.SetCharmArgs{Application: c.Application, Storage: directives(c.Storage), Force: r.disk.force}
-	if args.CharmURL, args.Resources, err = r.upload(ctx, c.Application, c.Charm, c.Resources); err == nil {
+	args.Origin, args.ForceBase = c.Origin, r.disk.force
+	if args.CharmURL, args.Resources, err = r.upload(ctx, c.Application, c.Charm, c.Origin, c.Resources); err == nil {
 		_, err = client.Call(ctx, r.m, params.SetCharm, args)
 	}
 	return err
@@ -96,10 +97,15 @@ func directives(counts map[string]int) map[string]params.StorageDirective {
 // upload returns the charm's URL and the pending IDs of the resources. A charm that the
 // model has already is not sent again.
 func (r *bundleRun) upload(
-	ctx context.Context, app string, c bundle.Charm, resources map[string]bundle.Resource,
+	ctx context.Context, app string, c bundle.Charm, origin params.CharmOrigin, resources map[string]bundle.Resource,
 ) (url string, pending map[string]string, err error) {
+	if params.IsHubURL(c.URL) {
+		if err := addHubCharm(ctx, r.m, c.URL, origin); err != nil {
+			return "", nil, err
+		}
+	}
 	for _, known := range natural.Keys(r.charms) {
-		if c.URL == "" && r.charms[known].SHA256 == c.SHA256 {
+		if c.URL == "" && !params.IsHubURL(known) && r.charms[known].SHA256 == c.SHA256 {
 			c.URL = known
 		}
 	}
@@ -109,22 +115,22 @@ func (r *bundleRun) upload(
 		}
 		r.charms[c.URL] = c
 	}
-	files := resourceFiles{}
+	files := resourceChoices{}
 	for name, resource := range resources {
-		if files[name], err = readResource(name + "=" + resource.Path); err != nil {
+		if files[name], err = readResourceChoice(resourceArg(name, resource), resource.Revision != nil); err != nil {
 			return "", nil, err
 		}
 	}
-	pending, err = files.upload(ctx, r.m, app, c.URL)
+	pending, err = files.send(ctx, r.m, app, c.URL, origin)
 	return c.URL, pending, err
 }
 
-func (r *bundleRun) attach(ctx context.Context, c bundle.Attach) error {
-	file, err := readResource(c.Name + "=" + c.Resource.Path)
-	if err != nil {
-		return err
+// resourceArg returns a resource as --resource takes it.
+func resourceArg(name string, resource bundle.Resource) string {
+	if resource.Revision != nil {
+		return fmt.Sprint(name, "=", *resource.Revision)
 	}
-	return r.m.UploadResource(ctx, c.Application, file, "")
+	return name + "=" + resource.Path
 }
 
 func (r *bundleRun) addMachine(ctx context.Context, c bundle.AddMachine) error {

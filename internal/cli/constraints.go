@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/juju/names/v4"
 	"github.com/spf13/cobra"
 
+	"github.com/plenum-agents/plenum/internal/charm/bundle"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/constraints"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -16,18 +19,24 @@ import (
 
 // machineFlags set the base and constraints of new machines.
 type machineFlags struct {
-	base        string
-	constraints []string
+	base, series string
+	constraints  []string
 }
 
 func (f *machineFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.base, "base", "", "the operating `system` of new machines, such as ubuntu@24.04")
+	cmd.Flags().StringVar(&f.series, "series", "", "the old way to give --base: a `name` such as noble")
 	cmd.Flags().StringArrayVar(&f.constraints, "constraints", nil,
 		"requirements for new machines, as `NAME=VALUE` pairs separated by spaces")
 }
 
 func (f *machineFlags) read(ctx context.Context, m *session) (params.Base, constraints.Value, error) {
-	base := params.ParseBase(f.base)
+	base := params.ParseBase(cmp.Or(f.base, bundle.BaseOf(f.series)))
+	if f.series != "" && f.base != "" {
+		return base, constraints.Value{}, errors.New("give either --series or --base")
+	} else if f.series != "" && base.Name == "" {
+		return base, constraints.Value{}, fmt.Errorf("unknown series %q: use --base, as in --base ubuntu@24.04", f.series)
+	}
 	if f.base != "" && (base.Name == "" || base.Channel == "") {
 		return base, constraints.Value{}, fmt.Errorf("invalid base %q: expected a base such as ubuntu@24.04", f.base)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/charm/bundle"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -18,16 +20,21 @@ import (
 
 func deployCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "deploy PATH [NAME]",
+		Use:   "deploy CHARM [NAME]",
 		Short: "Deploy a charm as a new application, or a bundle",
 		Long: `Deploy a charm as a new application, named after the charm unless NAME is given.
 
-PATH is a charm directory, a charmcraft project or a .charm file. Each unit gets a new
-machine, unless --to names one. A subordinate has no units until it is integrated.
+CHARM is a name on the model's hub, or the path of a charm directory, a charmcraft project
+or a .charm file. A name that is also a charm in this directory means that charm, unless it
+starts with ch: or has a --channel. --revision needs --channel, which later refreshes follow.
 
-PATH may also be a bundle: a YAML file, or a directory with a bundle.yaml. The whole bundle
-is checked first. Then only what the model lacks is added, so deploying again changes nothing.`,
+Each unit gets a new machine, unless --to names one. A subordinate has no units until it is
+integrated.
+
+CHARM may also be a bundle: a name, a YAML file, or a directory with a bundle.yaml. The whole
+bundle is checked first. Then only what the model lacks is added, so deploying again changes nothing.`,
 		Example: `  plenum deploy ./web
+  plenum deploy postgresql --channel 14/stable --base ubuntu@22.04
   plenum deploy ./db_amd64.charm main-db -n 3 --config port=5433
   plenum deploy ./cache --to 0 --storage data=2 --resource seed=./seed.db
   plenum deploy ./bundle.yaml --overlay ./staging.yaml --trust --dry-run`,
@@ -37,61 +44,65 @@ is checked first. Then only what the model lacks is added, so deploying again ch
 	units.addTo(cmd)
 	var machines machineFlags
 	machines.addTo(cmd)
-	force := forceProfileFlag(cmd)
+	var release releaseFlags
+	release.addTo(cmd)
+	force := cmd.Flags().Bool("force", false,
+		"accept a charm from the hub that was built for another base, or an lxd-profile.yaml with forbidden keys")
 	trust := cmd.Flags().Bool("trust", false, `trust the application; see "plenum trust --help"`)
 	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
 	var forBundle bundleFlags
 	forBundle.addTo(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		if file, err := findBundle(cmd, args); err != nil {
-			return err
-		} else if file != "" {
-			return forBundle.deploy(ctx, m, file, *trust, *force)
-		}
 		placement, err := units.placement()
 		if err != nil {
 			return err
 		}
-		packed, err := packCharm(ctx, m.console, args[0])
-		if err != nil {
+		app := params.DeployArg{Units: units.count, Placement: placement, Force: *force}
+		if app.Origin.Base, app.Constraints, err = machines.read(ctx, m); err != nil {
 			return err
 		}
-		defer packed.close()
+		chosen, bundleFile, err := release.chooseForDeploy(ctx, m, cmd, args, app)
+		if err != nil {
+			return err
+		} else if bundleFile.Name != "" {
+			return forBundle.deploy(ctx, m, bundleFile, *trust, *force)
+		}
+		defer chosen.close()
 
-		app := params.DeployArg{Name: packed.Meta.Name, Units: units.count, Placement: placement, Force: *force}
+		app.Name = chosen.Meta.Name
+		if chosen.isFromHub() {
+			app.Origin = chosen.hub.Origin
+		}
 		if len(args) > 1 {
 			app.Name = args[1]
 		}
 		if err := checkApplicationName(app.Name); err != nil {
 			return err
 		}
-		if packed.Meta.Subordinate {
+		if chosen.Meta.Subordinate {
 			if len(placement) > 0 || (cmd.Flags().Changed("num-units") && units.count > 0) {
 				return errors.New("cannot use -n or --to with a subordinate charm: " +
 					"it gets one unit for each unit of its principal")
 			}
 			app.Units = 0
 		}
-		if app.Config, err = packed.options(m.console, app.Name, *config); err != nil {
+		if app.Config, err = chosen.options(m.console, app.Name, *config); err != nil {
 			return err
 		}
 		if *trust {
 			app.Config = withTrust(app.Config)
 		}
-		if app.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
+		if app.Storage, err = readStorage(m.console, chosen.Meta, *storage); err != nil {
 			return err
 		}
-		files, err := readResources(packed.Meta, *resources)
+		files, err := chosen.readResources(*resources, nil)
 		if err != nil {
 			return err
 		}
-		if err := checkProfile(packed.LXDProfile, *force); err != nil {
+		if err := checkProfile(chosen.LXDProfile, *force); err != nil {
 			return err
 		}
-		if app.Origin.Base, app.Constraints, err = machines.read(ctx, m); err != nil {
-			return err
-		}
-		err = precheckDeploy(ctx, m, app, packed.Manifest.Systems())
+		err = precheckDeploy(ctx, m, app, chosen.Manifest.Systems())
 		if m.Resumed() && errors.Is(err, rpc.AlreadyExists) {
 			m.Infof("Already done: %q is deployed.", app.Name)
 			return nil
@@ -99,23 +110,69 @@ is checked first. Then only what the model lacks is added, so deploying again ch
 			return err
 		}
 
-		if app.CharmURL, err = packed.upload(ctx, m); err != nil {
+		if forBundle.dryRun {
+			_, err := fmt.Fprintf(m.out, "- deploy %s from %s\n", app.Name, describeCharm(chosen.hub.URL, app.Origin))
 			return err
 		}
-		if app.Resources, err = files.upload(ctx, m, app.Name, app.CharmURL); err != nil {
+		if app.CharmURL, err = chosen.add(ctx, m); err != nil {
+			return err
+		}
+		if app.Resources, err = files.send(ctx, m, app.Name, app.CharmURL, app.Origin); err != nil {
 			return err
 		}
 		request := params.DeployArgs{Applications: []params.DeployArg{app}}
 		if err := client.Change(ctx, m, params.Deploy, request); err != nil {
 			return err
 		}
-		if packed.Meta.Subordinate {
-			m.Infof("Deployed %q from %s. It is a subordinate: integrate it to give it units.", app.Name, app.CharmURL)
+		from := describeCharm(app.CharmURL, app.Origin)
+		if chosen.Meta.Subordinate {
+			m.Infof("Deployed %q from %s. It is a subordinate: integrate it to give it units.", app.Name, from)
 		} else {
-			m.Infof("Deployed %q from %s, with %s.", app.Name, app.CharmURL, pluralize(app.Units, "unit"))
+			m.Infof("Deployed %q from %s, with %s.", app.Name, from, pluralize(app.Units, "unit"))
 		}
 		return nil
 	})
+}
+
+// chooseForDeploy returns what deploy's first argument names: a bundle, or else a charm that the caller must close.
+func (f *releaseFlags) chooseForDeploy(
+	ctx context.Context, m *session, cmd *cobra.Command, args []string, app params.DeployArg,
+) (chosen chosenCharm, file bundle.File, err error) {
+	if f.isPath(args[0]) {
+		path := findBundle(args[0])
+		if err := cmp.Or(f.checkUnused(args[0]), checkDeployFlags(cmd, args, path != "")); err != nil {
+			return chosen, file, err
+		}
+		switch {
+		case path != "":
+			file, err = readBundleFile(path)
+		case cmd.Flags().Changed("dry-run"):
+			err = errors.New("--dry-run is only for a bundle, or a charm from the hub")
+		default:
+			chosen, err = chooseLocalCharm(ctx, m, args[0])
+		}
+		return chosen, file, err
+	}
+
+	q, err := f.query(args[0])
+	if err != nil {
+		return chosen, file, err
+	}
+	q.Base, q.Force = cmp.Or(app.Origin.Base.String(), q.Base), app.Force
+	if app.Constraints.Arch != nil {
+		q.Architecture = cmp.Or(*app.Constraints.Arch, q.Architecture)
+	}
+	for _, p := range app.Placement {
+		q.Machines = append(q.Machines, p.Directive)
+	}
+	found, err := findOnHub(ctx, m, q)
+	if err != nil {
+		return chosen, file, err
+	}
+	if found.Bundle != "" {
+		file = bundle.File{Name: params.HubScheme + q.Name, Data: []byte(found.Bundle)}
+	}
+	return chooseHubCharm(found), file, checkDeployFlags(cmd, args, found.Bundle != "")
 }
 
 func checkApplicationName(name string) error {
@@ -155,85 +212,11 @@ func precheckDeploy(ctx context.Context, m *session, app params.DeployArg, syste
 	return nil
 }
 
-func forceProfileFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("force", false, "accept an lxd-profile.yaml with forbidden keys or devices")
-}
-
 func checkProfile(profile *charm.LXDProfile, force bool) error {
 	if err := profile.Check(); err != nil && !force {
 		return fmt.Errorf("%w; use --force to accept it", err)
 	}
 	return nil
-}
-
-func refreshCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "refresh APP --path PATH",
-		Short: "Upgrade an application to a new version of its charm",
-		Long: `Upgrade an application to a new version of its charm.
-
-A unit in error keeps the old charm until it is resolved, unless --force-units is given.`,
-		Example: `  plenum refresh web --path ./web
-  plenum refresh web --path ./web --force-units --config workers=4`,
-		Args: argCount(1, 1),
-	}
-	path := cmd.Flags().String("path", "", "`path` of the charm directory, charmcraft project or .charm file")
-	forceUnits := cmd.Flags().Bool("force-units", false, "also refresh units that are in error")
-	force := forceProfileFlag(cmd)
-	trust := cmd.Flags().Bool("trust", false, `also trust the application; see "plenum trust --help"`)
-	cmd.Flags().Bool("force-base", false, "ignored, for compatibility with Juju: a charm's base never blocks a refresh")
-	config, storage, resources := configFlag(cmd), storageFlag(cmd), resourceFlag(cmd)
-	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		if *path == "" {
-			return errors.New("give the new charm with --path; Charmhub is not supported")
-		}
-		refresh := params.SetCharmArgs{Application: args[0], ForceUnits: *forceUnits, Force: *force}
-		current, err := getConfig(ctx, m, refresh.Application)
-		if err != nil {
-			return err
-		}
-		packed, err := packCharm(ctx, m.console, *path)
-		if err != nil {
-			return err
-		}
-		defer packed.close()
-		if packed.Meta.Name != current.Charm {
-			return fmt.Errorf("cannot refresh %q: it runs the charm %q, but %s is the charm %q",
-				refresh.Application, current.Charm, *path, packed.Meta.Name)
-		}
-		if err := checkProfile(packed.LXDProfile, *force); err != nil {
-			return err
-		}
-		if refresh.Config, err = packed.options(m.console, refresh.Application, *config); err != nil {
-			return err
-		}
-		if *trust {
-			refresh.Config = withTrust(refresh.Config)
-		}
-		if refresh.Storage, err = readStorage(m.console, packed.Meta, *storage); err != nil {
-			return err
-		}
-		files, err := readResources(packed.Meta, *resources)
-		if err != nil {
-			return err
-		}
-
-		if refresh.CharmURL, err = packed.upload(ctx, m); err != nil {
-			return err
-		}
-		once := client.Once(ctx, m.Session, struct { // without the resources' pending IDs, which differ in each run
-			Args  params.SetCharmArgs
-			Files resourceFiles
-		}{refresh, files})
-		if refresh.Resources, err = files.upload(ctx, m, refresh.Application, refresh.CharmURL); err != nil {
-			return err
-		}
-		if _, err := client.Call(once, m, params.SetCharm, refresh); err != nil {
-			return err
-		}
-		m.Infof("Refreshing %q to %s.", refresh.Application, refresh.CharmURL)
-		return nil
-	})
 }
 
 // pluralize returns a number of things in words, such as "1 unit".

@@ -52,15 +52,6 @@ func packCharm(ctx context.Context, c console, path string) (packedCharm, error)
 
 func (p packedCharm) close() { p.archive.Close() }
 
-// options reads --config arguments, and checks them against the charm.
-func (p packedCharm) options(c console, app string, args []string) (map[string]string, error) {
-	values, err := c.readSettings(app, args)
-	if err != nil {
-		return nil, err
-	}
-	return p.Config.Check(values)
-}
-
 // upload adds the charm to the model, and returns its URL there.
 func (p packedCharm) upload(ctx context.Context, m *session) (string, error) {
 	return m.UploadCharm(ctx, p.Meta.Name, io.NewSectionReader(p.archive, 0, charm.MaxArchiveSize))

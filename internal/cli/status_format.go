@@ -61,6 +61,8 @@ type shownApplication struct {
 	CharmName        string                            `json:"charm-name"`
 	CharmRevision    int                               `json:"charm-rev"`
 	CharmVersion     string                            `json:"charm-version,omitempty"`
+	CharmChannel     string                            `json:"charm-channel,omitempty"`
+	CanUpgradeTo     string                            `json:"can-upgrade-to,omitempty"`
 	Exposed          bool                              `json:"exposed"`
 	ExposedEndpoints map[string]params.ExposedEndpoint `json:"exposed-endpoints,omitempty"`
 	Life             string                            `json:"life,omitempty"`
@@ -110,8 +112,13 @@ func formatStatus(full params.FullStatus, controller string, zone *time.Location
 	}
 	relations := formatRelations(full.Relations)
 	for name, app := range full.Applications {
+		charm, origin := app.Charm, "local"
+		if params.IsHubURL(app.Charm) {
+			charm, origin = charmName(app), "charmhub"
+		}
 		shown.Applications[name] = shownApplication{
-			Charm: app.Charm, CharmOrigin: "local", CharmName: charmName(app),
+			Charm: charm, CharmOrigin: origin, CharmName: charmName(app),
+			CharmChannel: app.CharmChannel, CanUpgradeTo: app.CanUpgradeTo,
 			CharmRevision: app.CharmRevision, CharmVersion: app.CharmVersion,
 			Base: app.Base, Exposed: app.Exposed, ExposedEndpoints: app.ExposedEndpoints,
 			Life: app.Life, Status: formatState(app.Status, zone), Version: app.WorkloadVersion,

@@ -53,7 +53,17 @@ func applicationTable(full params.FullStatus) table {
 			working[applicationOf(name)]++
 		}
 	})
-	t := newTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Exposed", "Message")
+	hasChannels := false
+	for _, app := range full.Applications {
+		hasChannels = hasChannels || app.CharmChannel != ""
+	}
+	row := func(cells ...string) []string { // only a model with a charm from the hub has the column Channel
+		if hasChannels {
+			return cells
+		}
+		return slices.Delete(cells, 5, 6)
+	}
+	t := newTable(row("App", "Version", "Status", "Scale", "Charm", "Channel", "Rev", "Exposed", "Message")...)
 	for _, name := range natural.Keys(full.Applications) {
 		app, scale, exposed := full.Applications[name], strconv.Itoa(all[name]), "no"
 		if working[name] != all[name] {
@@ -62,9 +72,9 @@ func applicationTable(full params.FullStatus) table {
 		if app.Exposed {
 			exposed = "yes"
 		}
-		t.add(name, app.WorkloadVersion, app.Status.Status, scale,
-			charmName(app), strconv.Itoa(app.CharmRevision), exposed,
-			withNote(app.Life, app.Status.Info))
+		t.add(row(name, app.WorkloadVersion, app.Status.Status, scale,
+			charmName(app), app.CharmChannel, strconv.Itoa(app.CharmRevision), exposed,
+			withNote(app.Life, app.Status.Info))...)
 	}
 	return t
 }

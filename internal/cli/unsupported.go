@@ -15,7 +15,6 @@ var unsupportedJujuFlags = map[string]string{
 	"bind":                  "there are no spaces",
 	"bootstrap-base":        "the controller runs on an existing host",
 	"bootstrap-constraints": "the controller runs on an existing host",
-	"channel":               "there is no Charmhub, so give the path of a charm",
 	"container":             "there are no Kubernetes charms",
 	"credential":            "Plenum's clouds need no credentials",
 	"disks":                 "there is no block storage",

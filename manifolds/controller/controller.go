@@ -18,6 +18,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
 	"github.com/plenum-agents/plenum/internal/controller/blob"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
+	"github.com/plenum-agents/plenum/internal/controller/hubcharms"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/extend"
@@ -99,6 +100,8 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"teardown-escalator":        IfFullyUpgraded(engine.Run(nodeWithQuorum, cluster.RunEscalator)),
 		"controller-model-upgrader": IfFullyUpgraded(engine.Run(storeWithQuorum, controller.RunModelUpgrader)),
 
+		"charm-updates": IfFullyUpgraded(checkChannels(cfg)),
+
 		"certificates":         keepCertificates(cfg),
 		"certificate-requests": IfFullyUpgraded(renewOnRequest()),
 
@@ -148,6 +151,15 @@ func renewOnRequest() dependency.Manifold {
 	return engine.Run(func(in *engine.In) controller.RenewalsConfig {
 		return controller.RenewalsConfig{State: storeWithQuorum(in), Certificates: certificates.Need(in)}
 	}, controller.RunRenewals)
+}
+
+func checkChannels(cfg ManifoldsConfig) dependency.Manifold {
+	return engine.Run(func(in *engine.In) hubcharms.UpdatesConfig {
+		return hubcharms.UpdatesConfig{
+			State: storeWithQuorum(in), CacheDir: hubcharms.CacheDir(string(dataDir(in))),
+			Logger: common.Logger(cfg.Logging, "charm-updates"),
+		}
+	}, hubcharms.RunUpdates)
 }
 
 func runNode(cfg ManifoldsConfig) dependency.Manifold {

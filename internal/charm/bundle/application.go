@@ -34,6 +34,8 @@ type application struct {
 	*entry
 	name  string
 	units []*unit
+
+	hubResources map[string]int // the revisions that its channel has
 }
 
 // hasCharm reports whether the charm could be read. If not, nothing can be checked against it.
@@ -45,16 +47,17 @@ func (p *planner) readApplication(name string, e *entry) *application {
 	if _, taken := p.Model.Saas[name]; taken {
 		e.at.Failf("the model already has a saas with this name")
 	}
-	a.Charm = p.readCharm(e)
-	if old, exists := p.Model.Applications[name]; exists && a.hasCharm() && old.Charm.Meta.Name != a.Charm.Meta.Name {
-		e.field("charm").Failf("the model's application of this name runs the charm %q, but this charm is %q",
-			old.Charm.Meta.Name, a.Charm.Meta.Name)
-	}
 	a.Base = readBase(e.field("base"))
 	if a.Base == "" {
 		a.Base = readBase(p.draft.base)
 	}
 	a.Constraints = readConstraints(e.field("constraints"))
+	p.readCharm(a)
+	old, exists := p.Model.Applications[name]
+	if exists && a.hasCharm() && old.Charm.Meta.Name != a.Charm.Meta.Name {
+		e.field("charm").Failf("the model's application of this name runs the charm %q, but this charm is %q",
+			old.Charm.Meta.Name, a.Charm.Meta.Name)
+	}
 	a.Annotations = p.readTexts(e.maps["annotations"])
 	a.Trust = e.field("trust").Bool()
 	if a.Trust && !p.Trust {
@@ -87,34 +90,37 @@ func pathIn(v yamldoc.Value, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(v.File()), path)
+	path = filepath.Join(filepath.Dir(v.File()), path)
+	if _, err := strconv.Atoi(path); err == nil { // it would be taken for a revision
+		return "./" + path
+	}
+	return path
 }
 
-func (p *planner) readCharm(e *entry) Charm {
-	v := e.field("charm")
+func (p *planner) readCharm(a *application) {
+	v := a.field("charm")
 	ref := v.Text()
 	uploaded, found := p.Model.Charms[ref]
 	switch {
-	case found:
-		return uploaded
+	case found && !params.IsHubURL(ref):
+		a.Charm = uploaded
 	case ref == "":
-		e.at.Failf("no charm is given; " +
+		a.at.Failf("no charm is given; " +
 			"an overlay can omit the charm only for an application that the bundle already has")
 	case strings.HasPrefix(ref, "local:"):
 		v.Failf("the model has no charm %q: give a path, as export-bundle does with --charms", ref)
 	case !strings.HasPrefix(ref, ".") && !filepath.IsAbs(ref):
-		v.Failf("Charmhub is not supported: give the path of a charm, starting with . or /, in place of %q", ref)
+		p.findOnHub(a)
 	case p.Disk == nil:
 		v.Failf("the client did not upload %q: "+
 			"it must exist, and be named in the bundle rather than in an overlay", ref)
-	default:
-		read, err := p.Disk.Charm(pathIn(v, ref))
-		if err == nil {
-			return read
+	case p.mayRead(v, ref):
+		if read, err := p.Disk.Charm(pathIn(v, ref)); err != nil {
+			v.Failf("%v", err)
+		} else {
+			a.Charm = read
 		}
-		v.Failf("%v", err)
 	}
-	return Charm{}
 }
 
 // readBase reads a base or a series.
@@ -149,6 +155,8 @@ func (p *planner) readText(v yamldoc.Value) (text string, ok bool) {
 		return v.Text(), !v.IsMap() && !v.IsList()
 	case p.Disk == nil:
 		v.Failf("the client did not include the file %q: write the value in place", path)
+		return "", false
+	case !p.mayRead(v, path):
 		return "", false
 	}
 	if p.included > maxIncluded {
@@ -199,15 +207,26 @@ func (p *planner) readResources(a *application) {
 	for _, name := range sortedKeys(a.maps["resources"]) {
 		v := a.maps["resources"][name]
 		err := a.Charm.Meta.CheckResource(name)
-		if _, notNumber := strconv.Atoi(v.Text()); err == nil && notNumber == nil {
-			v.Failf("Charmhub's revisions are not supported: give the path of a file")
-		} else if err == nil && p.Disk != nil {
+		switch revision, notNumber := strconv.Atoi(v.Text()); {
+		case err != nil:
+		case notNumber == nil && a.Channel == "":
+			v.Failf("only a charm from the hub has revisions of resources: give the path of a file")
+		case notNumber == nil && revision < 0:
+			if inChannel, has := a.hubResources[name]; has { // Juju's way to ask for the channel's
+				a.Resources[name] = Resource{Revision: &inChannel}
+			}
+		case notNumber == nil:
+			a.Resources[name] = Resource{Revision: &revision}
+		case p.Disk == nil && a.Channel != "":
+			v.Failf("the client cannot upload a file for a charm from the hub: give a revision, or attach the file later")
+		case p.Disk != nil && p.mayRead(v, v.Text()):
 			a.Resources[name], err = p.Disk.Resource(pathIn(v, v.Text()))
 		}
 		if err != nil {
 			v.Failf("%v", err)
 		}
 	}
+	p.addHubResources(a)
 }
 
 func (a *application) readStorage() {

@@ -2,7 +2,7 @@
 // and a model back into a bundle. docs/charms/bundles.md describes the format.
 //
 // [Plan] merges the documents (merge.go), checks the result against its charms
-// (application.go, relation.go, placement.go), and compares it with the model
+// (application.go, hub.go, relation.go, placement.go), and compares it with the model
 // (plan.go). It changes nothing itself: the CLI carries out the plan, or the controller
 // hands it to a client that does.
 package bundle
@@ -15,6 +15,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/base/yamldoc"
 	"github.com/plenum-agents/plenum/internal/charm"
+	"github.com/plenum-agents/plenum/internal/wire/hubrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -25,7 +26,8 @@ const (
 	maxIncluded  = 4 << 20
 )
 
-// File is a bundle or an overlay. Paths in it are relative to the directory in its name.
+// File is a bundle or an overlay. Paths in it are relative to the directory in its name. The name of a bundle
+// from the hub is its URL, and such a bundle may have no paths.
 type File struct {
 	Name string
 	Data []byte
@@ -44,6 +46,9 @@ type Env struct {
 
 	// Disk is nil on a controller, which reads no file for a client.
 	Disk Disk
+
+	// Hub finds a charm by name.
+	Hub func(hubrpc.Query) (hubrpc.Found, error)
 
 	// Offer returns the endpoints of an offer, or none if the caller cannot look them up.
 	Offer func(params.OfferURL) ([]charm.Endpoint, error)

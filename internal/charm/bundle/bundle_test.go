@@ -156,7 +156,7 @@ relations:
 		"bundle.yaml:4: applications.web.trust: the application asks to be trusted",
 		"bundle.yaml:6: applications.web.options.port: ",
 		`bundle.yaml:7: applications.web.to: "lxd:0": containers`,
-		"bundle.yaml:9: applications.pg.charm: Charmhub is not supported",
+		"bundle.yaml:9: applications.pg.charm: no postgresql on the hub",
 		`bundle.yaml:11: relations: the bundle has no application or saas "nobody"`,
 		"more/overlay.yaml:3: applications.ghost: no charm is given",
 	} {
@@ -192,7 +192,7 @@ func TestRefusals(t *testing.T) {
 		app("constraints: memory=1"):             "memory",
 		app("options: {nope: 1}"):                "nope",
 		app("options: {text: [a]}"):              "expected a single value",
-		app("resources: {page: 3}"):              "revisions are not supported",
+		app("resources: {page: 3}"):              "only a charm from the hub has revisions",
 		app("bindings: {db: public}"):            "spaces are not supported",
 		app("offers: {x: {endpoints: [site]}}"):  "belongs in an overlay",
 

@@ -79,6 +79,7 @@ type (
 	Refresh struct {
 		Application string
 		Charm       Charm
+		Origin      params.CharmOrigin
 		Resources   map[string]Resource
 		Storage     map[string]int
 	}
@@ -104,10 +105,18 @@ type (
 func (c Charm) String() string { return cmp.Or(c.Path, c.URL) }
 
 func (c Deploy) String() string {
+	text := fmt.Sprintf("deploy %s from %s%s", c.Name, c.Charm, inChannel(c.Channel))
 	if c.Trust {
-		return fmt.Sprintf("deploy %s from %s, trusted", c.Name, c.Charm)
+		text += ", trusted"
 	}
-	return fmt.Sprintf("deploy %s from %s", c.Name, c.Charm)
+	return text
+}
+
+func inChannel(channel string) string {
+	if channel == "" {
+		return ""
+	}
+	return " in channel " + channel
 }
 
 func (c AddMachine) String() string {
@@ -150,9 +159,14 @@ func (c Annotate) String() string {
 	return fmt.Sprintf("annotate %s: %s", cmp.Or(c.Application, c.Machine.String()), keys)
 }
 
-func (c Refresh) String() string { return fmt.Sprintf("refresh %s from %s", c.Application, c.Charm) }
+func (c Refresh) String() string {
+	return fmt.Sprintf("refresh %s from %s%s", c.Application, c.Charm, inChannel(c.Origin.Channel()))
+}
 
 func (c Attach) String() string {
+	if c.Resource.Revision != nil {
+		return fmt.Sprintf("attach revision %d to %s as %s", *c.Resource.Revision, c.Application, c.Name)
+	}
 	return fmt.Sprintf("attach %s to %s as %s", c.Resource.Path, c.Application, c.Name)
 }
 

@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 type exportedDocument struct {
@@ -26,12 +29,15 @@ type exportedSaas struct {
 
 type exportedMachine struct {
 	Base        string          `yaml:"base,omitempty"`
+	Series      string          `yaml:"series,omitempty"`
 	Constraints string          `yaml:"constraints,omitempty"`
 	Annotations map[string]text `yaml:"annotations,omitempty"`
 }
 
 type exportedApplication struct {
 	Charm           string `yaml:"charm,omitempty"`
+	Channel         text   `yaml:"channel,omitempty"`
+	Revision        *int   `yaml:"revision,omitempty"`
 	exportedMachine `yaml:",inline"`
 
 	Units     int               `yaml:"num_units,omitempty"`
@@ -40,7 +46,7 @@ type exportedApplication struct {
 	Trust     bool              `yaml:"trust,omitempty"`
 	Options   map[string]any    `yaml:"options,omitempty"` // of the type that the charm gives each
 	Storage   map[string]string `yaml:"storage,omitempty"`
-	Resources map[string]string `yaml:"resources,omitempty"`
+	Resources map[string]any    `yaml:"resources,omitempty"` // a path, or a revision
 
 	// These go in the overlay.
 	Exposed map[string]exportedExposure `yaml:"exposed-endpoints,omitempty"`
@@ -68,13 +74,13 @@ func (t text) MarshalYAML() (any, error) {
 }
 
 // Export returns a model as a bundle, followed by an overlay if it needs one. A charm or
-// resource that has a Path is named by it. Any other charm is named by its URL, and
-// any other resource is left out.
-func Export(m Model) ([]byte, error) {
+// resource that has a Path is named by it, and one from the hub by its revision there. Any other
+// charm is named by its URL, and any other resource is left out.
+func Export(m Model, include params.ExportArgs) ([]byte, error) {
 	if len(m.Applications)+len(m.Saas) == 0 {
 		return nil, errors.New("the model has no applications to export")
 	}
-	var x exporter
+	x := exporter{include: include}
 	base := exportedDocument{
 		Saas:         map[string]exportedSaas{},
 		Applications: map[string]exportedApplication{},
@@ -111,7 +117,10 @@ func Export(m Model) ([]byte, error) {
 }
 
 // exporter keeps the first error.
-type exporter struct{ err error }
+type exporter struct {
+	include params.ExportArgs
+	err     error
+}
 
 func (x *exporter) text(key, value string) text {
 	if strings.HasPrefix(value, includeFile) || strings.HasPrefix(value, includeBase64) {
@@ -123,6 +132,9 @@ func (x *exporter) text(key, value string) text {
 
 func (x *exporter) machine(m Machine) exportedMachine {
 	exported := exportedMachine{Base: m.Base, Constraints: m.Constraints.String(), Annotations: map[string]text{}}
+	if x.include.Series {
+		exported.Series = Series(m.Base)
+	}
 	for key, value := range m.Annotations {
 		exported.Annotations[key] = x.text(key, value)
 	}
@@ -134,9 +146,21 @@ func (x *exporter) application(app Application) exportedApplication {
 		exportedMachine: x.machine(Machine{Base: app.Base, Constraints: app.Constraints, Annotations: app.Annotations}),
 
 		Charm: app.Charm.String(), Units: len(app.Units), To: app.Units, Trust: app.Trust, Expose: isFullyExposed(app),
-		Options: map[string]any{}, Storage: map[string]string{}, Resources: map[string]string{},
+		Options: map[string]any{}, Storage: map[string]string{}, Resources: map[string]any{},
 	}
-	for key, value := range app.Options {
+	fromHub := app.Channel != "" && app.Charm.Path == ""
+	if fromHub {
+		url, _ := params.ParseHubURL(app.Charm.URL)
+		exported.Charm, exported.Channel, exported.Revision = url.Name, text(app.Channel), url.Revision
+	}
+	options := map[string]string{}
+	for key, option := range app.Charm.Config {
+		if x.include.Defaults && option.Default != nil {
+			options[key] = *option.Default
+		}
+	}
+	maps.Copy(options, app.Options)
+	for key, value := range options {
 		exported.Options[key] = app.Charm.Config[key].Typed(value)
 		if _, isText := exported.Options[key].(string); isText {
 			exported.Options[key] = x.text(key, value)
@@ -148,6 +172,8 @@ func (x *exporter) application(app Application) exportedApplication {
 	for name, resource := range app.Resources {
 		if resource.Path != "" {
 			exported.Resources[name] = resource.Path
+		} else if fromHub && resource.Revision != nil {
+			exported.Resources[name] = *resource.Revision
 		}
 	}
 	return exported

@@ -36,7 +36,7 @@ var (
 
 	// informationalSections are ignored: they are for people and other tools. Anchors usually go in "variables".
 	informationalSections = []string{
-		"comment", "description", "docs", "issues", "name", "source", "tags", "variables", "website",
+		"comment", "description", "docs", "issues", "name", "source", "tags", "type", "variables", "website",
 	}
 )
 

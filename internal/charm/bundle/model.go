@@ -1,6 +1,9 @@
 package bundle
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/wire/constraints"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -11,7 +14,7 @@ var DescribeModel = rpc.Method[rpc.None, Model]{Facade: "Plenum", Version: 1, Me
 
 // Model is the part of a model's state that a bundle can describe. It leaves out what is being removed.
 type Model struct {
-	Charms       map[string]Charm       `json:"charms"` // all that were uploaded, by URL
+	Charms       map[string]Charm       `json:"charms"` // all that it has, by URL
 	Applications map[string]Application `json:"applications"`
 	Machines     map[string]Machine     `json:"machines"`
 	Saas         map[string]Saas        `json:"saas"`
@@ -24,7 +27,7 @@ type Model struct {
 	Manual      bool   `json:"manual"` // its provider cannot start machines
 }
 
-// Charm is a charm in the model, or one on disk.
+// Charm is a charm in the model, on disk or on the hub.
 type Charm struct {
 	charm.Charm
 	SHA256 string `json:"sha256"`
@@ -34,15 +37,18 @@ type Charm struct {
 	Path string `json:"-"`
 }
 
-// Resource is a file in the model, or one on disk.
+// Resource is a file in the model, on disk or on the hub.
 type Resource struct {
 	SHA256 string `json:"sha256"`
 	Path   string `json:"-"`
+
+	Revision *int `json:"revision,omitempty"` // on the hub, if it is from there
 }
 
 // Application is an application, as it is or as a bundle wants it.
 type Application struct {
 	Charm       Charm               `json:"charm"`
+	Channel     string              `json:"channel,omitempty"` // in full, for a charm from the hub
 	Base        string              `json:"base"`
 	Constraints constraints.Value   `json:"constraints"`
 	Options     map[string]string   `json:"options"` // those that are set, as canonical text
@@ -79,6 +85,12 @@ var bases = map[string]string{
 	"xenial": "ubuntu@16.04", "bionic": "ubuntu@18.04", "focal": "ubuntu@20.04",
 	"jammy": "ubuntu@22.04", "noble": "ubuntu@24.04",
 }
+
+// KnownBases returns the bases that have a series, oldest first.
+func KnownBases() []string { return slices.Sorted(maps.Values(bases)) }
+
+// BaseOf returns the base that a series names, or "" if clients know of none.
+func BaseOf(series string) string { return bases[series] }
 
 // Series returns the code name of a base, or "" if clients know of none.
 func Series(base string) string {

@@ -34,11 +34,14 @@ func (p *planner) add(c Change) { p.changes = append(p.changes, c) }
 
 func (p *planner) planUpdate(name string, wanted, old Application) {
 	resources := maps.Clone(wanted.Resources)
-	maps.DeleteFunc(resources, func(name string, r Resource) bool { return r.SHA256 == old.Resources[name].SHA256 })
-	if wanted.Charm.SHA256 != old.Charm.SHA256 {
+	maps.DeleteFunc(resources, func(name string, r Resource) bool { return r.isSatisfiedBy(old.Resources[name]) })
+	movesOnHub := wanted.Channel != "" && (wanted.Channel != old.Channel || wanted.Charm.URL != old.Charm.URL)
+	if wanted.Charm.SHA256 != old.Charm.SHA256 || movesOnHub {
 		storage := maps.Clone(wanted.Storage)
 		maps.DeleteFunc(storage, func(name string, _ int) bool { _, had := old.Charm.Meta.Storage[name]; return had })
-		p.add(Refresh{Application: name, Charm: wanted.Charm, Resources: resources, Storage: storage})
+		p.add(Refresh{
+			Application: name, Charm: wanted.Charm, Origin: wanted.Origin(), Resources: resources, Storage: storage,
+		})
 	} else {
 		for _, resource := range sortedKeys(resources) {
 			p.add(Attach{Application: name, Name: resource, Resource: resources[resource]})
@@ -53,6 +56,13 @@ func (p *planner) planUpdate(name string, wanted, old Application) {
 	if wanted.Trust && !old.Trust {
 		p.add(Trust{Application: name})
 	}
+}
+
+func (r Resource) isSatisfiedBy(had Resource) bool {
+	if r.Revision != nil {
+		return had.Revision != nil && *had.Revision == *r.Revision
+	}
+	return r.SHA256 == had.SHA256
 }
 
 // planAccess plans exposure, offers and annotations, which work the same for new and existing applications.

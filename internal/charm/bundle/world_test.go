@@ -17,6 +17,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
+	"github.com/plenum-agents/plenum/internal/wire/hubrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
@@ -96,6 +97,9 @@ func newWorld(t testing.TB, d disk) *world {
 		Disk: d, Trust: true,
 		Model: bundle.Model{Applications: map[string]bundle.Application{}, Machines: map[string]bundle.Machine{},
 			Saas: map[string]bundle.Saas{}},
+		Hub: func(q hubrpc.Query) (hubrpc.Found, error) {
+			return hubrpc.Found{}, fmt.Errorf("no %s on the hub", q.Name)
+		},
 		Offer: func(url params.OfferURL) ([]charm.Endpoint, error) {
 			return bundle.FindOffer(url, func(f params.OfferFilters) (list params.Results[params.Offer], _ error) {
 				if f.Filters[0].Name == "store" {
@@ -199,7 +203,7 @@ func (w *world) apply(change bundle.Change, hosts map[bundle.Host]string) {
 
 func (w *world) export() string {
 	w.t.Helper()
-	text, err := bundle.Export(w.Model)
+	text, err := bundle.Export(w.Model, params.ExportArgs{})
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/hubcharms"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
@@ -79,7 +80,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		userLogins: newLoginLimiter(),
 		backend: facade.Backend{
 			State: cfg.State, Logs: cfg.Logs, Node: cfg.Node, CACert: cfg.Agent.Config().CACert, Upgraded: cfg.Upgraded,
-			CAKeyFile: filepath.Join(cfg.Agent.Dir(), "ca.key"),
+			CAKeyFile: filepath.Join(cfg.Agent.Dir(), "ca.key"), HubCache: hubcharms.CacheDir(cfg.Agent.Dir()),
 		},
 		connections: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "plenum_apiserver_connections", Help: "Open RPC connections.",

@@ -74,7 +74,13 @@ func (s *server) downloadBlob(w http.ResponseWriter, r *http.Request, session *f
 	if _, err := state.Read(session.Model, check); err != nil {
 		return err
 	}
-	return s.serveBlob(w, r, sum)
+	if err := s.serveBlob(w, r, sum); err != nil {
+		return err
+	}
+	if session.Tag.Kind() == names.UnitTagKind {
+		s.noteFetched(r.Context(), session, sum)
+	}
+	return nil
 }
 
 func (s *server) serveBlob(w http.ResponseWriter, r *http.Request, sum string) error {

@@ -1,12 +1,14 @@
 package apiserver
 
 import (
+	"context"
 	"crypto/sha512"
 	"encoding/hex"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/plenum-agents/plenum/internal/controller/facade"
 	"github.com/plenum-agents/plenum/internal/controller/state"
@@ -14,7 +16,28 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-const maxResourceSize = 16 << 30
+const (
+	maxResourceSize = 16 << 30
+	noteTimeout     = 5 * time.Second
+)
+
+// noteFetched records which file of a resource a unit has. It is only for display, so a failure is only logged.
+func (s *server) noteFetched(ctx context.Context, session *facade.Session, sum string) {
+	unit := session.Self()
+	isResource, err := state.Read(session.Model, func(v state.View) (bool, error) { return v.IsResource(unit, sum), nil })
+	if isResource {
+		// The unit hangs up as soon as it has the last byte.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), noteTimeout)
+		defer cancel()
+		err = session.Model.Change(ctx, func(t *state.Txn) error {
+			t.SetFetched(unit, sum)
+			return nil
+		})
+	}
+	if err != nil {
+		s.Logger.Debugf("cannot record that %s has fetched a resource: %v", unit, err)
+	}
+}
 
 func (s *server) uploadResource(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
 	target := state.ResourceTarget{

@@ -21,7 +21,9 @@ func TestResourceUpload(t *testing.T) {
 		"metadata.yaml": "name: web\nresources: {site: {filename: site.tar}}",
 	})
 	pending, err := params.AddPendingResources.Call(ctx, user, params.PendingResourcesArgs{
-		Tag: "application-web", CharmURL: url, Resources: []params.Resource{{Name: "site"}},
+		Tag: "application-web", CharmURL: url, Resources: []params.Resource{{CharmResource: params.CharmResource{
+			ResourceMeta: params.ResourceMeta{Name: "site"},
+		}}},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -65,7 +65,9 @@ func WithQuota(t testing.TB, p provider.Provider, quotaMiB int) *Controller {
 	c := &Controller{t: t, AdminPassword: rand.Text()}
 	dir, providers := controller.Dir(t.TempDir()), provider.Registry{"none": p}
 	made, err := dir.Create(params.Bootstrap{
-		Provider: "none", AdminPassword: c.AdminPassword, Settings: map[string]string{"api-port": "0"},
+		Provider: "none", AdminPassword: c.AdminPassword,
+		// The hub is an empty directory, so that no test can reach the real one.
+		Settings: map[string]string{"api-port": "0", params.HubSetting: t.TempDir()},
 	}, providers)
 	c.must(err)
 	c.Address, c.CACert = made.Addresses[0], made.CACert

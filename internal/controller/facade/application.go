@@ -46,6 +46,9 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 	if err != nil {
 		return err
 	}
+	if err := checkChannel(arg.CharmURL, arg.Origin); err != nil {
+		return err
+	}
 	config, _, err := withYAML(arg.Name, arg.ConfigYAML, arg.Config)
 	if err != nil {
 		return err
@@ -53,7 +56,7 @@ func deploy(t *state.Txn, arg params.DeployArg) error {
 	return t.Deploy(state.Deployment{
 		Name: arg.Name, Charm: arg.CharmURL, Config: config, Units: arg.Units, Machines: machines,
 		Storage: arg.Storage, Resources: arg.Resources,
-		Base: arg.Origin.Base.String(), Constraints: arg.Constraints, Force: arg.Force,
+		Base: arg.Origin.Base.String(), Constraints: arg.Constraints, Force: arg.Force, Origin: arg.Origin,
 	})
 }
 
@@ -75,6 +78,9 @@ func withYAML(application, yaml string, given map[string]string) (map[string]str
 func setCharm(t *state.Txn, args params.SetCharmArgs) (none rpc.None, err error) {
 	args.Config, _, err = withYAML(args.Application, args.ConfigYAML, args.Config)
 	if err != nil {
+		return none, err
+	}
+	if err := checkChannel(args.CharmURL, args.Origin); err != nil {
 		return none, err
 	}
 	return none, t.SetCharm(args)

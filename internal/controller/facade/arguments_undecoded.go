@@ -20,17 +20,16 @@ type rules map[string]rule
 var undecoded = map[rpc.Name]rules{
 	rpc.Name(params.Ping): {"*": anyValue}, // it has no outcome
 
-	// Every charm is uploaded, so its channel and origin say nothing about which charm to use.
 	rpc.Name(params.Deploy): {
-		"applications.channel": anyValue, "applications.charm-origin.*": anyValue,
+		"applications.channel": channelInOrigin, "applications.charm-origin.*": anyValue, // older clients' fields
 		"applications.endpoint-bindings": defaultSpace,
 	},
 	rpc.Name(params.SetCharm): {
-		"channel": anyValue, "charm-origin": anyValue, "endpoint-bindings": defaultSpace, "generation": mainBranch,
-		"force-base": anyValue, // it only lifts a check
+		"channel": channelInOrigin, "charm-origin.*": anyValue,
+		"endpoint-bindings": defaultSpace, "generation": mainBranch,
 	},
-	rpc.Name(params.AddPendingResources): {"charm-origin": anyValue},
-	rpc.Name(params.ResolveCharms):       {"*": anyValue}, // the method refuses every request
+	rpc.Name(params.AddPendingResources):  {"charm-origin.*": anyValue},
+	rpc.Name(params.DeployFromRepository): {"Args.endpoint-bindings": defaultSpace},
 
 	rpc.Name(params.GetApplication): {"branch": mainBranch},
 	rpc.Name(params.GetCharmOrigin): {"branch": mainBranch},
@@ -106,6 +105,13 @@ func defaultSpace(value any, _ map[string]any) bool {
 		}
 	}
 	return isObject
+}
+
+// channelInOrigin allows a channel beside a charm that was uploaded, and so has none, or beside an origin that has one.
+func channelInOrigin(value any, holder map[string]any) bool {
+	url, _ := holder["charm-url"].(string)
+	origin, _ := holder["charm-origin"].(map[string]any)
+	return isEmpty(value) || !params.IsHubURL(url) || !isEmpty(origin["risk"])
 }
 
 func onlyHostsUnits(value any, _ map[string]any) bool {

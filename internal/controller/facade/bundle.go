@@ -10,6 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/charm/bundle"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/wire/hubrpc"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -25,12 +26,12 @@ func addBundle(t table) {
 	handle(t, params.GetBundleChanges, modelUser, bundleChanges)
 }
 
-func exportBundle(_ context.Context, s *Session, _ rpc.None) (exported params.Result[string], err error) {
+func exportBundle(_ context.Context, s *Session, args params.ExportArgs) (exported params.Result[string], err error) {
 	model, err := s.Model.Describe()
 	if err != nil {
 		return exported, err
 	}
-	text, err := bundle.Export(model)
+	text, err := bundle.Export(model, args)
 	return params.Result[string]{Result: string(text)}, err
 }
 
@@ -46,6 +47,16 @@ func bundleChanges(ctx context.Context, s *Session, args params.BundleArgs) (par
 	}
 	changes, err := bundle.Plan([]bundle.File{{Name: cmp.Or(args.Name, "bundle"), Data: []byte(args.YAML)}}, bundle.Env{
 		Model: model, Trust: true, // the client checks trust itself, against its own flag
+		Hub: func(q hubrpc.Query) (hubrpc.Found, error) {
+			withHub, err := s.openHub()
+			if err != nil {
+				return hubrpc.Found{}, err
+			}
+			if q.Revision == nil {
+				q.Channel = cmp.Or(q.Channel, "latest/stable") // python-libjuju's default
+			}
+			return withHub.hub.Find(ctx, q)
+		},
 		Offer: func(url params.OfferURL) ([]charm.Endpoint, error) {
 			if url.Controller != "" {
 				return nil, nil // only the client knows controllers by name
@@ -96,10 +107,14 @@ func (p *clientPlan) translate(change bundle.Change) {
 		for name, count := range c.Storage {
 			storage[name] = strconv.Itoa(count)
 		}
-		p.add("deploy", arguments{
+		args := arguments{
 			"application": c.Name, "charm": c.Charm.URL, "series": bundle.Series(c.Base),
 			"options": c.Options, "constraints": c.Constraints.String(), "storage": storage,
-		})
+		}
+		if c.Channel != "" {
+			p.addHubCharm(c, args)
+		}
+		p.add("deploy", args)
 	case bundle.AddMachine:
 		series := bundle.Series(c.Base)
 		if c.Base != "" && series == "" {
@@ -133,6 +148,23 @@ func (p *clientPlan) translate(change bundle.Change) {
 		}
 		p.add("setAnnotations", arguments{"entity-type": kind, "id": id, "annotations": c.Annotations})
 	}
+}
+
+// addHubCharm adds the step that fetches a charm from the hub, and completes the arguments of its deploy.
+func (p *clientPlan) addHubCharm(c bundle.Deploy, deploy arguments) {
+	if c.Origin().Branch != "" {
+		p.Errors = append(p.Errors, fmt.Sprintf("cannot %s: the client does not accept a channel with a branch", c))
+	}
+	url, _ := params.ParseHubURL(c.Charm.URL)
+	resources := map[string]int{}
+	for name, resource := range c.Resources {
+		resources[name] = *resource.Revision // the plan has no files without a disk
+	}
+	deploy["channel"], deploy["resources"] = c.Channel, resources
+	deploy["charm"] = p.add("addCharm", arguments{
+		"charm": params.HubScheme + url.Name, "channel": c.Channel, "revision": url.Revision,
+		"series": bundle.Series(c.Base), "architecture": url.Architecture,
+	})
 }
 
 func (p *clientPlan) host(h bundle.Host) string { return cmp.Or(h.ID, p.machines[h]) }

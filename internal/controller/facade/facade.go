@@ -12,6 +12,7 @@ import (
 
 	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
+	"github.com/plenum-agents/plenum/internal/controller/hubcharms"
 	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/host/binaries"
@@ -28,6 +29,8 @@ type Backend struct {
 
 	// CAKeyFile, if set, is checked for status, since months may pass before a renewal needs it.
 	CAKeyFile string
+
+	HubCache string // the directory for downloads from hubs
 
 	FindBinaries func(ctx context.Context, version, arch string) (binaries.Set, error)
 	Upgraded     gate.Waiter // opens once the controller's upgrade steps have run; nil counts as open
@@ -47,6 +50,7 @@ type Session struct {
 	logWatchers watchers // of the logs of tasks
 	invitations invitations
 	pausedWait  pausedWait
+	downloads   hubcharms.Downloads
 }
 
 // role is a set of kinds of caller.
@@ -103,7 +107,7 @@ var methods = func() table {
 	for _, add := range []func(table){
 		addAgent, addMachine, addProvisioner, addUnit,
 		addOffers, addLinks,
-		addApplication, addAction, addClient, addModel, addMetrics, addResources, addSecrets,
+		addApplication, addAction, addClient, addModel, addMetrics, addResources, addCharms, addSecrets,
 		addMachineManager, addModelManager, addUndertaker,
 		addUpgrades,
 		addAllWatcher, addTaskLogWatcher, addLibjuju, addBundle, addPlanning,

@@ -28,12 +28,6 @@ func addLibjuju(t table) {
 	userWriteEach(t, params.Scale, func(args params.ScaleArgs) []params.ScaleArg { return args.Applications }, scale)
 	userRead(t, params.GetAnnotations, getAnnotations)
 	handle(t, params.SetAnnotations, modelUser, setAnnotations)
-	handle(t, params.ResolveCharms, modelUser, refuseCharmhub)
-}
-
-func refuseCharmhub(context.Context, *Session, rpc.None) (rpc.None, error) {
-	return rpc.None{}, fmt.Errorf("deploying from Charmhub is %w: give the path of a charm, starting with / or ./",
-		rpc.NotSupported)
 }
 
 func allModels(ctx context.Context, s *Session, none rpc.None) (all params.UserModels, err error) {

@@ -28,6 +28,8 @@ type applicationDoc struct {
 	Generation int    `json:"generation"`
 	ForceCharm bool   `json:"force-charm,omitempty"`
 
+	Following following `json:"following,omitzero"` // for a charm from the hub
+
 	Config    map[string]string `json:"config,omitempty"` // what the user has set, as canonical text
 	Relations []int             `json:"relations,omitempty"`
 	Exposed   exposure          `json:"exposed,omitempty"`
@@ -66,7 +68,9 @@ type Deployment struct {
 	Machines    []string // for the first units; the other units get new machines
 	Base        string   // the default is the model's base, or else the charm's first
 	Constraints constraints.Value
-	Force       bool // accept any LXD profile
+	Force       bool // accept any LXD profile, and any base
+
+	Origin params.CharmOrigin // has the channel, for a charm from the hub
 
 	Storage   map[string]params.StorageDirective
 	Resources map[string]string // pending IDs, by name
@@ -101,13 +105,22 @@ func (t *Txn) Deploy(d Deployment) error {
 		return invalid("%v", err)
 	}
 	base := cmp.Or(d.Base, models.Value(t, singleton).setting("default-base"))
-	if systems := c.Manifest.Systems(); base == "" && len(systems) > 0 {
+	systems := c.Manifest.Systems()
+	if c.Hub != nil {
+		if err := c.Hub.CheckBase(c.URL, base); err != nil && !d.Force {
+			return fmt.Errorf("%w; use --force to accept it", err)
+		}
+		systems = c.Hub.Bases
+	}
+	if base == "" && len(systems) > 0 {
 		base = systems[0]
 	}
-	t.putApplication(applicationDoc{
+	app := applicationDoc{
 		Name: d.Name, Life: api.Alive, Subordinate: c.Meta.Subordinate, Charm: c.URL, Trusted: trusted,
 		Config: config, Base: base,
-	})
+	}
+	t.follow(&app, c, d.Origin)
+	t.putApplication(app)
 	if err := cmp.Or(checkBase(base), checkProfile(c, d.Force)); err != nil {
 		return err
 	}
@@ -177,7 +190,7 @@ func (v View) Config(name string) (params.ApplicationConfig, error) {
 	return config, err
 }
 
-// SetCharm moves an application to another charm of the same name.
+// SetCharm moves an application to another charm, which must have the same name unless it is from the hub.
 func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	app, err := t.application(args.Application)
 	if err != nil {
@@ -187,7 +200,8 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(t.checkRefresh(app, c), checkProfile(c, args.Force)); err != nil {
+	err = cmp.Or(t.checkRefresh(app, c), t.checkHubRefresh(app, c, args.ForceBase), checkProfile(c, args.Force))
+	if err != nil {
 		return invalid("cannot refresh %q: %v", app.Name, err)
 	}
 	set, _, trusted, err := splitTrust(c.Config, args.Config, nil, app.Trusted)
@@ -208,6 +222,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	if app.Charm != c.URL {
 		app.Generation++
 	}
+	t.follow(&app, c, args.Origin)
 	app.Charm, app.ForceCharm, app.Config, app.Trusted = c.URL, args.ForceUnits, overlay(kept, set, nil), trusted
 	t.putApplication(app)
 	if err := t.setStorage(app.Name, args.Storage); err != nil {
@@ -230,7 +245,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 
 func (v View) checkRefresh(app applicationDoc, next charmDoc) error {
 	switch current := charms.Value(v, app.Charm); {
-	case next.Meta.Name != current.Meta.Name:
+	case next.Meta.Name != current.Meta.Name && next.Hub == nil:
 		return fmt.Errorf("it runs the charm %q, and the new charm is %q", current.Meta.Name, next.Meta.Name)
 	case next.Meta.Subordinate != app.Subordinate:
 		return fmt.Errorf("a charm cannot change whether it is a subordinate")

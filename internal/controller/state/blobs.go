@@ -91,15 +91,11 @@ func (c *Controller) ForgetUnusedBlobs(ctx context.Context) error {
 
 func (t *Txn) forgetUnusedBlobs() {
 	t.MarkRemoval()
-	usedCharms, used := map[string]bool{}, map[string]bool{}
+	usedCharms, used := t.usedCharms(), map[string]bool{}
 	for _, app := range applications.All(t) {
-		usedCharms[app.Charm] = true
 		for _, file := range app.Resources {
 			used[file.SHA256] = true
 		}
-	}
-	for _, u := range units.All(t) {
-		usedCharms[u.Charm] = true
 	}
 	urls := map[string][]string{}
 	for url, c := range charms.All(t) {

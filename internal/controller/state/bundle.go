@@ -75,12 +75,12 @@ func (r relationDoc) isInbound() bool {
 func (v View) describeApplication(app applicationDoc, c bundle.Charm) bundle.Application {
 	described := bundle.Application{
 		Charm: c, Base: app.Base, Constraints: app.Constraints, Options: app.Config, Trust: app.Trusted,
-		Storage:     app.Storage,
+		Storage: app.Storage, Channel: app.Following.Channel,
 		Annotations: annotations.Value(v, names.NewApplicationTag(app.Name).String()), Exposed: app.Exposed,
 		Resources: map[string]bundle.Resource{}, Offers: map[string][]string{},
 	}
 	for name, file := range app.Resources {
-		described.Resources[name] = bundle.Resource{SHA256: file.SHA256}
+		described.Resources[name] = bundle.Resource{SHA256: file.SHA256, Revision: file.Revision}
 	}
 	hosts := map[int]string{}
 	for text, u := range units.Under(v, app.Name) {

@@ -25,7 +25,8 @@
 //	models        models.go, settings.go, teardown.go, annotations.go
 //	machines      machine.go, machine_add.go, machine_keep.go, enrol.go, instance.go, profile.go, ingress.go
 //	applications  application.go, application_remove.go, scale.go, trust.go, leadership.go
-//	files         charm.go, resource.go, binaries.go, blobs.go
+//	files         charm.go, charm_info.go, resource.go, resource_list.go, binaries.go, blobs.go
+//	the hub       hub_setting.go, charm_hub.go (its charms, and the channels that applications follow)
 //	units         unit.go, uniter.go (a hook's commit), ports.go, storage.go, metrics.go
 //	actions       action.go, action_prune.go, operation.go
 //	agents        agent.go, status.go, upgrade.go, upgrade_controller.go

@@ -83,6 +83,7 @@ func (s statusView) application(app applicationDoc) params.ApplicationStatus {
 	c := charms.Value(s, app.Charm)
 	shown := params.ApplicationStatus{
 		Charm: c.URL, CharmRevision: c.Revision, CharmVersion: c.Version, Life: shownLife(app.Life),
+		CharmChannel: app.Following.Channel, CanUpgradeTo: app.upgrade(),
 		Relations: map[string][]string{}, SubordinateTo: []string{}, Units: map[string]params.UnitStatus{},
 	}
 	shown.Exposed, shown.ExposedEndpoints = len(app.Exposed) > 0, map[string]params.ExposedEndpoint{}

@@ -9,7 +9,6 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/controller/store"
-	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // A file for a deploy or a refresh is uploaded first, as a pending resource. It is attached to the application
@@ -24,6 +23,7 @@ type pendingResource struct {
 	Name        string       `json:"name"`
 	Expires     time.Time    `json:"expires"`
 	File        ResourceFile `json:"file,omitzero"`
+	Fetched     bool         `json:"fetched,omitempty"` // from the hub, which may have had no file
 }
 
 // ResourceFile is a file in the blob store.
@@ -32,6 +32,8 @@ type ResourceFile struct {
 	SHA384   []byte    `json:"sha384"` // the fingerprint that Juju's clients use
 	Size     int64     `json:"size"`
 	Uploaded time.Time `json:"uploaded"`
+
+	Revision *int `json:"revision,omitempty"` // on the hub; nil for a file that the user gave
 }
 
 // ResourceTarget says what an uploaded file is for.
@@ -40,19 +42,16 @@ type ResourceTarget struct {
 	PendingID         string // empty to attach the file to the application now
 }
 
-// AddPendingResources returns an ID for each of a charm's resources that is about to be uploaded.
+// AddPendingResources returns an ID for each of a charm's resources that is about to be uploaded. Without
+// a charm's URL, the names are checked only when the resources are used.
 func (t *Txn) AddPendingResources(app, charmURL string, names []string) (ids []string, err error) {
 	c, err := t.charm(charmURL)
-	if err != nil {
+	if err != nil && charmURL != "" {
 		return nil, err
 	}
-	for id, pending := range pendingResources.All(t) {
-		if t.now.After(pending.Expires) {
-			pendingResources.Delete(t, id)
-		}
-	}
+	t.forgetExpiredResources()
 	for _, name := range names {
-		if err := c.Meta.CheckResource(name); err != nil {
+		if err := c.Meta.CheckResource(name); err != nil && charmURL != "" {
 			return nil, invalid("%v", err)
 		}
 		id := rand.Text()
@@ -60,6 +59,25 @@ func (t *Txn) AddPendingResources(app, charmURL string, names []string) (ids []s
 		ids = append(ids, id)
 	}
 	return ids, nil
+}
+
+// AddFetchedResource returns the ID of a pending resource whose file is from the hub. The file is zero if the hub has
+// none, and then using the ID changes nothing.
+func (t *Txn) AddFetchedResource(app, name string, file ResourceFile) (id string) {
+	t.forgetExpiredResources()
+	id, file.Uploaded = rand.Text(), t.now
+	pendingResources.Put(t, id, pendingResource{
+		Application: app, Name: name, Expires: t.now.Add(pendingLifetime), File: file, Fetched: true,
+	})
+	return id
+}
+
+func (t *Txn) forgetExpiredResources() {
+	for id, pending := range pendingResources.All(t) {
+		if t.now.After(pending.Expires) {
+			pendingResources.Delete(t, id)
+		}
+	}
 }
 
 // CheckResourceTarget refuses an upload that could not be used.
@@ -100,7 +118,11 @@ func (t *Txn) SetResource(target ResourceTarget, file ResourceFile) error {
 // attachResource sets a resource's file, and reports whether the file changed. If so, the units run upgrade-charm.
 func (t *Txn) attachResource(target ResourceTarget, file ResourceFile) bool {
 	app := applications.Value(t, target.Application)
-	if app.Resources[target.Name].SHA256 == file.SHA256 {
+	if old := app.Resources[target.Name]; old.SHA256 == file.SHA256 {
+		// The same content may now come from elsewhere, which decides whether a refresh replaces it.
+		old.Revision = file.Revision
+		app.Resources[target.Name] = old
+		applications.Put(t, app.Name, app)
 		return false
 	}
 	if app.Resources == nil {
@@ -123,15 +145,18 @@ func (t *Txn) reconcileResources(appName string, pendingIDs map[string]string) e
 		})
 	})
 	for _, name := range slices.Sorted(maps.Keys(pendingIDs)) {
-		if err := meta.CheckResource(name); err != nil {
+		pending := pendingResources.Value(t, pendingIDs[name])
+		// python-libjuju names the resources of a charm's default release, whichever revision it refreshes to.
+		if err := meta.CheckResource(name); err != nil && (!pending.Fetched || pending.File.SHA256 != "") {
 			return invalid("%v", err)
 		}
-		pending := pendingResources.Value(t, pendingIDs[name])
-		if pending.Application != appName || pending.Name != name || pending.File.SHA256 == "" {
+		if pending.Application != appName || pending.Name != name || pending.File.SHA256 == "" && !pending.Fetched {
 			return invalid("no file has been uploaded for resource %q under the ID %q", name, pendingIDs[name])
 		}
 		pendingResources.Delete(t, pendingIDs[name])
-		t.attachResource(ResourceTarget{Application: appName, Name: name}, pending.File)
+		if pending.File.SHA256 != "" {
+			t.attachResource(ResourceTarget{Application: appName, Name: name}, pending.File)
+		}
 	}
 	return nil
 }
@@ -142,19 +167,4 @@ func (app applicationDoc) unitResources(meta charm.Meta) map[string]api.Resource
 		resources[name] = api.Resource{Filename: declared.Filename, SHA256: app.Resources[name].SHA256}
 	}
 	return resources
-}
-
-// Resources returns each resource that an application's charm declares, in order of name.
-func (v View) Resources(appName string) ([]params.Resource, error) {
-	app, err := v.application(appName)
-	declared, listed := charms.Value(v, app.Charm).Meta.Resources, []params.Resource{}
-	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		file := app.Resources[name]
-		listed = append(listed, params.Resource{
-			ID: appName + "/" + name, Application: appName, Name: name, Type: "file", Origin: "upload",
-			Path: declared[name].Filename, Description: declared[name].Description,
-			Fingerprint: file.SHA384, Size: file.Size, Uploaded: file.Uploaded,
-		})
-	}
-	return listed, err
 }

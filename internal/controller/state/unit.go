@@ -28,6 +28,8 @@ type unitDoc struct {
 	Resolved        api.Resolution   `json:"resolved,omitempty"`
 	Actions         []string         `json:"actions,omitempty"` // the IDs of unfinished actions
 	Storage         []api.StorageID  `json:"storage,omitempty"`
+
+	Resources map[string]ResourceFile `json:"resources,omitempty"` // the files that it has fetched
 }
 
 func applicationOf(unit string) string {

@@ -94,7 +94,7 @@ func TestBadInputCreatesNothing(t *testing.T) {
 	t.Parallel()
 	c := e2etest.Model(t)
 	c.Refuse("no-such-charm", "deploy", "./no-such-charm")
-	c.Refuse(".charm", "deploy", "postgresql")
+	c.Refuse("not found in the offline hub", "deploy", "postgresql")
 	c.Touch("bundle.yaml")
 	c.Refuse("the bundle is empty", "deploy", filepath.Join(c.Scratch, "bundle.yaml"))
 	c.Refuse("options.n.default", "deploy",

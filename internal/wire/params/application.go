@@ -42,19 +42,14 @@ type DeployArg struct {
 	Units     int         `json:"num-units"`
 	Placement []Placement `json:"placement,omitempty"`
 
-	// The base and constraints of the application's new machines.
+	// The base and constraints of the application's new machines, and the channel of a charm from the hub.
 	Origin      CharmOrigin       `json:"charm-origin,omitzero"`
 	Constraints constraints.Value `json:"constraints,omitzero"`
 
-	Force bool `json:"Force,omitempty"` // accept any LXD profile
+	Force bool `json:"Force,omitempty"` // accept any LXD profile, and any base
 
 	Storage   map[string]StorageDirective `json:"storage,omitempty"`
 	Resources map[string]string           `json:"resources,omitempty"` // pending IDs, by name
-}
-
-// CharmOrigin says what a charm is to run on.
-type CharmOrigin struct {
-	Base Base `json:"base"`
 }
 
 // MachineScope is the scope of a Placement whose directive is a machine's ID.
@@ -108,7 +103,7 @@ type ConfigChange struct {
 	SetYAML string `json:"config-yaml,omitempty"` // as DeployArg.ConfigYAML
 }
 
-// SetCharmArgs moves an application to another uploaded charm.
+// SetCharmArgs moves an application to another of the model's charms.
 type SetCharmArgs struct {
 	Application string            `json:"application"`
 	CharmURL    string            `json:"charm-url"`
@@ -116,6 +111,10 @@ type SetCharmArgs struct {
 	ConfigYAML  string            `json:"config-settings-yaml,omitempty"` // as DeployArg.ConfigYAML
 	ForceUnits  bool              `json:"force-units"`                    // also refresh units that have a failed hook
 	Force       bool              `json:"force"`                          // accept any LXD profile
+
+	// These are for a charm from the hub. Only the origin's channel counts: an application keeps its base.
+	Origin    CharmOrigin `json:"charm-origin,omitzero"`
+	ForceBase bool        `json:"force-base,omitempty"`
 
 	Storage   map[string]StorageDirective `json:"storage-constraints,omitempty"`
 	Resources map[string]string           `json:"resource-ids,omitempty"` // pending IDs, by name

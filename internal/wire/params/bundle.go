@@ -5,8 +5,14 @@ import "github.com/plenum-agents/plenum/internal/wire/rpc"
 // The Bundle facade.
 var (
 	GetBundleChanges = rpc.Method[BundleArgs, BundleChanges]{Facade: "Bundle", Version: 6, Method: "GetChangesMapArgs"}
-	ExportBundle     = rpc.Method[rpc.None, Result[string]]{Facade: "Bundle", Version: 6, Method: "ExportBundle"}
+	ExportBundle     = rpc.Method[ExportArgs, Result[string]]{Facade: "Bundle", Version: 6, Method: "ExportBundle"}
 )
+
+// ExportArgs say what an exported bundle has besides.
+type ExportArgs struct {
+	Defaults bool `json:"include-charm-defaults,omitempty"` // the options that the user has not set
+	Series   bool `json:"include-series,omitempty"`         // a series beside each base
+}
 
 // BundleArgs is a bundle whose charms have been uploaded, followed by its overlays.
 type BundleArgs struct {

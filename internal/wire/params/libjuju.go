@@ -35,9 +35,6 @@ var (
 
 	GetAnnotations = rpc.Method[Entities, Results[Annotations]]{Facade: "Annotations", Version: 2, Method: "Get"}
 	SetAnnotations = rpc.Method[AnnotationsArgs, Outcomes]{Facade: "Annotations", Version: 2, Method: "Set"}
-
-	// ResolveCharms is the first call of a deploy from Charmhub.
-	ResolveCharms = rpc.Method[rpc.None, rpc.None]{Facade: "Charms", Version: 6, Method: "ResolveCharms"}
 )
 
 // UserModels are a controller's models.
@@ -74,14 +71,10 @@ type CloudResult struct {
 	Outcome
 }
 
-// CharmURLOrigin is an application's charm, and where the charm came from.
+// CharmURLOrigin is a charm's URL, and where the charm comes from.
 type CharmURLOrigin struct {
-	URL    string `json:"url"`
-	Origin struct {
-		Source   string `json:"source"`
-		Type     string `json:"type"`
-		Revision int    `json:"revision"`
-	} `json:"charm-origin"`
+	URL    string      `json:"url"`
+	Origin CharmOrigin `json:"charm-origin"`
 }
 
 // ScaleArgs are applications to resize.

@@ -61,7 +61,9 @@ type MachineStatus struct {
 
 // ApplicationStatus is an application. A subordinate's units are under their principals.
 type ApplicationStatus struct {
-	Charm            string                     `json:"charm"` // a URL, local:NAME-REVISION
+	Charm            string                     `json:"charm"` // local:NAME-REVISION or ch:ARCH/NAME-REVISION
+	CharmChannel     string                     `json:"charm-channel,omitempty"`
+	CanUpgradeTo     string                     `json:"can-upgrade-to"` // a URL, or empty
 	CharmRevision    int                        `json:"charm-rev"`
 	CharmVersion     string                     `json:"charm-version"`
 	Base             Base                       `json:"base"`

@@ -135,7 +135,7 @@ def test_models(juju):
     assert juju.model_config()["update-status-hook-interval"] == "10s"
     juju.model_constraints({"cores": 2})
     assert juju.model_constraints() == {"cores": 2}
-    with pytest.raises(jubilant.CLIError, match="--channel is not supported"):
+    with pytest.raises(jubilant.CLIError, match="not found in the offline hub"):
         juju.deploy("postgresql", channel="edge")
 
     juju.bootstrap("local", "second", config={"api-port": 0, "allow-root": True})

@@ -43,7 +43,7 @@ async def test_what_is_missing_says_so(controller, model):
     with pytest.raises(JujuAPIError) as refusal:
         await model.connection().rpc({"type": "Backups", "version": 3, "request": "Create", "params": {}})
     assert refusal.value.error_code == "not implemented"
-    with pytest.raises(JujuAPIError, match="Charmhub is not supported"):
+    with pytest.raises(JujuError, match="not found in the offline hub"):
         await model.deploy("postgresql")
 
 
