@@ -85,7 +85,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	wantBuild(t, oldClient, "machine-0", next)
 	wantBuild(t, oldClient, "machine-1", next)
 	s.wantWorking()
-	wantText(t, oldClient.Run("exec", "--machine", "0", "juju-exec 'echo $JUJU_VERSION'"), "3.6.0")
+	wantText(t, oldClient.Run("exec", "--machine", "0", "juju-exec db/0 'echo $JUJU_VERSION'"), "3.6.0")
 	exerciseModel(t, oldClient, "third")
 	wantEqual(t, "old lines in the log", strings.Count(newClient.Run(wholeLog...), "installed at first"), 2)
 	newClient.Run("destroy-model", "shop", "--no-prompt")
