@@ -98,6 +98,9 @@ func checkChannel(url string, origin params.CharmOrigin) error {
 
 // queryFor returns the query for a name with an origin's channel, revision and base.
 func queryFor(url params.HubURL, origin params.CharmOrigin) hubrpc.Query {
+	if origin.Revision != nil && *origin.Revision == -1 { // how Juju's programs write none
+		origin.Revision = nil
+	}
 	return hubrpc.Query{
 		Name: url.Name, Channel: origin.Channel(), Revision: origin.Revision,
 		Base:         cmp.Or(origin.Base.String(), bundle.BaseOf(url.Series)),
@@ -222,12 +225,14 @@ func downloadInfos(
 
 func listCharmResources(
 	ctx context.Context, s hubSession, args params.CharmsWithOrigins,
-) (lists params.Results[[]params.CharmResource], _ error) {
+) (lists params.Results[[]params.CharmResource], err error) {
 	lists.Results = [][]params.CharmResource{}
 	for _, entity := range args.Entities {
-		release, err := s.resolveURL(ctx, entity.URL, entity.Origin)
-		if err != nil {
-			return lists, err
+		var release charmhub.Release // the hub has no resources for a local charm
+		if !strings.HasPrefix(entity.URL, "local:") {
+			if release, err = s.resolveURL(ctx, entity.URL, entity.Origin); err != nil {
+				return lists, err
+			}
 		}
 		list := []params.CharmResource{}
 		for _, resource := range release.Resources {

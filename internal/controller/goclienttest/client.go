@@ -113,6 +113,9 @@ func (c *Client) logIn() *Client {
 	return c
 }
 
+// Speak makes later calls use a version of a facade that the client would not choose.
+func (c *Client) Speak(facade string, version int) { c.versions[facade] = version }
+
 // Call calls "Facade.Method", or "Facade.Method ID" of a watcher, with parameters that are a format for fmt.Sprintf.
 // The call must succeed, and so must each of its items.
 func (c *Client) Call(method, params string, args ...any) Reply {

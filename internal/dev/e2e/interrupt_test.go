@@ -55,11 +55,12 @@ func inNewModels(prepare modelCommand) e2etest.Scenario {
 			`[ $hook != install ] || [ "$(config-get word)" != fail ]`,
 			e2etest.Files{"config.yaml": "options: {word: {default: plain}}", "actions.yaml": "act: {}", "seed": "1"})
 		s.seed = "seed=" + filepath.Join(s.charm, "seed")
-		count := 0
+		hub, count := kettleHub(t, s.Controller), 0
 		return func() e2etest.Trial {
 			count++
 			s.model = fmt.Sprint("m", count)
-			s.Run("add-model", s.model, "--config", "automatically-retry-hooks=false")
+			s.Run("add-model", s.model, "--config", "automatically-retry-hooks=false",
+				"--config", "charmhub-url="+hub.URL)
 			line, check := prepare(s)
 			return e2etest.Trial{Controller: s.Controller, Args: line, Check: func() {
 				check()
@@ -176,6 +177,13 @@ var modelCommands = map[string]modelCommand{
 			s.Wait()
 			wantText(s.t, s.Run("status", "--format", "json"), "local:app-1")
 		}
+	},
+	"deploy-from-hub": func(s stage) ([]string, func()) {
+		return []string{"deploy", "kettle"}, s.prints(2, "stable tea-1", "status") // the application and its one unit
+	},
+	"refresh-from-hub": func(s stage) ([]string, func()) {
+		s.Do("deploy", "kettle", "app")
+		return []string{"refresh", "app", "--channel", "edge"}, s.ranOnce("upgrade-charm")
 	},
 	"attach-resource": func(s stage) ([]string, func()) {
 		s.deploy("app", 1)

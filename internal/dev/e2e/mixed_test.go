@@ -65,6 +65,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 
 	newClient.Refuse("too old for --dry-run", "remove-application", "db", "--dry-run") // which it would ignore
 	oldSecret := strings.TrimSpace(newClient.Run("add-secret", "old", "key=value"))
+	newClient.Refuse("cannot get \"kettle\" from a hub", "deploy", "kettle")
 	newClient.Run("exec", "--machine", "0,1", "true")
 
 	newClient.Run("upgrade-controller")
@@ -76,6 +77,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	changePassword(t, newClient, newClient.AwaitNodes("0"))
 	s.wantWorking()
 	exerciseModel(t, oldClient, "second")
+	exerciseHub(t, newClient)
 	oldClient.Kill("machine-1") // so that the old agents also start against the new controller
 	s.wantWorking()
 	wantBuild(t, oldClient, "machine-0", released)
