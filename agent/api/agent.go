@@ -68,6 +68,9 @@ type LogRecord struct {
 	Level   string    `json:"level"`
 	Module  string    `json:"module"`
 	Message string    `json:"message"`
+
+	// Location is where the line was logged, as FILE:LINE. It may be empty.
+	Location string `json:"location,omitempty"`
 }
 
 // SendLogs adds records to the model's log.

@@ -28,6 +28,21 @@ It does not contain the machines or their workloads.`,
 	}
 	filename := cmd.Flags().String("filename", "",
 		"the `path` of the new file (default plenum-backup-CONTROLLER-TIME.zip)")
+	model := cmd.Flags().StringP("model", "m", "",
+		"a `[CONTROLLER:]MODEL` of the controller to back up; the backup has all its models")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if *model == "" {
+			return nil
+		}
+		if cmd.Flags().Changed("controller") {
+			return usageError(errors.New("cannot use -m with -c"))
+		}
+		m, err := consoleOf(cmd).findModel(cmd.Context(), *model)
+		if err != nil {
+			return err
+		}
+		return cmd.Flags().Set("controller", m.Controller.Name)
+	}
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
 		now := time.Now().UTC().Format("20060102-150405")
 		path := cmp.Or(*filename, fmt.Sprintf("plenum-backup-%s-%s.zip", c.Controller.Name, now))

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +12,8 @@ import (
 )
 
 const agentBinaryHelp = "`path` of the plenumd to run; the default is beside this command, or else on PATH"
+
+const agentBinarySource = "the plenumd that --agent-binary or its default names"
 
 func bootstrapCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -44,6 +48,8 @@ machines are enrolled with "add-machine ssh:".
 	config := configFlag(cmd)
 	binary := cmd.Flags().String("agent-binary", "", agentBinaryHelp)
 	noSwitch := cmd.Flags().Bool("no-switch", false, "keep the current controller, if there is one")
+	var extras bootstrapExtras
+	extras.addTo(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, c := cmd.Context(), consoleOf(cmd)
 		cloud, host, err := hosts.ParseCloud(args[0])
@@ -58,10 +64,18 @@ machines are enrolled with "add-machine ssh:".
 		if err != nil {
 			return err
 		}
-		settings, err := c.readModelSettings(hosts.DefaultModel, *config)
+		if err := extras.check(ctx, c, *binary); err != nil {
+			return err
+		}
+		settings, err := c.readModelSettings(hosts.DefaultModel, extras.defaults)
 		if err != nil {
 			return err
 		}
+		overrides, err := c.readModelSettings(hosts.DefaultModel, *config)
+		if err != nil {
+			return err
+		}
+		maps.Copy(settings, overrides)
 		controller, err := hosts.Bootstrap(ctx, h, c, hosts.BootstrapOptions{
 			Name: name, Cloud: cloud, Host: host, Settings: settings, AgentBinary: *binary, MakeCurrent: !*noSwitch,
 		})
@@ -73,6 +87,9 @@ machines are enrolled with "add-machine ssh:".
 		}
 		c.Infof("Controller %q is running at %s, with the model %q.",
 			name, strings.Join(controller.Addresses, ", "), hosts.DefaultModel)
+		if err := extras.apply(ctx, c, name); err != nil {
+			return fmt.Errorf("the controller is running, but %w", err)
+		}
 		return nil
 	}
 	return cmd

@@ -56,6 +56,16 @@ func (s style) apply(text string) string {
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
 
+// paint applies a style to text for a stream, if that stream is in colour.
+func paint(w io.Writer, s style, text string) string {
+	if !isColored(w) {
+		return text
+	}
+	return s.apply(text)
+}
+
+func paintState(w io.Writer, state string) string { return paint(w, stateStyles[state], state) }
+
 // stateStyles has the colours of statuses and of log levels.
 var stateStyles = map[string]style{
 	"active": green, "idle": green, "started": green, "running": green, "attached": green, "INFO": green,

@@ -33,7 +33,11 @@ func debugLogCommand() *cobra.Command {
 		Long: `Show the log of the model's agents and charms.
 
 On a terminal it shows the last 10 lines and then follows. Otherwise it prints the whole
-log and exits. The model's logging-config setting decides what is logged.`,
+log and exits. The model's logging-config setting decides what is logged.
+
+While it follows the log, it reconnects after an outage of the controller, and shows each
+line once. --retry also waits for a controller that is down at the start, and --retry=false
+makes any outage an error.`,
 		Example: `  plenum debug-log
   plenum debug-log --replay --no-tail --include web/0 --level WARNING`,
 		Args: argCount(0, 0),
@@ -54,12 +58,18 @@ log and exits. The model's logging-config setting decides what is logged.`,
 	flags.BoolVar(&f.noTail, "no-tail", false, "do not follow the log")
 	date := flags.Bool("date", false, "show dates")
 	ms := flags.Bool("ms", false, "show milliseconds")
+	location := flags.Bool("location", false, "show the file and line that logged each message")
+	retry := flags.Bool("retry", false, "keep trying while the controller is down")
+	pause := flags.Duration("retry-delay", time.Second, "the pause before each attempt to reconnect")
 	format, zone := formatFlag(cmd, "text", "json"), utcFlag(cmd)
 
 	return modelCommand(cmd, func(ctx context.Context, m *session, _ []string) error {
 		query, err := f.query(flags.Changed, isTerminal(m.out))
+		if err == nil && *pause <= 0 {
+			err = errors.New("--retry-delay must be positive")
+		}
 		if err != nil {
-			return err
+			return usageError(err)
 		}
 		layout := time.TimeOnly
 		if *date {
@@ -68,14 +78,28 @@ log and exits. The model's logging-config setting decides what is logged.`,
 		if *ms {
 			layout += ".000"
 		}
-		err = m.ReadLog(ctx, query, func(message params.LogMessage) error {
+		show := func(message params.LogMessage) error {
 			message.Time = message.Time.In(zone())
+			if !*location {
+				message.Location = ""
+			}
 			if format.structured() {
 				return writeJSON(m.out, shownLogMessage(message))
 			}
 			return writeLogLine(m.out, message, layout)
-		})
-		if ctx.Err() != nil && !query.Has("noTail") {
+		}
+		follows := !query.Has("noTail")
+		switch {
+		case *retry:
+			err = m.ReadLogThroughOutages(ctx, query, *pause, show)
+		case follows && !flags.Changed("retry"):
+			if _, err = m.Connect(ctx); err == nil {
+				err = m.ReadLogThroughOutages(ctx, query, *pause, show)
+			}
+		default:
+			err = m.ReadLog(ctx, query, show)
+		}
+		if ctx.Err() != nil && follows {
 			return nil // an interrupt is the normal way to stop following
 		}
 		return err
@@ -88,6 +112,8 @@ type shownLogMessage struct {
 	Level   string    `json:"severity"`
 	Module  string    `json:"module"`
 	Message string    `json:"message"`
+
+	Location string `json:"location,omitempty"`
 }
 
 func (f logFilter) query(given func(flag string) bool, terminal bool) (url.Values, error) {
@@ -142,8 +168,12 @@ func logEntities(entities []string) (tags []string) {
 
 // writeLogLine writes a message. It indents all lines but the first, so that none can pass for another agent's message.
 func writeLogLine(w io.Writer, m params.LogMessage, timeLayout string) error {
-	line := fmt.Sprintf("%s: %s %s %s %s",
-		m.Tag, m.Time.Format(timeLayout), m.Level, m.Module, strings.TrimRight(m.Message, "\n"))
-	_, err := fmt.Fprintln(w, strings.ReplaceAll(printableText(line), "\n", "\n  "))
+	safe := func(text string) string { return strings.ReplaceAll(printableText(text), "\n", "\n  ") }
+	source := m.Module
+	if m.Location != "" {
+		source += " " + m.Location
+	}
+	_, err := fmt.Fprintf(w, "%s: %s %s %s %s\n", safe(m.Tag), m.Time.Format(timeLayout),
+		paintState(w, safe(m.Level)), safe(source), safe(strings.TrimRight(m.Message, "\n")))
 	return err
 }

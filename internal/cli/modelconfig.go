@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +28,8 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 	}
 	var flags settingsFlags
 	flags.addTo(cmd)
+	skipFixed := cmd.Flags().Bool("ignore-read-only-fields", false,
+		"skip the settings that cannot be changed, such as name, in place of failing")
 	format := formatFlag(cmd, "tabular", "json", "yaml")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		config, err := client.Call(ctx, m, params.ModelGet, rpc.None{})
@@ -37,7 +41,7 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 		case err != nil:
 			return err
 		case !flags.isQuery(args):
-			return changeModelConfig(ctx, m, config, flags, args)
+			return changeModelConfig(ctx, m, config, flags, args, *skipFixed)
 		case len(args) == 0:
 			return writeModelConfig(m.console, format, config)
 		}
@@ -54,7 +58,7 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 }
 
 func changeModelConfig(
-	ctx context.Context, m *session, old params.ModelConfig, flags settingsFlags, pairs []string,
+	ctx context.Context, m *session, old params.ModelConfig, flags settingsFlags, pairs []string, skipFixed bool,
 ) error {
 	set, err := flags.toSet(m.console, m.ModelName, pairs)
 	if err == nil {
@@ -62,6 +66,11 @@ func changeModelConfig(
 	}
 	if err != nil {
 		return err
+	}
+	if skipFixed {
+		isFixed := func(key string) bool { return slices.Contains(params.FixedSettings, key) }
+		maps.DeleteFunc(set, func(key, _ string) bool { return isFixed(key) })
+		flags.reset = slices.DeleteFunc(flags.reset, isFixed)
 	}
 	edit := params.ModelConfigChange{Set: map[string]any{}, Reset: flags.reset}
 	for key, value := range set {

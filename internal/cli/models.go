@@ -33,6 +33,7 @@ It starts with the settings that were given to bootstrap, and those of --config.
 	}
 	config := configFlag(cmd)
 	noSwitch := cmd.Flags().Bool("no-switch", false, "keep the current model")
+	userFlag(cmd, "owner", "the `user` who owns the model")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, args []string) error {
 		request := params.CreateModelArgs{Name: args[0], Config: map[string]any{}}
 		if len(args) > 1 {
@@ -57,6 +58,16 @@ It starts with the settings that were given to bootstrap, and those of --config.
 			return err
 		}
 		return c.Home.Switch(c.Controller.Name, info.Name)
+	})
+}
+
+// userFlag adds a flag that names a user, and that refuses all but the one user.
+func userFlag(cmd *cobra.Command, name, usage string) {
+	cmd.Flags().Func(name, usage+"; there is only "+home.Admin, func(user string) error {
+		if strings.TrimSuffix(user, "@local") != home.Admin {
+			return errors.New("the only user is " + home.Admin)
+		}
+		return nil
 	})
 }
 
@@ -114,6 +125,10 @@ func modelsCommand() *cobra.Command {
 		Args:    argCount(0, 0),
 	}
 	format := formatFlag(cmd, "tabular", "json", "yaml")
+	withUUID := cmd.Flags().Bool("uuid", false, "add a column of the models' UUIDs")
+	cmd.Flags().Bool("all", false, "list every user's models, as the command always does")
+	cmd.Flags().Bool("exact-time", false, "show full timestamps, as the command always does")
+	userFlag(cmd, "user", "list the models of this `user`")
 	return controllerCommand(cmd, func(ctx context.Context, c *session, _ []string) error {
 		arriving, err := describeArrivals(ctx, c) // first, so that a model that is activated meanwhile is not missed
 		if err != nil {
@@ -132,19 +147,20 @@ func modelsCommand() *cobra.Command {
 			Models  []shownModelInfo `json:"models"`
 			Current string           `json:"current-model,omitempty"`
 		}{Models: []shownModelInfo{}}
-		t := newTable("Model", "Cloud", "Status", "Machines", "Units", "Message")
+		t := newTable("Model", "UUID", "Cloud", "Status", "Machines", "Units", "Message")
 		for _, m := range models {
 			shown.Models = append(shown.Models, c.formatModel(m))
 			if m.Name == c.Controller.CurrentModel {
 				shown.Current = m.Name
 				m.Name += "*"
 			}
-			counts := map[string]int{}
-			for _, count := range m.Counts {
-				counts[count.Entity] = count.Count
+			t.add(m.Name, m.UUID, m.ProviderType, m.Status.Status,
+				strconv.Itoa(countOf(m, "machines")), strconv.Itoa(countOf(m, "units")), m.Status.Info)
+		}
+		if !*withUUID {
+			for i, row := range t {
+				t[i] = slices.Delete(row, 1, 2)
 			}
-			t.add(m.Name, m.ProviderType, m.Status.Status,
-				strconv.Itoa(counts["machines"]), strconv.Itoa(counts["units"]), m.Status.Info)
 		}
 		if format.structured() {
 			return format.write(c.out, shown)

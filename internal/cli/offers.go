@@ -101,7 +101,9 @@ func offersCommand() *cobra.Command {
 		Example: `  plenum offers
   plenum offers db -m shared --format json`,
 	}
-	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), utcFlag(cmd)
+	format, zone := formatFlag(cmd, "tabular", "json", "yaml", "summary"), utcFlag(cmd)
+	var filter offerFilter
+	filter.addTo(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, wanted []string) error {
 		controller := m.controllerSession()
 		defer controller.Disconnect()
@@ -112,7 +114,7 @@ func offersCommand() *cobra.Command {
 		}
 		shown := map[string]shownOffer{}
 		for _, offer := range list.Results {
-			if len(wanted) > 0 && !slices.Contains(wanted, offer.Name) {
+			if len(wanted) > 0 && !slices.Contains(wanted, offer.Name) || !filter.matches(offer) {
 				continue
 			}
 			shape := shownOffer{
@@ -132,6 +134,9 @@ func offersCommand() *cobra.Command {
 		}
 		if len(shown) == 0 {
 			m.Infof("No offers to show in model %q.", m.ModelName)
+		}
+		if format.name == "summary" {
+			return writeTables(m.out, offersSummary(shown))
 		}
 		return writeTables(m.out, offersTables(shown)...)
 	})

@@ -166,7 +166,7 @@ func showSecretCommand() *cobra.Command {
 	}
 	var query params.ListSecretsArgs
 	cmd.Flags().BoolVar(&query.Reveal, "reveal", false, "show the content")
-	cmd.Flags().IntVar(&query.Filter.Revision, "revision", 0,
+	cmd.Flags().IntVarP(&query.Filter.Revision, "revision", "r", 0,
 		"with --reveal, the `number` of the revision, if not the latest")
 	revisions := cmd.Flags().Bool("revisions", false, "list the revisions")
 	format := formatFlag(cmd, "yaml", "json")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -132,6 +133,8 @@ instance) and juju-machine (its agent).`,
 	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), statusUTCFlag(cmd)
 	kind := cmd.Flags().String("type", "", "show only the statuses of this `type`")
 	size := cmd.Flags().IntP("lines", "n", 20, "how many statuses to show; 0 shows all")
+	days := cmd.Flags().Uint16("days", 0, "show the statuses of this `number` of days up to now")
+	from := cmd.Flags().String("from-date", "", "show the statuses from this `date` on, given as YYYY-MM-DD")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		tag := entityTag(args[0])
 		if tag == nil {
@@ -140,7 +143,14 @@ instance) and juju-machine (its agent).`,
 		if *size < 0 {
 			return errors.New("-n cannot be negative")
 		}
-		request := params.HistoryRequest{Tag: tag.String(), Kind: *kind, Filter: params.HistoryFilter{Size: *size}}
+		byAge, err := ageFilter(cmd, *days, *from, zone())
+		if err != nil {
+			return usageError(err)
+		}
+		request := params.HistoryRequest{Tag: tag.String(), Kind: *kind}
+		if byAge.Date.IsZero() {
+			request.Filter.Size = *size
+		}
 		requests := params.HistoryRequests{Requests: []params.HistoryRequest{request}}
 		histories, err := client.Call(ctx, m, params.StatusHistory, requests)
 		var past []params.Status
@@ -150,8 +160,27 @@ instance) and juju-machine (its agent).`,
 		if err != nil {
 			return err
 		}
-		return writeStatusLog(m.console, format, past, zone())
+		// The filter is applied here, because a released controller would ignore it.
+		return writeStatusLog(m.console, format, byAge.Apply(past, time.Now()), zone())
 	})
+}
+
+// ageFilter returns the filter that --days or --from-date asks for, if one is given.
+func ageFilter(cmd *cobra.Command, days uint16, from string, zone *time.Location) (f params.HistoryFilter, err error) {
+	given := slices.DeleteFunc([]string{"lines", "days", "from-date"}, func(flag string) bool {
+		return !cmd.Flags().Changed(flag)
+	})
+	switch {
+	case len(given) > 1:
+		return f, errors.New("give only one of -n, --days and --from-date")
+	case slices.Contains(given, "days"):
+		f.Date = time.Now().AddDate(0, 0, -int(days))
+	case slices.Contains(given, "from-date"):
+		if f.Date, err = time.ParseInLocation(time.DateOnly, from, zone); err != nil {
+			return f, fmt.Errorf("invalid --from-date %q: expected YYYY-MM-DD", from)
+		}
+	}
+	return f, nil
 }
 
 // entityTag returns the tag of a unit, application or machine, or nil for any other name.

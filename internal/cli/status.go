@@ -14,22 +14,34 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/sleep"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
-	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status [NAME...]",
+		Use:   "status [SELECTOR...]",
 		Short: "Show the model's applications, units and machines",
 		Long: `Show the model's applications, units and machines.
 
-Each NAME is an application, a unit or a machine, and may contain the wildcard *.
-If you give names, the output has only the matches, with their machines and units.`,
+With selectors, the output has only what matches any one of them. A unit brings its application,
+machine, principal and subordinates, and an application or a machine brings its units.
+
+  web  web/1  web/leader  3  'w*'  an application, a unit or a machine; * is a wildcard
+  10.0.0.7  10.0.0.0/24            the machines with such an address
+  active  blocked  waiting  maintenance  unknown  terminated
+                                   the units whose workload is in that state
+  error  idle  executing  allocating  rebooting  failed
+                                   the units and machines whose agent is in that state
+  80/tcp  8000-8100/udp            the units that have opened any of those ports
+  exposed  not exposed             applications; only as the first arguments
+
+The formats line, oneline and short have a line for each unit, and summary has counts by state.`,
 		Example: `  plenum status --relations
   plenum status web 'db/*' --format json
+  plenum status error blocked --format line
   plenum status --watch 2s`,
 	}
-	format, zone := formatFlag(cmd, "tabular", "json", "yaml"), statusUTCFlag(cmd)
+	format := formatFlag(cmd, "tabular", "json", "yaml", "line", "oneline", "short", "summary")
+	zone, retry := statusUTCFlag(cmd), statusRetryFlags(cmd)
 	var relations bool
 	cmd.Flags().BoolVar(&relations, "relations", false, "add a table of the relations")
 	cmd.Flags().BoolVar(&relations, "integrations", false, "the same as --relations")
@@ -42,16 +54,25 @@ If you give names, the output has only the matches, with their machines and unit
 			patterns = takeInterval(patterns, period)
 		}
 		show := func(w io.Writer) error {
-			full, err := client.Call(ctx, m, params.GetFullStatus, rpc.None{})
+			var full params.FullStatus
+			err := retry.call(ctx, func() (err error) {
+				full, err = m.SelectStatus(ctx, params.StatusPatterns{Patterns: patterns})
+				return err
+			})
 			if err != nil {
 				return err
 			}
-			if full, err = full.Filter(patterns); err != nil {
-				return err
+			if len(patterns) > 0 && isEmpty(full) && !watching {
+				defer m.Infof("Nothing matches.")
 			}
 			m.setShownVersions(&full)
-			if format.structured() {
+			switch format.name {
+			case "json", "yaml":
 				return format.write(w, formatStatus(full, m.Controller.Name, zone()))
+			case "line", "oneline", "short":
+				return writeStatusLines(w, full)
+			case "summary":
+				return writeStatusSummary(w, full)
 			}
 			tables := statusTables{
 				controller: m.Controller.Name, zone: zone(), relations: relations, filtered: len(patterns) > 0,
@@ -63,6 +84,31 @@ If you give names, the output has only the matches, with their machines and unit
 		}
 		return show(m.out)
 	})
+}
+
+// statusRetry says how often to ask again for a status while the controller is down.
+type statusRetry struct {
+	count uint
+	delay time.Duration
+}
+
+func statusRetryFlags(cmd *cobra.Command) *statusRetry {
+	r := &statusRetry{}
+	cmd.Flags().UintVar(&r.count, "retry-count", 3, "the `number` of retries while the controller is down")
+	cmd.Flags().DurationVar(&r.delay, "retry-delay", client.RetryDelay, "the pause before each retry")
+	return r
+}
+
+func (r statusRetry) call(ctx context.Context, attempt func() error) error {
+	for left := r.count; ; left-- {
+		began := time.Now()
+		err := attempt()
+		// A controller that is frozen has used up a whole timeout, which is wait enough.
+		frozen := time.Since(began) >= client.DialTimeout
+		if left == 0 || frozen || !client.IsOutage(err) || sleep.For(ctx, r.delay) != nil {
+			return err
+		}
+	}
 }
 
 // takeInterval finds the value in "--watch 2s", which is parsed as an argument because

@@ -18,7 +18,7 @@ type statusTables struct {
 	controller string
 	zone       *time.Location
 	relations  bool
-	filtered   bool
+	filtered   bool // if so, an empty status does not mean an empty model
 }
 
 func (s statusTables) write(w io.Writer, full params.FullStatus) error {
@@ -34,14 +34,14 @@ func (s statusTables) write(w io.Writer, full params.FullStatus) error {
 		tables = append(tables, relationTable(full))
 	}
 	err := writeTables(w, tables...)
-	switch {
-	case err != nil || len(full.Applications)+len(full.Saas)+len(full.Machines) > 0:
-	case s.filtered:
-		_, err = fmt.Fprintln(w, "\nNothing matches.")
-	default:
+	if err == nil && isEmpty(full) && !s.filtered {
 		_, err = fmt.Fprintf(w, "\nModel %q is empty.\n", full.Model.Name)
 	}
 	return err
+}
+
+func isEmpty(full params.FullStatus) bool {
+	return len(full.Applications)+len(full.Saas)+len(full.Machines) == 0
 }
 
 func applicationTable(full params.FullStatus) table {
@@ -119,13 +119,7 @@ func machineTable(full params.FullStatus) table {
 		if m.Base.Name != "" {
 			base = strings.TrimSuffix(m.Base.Name+"@"+m.Base.Channel, "@")
 		}
-		state := m.AgentStatus
-		switch {
-		case m.InstanceStatus.Status == "error", m.InstanceStatus.Status == "stopped":
-			state = m.InstanceStatus
-		case m.Modification.Status == "error":
-			state = m.Modification
-		}
+		state := m.Summary()
 		message := withNote(m.AgentStatus.Life, cmp.Or(state.Info, m.InstanceStatus.Info))
 		t.add(id, state.Status, m.DNSName, cmp.Or(m.InstanceID, "pending"), base, message)
 	}

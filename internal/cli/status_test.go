@@ -140,15 +140,56 @@ func TestStatusFilter(t *testing.T) {
 		"3":        "db db/0 3",
 		"d* */10":  "db web db/0 web/10 3 10",
 		"anything": "",
+
+		"db/leader web/leader": "db db/0 3",
+		"waiting":              "web web/10 10",
+		"executing":            "logs web web/9 logs/0 2",
+		"idle":                 "db logs web db/0 web/9 logs/0 2 3",
+		"error":                "web web/10 10",
+		"started pending":      "",
+		"80/tcp":               "db db/0 3",
+		"1-100/UDP":            "db db/0 3",
+		"80/udp 81-90/tcp":     "",
+		"127.0.0.2":            "db logs web db/0 web/9 logs/0 2 3",
+		"127.0.0.0/30":         "db logs web db/0 web/9 logs/0 2 3",
+		"127.0.0.3 ::1/128":    "",
+		"exposed":              "db db/0 3",
+		"not exposed":          "logs web web/9 logs/0 web/10 2 10",
+		"web/10 exposed":       "web web/10 10",
 	} {
 		t.Run(patterns, func(t *testing.T) {
-			full, err := exampleStatus().Filter(strings.Fields(patterns))
+			full := exampleStatus()
+			db := full.Applications["db"]
+			db.Exposed = true
+			full.Applications["db"] = db
+			full, err := full.Filter(strings.Fields(patterns))
 			must(t, err)
 			kept := natural.Keys(full.Applications)
 			eachUnit(full, func(name string, _ params.UnitStatus, _ bool) { kept = append(kept, name) })
 			same(t, strings.Join(append(kept, natural.Keys(full.Machines)...), " "), want)
 		})
 	}
+}
+
+func TestBriefStatusFormats(t *testing.T) {
+	var lines, summary strings.Builder
+	must(t, writeStatusLines(&lines, exampleStatus()))
+	same(t, lines.String(), `- db/0:  (agent:idle, workload:active) 53/udp, 80/tcp
+- web/9:  (agent:executing, workload:active)
+  - logs/0:  (agent:idle, workload:active)
+- web/10:  (agent:allocating, workload:waiting)
+`)
+	must(t, writeStatusSummary(&summary, exampleStatus()))
+	same(t, summary.String(), `# Machines: (3)
+  error:    1
+  started:  2
+# Units: (4)
+  active:   3
+  waiting:  1
+# Applications: (3)
+  active:   2
+  blocked:  1
+`)
 }
 
 func TestWatchInterval(t *testing.T) {

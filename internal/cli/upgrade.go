@@ -16,6 +16,7 @@ import (
 type upgradeOptions struct {
 	dryRun  bool
 	timeout time.Duration
+	version string // if set, the upgrade must be to this version
 }
 
 func upgradeFlags(cmd *cobra.Command) *upgradeOptions {
@@ -23,6 +24,8 @@ func upgradeFlags(cmd *cobra.Command) *upgradeOptions {
 	cmd.Flags().BoolVar(&opts.dryRun, "dry-run", false, "only check that the upgrade is allowed")
 	cmd.Flags().DurationVar(&opts.timeout, "timeout", 10*time.Minute,
 		"how long to wait; the upgrade continues after a timeout")
+	cmd.Flags().StringVar(&opts.version, "agent-version", "", "fail unless the upgrade is to this `version`")
+	cmd.Flags().BoolP("yes", "y", false, "do not ask for confirmation, which this command never does")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if opts.timeout < 0 {
 			return errors.New("--timeout cannot be negative")
@@ -49,7 +52,24 @@ run this command again to retry the agents that failed.`,
 	})
 }
 
+// checkAgentVersion refuses an --agent-version, if one is given, that is not the only version to be had.
+func (c console) checkAgentVersion(wanted, available, source string) error {
+	if wanted == "" || wanted == available || wanted == c.shownVersion(available) {
+		return nil
+	}
+	return fmt.Errorf("cannot use --agent-version %s: %s has the version %s", wanted, source, available)
+}
+
 func upgradeModel(ctx context.Context, m *session, opts upgradeOptions) error {
+	if opts.version != "" {
+		target, err := client.CallWithRetry(ctx, m, params.UpgradeModel, params.UpgradeModelArgs{DryRun: true})
+		if err != nil {
+			return err
+		}
+		if err := m.checkAgentVersion(opts.version, target.Version, "the controller"); err != nil {
+			return err
+		}
+	}
 	progress := m.Progress("checking model " + m.ModelName)
 	upgrade, err := client.CallWithRetry(ctx, m, params.UpgradeModel, params.UpgradeModelArgs{DryRun: opts.dryRun})
 	progress.Stop()

@@ -40,6 +40,9 @@ command again to follow the upgrade, or to retry after a failure.`,
 		if err != nil {
 			return err
 		}
+		if err := c.checkAgentVersion(opts.version, build.Version, agentBinarySource); err != nil {
+			return err
+		}
 		if err := upgradeController(ctx, c, build, *opts); err != nil || opts.dryRun {
 			return c.withAdvice(ctx, err)
 		}

@@ -15,6 +15,22 @@ import (
 
 // AwaitSettled waits until the model has settled. Otherwise its error says what has failed or is still awaited.
 func (s *Session) AwaitSettled(ctx context.Context, timeout time.Duration) error {
+	return s.await(ctx, timeout, func(ctx context.Context, limit time.Duration) (params.Settlement, error) {
+		return Call(ctx, s, params.Wait, params.WaitArgs{Timeout: limit})
+	})
+}
+
+// AwaitCondition is AwaitSettled for a condition.
+func (s *Session) AwaitCondition(ctx context.Context, condition params.StatusCondition, timeout time.Duration) error {
+	return s.await(ctx, timeout, func(ctx context.Context, limit time.Duration) (params.Settlement, error) {
+		return Call(ctx, s, params.WaitForStatus, params.WaitForStatusArgs{StatusCondition: condition, Timeout: limit})
+	})
+}
+
+// await repeats a call that blocks for up to a limit, until the call reports no obstacle.
+func (s *Session) await(
+	ctx context.Context, timeout time.Duration, call func(context.Context, time.Duration) (params.Settlement, error),
+) error {
 	const (
 		perCall = time.Second     // short, so that the progress line stays current
 		grace   = 3 * time.Second // for the answer to the last call
@@ -26,8 +42,7 @@ func (s *Session) AwaitSettled(ctx context.Context, timeout time.Duration) error
 	defer progress.Stop()
 
 	for {
-		args := params.WaitArgs{Timeout: max(0, min(perCall, time.Until(deadline)))}
-		now, err := Call(callCtx, s, params.Wait, args)
+		now, err := call(callCtx, max(0, min(perCall, time.Until(deadline))))
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()

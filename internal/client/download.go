@@ -7,18 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
-
-	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/backup"
-	"github.com/plenum-agents/plenum/internal/wire/params"
-	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 // DownloadBackup saves a backup of the controller. The file appears at path only after it has been synced and verified.
@@ -88,32 +82,4 @@ func (s *Session) DownloadBlob(ctx context.Context, sha256, path string) error {
 		}
 		return nil
 	})
-}
-
-// ReadLog calls show with each message of the model's log that matches the query, until the stream ends.
-func (s *Session) ReadLog(ctx context.Context, query url.Values, show func(params.LogMessage) error) error {
-	conn, err := s.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	socket, err := conn.Stream(ctx, "/log?"+query.Encode())
-	if err != nil {
-		return fmt.Errorf("cannot read the log: %w", err)
-	}
-	defer socket.CloseNow() //nolint:errcheck // nothing was written
-	socket.SetReadLimit(rpc.MaxMessageSize)
-	for {
-		var message params.LogMessage
-		switch err := wsjson.Read(ctx, socket, &message); {
-		case websocket.CloseStatus(err) == websocket.StatusNormalClosure:
-			return nil
-		case err != nil:
-			return fmt.Errorf("cannot read the log: %w: %w", rpc.ErrConnectionLost, err)
-		case message.Time.IsZero(): // Juju's stream opens with an empty message
-		default:
-			if err := show(message); err != nil {
-				return err
-			}
-		}
-	}
 }

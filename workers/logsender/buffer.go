@@ -1,7 +1,9 @@
 package logsender
 
 import (
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -32,7 +34,9 @@ type Buffer struct {
 	arrived  chan struct{} // closed by the next record; nil while nobody waits
 }
 
-func sizeOf(r api.LogRecord) int { return recordOverhead + len(r.Module) + len(r.Message) }
+func sizeOf(r api.LogRecord) int {
+	return recordOverhead + len(r.Module) + len(r.Message) + len(r.Location)
+}
 
 // Write is part of loggo.Writer.
 func (b *Buffer) Write(entry loggo.Entry) {
@@ -41,6 +45,9 @@ func (b *Buffer) Write(entry loggo.Entry) {
 	}
 	record := api.LogRecord{
 		Time: entry.Timestamp.UTC(), Level: entry.Level.String(), Module: entry.Module, Message: entry.Message,
+	}
+	if entry.Filename != "" {
+		record.Location = filepath.Base(entry.Filename) + ":" + strconv.Itoa(entry.Line)
 	}
 
 	b.mu.Lock()

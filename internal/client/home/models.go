@@ -14,6 +14,35 @@ func (h Home) ControllerNames() ([]string, error) {
 	return slices.Sorted(maps.Keys(f.controllers.ByName)), nil
 }
 
+// Controllers returns all controllers in order of name, and the name of the current one.
+func (h Home) Controllers() (all []Controller, current string, err error) {
+	f, err := h.read()
+	for _, name := range slices.Sorted(maps.Keys(f.controllers.ByName)) {
+		all = append(all, f.controller(name))
+	}
+	return all, f.controllers.Current, err
+}
+
+// UpdateModels records the UUIDs that a controller has listed, by name. Of the models that were recorded before it was
+// asked, it forgets those that it has not listed. A model that another command has added meanwhile is kept.
+func (h Home) UpdateModels(controller string, before, listed map[string]string) error {
+	for name, uuid := range before {
+		if listed[name] == "" {
+			if err := h.ForgetModel(controller, uuid); err != nil {
+				return err
+			}
+		}
+	}
+	for name, uuid := range listed {
+		if before[name] != uuid {
+			if err := h.RecordModel(controller, name, uuid); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // RecordModel records a model's UUID.
 func (h Home) RecordModel(controller, model, uuid string) error {
 	return h.editModels(controller, func(_ *files, models *modelsRecord) {

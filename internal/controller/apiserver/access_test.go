@@ -91,7 +91,9 @@ func TestLogIsFiledUnderItsSender(t *testing.T) {
 	must(t, err)
 	defer stream.CloseNow() //nolint:errcheck // the test is over
 	var first params.LogMessage
-	must(t, wsjson.Read(t.Context(), stream, &first))
+	for range 2 { // the stream opens with an empty message
+		must(t, wsjson.Read(t.Context(), stream, &first))
+	}
 	if first.Tag != "unit-app-0" || first.Message != c.Model.UUID {
 		t.Errorf("the model's log begins with %+v", first)
 	}

@@ -32,7 +32,7 @@ func facadeRows(socket string, s *facade.Session) (rows string) {
 		for _, version := range f.Versions {
 			var methods []string
 			for _, name := range facade.Methods() {
-				if name == (rpc.Name{Facade: f.Name, Version: version, Method: name.Method}) {
+				if name == (rpc.Name{Facade: f.Name, Version: version, Method: name.Method}) && s.MayCall(name) {
 					methods = append(methods, name.Method)
 				}
 			}

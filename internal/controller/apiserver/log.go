@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -23,6 +24,7 @@ const maxBacklog = 100_000
 
 var logParameters = []string{
 	"backlog", "replay", "noTail", "level", "includeEntity", "excludeEntity", "includeModule", "excludeModule",
+	"includeLabel", "excludeLabel", "maxLines",
 }
 
 // logQuery is the query of a log stream; see params.LogMessage.
@@ -30,6 +32,7 @@ type logQuery struct {
 	url.Values
 	level          loggo.Level
 	backlog        int
+	maxLines       uint64 // 0 for no limit
 	replay, follow bool
 }
 
@@ -45,6 +48,11 @@ func parseLogQuery(values url.Values) (q logQuery, err error) {
 			return q, fmt.Errorf("%w: the backlog %q is not a number from 0 to %d", rpc.BadRequest, text, maxBacklog)
 		}
 	}
+	if text := values.Get("maxLines"); text != "" {
+		if q.maxLines, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return q, fmt.Errorf("%w: maxLines %q is not a number of lines", rpc.BadRequest, text)
+		}
+	}
 	if text := values.Get("level"); text != "" {
 		var known bool
 		if q.level, known = loggo.ParseLevel(text); !known {
@@ -56,7 +64,7 @@ func parseLogQuery(values url.Values) (q logQuery, err error) {
 
 func (q logQuery) matches(m params.LogMessage) bool {
 	level, _ := loggo.ParseLevel(m.Level)
-	return level >= q.level &&
+	return level >= q.level && !q.Has("includeLabel") &&
 		q.passes("Entity", func(pattern string) bool { ok, _ := path.Match(pattern, m.Tag); return ok }) &&
 		q.passes("Module", func(module string) bool { return strings.HasPrefix(m.Module+".", module+".") })
 }
@@ -66,26 +74,58 @@ func (q logQuery) passes(filter string, match func(string) bool) bool {
 	return (len(include) == 0 || slices.ContainsFunc(include, match)) && !slices.ContainsFunc(exclude, match)
 }
 
+// errEnough ends a stream that has sent its maxLines.
+var errEnough = errors.New("enough lines")
+
+// openLog sends a stream's first message, which says whether the query is accepted.
+func openLog(ctx context.Context, socket *websocket.Conn, refusal error) error {
+	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
+	defer cancel()
+	return wsjson.Write(ctx, socket, params.OutcomeOf(refusal)) // ends with the newline that clients need
+}
+
 func (s *server) streamLog(w http.ResponseWriter, r *http.Request, session *facade.Session) error {
-	q, err := parseLogQuery(r.URL.Query())
-	if err != nil {
-		return err
+	// Juju's Go client, which alone sends an Origin, looks for a refusal in the stream. The others would miss it there.
+	q, refusal := parseLogQuery(r.URL.Query())
+	if refusal != nil && r.Header.Get("Origin") == "" {
+		return refusal
 	}
-	socket, err := websocket.Accept(w, r, nil)
+	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: []string{"localhost"}})
 	if err != nil {
 		return nil // Accept has already sent an error response
 	}
 	ctx := socket.CloseRead(r.Context())
+	if err = openLog(ctx, socket, refusal); err == nil && refusal == nil {
+		err = s.sendLog(ctx, socket, session.Model.UUID, q)
+	}
+	if err != nil && !errors.Is(err, errEnough) {
+		s.Logger.Debugf("the log stream to %s has ended: %v", r.RemoteAddr, err)
+		_ = socket.CloseNow()
+	} else {
+		_ = socket.Close(websocket.StatusNormalClosure, "")
+	}
+	return nil
+}
+
+func (s *server) sendLog(ctx context.Context, socket *websocket.Conn, model string, q logQuery) error {
+	var sent uint64
 	send := func(m params.LogMessage) error {
 		ctx, cancel := context.WithTimeout(ctx, stallTimeout)
 		defer cancel()
-		return wsjson.Write(ctx, socket, m)
+		if err := wsjson.Write(ctx, socket, m); err != nil {
+			return err
+		}
+		sent++
+		if sent == q.maxLines {
+			return errEnough
+		}
+		return nil
 	}
 
 	// Until the reader reaches the end of the log, keep the latest q.backlog messages and send nothing.
 	var backlog []params.LogMessage
 	live := q.replay
-	err = s.Logs.Read(ctx, session.Model.UUID, func(m params.LogMessage) error {
+	return s.Logs.Read(ctx, model, func(m params.LogMessage) error {
 		switch {
 		case !q.matches(m):
 		case live:
@@ -104,11 +144,4 @@ func (s *server) streamLog(w http.ResponseWriter, r *http.Request, session *faca
 		backlog, live = nil, true
 		return q.follow, nil
 	})
-	if err != nil {
-		s.Logger.Debugf("the log stream to %s has ended: %v", r.RemoteAddr, err)
-		_ = socket.CloseNow()
-	} else {
-		_ = socket.Close(websocket.StatusNormalClosure, "")
-	}
-	return nil
 }

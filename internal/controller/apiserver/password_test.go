@@ -46,7 +46,9 @@ func TestNewPasswordEndsTheOtherSessions(t *testing.T) {
 	changer, idle, unit := controllerUser(t, c), c.User(), c.Dial("app/0")
 	stream, err := idle.Stream(ctx, "/log")
 	must(t, err)
-	defer stream.CloseNow() //nolint:errcheck // the test is over
+	defer stream.CloseNow()      //nolint:errcheck // the test is over
+	_, _, err = stream.Read(ctx) // its opening message
+	must(t, err)
 
 	// This makes a backup too large for the sockets' buffers, so its download is under way until it is read.
 	noise := make([]byte, 24<<20)

@@ -22,6 +22,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/controller"
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
 	"github.com/plenum-agents/plenum/internal/controller/cluster"
+	"github.com/plenum-agents/plenum/internal/controller/logs"
 	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
@@ -124,6 +125,9 @@ func (c *Controller) In(model string) *Controller {
 	c.t.Fatalf("there is no model %q", model)
 	return nil
 }
+
+// Logs returns the models' logs, which a test can add to while the API server is stopped.
+func (c *Controller) Logs() *logs.Store { return c.api.cfg.Logs }
 
 // StopAPI stops the API server, which breaks every connection.
 func (c *Controller) StopAPI() { c.api.stop() }

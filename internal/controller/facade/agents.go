@@ -98,6 +98,7 @@ func sendLogs(_ context.Context, s *Session, records []api.LogRecord) error {
 	for i, r := range records {
 		messages[i] = params.LogMessage{
 			Tag: s.Tag.String(), Time: r.Time, Level: r.Level, Module: r.Module, Message: r.Message,
+			Location: r.Location,
 		}
 	}
 	if err := s.Node.Log(s.Model.UUID, messages); err != nil {

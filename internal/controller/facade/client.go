@@ -62,7 +62,7 @@ func statusHistory(v state.View, args params.HistoryRequests) (params.Results[pa
 	return resultsOf(args.Requests, func(request params.HistoryRequest) (result params.History) {
 		tag, err := names.ParseTag(request.Tag)
 		if err == nil {
-			result.History.Statuses, err = v.History(tag, request.Kind, request.Filter.Size)
+			result.History.Statuses, err = v.History(tag, request.Kind, request.Filter)
 		}
 		result.Outcome = params.OutcomeOf(err)
 		return result

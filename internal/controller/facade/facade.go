@@ -113,6 +113,7 @@ var methods = func() table {
 		addAllWatcher, addTaskLogWatcher, addLibjuju, addBundle, addPlanning,
 		addMigration, addArrivals,
 		addNodes, addCredentials,
+		addConditions, addDescriptions,
 		addExtensions,
 	} {
 		add(t)
@@ -190,8 +191,8 @@ func newestVersion(name rpc.Name) rpc.Name {
 // would warn about an unknown facade at every login.
 func (s *Session) Facades() (facades []rpc.Facade) {
 	versions := map[string][]int{}
-	for name, m := range methods {
-		if m.roles&s.role() != 0 && name.Facade != "Plenum" && !slices.Contains(versions[name.Facade], name.Version) {
+	for name := range methods {
+		if s.MayCall(name) && name.Facade != "Plenum" && !slices.Contains(versions[name.Facade], name.Version) {
 			versions[name.Facade] = append(versions[name.Facade], name.Version)
 		}
 	}
@@ -200,6 +201,9 @@ func (s *Session) Facades() (facades []rpc.Facade) {
 	}
 	return facades
 }
+
+// MayCall reports whether the caller's role allows a method.
+func (s *Session) MayCall(name rpc.Name) bool { return methods[name].roles&s.role() != 0 }
 
 // Methods returns the name of every method.
 func Methods() []rpc.Name { return slices.Collect(maps.Keys(methods)) }

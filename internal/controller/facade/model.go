@@ -1,6 +1,7 @@
 package facade
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/plenum-agents/plenum/internal/controller/state"
@@ -9,9 +10,17 @@ import (
 )
 
 func addModel(t table) {
-	userRead(t, params.ModelGet, func(v state.View, _ rpc.None) (params.ModelConfig, error) { return v.Settings() })
+	handle(t, params.ModelGet, modelUser|controllerUser, getSettings)
 	userWrite(t, params.ModelSet, changeSettings)
 	userWrite(t, params.ModelUnset, changeSettings)
+}
+
+func getSettings(ctx context.Context, s *Session, _ rpc.None) (params.ModelConfig, error) {
+	m, err := s.modelOrOwn(ctx)
+	if err != nil {
+		return params.ModelConfig{}, err
+	}
+	return state.Read(m, state.View.Settings)
 }
 
 func changeSettings(t *state.Txn, args params.ModelConfigChange) (rpc.None, error) {

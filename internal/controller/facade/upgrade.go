@@ -47,6 +47,7 @@ var servedWhileUpgrading = []rpc.Name{
 	rpc.Name(params.Ping), rpc.Name(params.ListModels), rpc.Name(params.GetFullStatus),
 	rpc.Name(params.UpgradeController), rpc.Name(params.ControllerUpgrade), rpc.Name(params.ModelUpgrade),
 	rpc.Name(params.ListNodes), rpc.Name(params.GetCluster), rpc.Name(params.ListArrivals),
+	rpc.Name(params.ListFeatures), rpc.Name(params.GetControllerVersion),
 }
 
 // CheckUpgraded returns an error while the controller has upgrade steps to run.

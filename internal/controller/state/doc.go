@@ -35,7 +35,8 @@
 //	secrets       secret.go, secret_unit.go, secret_user.go, secret_events.go
 //	migration     migration.go (the source), export.go, arrival.go (the target)
 //	extensions    extension.go (calls and upgrades), extension_record.go, extension_check.go
-//	for clients   fullstatus.go, entities.go, inspect.go, bundle.go, removal_info.go, planning.go
+//	for clients   fullstatus.go, entities.go, inspect.go, bundle.go, removal_info.go, planning.go, describe.go,
+//	              condition.go (for a wait)
 //
 // Each kind of record is declared in the file for its subject. docs/contributing/checklists.md says how to add one.
 //

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/juju/names/v4"
 
@@ -44,8 +45,8 @@ func (v View) UnitInfo(name string) (*params.UnitInfo, error) {
 }
 
 // History returns the past statuses of a unit, application or machine, oldest first. kind, if set, selects one
-// of the entity's statuses. size, if set, keeps only that many of the latest.
-func (v View) History(tag names.Tag, kind string, size int) (past []params.Status, err error) {
+// of the entity's statuses.
+func (v View) History(tag names.Tag, kind string, filter params.HistoryFilter) (past []params.Status, err error) {
 	var kinds []statusKind
 	switch tag.(type) {
 	case names.UnitTag:
@@ -77,8 +78,5 @@ func (v View) History(tag names.Tag, kind string, size int) (past []params.Statu
 		}
 	}
 	slices.SortStableFunc(past, func(a, b params.Status) int { return a.Since.Compare(b.Since) })
-	if size > 0 {
-		past = past[max(0, len(past)-size):]
-	}
-	return past, nil
+	return filter.Apply(past, time.Now()), nil
 }

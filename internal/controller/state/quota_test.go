@@ -94,7 +94,7 @@ func TestStatusHistoryIsBoundedByBytes(t *testing.T) {
 	})
 	var kept []string
 	for _, status := range look(t, m.Controller, func(v state.View) ([]params.Status, error) {
-		return v.History(names.NewUnitTag("db/0"), "workload", 0)
+		return v.History(names.NewUnitTag("db/0"), "workload", params.HistoryFilter{})
 	}) {
 		kept = append(kept, strings.TrimSpace(status.Info))
 	}

@@ -93,7 +93,7 @@ func checkInterval(text string) error {
 	return nil
 }
 
-// fixedSettings are shown with the others, but cannot be set.
+// fixedSettings returns the values of params.FixedSettings, which are shown with the others.
 func (m modelDoc) fixedSettings() map[string]string {
 	return map[string]string{"name": m.Name, "uuid": m.UUID, "type": m.Provider, "agent-version": m.AgentVersion}
 }
@@ -111,7 +111,7 @@ func (m modelDoc) providerConfig() provider.Config {
 
 func (m modelDoc) validate(providers provider.Registry, old *provider.Config) error {
 	for _, key := range slices.Sorted(maps.Keys(m.Settings)) {
-		if _, fixed := m.fixedSettings()[key]; fixed {
+		if slices.Contains(params.FixedSettings, key) {
 			return invalid("the setting %q cannot be changed", key)
 		}
 		// A value that is not being changed may have been stored before its key had a meaning.

@@ -26,6 +26,9 @@ type ModelConfig struct {
 	Config map[string]ModelSetting `json:"config"`
 }
 
+// FixedSettings are the settings that cannot be changed.
+var FixedSettings = []string{"agent-version", "name", "type", "uuid"}
+
 // ModelSetting is one setting. Its value is text or a boolean.
 type ModelSetting struct {
 	Value  any    `json:"value"`
@@ -82,11 +85,17 @@ type Obstacle struct {
 // with the last "backlog" lines, or with all if "replay" is true, and then follows
 // unless "noTail" is true. Those, and these filters, are query parameters:
 // includeEntity, excludeEntity, includeModule, excludeModule (each may be repeated;
-// entities are tags, and may have a * in them) and level.
+// entities are tags, and may have a * in them) and level. The stream ends after
+// maxLines messages, if that is set. No message has labels, so includeLabel matches
+// none, and excludeLabel leaves none out.
+//
+// The first message of the stream is an empty object, and not part of the log.
 type LogMessage struct {
 	Tag     string    `json:"tag"`
 	Time    time.Time `json:"ts"`
 	Level   string    `json:"sev"`
 	Module  string    `json:"mod"`
 	Message string    `json:"msg"`
+
+	Location string `json:"loc,omitempty"` // FILE:LINE
 }

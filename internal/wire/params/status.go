@@ -1,6 +1,7 @@
 package params
 
 import (
+	"slices"
 	"time"
 
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -57,6 +58,17 @@ type MachineStatus struct {
 
 	Modification Status                `json:"modification-status"`
 	Profiles     map[string]LXDProfile `json:"lxd-profiles,omitempty"`
+}
+
+// Summary returns the one status that says most about a machine.
+func (m MachineStatus) Summary() Status {
+	switch {
+	case m.InstanceStatus.Status == "error", m.InstanceStatus.Status == "stopped":
+		return m.InstanceStatus
+	case m.Modification.Status == "error":
+		return m.Modification
+	}
+	return m.AgentStatus
 }
 
 // ApplicationStatus is an application. A subordinate's units are under their principals.
@@ -123,9 +135,23 @@ type HistoryRequest struct {
 	Filter HistoryFilter `json:"filter"`
 }
 
-// HistoryFilter keeps the latest Size statuses, if Size is set.
+// HistoryFilter selects past statuses. A field that is not set keeps them all.
 type HistoryFilter struct {
-	Size int `json:"size"`
+	Size    int           `json:"size"`              // keeps this many of the latest
+	Date    time.Time     `json:"date,omitzero"`     // keeps those from this time on
+	Delta   time.Duration `json:"delta,omitempty"`   // keeps those that are at most this old
+	Exclude []string      `json:"exclude,omitempty"` // leaves out those with one of these messages
+}
+
+// Apply returns the statuses that the filter keeps. They must be oldest first.
+func (f HistoryFilter) Apply(past []Status, now time.Time) []Status {
+	past = slices.DeleteFunc(past, func(s Status) bool {
+		return s.Since.Before(f.Date) || f.Delta > 0 && now.Sub(s.Since) > f.Delta || slices.Contains(f.Exclude, s.Info)
+	})
+	if f.Size > 0 {
+		past = past[max(0, len(past)-f.Size):]
+	}
+	return past
 }
 
 // History is past statuses, oldest first.

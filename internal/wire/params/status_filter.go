@@ -1,9 +1,7 @@
 package params
 
 import (
-	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 )
@@ -14,19 +12,25 @@ func (full FullStatus) Filter(patterns []string) (FullStatus, error) {
 	if len(patterns) == 0 {
 		return full, nil
 	}
-	for _, pattern := range patterns {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return full, fmt.Errorf("invalid name %q: %w", pattern, err)
-		}
+	selected, err := parseSelectors(patterns)
+	if err != nil {
+		return full, err
 	}
-	f := statusFilter{patterns: patterns, needed: map[string]bool{}}
+	f := statusFilter{matched: map[string]bool{}, needed: map[string]bool{}, selectors: selected}
+	for name, app := range full.Applications {
+		f.matched[name] = selected.matchApplication(name, app)
+	}
+	for id, machine := range full.Machines {
+		f.matched[id] = selected.matchMachine(id, machine)
+	}
 	units := map[string]map[string]UnitStatus{}
 	for name, app := range full.Applications {
 		units[name] = f.units(app.Units, false)
 	}
 
 	kept := full
-	kept.Applications, kept.Machines, kept.Relations = map[string]ApplicationStatus{}, map[string]MachineStatus{}, nil
+	kept.Applications, kept.Machines = map[string]ApplicationStatus{}, map[string]MachineStatus{}
+	kept.Relations = []RelationStatus{}
 	for name, app := range full.Applications {
 		if f.keeps(name) {
 			app.Units = units[name]
@@ -50,24 +54,20 @@ func (full FullStatus) Filter(patterns []string) (FullStatus, error) {
 }
 
 type statusFilter struct {
-	patterns []string
-	needed   map[string]bool // the applications and machines of the units that are kept
+	selectors
+	matched map[string]bool // the applications and machines that the selectors match
+	needed  map[string]bool // the applications and machines of the units that are kept
 }
 
-func (f statusFilter) matches(name string) bool {
-	return name != "" && slices.ContainsFunc(f.patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // the patterns were checked
-		return matched
-	})
+func (f statusFilter) keeps(name string) bool {
+	return f.needed[name] || f.matched[name] || f.matchName(name)
 }
-
-func (f statusFilter) keeps(name string) bool { return f.needed[name] || f.matches(name) }
 
 func (f statusFilter) units(units map[string]UnitStatus, keepAll bool) map[string]UnitStatus {
 	kept := map[string]UnitStatus{}
 	for name, unit := range units {
 		app, _, _ := strings.Cut(name, "/")
-		matched := keepAll || f.matches(name) || f.matches(app) || f.matches(unit.Machine)
+		matched := keepAll || f.matched[app] || f.matched[unit.Machine] || f.matchUnit(name, unit)
 		unit.Subordinates = f.units(unit.Subordinates, matched)
 		if matched || len(unit.Subordinates) > 0 {
 			kept[name] = unit
