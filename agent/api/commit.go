@@ -48,6 +48,9 @@ type Changes struct {
 	// Storage is the number of instances to add, by storage name.
 	Storage map[string]int `json:"storage,omitempty"`
 
+	// StorageSizes has, by storage name, a size in MiB for each of those instances for which the hook gave one.
+	StorageSizes map[string][]uint64 `json:"storage-sizes,omitempty"`
+
 	Secrets []SecretChange `json:"secrets,omitempty"`
 
 	// Extensions are the writes that extensions' hook tools have queued, in order.

@@ -70,6 +70,7 @@ var (
 	unitSecrets              = callOf[none, []Secret]("Unit", "Secrets")
 	unitSendMetrics          = callOf[[]Metric, none]("Unit", "SendMetrics")
 	unitSetApplicationStatus = callOf[Status, none]("Unit", "SetApplicationStatus")
+	unitSetStoragePlaces     = callOf[[]StoragePlace, none]("Unit", "SetStoragePlaces")
 	unitSetWorkloadStatus    = callOf[Status, none]("Unit", "SetWorkloadStatus")
 	unitSetWorkloadVersion   = callOf[string, none]("Unit", "SetWorkloadVersion")
 	unitStartAction          = callOf[string, none]("Unit", "StartAction")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/juju/loggo"
@@ -44,6 +45,7 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	}
 	installed := dir == service.Machine.Dir()
 	if installed {
+		syscall.Umask(0o022) // as under systemd, so that a workload that drops root can read its charm
 		cfg.AptConfig = service.AptConfig
 		// Only a provider's guest is Plenum's to reboot, and only a service comes back afterwards.
 		cfg.CanReboot = a.Config().ControllerHost != "" && service.Machine.HasService()
@@ -56,8 +58,8 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	})
 	switch {
 	case errors.Is(err, agent.ErrTerminate) && installed:
-		// The parent, which uninstalls the agent, may be of a version that made no links.
-		return errors.Join(err, service.RemoveJujuLinks())
+		// The parent, which uninstalls the agent, may be of a version that knows only the data directory.
+		return errors.Join(err, service.RemoveJujuLinks(), service.ReleaseStorage())
 	case errors.Is(err, agent.ErrReboot) && cfg.CanReboot:
 		return reboot(ctx)
 	}

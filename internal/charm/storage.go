@@ -3,6 +3,7 @@ package charm
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 )
 
@@ -18,6 +19,14 @@ func (s Storage) Limit() int {
 		return maxStorage
 	}
 	return min(s.CountMax, maxStorage)
+}
+
+// LocationOf returns the directory that the charm wants for the instance with the given ID, or "" for any.
+func (s Storage) LocationOf(id string) string {
+	if s.Location == "" || s.CountMax == 1 {
+		return s.Location
+	}
+	return path.Join(s.Location, id)
 }
 
 // CheckStorage rejects storage that a unit cannot be given. Counts has the number of instances that

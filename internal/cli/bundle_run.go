@@ -65,8 +65,8 @@ func (r *bundleRun) machine(h bundle.Host) string { return cmp.Or(h.ID, r.machin
 
 func (r *bundleRun) deploy(ctx context.Context, c bundle.Deploy) (err error) {
 	app := params.DeployArg{
-		Name: c.Name, Config: c.Options, Storage: directives(c.Storage), Force: r.disk.force,
-		Origin: c.Origin(), Constraints: c.Constraints,
+		Name: c.Name, Config: c.Options, Storage: params.StorageDirectives(c.Storage, c.StorageSizes),
+		Origin: c.Origin(), Constraints: c.Constraints, Force: r.disk.force,
 	}
 	if c.Trust {
 		app.Config = withTrust(app.Config)
@@ -78,20 +78,13 @@ func (r *bundleRun) deploy(ctx context.Context, c bundle.Deploy) (err error) {
 }
 
 func (r *bundleRun) refresh(ctx context.Context, c bundle.Refresh) (err error) {
-	args := params.SetCharmArgs{Application: c.Application, Storage: directives(c.Storage), Force: r.disk.force}
+	args := params.SetCharmArgs{Application: c.Application, Force: r.disk.force}
+	args.Storage = params.StorageDirectives(c.Storage, c.StorageSizes)
 	args.Origin, args.ForceBase = c.Origin, r.disk.force
 	if args.CharmURL, args.Resources, err = r.upload(ctx, c.Application, c.Charm, c.Origin, c.Resources); err == nil {
 		_, err = client.Call(ctx, r.m, params.SetCharm, args)
 	}
 	return err
-}
-
-func directives(counts map[string]int) map[string]params.StorageDirective {
-	all := map[string]params.StorageDirective{}
-	for name, count := range counts {
-		all[name] = params.StorageDirective{Count: &count}
-	}
-	return all
 }
 
 // upload returns the charm's URL and the pending IDs of the resources. A charm that the

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plenum-agents/plenum/internal/base/natural"
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
@@ -13,7 +12,8 @@ import (
 // storageFlag adds --storage to cmd, for readStorage.
 func storageFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("storage", nil,
-		"`NAME=COUNT`: how many directories each unit gets for the storage NAME; may be repeated")
+		"`NAME=COUNT,SIZE`: how many directories each unit gets for the storage NAME, and their size, which is "+
+			"not enforced; either may be left out, and the flag may be repeated")
 }
 
 // withDestroyStorageFlag adds --destroy-storage to a command that removes units.
@@ -32,7 +32,7 @@ func readStorage(c console, meta charm.Meta, args []string) (map[string]params.S
 			err = fmt.Errorf("storage %q is given twice", name)
 		}
 		if err == nil {
-			counts[name], err = directive.Instances(name)
+			counts[name], err = directive.Instances(name, meta.Storage[name].MinimumSize)
 		}
 		if err != nil {
 			return nil, err
@@ -42,11 +42,16 @@ func readStorage(c console, meta charm.Meta, args []string) (map[string]params.S
 	if err := meta.CheckStorage(counts); err != nil {
 		return nil, err
 	}
-	for _, name := range natural.Keys(meta.Storage) {
-		if location := meta.Storage[name].Location; location != "" {
-			c.Warnf("storage %q will be under its unit's directory, not at %s; storage-get tells the charm where",
-				name, location)
+	warnOfSizes(c, directives)
+	return directives, nil
+}
+
+// warnOfSizes says what becomes of a size, if any directive has one.
+func warnOfSizes(c console, directives map[string]params.StorageDirective) {
+	for _, directive := range directives {
+		if directive.Size != 0 {
+			c.Warnf("the size of storage is only recorded: no space is reserved, and no limit is set")
+			return
 		}
 	}
-	return directives, nil
 }

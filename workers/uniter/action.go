@@ -23,7 +23,9 @@ func (u *uniter) runAction(ctx context.Context, op plan.Op, remote api.Unit) err
 			return err
 		}
 	}
-	if err := u.makeStorage(op.Hook, remote); err != nil {
+	if err := u.makeStorage(ctx, op.Hook, remote); errors.Is(err, errStorage) {
+		return u.commit(ctx, u.actionFailureCommit(op, err.Error()))
+	} else if err != nil {
 		return err
 	}
 	if err := u.API.StartAction(ctx, op.Action.ID); errors.Is(err, api.ErrNotFound) {

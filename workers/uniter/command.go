@@ -23,15 +23,18 @@ func (u *uniter) runCommand(ctx context.Context, op plan.Op, remote api.Unit) er
 			return err
 		}
 	}
-	if err := u.makeStorage(op.Hook, remote); err != nil {
+	err := u.makeStorage(ctx, op.Hook, remote)
+	if err != nil && !errors.Is(err, errStorage) {
 		return err
 	}
 	call := u.commands.Take()
 	if call == nil {
 		return ctx.Err() // the server has stopped
 	}
-	var err error
-	if op.Hook, err = u.commandRelation(call.Request); err == nil {
+	if err == nil {
+		op.Hook, err = u.commandRelation(call.Request)
+	}
+	if err == nil {
 		err = call.Start()
 	}
 	if err != nil {

@@ -28,7 +28,10 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	if err := u.setHookStatus(ctx, op); err != nil {
 		return err
 	}
-	if err := u.makeStorage(op.Hook, remote); err != nil {
+	if err := u.makeStorage(ctx, op.Hook, remote); errors.Is(err, errStorage) {
+		u.logger.Errorf("%v", err)
+		return u.commit(ctx, u.hookFailureCommit(op, u.state, remote, err.Error()))
+	} else if err != nil {
 		return err
 	}
 	ctx, cancel := u.withGrace(ctx)

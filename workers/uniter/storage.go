@@ -1,20 +1,30 @@
 package uniter
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"slices"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook/tools"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/storage"
 	"github.com/plenum-agents/plenum/workers/uniter/internal/plan"
 )
+
+// errStorage marks a failure to make a directory, which the operator must see.
+var errStorage = errors.New("cannot make storage")
 
 // storage returns the unit's storage as a hook sees it. That includes instances whose storage-attached hook has yet
 // to run, and the instance that is being detached.
 func (u *uniter) storage(h plan.Hook, remote api.Unit) tools.Storage {
-	attached := slices.Concat(u.state.Storage, u.unannouncedStorage(h, remote))
-	return tools.Storage{Dir: u.path("storage"), Attached: attached, Hook: h.Storage}
+	return tools.Storage{Attached: u.storageIDs(h, remote), Locations: maps.Clone(u.storageDirs), Hook: h.Storage}
+}
+
+func (u *uniter) storageIDs(h plan.Hook, remote api.Unit) []api.StorageID {
+	return slices.Concat(u.state.Storage, u.unannouncedStorage(h, remote))
 }
 
 // unannouncedStorage returns the unit's instances for which storage-attached has not yet succeeded.
@@ -29,14 +39,70 @@ func (u *uniter) unannouncedStorage(h plan.Hook, remote api.Unit) []api.StorageI
 	return slices.DeleteFunc(ids, func(id api.StorageID) bool { return slices.Contains(u.state.Storage, id) })
 }
 
-// makeStorage creates the directories of new storage. A directory stays, even after it is detached, until the unit's
-// own directory is removed, so that a refresh loses no data.
-func (u *uniter) makeStorage(h plan.Hook, remote api.Unit) error {
-	storage := u.storage(h, remote)
-	for _, id := range u.unannouncedStorage(h, remote) {
-		if err := os.MkdirAll(storage.Location(id), 0o755); err != nil {
-			return fmt.Errorf("cannot make the storage %s: %w", id, err)
+// makeStorage prepares each instance that a hook will see, once in the life of the uniter, and tells the controller
+// where it is. A directory stays, even after it is detached, until the unit is removed, so that a refresh loses no
+// data.
+func (u *uniter) makeStorage(ctx context.Context, h plan.Hook, remote api.Unit) error {
+	ids := u.storageIDs(h, remote)
+	var made []api.StoragePlace
+	for _, id := range ids {
+		if u.storageDirs[id] != "" {
+			continue
 		}
+		place, err := u.placeStorage(id, remote.Storage.Locations[id], ids)
+		if err != nil {
+			return fmt.Errorf("%w %s: %w", errStorage, id, err)
+		}
+		made = append(made, place)
+	}
+	if len(made) == 0 {
+		return nil
+	}
+	if err := u.API.SetStoragePlaces(ctx, made); err != nil {
+		return fmt.Errorf("cannot report where the storage is: %w", err)
+	}
+	for _, place := range made {
+		u.storageDirs[place.ID] = place.Location
 	}
 	return nil
+}
+
+// placeStorage makes an instance's directory, at the wanted location if it can be there.
+func (u *uniter) placeStorage(id api.StorageID, wanted string, inUse []api.StorageID) (api.StoragePlace, error) {
+	unit, place := storage.Unit(u.Agent.Dir()), api.StoragePlace{ID: id}
+	_, placed, err := unit.Find(string(id))
+	if err == nil && !placed {
+		place.Message, err = u.placeNewStorage(id, wanted, inUse)
+	}
+	if err == nil {
+		place.Location, err = unit.Make(string(id))
+	}
+	if err != nil {
+		return place, err
+	}
+	if place.Location != unit.Inside(string(id)) {
+		if err := storage.Mount(place.Location); err != nil {
+			place.Message = fmt.Sprintf("cannot make %s a mount point: %v", place.Location, err)
+		}
+	}
+	if place.Message != "" {
+		u.logger.Warningf("storage %s: %s", id, place.Message)
+	}
+	return place, nil
+}
+
+// placeNewStorage decides where an instance is. If that is not the wanted location, the message says why.
+func (u *uniter) placeNewStorage(id api.StorageID, wanted string, inUse []api.StorageID) (message string, err error) {
+	unit := storage.Unit(u.Agent.Dir())
+	if wanted == "" {
+		return "", unit.PlaceInside(string(id))
+	}
+	err = storage.Unusable("a local machine shares its host")
+	if service.HasUnit(u.Agent.Dir()) {
+		err = unit.PlaceAt(string(id), wanted, func(id string) bool { return slices.Contains(inUse, api.StorageID(id)) })
+	}
+	if reason, ok := errors.AsType[storage.Unusable](err); ok {
+		return fmt.Sprintf("not at %s, because %s", wanted, reason), unit.PlaceInside(string(id))
+	}
+	return "", err
 }

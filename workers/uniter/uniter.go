@@ -86,6 +86,8 @@ type uniter struct {
 	sequence int64
 	unpacked string // the URL of the charm that is completely unpacked, if any
 
+	storageDirs map[api.StorageID]string // of the instances that this uniter has prepared
+
 	retryAt         time.Time // zero unless a failure is to be retried
 	statusUpdatedAt time.Time
 }
@@ -98,7 +100,7 @@ type uniter struct {
 func Run(ctx context.Context, cfg Config) error {
 	u := &uniter{
 		Config: cfg, name: cfg.Agent.Config().Tag.Id(), logger: cfg.Logging.GetLogger("plenum.worker.uniter"),
-		metrics: newMetrics(cfg.Registerer), statusUpdatedAt: time.Now(),
+		metrics: newMetrics(cfg.Registerer), statusUpdatedAt: time.Now(), storageDirs: map[api.StorageID]string{},
 	}
 	added, err := tools.ExtensionNames(extend.SetOf(cfg.Extensions))
 	if err != nil {
@@ -169,6 +171,10 @@ func (u *uniter) loop(ctx context.Context) error {
 		}
 		remote, err := u.catchUp(ctx)
 		if err != nil {
+			return err
+		}
+		// After an upgrade there may be no hook to run. The next hook reports any failure to make the storage.
+		if err := u.makeStorage(ctx, plan.Hook{}, remote); err != nil && !errors.Is(err, errStorage) {
 			return err
 		}
 		status := api.Status{Code: api.StatusIdle}

@@ -22,6 +22,8 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/engine"
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/host/service"
+	"github.com/plenum-agents/plenum/internal/host/storage"
 	"github.com/plenum-agents/plenum/workers/internal/reconcile"
 )
 
@@ -182,8 +184,12 @@ func (h *Host) stop(ctx context.Context, name string) error {
 	return nil
 }
 
-// deleteFiles deletes the unit's config first, so that files left by a crash are never run as a unit.
+// deleteFiles deletes the unit's config before the rest of its directory, so that files left by a crash are never run
+// as a unit. Storage outside that directory goes first of all, since nothing would look for it later.
 func (h *Host) deleteFiles(name string) error {
+	if err := storage.Unit(h.dir(name)).Release(); err != nil {
+		return err
+	}
 	if err := files.Remove(filepath.Join(h.dir(name), agent.ConfigFile)); err != nil {
 		return err
 	}
@@ -251,6 +257,9 @@ func (h *Host) runOnce(ctx context.Context, name string) error {
 	}
 	a, err := agent.Open(h.dir(name))
 	if err != nil {
+		return err
+	}
+	if err := service.OpenToWorkloads(a.Dir()); err != nil {
 		return err
 	}
 	h.setProblem(name, nil)

@@ -230,12 +230,13 @@ func (p *planner) readResources(a *application) {
 }
 
 func (a *application) readStorage() {
-	a.Storage = map[string]int{}
+	a.Storage, a.StorageSizes = map[string]int{}, map[string]uint64{}
 	for _, name := range sortedKeys(a.maps["storage"]) {
 		v := a.maps["storage"][name]
 		_, directive, err := params.ParseStorage(name + "=" + v.Text())
 		if err == nil {
-			a.Storage[name], err = directive.Instances(name)
+			a.Storage[name], err = directive.Instances(name, a.Charm.Meta.Storage[name].MinimumSize)
+			a.StorageSizes[name] = directive.Size
 		}
 		if err == nil {
 			err = a.Charm.Meta.CheckStorage(map[string]int{name: a.Storage[name]})

@@ -81,7 +81,9 @@ type (
 		Charm       Charm
 		Origin      params.CharmOrigin
 		Resources   map[string]Resource
-		Storage     map[string]int
+
+		Storage      map[string]int
+		StorageSizes map[string]uint64
 	}
 	// Attach gives an application a new file for a resource.
 	Attach struct {

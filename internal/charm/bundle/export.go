@@ -8,7 +8,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -166,8 +165,8 @@ func (x *exporter) application(app Application) exportedApplication {
 			exported.Options[key] = x.text(key, value)
 		}
 	}
-	for name, count := range app.Storage {
-		exported.Storage[name] = strconv.Itoa(count)
+	for name, directive := range params.StorageDirectives(app.Storage, app.StorageSizes) {
+		exported.Storage[name] = directive.String()
 	}
 	for name, resource := range app.Resources {
 		if resource.Path != "" {

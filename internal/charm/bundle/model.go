@@ -59,6 +59,9 @@ type Application struct {
 	Exposed     map[string][]string `json:"exposed"` // CIDRs by endpoint, where "" is all
 	Offers      map[string][]string `json:"offers"`  // endpoints by offer
 
+	// StorageSizes has the size in MiB of each entry of Storage that was given one.
+	StorageSizes map[string]uint64 `json:"storage-sizes,omitempty"`
+
 	// Units has the machine of each unit in the model, oldest first. A subordinate has none.
 	Units []string `json:"units"`
 }

@@ -40,7 +40,8 @@ func (p *planner) planUpdate(name string, wanted, old Application) {
 		storage := maps.Clone(wanted.Storage)
 		maps.DeleteFunc(storage, func(name string, _ int) bool { _, had := old.Charm.Meta.Storage[name]; return had })
 		p.add(Refresh{
-			Application: name, Charm: wanted.Charm, Origin: wanted.Origin(), Resources: resources, Storage: storage,
+			Application: name, Charm: wanted.Charm, Origin: wanted.Origin(), Resources: resources,
+			Storage: storage, StorageSizes: wanted.StorageSizes,
 		})
 	} else {
 		for _, resource := range sortedKeys(resources) {

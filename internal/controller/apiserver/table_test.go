@@ -36,8 +36,8 @@ var access = []struct{ who, facade, what string }{
 	},
 	{"unit", "Unit", `ApplicationStatus AwaitStarted AwaitVacancy CharmState ClaimLeadership Commit
 		EditLeaderSettings EnsureDead GoalState LeaderSettings LogAction MachinePorts Progress Read ReadSecret
-		RelationData Secrets SendMetrics SetApplicationStatus SetWorkloadStatus SetWorkloadVersion StartAction Watch
-		WatchMeter WorkloadStatus`},
+		RelationData Secrets SendMetrics SetApplicationStatus SetStoragePlaces SetWorkloadStatus SetWorkloadVersion
+		StartAction Watch WatchMeter WorkloadStatus`},
 	{"consumer", "Offer", "Receive WatchAddresses WatchSide"},
 
 	{"model", "Links", "End Fail Move Receive Watch WatchSide"},

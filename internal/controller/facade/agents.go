@@ -68,6 +68,7 @@ func addUnit(t table) {
 
 	agentRead(t, agentrpc.UnitWorkloadStatus, unitAgent, state.View.WorkloadStatus)
 	agentWrite(t, agentrpc.UnitSetWorkloadStatus, unitAgent, (*state.Txn).SetWorkloadStatus)
+	agentWrite(t, agentrpc.UnitSetStoragePlaces, unitAgent, (*state.Txn).SetStoragePlaces)
 	agentWrite(t, agentrpc.UnitSetWorkloadVersion, unitAgent, (*state.Txn).SetWorkloadVersion)
 	agentRead(t, agentrpc.UnitApplicationStatus, unitAgent, state.View.ApplicationStatus)
 	agentWrite(t, agentrpc.UnitSetApplicationStatus, unitAgent, (*state.Txn).SetApplicationStatus)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/plenum-agents/plenum/internal/charm"
@@ -104,8 +103,8 @@ func (p *clientPlan) translate(change bundle.Change) {
 	switch c := change.(type) {
 	case bundle.Deploy:
 		storage := map[string]string{}
-		for name, count := range c.Storage {
-			storage[name] = strconv.Itoa(count)
+		for name, directive := range params.StorageDirectives(c.Storage, c.StorageSizes) {
+			storage[name] = directive.String()
 		}
 		args := arguments{
 			"application": c.Name, "charm": c.Charm.URL, "series": bundle.Series(c.Base),

@@ -40,6 +40,8 @@ type applicationDoc struct {
 
 	Storage   map[string]int          `json:"storage,omitempty"` // instances per unit, if the user chose a number
 	Resources map[string]ResourceFile `json:"resources,omitempty"`
+
+	StorageSizes map[string]uint64 `json:"storage-sizes,omitempty"` // in MiB, if the user chose a size
 }
 
 func (v View) application(name string) (applicationDoc, error) {

@@ -75,7 +75,7 @@ func (r relationDoc) isInbound() bool {
 func (v View) describeApplication(app applicationDoc, c bundle.Charm) bundle.Application {
 	described := bundle.Application{
 		Charm: c, Base: app.Base, Constraints: app.Constraints, Options: app.Config, Trust: app.Trusted,
-		Storage: app.Storage, Channel: app.Following.Channel,
+		Storage: app.Storage, StorageSizes: app.StorageSizes, Channel: app.Following.Channel,
 		Annotations: annotations.Value(v, names.NewApplicationTag(app.Name).String()), Exposed: app.Exposed,
 		Resources: map[string]bundle.Resource{}, Offers: map[string][]string{},
 	}

@@ -1,22 +1,44 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/charm"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
-// A unit's storage is a list of IDs in its record. Its uniter makes the directories.
+// A unit's storage is a list of IDs in its record. Its uniter makes the directories, and reports where they are.
+
+// defaultStorageSize is Juju's size, in MiB, for storage that neither the operator nor the charm gives one.
+const defaultStorageSize = 1024
+
+// storageDetail is what is known of one instance.
+type storageDetail struct {
+	Size  uint64    `json:"size,omitempty"` // in MiB, if one was asked for
+	Since time.Time `json:"since,omitzero"` // when the instance was added, and later when it was placed
+
+	// These are from the uniter's latest report.
+	Location string `json:"location,omitempty"`
+	Message  string `json:"message,omitempty"`
+}
+
+func (u *unitDoc) setStorageDetail(id api.StorageID, detail storageDetail) {
+	if u.StorageDetails == nil {
+		u.StorageDetails = map[api.StorageID]storageDetail{}
+	}
+	u.StorageDetails[id] = detail
+}
 
 // storageCounts checks the operator's directives, and returns how many instances of each storage a new unit gets.
 func storageCounts(meta charm.Meta, directives map[string]params.StorageDirective) (map[string]int, error) {
 	counts := map[string]int{}
 	for _, name := range slices.Sorted(maps.Keys(directives)) {
-		count, err := directives[name].Instances(name)
+		count, err := directives[name].Instances(name, meta.Storage[name].MinimumSize)
 		if err != nil {
 			return nil, invalid("%v", err)
 		}
@@ -46,15 +68,23 @@ func (t *Txn) reconcileStorage(u *unitDoc) {
 		_, kept := declared[id.Name()]
 		return !kept
 	})
+	maps.DeleteFunc(u.StorageDetails, func(id api.StorageID, _ storageDetail) bool {
+		return !slices.Contains(u.Storage, id)
+	})
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		t.growStorage(u, name, max(app.Storage[name], declared[name].CountMin)-u.storageCount(name))
+		for range max(app.Storage[name], declared[name].CountMin) - u.storageCount(name) {
+			t.newStorage(u, name, 0)
+		}
 	}
 }
 
-func (t *Txn) growStorage(u *unitDoc, name string, by int) {
-	for range by {
-		u.Storage = append(u.Storage, api.StorageID(fmt.Sprintf("%s/%d", name, t.next("storage"))))
-	}
+// newStorage gives a unit one more instance. A size of zero means the application's size.
+func (t *Txn) newStorage(u *unitDoc, name string, size uint64) api.StorageID {
+	id := api.StorageID(fmt.Sprintf("%s/%d", name, t.next("storage")))
+	size = cmp.Or(size, applications.Value(t, applicationOf(u.Name)).StorageSizes[name])
+	u.Storage = append(u.Storage, id)
+	u.setStorageDetail(id, storageDetail{Size: size, Since: t.now})
+	return id
 }
 
 // setStorage runs when an application gets a new charm. It updates the storage of the application and its units
@@ -71,7 +101,13 @@ func (t *Txn) setStorage(name string, directives map[string]params.StorageDirect
 			counts[storage] = min(app.Storage[storage], declared.Limit())
 		}
 	}
-	app.Storage = counts
+	sizes := map[string]uint64{}
+	for storage := range counts {
+		if size := cmp.Or(directives[storage].Size, app.StorageSizes[storage]); size > 0 {
+			sizes[storage] = max(size, meta.Storage[storage].MinimumSize)
+		}
+	}
+	app.Storage, app.StorageSizes = counts, sizes
 	applications.Put(t, name, app)
 
 	for _, u := range units.Under(t, name) {
@@ -90,30 +126,73 @@ func (t *Txn) setStorage(name string, directives map[string]params.StorageDirect
 	return nil
 }
 
-// storageRoom returns how many more instances of each storage a unit may add.
-func (u unitDoc) storageRoom(meta charm.Meta) map[string]int {
-	room := map[string]int{}
-	for name, declared := range meta.Storage {
-		room[name] = declared.Limit() - u.storageCount(name)
+// wantedStorage returns what a unit's uniter needs to know of its storage.
+func (u unitDoc) wantedStorage(meta charm.Meta) api.Storage {
+	wanted := api.Storage{Instances: u.Storage, Room: map[string]int{}}
+	if len(meta.Storage) == 0 {
+		return wanted
 	}
-	return room
+	wanted.Locations, wanted.MinimumSizes = map[api.StorageID]string{}, map[string]uint64{}
+	for name, declared := range meta.Storage {
+		wanted.Room[name] = declared.Limit() - u.storageCount(name)
+		if declared.MinimumSize > 0 {
+			wanted.MinimumSizes[name] = declared.MinimumSize
+		}
+	}
+	for _, id := range u.Storage {
+		if location := meta.Storage[id.Name()].LocationOf(string(id)); location != "" {
+			wanted.Locations[id] = location
+		}
+	}
+	return wanted
+}
+
+func (v View) metaOf(unit string) charm.Meta {
+	return charms.Value(v, applications.Value(v, applicationOf(unit)).Charm).Meta
 }
 
 // addStorage gives a unit the storage that one of its hooks has asked for.
-func (t *Txn) addStorage(self string, counts map[string]int) error {
-	if len(counts) == 0 {
-		return nil
-	}
-	u := units.Value(t, self)
-	room := u.storageRoom(charms.Value(t, applications.Value(t, applicationOf(self)).Charm).Meta)
+func (t *Txn) addStorage(self string, counts map[string]int, sizes map[string][]uint64) error {
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		if counts[name] < 1 || counts[name] > room[name] {
-			return invalid("cannot add %d of storage %q: the charm has room for %d more",
-				counts[name], name, room[name])
+		if _, err := t.growStorage(self, name, counts[name], sizes[name]); err != nil {
+			return err
 		}
-		t.growStorage(&u, name, counts[name])
 	}
-	units.Put(t, self, u)
-	t.stamp(agentScope(self))
+	return nil
+}
+
+// growStorage adds instances to a unit, and returns their IDs. The first of them get the given sizes.
+func (t *Txn) growStorage(unit, name string, count int, sizes []uint64) (added []api.StorageID, err error) {
+	room := t.metaOf(unit).Storage[name].Limit() - units.Value(t, unit).storageCount(name)
+	if count < 1 || count > room {
+		return nil, invalid("cannot add %d of storage %q: the charm has room for %d more", count, name, room)
+	}
+	t.editUnit(unit, func(u *unitDoc) {
+		for _, size := range slices.Concat(sizes, make([]uint64, count))[:count] {
+			added = append(added, t.newStorage(u, name, size))
+		}
+	})
+	return added, nil
+}
+
+// SetStoragePlaces records where a unit's uniter has put its storage. It skips instances that the unit no longer has.
+func (t *Txn) SetStoragePlaces(self string, places []api.StoragePlace) error {
+	u, err := t.liveUnit(self)
+	if err != nil {
+		return err
+	}
+	for _, place := range places {
+		if len(place.Location)+len(place.Message) > maxStatusMessage {
+			return invalid("the location and message of storage are limited to %d bytes", maxStatusMessage)
+		}
+		// Only the uniter that places an instance knows why it is there, so a report without a message is not news.
+		detail := u.StorageDetails[place.ID]
+		known := detail.Location == place.Location && (place.Message == "" || place.Message == detail.Message)
+		if !known && slices.Contains(u.Storage, place.ID) {
+			detail.Location, detail.Message, detail.Since = place.Location, place.Message, t.now
+			u.setStorageDetail(place.ID, detail)
+			units.Put(t, self, u)
+		}
+	}
 	return nil
 }

@@ -30,7 +30,7 @@ func TestStorageKeepsToTheCharmsRange(t *testing.T) {
 	for want, err := range map[string]error{
 		"needs at least 2": deploy(url, params.StorageDirective{}),
 		"at most 4":        deploy(url, params.StorageDirective{Count: new(5)}),
-		"a size":           deploy(url, params.StorageDirective{Count: new(2), Size: 1024}),
+		"at least 2048M":   deploy(withStorage("minimum-size: 2G"), params.StorageDirective{Size: 1024}),
 		"at most 256":      deploy(withStorage("multiple: {range: 0+}"), params.StorageDirective{Count: new(1 << 40)}),
 		"is shared":        deploy(withStorage("shared: true"), params.StorageDirective{}),
 	} {

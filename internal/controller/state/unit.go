@@ -30,6 +30,9 @@ type unitDoc struct {
 	Storage         []api.StorageID  `json:"storage,omitempty"`
 
 	Resources map[string]ResourceFile `json:"resources,omitempty"` // the files that it has fetched
+
+	// StorageDetails may lack an instance that was made by release 0.1.0.
+	StorageDetails map[api.StorageID]storageDetail `json:"storage-details,omitempty"`
 }
 
 func applicationOf(unit string) string {

@@ -44,7 +44,7 @@ func (v View) Unit(self string) (api.Unit, error) {
 		Meter:          meters.Value(v, self).Status,
 		LeaderSettings: leaderSettings.Shared(v, app.Name).Revision,
 		Relations:      v.unitRelations(u, app),
-		Storage:        api.Storage{Instances: u.Storage, Room: u.storageRoom(c.Meta)},
+		Storage:        u.wantedStorage(c.Meta),
 		Resources:      app.unitResources(c.Meta),
 		SecretEvents:   v.secretEvents(self),
 	}
@@ -152,7 +152,7 @@ func (t *Txn) applyChanges(self string, changes api.Changes) error {
 			return err
 		}
 	}
-	if err := t.addStorage(self, changes.Storage); err != nil {
+	if err := t.addStorage(self, changes.Storage, changes.StorageSizes); err != nil {
 		return err
 	}
 	if err := t.applyExtensionCalls(self, changes.Extensions); err != nil {

@@ -25,9 +25,9 @@ func TestStorageFromDeployToTeardown(t *testing.T) {
 	c.Refuse("it can have at most 3", "deploy", v1, "--storage", "data=4")
 	c.Refuse(`unknown storage "disk"`, "deploy", v1, "--storage", "disk=1")
 	c.Refuse(`cannot use the pool "ebs"`, "deploy", v1, "--storage", "data=ebs,2")
-	c.Refuse("cannot reserve a size", "deploy", v1, "--storage", "data=10G")
+	c.Refuse(`invalid size "10Q"`, "deploy", v1, "--storage", "data=10Q")
 
-	c.Do("deploy", v1, "--storage", "data=2")
+	c.Do("deploy", v1, "--storage", "data=2,10G")
 	c.WantHooks("app/0", "data-storage-attached", "data-storage-attached",
 		"logs-storage-attached", "install", "leader-elected", "config-changed", "start")
 	logs := c.Exec("app/0", "storage-get -s logs/2 location")

@@ -87,6 +87,7 @@ type Context struct {
 	secrets        *secrets
 
 	addedStorage   map[string]int
+	storageSizes   map[string][]uint64
 	extensionCalls extensionCalls
 
 	action    actionOutcome
@@ -167,7 +168,8 @@ func (c *Context) Env() []string {
 func (c *Context) Changes() api.Changes {
 	return api.Changes{
 		Relations: c.relationChanges(), CharmState: c.stateChange(), Ports: c.portsChange(),
-		Storage: c.addedStorage, Secrets: c.secretChanges(), Extensions: c.extensionCalls.writes,
+		Storage: c.addedStorage, StorageSizes: c.storageSizes,
+		Secrets: c.secretChanges(), Extensions: c.extensionCalls.writes,
 	}
 }
 

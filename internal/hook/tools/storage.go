@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/hook"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 )
 
 // storageKind is the only kind of storage that there is.
@@ -19,15 +17,12 @@ const storageKind = "filesystem"
 
 // Storage is a unit's storage, as a hook sees it.
 type Storage struct {
-	Dir      string
-	Attached []api.StorageID
+	Attached  []api.StorageID
+	Locations map[api.StorageID]string
 
 	// Hook is set for a storage hook, and is one of Attached.
 	Hook api.StorageID
 }
-
-// Location returns the directory of an instance, whatever location the charm declares.
-func (s Storage) Location(id api.StorageID) string { return filepath.Join(s.Dir, string(id)) }
 
 func (c *Context) storageEnv() []string {
 	s := c.cfg.Storage
@@ -35,7 +30,7 @@ func (c *Context) storageEnv() []string {
 		return nil
 	}
 	return []string{
-		"JUJU_STORAGE_ID=" + string(s.Hook), "JUJU_STORAGE_LOCATION=" + s.Location(s.Hook),
+		"JUJU_STORAGE_ID=" + string(s.Hook), "JUJU_STORAGE_LOCATION=" + s.Locations[s.Hook],
 		"JUJU_STORAGE_KIND=" + storageKind,
 	}
 }
@@ -71,7 +66,7 @@ func (c *Context) storageGet(_ context.Context, call *hook.Call) error {
 	if !slices.Contains(c.cfg.Storage.Attached, id) {
 		return hook.Usagef("invalid value %q for option -s: storage not found", id)
 	}
-	attributes := api.Settings{"kind": storageKind, "location": c.cfg.Storage.Location(id)}
+	attributes := api.Settings{"kind": storageKind, "location": c.cfg.Storage.Locations[id]}
 	if key := arg(args, 0); key != "" && attributes[key] == "" {
 		return fmt.Errorf("invalid storage attribute %q", key)
 	}
@@ -79,18 +74,23 @@ func (c *Context) storageGet(_ context.Context, call *hook.Call) error {
 }
 
 func (c *Context) storageAdd(_ context.Context, call *hook.Call) error {
-	args, err := call.Parse("NAME[=COUNT]...")
+	args, err := call.Parse("NAME[=COUNT,SIZE]...")
 	if err != nil {
 		return err
 	}
-	added := map[string]int{} // a copy, so that a call that fails adds nothing
+	added, sizes := map[string]int{}, map[string][]uint64{} // copies, so that a call that fails adds nothing
 	maps.Copy(added, c.addedStorage)
+	maps.Copy(sizes, c.storageSizes)
 	for _, arg := range args {
-		name, text, _ := strings.Cut(arg, "=")
-		count, err := strconv.Atoi(cmp.Or(text, "1"))
-		switch room, declared := c.cfg.Unit.Storage.Room[name]; {
-		case err != nil || count < 1:
-			return hook.Usagef("expected NAME or NAME=COUNT with a count from 1, got %q", arg)
+		name, directive, err := params.ParseAddedStorage(arg)
+		if err != nil {
+			return hook.Usagef("%v", err)
+		}
+		room, declared := c.cfg.Unit.Storage.Room[name]
+		count, err := directive.Instances(name, c.cfg.Unit.Storage.MinimumSizes[name])
+		switch {
+		case err != nil:
+			return err
 		case !declared:
 			return fmt.Errorf("cannot add storage %q: the charm does not declare it", name)
 		case count > room-added[name]:
@@ -98,7 +98,10 @@ func (c *Context) storageAdd(_ context.Context, call *hook.Call) error {
 				count, name, room-added[name])
 		}
 		added[name] += count
+		if directive.Size != 0 {
+			sizes[name] = slices.Concat(sizes[name], slices.Repeat([]uint64{directive.Size}, count))
+		}
 	}
-	c.addedStorage = added
+	c.addedStorage, c.storageSizes = added, sizes
 	return nil
 }

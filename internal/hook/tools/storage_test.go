@@ -8,7 +8,11 @@ import (
 )
 
 func withStorage(f *fixture) {
-	f.Storage = tools.Storage{Dir: "/unit", Attached: []api.StorageID{"data/0", "logs/1"}, Hook: "logs/1"}
+	f.Storage = tools.Storage{
+		Attached: []api.StorageID{"data/0", "logs/1"}, Hook: "logs/1",
+		Locations: map[api.StorageID]string{"data/0": "/unit/data/0", "logs/1": "/unit/logs/1"},
+	}
+	f.Unit.Storage.MinimumSizes = map[string]uint64{"data": 100}
 	f.Unit.Storage.Room = map[string]int{"data": 3, "logs": 0}
 }
 
@@ -24,7 +28,8 @@ func TestStorageTools(t *testing.T) {
 		{"storage-get --help | grep '^-s'", "-s  (= logs/1)\n"},
 		{"storage-get size", "ERROR invalid storage attribute \"size\"\n[1]"},
 		{"storage-add disk", "ERROR cannot add storage \"disk\": the charm does not declare it\n[1]"},
-		{"storage-add data=0", "ERROR expected NAME or NAME=COUNT with a count from 1, got \"data=0\"\n[2]"},
+		{"storage-add data=0", "ERROR cannot add 0 of storage \"data\": the count must be at least 1\n[2]"},
+		{"storage-add data=99M", "ERROR cannot give storage \"data\" a size of 99M: the charm needs at least 100M\n[1]"},
 	})
 	check(t, func(*fixture) {}, [][2]string{{"storage-get", "ERROR no storage instance specified\n[2]"}})
 }
@@ -32,7 +37,8 @@ func TestStorageTools(t *testing.T) {
 func TestStorageAddIsAllOrNothing(t *testing.T) {
 	f := newFixture()
 	withStorage(f)
-	c, output := f.run(t, "storage-add data=2; storage-add data data")
+	c, output := f.run(t, "storage-add data=2,1G; storage-add data=2G data")
 	equal(t, output, "ERROR cannot add 1 of storage \"data\": the charm has room for 0 more\n[1]")
 	equal(t, c.Changes().Storage, map[string]int{"data": 2})
+	equal(t, c.Changes().StorageSizes, map[string][]uint64{"data": {1024, 1024}})
 }

@@ -191,7 +191,7 @@ func (a Agent) markRemoving() error {
 func (a Agent) detach(ctx context.Context) error {
 	err := files.Remove(filepath.Join(a.Dir(), agent.ConfigFile))
 	if a == Machine {
-		err = errors.Join(err, files.Remove(AptConfig), RemoveJujuLinks())
+		err = errors.Join(err, files.Remove(AptConfig), RemoveJujuLinks(), ReleaseStorage())
 	}
 	return errors.Join(err, a.deleteService(ctx))
 }

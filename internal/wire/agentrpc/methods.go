@@ -69,6 +69,7 @@ var (
 	UnitSecrets              = callOf[none, []api.Secret]("Unit", "Secrets")
 	UnitSendMetrics          = callOf[[]api.Metric, none]("Unit", "SendMetrics")
 	UnitSetApplicationStatus = callOf[api.Status, none]("Unit", "SetApplicationStatus")
+	UnitSetStoragePlaces     = callOf[[]api.StoragePlace, none]("Unit", "SetStoragePlaces")
 	UnitSetWorkloadStatus    = callOf[api.Status, none]("Unit", "SetWorkloadStatus")
 	UnitSetWorkloadVersion   = callOf[string, none]("Unit", "SetWorkloadVersion")
 	UnitStartAction          = callOf[string, none]("Unit", "StartAction")

@@ -34,8 +34,8 @@ func (v *Value) fields() map[string]field {
 		"cores":         typed[uint64]{&v.Cores, parseCount, formatCount},
 		"cpu-power":     typed[uint64]{&v.CPUPower, parseCount, formatCount},
 		"instance-type": typed[string]{&v.InstanceType, parseWord, formatWord},
-		"mem":           typed[uint64]{&v.Mem, parseSize, formatSize},
-		"root-disk":     typed[uint64]{&v.RootDisk, parseSize, formatSize},
+		"mem":           typed[uint64]{&v.Mem, ParseSize, formatSize},
+		"root-disk":     typed[uint64]{&v.RootDisk, ParseSize, formatSize},
 		"tags":          typed[[]string]{&v.Tags, parseList, formatList},
 		"virt-type":     typed[string]{&v.VirtType, oneOf("container", "virtual-machine"), formatWord},
 	}

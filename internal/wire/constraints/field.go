@@ -87,8 +87,8 @@ func formatCount(n uint64) string {
 
 var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)([MGTP]?)$`)
 
-// parseSize returns MiB, rounded up.
-func parseSize(text string) (uint64, error) {
+// ParseSize returns MiB, rounded up.
+func ParseSize(text string) (uint64, error) {
 	match := sizePattern.FindStringSubmatch(cmp.Or(text, "0"))
 	if match == nil {
 		return 0, errors.New("expected a size with M, G, T or P after it, such as 4G")

@@ -40,12 +40,15 @@ func TestRealMachines(t *testing.T) {
 	s.testPrometheus()
 	s.testLogins()
 	s.testWithControllerDown()
+	s.testStorage()
 	s.testRemoval()
 
 	wantEqual(t, "what destroy-controller says", run(t, n, "destroy-controller", "manual",
 		"--no-prompt", "--destroy-all-models"), `Controller "manual" is destroyed.`)
 	wantClean(t, s.server, s.first, s.second)
 	wantEqual(t, "the host's own file", s.first.Run("cat /var/lib/other"), "kept")
+	wantEqual(t, "what is left of the storage", s.first.Run(storageTraces),
+		"/var/lib/old\n/var/lib/old/kept\n/var/lib/old/new")
 }
 
 func (s site) testNoNewMachines() {
