@@ -60,8 +60,8 @@ func (b Base) String() string {
 	return system + " on " + b.Architecture
 }
 
-// covers reports whether something built for b runs on wanted. The empty fields of wanted match anything.
-func (b Base) covers(wanted Base) bool {
+// Covers reports whether something built for b runs on wanted. The empty fields of wanted match anything.
+func (b Base) Covers(wanted Base) bool {
 	matches := func(has, wants string) bool { return wants == "" || has == anyValue || has == wants }
 	return matches(b.Architecture, wanted.Architecture) && matches(b.Name, wanted.Name) &&
 		matches(b.Channel, wanted.Channel)
@@ -69,7 +69,7 @@ func (b Base) covers(wanted Base) bool {
 
 // supports reports whether any of the bases covers wanted. No bases at all means no limits.
 func supports(bases []Base, wanted Base) bool {
-	return len(bases) == 0 || slices.ContainsFunc(bases, func(b Base) bool { return b.covers(wanted) })
+	return len(bases) == 0 || slices.ContainsFunc(bases, func(b Base) bool { return b.Covers(wanted) })
 }
 
 // chooseBase completes wanted, if it names no system, with one of bases.
@@ -79,7 +79,7 @@ func chooseBase(bases []Base, wanted Base) Base {
 	}
 	chosen := wanted
 	for _, b := range bases {
-		if b.covers(wanted) && b.System() != "" && (chosen.Name == "" || b.System() == defaultBase.System()) {
+		if b.Covers(wanted) && b.System() != "" && (chosen.Name == "" || b.System() == defaultBase.System()) {
 			chosen.Name, chosen.Channel = b.Name, b.Channel
 		}
 	}

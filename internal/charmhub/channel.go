@@ -56,7 +56,8 @@ func ParseChannel(text string) (Channel, error) {
 
 // String returns the channel as ParseChannel reads it.
 func (c Channel) String() string {
-	return strings.Join(slices.DeleteFunc([]string{c.Track, c.Risk, c.Branch}, func(s string) bool { return s == "" }), "/")
+	words := slices.DeleteFunc([]string{c.Track, c.Risk, c.Branch}, func(s string) bool { return s == "" })
+	return strings.Join(words, "/")
 }
 
 // IsZero reports whether no channel was chosen.

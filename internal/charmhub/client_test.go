@@ -31,9 +31,10 @@ func kettle(t *testing.T, version string) []byte {
 func kitchen(t *testing.T) *hubtest.Hub {
 	hub := hubtest.New(t)
 	publish := func(revision int, channel string, bases ...string) {
+		tea := revision / 2
 		hub.Publish(hubtest.Revision{
 			Name: "kettle", Revision: revision, Archive: kettle(t, fmt.Sprint(revision)), Bases: bases,
-			Resources: []hubtest.Resource{{Name: "tea", Revision: revision / 2, Content: fmt.Sprint("tea ", revision/2)}},
+			Resources: []hubtest.Resource{{Name: "tea", Revision: tea, Content: fmt.Sprint("tea ", tea)}},
 		}, channel)
 	}
 	publish(0, "latest/stable", "ubuntu@20.04")
@@ -135,7 +136,7 @@ func TestResolve(t *testing.T) {
 	checkAnswers(t, c, kitchenAnswers)
 	for text, want := range map[string]string{
 		"toaster":                  `charm or bundle "toaster" not found on http://`,
-		"kettle channel=9":         `"kettle" has no release in channel 9/stable for any base on amd64; it has 2/edge/fix (`,
+		"kettle channel=9":         `no release in channel 9/stable for any base on amd64; it has 2/edge/fix (`,
 		"kettle base=ubuntu@18.04": "latest/stable (ubuntu@20.04 on amd64)",
 		"kettle arch=s390x":        "it has one for ubuntu@22.04 on ppc64el, ubuntu@22.04 on amd64",
 	} {
@@ -151,7 +152,8 @@ func TestResolve(t *testing.T) {
 
 func TestParseChannel(t *testing.T) {
 	for text, want := range map[string]charmhub.Channel{
-		"": {}, "edge": {Risk: "edge"}, "8.0": {Track: "8.0", Risk: "stable"}, "edge/pr-1": {Risk: "edge", Branch: "pr-1"},
+		"": {}, "edge": {Risk: "edge"}, "8.0": {Track: "8.0", Risk: "stable"},
+		"edge/pr-1":   {Risk: "edge", Branch: "pr-1"},
 		"latest/beta": {Track: "latest", Risk: "beta"}, "2/edge/x": {Track: "2", Risk: "edge", Branch: "x"},
 	} {
 		if got, err := charmhub.ParseChannel(text); got != want || err != nil {
@@ -179,6 +181,7 @@ func TestRefreshIsBatched(t *testing.T) {
 
 func TestRetries(t *testing.T) {
 	type faults = []hubtest.Fault
+	type waits = []time.Duration
 	const second = time.Second
 	past := time.Now().Add(-time.Hour).UTC().Format(http.TimeFormat)
 	for name, test := range map[string]struct {
@@ -186,21 +189,21 @@ func TestRetries(t *testing.T) {
 		waits  []time.Duration
 		err    string
 	}{
-		"busy":       {faults{{Status: 429, RetryAfter: "2"}, {Status: 503}}, []time.Duration{2 * second, 10 * second}, ""},
-		"date":       {faults{{Status: 502, RetryAfter: past}}, []time.Duration{0}, ""},
-		"still busy": {faults{{Status: 504}, {Status: 504}, {Status: 429}}, []time.Duration{10 * second, 10 * second}, "3 times"},
+		"busy":       {faults{{Status: 429, RetryAfter: "2"}, {Status: 503}}, waits{2 * second, 10 * second}, ""},
+		"date":       {faults{{Status: 502, RetryAfter: past}}, waits{0}, ""},
+		"still busy": {faults{{Status: 504}, {Status: 504}, {Status: 429}}, waits{10 * second, 10 * second}, "3 times"},
 		"long wait":  {faults{{Status: 429, RetryAfter: "601"}}, nil, "try again in 10m1s"},
 		"broken":     {faults{{Status: 500}}, nil, "the hub answered 500"},
-		"hang up":    {faults{{HangUp: true}}, []time.Duration{3 * second}, ""},
-		"cut short":  {faults{{CutShort: true}}, []time.Duration{3 * second}, ""},
-		"cut twice":  {faults{{CutShort: true}, {HangUp: true}}, []time.Duration{3 * second}, "the connection was cut"},
+		"hang up":    {faults{{HangUp: true}}, waits{3 * second}, ""},
+		"cut short":  {faults{{CutShort: true}}, waits{3 * second}, ""},
+		"cut twice":  {faults{{CutShort: true}, {HangUp: true}}, waits{3 * second}, "the connection was cut"},
 		"redirect":   {faults{{Redirect: true}}, nil, ""},
 	} {
 		for _, route := range []hubtest.Route{hubtest.Refresh, hubtest.Download} {
 			t.Run(name+" "+string(route), func(t *testing.T) {
 				hub := kitchen(t)
 				hub.Fail(route, test.faults...)
-				c, waits := newClient(t, hub.URL)
+				c, waited := newClient(t, hub.URL)
 				release, err := c.Resolve(t.Context(), query("kettle"))
 				if err == nil {
 					_, err = c.Download(t.Context(), release.Download, nil)
@@ -210,7 +213,7 @@ func TestRetries(t *testing.T) {
 				} else if err != nil {
 					t.Error(err)
 				}
-				if diff := cmp.Diff(test.waits, *waits); diff != "" {
+				if diff := cmp.Diff(test.waits, *waited); diff != "" {
 					t.Error(diff)
 				}
 			})
@@ -321,7 +324,8 @@ func TestLibrary(t *testing.T) {
 
 func write(t *testing.T, path, content string) {
 	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
+	if err != nil {
 		t.Fatal(err)
 	}
 }

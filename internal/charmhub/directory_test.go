@@ -55,7 +55,8 @@ func TestFilledDirectoryAnswersAsTheHubDid(t *testing.T) {
 			t.Errorf("got the resource %q", got)
 		}
 		info := must(c.Info(t.Context(), "kettle", charmhub.Channel{}))
-		if info.DefaultRelease.Channel.Name != "2/stable" || len(info.ChannelMap) != 6 || info.Result.Summary != "Boils" {
+		if info.DefaultRelease.Channel.Name != "2/stable" || len(info.ChannelMap) != 6 ||
+			info.Result.Summary != "Boils" {
 			t.Errorf("got %+v", info)
 		}
 		for search, want := range map[charmhub.Search]int{
@@ -66,7 +67,7 @@ func TestFilledDirectoryAnswersAsTheHubDid(t *testing.T) {
 			}
 		}
 	}
-	for _, path := range []string{"/v2/charms/info/kettle", "/secret/kettle.hub.json", "/secret/download/kettle/..%2Fx"} {
+	for _, path := range []string{"/v2/charms/find", "/secret/kettle.hub.json", "/secret/download/kettle/..%2Fx"} {
 		response := must(http.Get(server.URL + path))
 		response.Body.Close()
 		if response.StatusCode != http.StatusNotFound {
@@ -84,7 +85,8 @@ func TestOwnBuildWins(t *testing.T) {
 		write(t, filepath.Join(dir, "kettle.charm"), string(kettle(t, version)))
 		for _, text := range []string{"kettle", "kettle channel=9/edge", "kettle revision=7 channel=stable"} {
 			r := resolve(text)
-			if content(t, c, r.Download) != string(kettle(t, version)) || content(t, c, r.Resources[0].Download) != "tea 3" {
+			if content(t, c, r.Download) != string(kettle(t, version)) ||
+				content(t, c, r.Resources[0].Download) != "tea 3" {
 				t.Errorf("%s: got %+v", text, r)
 			}
 		}
@@ -99,7 +101,8 @@ func TestOwnBuildWins(t *testing.T) {
 
 	write(t, filepath.Join(dir, "kettle.resources", "tea"), "my tea")
 	pinned := must(c.Resource(t.Context(), "kettle", 7, "tea", 3))
-	if got := content(t, c, pinned.Download) + content(t, c, resolve("kettle").Resources[0].Download); got != "my teamy tea" {
+	got := content(t, c, pinned.Download) + ", " + content(t, c, resolve("kettle").Resources[0].Download)
+	if got != "my tea, my tea" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -121,7 +124,8 @@ func TestFilesWithoutARecord(t *testing.T) {
 		"kettle revision=9":   "charm 9 [] any base on amd64",
 	})
 	for _, version := range []string{"22.04", "24.04"} {
-		if r := must(c.Resolve(t.Context(), query("pot base=ubuntu@"+version))); content(t, c, r.Download) != forBase(version) {
+		r := must(c.Resolve(t.Context(), query("pot base=ubuntu@"+version)))
+		if content(t, c, r.Download) != forBase(version) {
 			t.Errorf("%s: got %+v", version, r)
 		}
 	}

@@ -74,7 +74,8 @@ func (c *Client) explain(q Query, e *hubError) error {
 	case e.Code == codeNoRevision && q.Revision != nil:
 		return notFoundf("%q has no revision %d on %s", q.Name, *q.Revision, c)
 	case e.Code == codeNoRevision:
-		return notFoundf("%q has no release in channel %s for %s%s", q.Name, q.Channel, q.Base, listOffers(e.Extra.Releases))
+		return notFoundf("%q has no release in channel %s for %s%s",
+			q.Name, q.Channel, q.Base, listOffers(e.Extra.Releases))
 	case e.isBadBase() && len(e.Extra.DefaultBases) > 0:
 		return notFoundf("%q has no release in channel %s for %s; it has one for %s",
 			q.Name, q.Channel, q.Base, listBases(e.Extra.DefaultBases))

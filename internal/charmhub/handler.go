@@ -211,7 +211,9 @@ func (s *shelf) info(channel Channel) (Info, error) {
 	for _, p := range releases {
 		for _, base := range p.bases {
 			entry := p.entry(base)
-			isSame := func(e ChannelEntry) bool { return e.Channel.Name == entry.Channel.Name && e.Channel.Base == base }
+			isSame := func(e ChannelEntry) bool {
+				return e.Channel.Name == entry.Channel.Name && e.Channel.Base == base
+			}
 			if !slices.ContainsFunc(info.ChannelMap, isSame) {
 				info.ChannelMap = append(info.ChannelMap, entry)
 			}

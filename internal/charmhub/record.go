@@ -122,6 +122,9 @@ type Downloaded struct {
 // offline hub. It returns the paths of the resources by name.
 func (d Downloaded) Save(ctx context.Context, path string) (resources map[string]string, err error) {
 	dir, release := filepath.Dir(path), d.Release
+	if err := files.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
 	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY)) // against another download of the same name
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return nil, err

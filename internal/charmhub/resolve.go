@@ -17,7 +17,7 @@ type Query struct {
 	Channel Channel
 	// Revision, if set, is used in place of the channel's.
 	Revision *int
-	// Base is where the charm will run. Without an architecture it is for amd64, and without a name the hub suggests one.
+	// Base is where the charm will run. Its architecture defaults to amd64. Without a name, the hub suggests one.
 	Base Base
 	// Force accepts a Revision that was not built for Base.
 	Force bool
@@ -52,7 +52,7 @@ func (r Release) Supports(base Base) bool { return supports(r.Bases, base) }
 func (r Release) Systems() (systems []string) {
 	for _, b := range r.Bases {
 		system := b.System()
-		if system != "" && b.covers(Base{Architecture: r.Base.Architecture}) && !slices.Contains(systems, system) {
+		if system != "" && b.Covers(Base{Architecture: r.Base.Architecture}) && !slices.Contains(systems, system) {
 			systems = append(systems, system)
 		}
 	}
@@ -200,7 +200,7 @@ func suggestedBase(q Query, e *hubError) (Base, bool) {
 		}
 	}
 	for _, b := range bases {
-		if b.covers(q.Base) {
+		if b.Covers(q.Base) {
 			if b.System() == "" { // the hub does not take "all" back
 				b = defaultBase
 			}

@@ -180,8 +180,9 @@ func (s *shelf) fileFor(sha256 string) (string, error) {
 		if _, err := os.Stat(path); err == nil && r.File != "" {
 			return path, nil
 		}
-		missing = notFoundf(`the offline hub %s lacks revision %d of resource %q: run "plenum download %s --resources" `+
-			"in that directory, with the same channel", s.path, r.Revision, r.Name, s.name)
+		missing = notFoundf(`the offline hub %s lacks revision %d of resource %q: `+
+			`run "plenum download %s --resources" in that directory, with the same channel`,
+			s.path, r.Revision, r.Name, s.name)
 	}
 	return "", missing
 }

@@ -76,6 +76,9 @@ machines are enrolled with "add-machine ssh:".
 			return err
 		}
 		maps.Copy(settings, overrides)
+		if err := addHubVariable(settings); err != nil {
+			return err
+		}
 		controller, err := hosts.Bootstrap(ctx, h, c, hosts.BootstrapOptions{
 			Name: name, Cloud: cloud, Host: host, Settings: settings, AgentBinary: *binary, MakeCurrent: !*noSwitch,
 		})

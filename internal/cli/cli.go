@@ -95,6 +95,11 @@ Run under the name juju, the client shows Juju's version in place of its own.`,
 		showApplicationCommand(),
 		trustCommand(),
 	)
+	group("Charmhub",
+		downloadCommand(),
+		findCommand(),
+		infoCommand(),
+	)
 	group("Relating across models",
 		consumeCommand(),
 		findOffersCommand(),

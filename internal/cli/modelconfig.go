@@ -37,6 +37,9 @@ KEY=@FILE takes the value from a file. The changes are made together or not at a
 			setting.Value = m.shownVersion(fmt.Sprint(setting.Value))
 			config.Config["agent-version"] = setting
 		}
+		if hub := config.Config[params.HubSetting]; hub.Directory != "" {
+			config.Config[params.HubSetting] = params.ModelSetting{Value: hub.Directory, Source: hub.Source}
+		}
 		switch {
 		case err != nil:
 			return err
@@ -99,7 +102,7 @@ func writeModelConfig(c console, format *format, config params.ModelConfig) erro
 		}
 		shown := map[string]setting{}
 		for key, s := range config.Config {
-			shown[key] = setting(s)
+			shown[key] = setting{s.Value, s.Source}
 		}
 		return writeJSON(c.out, shown)
 	}

@@ -1,9 +1,9 @@
 // Package hubtest is a stand-in for Charmhub on loopback.
 //
 // It is written from what is known of the service, and shares no code with package charmhub, so that it checks that
-// package's client. It is strict: it sends only the fields that were asked for, answers a batch in reverse order, serves
-// downloads from a second host behind a redirect, and fails the test for a request that the service would refuse as
-// malformed.
+// package's client. It is strict: it sends only the fields that were asked for, answers a batch in reverse order,
+// serves downloads from a second host behind a redirect, and fails the test for a request that the service would refuse
+// as malformed.
 //
 //	hub := hubtest.New(t)
 //	hub.Publish(hubtest.Revision{Name: "kettle", Revision: 7, Archive: hubtest.Pack(t, dir)}, "latest/stable")

@@ -104,8 +104,8 @@ func (h *Hub) find(r *http.Request) (object, *refusal) {
 			continue
 		}
 		chosen, inChannel := p.defaultRelease(r.FormValue("channel"))
-		if strings.Contains(strings.ToLower(name+" "+chosen.revision.metadata.Summary), strings.ToLower(r.FormValue("q"))) &&
-			(inChannel || r.FormValue("channel") == "") &&
+		text := strings.ToLower(name + " " + chosen.revision.metadata.Summary)
+		if strings.Contains(text, strings.ToLower(r.FormValue("q"))) && (inChannel || r.FormValue("channel") == "") &&
 			passes("type", chosen.revision.kind) && passes("category", Category) && passes("publisher", Publisher) {
 			results = append(results, pick(h.describe(p, chosen), fields))
 		}

@@ -71,7 +71,8 @@ func (h *Hub) listLibraries(r *http.Request) (object, *refusal) {
 
 func (h *Hub) getLibrary(r *http.Request) (object, *refusal) {
 	l, ok := h.newestLibrary(func(l Library) bool {
-		return l.Charm == r.PathValue("name") && l.id() == r.PathValue("id") && strconv.Itoa(l.API) == r.FormValue("api") &&
+		return l.Charm == r.PathValue("name") && l.id() == r.PathValue("id") &&
+			strconv.Itoa(l.API) == r.FormValue("api") &&
 			(r.FormValue("patch") == "" || strconv.Itoa(l.Patch) == r.FormValue("patch"))
 	})
 	if !ok {

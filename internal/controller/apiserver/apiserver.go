@@ -1,5 +1,5 @@
 // Package apiserver serves a controller's API over TLS: the RPC sockets, uploads,
-// downloads and the log stream.
+// downloads and the log stream. On the same port it serves offline hubs over plain HTTP.
 package apiserver
 
 import (
@@ -68,7 +68,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 		return fmt.Errorf("cannot load the server's certificate from %s: %w", cfg.CertFile, err)
 	}
 	address := cmp.Or(cfg.Agent.Config().APIListen, ListenAddress(cfg.Agent.Config().APIAddresses[0]))
-	listener, err := tls.Listen("tcp", address, &tls.Config{
+	listener, err := listenDual(address, &tls.Config{
 		GetCertificate: cert.GetCertificate, MinVersion: tls.VersionTLS12, GetConfigForClient: cfg.Node.ConfigForPeer,
 	})
 	if err != nil {
@@ -101,7 +101,7 @@ func Run(ctx context.Context, cfg Config, ready func(net.Addr)) error {
 	var requests sync.RWMutex
 	defer requests.Lock()
 	defer cancel()
-	routes := cfg.Node.ServingPeers(s.withQuorum(withStallTimeout(stallTimeout, s.routes())))
+	routes := s.withOfflineHubs(cfg.Node.ServingPeers(s.withQuorum(withStallTimeout(stallTimeout, s.routes()))))
 	httpServer := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if requests.TryRLock() {

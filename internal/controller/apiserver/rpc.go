@@ -26,6 +26,7 @@ type connection struct {
 	*server
 	socket    *websocket.Conn
 	peer      string
+	host      string // as the peer named this node
 	modelUUID string
 	drop      func()
 	deadline  *time.Timer // drops the connection unless it logs in
@@ -48,7 +49,7 @@ func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	c := &connection{
-		server: s, socket: socket, peer: r.RemoteAddr, modelUUID: r.PathValue("model"), drop: cancel,
+		server: s, socket: socket, peer: r.RemoteAddr, host: r.Host, modelUUID: r.PathValue("model"), drop: cancel,
 		deadline: time.AfterFunc(loginTimeout, cancel), leave: func() {},
 	}
 	defer c.deadline.Stop()
@@ -122,6 +123,10 @@ func (c *connection) logIn(ctx context.Context, params json.RawMessage) (result 
 	}
 	if result, err = c.loginResult(session); err != nil {
 		return result, err
+	}
+
+	if session.User != nil && session.Model != nil {
+		session.HubURL = c.hubURL(c.host, session.Model.UUID)
 	}
 
 	c.deadline.Stop()

@@ -39,6 +39,9 @@ type Controller struct {
 	Address, CACert string
 	AdminPassword   string
 
+	// HubDir is the offline hub of each model that names no other, so that no test reaches the real one.
+	HubDir string
+
 	t   testing.TB
 	api *server
 }
@@ -63,12 +66,11 @@ func On(t testing.TB, p provider.Provider) *Controller {
 // WithQuota is On with a quota for the store. Zero means the default.
 func WithQuota(t testing.TB, p provider.Provider, quotaMiB int) *Controller {
 	t.Helper()
-	c := &Controller{t: t, AdminPassword: rand.Text()}
+	c := &Controller{t: t, AdminPassword: rand.Text(), HubDir: t.TempDir()}
 	dir, providers := controller.Dir(t.TempDir()), provider.Registry{"none": p}
 	made, err := dir.Create(params.Bootstrap{
 		Provider: "none", AdminPassword: c.AdminPassword,
-		// The hub is an empty directory, so that no test can reach the real one.
-		Settings: map[string]string{"api-port": "0", params.HubSetting: t.TempDir()},
+		Settings: map[string]string{"api-port": "0", params.HubSetting: c.HubDir},
 	}, providers)
 	c.must(err)
 	c.Address, c.CACert = made.Addresses[0], made.CACert

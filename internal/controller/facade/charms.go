@@ -59,7 +59,7 @@ type hubSession struct {
 
 func (s *Session) openHub() (hubSession, error) {
 	hub, err := hubcharms.Open(hubcharms.Config{
-		Model: s.Model, CacheDir: s.HubCache, Node: s.Node, Downloads: &s.downloads,
+		Model: s.Model, CacheDir: s.HubCache, Node: s.Node, Downloads: &s.downloads, ServedAt: s.HubURL,
 	})
 	return hubSession{s, hub}, err
 }

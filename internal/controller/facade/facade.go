@@ -46,6 +46,9 @@ type Session struct {
 	// GoClient marks Juju's Go client, for the few replies that cannot suit both it and python-libjuju.
 	GoClient bool
 
+	// HubURL is where the user reaches the model's hub, if that is a directory.
+	HubURL string
+
 	watchers    watchers
 	logWatchers watchers // of the logs of tasks
 	invitations invitations

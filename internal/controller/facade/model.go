@@ -1,30 +1,15 @@
 package facade
 
 import (
-	"context"
 	"encoding/json"
 
-	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/params"
-	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 func addModel(t table) {
 	handle(t, params.ModelGet, modelUser|controllerUser, getSettings)
-	userWrite(t, params.ModelSet, changeSettings)
-	userWrite(t, params.ModelUnset, changeSettings)
-}
-
-func getSettings(ctx context.Context, s *Session, _ rpc.None) (params.ModelConfig, error) {
-	m, err := s.modelOrOwn(ctx)
-	if err != nil {
-		return params.ModelConfig{}, err
-	}
-	return state.Read(m, state.View.Settings)
-}
-
-func changeSettings(t *state.Txn, args params.ModelConfigChange) (rpc.None, error) {
-	return rpc.None{}, t.ChangeSettings(settingsText(args.Set), args.Reset)
+	handle(t, params.ModelSet, modelUser, changeSettings)
+	handle(t, params.ModelUnset, modelUser, changeSettings)
 }
 
 // settingsText converts settings to text. A string is kept as it is, and any other value becomes its JSON.

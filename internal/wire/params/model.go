@@ -33,6 +33,9 @@ var FixedSettings = []string{"agent-version", "name", "type", "uuid"}
 type ModelSetting struct {
 	Value  any    `json:"value"`
 	Source string `json:"source"` // model or default
+
+	// Directory is set for an offline hub, whose Value is the URL at which the controller serves it.
+	Directory string `json:"directory,omitempty"`
 }
 
 // ModelConfigChange sets some settings and resets others, in one change.

@@ -65,7 +65,7 @@ func (r Rig) Destroy(ctx context.Context) (err error) {
 // Run runs plenum.
 func (r Rig) Run(ctx context.Context, args ...string) error {
 	cmd := exec.CommandContext(ctx, r.Path("bin/plenum"), args...)
-	cmd.Env = append(os.Environ(), "PLENUM_HOME="+r.Path("home"))
+	cmd.Env = append(os.Environ(), "PLENUM_HOME="+r.Path("home"), "CHARMHUB_URL="+r.Path("hub"))
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot run plenum %.200s: %w\n%.2000s", strings.Join(args, " "), err, output)
 	}

@@ -22,6 +22,9 @@ type Controller struct {
 	// Home is $PLENUM_HOME. Scratch is for the test and its hooks.
 	Home, Scratch string
 
+	// Hub is $CHARMHUB_URL: an offline hub, empty at first, so that no test reaches the real one.
+	Hub string
+
 	// Via, if set, is a prefix for every command, such as one that enters other namespaces.
 	Via []string
 
@@ -48,8 +51,9 @@ func newHome(t testing.TB) *Controller {
 	c := &Controller{
 		t: t, bin: binDir, root: root, seen: map[string]int{},
 		Home: filepath.Join(root, "plenum home"), Scratch: filepath.Join(root, "scratch"),
+		Hub: filepath.Join(root, "offline hub"),
 	}
-	for _, dir := range []string{c.Home, c.Scratch, c.tmp()} {
+	for _, dir := range []string{c.Home, c.Scratch, c.Hub, c.tmp()} {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			t.Fatal(err)
 		}
@@ -103,7 +107,7 @@ func (c *Controller) Command(ctx context.Context, program string, args ...string
 // Env returns the environment of a program that runs in this home.
 func (c *Controller) Env() []string {
 	return append(os.Environ(), "PLENUM_HOME="+c.Home, "TMPDIR="+c.tmp(), wrench.Variable+"=1",
-		"JUJU_MODEL=", "JUJU_CONTROLLER=",
+		"JUJU_MODEL=", "JUJU_CONTROLLER=", "CHARMHUB_URL="+c.Hub,
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(c.root, "race"))
 }
 
