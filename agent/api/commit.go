@@ -83,6 +83,13 @@ type Commit struct {
 	Action         *ActionResult `json:"action,omitempty"`
 	AgentStatus    *Status       `json:"agent-status,omitempty"`
 	WorkloadStatus *Status       `json:"workload-status,omitempty"`
+
+	// RunningStatus is the agent's status during a step that was too quick to report it. It is set first.
+	RunningStatus *Status `json:"running-status,omitempty"`
+
+	// Handled, if set, is the Unit.Revision at which this step leaves nothing to do. If that is still the unit's
+	// revision after the commit, the controller records it as handled, and the agent as idle.
+	Handled Revision `json:"handled,omitempty"`
 }
 
 // Progress returns what the uniter last committed.

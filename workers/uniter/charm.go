@@ -46,6 +46,7 @@ func (u *uniter) deploy(ctx context.Context, op plan.Op, remote api.Unit) error 
 	if err := u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: message}); err != nil {
 		return err
 	}
+	u.executing = true
 	defer os.Remove(u.path(archiveFile))
 	if err := u.download(ctx, remote.Charm.SHA256); err != nil {
 		return fmt.Errorf("cannot download the charm %s: %w", remote.Charm.URL, err)

@@ -88,6 +88,7 @@ func (u *uniter) commit(ctx context.Context, c api.Commit) error {
 	if err := u.API.Commit(ctx, c); err != nil {
 		return fmt.Errorf("cannot commit: %w", err)
 	}
+	u.committedIdle = c.Handled != 0
 	if c.AgentStatus != nil {
 		u.retryAt = time.Time{} // a new failure has a new delay
 	}

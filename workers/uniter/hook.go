@@ -25,11 +25,14 @@ var maintenanceMessages = map[plan.HookKind]string{
 }
 
 func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error {
-	if err := u.setHookStatus(ctx, op); err != nil {
+	status, err := u.beginHookStatus(ctx, op, remote)
+	if err != nil {
 		return err
 	}
+	defer status.end()
 	if err := u.makeStorage(ctx, op.Hook, remote); errors.Is(err, errStorage) {
 		u.logger.Errorf("%v", err)
+		status.show()
 		return u.commit(ctx, u.hookFailureCommit(op, u.state, remote, err.Error()))
 	} else if err != nil {
 		return err
@@ -38,9 +41,13 @@ func (u *uniter) runHook(ctx context.Context, op plan.Op, remote api.Unit) error
 	defer cancel()
 
 	name, began := op.Hook.Name(), time.Now()
+	u.hookStatus = status
 	toolCtx := u.newToolContext(op, remote)
 	ifKilled := u.hookFailureCommit(op, u.state, remote, "the agent ended while the hook was running")
 	ran, err := u.runJob(ctx, hook.Job{Hook: name}, toolCtx, ifKilled)
+	if ran.ExitCode != 0 || toolCtx.Reboot() == tools.RebootNow {
+		status.show() // only the commit of a success carries it
+	}
 
 	next := u.state
 	next.StatusSet = next.StatusSet || toolCtx.StatusSet()
@@ -85,20 +92,6 @@ func (u *uniter) repeatHook(ctx context.Context, name string, signal syscall.Sig
 	}
 }
 
-// setHookStatus sets the statuses that go with a hook. A timer hook leaves the unit idle.
-func (u *uniter) setHookStatus(ctx context.Context, op plan.Op) error {
-	if op.Hook.OnTimer() && u.state.HookFailure == nil {
-		return nil
-	}
-	message := maintenanceMessages[op.Hook.Kind]
-	if message != "" && (op.Hook.Kind != plan.Install || !u.state.StatusSet) {
-		if err := u.API.SetWorkloadStatus(ctx, api.Status{Code: api.StatusMaintenance, Message: message}); err != nil {
-			return err
-		}
-	}
-	return u.API.SetAgentStatus(ctx, api.Status{Code: api.StatusExecuting, Message: describe(op)})
-}
-
 // commitHook commits a hook that succeeded. If the controller refuses the hook's writes, the hook counts as failed.
 func (u *uniter) commitHook(
 	ctx context.Context, op plan.Op, from plan.State, remote api.Unit, toolCtx *tools.Context,
@@ -115,6 +108,8 @@ func (u *uniter) commitHook(
 	if reflect.DeepEqual(c, u.newCommit(plan.Op{}, u.state)) {
 		return u.clearJournal() // nothing has changed, as after most runs of update-status
 	}
+	c.RunningStatus = u.hookStatus.end()
+	c = u.withIdleReport(c, remote)
 
 	switch err := u.commitDurably(ctx, c); {
 	case isRefused(err):

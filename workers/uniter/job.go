@@ -52,7 +52,7 @@ func (u *uniter) runJob(
 // newToolContext returns the context for a step's hook tools.
 func (u *uniter) newToolContext(op plan.Op, remote api.Unit) *tools.Context {
 	saved := u.Agent.Config()
-	u.tools = toolAPI{outage.NewLink(u.Agent, u.API.Conn)}
+	u.tools = toolAPI{link: outage.NewLink(u.Agent, u.API.Conn), hookStatus: u.hookStatus}
 	cfg := tools.Config{
 		API: u.tools, Unit: remote, APIAddresses: saved.Reachable(saved.APIAddresses), Logging: u.Logging,
 		Secret: op.Hook.Secret, Storage: u.storage(op.Hook, remote), ResourceDir: u.path("resources"),

@@ -89,6 +89,7 @@ func (u *uniter) recover(ctx context.Context) error {
 		return err
 	}
 	if found && j.Commit.Progress.Sequence == u.sequence+1 {
+		j.Commit.Handled = 0 // there may be more to do since the restart
 		// A commit that was valid before the restart may be refused now. That is not a failure of the charm.
 		err := u.commit(ctx, j.Commit)
 		if isRefused(err) && j.Commit.Action != nil {

@@ -55,6 +55,10 @@ func newUnit(t *testing.T, c *controllertest.Controller, dispatch string) unit {
 		return err
 	})
 	u.agent = u.NewAgent("app/0")
+	// A hook's tools log in by themselves if the connection is lost while the hook runs.
+	if err := u.agent.Change(func(c *agent.Config) { c.Password = c.OldPassword }); err != nil {
+		t.Fatal(err)
+	}
 	return u
 }
 
@@ -98,6 +102,11 @@ func (u unit) settle() {
 	u.t.Helper()
 	err := u.run()
 	if errors.Is(err, api.ErrConnectionLost) {
+		err = u.run()
+	}
+	if text, _ := os.ReadFile(u.journalPath()); err == nil && len(text) > 0 {
+		// The last commit was made, but its reply was lost. Make the next uniter run until it has caught up.
+		u.Change(func(t *state.Txn) error { return t.SetAgentStatus("app/0", api.Status{Code: api.StatusExecuting}) })
 		err = u.run()
 	}
 	if err != nil {

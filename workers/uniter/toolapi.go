@@ -12,7 +12,10 @@ import (
 
 // toolAPI is the controller as hook tools see it. While the controller is away a tool waits, because a tool that failed
 // would make the charm fail, or act on a wrong answer.
-type toolAPI struct{ link *outage.Link }
+type toolAPI struct {
+	link       *outage.Link
+	hookStatus *hookStatus
+}
 
 func fetch[R any](ctx context.Context, t toolAPI, call func(api.UnitClient, context.Context) (R, error)) (R, error) {
 	var result R
@@ -70,6 +73,7 @@ func (t toolAPI) WorkloadStatus(ctx context.Context) (api.Status, error) {
 }
 
 func (t toolAPI) SetWorkloadStatus(ctx context.Context, status api.Status) error {
+	t.hookStatus.show() // the history must show the hook before the status that it sets
 	return send(ctx, t, api.UnitClient.SetWorkloadStatus, status)
 }
 

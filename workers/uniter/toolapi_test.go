@@ -28,7 +28,7 @@ func TestADownloadResumesAfterAnOutage(t *testing.T) {
 	}
 	link := outage.NewLink(a, conn)
 	defer link.Close()
-	content, err := toolAPI{link}.OpenBlob(t.Context(), unit.Charm.SHA256)
+	content, err := toolAPI{link: link}.OpenBlob(t.Context(), unit.Charm.SHA256)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -88,6 +88,12 @@ type uniter struct {
 
 	storageDirs map[api.StorageID]string // of the instances that this uniter has prepared
 
+	// What the controller has been told; see status.go.
+	hookStatus    *hookStatus  // of the latest hook
+	reported      api.Revision // the last that this uniter has reported as handled, or 0
+	executing     bool         // a hook or a deploy has made the status "executing" since that report
+	committedIdle bool         // the last commit has made the next report
+
 	retryAt         time.Time // zero unless a failure is to be retried
 	statusUpdatedAt time.Time
 }
@@ -177,12 +183,7 @@ func (u *uniter) loop(ctx context.Context) error {
 		if err := u.makeStorage(ctx, plan.Hook{}, remote); err != nil && !errors.Is(err, errStorage) {
 			return err
 		}
-		status := api.Status{Code: api.StatusIdle}
-		if failure := u.state.Failure(); failure != nil {
-			status = failure.Status
-		}
-		handled := api.Handled{By: api.ByUniter, Revision: remote.Revision, Status: &status}
-		if err := u.API.SetHandled(ctx, handled); err != nil {
+		if err := u.reportHandled(ctx, remote.Revision); err != nil {
 			return err
 		}
 		wake = reconcile.Earliest(u.retryAt, u.updateStatusAt(remote), u.state.SecretsDue(remote))
@@ -190,12 +191,16 @@ func (u *uniter) loop(ctx context.Context) error {
 }
 
 // catchUp takes steps until there is nothing to do, and returns the remote state that it has caught up with.
-func (u *uniter) catchUp(ctx context.Context) (api.Unit, error) {
+func (u *uniter) catchUp(ctx context.Context) (remote api.Unit, err error) {
 	for {
 		if err := u.guardCharmDir(ctx, u.state.Serving() && u.unpacked == u.state.Charm.URL); err != nil {
 			return api.Unit{}, err
 		}
-		remote, op, err := u.step(ctx)
+		if u.committedIdle {
+			return remote, nil // if the unit has changed since it was read, the watch says so
+		}
+		var op plan.Op
+		remote, op, err = u.step(ctx)
 		if err != nil || op.Kind == plan.Idle {
 			return remote, err
 		}
@@ -247,8 +252,12 @@ func needsMachineLock(op plan.Op) bool {
 // lockMachine takes the machine lock. If that is slow, the unit's status says so.
 func (u *uniter) lockMachine(ctx context.Context, op plan.Op) (release func(), err error) {
 	if u.state.Failure() == nil && !op.Hook.OnTimer() {
+		patience := time.Second
+		if u.executing {
+			patience = 5 * time.Second // the status already shows that the unit is busy
+		}
 		statusSet := make(chan struct{})
-		slow := time.AfterFunc(time.Second, func() {
+		slow := time.AfterFunc(patience, func() {
 			defer close(statusSet)
 			// This status is only informational. If the controller is unreachable, the step itself will fail.
 			status := api.Status{Code: api.StatusExecuting, Message: "waiting for the machine lock"}
@@ -268,12 +277,16 @@ func (u *uniter) nextOp(ctx context.Context) (api.Unit, plan.Op, error) {
 	if err != nil {
 		return remote, plan.Op{}, fmt.Errorf("cannot read the unit: %w", err)
 	}
+	return remote, u.planFrom(u.state, remote), nil
+}
+
+func (u *uniter) planFrom(state plan.State, remote api.Unit) plan.Op {
 	due := func(at time.Time) bool { return !at.IsZero() && !time.Now().Before(at) }
-	return remote, plan.Next(plan.Local{
-		State: u.state, Unpacked: u.unpacked != "" && u.unpacked == u.state.Charm.URL, ThisBoot: process.Boot(),
+	return plan.Next(plan.Local{
+		State: state, Unpacked: u.unpacked != "" && u.unpacked == state.Charm.URL, ThisBoot: process.Boot(),
 		RetryDue: due(u.retryAt), UpdateStatusDue: due(u.updateStatusAt(remote)), Now: time.Now(),
 		CommandWaiting: u.commands.Waiting(), AfterCommand: u.afterCommand,
-	}, remote), nil
+	}, remote)
 }
 
 // updateStatusAt returns when update-status is due, or zero if the unit has not started, is in error or is dying.

@@ -95,7 +95,12 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	default:
 		return fmt.Errorf("commit %d of unit %s does not follow commit %d", c.Progress.Sequence, self, last.Sequence)
 	}
-	if resolved := units.Value(t, self).Resolved; resolved != "" && (c.Resolved == resolved || !c.Progress.Failed) {
+	if c.RunningStatus != nil {
+		if err := t.SetAgentStatus(self, *c.RunningStatus); err != nil {
+			return err
+		}
+	}
+	if resolved := u.Resolved; resolved != "" && (c.Resolved == resolved || !c.Progress.Failed) {
 		t.editUnit(self, func(u *unitDoc) { u.Resolved = "" })
 	}
 	if c.Charm != "" {
@@ -131,7 +136,19 @@ func (t *Txn) Commit(self string, c api.Commit) error {
 	if c.AgentStatus != nil {
 		return t.SetAgentStatus(self, *c.AgentStatus)
 	}
-	return nil
+	return t.setIdleAt(self, c.Handled)
+}
+
+// setIdleAt records that a uniter is idle, if it has handled the unit's latest revision.
+func (t *Txn) setIdleAt(self string, handled api.Revision) error {
+	if handled == 0 {
+		return nil
+	}
+	if wanted, err := t.UnitRevision(self); err != nil || wanted != handled {
+		return err
+	}
+	idle := api.Status{Code: api.StatusIdle}
+	return t.SetHandled(self, api.Handled{By: api.ByUniter, Revision: handled, Status: &idle})
 }
 
 // applyChanges applies the writes of a hook that has succeeded.
