@@ -17,9 +17,13 @@ func (r *Runner) linkTools() error {
 	if err := os.MkdirAll(r.ToolsDir, 0o755); err != nil {
 		return err
 	}
-	for _, name := range r.ToolNames {
+	for i, name := range r.ToolNames {
 		link := filepath.Join(r.ToolsDir, name)
 		if target, _ := os.Readlink(link); target == r.Binary {
+			continue
+		}
+		// Another name for the first link is much cheaper than a new link, which takes an inode and often a block.
+		if i > 0 && files.ScratchLink(filepath.Join(r.ToolsDir, r.ToolNames[0]), link) == nil {
 			continue
 		}
 		// Another job may be using the link, so it is replaced in one step.

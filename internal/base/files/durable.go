@@ -59,6 +59,9 @@ func Link(from, to string) error {
 	return SyncDir(filepath.Dir(to))
 }
 
+// ScratchLink is [Link] without the wait for the disk. On Linux it does not follow a symbolic link at from.
+func ScratchLink(from, to string) error { return os.Link(from, to) }
+
 // Symlink makes path a symbolic link to target durably, in place of any file that is there.
 func Symlink(target, path string) error {
 	if err := ScratchSymlink(target, path); err != nil {
