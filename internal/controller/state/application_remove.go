@@ -31,7 +31,7 @@ func (t *Txn) DestroyApplication(name string, force bool) error {
 // reapApplication removes a dying application once it has no units or relations.
 func (t *Txn) reapApplication(name string) {
 	app, found := applications.Get(t, name)
-	if !found || app.Life == api.Alive || len(app.Relations) > 0 || !isEmpty(units.Under(t, name)) {
+	if !found || app.Life == api.Alive || len(app.Relations) > 0 || units.AnyUnder(t, name) {
 		return
 	}
 	applications.Delete(t, name)

@@ -204,7 +204,7 @@ func (v View) Removal(connected Presence) params.Removal {
 		}
 	}
 	for name := range applications.All(v) {
-		if isEmpty(units.Under(v, name)) {
+		if !units.AnyUnder(v, name) {
 			s.await("application "+name, "it is being removed")
 		}
 	}

@@ -145,11 +145,21 @@ func (k Kind[T]) Has(source Source, id string) bool {
 }
 
 // Count returns how many records there are, without decoding them.
-func (k Kind[T]) Count(source Source) int {
-	r := source.reader()
-	prefix := k.key(r, "")
-	r.touch(prefix)
-	return len(r.scan(prefix))
+func (k Kind[T]) Count(source Source) (count int) {
+	const countedPerDecode = 50 // in the same time
+	for range k.Sizes(source, "") {
+		count++
+	}
+	source.reader().decoded += count / countedPerDecode
+	return count
+}
+
+// AnyUnder reports whether Under would yield a record. Its cost does not depend on how many it would yield.
+func (k Kind[T]) AnyUnder(source Source, parent string) bool {
+	for range k.Sizes(source, parent+"/") {
+		return true
+	}
+	return false
 }
 
 // Sizes yields the ID of each record that starts with prefix, and what the record counts against the quota. It
