@@ -7,11 +7,13 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/engine"
+	"github.com/plenum-agents/plenum/internal/base/sleep"
 )
 
 const (
 	amberAfter   = 5 * time.Minute
 	redAfter     = 15 * time.Minute
+	briefOutage  = 15 * time.Second
 	isolatedInfo = "unit agent has been disconnected"
 )
 
@@ -66,6 +68,9 @@ func (w *worker) runIsolated(ctx context.Context) error {
 	if !w.record.Serving {
 		return idle(ctx, "there is no connection, and the charm is not started")
 	}
+	if err := w.recordIsolation(ctx); err != nil {
+		return err
+	}
 	amber := api.MeterStatus{Code: api.MeterAmber, Info: isolatedInfo}
 	red := api.MeterStatus{Code: api.MeterRed, Info: isolatedInfo}
 
@@ -79,6 +84,25 @@ func (w *worker) runIsolated(ctx context.Context) error {
 		return err
 	}
 	return idle(ctx, "there is no connection, and the status is RED")
+}
+
+// recordIsolation saves the time at which the isolation began, once it has lasted a while or the agent stops. So a
+// restart of the controller does not make every unit write its record twice.
+func (w *worker) recordIsolation(ctx context.Context) error {
+	if !w.record.Disconnected.IsZero() {
+		return nil
+	}
+	began := time.Now().UTC()
+	resume := engine.Park(ctx, "there is no connection")
+	interrupted := sleep.For(ctx, briefOutage)
+	resume()
+	if stop, stopped := engine.StopOf(ctx); stopped && stop.Cause == engine.CauseInput {
+		return interrupted
+	}
+	if err := w.save(func(r *record) { r.Disconnected = began }); err != nil {
+		return err
+	}
+	return interrupted
 }
 
 func (w *worker) runHookAfter(ctx context.Context, isolation time.Duration, status api.MeterStatus) error {

@@ -74,7 +74,7 @@ func (w *worker) recordInputs(r *record) {
 	switch now := time.Now().UTC(); {
 	case w.API != nil, !r.Serving:
 		r.Disconnected = time.Time{}
-	case r.Disconnected.IsZero(), r.Disconnected.After(now): // the clock may have been set back
+	case r.Disconnected.After(now): // the clock has been set back
 		r.Disconnected = now
 	}
 }
