@@ -47,8 +47,9 @@ func Run(ctx context.Context, cfg Config, ready func(*api.Conn)) error {
 	cfg.Registerer.MustRegister(connected)
 
 	cfg.Turns = cmp.Or(cfg.Turns, &Turns{})
-	cfg.Turns.await(ctx)
+	dialled := cfg.Turns.await(ctx)
 	conn, err := connect(ctx, cfg)
+	dialled(err == nil)
 	if moved, ok := errors.AsType[*api.MovedError](err); ok && cfg.Lease == "" {
 		// The agent missed the end of a migration. Its next start dials the new controller.
 		if err := MoveTo(ctx, cfg.Agent, moved.To); err != nil {

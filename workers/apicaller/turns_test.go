@@ -34,3 +34,20 @@ func TestAgentsTakeTurnsOnlyDuringAnOutage(t *testing.T) {
 		want("as it ends", 95)
 	})
 }
+
+func TestAfterAnOutageLoginsGoFirst(t *testing.T) {
+	for lastDial, wantDelay := range map[time.Duration]time.Duration{time.Second: time.Second, time.Hour: maxYield} {
+		synctest.Test(t, func(t *testing.T) {
+			var turns Turns
+			turns.report(errors.New("connection refused"))
+			first, last := turns.await(t.Context()), turns.await(t.Context())
+			turns.report(nil)
+			began := time.Now()
+			defer time.AfterFunc(lastDial, func() { last(false) }).Stop()
+			first(true)
+			if delay := time.Since(began); delay != wantDelay {
+				t.Errorf("with the last dial after %v, the first agent waited %v, want %v", lastDial, delay, wantDelay)
+			}
+		})
+	}
+}
