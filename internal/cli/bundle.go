@@ -40,7 +40,8 @@ func (f *bundleFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.overlays, "overlay", nil, "a `FILE` to merge into the bundle; may be repeated")
 	cmd.Flags().StringSliceVar(&f.machines, "map-machines", nil,
 		"use the model's machines for the bundle's: `existing` for those with the same IDs, or BUNDLE-ID=MODEL-ID")
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what a bundle or a charm from the hub would change, and change nothing")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false,
+		"print what a bundle or a charm from the hub would change, and change nothing")
 }
 
 // findBundle returns the bundle file that a path names, or "" if it names a charm.

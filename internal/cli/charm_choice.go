@@ -29,7 +29,7 @@ const noRevision = -1 // as Juju's flag has it
 
 func (f *releaseFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.channel, "channel", "", "the `[TRACK/]RISK[/BRANCH]` on the hub to take the charm from")
-	cmd.Flags().IntVar(&f.revision, "revision", noRevision, "this `number` on the hub, instead of the channel's current one")
+	cmd.Flags().IntVar(&f.revision, "revision", noRevision, "this `number` on the hub, instead of the channel's")
 	cmd.Flags().Lookup("revision").DefValue = "0" // so that help shows no default
 }
 
@@ -82,7 +82,8 @@ func (f *releaseFlags) query(name string) (hubrpc.Query, error) {
 func findOnHub(ctx context.Context, m *session, q hubrpc.Query) (hubrpc.Found, error) {
 	found, err := client.CallDownloading(ctx, m.Session, "looking for "+q.Name+" on the hub", hubrpc.Find, q)
 	if errors.Is(err, rpc.NotImplemented) {
-		err = fmt.Errorf(`this controller cannot get %q from a hub: run "plenum upgrade-controller", or give a path`, q.Name)
+		err = fmt.Errorf(`this controller cannot get %q from a hub: run "plenum upgrade-controller", or give a path`,
+			q.Name)
 	}
 	return found, err
 }

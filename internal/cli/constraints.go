@@ -35,7 +35,7 @@ func (f *machineFlags) read(ctx context.Context, m *session) (params.Base, const
 	if f.series != "" && f.base != "" {
 		return base, constraints.Value{}, errors.New("give either --series or --base")
 	} else if f.series != "" && base.Name == "" {
-		return base, constraints.Value{}, fmt.Errorf("unknown series %q: use --base, as in --base ubuntu@24.04", f.series)
+		return base, constraints.Value{}, fmt.Errorf("unknown series %q: give a --base instead", f.series)
 	}
 	if f.base != "" && (base.Name == "" || base.Channel == "") {
 		return base, constraints.Value{}, fmt.Errorf("invalid base %q: expected a base such as ubuntu@24.04", f.base)

@@ -66,7 +66,7 @@ func (r hubRig) publishKettle(revision int, channel string, bases ...string) {
 	}, channel)
 }
 
-// wantCharm checks an application's origin, charm, revision, channel, upgrade and resources, which are joined by spaces.
+// wantCharm checks an application's origin, charm, revision, channel, upgrade and resources.
 func (r hubRig) wantCharm(app, want string) {
 	r.t.Helper()
 	var status shownStatus
@@ -93,7 +93,8 @@ func (r hubRig) wantMessage(line, want string) {
 func TestDeployByName(t *testing.T) {
 	r := newHubRig(t)
 	r.run("plenum deploy kettle --dry-run", "- deploy kettle from ch:amd64/kettle-7 in channel 2/stable")
-	r.wantMessage("plenum deploy kettle --config litres=3", `"kettle" from ch:amd64/kettle-7 in channel 2/stable, with 1`)
+	r.wantMessage("plenum deploy kettle --config litres=3",
+		`"kettle" from ch:amd64/kettle-7 in channel 2/stable, with 1`)
 	r.wantCharm("kettle", "charmhub kettle 7 2/stable tea=store7")
 	r.run("plenum status", "Channel", "2/stable")
 	r.run("plenum deploy ch:kettle old --series jammy --resource tea=3")
@@ -183,7 +184,9 @@ func TestRefreshFromTheHub(t *testing.T) {
 	r.fail("plenum refresh own", 1, "its charm is local")
 	r.run("plenum deploy kettle old --channel 2 --base ubuntu@22.04")
 	r.fail("plenum refresh old --revision 7", 1, "was built for ubuntu@24.04")
-	r.run("plenum refresh old --revision 7 --force-base")
+	r.fail("plenum refresh old --base ubuntu@24.04", 1, "not for ubuntu@22.04; use --force-base")
+	r.run("plenum refresh old --base ubuntu@24.04 --force-base")
+	r.run("plenum refresh old --revision 7")
 	r.run("plenum attach-resource old tea=3")
 	r.wantCharm("old", "charmhub kettle 7 2/stable ch:amd64/kettle-8 tea=store3")
 }
@@ -225,8 +228,10 @@ relations: [[kettle, mug]]
 	publish("nosy", "applications: {a: {charm: ./own}, b: {charm: cup, annotations: {x: include-file://green.txt}}}")
 	writeFiles(t, map[string]string{
 		"green.txt": "green",
+		"gone.yaml": "applications: {old: {resources: {tea: 99}}}",
 		"edge.yaml": "applications: {kettle: {channel: 2/edge, revision: null, resources: {tea: ./green.txt}}}",
 	})
+	r.fail("plenum deploy tea-set --overlay gone.yaml", 1, `so nothing was changed`)
 	r.fail("plenum deploy nosy", 1, `cannot read "./own"`)
 	r.fail("plenum deploy nosy", 1, `cannot read "green.txt"`)
 	r.fail("plenum deploy tea-set --revision 2 --channel stable", 1, "not both")
@@ -285,7 +290,9 @@ func TestHubSetting(t *testing.T) {
 	r.fail("plenum model-config --reset charmhub-url", 1, "charmhub-url cannot be changed")
 	r.fail("plenum add-model bad --config charmhub-url=ftp://hub", 1, "invalid charmhub-url")
 
-	writeFiles(t, map[string]string{"hub/pot/metadata.yaml": "name: pot\n" + kettleMeta, "hub/pot/dispatch": "#!/bin/sh\n"})
+	writeFiles(t, map[string]string{
+		"hub/pot/metadata.yaml": "name: pot\n" + kettleMeta, "hub/pot/dispatch": "#!/bin/sh\n",
+	})
 	source, err := filepath.Abs("hub/pot/version")
 	must(t, err)
 	r.run("plenum add-model offline --config charmhub-url=hub")

@@ -85,7 +85,7 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 			Args  params.SetCharmArgs
 			Files resourceChoices
 		}{refresh, files})
-		if refresh.Resources, err = files.send(ctx, m, refresh.Application, refresh.CharmURL, refresh.Origin); err != nil {
+		if refresh.Resources, err = files.send(ctx, m, args[0], refresh.CharmURL, refresh.Origin); err != nil {
 			return err
 		}
 		if _, err := client.Call(once, m, params.SetCharm, refresh); err != nil {
@@ -103,15 +103,16 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 // refreshTarget are the flags that say which charm a refresh moves to.
 type refreshTarget struct {
 	releaseFlags
-	path, switchTo string
-	forceBase      bool
+	path, switchTo, base string
+	forceBase            bool
 }
 
 func (t *refreshTarget) addTo(cmd *cobra.Command) {
 	t.releaseFlags.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&t.path, "path", "", "`path` of the charm directory, charmcraft project or .charm file")
-	flags.StringVar(&t.switchTo, "switch", "", "move to the charm with this `name` on the hub; a path is the same as --path")
+	flags.StringVar(&t.switchTo, "switch", "", "move to the charm with this `name` on the hub, or at this path")
+	flags.StringVar(&t.base, "base", "", "take the hub's charm for this `system`, and give it to new machines")
 	flags.BoolVar(&t.forceBase, "force-base", false, "accept a charm from the hub that was built for another base")
 	flags.BoolVar(&t.forceBase, "force-series", false, "the same as --force-base")
 }
@@ -124,6 +125,9 @@ func (t *refreshTarget) check() error {
 	}
 	if t.switchTo != "" && t.isPath(t.switchTo) {
 		t.path, t.switchTo = t.switchTo, ""
+	}
+	if t.path != "" && t.base != "" {
+		return errors.New("cannot use --base with a path: it chooses among the charms on the hub")
 	}
 	if t.path != "" {
 		return t.checkUnused(t.path)
@@ -148,8 +152,8 @@ func (t *refreshTarget) choose(
 		return none, err
 	}
 	origin := current.Origin
-	q.Base, q.Architecture, q.Force = cmp.Or(origin.Base.String(), q.Base), cmp.Or(origin.Architecture, q.Architecture),
-		t.forceBase
+	q.Base, q.Force = cmp.Or(t.base, origin.Base.String(), q.Base), t.forceBase
+	q.Architecture = cmp.Or(origin.Architecture, q.Architecture)
 	if t.switchTo == "" {
 		q.ID = origin.ID
 	}

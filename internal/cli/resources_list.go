@@ -139,7 +139,8 @@ func writeUnitResources(m *session, format *format, listed params.ApplicationRes
 	for _, unit := range natural.Keys(byUnit) {
 		for _, expected := range listed.Resources {
 			row := shownUnitResource{Unit: unit, Expected: formatResource(expected)}
-			if i := slices.IndexFunc(byUnit[unit], func(r params.Resource) bool { return r.Name == expected.Name }); i >= 0 {
+			i := slices.IndexFunc(byUnit[unit], func(r params.Resource) bool { return r.Name == expected.Name })
+			if i >= 0 {
 				row.Fetched = formatResource(byUnit[unit][i])
 			}
 			shown = append(shown, row)

@@ -14,7 +14,9 @@ import (
 const downloadPoll = 250 * time.Millisecond
 
 // CallDownloading is [Call] for a method for which the controller may download from the hub. It reports the progress.
-func CallDownloading[P, R any](ctx context.Context, s *Session, text string, method rpc.Method[P, R], args P) (R, error) {
+func CallDownloading[P, R any](
+	ctx context.Context, s *Session, text string, method rpc.Method[P, R], args P,
+) (R, error) {
 	conn, err := s.Connect(ctx)
 	if err != nil {
 		var none R

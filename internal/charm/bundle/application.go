@@ -211,14 +211,14 @@ func (p *planner) readResources(a *application) {
 		case err != nil:
 		case notNumber == nil && a.Channel == "":
 			v.Failf("only a charm from the hub has revisions of resources: give the path of a file")
-		case notNumber == nil && revision < 0:
-			if inChannel, has := a.hubResources[name]; has { // Juju's way to ask for the channel's
+		case notNumber == nil && revision == params.ChannelRevision:
+			if inChannel, has := a.hubResources[name]; has {
 				a.Resources[name] = Resource{Revision: &inChannel}
 			}
 		case notNumber == nil:
 			a.Resources[name] = Resource{Revision: &revision}
 		case p.Disk == nil && a.Channel != "":
-			v.Failf("the client cannot upload a file for a charm from the hub: give a revision, or attach the file later")
+			v.Failf("the client uploads no file for a charm from the hub: give a revision, or attach the file later")
 		case p.Disk != nil && p.mayRead(v, v.Text()):
 			a.Resources[name], err = p.Disk.Resource(pathIn(v, v.Text()))
 		}

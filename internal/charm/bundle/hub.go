@@ -42,7 +42,12 @@ func (p *planner) findOnHub(a *application) {
 func (p *planner) hubQuery(a *application, url params.HubURL) (q hubrpc.Query, ok bool) {
 	q = hubrpc.Query{
 		Name: url.Name, Channel: a.field("channel").Text(), Revision: url.Revision,
-		Base: cmp.Or(a.Base, BaseOf(url.Series)), Architecture: url.Architecture,
+		Base: cmp.Or(a.Base, BaseOf(url.Series)), Architecture: url.Architecture, Resources: map[string]int{},
+	}
+	for name, v := range a.maps["resources"] {
+		if revision, err := strconv.Atoi(v.Text()); err == nil {
+			q.Resources[name] = revision
+		}
 	}
 	if v := a.field("revision"); !v.IsNull() {
 		revision, err := strconv.Atoi(v.Text())

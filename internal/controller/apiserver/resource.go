@@ -24,7 +24,9 @@ const (
 // noteFetched records which file of a resource a unit has. It is only for display, so a failure is only logged.
 func (s *server) noteFetched(ctx context.Context, session *facade.Session, sum string) {
 	unit := session.Self()
-	isResource, err := state.Read(session.Model, func(v state.View) (bool, error) { return v.IsResource(unit, sum), nil })
+	isResource, err := state.Read(session.Model, func(v state.View) (bool, error) {
+		return v.IsResource(unit, sum), nil
+	})
 	if isResource {
 		// The unit hangs up as soon as it has the last byte.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), noteTimeout)

@@ -116,7 +116,8 @@ func (s hubSession) resolveURL(ctx context.Context, text string, origin params.C
 		return charmhub.Release{}, err
 	}
 	q := queryFor(url, origin)
-	q.Revision, q.Architecture, q.Force = cmp.Or(url.Revision, q.Revision), cmp.Or(url.Architecture, q.Architecture), true
+	q.Revision, q.Architecture = cmp.Or(url.Revision, q.Revision), cmp.Or(url.Architecture, q.Architecture)
+	q.Force = true
 	if q.Channel == "" {
 		listing, err := s.listing(text)
 		if err != nil {

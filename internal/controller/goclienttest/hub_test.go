@@ -26,7 +26,7 @@ func hubCharm(t *testing.T, name, meta string, revision int) []byte {
 	})
 }
 
-// kitchenHub has kettle, whose default track is 2; a subordinate; a charm for no series that clients know; and a bundle.
+// kitchenHub has kettle, whose default track is 2; a subordinate; a charm with no known series; and a bundle.
 func kitchenHub(t *testing.T) *hubtest.Hub {
 	hub := hubtest.New(t)
 	const meta = "provides: {steam: steam}\nresources: {tea: {filename: tea.txt}, milk: {filename: milk.txt}}\n"
@@ -94,7 +94,8 @@ func TestHubAsLibjuju(t *testing.T) {
 	m.Call("Application.DeployFromRepository", libjujuDeploy,
 		"ch:amd64/noble/kettle-3", "kettle", "24.04/edge", 3, `{"tea": 7}`).
 		Want(`{"Results": [{"Errors": null, "PendingResourceUploads": null, "Info": {"name": "kettle", "revision": 3,
-			"channel": "latest/stable", "architecture": "amd64", "base": {"name": "ubuntu", "channel": "24.04/stable"}}}]}`)
+			"channel": "latest/stable", "architecture": "amd64",
+			"base": {"name": "ubuntu", "channel": "24.04/stable"}}}]}`)
 	m.Call("Resources.ListResources", `{"entities": [{"tag": "application-kettle"}]}`).Want(`{"results": [{
 		"resources": [{"name": "milk", "size": 0}, {"name": "tea", "origin": "store", "revision": 7, "size": 4}],
 		"charm-store-resources": [{"name": "milk"}, {"name": "tea", "origin": "store", "revision": 7}]}]}`)
@@ -108,7 +109,7 @@ func TestHubAsLibjuju(t *testing.T) {
 	origin := resolveAndAdd("ch:amd64/kettle-9", "ch:amd64/kettle-3", "", "edge",
 		`{"url": "ch:amd64/kettle-9", "charm-origin": {"track": "2", "risk": "edge"}}`)
 	const pend = `{"tag": "application-kettle", "url": "ch:amd64/kettle-9", "charm-origin": %s, "resources": [
-		{"name": "tea", "type": "file", "path": %q, "origin": "store", "revision": -1, "fingerprint": null, "size": null},
+		{"name": "tea", "type": "file", "path": %q, "origin": "store", "revision": -1, "size": null},
 		{"name": "milk", "type": "file", "path": "milk.txt", "origin": "store", "revision": -1}]}`
 	m.Try("Resources.AddPendingResources", pend, origin, "./mine.txt").WantFailure("not supported", "attach it after")
 	ids := m.Call("Resources.AddPendingResources", pend, origin, "tea.txt")
@@ -167,7 +168,9 @@ func TestHubAsTheCommand(t *testing.T) {
 	m.Call("Application.DeployFromRepository", deploy, true, `"num-units": 1`).
 		Want(`{"Results": [{"Errors": null, "Info": {"name": "kettle", "revision": 7, "channel": "2/stable"}}]}`)
 	m.Try("Charms.CharmInfo", `{"url": "ch:amd64/kettle-7"}`).WantFailure("not found", "kettle")
-	for _, refused := range []string{`"resources": {"sugar": "1"}`, `"resources": {"tea": "99"}`, `"channel": "4/edge"`} {
+	for _, refused := range []string{
+		`"resources": {"sugar": "1"}`, `"resources": {"tea": "99"}`, `"channel": "4/edge"`,
+	} {
 		m.Try("Application.DeployFromRepository", deploy, true, refused).
 			Want(`{"Results": [{"Errors": [{"message": "<text>", "code": "<text>"}]}]}`)
 	}
@@ -196,7 +199,8 @@ func TestHubAsTheCommand(t *testing.T) {
 	m.Try("Charms.ResolveCharms", resolve, "ch:lid", withID, false).WantFailure("not valid", "another charm")
 	m.Call("Charms.ResolveCharms", resolve, "ch:lid", withID, true).Want(`{"Results": [{"url": "ch:amd64/lid-0"}]}`)
 	next := m.Call("Charms.ResolveCharms", resolve, current.Text("url"), withID, false).
-		Want(`{"Results": [{"url": "ch:amd64/kettle-9", "charm-origin": {"id": %q}}]}`, current.Text("charm-origin.id")).
+		Want(`{"Results": [{"url": "ch:amd64/kettle-9", "charm-origin": {"id": %q}}]}`,
+			current.Text("charm-origin.id")).
 		JSON("Results.0.charm-origin")
 	next = m.Call("Charms.AddCharm", `{"url": "ch:amd64/kettle-9", "charm-origin": %s, "force": false}`, next).
 		JSON("charm-origin")
@@ -232,8 +236,8 @@ func TestLocalCharmWithAResource(t *testing.T) {
 	charm := c.AddCharm("web", controllertest.Files{"metadata.yaml": "name: web\nresources: {site: {filename: s.txt}}"})
 	m.Call("Charms.CharmInfo", `{"url": %q}`, charm).Want(`{"url": "local:web-0", "revision": 0, "meta": {"name": "web",
 		"min-juju-version": "0.0.0", "resources": {"site": {"name": "site", "type": "file", "path": "s.txt"}}}}`)
-	m.Call("Charms.ListCharmResources", `{"entities": [{"charm-url": %q, "charm-origin": {"source": "local"}}]}`, charm).
-		Want(`{"results": [[]]}`)
+	m.Call("Charms.ListCharmResources", `{"entities": [{"charm-url": %q, "charm-origin": {"source": "local"}}]}`,
+		charm).Want(`{"results": [[]]}`)
 	id := m.Call("Resources.AddPendingResources", `{"tag": "application-web", "url": "", "macaroon": null,
 		"charm-origin": {"source": "", "type": "", "id": "", "base": {"name": "", "channel": ""}},
 		"resources": [{"name": "site", "type": "file", "path": "s.txt", "origin": "upload", "revision": 0,

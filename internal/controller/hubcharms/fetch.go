@@ -43,6 +43,11 @@ func (s *Source) Find(ctx context.Context, q hubrpc.Query) (found hubrpc.Found, 
 			found.Resources[r.Name] = r.Revision
 		}
 	}
+	for name, revision := range q.Resources {
+		if _, err := s.FindResource(ctx, release, name, revision); err != nil && c.Meta.CheckResource(name) == nil {
+			return found, err
+		}
+	}
 	return found, nil
 }
 

@@ -114,7 +114,7 @@ func baseFor(v state.View, q hubrpc.Query) (charmhub.Base, error) {
 	case cmp.Or(machines.Architecture, base.Architecture) != base.Architecture:
 		return base, invalid("cannot put a charm for %s on machine %s, which is %s",
 			base.Architecture, q.Machines[0], machines.Architecture)
-	case base.Name == "ubuntu" && strings.HasPrefix(machines.Base, "ubuntu@") && machines.Base != base.System() && !q.Force:
+	case !q.Force && strings.HasPrefix(machines.Base, base.Name+"@") && machines.Base != base.System():
 		return base, invalid("cannot put a charm for %s on machine %s, which runs %s; use --force to accept it",
 			base.System(), q.Machines[0], machines.Base)
 	}

@@ -202,7 +202,7 @@ func (t *Txn) SetCharm(args params.SetCharmArgs) error {
 	if err != nil {
 		return err
 	}
-	err = cmp.Or(t.checkRefresh(app, c), t.checkHubRefresh(app, c, args.ForceBase), checkProfile(c, args.Force))
+	err = cmp.Or(t.checkRefresh(app, c), t.checkHubRefresh(app, c, args), checkProfile(c, args.Force))
 	if err != nil {
 		return invalid("cannot refresh %q: %v", app.Name, err)
 	}

@@ -64,8 +64,8 @@ func (v View) HubListing(url string) HubListing {
 	return *cmp.Or(c.Hub, &HubListing{})
 }
 
-// follow sets the channel of an application that is given the charm c. Without an origin's channel the application
-// keeps its own, or else takes the one that the charm was added from.
+// follow sets the channel and the base of an application that is given the charm c. Without an origin's channel the
+// application keeps its own, or else takes the one that the charm was added from.
 func (t *Txn) follow(app *applicationDoc, c charmDoc, origin params.CharmOrigin) {
 	if c.Hub == nil {
 		app.Following = following{}
@@ -75,7 +75,7 @@ func (t *Txn) follow(app *applicationDoc, c charmDoc, origin params.CharmOrigin)
 		origin.Track, _, _ = strings.Cut(c.Hub.Channel, "/")
 	}
 	channel := cmp.Or(origin.Channel(), app.Following.Channel, c.Hub.Channel)
-	app.Following = following{Channel: channel}
+	app.Following, app.Base = following{Channel: channel}, cmp.Or(origin.Base.String(), app.Base)
 	if channel == c.Hub.Channel {
 		app.Following.Checked, app.Following.Revision = t.now, c.Hub.Newest
 	}
@@ -156,15 +156,21 @@ func (v View) CheckPlacement(application, charmURL string) error {
 	return nil
 }
 
-// checkHubRefresh checks that a charm from the hub runs where the application does.
-func (v View) checkHubRefresh(app applicationDoc, next charmDoc, forceBase bool) error {
-	if next.Hub == nil || next.URL == app.Charm {
+// checkHubRefresh checks that a charm from the hub runs on the base that the application is to have, and on the base
+// of any units that it has.
+func (v View) checkHubRefresh(app applicationDoc, next charmDoc, args params.SetCharmArgs) error {
+	base := cmp.Or(args.Origin.Base.String(), app.Base)
+	if next.Hub == nil || (next.URL == app.Charm && base == app.Base) {
 		return nil
 	}
-	if err := next.Hub.CheckBase(next.URL, app.Base); err != nil && !forceBase {
-		return fmt.Errorf("%w; use --force-series to accept it", err)
+	err := next.Hub.CheckBase(next.URL, base)
+	if err == nil && !isEmpty(units.Under(v, app.Name)) {
+		err = next.Hub.CheckBase(next.URL, app.Base)
 	}
-	return v.CheckPlacement(app.Name, next.URL)
+	if err != nil && !args.ForceBase {
+		return fmt.Errorf("%w; use --force-base to accept it", err)
+	}
+	return cmp.Or(checkBase(base), v.CheckPlacement(app.Name, next.URL))
 }
 
 // Follower is an application that follows a channel.

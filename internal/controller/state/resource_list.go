@@ -46,7 +46,8 @@ func shownResourceMeta(name string, declared charm.Resource) params.ResourceMeta
 func (f ResourceFile) shown(app, name string, declared charm.Resource) params.Resource {
 	shown := params.Resource{ID: app + "/" + name, Application: app, Uploaded: f.Uploaded}
 	shown.CharmResource = params.CharmResource{
-		ResourceMeta: shownResourceMeta(name, declared), Origin: params.OriginUpload, Fingerprint: f.SHA384, Size: f.Size,
+		ResourceMeta: shownResourceMeta(name, declared), Origin: params.OriginUpload,
+		Fingerprint: f.SHA384, Size: f.Size,
 	}
 	if f.Revision != nil {
 		shown.Origin, shown.Revision = params.OriginHub, *f.Revision

@@ -24,6 +24,9 @@ type Query struct {
 	Architecture string   `json:"architecture,omitempty"`
 	Machines     []string `json:"machines,omitempty"` // that the first units will go on
 	Force        bool     `json:"force,omitempty"`    // accept a charm that was not built for the base
+
+	// Resources are revisions that the hub must have, by name.
+	Resources map[string]int `json:"resources,omitempty"`
 }
 
 // Found is one revision of a charm or a bundle.

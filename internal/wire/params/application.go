@@ -112,7 +112,7 @@ type SetCharmArgs struct {
 	ForceUnits  bool              `json:"force-units"`                    // also refresh units that have a failed hook
 	Force       bool              `json:"force"`                          // accept any LXD profile
 
-	// These are for a charm from the hub. Only the origin's channel counts: an application keeps its base.
+	// These are for a charm from the hub. The origin has the channel, and the base of the application's new machines.
 	Origin    CharmOrigin `json:"charm-origin,omitzero"`
 	ForceBase bool        `json:"force-base,omitempty"`
 

@@ -26,9 +26,9 @@ func ParseHubURL(text string) (HubURL, error) {
 	match := hubURL.FindStringSubmatch(text)
 	switch {
 	case strings.HasPrefix(text, "cs:"):
-		return HubURL{}, fmt.Errorf("%q is on the charm store, which has closed: give the charm's name on Charmhub", text)
+		return HubURL{}, fmt.Errorf("%q is on the charm store, which has closed: give its name on Charmhub", text)
 	case match == nil || !names.IsValidApplication(match[3]):
-		return HubURL{}, fmt.Errorf("%q is not a name on Charmhub: expected one such as postgresql or ch:postgresql", text)
+		return HubURL{}, fmt.Errorf("%q is not a name on Charmhub: expected one such as postgresql", text)
 	}
 	u := HubURL{Architecture: match[1], Series: match[2], Name: match[3]}
 	if revision, err := strconv.Atoi(match[4]); err == nil {
