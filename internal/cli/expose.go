@@ -41,11 +41,23 @@ sets the CIDRs for every endpoint that has none of its own.`,
 			return err
 		}
 		traits, err := client.Call(ctx, m, params.GetTraits, rpc.None{})
-		if err == nil && !traits.Firewall {
-			m.Warnf("this model's provider has no firewall, so exposing %q has no effect on its ports", args[0])
+		if err != nil {
+			return err
 		}
-		return err
+		if traits.Firewall {
+			return warnIfFirewallIsOff(ctx, m)
+		}
+		m.Warnf("this model's provider has no firewall, so exposing %q has no effect on its ports", args[0])
+		return nil
 	})
+}
+
+func warnIfFirewallIsOff(ctx context.Context, m *session) error {
+	config, err := client.Call(ctx, m, params.ModelGet, rpc.None{})
+	if config.Config["firewall-mode"].Value == "none" {
+		m.Warnf("this model's firewall-mode is none, so every port is open, whether it is exposed or not")
+	}
+	return err
 }
 
 func unexposeCommand() *cobra.Command {
@@ -62,7 +74,10 @@ func unexposeCommand() *cobra.Command {
 			return err
 		}
 		_, err := client.Call(ctx, m, params.Unexpose, params.UnexposeArgs{Application: args[0], Endpoints: *endpoints})
-		return err
+		if err != nil {
+			return err
+		}
+		return warnIfFirewallIsOff(ctx, m)
 	})
 }
 

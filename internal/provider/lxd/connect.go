@@ -76,7 +76,7 @@ func (c *cloud) withClient(ctx context.Context, do func(client.InstanceServer) e
 	return err
 }
 
-// transport sends no request once its caller is cancelled.
+// transport sends no request once its caller is cancelled, and waits for each change to a network to end.
 type transport struct {
 	inner     *http.Transport
 	cancelled func() error
@@ -91,7 +91,11 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := t.cancelled(); err != nil {
 		return nil, err
 	}
-	return t.inner.RoundTrip(r)
+	response, err := t.inner.RoundTrip(r)
+	if err == nil && response.StatusCode == http.StatusAccepted && isNetworkChange(r) {
+		return finish(t.inner, r, response)
+	}
+	return response, err
 }
 
 func (t transport) Transport() *http.Transport { return t.inner }

@@ -17,9 +17,13 @@ import (
 // rulePrefix, followed by a machine's ID, is the description of each rule that SetRules creates.
 const rulePrefix = "plenum: machine "
 
+// Rules first brings the base rules up to date, because it is the one call that the firewaller makes in every pass.
 func (c *cloud) Rules(ctx context.Context) (map[string][]provider.Rule, error) {
 	rules := map[string][]provider.Rule{}
 	err := c.withClient(ctx, func(lxd client.InstanceServer) error {
+		if err := c.withSharedLock(ctx, func() error { return c.updateBaseRules(lxd) }); err != nil {
+			return fmt.Errorf("cannot change the model's ACL: %w", err)
+		}
 		acl, _, err := c.acl(lxd)
 		if notFound(err) {
 			return nil
@@ -77,10 +81,6 @@ func (c *cloud) SetRules(ctx context.Context, machine string, rules []provider.R
 		}
 		return err
 	})
-}
-
-func (c *cloud) addRules(lxd client.InstanceServer, rules []api.NetworkACLRule) error {
-	return c.editIngress(lxd, func(ingress []api.NetworkACLRule) []api.NetworkACLRule { return union(ingress, rules) })
 }
 
 // editIngress writes the ACL only if edit has changed it.

@@ -160,7 +160,7 @@ func deleteContainer(ctx context.Context, lxd client.InstanceServer, container a
 
 func (c *cloud) Destroy(ctx context.Context) error {
 	return c.withClient(ctx, func(lxd client.InstanceServer) error {
-		ofModel := func(name string) bool { return strings.HasPrefix(name, c.containerName("")) }
+		ofModel := func(name string) bool { return name == c.bridge || strings.HasPrefix(name, c.name) }
 		if err := awaitOperations(ctx, lxd, ofModel); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,9 +21,11 @@ import (
 
 // The model's settings that the provider reads.
 const (
-	dirSetting     = "lxd-dir" // where LXD's socket is
-	imageSetting   = "image"   // the alias or fingerprint of an image that LXD has
-	metricsSetting = "metrics-address"
+	dirSetting      = "lxd-dir" // where LXD's socket is
+	imageSetting    = "image"   // the alias or fingerprint of an image that LXD has
+	metricsSetting  = "metrics-address"
+	firewallSetting = "firewall-mode"
+	refreshSetting  = "enable-os-refresh-update" // whether a new container refreshes apt's lists
 )
 
 // The config keys that tag what the provider makes.
@@ -48,6 +51,9 @@ func (Provider) Traits() provider.Traits {
 // settings can be changed while LXD is down.
 func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 	c, err := open(cfg)
+	if err == nil {
+		err = checkChoices(cfg, old)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -65,6 +71,23 @@ func (Provider) Validate(cfg provider.Config, old *provider.Config) error {
 		}
 		return err
 	})
+}
+
+// checkChoices checks only the settings that have changed, because older releases stored any value for them.
+func checkChoices(cfg provider.Config, old *provider.Config) error {
+	changed := func(key string) (string, bool) {
+		value := cfg.Settings[key]
+		return value, value != "" && (old == nil || old.Settings[key] != value)
+	}
+	if mode, ok := changed(firewallSetting); ok && mode != "instance" && mode != "none" {
+		return fmt.Errorf("invalid %s %q: expected instance or none", firewallSetting, mode)
+	}
+	if text, ok := changed(refreshSetting); ok {
+		if _, err := strconv.ParseBool(text); err != nil {
+			return fmt.Errorf("invalid %s %q: expected true or false", refreshSetting, text)
+		}
+	}
+	return nil
 }
 
 // Open is part of provider.Provider.
@@ -85,7 +108,8 @@ type cloud struct {
 	// The bridge has a shorter name, since a device's name is at most 15 bytes.
 	name, bridge string
 
-	image, metricsAddress string
+	image    string
+	settings map[string]string
 
 	// shared is the lock for changing what the model's machines share: the bridge, the ACL and the profiles.
 	shared *semaphore.Weighted
@@ -100,7 +124,7 @@ func open(cfg provider.Config) (*cloud, error) {
 	}
 	return &cloud{
 		uuid: cfg.ModelUUID, dir: dir, name: "plenum-" + id, bridge: "plm" + id,
-		image: cfg.Settings[imageSetting], metricsAddress: cfg.Settings[metricsSetting],
+		image: cfg.Settings[imageSetting], settings: cfg.Settings,
 		shared: semaphore.NewWeighted(1),
 	}, nil
 }

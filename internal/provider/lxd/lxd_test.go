@@ -21,6 +21,13 @@ func TestSettingsWhileLXDIsDown(t *testing.T) {
 	wantError(t, change(map[string]string{"lxd-dir": dir, "image": "other"}), "cannot find LXD at "+dir)
 	wantError(t, change(map[string]string{"lxd-dir": dir + "/other"}), "lxd-dir cannot be changed")
 	wantError(t, change(map[string]string{"lxd-dir": "lxd"}), "must be an absolute path")
+	must(t, change(map[string]string{"lxd-dir": dir, "firewall-mode": "none"}))
+	wantError(t, change(map[string]string{"lxd-dir": dir, "firewall-mode": "off"}), "expected instance or none")
+	wantError(t, change(map[string]string{"lxd-dir": dir, "enable-os-refresh-update": "no!"}), "true or false")
+
+	// A value that an older release has stored does not block other changes.
+	old.Settings["firewall-mode"] = "global"
+	must(t, change(map[string]string{"lxd-dir": dir, "firewall-mode": "global", "logging-config": "<root>=DEBUG"}))
 }
 
 func TestCallToSilentDaemonCanBeCancelled(t *testing.T) {

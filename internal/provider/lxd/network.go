@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"net"
 	"net/netip"
 	"os"
 	"slices"
@@ -29,7 +28,7 @@ func (c *cloud) ensureModelResources(lxd client.InstanceServer) (netip.Addr, err
 	if err != nil {
 		return netip.Addr{}, fmt.Errorf("cannot create the model's bridge: %w", err)
 	}
-	if err := c.addRules(lxd, c.baseRules(host)); err != nil {
+	if err := c.setBaseRules(lxd, c.baseRules(host)); err != nil {
 		return netip.Addr{}, fmt.Errorf("cannot change the model's ACL: %w", err)
 	}
 	if err := c.ensureModelProfile(lxd); err != nil {
@@ -55,14 +54,25 @@ func (c *cloud) acl(lxd client.InstanceServer) (*api.NetworkACL, string, error) 
 	return acl, etag, err
 }
 
-// ensureBridge returns the host's address, with the length of the bridge's subnet.
-func (c *cloud) ensureBridge(lxd client.InstanceServer) (netip.Prefix, error) {
-	switch bridge, _, err := lxd.GetNetwork(c.bridge); {
-	case err == nil && c.owns(bridge.Config):
-		return netip.ParsePrefix(bridge.Config["ipv4.address"])
-	case err == nil:
+// hostAddress returns the host's address on the model's bridge, with the length of the bridge's subnet.
+func (c *cloud) hostAddress(lxd client.InstanceServer) (netip.Prefix, error) {
+	bridge, _, err := lxd.GetNetwork(c.bridge)
+	if err != nil {
+		return netip.Prefix{}, err
+	}
+	if !c.owns(bridge.Config) {
 		return netip.Prefix{}, foreignError{"network", c.bridge}
-	case !notFound(err):
+	}
+	return netip.ParsePrefix(bridge.Config["ipv4.address"])
+}
+
+// ensureBridge is hostAddress for a bridge that may have to be created.
+func (c *cloud) ensureBridge(lxd client.InstanceServer) (netip.Prefix, error) {
+	if host, err := c.hostAddress(lxd); !notFound(err) {
+		return host, err
+	}
+	// LXD applies the ACL as it creates the bridge, and may refuse the rules of an earlier one.
+	if err := c.setBaseRules(lxd, nil); err != nil {
 		return netip.Prefix{}, err
 	}
 	table, err := os.ReadFile("/proc/net/route")
@@ -116,24 +126,6 @@ func parseRoutes(table string) (routes []netip.Prefix) {
 		}
 	}
 	return routes
-}
-
-// baseRules are the rules that apply whether or not anything is exposed.
-func (c *cloud) baseRules(host netip.Prefix) []api.NetworkACLRule {
-	// The ACL also filters traffic within the bridge if br_netfilter is on, as it is with Docker.
-	last := host.Addr().As4()
-	last[3] = 254
-	rules := []api.NetworkACLRule{{
-		Description: "plenum: between machines", Action: "allow", State: "enabled",
-		Source: fmt.Sprintf("%s-%s", host.Addr().Next(), netip.AddrFrom4(last)),
-	}}
-	if _, port, _ := net.SplitHostPort(c.metricsAddress); port != "" && port != "0" {
-		rules = append(rules, api.NetworkACLRule{
-			Description: "plenum: metrics", Action: "allow", State: "enabled",
-			Source: host.Addr().String(), Protocol: "tcp", DestinationPort: port,
-		})
-	}
-	return rules
 }
 
 // deleteNetwork deletes the model's bridge and ACL.

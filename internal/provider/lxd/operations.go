@@ -3,6 +3,7 @@ package lxd
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"github.com/canonical/lxd/shared/api"
 )
 
-// awaitOperations waits until LXD has no operation under way on a container whose name matches. LXD carries on with
+// awaitOperations waits until LXD has no operation under way on an object whose name matches. LXD carries on with
 // a create, start or delete whose caller has gone. Until that ends, the container may not be listed, and cannot be
 // deleted.
 func awaitOperations(ctx context.Context, lxd client.InstanceServer, matches func(name string) bool) error {
@@ -31,14 +32,19 @@ func awaitOperations(ctx context.Context, lxd client.InstanceServer, matches fun
 	}
 }
 
-// occupies reports whether an operation is changing a container whose name matches. A command or a console in the
+// occupies reports whether an operation is changing an object whose name matches. A command or a console in a
 // container does not count, because it may last until the container stops.
 func occupies(op api.Operation, matches func(name string) bool) bool {
 	if op.StatusCode.IsFinal() || op.Class != api.OperationClassTask || op.Description == "Executing command" {
 		return false
 	}
-	return slices.ContainsFunc(op.Resources["instances"], func(url string) bool {
-		url, _, _ = strings.Cut(url, "?")
-		return matches(strings.TrimPrefix(url, "/1.0/instances/"))
-	})
+	for _, urls := range op.Resources {
+		for _, url := range urls {
+			url, _, _ = strings.Cut(url, "?")
+			if matches(path.Base(url)) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -89,10 +89,18 @@ func (c *cloud) putProfile(lxd client.InstanceServer, profile provider.Profile) 
 
 // ensureModelProfile makes the profile that puts containers on the model's bridge. It also
 // hides the default profile's other network devices, which would get round the firewall.
-// An existing profile is left alone, so an operator may add to it.
+// An existing profile only gains the config keys that it lacks, so an operator may edit it.
 func (c *cloud) ensureModelProfile(lxd client.InstanceServer) error {
-	if have, _, err := lxd.GetProfile(c.name); err == nil && c.owns(have.Config) {
-		return nil
+	// These are what Juju sets. Snaps and the sandboxes of systemd's services need nesting.
+	config := map[string]string{"security.nesting": "true", "boot.autostart": "true"}
+	switch have, _, err := lxd.GetProfile(c.name); {
+	case err == nil && c.owns(have.Config):
+		maps.Copy(config, have.Config)
+		return c.putProfile(lxd, provider.Profile{
+			Name: c.name, Description: have.Description, Config: config, Devices: have.Devices,
+		})
+	case err != nil && !notFound(err):
+		return err
 	}
 	inherited, _, err := lxd.GetProfile(defaultProfile)
 	if err != nil {
@@ -105,7 +113,7 @@ func (c *cloud) ensureModelProfile(lxd client.InstanceServer) error {
 		}
 	}
 	devices[nic] = map[string]string{"type": "nic", "network": c.bridge, "name": nic}
-	return c.putProfile(lxd, provider.Profile{Name: c.name, Devices: devices})
+	return c.putProfile(lxd, provider.Profile{Name: c.name, Config: config, Devices: devices})
 }
 
 // pruneProfiles deletes the charm profiles that no container uses or is about to use.

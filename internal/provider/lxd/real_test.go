@@ -3,6 +3,7 @@
 package lxd_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,9 @@ func TestRealProvider(t *testing.T) {
 			{"what is not ours", testForeign},
 			{"rules follow the container", testRulesFollow},
 			{"profiles", testProfiles},
+			{"a second container", testSecondContainer},
 			{"removal during a start", testRemovalDuringStart},
+			{"asynchronous network changes", testAsynchronous},
 		} {
 			t.Run(test.name, func(t *testing.T) {
 				before := d.Inventory(t)
@@ -149,6 +152,11 @@ func testRulesFollow(t *testing.T, d *lxdtest.Daemon) {
 	must(t, m.SetRules(t.Context(), "0", []provider.Rule{web, web}))
 	want(web)
 
+	// The range that release 0.1.0 wrote is replaced before the host changes to a driver that refuses it.
+	addRangeRule(t, d, acl)
+	want(web)
+	wantEqual(t, "that the range is left", strings.Contains(d.LXC(t, "network", "acl", "show", acl), ".254\n"), false)
+
 	// Its address may go to another container, so no rule may keep it.
 	d.LXC(t, "stop", "--force", instance.ID)
 	listed, err := m.Instances(t.Context())
@@ -183,6 +191,26 @@ func testProfiles(t *testing.T, d *lxdtest.Daemon) {
 	wantEqual(t, "that the old profile exists", exists(1), false)
 	must(t, m.StopInstance(t.Context(), instance.ID))
 	wantEqual(t, "that the last profile exists", exists(3), false)
+}
+
+func testSecondContainer(t *testing.T, d *lxdtest.Daemon) {
+	m := newModel(t, lxdtest.Busybox)
+	first, name := m.start(), m.RequiredProfiles()[1]
+	keys := func() string {
+		return d.LXC(t, "profile", "get", name, "boot.autostart") + " " +
+			d.LXC(t, "profile", "get", name, "security.nesting")
+	}
+	wantEqual(t, "autostart and nesting", keys(), "true true")
+
+	// An operator's edit to the profile stays, and a key that an older release did not set is added.
+	d.LXC(t, "profile", "set", name, "boot.autostart=false", "security.nesting=")
+	second, err := m.try(provider.StartParams{Machine: "1"})
+	must(t, err)
+	wantEqual(t, "autostart and nesting", keys(), "false true")
+
+	// If the kernel has br_netfilter, as with Docker, the ACL also filters the traffic within a bridge.
+	d.LXC(t, "exec", first.ID, "--", "sh", "-c", "echo hello >/tmp/index.html; httpd -p 80 -h /tmp")
+	wantEqual(t, "the page", d.LXC(t, "exec", second.ID, "--", "wget", "-qO-", first.Addresses[0]), "hello")
 }
 
 // A start is cancelled as LXD receives each of its slow requests, all of which LXD carries out regardless.
@@ -223,20 +251,28 @@ func testRemovalDuringStart(t *testing.T, d *lxdtest.Daemon) {
 // proxy returns a directory with a socket that leads to LXD. It shows each request to see, and then passes the
 // request on even if its sender has gone.
 func proxy(t *testing.T, d *lxdtest.Daemon, see func(*http.Request)) (dir string) {
-	dir, err := os.MkdirTemp(d.Dir, "proxy")
-	must(t, err)
-	listener, err := net.Listen("unix", filepath.Join(dir, "unix.socket"))
-	must(t, err)
-	server := &http.Server{Handler: &httputil.ReverseProxy{
+	return serve(t, d, forward(t, see))
+}
+
+func forward(t *testing.T, see func(*http.Request)) http.Handler {
+	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			see(r.In)
 			r.SetURL(&url.URL{Scheme: "http", Host: "lxd"})
-			r.Out = r.Out.WithContext(t.Context())
+			r.Out = r.Out.WithContext(context.WithoutCancel(t.Context()))
 		},
 		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(os.Getenv("LXD_DIR"), "unix.socket"))
 		}},
-	}}
+	}
+}
+
+func serve(t *testing.T, d *lxdtest.Daemon, handler http.Handler) (dir string) {
+	dir, err := os.MkdirTemp(d.Dir, "proxy")
+	must(t, err)
+	listener, err := net.Listen("unix", filepath.Join(dir, "unix.socket"))
+	must(t, err)
+	server := &http.Server{Handler: handler}
 	go func() { _ = server.Serve(listener) }() // until it is closed
 	t.Cleanup(func() { must(t, server.Close()) })
 	return dir
@@ -253,15 +289,19 @@ func config(key, value string) provider.Config {
 }
 
 func newModel(t *testing.T, image string) model {
-	cloud, err := lxd.Provider{}.Open(t.Context(), config("image", image))
+	return openModel(t, config("image", image))
+}
+
+func openModel(t *testing.T, cfg provider.Config) model {
+	cloud, err := lxd.Provider{}.Open(t.Context(), cfg)
 	must(t, err)
 	t.Cleanup(func() { must(t, cloud.Destroy(context.WithoutCancel(t.Context()))) })
 	return model{cloud.(providertest.Cloud), t}
 }
 
-// try starts an instance for machine 0, with an agent that does nothing.
+// try starts an instance for machine 0 or the given one, with an agent that does nothing.
 func (m model) try(params provider.StartParams) (provider.Instance, error) {
-	params.Machine, params.Binaries = "0", m.t.TempDir()
+	params.Machine, params.Binaries = cmp.Or(params.Machine, "0"), m.t.TempDir()
 	for _, name := range []string{"plenumd", "plenum-hook"} {
 		must(m.t, os.WriteFile(filepath.Join(params.Binaries, name), []byte("#!/bin/sh\n"), 0o755))
 	}

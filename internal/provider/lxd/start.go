@@ -54,6 +54,9 @@ func (c *cloud) StartInstance(
 		if err != nil {
 			return err
 		}
+		if err := c.awaitCloudInit(ctx, lxd, name); err != nil {
+			return err
+		}
 		// In the container, the controller's loopback address would be the container's own.
 		config := fmt.Appendf(slices.Clone(params.AgentConfig), "controller-host: %s\n", gateway)
 		if err := run(ctx, lxd, name, config, dataDir+"/bin/plenumd", "install", "machine"); err != nil {
