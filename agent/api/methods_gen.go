@@ -40,13 +40,16 @@ var (
 	machineEndCommand      = callOf[ActionResult, none]("Machine", "EndCommand")
 	machineEnsureDead      = callOf[none, none]("Machine", "EnsureDead")
 	machineFailUnit        = callOf[Failure, none]("Machine", "FailUnit")
+	machineKeys            = callOf[none, Keys]("Machine", "Keys")
 	machinePrepareUnit     = callOf[Credentials, none]("Machine", "PrepareUnit")
 	machineRead            = callOf[none, Machine]("Machine", "Read")
 	machineRemoveUnit      = callOf[string, none]("Machine", "RemoveUnit")
+	machineReportKeys      = callOf[KeysReport, none]("Machine", "ReportKeys")
 	machineStartCommand    = callOf[string, none]("Machine", "StartCommand")
 	machineUnpreparedUnits = callOf[none, []string]("Machine", "UnpreparedUnits")
 	machineWatch           = watchOf[none, Machine]("Machine", "Watch")
 	machineWatchCommands   = watchOf[none, []Action]("Machine", "WatchCommands")
+	machineWatchKeys       = watchOf[none, Keys]("Machine", "WatchKeys")
 )
 
 // The Unit facade, for a unit agent.

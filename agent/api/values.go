@@ -75,4 +75,7 @@ type Handled struct {
 
 	// Status, if set, becomes the agent's status in the same change.
 	Status *Status `json:"status,omitempty"`
+
+	// UpdatesKeys, from the machiner, says that the agent installs SSH keys, so that `plenum wait` waits for those too.
+	UpdatesKeys bool `json:"updates-keys,omitempty"`
 }

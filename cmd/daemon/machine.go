@@ -19,6 +19,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/hook"
 	"github.com/plenum-agents/plenum/internal/hook/jujuexec"
+	"github.com/plenum-agents/plenum/internal/host/authkeys"
 	"github.com/plenum-agents/plenum/internal/host/jujufiles"
 	"github.com/plenum-agents/plenum/internal/host/service"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
@@ -46,7 +47,7 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	installed := dir == service.Machine.Dir()
 	if installed {
 		syscall.Umask(0o022) // as under systemd, so that a workload that drops root can read its charm
-		cfg.AptConfig = service.AptConfig
+		cfg.AptConfig, cfg.SSHHost = service.AptConfig, authkeys.Host{}
 		// Only a provider's guest is Plenum's to reboot, and only a service comes back afterwards.
 		cfg.CanReboot = a.Config().ControllerHost != "" && service.Machine.HasService()
 	}
@@ -59,7 +60,7 @@ func (o Options) runMachine(cmd *cobra.Command, dir string) error {
 	switch {
 	case errors.Is(err, agent.ErrTerminate) && installed:
 		// The parent, which uninstalls the agent, may be of a version that knows only the data directory.
-		return errors.Join(err, service.RemoveJujuLinks(), service.ReleaseStorage())
+		return errors.Join(err, service.RemoveJujuLinks(), service.ReleaseStorage(), authkeys.Uninstall(ctx))
 	case errors.Is(err, agent.ErrReboot) && cfg.CanReboot:
 		return reboot(ctx)
 	}

@@ -15,6 +15,7 @@ func (c console) readModelSettings(model string, args []string) (map[string]stri
 	if err != nil {
 		return nil, err
 	}
+	c.warnOfInvalidKeys(settings)
 	return settings, makeHubAbsolute(settings)
 }
 

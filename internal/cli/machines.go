@@ -35,6 +35,7 @@ a password. The host needs curl or python3, and must be able to reach the contro
 	}
 	number := cmd.Flags().IntP("num-machines", "n", 1, "how many machines to add")
 	key := cmd.Flags().String("private-key", "", "with ssh:, the `path` of a key to log in with")
+	publicKey := cmd.Flags().String("public-key", "", "with ssh:, the `path` of a key that may then log in as ubuntu")
 	var flags machineFlags
 	flags.addTo(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
@@ -42,13 +43,11 @@ a password. The host needs curl or python3, and must be able to reach the contro
 		case enrol && (*number != 1 || flags.base != "" || len(flags.constraints) > 0):
 			return errors.New("cannot use -n, --base or --constraints with ssh:, because the host already exists")
 		case enrol:
-			id, err := hosts.Enrol(ctx, m.Session, host, *key)
-			if err == nil {
-				m.Infof("created machine %s", id)
-			}
-			return err
+			return enrolHost(ctx, m, host, *key, *publicKey)
 		case *key != "":
 			return errors.New("--private-key is only for ssh:[USER@]HOST")
+		case *publicKey != "":
+			return errors.New(`--public-key is only for ssh:[USER@]HOST; for other machines, use "plenum add-ssh-key"`)
 		case len(args) > 0 && isContainer(args[0]):
 			return fmt.Errorf("cannot add %q: containers inside machines are not supported", args[0])
 		case len(args) > 0:
@@ -70,6 +69,26 @@ a password. The host needs curl or python3, and must be able to reach the contro
 		}
 		return err
 	})
+}
+
+func enrolHost(ctx context.Context, m *session, host, privateKey, publicKey string) (err error) {
+	var request params.AuthorizeKeysArgs
+	if publicKey != "" {
+		if request.Keys, err = m.readPublicKeys(publicKey); err != nil {
+			return err
+		}
+	}
+	if request.Machine, err = hosts.Enrol(ctx, m.Session, host, privateKey); err != nil {
+		return err
+	}
+	m.Infof("created machine %s", request.Machine)
+	if publicKey == "" {
+		return nil
+	}
+	if _, err := client.Call(ctx, m, params.AuthorizeKeys, request); err != nil {
+		return fmt.Errorf("cannot authorise %s on machine %s: %w", publicKey, request.Machine, err)
+	}
+	return nil
 }
 
 // isContainer reports whether a placement asks for a container inside a machine.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/base/natural"
+	"github.com/plenum-agents/plenum/internal/base/sshkey"
 	"github.com/plenum-agents/plenum/internal/client"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
@@ -75,6 +76,7 @@ func changeModelConfig(
 		maps.DeleteFunc(set, func(key, _ string) bool { return isFixed(key) })
 		flags.reset = slices.DeleteFunc(flags.reset, isFixed)
 	}
+	m.warnOfInvalidKeys(set)
 	edit := params.ModelConfigChange{Set: map[string]any{}, Reset: flags.reset}
 	for key, value := range set {
 		edit.Set[key] = value
@@ -109,6 +111,9 @@ func writeModelConfig(c console, format *format, config params.ModelConfig) erro
 	t := newTable("Attribute", "From", "Value")
 	for _, key := range natural.Keys(config.Config) {
 		value := fmt.Sprint(config.Config[key].Value)
+		if lines := sshkey.Lines(value); key == sshkey.Setting && len(value) > 80 {
+			value = fmt.Sprintf("(%d, shown by \"plenum model-config %s\")", len(lines), key)
+		}
 		if value == "" {
 			value = `""`
 		}

@@ -43,6 +43,9 @@ It starts with the settings that were given to bootstrap, and those of --config.
 		if err != nil {
 			return err
 		}
+		if err := c.Home.AddClientKey(settings); err != nil {
+			return err
+		}
 		for key, value := range settings {
 			request.Config[key] = value
 		}

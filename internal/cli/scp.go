@@ -26,26 +26,27 @@ func scpCommand() *cobra.Command {
 
 ` + loginHelp + `
 
-For LXD and local machines all options except -r and -p are ignored.`,
+Otherwise, for LXD and local machines all options except -r and -p are ignored.`,
 		Example: `  plenum scp web/0:/var/log/syslog .
   plenum scp -- -r ./site 0:/srv`,
 		Args: argCount(2, unlimited),
 	}
-	unchecked := hostKeyFlag(cmd)
+	var flags loginFlags
+	flags.addTo(cmd)
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
 		options, operands := splitOptions(args, scpOptionsWithValue)
 		c, err := parseCopy(operands)
 		if err != nil {
 			return err
 		}
-		to, err := findSSHTarget(ctx, m, c.target, *unchecked)
+		to, err := findSSHTarget(ctx, m, c.target, identityIn(options, scpOptionsWithValue), flags)
 		if err != nil {
 			return err
 		}
 		switch host := to.host.(type) {
 		case remote.SSH:
 			c.editRemote(func(path string) string { return "[" + host.Host + "]:" + path })
-			return execInPlace(exec.Command("scp", slices.Concat(options, to.options, []string{"--"}, c.paths)...))
+			return to.runOpenSSH(ctx, "scp", options, c.paths...)
 		case remote.Container:
 			last := len(c.paths) - 1
 			if c.upload {

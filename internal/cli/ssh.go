@@ -1,9 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -14,14 +15,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plenum-agents/plenum/internal/client"
-	"github.com/plenum-agents/plenum/internal/client/hosts"
 	"github.com/plenum-agents/plenum/internal/host/remote"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
 const loginHelp = `TARGET is a machine such as 0, a unit such as app/0 or app/leader, or controller.
-No controller is needed, except to find a leader.`
+No controller is needed, except to find a leader.
+
+If the option -i names a key that "plenum add-ssh-key" has added, the login is as ubuntu, over
+SSH. That applies to enrolled hosts, and to LXD containers that have sshd.`
 
 // sshOptionsWithValue are the letters of ssh's options that take a value.
 const sshOptionsWithValue = "BbcDEeFIiJLlmOoPpQRSWw"
@@ -34,24 +37,28 @@ func sshCommand() *cobra.Command {
 
 ` + loginHelp + `
 
-An enrolled host is reached with ssh, as the user who enrolled it. An LXD container is
-entered with lxc, as root. On a local machine the shell runs as you, in the machine's
-directory. LXD and local machines ignore SSH options, and cannot forward ports.`,
+Otherwise an enrolled host is reached with ssh, as the user who enrolled it. An LXD container
+is entered with lxc, as root. On a local machine the shell runs as you, in the machine's
+directory. Those two ways ignore SSH options, and cannot forward ports.`,
 		Example: `  plenum ssh 0
   plenum ssh web/leader uptime
   plenum ssh root@web/0 -L 8080:localhost:80 -N`,
 		Args: argCount(1, unlimited),
 	}
-	unchecked := hostKeyFlag(cmd)
+	var flags loginFlags
+	flags.addTo(cmd)
+	pty := cmd.Flags().Bool("pty", false, "force a terminal; --pty=false forbids one")
 	return modelCommand(cmd, func(ctx context.Context, m *session, args []string) error {
-		to, err := findSSHTarget(ctx, m, args[0], *unchecked)
+		options, words := splitOptions(args[1:], sshOptionsWithValue)
+		to, err := findSSHTarget(ctx, m, args[0], identityIn(options, sshOptionsWithValue), flags)
 		if err != nil {
 			return err
 		}
-		options, words := splitOptions(args[1:], sshOptionsWithValue)
+		terminal := terminalMode{force: *pty, forbid: !*pty && cmd.Flags().Changed("pty")}
+		sshTerminal, lxcTerminal := terminal.options()
 		if host, ok := to.host.(remote.SSH); ok {
-			sshArgs := slices.Concat(options, to.options, []string{"--", host.Host}, words)
-			return execInPlace(exec.Command("ssh", sshArgs...))
+			operands := append([]string{host.Host}, words...)
+			return to.runOpenSSH(ctx, "ssh", slices.Concat(options, sshTerminal), operands...)
 		}
 		for _, option := range options {
 			if len(option) > 1 && option[0] == '-' && strings.Contains("DLRWw", option[1:2]) {
@@ -64,22 +71,75 @@ directory. LXD and local machines ignore SSH options, and cannot forward ports.`
 			script = strings.Join(words, " ") // as ssh does
 		}
 		if container, ok := to.host.(remote.Container); ok && to.user != "" {
-			return execInPlace(container.Command(ctx, "su", "-l", "-c", script, "--", to.user))
+			return execInPlace(container.Exec(ctx, lxcTerminal, "su", "-l", "-c", script, "--", to.user))
 		} else if ok {
-			return execInPlace(container.Command(ctx, "sh", "-c", script))
+			return execInPlace(container.Exec(ctx, lxcTerminal, "sh", "-c", script))
 		}
 		if err := os.Chdir(to.dir); err != nil {
 			return err
 		}
-		return execInPlace(exec.Command("sh", "-c", script))
+		return runHere(ctx, script, terminal)
 	})
 }
 
-// hostKeyFlag adds --no-host-key-checks. It also stops flag parsing at the first argument,
-// so that later options go to OpenSSH.
-func hostKeyFlag(cmd *cobra.Command) *bool {
-	cmd.Flags().SetInterspersed(false)
-	return cmd.Flags().Bool("no-host-key-checks", false, "accept any host key; this allows man-in-the-middle attacks")
+// terminalMode is the flag --pty.
+type terminalMode struct{ force, forbid bool }
+
+// options returns the options of ssh, and of lxc exec, for the mode.
+func (t terminalMode) options() (ssh, lxc []string) {
+	switch {
+	case t.force:
+		return []string{"-tt"}, []string{"--force-interactive"}
+	case t.forbid:
+		return []string{"-T"}, []string{"--force-noninteractive"}
+	}
+	return nil, nil
+}
+
+// runHere runs a script on this host.
+func runHere(ctx context.Context, script string, terminal terminalMode) error {
+	in, out, errOut := isTerminal(os.Stdin), isTerminal(os.Stdout), isTerminal(os.Stderr)
+	switch {
+	case terminal.force && (!in || !out):
+		cmd := exec.Command("script", "--quiet", "--return", "--command", script, os.DevNull)
+		if cmd.Err != nil {
+			return errors.New(`cannot make a terminal for --pty: install util-linux's program "script"`)
+		}
+		cmd.Env = append(os.Environ(), "SHELL=/bin/sh")
+		return execInPlace(cmd)
+	case terminal.forbid && (in || out || errOut):
+		cmd := exec.CommandContext(ctx, "sh", "-c", script)
+		cmd.Stdout, cmd.Stderr = io.MultiWriter(os.Stdout), io.MultiWriter(os.Stderr) // not files, so they get pipes
+		input, err := cmd.StdinPipe()
+		if err != nil {
+			return err
+		}
+		go func() { // a read of the terminal cannot be cancelled, and ends with this process
+			_, _ = io.Copy(input, os.Stdin)
+			_ = input.Close()
+		}()
+		return runChild(cmd)
+	}
+	return execInPlace(exec.Command("sh", "-c", script))
+}
+
+// identityIn returns the file of the first -i among OpenSSH's options, or "". The letters in valued take a value.
+func identityIn(options []string, valued string) string {
+	for i := 0; i < len(options); i++ {
+		at := strings.IndexAny(options[i], valued)
+		if at < 0 {
+			continue
+		}
+		letter, value := options[i][at], options[i][at+1:]
+		if value == "" && i+1 < len(options) {
+			i++
+			value = options[i]
+		}
+		if letter == 'i' {
+			return value
+		}
+	}
+	return ""
 }
 
 // splitOptions separates OpenSSH's options from the arguments after them. The letters in valued take a value.
@@ -105,41 +165,14 @@ func execInPlace(cmd *exec.Cmd) error {
 	return syscall.Exec(cmd.Path, cmd.Args, cmd.Environ())
 }
 
-// sshTarget is the host that ssh or scp connects to.
-type sshTarget struct {
-	host    remote.Host // nil for this host
-	dir     string      // the agent's data directory
-	user    string      // from USER@TARGET, or empty
-	options []string    // for OpenSSH
-}
-
-func findSSHTarget(ctx context.Context, m *session, target string, unchecked bool) (to sshTarget, err error) {
-	if at := strings.LastIndex(target, "@"); at >= 0 {
-		to.user, target = target[:at], target[at+1:]
-		if !remote.ValidUser(to.user) {
-			return to, fmt.Errorf("invalid user name %q", to.user)
-		}
+// runChild runs a command that cannot replace this process, and passes on its exit status.
+func runChild(cmd *exec.Cmd) error {
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that it restores the terminal
+	err := cmd.Run()
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() > 0 {
+		return exitError{fmt.Errorf("%s has ended with the status %d", cmd.Args[0], exit.ExitCode()), exit.ExitCode()}
 	}
-	if target, err = machineOf(ctx, m, target); err != nil {
-		return to, err
-	}
-	agent, err := hosts.FindAgent(ctx, m.Session, target)
-	if err != nil {
-		return to, err
-	}
-	to.dir = agent.Process.Dir
-	if agent.Process.Tunnel == nil {
-		return to, nil
-	}
-	to.host = agent.Process.Tunnel.Agent.Host
-	if host, ok := to.host.(remote.SSH); ok {
-		host.User = cmp.Or(to.user, host.User)
-		to.options = host.Options()
-		if unchecked {
-			to.options = append(to.options, "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null")
-		}
-	}
-	return to, nil
+	return err
 }
 
 // machineOf returns the machine of a unit. If the controller is down it returns the target

@@ -20,7 +20,6 @@ var unsupportedJujuFlags = map[string]string{
 	"credential":            "Plenum's clouds need no credentials",
 	"disks":                 "there is no block storage",
 	"metadata-source":       "agents come from the controller, and images from --config image=ALIAS",
-	"public-key":            "a host is enrolled as an existing user, so only --private-key is needed",
 	"release-storage":       "storage is always deleted with its unit, so use --destroy-storage",
 	"storage-pool":          "storage is a directory on its unit's machine",
 }

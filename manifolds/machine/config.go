@@ -14,6 +14,7 @@ import (
 	"github.com/plenum-agents/plenum/flags/gate"
 	"github.com/plenum-agents/plenum/manifolds/internal/common"
 	"github.com/plenum-agents/plenum/manifolds/unit"
+	"github.com/plenum-agents/plenum/workers/keyupdater"
 	"github.com/plenum-agents/plenum/workers/logsender"
 	"github.com/plenum-agents/plenum/workers/proxyupdater"
 	"github.com/plenum-agents/plenum/workers/unithost"
@@ -71,6 +72,10 @@ type ManifoldsConfig struct {
 	// AptConfig is a file in apt.conf.d for the model's proxy settings. It is set only
 	// for an agent that has its host to itself.
 	AptConfig string
+
+	// SSHHost gets the model's SSH keys. It too is set only for an agent that has its host to itself. Without it, the
+	// graph has no ssh-key-updater.
+	SSHHost keyupdater.Host
 
 	// UnitManifolds makes the graph of each unit. The default is [unit.Manifolds].
 	UnitManifolds func(unit.ManifoldsConfig) dependency.Manifolds

@@ -26,7 +26,7 @@ import (
 func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 	cfg = cfg.withDefaults()
 	cfg.Registerer.MustRegister(cfg.MachineLock)
-	return common.BlameAPICaller(dependency.Manifolds{
+	graph := dependency.Manifolds{
 		"agent":              engine.Value(Agent, cfg.Agent),
 		"api-config-watcher": common.WatchAPIConfig(),
 		"api-caller":         common.CallAPI(apicaller.Config{Registerer: cfg.Registerer}),
@@ -51,19 +51,23 @@ func Manifolds(cfg ManifoldsConfig) dependency.Manifolds {
 		"proxy-config-updater":   IfNotMigrating(common.UpdateProxy(cfg.Proxy, cfg.AptConfig)),
 
 		// The machine's own life, and `exec --machine`.
-		"machiner":       IfNotMigrating(followMachine()),
+		"machiner":       IfNotMigrating(followMachine(cfg)),
 		"command-runner": IfNotMigrating(common.RunsCharmCode(runCommands(cfg))),
 
 		// The machine's units. unit-host runs the units that are recorded on disk. It is never housed, so the
 		// units keep running without a connection. The deployer only edits that record.
 		"unit-host": hostUnits(cfg),
 		"deployer":  IfNotMigrating(deployUnits(cfg)),
-	})
+	}
+	if cfg.SSHHost != nil {
+		graph["ssh-key-updater"] = IfNotMigrating(updateKeys(cfg))
+	}
+	return common.BlameAPICaller(graph)
 }
 
-func followMachine() dependency.Manifold {
+func followMachine(cfg ManifoldsConfig) dependency.Manifold {
 	return engine.Run(func(in *engine.In) machiner.Config {
-		return machiner.Config{API: APICaller.Need(in).Machine()}
+		return machiner.Config{API: APICaller.Need(in).Machine(), UpdatesKeys: cfg.SSHHost != nil}
 	}, machiner.Run)
 }
 

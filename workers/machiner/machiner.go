@@ -22,6 +22,9 @@ type API interface {
 // Config is what the worker needs.
 type Config struct {
 	API API
+
+	// UpdatesKeys says that the agent also runs the worker keyupdater.
+	UpdatesKeys bool
 }
 
 // Run watches the machine's life, and returns agent.ErrTerminate once the machine is dead or gone.
@@ -43,7 +46,9 @@ func Run(ctx context.Context, cfg Config) error {
 			return agent.ErrTerminate
 		}
 		started := &api.Status{Code: api.StatusStarted}
-		handled := api.Handled{By: api.ByMachiner, Revision: machine.Revision, Status: started}
+		handled := api.Handled{
+			By: api.ByMachiner, Revision: machine.Revision, Status: started, UpdatesKeys: cfg.UpdatesKeys,
+		}
 		if err := cfg.API.SetHandled(ctx, handled); err != nil {
 			return err
 		}

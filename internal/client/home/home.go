@@ -53,10 +53,6 @@ func (h Home) LocalDir() string { return h.path("machines") }
 
 func (h Home) cookies(name string) string { return h.path("cookies", name+".json") }
 
-func (h Home) publicKey() string { return h.path("ssh", "juju_id_rsa.pub") }
-
-const noKey = "# python-libjuju reads this file to add a model. Plenum installs no keys.\n"
-
 // Controller is everything that the client knows about a controller.
 type Controller struct {
 	Name     string
@@ -211,8 +207,8 @@ func (h Home) Save(c Controller, makeCurrent bool) error {
 		}
 		f.models.ByName[c.Name] = models
 
-		// Plenum sets no cookies and installs no keys, but python-libjuju fails without these files.
-		return errors.Join(writeIfAbsent(h.cookies(c.Name), "[]\n"), writeIfAbsent(h.publicKey(), noKey))
+		// Plenum sets no cookies, but python-libjuju fails without this file.
+		return writeIfAbsent(h.cookies(c.Name), "[]\n")
 	})
 }
 
@@ -232,16 +228,13 @@ func (h Home) Remove(name string) error {
 		if err := errors.Join(removeFile(h.cookies(name)), h.removeAllPending(name)); err != nil {
 			return err
 		}
-		wasLast := syscall.Rmdir(h.path("cookies")) == nil // Rmdir fails unless the directory is empty
-		if key, _ := os.ReadFile(h.publicKey()); wasLast && string(key) == noKey {
-			_ = os.Remove(h.publicKey())
-			_ = syscall.Rmdir(h.path("ssh"))
-		}
+		_ = syscall.Rmdir(h.path("cookies")) // Rmdir fails unless the directory is empty
 		_ = syscall.Rmdir(h.path("nodes", name))
 		_ = syscall.Rmdir(h.path("nodes"))
 		if len(f.controllers.ByName) == 0 {
 			_ = syscall.Rmdir(h.path("controllers"))
 			_ = syscall.Rmdir(h.LocalDir())
+			return h.removeKey()
 		}
 		return nil
 	})

@@ -76,9 +76,6 @@ current-controller: c
 
 		"cookies":        "",
 		"cookies/c.json": "[]\n",
-
-		"ssh":                 "",
-		"ssh/juju_id_rsa.pub": "# python-libjuju reads this file to add a model. Plenum installs no keys.\n",
 	}
 	if diff := cmp.Diff(want, contents(t, h)); diff != "" {
 		t.Error(diff)

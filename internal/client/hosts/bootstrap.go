@@ -96,7 +96,10 @@ func Bootstrap(
 		return c, err
 	}
 	reserved := c
-	err = launch(ctx, &c, start, params.Bootstrap{Provider: c.Cloud, AdminPassword: c.Password, Settings: settings})
+	err = h.AddClientKey(settings)
+	if err == nil {
+		err = launch(ctx, &c, start, params.Bootstrap{Provider: c.Cloud, AdminPassword: c.Password, Settings: settings})
+	}
 	if err == nil {
 		err = h.Save(c, opts.MakeCurrent)
 	}

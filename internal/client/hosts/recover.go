@@ -66,6 +66,9 @@ func Recover(ctx context.Context, h home.Home, report client.Reporter, opts Reco
 	if err := h.Save(s.Controller, false); err != nil {
 		return err
 	}
+	if _, err := h.ClientKey(); err != nil { // python-libjuju needs it to add a model
+		return err
+	}
 	_, err = ListNodes(ctx, s)
 	return err
 }

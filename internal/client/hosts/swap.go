@@ -138,6 +138,9 @@ func (s *swap) finish(ctx context.Context) error {
 		if err := s.home.Save(s.New, true); err != nil {
 			return err
 		}
+		if _, err := s.home.ClientKey(); err != nil { // python-libjuju needs it to add a model
+			s.report.Warnf("%v", err)
+		}
 		if err := s.enter(ctx, home.Restored); err != nil {
 			return err
 		}

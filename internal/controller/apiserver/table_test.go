@@ -83,6 +83,10 @@ var access = []struct{ who, facade, what string }{
 	{"user", "Plenum", "AwaitRenewal RenewCertificates"},
 	{"user", "Resources", "AddPendingResources ListResources"},
 	{"user", "Secrets", "CreateSecrets GrantSecret ListSecrets RemoveSecrets RevokeSecret UpdateSecrets"},
+	{"user", "SSHClient", "AllAddresses PrivateAddress Proxy PublicAddress PublicKeys"},
+	{"user", "KeyManager", "AddKeys DeleteKeys ListKeys"},
+	{"user", "Plenum", "AuthorizeKeys"},
+	{"machine", "Machine", "Keys ReportKeys WatchKeys"},
 	{"user", "UserManager", "SetPassword"},
 
 	{"anyone", "GET", "/api /model/{model}/api"}, // to log in

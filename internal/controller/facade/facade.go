@@ -118,6 +118,7 @@ var methods = func() table {
 		addNodes, addCredentials,
 		addConditions, addDescriptions,
 		addExtensions,
+		addSSHKeys,
 	} {
 		add(t)
 	}

@@ -24,6 +24,10 @@ type agentDoc struct {
 	PasswordHash string                          `json:"password-hash,omitempty"`
 	Handled      map[api.Reconciler]api.Revision `json:"handled,omitempty"`
 	Migration    api.MigrationReport             `json:"migration,omitzero"` // the agent's latest report
+
+	// These are for a machine's SSH keys. An agent on the controller's host, or of an old version, installs none.
+	UpdatesKeys bool            `json:"updates-keys,omitempty"`
+	Keys        *api.KeysReport `json:"keys,omitempty"`
 }
 
 func isUnit(self string) bool { return strings.Contains(self, "/") }
@@ -87,6 +91,9 @@ func (t *Txn) SetHandled(self string, handled api.Handled) error {
 			a.Handled = map[api.Reconciler]api.Revision{}
 		}
 		a.Handled[handled.By] = handled.Revision
+		if handled.By == api.ByMachiner {
+			a.UpdatesKeys = handled.UpdatesKeys
+		}
 	})
 }
 

@@ -65,6 +65,9 @@ func (s statusView) machine(m machineDoc) params.MachineStatus {
 	if agent.Status != string(api.StatusPending) && m.Life != api.Dead && !s.connected(m.ID) {
 		agent.Status, agent.Info = "down", "agent is not communicating with the server"
 	}
+	if _, failure := s.keysState(m.ID); failure.Code != "" && agent.Status == string(api.StatusStarted) {
+		agent.Info = failure.Message
+	}
 	agent.Version, agent.Life = agents.Value(s, m.ID).Version, shownLife(m.Life)
 	instance := s.status(instanceStatus, m.ID)
 	if firewall := s.status(firewallStatus, m.ID); firewall.Code != "" && instance.Code == api.StatusRunning {

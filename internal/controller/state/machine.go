@@ -28,6 +28,8 @@ type machineDoc struct {
 	Attempt     int               `json:"attempt,omitempty"`
 	Vanished    string            `json:"vanished,omitempty"` // the ID of the last instance that vanished
 
+	Keys []string `json:"keys,omitempty"` // the SSH keys that it has besides the model's
+
 	TakesProfiles bool               `json:"takes-profiles,omitempty"`
 	Profiles      []api.CharmProfile `json:"profiles,omitempty"` // the profiles that have been applied
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/juju/names/v4"
 
 	"github.com/plenum-agents/plenum/agent/api"
+	"github.com/plenum-agents/plenum/internal/base/sshkey"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -68,6 +69,9 @@ func (c *Controller) AddModel(ctx context.Context, name, cloud string, settings 
 	}
 	summary := params.ModelSummary{Name: name, UUID: uuid.NewString()}
 	merged := overlay(doc.ModelDefaults, settings, nil)
+	if keys, given := settings[sshkey.Setting]; given {
+		merged[sshkey.Setting] = newModelKeys(doc.ModelDefaults[sshkey.Setting], keys)
+	}
 	record := Seed{Provider: own.Provider, Version: own.AgentVersion, Settings: merged}.model(summary)
 	// Clients repeat fixed settings, such as the name, among the others.
 	maps.DeleteFunc(record.Settings, func(key, value string) bool {

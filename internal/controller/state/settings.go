@@ -41,6 +41,7 @@ var knownSettings = map[string]struct {
 	byDefault string
 	check     func(string) error
 }{
+	"authorized-keys":             {"", func(string) error { return nil }}, // see sshkey.Setting
 	"automatically-retry-hooks":   {"true", checkBool},
 	params.HubSetting:             {params.DefaultHub, checkHub},
 	"default-base":                {"", checkBase},

@@ -140,6 +140,7 @@ func (s *settlement) machine(m machineDoc, provisioned bool) {
 	instance, agent := s.status(instanceStatus, m.ID), s.status(machineAgentStatus, m.ID)
 	firewall := s.status(firewallStatus, m.ID)
 	profiled, profileFailure := s.profileState(m)
+	hasKeys, keysFailure := s.keysState(m.ID)
 	switch {
 	case instance.Code == api.StatusError && provisioned:
 		s.fail(entity, instance)
@@ -160,6 +161,10 @@ func (s *settlement) machine(m machineDoc, provisioned bool) {
 	case !s.caughtUp(m.ID, api.ByMachiner, wanted), !s.caughtUp(m.ID, api.ByDeployer, wanted),
 		!s.caughtUp(m.ID, api.ByLoggingConfig, s.stamped(modelScope)):
 		s.await(entity, "its agent has a change to handle")
+	case !hasKeys:
+		s.await(entity, "its SSH keys are not yet those of the model")
+	case keysFailure.Code != "":
+		s.fail(entity, keysFailure)
 	}
 }
 

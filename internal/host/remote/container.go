@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -82,13 +83,14 @@ func (l LXD) Containers(ctx context.Context, modelUUID string) (containers []Con
 
 func (c Container) String() string { return c.Name }
 
-// Command returns a command that runs in the container as root, with a terminal if the caller has one.
-func (c Container) Command(ctx context.Context, args ...string) *exec.Cmd {
-	return c.LXD.command(ctx, append([]string{"exec", c.Name, "--"}, args...)...)
+// Exec returns a command that runs in the container as root. It has a terminal if the caller has one, unless the
+// options for lxc exec say otherwise.
+func (c Container) Exec(ctx context.Context, options []string, args ...string) *exec.Cmd {
+	return c.LXD.command(ctx, slices.Concat([]string{"exec"}, options, []string{c.Name, "--"}, args)...)
 }
 
 func (c Container) asRoot(ctx context.Context, args ...string) *exec.Cmd {
-	return c.Command(ctx, args...)
+	return c.Exec(ctx, nil, args...)
 }
 
 func (c Container) explain(_ int, message string) error {

@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"os/exec"
+	"os/user"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -78,14 +80,42 @@ func (s SSH) Options() (options []string) {
 	return options
 }
 
+// ProxyOptions returns the arguments that have ssh or scp reach another host through this one.
+func (s SSH) ProxyOptions() []string {
+	hop := strings.ReplaceAll(shell.Quote(append([]string{"ssh"}, s.Options()...)...), "%", "%%")
+	return []string{"-o", "ProxyCommand=" + hop + " -W '[%h]:%p' -- " + shell.Quote(s.Host)}
+}
+
+// config returns the user's SSH config for the host, with a key and its value on each line.
+func (s SSH) config(ctx context.Context) (string, error) {
+	config, err := exec.CommandContext(ctx, "ssh", append(s.Options(), "-G", "--", s.Host)...).Output()
+	return string(config), err
+}
+
+// Identities returns the files in which ssh looks for keys if it is given no -i. They need not exist.
+func (s SSH) Identities(ctx context.Context) (paths []string) {
+	config, _ := s.config(ctx) // if the config is broken, ssh will say so
+	me, err := user.Current()  // ssh does not go by $HOME
+	for line := range strings.Lines(config) {
+		path, found := strings.CutPrefix(strings.TrimSpace(line), "identityfile ")
+		if rest, inHome := strings.CutPrefix(path, "~/"); inHome && err == nil {
+			path = filepath.Join(me.HomeDir, rest)
+		}
+		if found {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // Resolve applies the user's SSH config, in which s may be an alias. It returns the real
 // host name, and the port unless that is 22.
 func (s SSH) Resolve(ctx context.Context) (resolved SSH, err error) {
-	config, err := exec.CommandContext(ctx, "ssh", append(s.Options(), "-G", "--", s.Host)...).Output()
+	config, err := s.config(ctx)
 	if err != nil {
 		return resolved, fmt.Errorf("cannot read the ssh config for %s: %w", s, err)
 	}
-	for line := range strings.Lines(string(config)) {
+	for line := range strings.Lines(config) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), " "); {
 		case key == "hostname":
 			resolved.Host = value

@@ -20,6 +20,7 @@ import (
 	"github.com/plenum-agents/plenum/agent"
 	"github.com/plenum-agents/plenum/agent/introspect"
 	"github.com/plenum-agents/plenum/internal/base/files"
+	"github.com/plenum-agents/plenum/internal/host/authkeys"
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
 
@@ -191,7 +192,7 @@ func (a Agent) markRemoving() error {
 func (a Agent) detach(ctx context.Context) error {
 	err := files.Remove(filepath.Join(a.Dir(), agent.ConfigFile))
 	if a == Machine {
-		err = errors.Join(err, files.Remove(AptConfig), RemoveJujuLinks(), ReleaseStorage())
+		err = errors.Join(err, files.Remove(AptConfig), RemoveJujuLinks(), ReleaseStorage(), authkeys.Uninstall(ctx))
 	}
 	return errors.Join(err, a.deleteService(ctx))
 }

@@ -20,6 +20,13 @@ var cloudInitScript string
 // awaitCloudInit waits for cloud-init's last stage, and then refreshes apt's package lists. Charms rely on both, since
 // Juju starts its agent from that stage. On an image without cloud-init it does nothing.
 func (c *cloud) awaitCloudInit(ctx context.Context, lxd client.InstanceServer, name string) error {
+	// A look at a file takes less time than a command.
+	switch config, _, err := lxd.GetInstanceFile(name, "/etc/cloud/cloud.cfg"); {
+	case notFound(err):
+		return nil
+	case err == nil && config != nil:
+		_ = config.Close()
+	}
 	limited, cancel := context.WithTimeout(ctx, cloudInitTimeout)
 	defer cancel()
 	// The proxies go in as input, because they may hold a password, and anyone in the container can read arguments.
@@ -35,7 +42,8 @@ func (c *cloud) awaitCloudInit(ctx context.Context, lxd client.InstanceServer, n
 
 	refresh, err := strconv.ParseBool(c.settings[refreshSetting])
 	refresh = refresh || err != nil
-	err = run(limited, lxd, name, []byte(input.String()), "sh", "-c", cloudInitScript, "sh", strconv.FormatBool(refresh))
+	command := []string{"sh", "-c", cloudInitScript, "sh", strconv.FormatBool(refresh)}
+	err = run(limited, lxd, name, []byte(input.String()), command...)
 	switch {
 	case err == nil:
 		return nil

@@ -49,7 +49,8 @@ func (d *deferrer) accept(w http.ResponseWriter, r *http.Request) {
 	operation := fmt.Sprint("/1.0/operations/deferred-", d.count)
 	d.pending[operation+"/wait"] = change
 	w.WriteHeader(http.StatusAccepted)
-	fmt.Fprintf(w, `{"type": "async", "status_code": 100, "operation": %q, "metadata": {"status_code": 103}}`, operation)
+	fmt.Fprintf(w, `{"type": "async", "status_code": 100, "operation": %q, "metadata": {"status_code": 103}}`,
+		operation)
 }
 
 func (d *deferrer) carryOut(w http.ResponseWriter, r *http.Request) {

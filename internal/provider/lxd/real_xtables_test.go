@@ -35,14 +35,15 @@ func TestRealXtables(t *testing.T) {
 			"echo hello >/tmp/index.html; for port in 22 80 81; do httpd -p $port -h /tmp; done")
 		wantEqual(t, "what the host reaches", reach(t, address), "22")
 		must(t, m.SetRules(t.Context(), "0", []provider.Rule{
-			{Protocol: "tcp", From: 79, To: 80, Source: "0.0.0.0/0"}, {Protocol: "tcp", From: 81, To: 81, Source: "::/0"},
+			{Protocol: "tcp", From: 79, To: 80, Source: "0.0.0.0/0"},
+			{Protocol: "tcp", From: 81, To: 81, Source: "::/0"},
 			{Protocol: "icmp", Source: "0.0.0.0/0"}, {Protocol: "icmp", Source: "::/0"},
 		}))
 		wantEqual(t, "what the host reaches", reach(t, address), "22 80")
 
 		for _, test := range []struct{ mode, open string }{{"none", "22 80 81"}, {"instance", "22 80"}} {
 			cfg.Settings["firewall-mode"] = test.mode
-			_, err = openModel(t, cfg).Rules(t.Context())
+			_, err := openModel(t, cfg).Rules(t.Context())
 			must(t, err)
 			wantEqual(t, "what the host reaches in the mode "+test.mode, reach(t, address), test.open)
 		}

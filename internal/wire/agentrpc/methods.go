@@ -39,13 +39,16 @@ var (
 	MachineEndCommand      = callOf[api.ActionResult, none]("Machine", "EndCommand")
 	MachineEnsureDead      = callOf[none, none]("Machine", "EnsureDead")
 	MachineFailUnit        = callOf[api.Failure, none]("Machine", "FailUnit")
+	MachineKeys            = callOf[none, api.Keys]("Machine", "Keys")
 	MachinePrepareUnit     = callOf[api.Credentials, none]("Machine", "PrepareUnit")
 	MachineRead            = callOf[none, api.Machine]("Machine", "Read")
 	MachineRemoveUnit      = callOf[string, none]("Machine", "RemoveUnit")
+	MachineReportKeys      = callOf[api.KeysReport, none]("Machine", "ReportKeys")
 	MachineStartCommand    = callOf[string, none]("Machine", "StartCommand")
 	MachineUnpreparedUnits = callOf[none, []string]("Machine", "UnpreparedUnits")
 	MachineWatch           = watchOf[none, api.Machine]("Machine", "Watch")
 	MachineWatchCommands   = watchOf[none, []api.Action]("Machine", "WatchCommands")
+	MachineWatchKeys       = watchOf[none, api.Keys]("Machine", "WatchKeys")
 )
 
 // The Unit facade, for a unit agent.

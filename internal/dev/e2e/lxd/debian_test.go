@@ -21,7 +21,7 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 		script := e2etest.Source("internal", "dev", "e2e", "lxd", "testdata", "debian.sh")
 		cmd := exec.CommandContext(t.Context(), "unshare", "--mount", "bash",
 			script, filepath.Join(website, "requirements.txt"))
-		cmd.Dir = dir
+		cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "WITH_CLOUD_INIT=1")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("cannot make the image: %v\n%s", err, output)
 		}
@@ -30,9 +30,11 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 		lxd.LXC(t, "image", "import", filepath.Join(lxd.Dir, "debian.tar"), "--alias", "debian")
 		s := bootstrap(t, lxd, "debian")
 		s.Run("model-config", "juju-http-proxy="+serveProxy(t, filepath.Join(lxd.Dir, "repository")))
+		s.run("cloud-init", testCloudInit)
+		s.run("ssh keys", testSSHKeys)
 
 		// The charm's own apt-get is given no proxy, so only apt's config can lead it to nginx.
-		s.Run("deploy", website, "--config", "text=served by nginx")
+		s.Run("deploy", website, "--to", "0", "--config", "text=served by nginx")
 		s.Run("wait", "--timeout", "10m")
 		container := s.machine("0").Container
 		const services = "systemctl is-active nginx plenum-machine"
@@ -51,7 +53,8 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 
 		// This is how an enrolled host loses its agent. What the charm has installed stays.
 		s.lxc("exec", container, "/var/lib/plenum/machine/bin/plenumd", "uninstall", "machine")
-		const left = `find /etc /var/lib -name '*plenum*'; grep -lx plenumd /proc/*/comm; systemctl is-active nginx`
+		const left = `find /etc /var/lib -name '*plenum*'; grep -lx plenumd /proc/*/comm
+			cat ~ubuntu/.ssh/authorized_keys; systemctl is-active nginx`
 		s.wantEqual("what is left", s.lxc("exec", container, "--", "sh", "-c", left), "active")
 	}, makeImage)
 }

@@ -65,6 +65,18 @@ func testFirewall(s site) {
 	s.lxc(append([]string{"network", "acl", "rule", "remove"}, own...)...)
 }
 
+// testFirewallMode needs a machine 0 with nothing exposed.
+func testFirewallMode(s site) {
+	address := s.machine("0").Address
+	s.Refuse("expected instance or none", "model-config", "firewall-mode=off")
+	s.Do("model-config", "firewall-mode=none")
+	s.wantEqual("what the host reaches", s.reach("", address), "8080 9090")
+	output, _ := s.Command(s.t.Context(), "plenum", "unexpose", "web").CombinedOutput()
+	s.wantText(string(output), "every port is open")
+	s.Do("model-config", "--reset", "firewall-mode")
+	s.wantEqual("what the host reaches", s.reach("", address), "")
+}
+
 // testOffer has a consumer on another controller, and so on another bridge.
 func testOffer(s site) {
 	fetch := fmt.Sprintf("for port in 8080 9090; do wget -q -O /dev/null %s:$port && echo $port; done; true",

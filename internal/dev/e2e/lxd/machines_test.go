@@ -35,6 +35,7 @@ func TestRealMachines(t *testing.T) {
 		s.run("a vanished container", testVanished)
 		s.run("logins", testLogins)
 		s.run("firewall", testFirewall)
+		s.run("firewall-mode", testFirewallMode)
 		s.run("profiles", testProfiles)
 		s.run("metrics", testMetrics)
 		s.run("two controllers", testTwoControllers)

@@ -16,6 +16,7 @@ import (
 func testLogins(s site) {
 	s.wantText(s.Run("engine", "why", "web/0", "uniter"), "uniter is started")
 	s.wantEqual("the host's name", s.Run("ssh", "web/leader", "hostname"), s.machine("0").Container+"\n")
+	s.wantText(s.Run("ssh", "--pty", "0", "tty"), "/dev/pts/")
 	s.Run("scp", "0:/www/index.html", filepath.Join(s.Scratch, "page"))
 	s.Run("scp", filepath.Join(s.Scratch, "page"), "web/0:/tmp/it's a copy")
 	s.wantEqual("the copy", s.Exec("web/0", "cat /tmp/it*"), "hello")

@@ -39,6 +39,8 @@ func TestRealMachines(t *testing.T) {
 	s.testAptIsSparedOnLocal()
 	s.testPrometheus()
 	s.testLogins()
+	s.testProxyAndTerminal()
+	s.testKeys()
 	s.testWithControllerDown()
 	s.testStorage()
 	s.testRemoval()

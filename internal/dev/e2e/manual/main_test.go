@@ -16,7 +16,8 @@ func TestMain(m *testing.M) { e2etest.Main(m) }
 // traces lists all that Plenum and its workloads have on a host.
 const traces = `ls -d /var/lib/plenum /tmp/plenum-agent-* /etc/apt/apt.conf.d/*plenum* /var/lib/juju \
 	/usr/bin/juju-exec \
-	/etc/systemd/system/*plenum* /etc/systemd/system/*/*plenum* 2>/dev/null || true
+	/etc/systemd/system/*plenum* /etc/systemd/system/*/*plenum* /etc/sudoers.d/*plenum* 2>/dev/null || true
+grep -s Juju: /home/ubuntu/.ssh/authorized_keys || true
 ps -e -o comm= | grep -x -e plenumd -e tail || true`
 
 func wantClean(t *testing.T, hosts ...*sshtest.Host) {

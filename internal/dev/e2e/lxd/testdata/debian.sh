@@ -4,11 +4,13 @@
 #   repository/  an apt repository that also has pip and nginx, and the wheels for the requirements file $1
 #
 # The image knows the repository as http://packages.test, which only a proxy can reach.
+# If $WITH_CLOUD_INIT is set, the image also has cloud-init and sshd, as Ubuntu's has. It then starts more slowly.
 set -euo pipefail
 
 suite=$(. /etc/os-release && echo "$VERSION_CODENAME")
 index=main/binary-$(dpkg --print-architecture)/Packages
 included=(systemd-sysv udev python3)
+cloud=(${WITH_CLOUD_INIT:+cloud-init openssh-server})
 root=$PWD/debian/rootfs
 mkdir -p "$root" "repository/dists/$suite/${index%/*}"
 
@@ -17,7 +19,7 @@ python3 -m pip download --quiet --dest repository --requirement "$1" &
 # debootstrap takes far less time over a mirror that has only what is needed, so the host's apt fetches that.
 apt-get -qq install --download-only --no-install-recommends -oAPT::Sandbox::User=root \
 	-oDir::State::status=/dev/null -oDir::Cache="$PWD" -oDir::Cache::archives="$PWD/repository" \
-	'?essential' apt mawk usr-is-merged "${included[@]}" python3-pip nginx
+	'?essential' apt mawk usr-is-merged "${included[@]}" "${cloud[@]}" python3-pip nginx
 (
 	cd repository
 	rm -r lock partial
@@ -45,6 +47,22 @@ printf '%s\n' force-unsafe-io path-exclude=/usr/share/{doc,info,locale,man}/\* >
 debootstrap --no-check-gpg --variant=minbase --include="${included[*]}" "$suite" "$root" "file://$PWD/repository" >debootstrap.log ||
 	{ cat debootstrap.log "$root/debootstrap/debootstrap.log"; exit 1; }
 wait $!
+
+if [ ${#cloud[@]} -gt 0 ]; then
+	mount --bind repository "$root/mnt"
+	echo "deb [trusted=yes] file:/mnt $suite main" >"$root/etc/apt/sources.list"
+	chroot "$root" env DEBIAN_FRONTEND=noninteractive sh -ec \
+		'apt-get -qq update; apt-get -qq install --no-install-recommends "$@"' sh "${cloud[@]}" >install.log 2>&1 ||
+		{ cat install.log; exit 1; }
+	umount "$root/mnt"
+	cat >"$root/etc/cloud/cloud.cfg.d/99-test.cfg" <<-END
+		datasource_list: [LXD]
+		network: {config: disabled}
+		apt: {preserve_sources_list: true}
+		locale: false
+		ssh_genkeytypes: [ed25519]
+	END
+fi
 
 echo "deb [trusted=yes] http://packages.test/ $suite main" >"$root/etc/apt/sources.list"
 printf '[global]\nno-index = true\nfind-links = http://packages.test/\ntrusted-host = packages.test\n' >"$root/etc/pip.conf"

@@ -1,0 +1,17 @@
+//go:build real
+
+package clients_test
+
+import (
+	"testing"
+
+	"github.com/plenum-agents/plenum/internal/dev/e2e/sshtest"
+)
+
+func TestRealSSHKeys(t *testing.T) {
+	t.Parallel()
+	n := sshtest.New(t)
+	n.Bootstrap("--config", "api-address="+sshtest.ClientAddress)
+	n.Do("add-machine", "ssh:operator@"+n.AddHost().Address)
+	n.RunPytest("test_ssh.py")
+}
