@@ -26,12 +26,15 @@ type Options struct {
 }
 
 // Main runs the command in os.Args, and exits. A program that is run under the name juju shows Juju's version in
-// place of its own.
+// place of its own. Under the name charmcraft it only packs.
 func Main(opts Options) {
 	root := cli.New()
 	root.Use = cmp.Or(opts.Name, root.Use)
 	if filepath.Base(os.Args[0]) == cli.JujuName {
 		cli.ActAsJuju(root)
+	}
+	if filepath.Base(os.Args[0]) == cli.CharmcraftName {
+		cli.ActAsCharmcraft(root)
 	}
 	set, err := extension.NewSet(opts.Extensions...)
 	if err == nil {

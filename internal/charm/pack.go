@@ -29,6 +29,8 @@ type Packer struct {
 	Infof func(format string, args ...any)
 	// ToolDir is where uv and Poetry are installed, if they are not on PATH. The default is in the user's cache.
 	ToolDir string
+	// SkipArchives leaves out the .charm files at the top of any directory, and not only of a project.
+	SkipArchives bool
 	// FetchLibrary returns the text of a library that a project lists in charm-libs and lacks. Without it, such a
 	// project is refused.
 	FetchLibrary func(context.Context, Library) (string, error)
@@ -92,6 +94,8 @@ func (p Packer) packDir(ctx context.Context, dir string, w io.Writer) (*Charm, e
 	project, skips := isProject(root), standardIgnores
 	if project {
 		skips = slices.Concat(skips, projectIgnores(root))
+	} else if p.SkipArchives {
+		skips = slices.Concat(skips, []string{"/*.charm"})
 	}
 	ignore, err := readIgnore(repo, skips)
 	if err != nil {

@@ -84,7 +84,7 @@ func readBundleFile(path string) (bundle.File, error) {
 }
 
 func (f *bundleFlags) deploy(ctx context.Context, m *session, first bundle.File, trust, force bool) error {
-	disk := &bundleDisk{ctx: ctx, console: m.console, force: force, packed: map[string]packedCharm{}}
+	disk := &bundleDisk{ctx: ctx, model: m, force: force, packed: map[string]packedCharm{}}
 	defer disk.close()
 	files := []bundle.File{first}
 	for _, path := range f.overlays {
@@ -176,8 +176,8 @@ func findOffer(ctx context.Context, m *session, url params.OfferURL) ([]charm.En
 
 // bundleDisk is the [bundle.Disk] for one deploy. It packs each charm only once.
 type bundleDisk struct {
-	ctx context.Context
-	console
+	ctx    context.Context
+	model  *session
 	force  bool
 	packed map[string]packedCharm // by path
 }
@@ -191,7 +191,7 @@ func (d *bundleDisk) close() {
 func (d *bundleDisk) Charm(path string) (c bundle.Charm, err error) {
 	packed, done := d.packed[path]
 	if !done {
-		if packed, err = packCharm(d.ctx, d.console, path); err != nil {
+		if packed, err = packCharm(d.ctx, d.model, path); err != nil {
 			return c, err
 		}
 		d.packed[path] = packed

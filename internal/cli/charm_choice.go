@@ -101,7 +101,7 @@ func chooseHubCharm(found hubrpc.Found) chosenCharm {
 
 // chooseLocalCharm returns a charm that the caller must close.
 func chooseLocalCharm(ctx context.Context, m *session, path string) (chosenCharm, error) {
-	packed, err := packCharm(ctx, m.console, path)
+	packed, err := packCharm(ctx, m, path)
 	return chosenCharm{Charm: packed.Charm, packed: packed}, err
 }
 

@@ -99,6 +99,7 @@ Run under the name juju, the client shows Juju's version in place of its own.`,
 		downloadCommand(),
 		findCommand(),
 		infoCommand(),
+		packCommand(),
 	)
 	group("Relating across models",
 		consumeCommand(),

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"archive/zip"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -129,4 +132,47 @@ func TestInfoAndFind(t *testing.T) {
 	r.run("plenum find kettle --columns nS --category kitchen", "kettle  ubuntu@22.04, ubuntu@24.04")
 	r.run("plenum find --type charm --format json", `"name":"kettle"`, `"architectures":["amd64"]`)
 	r.run("plenum find toast --format json", "[]")
+}
+
+func TestMissingLibrariesComeFromTheHub(t *testing.T) {
+	const steam, text = "lib/charms/kettle/v0/steam.py", "LIBPATCH = 4\n"
+	r := newCommandRig(t)
+	hub, _ := withKettle(t)
+	hub.PublishLibrary(hubtest.Library{Charm: "kettle", Name: "steam", Patch: 4, Content: text})
+	must(t, os.CopyFS("cup", fstest.MapFS{
+		"charmcraft.yaml": {Data: []byte("name: cup\ncharm-libs: [{lib: kettle.steam, version: '0'}]")},
+		"src/charm.py":    {Data: []byte("#!/usr/bin/env python3\n")},
+	}))
+	r.run("plenum pack -p cup -o built")
+	built, _ := filepath.Glob("built/cup_*.charm")
+	archive, err := zip.OpenReader(strings.Join(built, ""))
+	must(t, err)
+	defer archive.Close()
+	if got, err := fs.ReadFile(archive, steam); string(got) != text {
+		t.Errorf("got %q, %v", got, err)
+	}
+
+	// deploy asks the model's hub instead.
+	if got := r.try("plenum deploy ./cup"); !strings.Contains(got.err, steam+" is missing, and cannot be fetched") {
+		t.Errorf("got %+v", got)
+	}
+	must(t, os.CopyFS(r.HubDir, fstest.MapFS{steam: {Data: []byte(text)}}))
+	r.run("plenum deploy ./cup")
+	r.run("plenum model-config charmhub-url", r.HubDir)
+	if _, err := os.Stat("cup/lib"); err == nil {
+		t.Error("the library was written into the project")
+	}
+}
+
+func TestPackLeavesOutItsEarlierResult(t *testing.T) {
+	_, r := withKettle(t)
+	must(t, os.CopyFS(".", fstest.MapFS{"metadata.yaml": {Data: []byte("name: cup")}}))
+	pack := func() string {
+		data, err := os.ReadFile(strings.Fields(r.run("plenum pack").err)[1])
+		must(t, err)
+		return string(data)
+	}
+	if first := pack(); pack() != first {
+		t.Error("the second archive differs")
+	}
 }

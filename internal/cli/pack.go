@@ -17,7 +17,12 @@ type packedCharm struct {
 }
 
 // packCharm returns a charm that the caller must close.
-func packCharm(ctx context.Context, c console, path string) (packedCharm, error) {
+func packCharm(ctx context.Context, m *session, path string) (packedCharm, error) {
+	return packWith(ctx, m.console, path, charm.Packer{FetchLibrary: m.fetchLibrary})
+}
+
+// packWith packs a charm, and shows the packer's messages.
+func packWith(ctx context.Context, c console, path string, packer charm.Packer) (packedCharm, error) {
 	archive, err := os.CreateTemp("", "plenum-charm-")
 	if err == nil {
 		err = os.Remove(archive.Name()) // so that nothing is left, however this process ends
@@ -28,15 +33,14 @@ func packCharm(ctx context.Context, c console, path string) (packedCharm, error)
 	// Messages wait until the progress line is gone.
 	var messages []string
 	progress := c.Progress("packing " + path)
-	declared, err := charm.Packer{
-		Warnf: func(format string, args ...any) {
-			messages = append(messages, "WARNING "+fmt.Sprintf(format, args...))
-		},
-		Infof: func(format string, args ...any) {
-			messages = append(messages, fmt.Sprintf(format, args...))
-			progress.Set(fmt.Sprintf(format, args...))
-		},
-	}.Pack(ctx, path, archive)
+	packer.Warnf = func(format string, args ...any) {
+		messages = append(messages, "WARNING "+fmt.Sprintf(format, args...))
+	}
+	packer.Infof = func(format string, args ...any) {
+		messages = append(messages, fmt.Sprintf(format, args...))
+		progress.Set(fmt.Sprintf(format, args...))
+	}
+	declared, err := packer.Pack(ctx, path, archive)
 	progress.Stop()
 	for _, message := range messages {
 		c.Infof("%s", message)
