@@ -159,6 +159,7 @@ func ParseConfigYAML(file, app string, data []byte) (values map[string]string, u
 	}
 	values = map[string]string{}
 	for name, v := range doc.Fields() {
+		v = withoutSource(v)
 		switch {
 		case v.IsNull():
 			unset = append(unset, name)
@@ -172,6 +173,19 @@ func ParseConfigYAML(file, app string, data []byte) (values map[string]string, u
 		return nil, nil, err
 	}
 	return values, unset, nil
+}
+
+// withoutSource returns the value of a setting that is written as model-config prints it, beside its source.
+func withoutSource(v yamldoc.Value) yamldoc.Value {
+	if !v.IsMap() {
+		return v
+	}
+	for source, value := range map[string]string{"source": "value", "Source": "Value"} { // in YAML, and in JSON
+		if !v.Get(source).IsNull() && !v.Get(value).IsNull() {
+			return v.Get(value)
+		}
+	}
+	return v
 }
 
 func parseConfig(doc yamldoc.Value) Config {

@@ -26,6 +26,20 @@ var jujuFlags = map[string]string{
 	"create-backup":   "-ma !--no-download",
 	"enable-ha":       "!--constraints=mem=1G --format=json",
 
+	"remove-application remove-unit remove-machine": "--dry-run --no-wait",
+	"remove-saas destroy-controller":                "--no-wait",
+
+	"remove-machine":     "--keep-instance",
+	"destroy-model":      "-t1m",
+	"destroy-controller": "--model-timeout=1m",
+	"deploy add-machine": "--series=jammy",
+	"deploy refresh":     "--channel=edge --revision=1",
+	"refresh":            "--switch=a --force-series",
+	"run exec":           "--background",
+	"exec":               "--app=a --parallel=false --execution-group=a",
+	"export-bundle":      "--include-charm-defaults --include-series",
+	"resources":          "--details",
+
 	"upgrade-controller upgrade-model": "-y --agent-version=1.0.0 !--ignore-agent-versions !--reset-previous-upgrade",
 	"bootstrap": `--add-model=a --model-default=a=b --constraints=mem=1G !--bootstrap-base=a !--bootstrap-constraints=a
 		!--to=a --agent-version=1.0.0 !--force !--keep-broken`,
@@ -41,10 +55,21 @@ func TestEachJujuFlagIsTakenOrRefusedWithAReason(t *testing.T) {
 				switch err := cmd.ParseFlags([]string{flag}); {
 				case err == nil && refused:
 					t.Errorf("%s takes %s", command, flag)
-				case err != nil && !(refused && strings.Contains(explainFlag(cmd, err).Error(), " is not supported: ")):
+				case err != nil && (!refused || !strings.Contains(explainFlag(cmd, err).Error(), "is not supported")):
 					t.Errorf("%s %s: %v", command, flag, err)
 				}
 			}
+		}
+	}
+}
+
+func TestJujusCommandsAndAliasesExist(t *testing.T) {
+	const commands = `version controllers show-controller whoami show-application machines show-machine actions
+		show-action show-task show-operation operations cancel-task change-user-password relate resolve
+		list-actions list-controllers list-machines list-models list-offers list-operations list-resources list-secrets`
+	for name := range strings.FieldsSeq(commands) {
+		if _, _, err := New().Find([]string{name}); err != nil {
+			t.Error(err)
 		}
 	}
 }
@@ -60,6 +85,12 @@ func TestJujuFlagsHaveTheirEffect(t *testing.T) {
 	r.fail("plenum model-config --file settings.yaml", 1, `"name" cannot be changed`)
 	r.run("plenum model-config --file settings.yaml --ignore-read-only-fields")
 	r.run("plenum model-config automatically-retry-hooks", "false")
+	for _, format := range []string{"yaml", "json"} {
+		r.run("plenum model-config -o saved --format " + format)
+		r.run("plenum model-config automatically-retry-hooks=true")
+		r.run("plenum model-config --file saved --ignore-read-only-fields")
+		r.run("plenum model-config automatically-retry-hooks", "false")
+	}
 
 	r.run("plenum show-status-log db/0 --days 1", "allocating")
 	r.run("plenum show-status-log db/0 --from-date 2020-01-02", "allocating")

@@ -22,7 +22,8 @@ func modelConfigCommand() *cobra.Command {
 		Short: "Show or change a model's settings",
 		Long: `Show a model's settings, show the value of one KEY, or set new values.
 
-KEY=@FILE takes the value from a file. The changes are made together or not at all.`,
+KEY=@FILE takes the value from a file. The changes are made together or not at all.
+With --ignore-read-only-fields, --file also takes what this command prints as YAML or JSON.`,
 		Example: `  plenum model-config
   plenum model-config logging-config='<root>=INFO;unit=DEBUG'
   plenum model-config --reset update-status-hook-interval`,

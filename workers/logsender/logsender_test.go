@@ -32,7 +32,7 @@ func (c *controller) SendLogs(ctx context.Context, records []api.LogRecord) erro
 	}
 	if c.failure == nil {
 		for _, r := range records {
-			c.received = append(c.received, strings.TrimSpace(r.Message))
+			c.received = append(c.received, strings.TrimSpace(r.Location+" "+strings.TrimSpace(r.Message)))
 		}
 	}
 	return c.failure
@@ -68,6 +68,16 @@ func TestLogOutlastsAnOutage(t *testing.T) {
 		c.failure = nil
 		c.connect(t, &source)
 		workertest.Want(t, "the log", c.received, []string{"0", "1", "2", "3", "4"})
+	})
+}
+
+func TestRecordsSayWhereTheyWereLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var source logsender.Buffer
+		source.Write(loggo.Entry{Level: loggo.INFO, Filename: "/src/uniter/hook.go", Line: 7, Message: "hello"})
+		c := &controller{}
+		c.connect(t, &source)
+		workertest.Want(t, "the log", c.received, []string{"hook.go:7 hello"})
 	})
 }
 
