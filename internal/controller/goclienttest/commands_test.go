@@ -1,8 +1,13 @@
 package goclienttest_test
 
 import (
+	"crypto/sha512"
+	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
+	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
 	"github.com/plenum-agents/plenum/internal/controller/goclienttest"
 )
@@ -35,15 +40,20 @@ func TestEverydayCommands(t *testing.T) {
 		{"add-model, models, show-model, destroy-model", day.models},
 		{"model-config", day.modelConfig},
 		{"deploy a charm", day.deploy},
+		{"refresh, resources, attach-resource", day.refresh},
 		{"deploy a bundle", day.deployBundle},
 		{"config, trust", day.config},
 		{"add-unit, add-machine, integrate", day.grow},
 		{"expose, unexpose, constraints, set-constraints, resolved, export-bundle", day.adjust},
-		{"status, show-unit, show-status-log, show-model", day.inspect},
+		{"status, show-unit, show-status-log, show-application, show-model", day.inspect},
+		{"debug-log", day.debugLog},
+		{"controllers --refresh, show-controller", day.showController},
+		{"ssh-keys, add-ssh-key, remove-ssh-key, ssh", day.ssh},
 		{"actions, run, exec, show-task, operations, show-operation, cancel-task", day.tasks},
 		{"the commands for secrets", day.secrets},
 		{"offer, offers, show-offer, find-offers, consume, remove-saas, remove-offer", day.offers},
 		{"remove-relation, remove-unit, remove-machine, remove-application", day.remove},
+		{"change-user-password", day.changePassword},
 	} {
 		passed := t.Run(step.commands, func(t *testing.T) {
 			step.calls(day{t, c.For(t), goclienttest.OpenController(t, c), goclienttest.OpenModel(t, c)})
@@ -60,12 +70,16 @@ func (d day) models() {
 		"owner-tag": "user-admin", "cloud-tag": "cloud-none", "agent-version": "<version>"`
 	tag := "model-" + d.controller.Call("ModelManager.CreateModel", `{"name": "shop", "owner-tag": "user-admin",
 		"config": {"authorized-keys": %q}, "cloud-tag": "cloud-none"}`, clientKey).Want(`{%s}`, model).Text("uuid")
+	const summary = `{"result": {"name": "<text>", "uuid": "<uuid>", "owner-tag": "user-admin", "cloud-tag": "<tag>",
+		"user-access": "admin", "status": {"status": "available"},
+		"counts": [{"entity": "machines", "count": 0}, {"entity": "units"}]}}`
 	d.controller.Call("ModelManager.ListModelSummaries", `{"user-tag": "user-admin", "all": false}`).
-		Want(`{"results": [{}, {}, {"result": {%s, "user-access": "admin", "status": {"status": "available"},
-			"counts": [{"entity": "machines", "count": 0}, {"entity": "units"}]}}]}`, model)
+		Want(`{"results": [%[1]s, %[1]s, %[1]s]}`, summary)
 	d.controller.Call("ModelManager.ModelInfo", oneTag, tag).
 		Want(`{"results": [{"result": {%s, "users": [{"user": "admin", "access": "admin"}]}}]}`, model)
+	d.controller.Call("ModelManager.ModelStatus", oneTag, tag).Want(`{"models": [{"life": "alive"}]}`)
 	d.controller.Call("ModelManager.DestroyModels", `{"models": [{"model-tag": %q}]}`, tag).Want(`{"results": [{}]}`)
+	d.controller.Call("ModelManager.ModelStatus", oneTag, tag).Want(`{"models": [{"life": "dying"}]}`)
 }
 
 const clientKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB juju-client-key\n"
@@ -83,10 +97,50 @@ func (d day) modelConfig() {
 
 func (d day) deploy() {
 	d.m.Call("ModelConfig.GetModelConstraints", `{}`).Want(`{"constraints": {}}`)
-	url := uploadCharm(d.T, d.m, "web", d.c.Pack("web", webCharm))
+	url, resource := d.uploadWeb(nil)
 	d.m.Call("Application.Deploy", `{"applications": [{"application": "web", "charm-url": %q, "charm-origin": %s,
 		"channel": "", "num-units": 1, "config": {"port": "8080", "trust": "true"}, "config-yaml": "",
-		"constraints": {}, "Force": false}]}`, url, localOrigin).Want(`{"results": [{}]}`)
+		"constraints": {}, "resources": {"site": %q}, "Force": false}]}`, url, localOrigin, resource).
+		Want(`{"results": [{}]}`)
+}
+
+// uploadWeb uploads a charm and its resource, and returns the URL and the pending ID.
+func (d day) uploadWeb(changes controllertest.Files) (url, resource string) {
+	url = uploadCharm(d.T, d.m, "web", d.c.Pack("web", webCharm, changes))
+	d.m.Call("Charms.CharmInfo", `{"url": %q}`, url).Want(`{"url": %q, "meta": {"name": "web",
+		"min-juju-version": "0.0.0", "resources": {"site": {"name": "site", "type": "file", "path": "site.tar"}}}}`,
+		url)
+	resource = d.m.Call("Resources.AddPendingResources", `{"tag": "application-web", "url": "", "macaroon": null,
+		"charm-origin": {"source": "", "type": "", "id": "", "base": {"name": "", "channel": ""}},
+		"resources": [{"name": "site", "type": "file", "path": "site.tar", "origin": "upload", "revision": 0,
+			"fingerprint": null, "size": 0}]}`).Text("pending-ids.0")
+	d.putResource("?pendingid="+resource, "page")
+	return url, resource
+}
+
+func (d day) putResource(query, content string) {
+	header := http.Header{
+		"Content-Type":        {"application/octet-stream"},
+		"Content-Disposition": {"form-data; filename=site.tar"},
+		"Content-Sha384":      {fmt.Sprintf("%x", sha512.Sum384([]byte(content)))},
+	}
+	path := "/model/" + d.c.Model.UUID + "/applications/web/resources/site" + query
+	if resp := d.m.HTTP(http.MethodPut, path, header, strings.NewReader(content)); resp.Status != http.StatusOK {
+		d.Fatalf("cannot upload the resource: %+v", resp)
+	}
+}
+
+func (d day) refresh() {
+	d.m.Call("Application.GetCharmURLOrigin", `{"application": "web", "branch": "master"}`).
+		Want(`{"url": "local:web-0", "charm-origin": {"source": "local"}}`)
+	url, resource := d.uploadWeb(controllertest.Files{"new": ""})
+	d.m.Call("Application.SetCharm", `{"application": "web", "generation": "master", "charm-url": %q, "channel": "",
+		"charm-origin": {"source": "local", "type": "charm", "id": "", "revision": 1, "architecture": "amd64",
+			"base": {"name": "", "channel": ""}}, "config-settings": {"port": "8080"}, "force": false,
+		"force-units": false, "force-base": false, "resource-ids": {"site": %q}}`, url, resource)
+	d.putResource("", "a longer page")
+	d.m.Call("Resources.ListResources", oneTag, "application-web").Want(`{"results": [
+		{"resources": [{"name": "site", "size": 13}], "charm-store-resources": [{"name": "site"}]}]}`)
 }
 
 func (d day) deployBundle() {
@@ -157,14 +211,54 @@ func (d day) inspect() {
 	d.m.Call("Client.FullStatus", `{"patterns": ["web"]}`).Want(`{"controller-timestamp": "<time>",
 		"model": {"name": "default", "type": "iaas", "cloud-tag": "cloud-none", "version": "<version>"},
 		"machines": {"0": {"id": "0", "base": {"name": "ubuntu"}}},
-		"applications": {"web": {"charm": "local:web-0", "exposed": true, "units": {"web/0": {"machine": "0"}}}}}`)
+		"applications": {"web": {"charm": "local:web-1", "exposed": true, "units": {"web/0": {"machine": "0"}}}}}`)
 	d.m.Call("Application.UnitsInfo", oneTag, "unit-web-0").
 		Want(`{"results": [{"result": {"tag": "unit-web-0", "charm": "<text>", "machine": "0"}}]}`)
 	d.m.Call("Client.StatusHistory", `{"requests": [{"historyKind": "unit", "size": 0, "tag": "unit-web-0",
 		"filter": {"size": 20, "date": null, "delta": null, "exclude": null}}]}`).
 		Want(`{"results": [{"history": {}}]}`).Text("results.0.history.statuses.0.since")
+	d.m.Call("Application.ApplicationsInfo", oneTag, "application-web").
+		Want(`{"results": [{"result": {"tag": "application-web", "charm": "web", "principal": true}}]}`)
 	d.controller.Call("ModelManager.ModelInfo", oneTag, d.m.ModelTag).
 		Want(`{"results": [{"result": {"machines": [{"id": "0"}, {"id": "1"}, {"id": "2"}, {"id": "3"}]}}]}`)
+}
+
+func (d day) debugLog() {
+	_, first, err := d.m.Stream("/model/" + d.c.Model.UUID + "/log?backlog=10&maxLines=1").Read(d.Context())
+	if err != nil || string(first) != "{}\n" {
+		d.Errorf("the stream starts with %q (%v), want an empty error", first, err)
+	}
+}
+
+func (d day) showController() {
+	d.controller.Call("Controller.AllModels", `{}`).Text("user-models.0.model.owner-tag")
+	d.controller.Call("Controller.ModelStatus", oneTag, d.m.ModelTag).
+		Want(`{"models": [{"hosted-machine-count": 4, "application-count": 2, "unit-count": 3}]}`)
+	d.controller.Call("Controller.GetControllerAccess", oneTag, "user-admin").
+		Want(`{"results": [{"result": {"access": "superuser"}}]}`)
+	d.controller.Call("Controller.ControllerVersion", `{}`).Want(`{"version": "<version>"}`)
+	d.controller.Call("Controller.MongoVersion", `{}`)
+	d.controller.Call("Controller.IdentityProviderURL", `{}`)
+	d.controller.Call("ModelConfig.ModelGet", `{}`).Want(`{"config": {"name": {"value": "controller"}}}`)
+}
+
+func (d day) ssh() {
+	key := strings.Replace(clientKey, "juju-client-key\n", "me@host", 1)
+	d.m.Call("KeyManager.AddKeys", `{"user": "admin", "ssh-keys": [%q]}`, key)
+	d.m.Call("KeyManager.ListKeys", `{"entities": {"entities": [{"tag": "admin"}]}, "mode": true}`).
+		Want(`{"results": [{"result": [%q]}]}`, key)
+	d.m.Call("KeyManager.DeleteKeys", `{"user": "admin", "ssh-keys": ["me@host"]}`)
+
+	d.m.Call("SSHClient.Proxy", `{}`).Want(`{"use-proxy": false}`)
+	d.c.AddUnits("db", 1, "1") // which provisions the machines
+	must(d.T, d.c.Dial("0").Machine().ReportKeys(d.Context(), api.KeysReport{HostKeys: []string{key}}))
+	d.m.Call("SSHClient.AllAddresses", oneTag, "unit-web-0").Want(`{"results": [{"addresses": ["127.0.0.1"]}]}`)
+	d.m.Call("SSHClient.PublicKeys", oneTag, "unit-web-0").Want(`{"results": [{"public-keys": ["<text>"]}]}`)
+}
+
+func (d day) changePassword() {
+	d.controller.Call("UserManager.SetPassword", `{"changes": [{"tag": "user-admin", "password": "a-new-password"}]}`).
+		Want(`{"results": [{}]}`)
 }
 
 func (d day) tasks() {

@@ -114,7 +114,8 @@ func TestOperations(t *testing.T) {
 		"summary": "backup run on unit-db-0,unit-db-1", "status": "running", "enqueued": "<time>", "completed": null,
 		"actions": [{"action": {"tag": "action-2"}, "status": "completed"}, {"status": "pending"}]}]}`)
 	endTask(c, "db/1", api.ActionResult{ID: "3", Failed: true})
-	m.Call("Action.Operations", oneTag, "operation-1").Want(`{"results": [{"status": "failed", "completed": "<time>"}]}`)
+	m.Call("Action.Operations", oneTag, "operation-1").
+		Want(`{"results": [{"status": "failed", "completed": "<time>"}]}`)
 	m.Call("Action.Operations", oneTag, "operation-4").Want(`{"results": [{"status": "pending",
 		"actions": [{"action": {"name": "juju-exec", "parameters": {"command": "id", "timeout": 300000000000}}}]}]}`)
 	m.Try("Action.Operations", oneTag, "operation-2").WantFailure("not found", `operation "2"`)
@@ -130,7 +131,7 @@ func TestOperations(t *testing.T) {
 		`{"status": ["pending"], "offset": 1, "limit": 1}`: third,
 		`{"offset": 9}`:                                    "",
 	} {
-		m.Call("Action.ListOperations", query).Want(`{"results": [%s], "truncated": null}`, want)
+		m.Call("Action.ListOperations", "%s", query).Want(`{"results": [%s], "truncated": null}`, want)
 	}
 	m.Call("Action.ListOperations", `{"limit": 1}`).Want(`{"results": [%s], "truncated": true}`, first)
 	m.Try("Action.ListOperations", `{"status": ["done"]}`).WantFailure("not valid", "completed")

@@ -39,6 +39,10 @@ func TestOffers(t *testing.T) {
 		c.Run("switch", controller+":default")
 		c.Run("deploy", web, app)
 		c.Refuse("not found", "consume", "near:shared.nothing")
+		wantText(t, c.Run("find-offers", "near:", "--interface", "ball"), "near   admin/shared.db  admin   table")
+		c.Refuse("no matching application offers", "find-offers", "near:admin/shared.web")
+		wantText(t, c.Run("show-offer", "near:shared.db", "--format", "json"),
+			`{"near:admin/shared.db":{"access":"admin","endpoints":{"table":{"interface":"ball","role":"provider"}}}}`)
 		c.Do("consume", "near:admin/shared.db", "store")
 		c.Refuse("already exists", "deploy", web, "store")
 		c.Refuse("not found", "integrate", app, "store:spare")
@@ -93,6 +97,7 @@ func TestOffers(t *testing.T) {
 	// One that is away learns of the offer's end when it is back.
 	c.Do("integrate", "far-web", "near:shared.db:table")
 	c.Refuse("has relations", "remove-offer", "db", "-m", "near:shared")
+	c.Refuse("has relations", "remove-offer", "shared.db", "-c", "near")
 	resume := c.KillUntil("controller")
 	inShared("remove-offer", "admin/shared.db", "--force")
 	resume()
