@@ -198,6 +198,7 @@ func (s *shop) standsStill() {
 	s.Touch("slow")
 	s.Run("config", "web", "n=-1")
 	s.AwaitPause("slow-hook")
+	awaitOutput(s.t, s.Controller, []string{"status", "web/0"}, "executing")
 	s.Refuse("unit web/0: running config-changed hook", "migrate", "shop", "b", "--timeout", "1ms")
 	held := s.hold("before-VALIDATION")
 	result := s.start()
