@@ -149,7 +149,7 @@ func (c Client) call(ctx context.Context, conn net.Conn, request []byte) (code i
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_ = wire.Send(conn, wire.Call, request) // a failure shows in the answer, and arguments are too short to be refused
 
-	// The output is printed only at the end, as in Juju, so that a slow reader of it cannot hold up the machine's hooks.
+	// The output is printed only at the end, as in Juju, so that a slow reader cannot hold up the machine's hooks.
 	var answer bytes.Buffer
 	_, _ = answer.ReadFrom(conn) // after a failure, the answer lacks its end
 	lost := errNotStarted

@@ -38,7 +38,7 @@ type Relation struct {
 	ID       int    `json:"id"`
 }
 
-// withSocketPath calls use with a path to the socket in dir. The real path may be longer than a socket's address can be.
+// withSocketPath calls use with a path to the socket in dir. The real path may be too long for a socket's address.
 func withSocketPath(dir string, use func(path string) error) error {
 	open, err := os.Open(dir)
 	if err != nil {

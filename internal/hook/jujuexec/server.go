@@ -31,8 +31,8 @@ type Server struct {
 	stopped chan struct{}
 }
 
-// Listen serves the socket in a unit's directory. It calls arrived whenever a call begins to wait. The caller must Close
-// the server.
+// Listen serves the socket in a unit's directory. It calls arrived whenever a call begins to wait. The caller must
+// Close the server.
 func Listen(ctx context.Context, unitDir string, arrived func()) (*Server, error) {
 	var listener *net.UnixListener
 	socket := filepath.Join(unitDir, socketFile)

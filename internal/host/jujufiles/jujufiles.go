@@ -36,7 +36,7 @@ echo "%s-${ID:-linux}-%s"
 // Programs returns the directory, in a machine's data directory, that has juju-exec and jujud.
 func Programs(machineDir string) string { return filepath.Join(machineDir, "juju") }
 
-// WritePrograms fills [Programs], with a juju-exec that runs the given plenumd. It writes only what is missing or wrong.
+// WritePrograms fills [Programs], with a juju-exec that runs the given plenumd. It keeps a file that is right.
 func WritePrograms(machineDir, plenumd string) error {
 	dir := Programs(machineDir)
 	if err := files.MkdirAll(dir, 0o755); err != nil {

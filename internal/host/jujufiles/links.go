@@ -14,11 +14,11 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
-// ErrTaken says that a path was left alone, because something else owns it.
-var ErrTaken = errors.New("does not belong to Plenum")
+// ErrJuju says that a real Juju owns the paths.
+var ErrJuju = errors.New("the host has a Juju agent")
 
-// Links are the links at Juju's fixed paths, for an agent that has its host to itself. The methods may be interrupted at
-// any point, and must not run concurrently.
+// Links are the links at Juju's fixed paths, for an agent that has its host to itself. The methods may be interrupted
+// at any point, and must not run concurrently.
 type Links struct {
 	Root       string // "/", except in tests
 	MachineDir string
@@ -30,7 +30,7 @@ func (l Links) toolsDir() string  { return filepath.Join(l.jujuDir(), "tools") }
 func (l Links) execPath() string  { return filepath.Join(l.Root, "usr/bin", execName) }
 
 // Update links juju-exec, the given machine's tools and the directory of each of its units, and deletes the links to
-// units that are gone. If a real Juju has an agent on the host, Update removes all links instead, and returns ErrTaken.
+// units that are gone. If a real Juju has an agent on the host, Update removes all links instead, and returns ErrJuju.
 func (l Links) Update(machine names.Tag) error {
 	own, others, err := l.list()
 	if err != nil {
@@ -38,7 +38,7 @@ func (l Links) Update(machine names.Tag) error {
 	}
 	for _, path := range others {
 		if _, err := names.ParseTag(filepath.Base(path)); err == nil {
-			return errors.Join(fmt.Errorf("%s %w", path, ErrTaken), l.Remove())
+			return errors.Join(fmt.Errorf("%w, at %s", ErrJuju, path), l.Remove())
 		}
 	}
 	wanted, err := l.wanted(machine)
@@ -124,7 +124,7 @@ func (l Links) link(target, path string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return files.Symlink(target, path)
 	case err == nil && !l.owns(path):
-		return fmt.Errorf("%s %w", path, ErrTaken)
+		return fmt.Errorf("%s exists, and does not belong to Plenum", path)
 	default:
 		return err
 	}

@@ -1,7 +1,8 @@
 package jujufiles_test
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -88,21 +89,22 @@ func TestLinksLeadToTheProgramsAndFollowTheUnits(t *testing.T) {
 func TestOnlyWhatPlenumMadeIsRemoved(t *testing.T) {
 	for name, test := range map[string]struct {
 		before, later []string
-		taken         bool
+		problem       string
 		links         int // after an update
 	}{
 		"a clean host":       {links: 3},
 		"an empty directory": {before: []string{"var/lib/juju/agents/"}, links: 3},
 		"a charm's file":     {later: []string{"var/lib/juju/storage/data"}, links: 3},
-		"another juju-exec":  {before: []string{"usr/bin/juju-exec"}, taken: true, links: 2},
-		"Juju":               {before: []string{"var/lib/juju/agents/machine-0/agent.conf"}, taken: true},
-		"Juju, later":        {later: []string{"var/lib/juju/tools/machine-0/jujud"}, taken: true},
+		"another juju-exec":  {before: []string{"usr/bin/juju-exec"}, problem: "does not belong", links: 2},
+		"Juju":               {before: []string{"var/lib/juju/agents/machine-0/agent.conf"}, problem: "Juju agent"},
+		"Juju, later":        {later: []string{"var/lib/juju/tools/machine-0/jujud"}, problem: "Juju agent"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newHost(t, test.before...)
 			_ = l.Update(machine) // the second update's result is checked
 			create(t, l.Root, test.later...)
-			if err := l.Update(machine); errors.Is(err, jujufiles.ErrTaken) != test.taken || (err != nil) != test.taken {
+			err := l.Update(machine)
+			if !strings.Contains(fmt.Sprint(err), cmp.Or(test.problem, "<nil>")) {
 				t.Errorf("the update gave %v", err)
 			}
 			if got := tree(t, l.Root); strings.Count(strings.Join(got, ""), "@") != test.links {

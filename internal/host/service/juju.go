@@ -16,14 +16,14 @@ import (
 func jujuLinks() jujufiles.Links { return jujufiles.Links{Root: "/", MachineDir: Machine.Dir()} }
 
 // UpdateJujuLinks gives the installed machine agent Juju's paths, and its service Juju's name. It leaves alone whatever
-// belongs to a real Juju, and then returns jujufiles.ErrTaken.
+// is not Plenum's, and then returns an error that says so.
 func UpdateJujuLinks(ctx context.Context, machine names.Tag) error {
 	err := jujuLinks().Update(machine)
+	if errors.Is(err, jujufiles.ErrJuju) {
+		return errors.Join(err, RemoveJujuLinks())
+	}
 	alias := filepath.Join(unitDir, "jujud-"+machine.String()+".service")
 	if _, statErr := os.Lstat(alias); !errors.Is(statErr, fs.ErrNotExist) || !Machine.HasService() {
-		return err
-	}
-	if errors.Is(err, jujufiles.ErrTaken) {
 		return err
 	}
 	return errors.Join(err, files.Symlink(Machine.unitFile(), alias), systemctl(ctx, "daemon-reload"))
