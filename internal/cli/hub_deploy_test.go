@@ -218,20 +218,28 @@ func TestBundlesWithHubCharms(t *testing.T) {
 			Name: name, Revision: 2, Archive: hubtest.Zip(t, map[string]string{"bundle.yaml": text}),
 		}, "stable")
 	}
+	r.hub.Publish(hubtest.Revision{
+		Name: "lid", Revision: 1, Bases: []string{"ubuntu@22.04", "ubuntu@24.04"},
+		Archive: hubtest.Zip(t, charmFiles("lid",
+			"subordinate: true\nrequires: {host: {interface: juju-info, scope: container}}\n", "1")),
+	}, "stable")
 	publish("tea-set", `applications:
   kettle: {charm: kettle, channel: 2/stable, revision: 6, num_units: 1, resources: {tea: 3}}
   old: {charm: "ch:kettle", num_units: 1, to: [0]}
   mug: {charm: cup}
+  lid: {charm: lid}
 machines: {0: {series: jammy}}
-relations: [[kettle, mug]]
+relations: [[kettle, mug], [old, lid]]
 `)
 	publish("nosy", "applications: {a: {charm: ./own}, b: {charm: cup, annotations: {x: include-file://green.txt}}}")
 	writeFiles(t, map[string]string{
 		"green.txt": "green",
+		"both.yaml": "relations: [[kettle, lid]]",
 		"gone.yaml": "applications: {old: {resources: {tea: 99}}}",
 		"edge.yaml": "applications: {kettle: {channel: 2/edge, revision: null, resources: {tea: ./green.txt}}}",
 	})
 	r.fail("plenum deploy tea-set --overlay gone.yaml", 1, `so nothing was changed`)
+	r.fail("plenum deploy tea-set --overlay both.yaml", 1, "lid has ubuntu@22.04 and kettle has ubuntu@24.04")
 	r.fail("plenum deploy nosy", 1, `cannot read "./own"`)
 	r.fail("plenum deploy nosy", 1, `cannot read "green.txt"`)
 	r.fail("plenum deploy tea-set --revision 2 --channel stable", 1, "not both")

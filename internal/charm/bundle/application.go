@@ -36,11 +36,13 @@ type application struct {
 	units []*unit
 
 	hubResources map[string]int // the revisions that its channel has
+	hubChoseBase bool           // nothing in the bundle decides the base
 }
 
 // hasCharm reports whether the charm could be read. If not, nothing can be checked against it.
 func (a *application) hasCharm() bool { return a.Charm.SHA256 != "" }
 
+// readApplication reads as much of an application as its relations need.
 func (p *planner) readApplication(name string, e *entry) *application {
 	a := &application{name: name, entry: e}
 	p.checkName(name, e.at)
@@ -58,6 +60,12 @@ func (p *planner) readApplication(name string, e *entry) *application {
 		e.field("charm").Failf("the model's application of this name runs the charm %q, but this charm is %q",
 			old.Charm.Meta.Name, a.Charm.Meta.Name)
 	}
+	return a
+}
+
+// readSettings reads the rest of an application, once its charm is settled.
+func (p *planner) readSettings(a *application) {
+	e := a.entry
 	a.Annotations = p.readTexts(e.maps["annotations"])
 	a.Trust = e.field("trust").Bool()
 	if a.Trust && !p.Trust {
@@ -72,7 +80,6 @@ func (p *planner) readApplication(name string, e *entry) *application {
 		a.readExposure()
 		a.readOffers()
 	}
-	return a
 }
 
 func (p *planner) checkName(name string, at yamldoc.Value) {

@@ -123,8 +123,11 @@ func (p *planner) check() {
 	for _, name := range sortedKeys(p.draft.saas) {
 		p.saas[name] = p.readSaas(name, p.draft.saas[name])
 	}
-	p.checkOffers()
 	p.readRelations()
+	for _, name := range sortedKeys(p.applications) {
+		p.readSettings(p.applications[name])
+	}
+	p.checkOffers()
 	p.readPlacements()
 }
 

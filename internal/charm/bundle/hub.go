@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -36,6 +37,7 @@ func (p *planner) findOnHub(a *application) {
 	default:
 		a.Charm = Charm{Charm: found.Charm, URL: found.URL, SHA256: found.Origin.Hash}
 		a.Channel, a.Base, a.hubResources = found.Origin.Channel(), found.Origin.Base.String(), found.Resources
+		a.hubChoseBase = q.Base == ""
 	}
 }
 
@@ -77,6 +79,33 @@ func (p *planner) hubQuery(a *application, url params.HubURL) (q hubrpc.Query, o
 		}
 	}
 	return q, true
+}
+
+// shareBase checks that a subordinate has the base of its principal. A new subordinate from the hub that was given no
+// base is looked up again for the principal's.
+func (p *planner) shareBase(subordinate, principal *application) error {
+	if !subordinate.Charm.Meta.Subordinate {
+		subordinate, principal = principal, subordinate
+	}
+	baseOf := func(a *application) string {
+		if old, exists := p.Model.Applications[a.name]; exists {
+			return old.Base
+		}
+		return a.Base
+	}
+	has, wanted := baseOf(subordinate), baseOf(principal)
+	switch {
+	case has == "" || wanted == "":
+		return nil
+	case has != wanted && !subordinate.hubChoseBase:
+		return fmt.Errorf("a subordinate must have the base of its principal, but %s has %s and %s has %s",
+			subordinate.name, has, principal.name, wanted)
+	case has != wanted:
+		subordinate.Base = wanted
+		p.findOnHub(subordinate)
+	}
+	subordinate.hubChoseBase = false
+	return nil
 }
 
 // addHubResources adds the channel's revision of each resource that the bundle does not name. An application that

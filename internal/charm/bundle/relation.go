@@ -193,6 +193,10 @@ func (p *planner) inferRelation(v yamldoc.Value) (r Relation, limits [2]int, err
 	case first == nil || second == nil || !first.Charm.Meta.Subordinate && !second.Charm.Meta.Subordinate:
 		return r, limits, fmt.Errorf("%v has container scope, "+
 			"so it needs a subordinate and its principal in this model", candidates[0])
+	default:
+		if err := p.shareBase(first, second); err != nil {
+			return r, limits, err
+		}
 	}
 	return candidates[0], [2]int{pairs[0][0].Limit, pairs[0][1].Limit}, nil
 }
