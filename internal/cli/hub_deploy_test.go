@@ -154,7 +154,8 @@ func TestRefreshFromTheHub(t *testing.T) {
 		"own/metadata.yaml": "name: kettle\n" + kettleMeta, "own/dispatch": "#!/bin/sh\n", "green.txt": "green",
 	})
 	r.run("plenum deploy kettle")
-	r.wantMessage("plenum refresh kettle", "already up-to-date")
+	r.wantMessage("plenum refresh kettle --resource tea=3", "already up-to-date")
+	r.wantMessage("plenum refresh kettle", `"tea" moves to revision 7`)
 
 	r.hub.SetDefaultTrack("kettle", "latest")
 	r.publishKettle(8, "2/stable")
@@ -303,6 +304,7 @@ func TestHubSetting(t *testing.T) {
 	})
 	source, err := filepath.Abs("hub/pot/version")
 	must(t, err)
+	r.wantMessage("plenum add-model typo --config charmhub-url="+source, "WARNING this host has no directory")
 	r.run("plenum add-model offline --config charmhub-url=hub")
 	t.Chdir(t.TempDir())
 	r.wantMessage("plenum deploy pot", "in channel latest/stable")

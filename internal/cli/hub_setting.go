@@ -16,6 +16,11 @@ func (c console) readModelSettings(model string, args []string) (map[string]stri
 		return nil, err
 	}
 	c.warnOfInvalidKeys(settings)
+	if hub := settings[params.HubSetting]; filepath.IsAbs(hub) {
+		if _, err := os.Stat(hub); err != nil {
+			c.Warnf("this host has no directory %s; the controller's host needs it, as the hub", hub)
+		}
+	}
 	return settings, makeHubAbsolute(settings)
 }
 

@@ -96,6 +96,11 @@ A unit in error keeps the old charm until it is resolved, unless --force-units i
 		} else {
 			m.Infof("Refreshing %q to %s.", refresh.Application, described)
 		}
+		for _, r := range had.Resources {
+			if to := files[r.Name].Revision; to != nil && (r.Origin != params.OriginHub || r.Revision != *to) {
+				m.Infof("The resource %q moves to revision %d.", r.Name, *to)
+			}
+		}
 		return nil
 	})
 }

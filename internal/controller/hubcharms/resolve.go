@@ -79,6 +79,9 @@ func (s *Source) Resolve(ctx context.Context, q hubrpc.Query) (charmhub.Release,
 			release.Base = base
 		}
 	}
+	if onOtherHost && len(release.Systems()) == 0 { // like a local charm that names no base, it is tied to none
+		release.Base = charmhub.Base{Architecture: base.Architecture}
+	}
 	switch {
 	case err != nil:
 		return release, coded(err)
