@@ -19,6 +19,9 @@ type Storage struct {
 	// Instances are the instances that the unit should have, oldest first.
 	Instances []StorageID `json:"instances,omitempty"`
 
+	// Removed are the instances that the unit must detach and then delete.
+	Removed []StorageID `json:"removed,omitempty"`
+
 	// Room has, for each storage name that the charm declares, how many more instances the unit may add.
 	Room map[string]int `json:"room,omitempty"`
 
@@ -36,6 +39,9 @@ type StoragePlace struct {
 
 	// Message, if set, tells the operator how the place differs from what the charm wants.
 	Message string `json:"message,omitempty"`
+
+	// Deleted says that a removed instance is no longer anywhere.
+	Deleted bool `json:"deleted,omitempty"`
 }
 
 // SetStoragePlaces records where some of the unit's storage is.

@@ -126,6 +126,13 @@ Run under the name juju, the client shows Juju's version in place of its own.`,
 		sshKeysCommand(),
 		unexposeCommand(),
 	)
+	group("Storage",
+		addStorageCommand(),
+		removeStorageCommand(),
+		showStorageCommand(),
+		storageCommand(),
+	)
+	root.AddCommand(refusedStorageCommand("attach-storage"), refusedStorageCommand("detach-storage"))
 	group("Secrets",
 		addSecretCommand(),
 		grantSecretCommand(),

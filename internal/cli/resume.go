@@ -17,9 +17,9 @@ import (
 // interruption. Each is recorded as a home.Attempt, and uses client.Once or alreadyDone. The other commands set
 // a value, which is safe to repeat, or keep their progress elsewhere.
 var resumable = []string{
-	"add-machine", "add-model", "add-secret", "add-unit", "create-backup", "deploy", "destroy-model", "exec",
-	"integrate", "refresh", "remove-application", "remove-machine", "remove-offer", "remove-relation", "remove-saas",
-	"remove-secret", "remove-unit", "resolved", "run", "update-secret",
+	"add-machine", "add-model", "add-secret", "add-storage", "add-unit", "create-backup", "deploy", "destroy-model",
+	"exec", "integrate", "refresh", "remove-application", "remove-machine", "remove-offer", "remove-relation",
+	"remove-saas", "remove-secret", "remove-storage", "remove-unit", "resolved", "run", "update-secret",
 }
 
 // incidentalFlags may differ between an interrupted run and the run that continues it.

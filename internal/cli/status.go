@@ -45,6 +45,7 @@ The formats line, oneline and short have a line for each unit, and summary has c
 	var relations bool
 	cmd.Flags().BoolVar(&relations, "relations", false, "add a table of the relations")
 	cmd.Flags().BoolVar(&relations, "integrations", false, "the same as --relations")
+	storage := cmd.Flags().Bool("storage", false, "add a table of the storage, which JSON and YAML always have")
 	period := cmd.Flags().Duration("watch", 0, "refresh the output at this `interval`, until interrupted")
 	cmd.Flags().Lookup("watch").NoOptDefVal = "1s"
 
@@ -53,14 +54,18 @@ The formats line, oneline and short have a line for each unit, and summary has c
 		if watching {
 			patterns = takeInterval(patterns, period)
 		}
+		request := params.StatusPatterns{Patterns: patterns, IncludeStorage: *storage || format.structured()}
 		show := func(w io.Writer) error {
 			var full params.FullStatus
 			err := retry.call(ctx, func() (err error) {
-				full, err = m.SelectStatus(ctx, params.StatusPatterns{Patterns: patterns})
+				full, err = m.SelectStatus(ctx, request)
 				return err
 			})
 			if err != nil {
 				return err
+			}
+			if *storage && full.Storage == nil {
+				return errors.New("cannot show storage, because the controller is too old; upgrade it")
 			}
 			if len(patterns) > 0 && isEmpty(full) && !watching {
 				defer m.Infof("Nothing matches.")
@@ -68,7 +73,9 @@ The formats line, oneline and short have a line for each unit, and summary has c
 			m.setShownVersions(&full)
 			switch format.name {
 			case "json", "yaml":
-				return format.write(w, formatStatus(full, m.Controller.Name, zone()))
+				shown := formatStatus(full, m.Controller.Name, zone())
+				shown.Storage = formatStorageList(full.Filesystems, format, zone())
+				return format.write(w, shown)
 			case "line", "oneline", "short":
 				return writeStatusLines(w, full)
 			case "summary":

@@ -17,6 +17,7 @@ type shownStatus struct {
 	Applications map[string]shownApplication `json:"applications"`
 	Saas         map[string]shownSaas        `json:"application-endpoints,omitempty"`
 	Offers       map[string]shownOfferStatus `json:"offers,omitempty"`
+	Storage      shownStorageList            `json:"storage,omitzero"`
 	Controller   struct {
 		Timestamp string `json:"timestamp"`
 	} `json:"controller"`

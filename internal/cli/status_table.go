@@ -33,7 +33,7 @@ func (s statusTables) write(w io.Writer, full params.FullStatus) error {
 	if s.relations {
 		tables = append(tables, relationTable(full))
 	}
-	err := writeTables(w, tables...)
+	err := writeTables(w, append(tables, storageTable(full.Filesystems))...)
 	if err == nil && isEmpty(full) && !s.filtered {
 		_, err = fmt.Fprintf(w, "\nModel %q is empty.\n", full.Model.Name)
 	}

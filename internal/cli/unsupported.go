@@ -33,6 +33,7 @@ var unsupportedByCommand = map[string]string{
 	"create-backup no-download": "the controller keeps no backups, so a backup is always downloaded",
 	"debug-log exclude-label":   "log lines have no labels; use --exclude-module",
 	"debug-log include-label":   "log lines have no labels; use --include-module",
+	"remove-storage no-destroy": "storage cannot exist without its unit",
 	"enable-ha constraints":     "nodes run on existing hosts; name them with --to",
 
 	"upgrade-controller ignore-agent-versions":  laggingAgents,

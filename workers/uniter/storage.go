@@ -40,8 +40,7 @@ func (u *uniter) unannouncedStorage(h plan.Hook, remote api.Unit) []api.StorageI
 }
 
 // makeStorage prepares each instance that a hook will see, once in the life of the uniter, and tells the controller
-// where it is. A directory stays, even after it is detached, until the unit is removed, so that a refresh loses no
-// data.
+// where it is. A directory stays, even after it is detached, so that a refresh loses no data.
 func (u *uniter) makeStorage(ctx context.Context, h plan.Hook, remote api.Unit) error {
 	ids := u.storageIDs(h, remote)
 	var made []api.StoragePlace
@@ -49,7 +48,7 @@ func (u *uniter) makeStorage(ctx context.Context, h plan.Hook, remote api.Unit) 
 		if u.storageDirs[id] != "" {
 			continue
 		}
-		place, err := u.placeStorage(id, remote.Storage.Locations[id], ids)
+		place, err := u.placeStorage(id, remote.Storage.Locations[id], slices.Concat(ids, remote.Storage.Removed))
 		if err != nil {
 			return fmt.Errorf("%w %s: %w", errStorage, id, err)
 		}
@@ -63,6 +62,28 @@ func (u *uniter) makeStorage(ctx context.Context, h plan.Hook, remote api.Unit) 
 	}
 	for _, place := range made {
 		u.storageDirs[place.ID] = place.Location
+	}
+	return nil
+}
+
+// tidyStorage does what needs no hook. It prepares the storage of a unit that has just been upgraded or restarted, and
+// deletes the removed instances that the charm has let go of.
+func (u *uniter) tidyStorage(ctx context.Context, remote api.Unit) error {
+	if err := u.makeStorage(ctx, plan.Hook{}, remote); err != nil && !errors.Is(err, errStorage) {
+		return err // the next hook reports any other failure
+	}
+	for _, id := range remote.Storage.Removed {
+		failed := u.state.HookFailure
+		if slices.Contains(u.state.Storage, id) || (failed != nil && failed.Hook.Storage == id) {
+			continue
+		}
+		place := api.StoragePlace{ID: id, Deleted: true}
+		if err := storage.Unit(u.Agent.Dir()).Delete(string(id)); err != nil {
+			place = api.StoragePlace{ID: id, Location: u.storageDirs[id], Message: err.Error()}
+		}
+		if err := u.API.SetStoragePlaces(ctx, []api.StoragePlace{place}); err != nil {
+			return fmt.Errorf("cannot report on the removal of storage %s: %w", id, err)
+		}
 	}
 	return nil
 }
@@ -99,7 +120,8 @@ func (u *uniter) placeNewStorage(id api.StorageID, wanted string, inUse []api.St
 	}
 	err = storage.Unusable("a local machine shares its host")
 	if service.HasUnit(u.Agent.Dir()) {
-		err = unit.PlaceAt(string(id), wanted, func(id string) bool { return slices.Contains(inUse, api.StorageID(id)) })
+		isInUse := func(id string) bool { return slices.Contains(inUse, api.StorageID(id)) }
+		err = unit.PlaceAt(string(id), wanted, isInUse)
 	}
 	if reason, ok := errors.AsType[storage.Unusable](err); ok {
 		return fmt.Sprintf("not at %s, because %s", wanted, reason), unit.PlaceInside(string(id))

@@ -179,8 +179,7 @@ func (u *uniter) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// After an upgrade there may be no hook to run. The next hook reports any failure to make the storage.
-		if err := u.makeStorage(ctx, plan.Hook{}, remote); err != nil && !errors.Is(err, errStorage) {
+		if err := u.tidyStorage(ctx, remote); err != nil {
 			return err
 		}
 		if err := u.reportHandled(ctx, remote.Revision); err != nil {

@@ -87,6 +87,8 @@ var access = []struct{ who, facade, what string }{
 	{"user", "KeyManager", "AddKeys DeleteKeys ListKeys"},
 	{"user", "Plenum", "AuthorizeKeys"},
 	{"machine", "Machine", "Keys ReportKeys WatchKeys"},
+	{"user", "Storage", `AddToUnit Attach DetachStorage ListFilesystems ListStorageDetails ListVolumes Remove
+		StorageDetails`},
 	{"user", "UserManager", "SetPassword"},
 
 	{"anyone", "GET", "/api /model/{model}/api"}, // to log in

@@ -47,6 +47,10 @@ var undecoded = map[rpc.Name]rules{
 	rpc.Name(params.DestroyRelation): {"max-wait": noWaitIfForced},
 	rpc.Name(params.DestroyMachines): {"max-wait": noWaitIfForced},
 
+	// These refuse every request.
+	rpc.Name(params.AttachStorage): {"ids": anyValue},
+	rpc.Name(params.DetachStorage): {"ids": anyValue, "force": anyValue, "max-wait": anyValue},
+
 	// Not even false can override the charm's actions.yaml.
 	rpc.Name(params.EnqueueOperation): {"actions.parallel": noValue},
 

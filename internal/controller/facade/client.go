@@ -32,6 +32,9 @@ func fullStatus(_ context.Context, s *Session, args params.StatusPatterns) (para
 	status, err := state.Read(s.Model, func(v state.View) (params.FullStatus, error) {
 		full := v.FullStatus(s.connected)
 		s.State.AddExtensionErrors(v, &full)
+		if args.IncludeStorage {
+			full.Filesystems = v.Filesystems()
+		}
 		return s.withControllerUpgrade(full)
 	})
 	if err != nil {
@@ -40,7 +43,10 @@ func fullStatus(_ context.Context, s *Session, args params.StatusPatterns) (para
 	if err := s.checkKeys(); err != nil && status.Model.Status.Info == "" {
 		status.Model.Status.Info = "controller: " + err.Error()
 	}
-	return status.Filter(args.Patterns)
+	if status, err = status.Filter(args.Patterns); err == nil && args.IncludeStorage {
+		status = withStorageOfShownUnits(status)
+	}
+	return status, err
 }
 
 // checkKeys returns an error if one of the node's keys is damaged. Nothing can rebuild them.

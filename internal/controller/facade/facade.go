@@ -113,7 +113,7 @@ var methods = func() table {
 		addApplication, addAction, addClient, addModel, addMetrics, addResources, addCharms, addSecrets,
 		addMachineManager, addModelManager, addUndertaker,
 		addUpgrades,
-		addAllWatcher, addTaskLogWatcher, addLibjuju, addBundle, addPlanning,
+		addAllWatcher, addTaskLogWatcher, addLibjuju, addBundle, addPlanning, addStorage,
 		addMigration, addArrivals,
 		addNodes, addCredentials,
 		addConditions, addDescriptions,

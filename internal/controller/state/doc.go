@@ -27,7 +27,8 @@
 //	applications  application.go, application_remove.go, scale.go, trust.go, leadership.go
 //	files         charm.go, charm_info.go, resource.go, resource_list.go, binaries.go, blobs.go
 //	the hub       hub_setting.go, charm_hub.go (its charms, and the channels that applications follow)
-//	units         unit.go, uniter.go (a hook's commit), ports.go, storage.go, metrics.go
+//	units         unit.go, uniter.go (a hook's commit), ports.go, metrics.go
+//	storage       storage.go, storage_user.go (the operator's calls)
 //	actions       action.go, action_prune.go, operation.go
 //	agents        agent.go, status.go, upgrade.go, upgrade_controller.go
 //	relations     relation.go, membership.go (the units in a relation, and their data)

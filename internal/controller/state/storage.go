@@ -14,9 +14,6 @@ import (
 
 // A unit's storage is a list of IDs in its record. Its uniter makes the directories, and reports where they are.
 
-// defaultStorageSize is Juju's size, in MiB, for storage that neither the operator nor the charm gives one.
-const defaultStorageSize = 1024
-
 // storageDetail is what is known of one instance.
 type storageDetail struct {
 	Size  uint64    `json:"size,omitempty"` // in MiB, if one was asked for
@@ -50,8 +47,15 @@ func storageCounts(meta charm.Meta, directives map[string]params.StorageDirectiv
 	return counts, nil
 }
 
-func (u unitDoc) storageCount(name string) (n int) {
-	for _, id := range u.Storage {
+func (u unitDoc) storageCount(name string) int { return countStorage(u.Storage, name) }
+
+// storageRoom returns how many more instances a unit may add. A removed one counts until its location is free.
+func (u unitDoc) storageRoom(name string, declared charm.Storage) int {
+	return max(0, declared.Limit()-u.storageCount(name)-countStorage(u.RemovedStorage, name))
+}
+
+func countStorage(ids []api.StorageID, name string) (n int) {
+	for _, id := range ids {
 		if id.Name() == name {
 			n++
 		}
@@ -69,7 +73,7 @@ func (t *Txn) reconcileStorage(u *unitDoc) {
 		return !kept
 	})
 	maps.DeleteFunc(u.StorageDetails, func(id api.StorageID, _ storageDetail) bool {
-		return !slices.Contains(u.Storage, id)
+		return !slices.Contains(u.Storage, id) && !slices.Contains(u.RemovedStorage, id)
 	})
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		for range max(app.Storage[name], declared[name].CountMin) - u.storageCount(name) {
@@ -128,13 +132,13 @@ func (t *Txn) setStorage(name string, directives map[string]params.StorageDirect
 
 // wantedStorage returns what a unit's uniter needs to know of its storage.
 func (u unitDoc) wantedStorage(meta charm.Meta) api.Storage {
-	wanted := api.Storage{Instances: u.Storage, Room: map[string]int{}}
+	wanted := api.Storage{Instances: u.Storage, Removed: u.RemovedStorage, Room: map[string]int{}}
 	if len(meta.Storage) == 0 {
 		return wanted
 	}
 	wanted.Locations, wanted.MinimumSizes = map[api.StorageID]string{}, map[string]uint64{}
 	for name, declared := range meta.Storage {
-		wanted.Room[name] = declared.Limit() - u.storageCount(name)
+		wanted.Room[name] = u.storageRoom(name, declared)
 		if declared.MinimumSize > 0 {
 			wanted.MinimumSizes[name] = declared.MinimumSize
 		}
@@ -163,7 +167,7 @@ func (t *Txn) addStorage(self string, counts map[string]int, sizes map[string][]
 
 // growStorage adds instances to a unit, and returns their IDs. The first of them get the given sizes.
 func (t *Txn) growStorage(unit, name string, count int, sizes []uint64) (added []api.StorageID, err error) {
-	room := t.metaOf(unit).Storage[name].Limit() - units.Value(t, unit).storageCount(name)
+	room := units.Value(t, unit).storageRoom(name, t.metaOf(unit).Storage[name])
 	if count < 1 || count > room {
 		return nil, invalid("cannot add %d of storage %q: the charm has room for %d more", count, name, room)
 	}
@@ -188,11 +192,16 @@ func (t *Txn) SetStoragePlaces(self string, places []api.StoragePlace) error {
 		// Only the uniter that places an instance knows why it is there, so a report without a message is not news.
 		detail := u.StorageDetails[place.ID]
 		known := detail.Location == place.Location && (place.Message == "" || place.Message == detail.Message)
-		if !known && slices.Contains(u.Storage, place.ID) {
+		switch removed := slices.Contains(u.RemovedStorage, place.ID); {
+		case place.Deleted && removed:
+			u.RemovedStorage = withoutStorage(u.RemovedStorage, place.ID)
+			delete(u.StorageDetails, place.ID)
+			t.stamp(agentScope(self))
+		case !known && (removed || slices.Contains(u.Storage, place.ID)):
 			detail.Location, detail.Message, detail.Since = place.Location, place.Message, t.now
 			u.setStorageDetail(place.ID, detail)
-			units.Put(t, self, u)
 		}
 	}
+	units.Put(t, self, u)
 	return nil
 }

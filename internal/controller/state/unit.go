@@ -28,6 +28,7 @@ type unitDoc struct {
 	Resolved        api.Resolution   `json:"resolved,omitempty"`
 	Actions         []string         `json:"actions,omitempty"` // the IDs of unfinished actions
 	Storage         []api.StorageID  `json:"storage,omitempty"`
+	RemovedStorage  []api.StorageID  `json:"removed-storage,omitempty"` // until the uniter has deleted it
 
 	Resources map[string]ResourceFile `json:"resources,omitempty"` // the files that it has fetched
 

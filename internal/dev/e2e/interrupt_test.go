@@ -51,7 +51,8 @@ func inNewModels(prepare modelCommand) e2etest.Scenario {
 	return func(t *testing.T) func() e2etest.Trial {
 		s := stage{Controller: e2etest.Bootstrap(t), t: t}
 		s.charm = s.Charm("app",
-			"provides: {out: pipe}\nrequires: {in: pipe}\nresources: {seed: {type: file, filename: seed}}",
+			"provides: {out: pipe}\nrequires: {in: pipe}\nresources: {seed: {type: file, filename: seed}}\n"+
+				"storage: {data: {type: filesystem, multiple: {range: 0-}}}",
 			`[ $hook != install ] || [ "$(config-get word)" != fail ]`,
 			e2etest.Files{"config.yaml": "options: {word: {default: plain}}", "actions.yaml": "act: {}", "seed": "1"})
 		s.seed = "seed=" + filepath.Join(s.charm, "seed")
@@ -215,6 +216,14 @@ var modelCommands = map[string]modelCommand{
 	"add-unit": func(s stage) ([]string, func()) {
 		s.deploy("app", 0)
 		return []string{"add-unit", "app"}, s.settlesAt(1, 1, 1)
+	},
+	"add-storage": func(s stage) ([]string, func()) {
+		s.deploy("app", 1)
+		return []string{"add-storage", "app/0", "data=2"}, s.prints(2, "attached", "storage")
+	},
+	"remove-storage": func(s stage) ([]string, func()) {
+		s.Run("deploy", s.charm, "--storage", "data=2")
+		return []string{"remove-storage", "data/0", "--force"}, s.prints(1, "data/", "storage")
 	},
 	"add-machine": func(s stage) ([]string, func()) {
 		return []string{"add-machine", "-n", "2"}, s.settlesAt(0, 0, 2)

@@ -43,16 +43,29 @@ func TestStorageFromDeployToTeardown(t *testing.T) {
 	c.Do("exec", "--unit", "app/0", "storage-add data")
 	c.WantHooks("app/0", "data-storage-attached")
 
+	added := c.Exec("app/0", "storage-get -s data/3 location")
+	wantText(t, c.Run("storage"), added)
+	wantText(t, c.Run("show-storage", "data/0", "--format", "json"), "a local machine shares its host")
+	wantText(t, c.Run("export-bundle"), "data: 2,10240M")
+	c.Do("remove-storage", "data/3", "--force")
+	c.WantHooks("app/0", "data-storage-detaching")
+	c.Refuse("not found", "show-storage", "data/3")
+	if _, err := os.Lstat(added); err == nil {
+		t.Errorf("%s has outlived its removal", added)
+	}
+	c.Do("add-storage", "app/0", "data")
+	c.WantHooks("app/0", "data-storage-attached")
+
 	c.Refuse("takes at most 1", "refresh", "app", "--path", c.Charm("app", "storage: {data: {type: filesystem}}", ""))
 	c.Do("refresh", "app", "--path", charm("v2", "cache: {type: filesystem}"))
 	c.WantHooks("app/0", "logs-storage-detaching", "upgrade-charm", "config-changed", "cache-storage-attached")
-	wantEqual(t, "the storage", c.Exec("app/0", "storage-list"), "data/0\ndata/1\ndata/3\ncache/4")
+	wantEqual(t, "the storage", c.Exec("app/0", "storage-list"), "data/0\ndata/1\ndata/4\ncache/5")
 	seen, _ := os.ReadFile(filepath.Join(logs, "seen"))
 	wantEqual(t, "what dropped storage still holds", string(seen),
 		"v1 logs-storage-attached\nv1 logs-storage-detaching\n")
 
 	c.Do("add-unit", "app", "--to", "0")
-	wantEqual(t, "a new unit's storage", c.Exec("app/1", "storage-list"), "cache/5\ndata/6\ndata/7")
+	wantEqual(t, "a new unit's storage", c.Exec("app/1", "storage-list"), "cache/6\ndata/7\ndata/8")
 	c.Do("remove-unit", "app/0", "--no-prompt", "--destroy-storage")
 	c.WantHooks("app/0", "data-storage-detaching", "data-storage-detaching",
 		"data-storage-detaching", "cache-storage-detaching", "stop", "remove")

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -108,8 +109,24 @@ func ReleaseAll(unitsDir string) error {
 }
 
 // Release deletes what was made for the unit's storage outside the unit's directory.
-func (u Unit) Release() error {
+func (u Unit) Release() error { return u.release(func(claim) bool { return true }) }
+
+// Delete deletes one instance, but not a location that was there before the unit.
+func (u Unit) Delete(id string) error {
+	dir, _, err := u.Find(id)
+	if err == nil {
+		// This includes any instance whose location it has taken over.
+		err = u.release(func(c claim) bool { return c.id == id || c.location == dir })
+	}
+	if err != nil {
+		return err
+	}
+	return files.RemoveAll(u.Inside(id))
+}
+
+func (u Unit) release(chosen func(claim) bool) error {
 	claims, err := u.claims()
+	claims = slices.DeleteFunc(claims, func(c claim) bool { return !chosen(c) })
 	if err != nil || len(claims) == 0 {
 		return err
 	}

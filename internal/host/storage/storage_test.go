@@ -168,3 +168,18 @@ func TestStorageOfTheReleaseStaysInItsUnit(t *testing.T) {
 		t.Errorf("got %s, %v, %v", dir, placed, err)
 	}
 }
+
+func TestDeleteSparesOtherInstances(t *testing.T) {
+	h := newHost(t)
+	u := h.unit("a")
+	h.attach(u, "data/0", "srv/data/0")
+	h.attach(u, "data/1", "srv/data/1")
+	h.must(u.PlaceInside("logs/2"))
+	for _, id := range []string{"data/0", "data/0", "logs/2", "never/3"} {
+		h.must(u.Delete(id))
+		if _, placed, err := u.Find(id); placed || err != nil {
+			t.Errorf("%s: placed is %v, and the error is %v", id, placed, err)
+		}
+	}
+	h.want("srv srv/data srv/data/1 srv/data/1/file")
+}

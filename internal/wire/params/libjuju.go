@@ -91,7 +91,8 @@ type ScaleArg struct {
 
 // StatusPatterns filter a status; see [FullStatus.Filter].
 type StatusPatterns struct {
-	Patterns []string `json:"patterns"`
+	Patterns       []string `json:"patterns"`
+	IncludeStorage bool     `json:"include-storage,omitempty"`
 }
 
 // CharmActions are the actions that an application's charm defines, by name.

@@ -22,6 +22,10 @@ type FullStatus struct {
 	Offers       map[string]OfferStatus       `json:"offers"`
 	Saas         map[string]SaasStatus        `json:"remote-applications"`
 	Timestamp    time.Time                    `json:"controller-timestamp"`
+
+	// These are nil unless they were asked for, and the controller is recent enough.
+	Storage     []StorageDetails `json:"storage,omitzero"`
+	Filesystems []Filesystem     `json:"filesystems,omitzero"`
 }
 
 // Status is the status of one entity.

@@ -24,11 +24,14 @@ def settled(juju):
 
 
 def test_application(juju, charm):
+    with (charm / "metadata.yaml").open("a") as metadata:
+        metadata.write("storage:\n  data: {type: filesystem}\n")
     juju.deploy(charm, config={"loud": True}, constraints={"mem": "1G"}, base="ubuntu@22.04", trust=True)
     status = juju.wait(lambda status: jubilant.all_active(status) and jubilant.all_agents_idle(status))
     app, unit = status.apps["node"], status.get_units("node")["node/0"]
     assert (app.charm_name, app.version, unit.open_ports) == ("node", "1", ["8080/tcp"])
     assert unit.leader and status.machines[unit.machine].juju_status.current == "started"
+    assert status.storage.storage["data/0"].status.current == "attached"
 
     juju.config("node", {"count": 3}, reset="loud")
     assert juju.config("node") == {"count": 3, "loud": False, "greeting": "hello", "fail": "", "hang": ""}

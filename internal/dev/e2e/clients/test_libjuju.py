@@ -192,6 +192,29 @@ async def test_machines_and_exposure(model, charm):
     assert not model.machines and not model.units
 
 
+async def test_storage(model, charm):
+    assert await model.list_storage() == []
+    with (charm / "metadata.yaml").open("a") as metadata:
+        metadata.write("storage:\n  data: {type: filesystem, multiple: {range: 1-3}}\n")
+    app = await model.deploy(charm, storage={"data": {"size": 2048, "count": 1}})
+    await until(model, lambda: app.units)
+    unit = app.units[0]
+    assert await unit.add_storage("data", size=512) == ["storage-data-1"]
+
+    async def has(*tags):
+        found = [(s["storage-tag"], s["status"].status) for s in await model.list_storage()]
+        return found == [(tag, "attached") for tag in tags]
+
+    await eventually(lambda: has("storage-data-0", "storage-data-1"))
+    assert [f["info"].size for f in await model.list_storage(filesystem=True)] == [2048, 512]
+    assert await model.list_storage(volume=True) == []
+    assert (await model.show_storage_details("data/1"))[0]["owner-tag"] == unit.tag
+    with pytest.raises(JujuAPIError, match="not supported"):
+        await unit.detach_storage("data/1")
+    await model.remove_storage("storage-data-1", force=True, destroy_storage=True)
+    await eventually(lambda: has("storage-data-0"))
+
+
 async def test_bundle(controller, model, charm):
     with (charm / "metadata.yaml").open("a") as metadata:
         metadata.write("resources:\n  seed: {type: file, filename: seed.txt}\nstorage:\n  data: {type: filesystem}\n")
@@ -206,7 +229,7 @@ applications:
     constraints: mem=1G
     options: {{greeting: "1.10", loud: yes}}
     resources: {{seed: {seed}}}
-    storage: {{data: 1}}
+    storage: {{data: "1,2G"}}
 machines:
   "0": {{annotations: {{rack: a}}}}
 ---

@@ -68,6 +68,12 @@ func (s site) testStorage() {
 		"unit-db-1/storage/data/4\n/var/lib/db/disks/disks/5, mounted\n"+
 			"unit-db-1/storage/old/6\nunit-db-1/storage/plain/7")
 
+	s.Do("add-storage", "db/1", "disks")
+	s.first.Run("mountpoint /var/lib/db/disks/disks/8")
+	s.Do("remove-storage", "disks/8", "--force")
+	wantEqual(s.t, "the disks", s.first.Run("ls /var/lib/db/disks/disks"), "1\n5")
+	wantText(s.t, s.Run("storage"), "not at /var/lib/old, because storage old/2 is at /var/lib/old")
+
 	// The operator's own file system is neither unmounted nor emptied.
 	s.first.Run("cd /var/lib/db/disks/disks/1; mkdir own; mount -t tmpfs tmpfs own; touch own/file")
 	s.Do("remove-unit", "db/0")
