@@ -212,6 +212,9 @@ func Run(ctx context.Context, root *cobra.Command, args []string, in io.Reader, 
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		err = exitError{errors.New("interrupted"), 130}
 	}
+	if child, ok := errors.AsType[childStatus](err); ok {
+		return int(child)
+	}
 	consoleOf(root).note("ERROR %v", err)
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code

@@ -62,6 +62,9 @@ With --ignore-read-only-fields, --file also takes what this command prints as YA
 	})
 }
 
+// lxdSettings are spelled correctly, although a model does not list them until they are set.
+var lxdSettings = []string{"enable-os-refresh-update", "firewall-mode", "image"}
+
 func changeModelConfig(
 	ctx context.Context, m *session, old params.ModelConfig, flags settingsFlags, pairs []string, skipFixed bool,
 ) error {
@@ -87,7 +90,7 @@ func changeModelConfig(
 	}
 	// Any key is allowed, since providers and clients have their own.
 	for _, key := range append(natural.Keys(set), flags.reset...) {
-		if _, known := old.Config[key]; !known {
+		if _, known := old.Config[key]; !known && !slices.Contains(lxdSettings, key) {
 			m.Warnf("the model had no setting %q; check its spelling", key)
 		}
 	}

@@ -165,12 +165,17 @@ func execInPlace(cmd *exec.Cmd) error {
 	return syscall.Exec(cmd.Path, cmd.Args, cmd.Environ())
 }
 
+// childStatus is the exit status of a program that has had the user's terminal, and so has said what it had to.
+type childStatus int
+
+func (s childStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
 // runChild runs a command that cannot replace this process, and passes on its exit status.
 func runChild(cmd *exec.Cmd) error {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that it restores the terminal
 	err := cmd.Run()
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.ExitCode() > 0 {
-		return exitError{fmt.Errorf("%s has ended with the status %d", cmd.Args[0], exit.ExitCode()), exit.ExitCode()}
+		return childStatus(exit.ExitCode())
 	}
 	return err
 }

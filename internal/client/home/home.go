@@ -234,7 +234,9 @@ func (h Home) Remove(name string) error {
 		if len(f.controllers.ByName) == 0 {
 			_ = syscall.Rmdir(h.path("controllers"))
 			_ = syscall.Rmdir(h.LocalDir())
-			return h.removeKey()
+			if len(h.NamesOnDisk()) == 0 { // a controller whose record is lost still needs the key
+				return h.removeKey()
+			}
 		}
 		return nil
 	})

@@ -44,7 +44,7 @@ func testSSHKeys(s site) {
 	s.Run("scp", "--", "-i", key, key+".pub", "0:sent")
 	s.wantEqual("the login",
 		s.Run("ssh", "0", "-i", key, "stat -c %U sent; echo ${SSH_CONNECTION##* }"), "ubuntu\n22\n")
-	s.Refuse("status 7", "ssh", "0", "-i", key, "exit 7")
+	s.Refuse("exit status 7", "ssh", "0", "-i", key, "exit 7")
 	s.Do("remove-ssh-key", "me")
 	if user, err := ssh(key); err == nil {
 		s.t.Fatalf("a removed key logs in as %q", user)
