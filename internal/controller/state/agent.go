@@ -16,7 +16,7 @@ var agents = store.NewKind[agentDoc]("agent") // by name
 
 var reconcilers = []api.Reconciler{
 	api.ByProvisioner, api.ByFirewaller, api.ByMachiner, api.ByDeployer, api.ByUniter, api.ByLoggingConfig,
-	api.ByMetering,
+	api.ByMetering, byKeyUpdater,
 }
 
 type agentDoc struct {
@@ -26,8 +26,9 @@ type agentDoc struct {
 	Migration    api.MigrationReport             `json:"migration,omitzero"` // the agent's latest report
 
 	// These are for a machine's SSH keys. An agent on the controller's host, or of an old version, installs none.
-	UpdatesKeys bool            `json:"updates-keys,omitempty"`
-	Keys        *api.KeysReport `json:"keys,omitempty"`
+	UpdatesKeys bool     `json:"updates-keys,omitempty"`
+	KeysFailure string   `json:"keys-failure,omitempty"`
+	HostKeys    []string `json:"host-keys,omitempty"`
 }
 
 func isUnit(self string) bool { return strings.Contains(self, "/") }

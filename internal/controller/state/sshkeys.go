@@ -12,6 +12,8 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
+const byKeyUpdater api.Reconciler = "ssh-key-updater"
+
 const (
 	maxKeyLength = 16 << 10 // which is also sshd's limit
 	maxHostKeys  = 16
@@ -149,31 +151,32 @@ func (v View) keysRevision(machine string) api.Revision {
 
 // ReportKeys records what became of a machine's keys.
 func (t *Txn) ReportKeys(self string, report api.KeysReport) error {
-	if int64(report.Revision) >= t.Revision() {
-		return invalid("revision %d has not happened yet", report.Revision)
-	}
-	report.Failure = report.Failure[:min(len(report.Failure), maxStatusMessage)]
-	report.HostKeys = report.HostKeys[:min(len(report.HostKeys), maxHostKeys)]
-	for i, text := range report.HostKeys { // clients copy these to a known_hosts file
+	var hostKeys []string
+	for _, text := range report.HostKeys[:min(len(report.HostKeys), maxHostKeys)] {
 		key, err := parseKey(text)
 		if err != nil {
 			return err
 		}
-		report.HostKeys[i] = sshkey.Key{Public: key.Public}.String()
+		hostKeys = append(hostKeys, sshkey.Key{Public: key.Public}.String()) // clients copy it to a known_hosts file
 	}
-	return t.editAgent(self, func(a *agentDoc) { a.Keys = &report })
+	if err := t.SetHandled(self, api.Handled{By: byKeyUpdater, Revision: report.Revision}); err != nil {
+		return err
+	}
+	failure := report.Failure[:min(len(report.Failure), maxStatusMessage)]
+	return t.editAgent(self, func(a *agentDoc) { a.HostKeys, a.KeysFailure = hostKeys, failure })
 }
 
 // keysState says whether a machine's agent has dealt with the latest keys, and if so, how it failed.
 func (v View) keysState(machine string) (caughtUp bool, failure api.Status) {
 	agent := agents.Value(v, machine)
+	handled, reported := agent.Handled[byKeyUpdater]
 	switch {
 	case !agent.UpdatesKeys:
 		return true, failure
-	case agent.Keys == nil || agent.Keys.Revision < v.keysRevision(machine):
+	case !reported || handled < v.keysRevision(machine):
 		return false, failure
-	case agent.Keys.Failure != "":
-		failure = api.Status{Code: api.StatusError, Message: agent.Keys.Failure}
+	case agent.KeysFailure != "":
+		failure = api.Status{Code: api.StatusError, Message: agent.KeysFailure}
 	}
 	return true, failure
 }
@@ -217,8 +220,8 @@ func (v View) HostKeys(tag string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if report := agents.Value(v, m.ID).Keys; report != nil && len(report.HostKeys) > 0 {
-		return report.HostKeys, nil
+	if keys := agents.Value(v, m.ID).HostKeys; len(keys) > 0 {
+		return keys, nil
 	}
 	return nil, fmt.Errorf("host keys %w: the agent of machine %s has reported no SSH server", rpc.NotFound, m.ID)
 }
