@@ -48,6 +48,7 @@ func TestEverydayCommands(t *testing.T) {
 		{"status, show-unit, show-status-log, show-application, show-model", day.inspect},
 		{"debug-log", day.debugLog},
 		{"controllers --refresh, show-controller", day.showController},
+		{"storage, show-storage, add-storage", day.storage},
 		{"ssh-keys, add-ssh-key, remove-ssh-key, ssh", day.ssh},
 		{"actions, run, exec, show-task, operations, show-operation, cancel-task", day.tasks},
 		{"the commands for secrets", day.secrets},
@@ -240,6 +241,18 @@ func (d day) showController() {
 	d.controller.Call("Controller.MongoVersion", `{}`)
 	d.controller.Call("Controller.IdentityProviderURL", `{}`)
 	d.controller.Call("ModelConfig.ModelGet", `{}`).Want(`{"config": {"name": {"value": "controller"}}}`)
+}
+
+func (d day) storage() {
+	const all, two = `{"filters": [{}]}`, `{"results": [{"result": [{}, {}]}]}`
+	d.m.Call("Storage.ListFilesystems", all).Want(two)
+	d.m.Call("Storage.ListVolumes", all).Want(`{"results": [{}]}`)
+	d.m.Call("Storage.ListStorageDetails", all).Want(two)
+	d.m.Call("Storage.StorageDetails", oneTag, "storage-logs-0").
+		Want(`{"results": [{"result": {"storage-tag": "storage-logs-0", "owner-tag": "unit-web-0"}}]}`)
+	d.m.Call("Storage.AddToUnit", `{"storages": [{"unit": "unit-web-0", "name": "logs", "storage": {"count": 1}}]}`).
+		Want(`{"results": [{"result": {"storage-tags": ["storage-logs-2"]}}]}`)
+	d.m.Call("Client.FullStatus", `{"patterns": null, "include-storage": true}`).Want(`{"storage": [{}, {}, {}]}`)
 }
 
 func (d day) ssh() {
