@@ -14,7 +14,7 @@ import (
 var jujuFlags = map[string]string{
 	"status config model-config run exec machines show-machine": "--color --no-color",
 
-	"status":          "--retry-count=1 --retry-delay=1s --format=oneline --format=short --format=summary",
+	"status":          "--storage --retry-count=1 --retry-delay=1s --format=oneline --format=short --format=summary",
 	"debug-log":       "--color --location !--include-label=a !--exclude-label=a --retry --retry-delay=1s",
 	"show-status-log": "--days=1 --from-date=2026-01-02",
 	"models":          "--uuid --exact-time --all --user=admin",
@@ -39,6 +39,12 @@ var jujuFlags = map[string]string{
 	"exec":               "--app=a --parallel=false --execution-group=a",
 	"export-bundle":      "--include-charm-defaults --include-series",
 	"resources":          "--details",
+	"add-machine":        "!--disks=1G --public-key=a",
+	"deploy add-unit":    "!--attach-storage=a/0",
+	"ssh scp":            "--proxy",
+	"ssh":                "--pty=false",
+
+	"destroy-model destroy-controller": "!--release-storage",
 
 	"upgrade-controller upgrade-model": "-y --agent-version=1.0.0 !--ignore-agent-versions !--reset-previous-upgrade",
 	"bootstrap": `--add-model=a --model-default=a=b --constraints=mem=1G !--bootstrap-base=a !--bootstrap-constraints=a
@@ -66,7 +72,8 @@ func TestEachJujuFlagIsTakenOrRefusedWithAReason(t *testing.T) {
 func TestJujusCommandsAndAliasesExist(t *testing.T) {
 	const commands = `version controllers show-controller whoami show-application machines show-machine actions
 		show-action show-task show-operation operations cancel-task change-user-password relate resolve
-		list-actions list-controllers list-machines list-models list-offers list-operations list-resources list-secrets`
+		list-actions list-controllers list-machines list-models list-offers list-operations list-resources list-secrets
+		storage list-storage show-storage add-storage ssh-keys list-ssh-keys add-ssh-key remove-ssh-key`
 	for name := range strings.FieldsSeq(commands) {
 		if _, _, err := New().Find([]string{name}); err != nil {
 			t.Error(err)

@@ -107,12 +107,7 @@ func (s statusView) application(app applicationDoc) params.ApplicationStatus {
 		}
 		shown.Base = cmp.Or(shown.Base, s.machines[u.Machine].base())
 	}
-	// Use the status that the leader set, unless it has set none or a unit is in error.
-	shown.Status = shownStatus(s.status(applicationStatus, app.Name))
-	if worst != nil && (shown.Status.Status == "" || worst.Status == string(api.StatusError)) {
-		shown.Status = *worst
-	}
-	shown.Status.Status = cmp.Or(shown.Status.Status, string(api.StatusUnknown))
+	shown.Status = s.shownApplicationStatus(app.Name, worst)
 
 	for _, r := range s.relationsOf(app) {
 		own, other := r.sides(app.Name)
@@ -122,6 +117,17 @@ func (s statusView) application(app applicationDoc) params.ApplicationStatus {
 			shown.SubordinateTo = append(shown.SubordinateTo, other.Application)
 		}
 	}
+	return shown
+}
+
+// shownApplicationStatus returns the status that the leader set, unless it has set none or a unit is in error. Then it
+// returns the worst status among the units, which is nil if there are none.
+func (v View) shownApplicationStatus(name string, worst *params.Status) params.Status {
+	shown := shownStatus(v.status(applicationStatus, name))
+	if worst != nil && (shown.Status == "" || worst.Status == string(api.StatusError)) {
+		shown = *worst
+	}
+	shown.Status = cmp.Or(shown.Status, string(api.StatusUnknown))
 	return shown
 }
 
