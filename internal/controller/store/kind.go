@@ -23,7 +23,7 @@ type Reader struct {
 	usage    Usage
 	err      error
 	reads    int // see Reads
-	decoded  int // how many values it has returned, apart from those that a Follower has read
+	decoded  int // its work, in records decoded, without a Follower's; see Partition.Check
 	track    bool
 	touched  []string // the keys and prefixes read, if track
 	wakeOn   []context.Context
