@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/plenum-agents/plenum/internal/dev/e2e/e2etest"
 	"github.com/plenum-agents/plenum/internal/provider/lxd/lxdtest"
 )
@@ -18,6 +20,13 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 	t.Parallel()
 	website := e2etest.Source("docs", "examples", "charms", "website")
 	makeImage := func(dir string) {
+		var database errgroup.Group
+		database.Go(func() error { return prepareDatabase(t.Context(), dir) })
+		defer func() {
+			if err := database.Wait(); err != nil {
+				t.Fatal(err)
+			}
+		}()
 		script := e2etest.Source("internal", "dev", "e2e", "lxd", "testdata", "debian.sh")
 		cmd := exec.CommandContext(t.Context(), "unshare", "--mount", "bash",
 			script, filepath.Join(website, "requirements.txt"))
@@ -53,9 +62,12 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 
 		// This is how an enrolled host loses its agent. What the charm has installed stays.
 		s.lxc("exec", container, "/var/lib/plenum/machine/bin/plenumd", "uninstall", "machine")
-		const left = `find /etc /var/lib -name '*plenum*'; grep -lx plenumd /proc/*/comm
+		const left = `find /etc /var/lib -name '*plenum*' -o -name 'juju*'; find /usr/bin -name 'juju*'
+			grep -lx plenumd /proc/*/comm
 			cat ~ubuntu/.ssh/authorized_keys; systemctl is-active nginx`
 		s.wantEqual("what is left", s.lxc("exec", container, "--", "sh", "-c", left), "active")
+
+		s.run("a database charm", testDatabase)
 	}, makeImage)
 }
 

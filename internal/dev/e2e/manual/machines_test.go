@@ -93,6 +93,8 @@ func (s site) testJujuFiles() {
 	// This is how jhack fires an event.
 	wantEqual(s.t, "what juju-exec prints", run(s.t, s.Network, "ssh", "web/0",
 		"sudo /usr/bin/juju-exec -u web/0 WORD=fired printenv WORD JUJU_UNIT_NAME"), "fired\nweb/0")
+	const asOperator = "juju-exec true || cat /var/lib/juju/agents/unit-web-0/charm/metadata.yaml"
+	wantText(s.t, run(s.t, s.Network, "ssh", "web/0", asOperator), "only root", "name: web")
 	wantText(s.t, s.Exec("web/0", "/var/lib/juju/tools/machine-*/jujud version"), "3.6.0-")
 }
 

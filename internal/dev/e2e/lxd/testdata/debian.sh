@@ -1,7 +1,7 @@
 # Makes, in the current directory, what a Debian machine with no internet needs:
 #
 #   debian.tar   an LXD image of this host's release, with systemd and Python but no pip
-#   repository/  an apt repository that also has pip and nginx, and the wheels for the requirements file $1
+#   repository/  an apt repository that also has pip, nginx and Redis, and the wheels for the requirements file $1
 #
 # The image knows the repository as http://packages.test, which only a proxy can reach.
 # If $WITH_CLOUD_INIT is set, the image also has cloud-init and sshd, as Ubuntu's has. It then starts more slowly.
@@ -19,7 +19,7 @@ python3 -m pip download --quiet --dest repository --requirement "$1" &
 # debootstrap takes far less time over a mirror that has only what is needed, so the host's apt fetches that.
 apt-get -qq install --download-only --no-install-recommends -oAPT::Sandbox::User=root \
 	-oDir::State::status=/dev/null -oDir::Cache="$PWD" -oDir::Cache::archives="$PWD/repository" \
-	'?essential' apt mawk usr-is-merged "${included[@]}" "${cloud[@]}" python3-pip nginx
+	'?essential' apt mawk usr-is-merged "${included[@]}" "${cloud[@]}" python3-pip nginx redis-server
 (
 	cd repository
 	rm -r lock partial
