@@ -69,14 +69,13 @@ func Bootstrap(t testing.TB, args ...string) *Controller {
 	return c
 }
 
-// Bootstrap runs `plenum bootstrap local` on a free port, with any further arguments. Unless they name a hub, it is
-// an empty directory, so that no test can reach the real one.
+// Bootstrap runs `plenum bootstrap local` on a free port, with any further arguments. It names the hub, because a
+// released client ignores $CHARMHUB_URL.
 func (c *Controller) Bootstrap(args ...string) {
 	c.t.Helper()
-	hub := filepath.Join(c.root, "empty-hub")
-	c.must(os.MkdirAll(hub, 0o700))
 	c.Run(append([]string{
-		"bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true", "--config", "charmhub-url=" + hub,
+		"bootstrap", "local", "--config", "api-port=0", "--config", "allow-root=true",
+		"--config", "charmhub-url=" + c.Hub,
 	}, args...)...)
 }
 
