@@ -13,6 +13,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/workers/internal/workertest"
 	"github.com/plenum-agents/plenum/workers/uniter"
 )
@@ -37,7 +38,7 @@ while [ -e hold ]; do sleep 0.01; done
 		}
 	}
 	history := func(v state.View, last int) (lines []string) {
-		past, _ := v.History(names.NewUnitTag("app/0"), "", last)
+		past, _ := v.History(names.NewUnitTag("app/0"), "", params.HistoryFilter{Size: last})
 		for _, status := range past {
 			lines = append(lines, status.Status+" "+status.Info)
 		}
