@@ -56,7 +56,6 @@ func (s site) testStorage() {
 	wantEqual(s.t, "the agents' files that are not private", s.first.Run(readable), "")
 
 	// A reboot loses the mounts, and the release made private directories.
-	stopAgent(s.first, "machine")
 	s.first.Run(`umount "/var/lib/db/main data" /var/lib/db/disks/disks/1; test -e "/var/lib/db/main data/new"
 		cd /var/lib/plenum/machine; chmod 700 . units units/*`)
 	s.Do("agents", "restart", "machine-0")
