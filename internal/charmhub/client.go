@@ -36,7 +36,7 @@ func CheckLocation(location string) error {
 	}
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(location, "?#") {
-		return fmt.Errorf("expected an http or https URL, or the absolute path of a directory, got %q", location)
+		return errors.New("expected an http or https URL, or the absolute path of a directory")
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ type Client struct {
 // New returns a client. It does not contact the hub.
 func New(cfg Config) (*Client, error) {
 	if err := CheckLocation(cfg.Location); err != nil {
-		return nil, fmt.Errorf("invalid charmhub-url: %w", err)
+		return nil, fmt.Errorf("invalid charmhub-url %q: %w", cfg.Location, err)
 	}
 	if cfg.CacheDir == "" {
 		return nil, errors.New("a hub's client needs a cache directory")

@@ -1,10 +1,7 @@
 package state
 
 import (
-	"errors"
 	"maps"
-	"net/url"
-	"path/filepath"
 	"strings"
 
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -12,17 +9,6 @@ import (
 
 // Hub returns the URL or the directory that the model's charms come from by name.
 func (v View) Hub() string { return models.Value(v, singleton).setting(params.HubSetting) }
-
-func checkHub(text string) error {
-	if filepath.IsAbs(text) {
-		return nil
-	}
-	u, err := url.Parse(text)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || strings.ContainsAny(text, "?#") {
-		return errors.New("expected an http or https URL, or the absolute path of a directory")
-	}
-	return nil
-}
 
 // withCleanHub returns settings whose hub has no final slash, because python-libjuju adds paths to it as it is.
 func withCleanHub(settings map[string]string) map[string]string {

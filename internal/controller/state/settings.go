@@ -14,6 +14,7 @@ import (
 
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/agent/provider"
+	"github.com/plenum-agents/plenum/internal/charmhub"
 	"github.com/plenum-agents/plenum/internal/controller/store"
 	"github.com/plenum-agents/plenum/internal/wire/constraints"
 	"github.com/plenum-agents/plenum/internal/wire/params"
@@ -43,7 +44,7 @@ var knownSettings = map[string]struct {
 }{
 	"authorized-keys":             {"", func(string) error { return nil }}, // see sshkey.Setting
 	"automatically-retry-hooks":   {"true", checkBool},
-	params.HubSetting:             {params.DefaultHub, checkHub},
+	params.HubSetting:             {params.DefaultHub, charmhub.CheckLocation},
 	"default-base":                {"", checkBase},
 	"juju-ftp-proxy":              {"", checkProxy},
 	"juju-http-proxy":             {"", checkProxy},
