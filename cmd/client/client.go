@@ -33,9 +33,6 @@ func Main(opts Options) {
 	if filepath.Base(os.Args[0]) == cli.JujuName {
 		cli.ActAsJuju(root)
 	}
-	if filepath.Base(os.Args[0]) == cli.CharmcraftName {
-		cli.ActAsCharmcraft(root)
-	}
 	set, err := extension.NewSet(opts.Extensions...)
 	if err == nil {
 		err = cli.AddExtensions(root, extend.SetOf(set))
@@ -43,6 +40,10 @@ func Main(opts Options) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "ERROR", err)
 		os.Exit(1)
+	}
+
+	if filepath.Base(os.Args[0]) == cli.CharmcraftName {
+		root = cli.NewCharmcraft()
 	}
 
 	// The first signal lets a command tidy up. A second one ends it at once.

@@ -205,6 +205,9 @@ func packBundle(dir string, w io.Writer) error {
 	archive := zip.NewWriter(w)
 	for _, name := range []string{"bundle.yaml", "README.md"} {
 		text, err := readText(os.DirFS(dir), name)
+		if err == nil && text == "" && name == "bundle.yaml" {
+			err = errors.New("bundle.yaml is empty")
+		}
 		if err != nil {
 			return fmt.Errorf("cannot read bundle %s: %w", dir, err)
 		}

@@ -170,6 +170,8 @@ func TestFaultsInADirectory(t *testing.T) {
 		"delete it, and download kettle":    {"kettle.hub.json", ""},
 		"is not in the same directory":      {"kettle.hub.json", `{"format":1,"resources":[{"file":"../key"}]}`},
 		"has changed since it was download": {"kettle_r7.charm", string(kettle(t, "other"))},
+		"is not a track":                    {"kettle.hub.json", `{"format":1,"default-track":"2 "}`},
+		"bundle.yaml is empty":              {"kettle/bundle.yaml", ""},
 		"kettle.charm is not a charm":       {"kettle.charm", "text"},
 		"metadata.yaml":                     {"kettle/metadata.yaml", "name: ["},
 	} {

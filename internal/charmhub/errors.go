@@ -68,6 +68,10 @@ func (c *Client) unknownName(name string) error {
 
 // explain turns the hub's refusal of a query into an error that says what the hub has instead.
 func (c *Client) explain(q Query, e *hubError) error {
+	channel := q.Channel.String()
+	if q.Channel.Track == "" {
+		channel += " of its default track"
+	}
 	switch {
 	case slices.Contains([]string{codeNoName, codeNoID, codeNoCharm, "not-found"}, e.Code):
 		return c.unknownName(q.Name)
@@ -75,10 +79,10 @@ func (c *Client) explain(q Query, e *hubError) error {
 		return notFoundf("%q has no revision %d on %s", q.Name, *q.Revision, c)
 	case e.Code == codeNoRevision:
 		return notFoundf("%q has no release in channel %s for %s%s",
-			q.Name, q.Channel, q.Base, listOffers(e.Extra.Releases))
+			q.Name, channel, q.Base, listOffers(e.Extra.Releases))
 	case e.isBadBase() && len(e.Extra.DefaultBases) > 0:
 		return notFoundf("%q has no release in channel %s for %s; it has one for %s",
-			q.Name, q.Channel, q.Base, listBases(e.Extra.DefaultBases))
+			q.Name, channel, q.Base, listBases(e.Extra.DefaultBases))
 	}
 	return fmt.Errorf("cannot resolve %q: %w", q.Name, e)
 }

@@ -90,6 +90,9 @@ func parseRecord(data []byte) (r record, err error) {
 	if r.Format < 1 {
 		return r, errors.New("it has no format")
 	}
+	if r.DefaultTrack != "" && !channelWord.MatchString(r.DefaultTrack) {
+		return r, fmt.Errorf("%q is not a track", r.DefaultTrack)
+	}
 	var saved []savedFile
 	for _, revision := range r.Revisions {
 		saved = append(saved, revision.savedFile)

@@ -276,7 +276,7 @@ func (c *Client) act(ctx context.Context, actions []action) ([]actionResult, err
 	var reply refreshReply
 	err := c.call(ctx, "/v2/charms/refresh", refreshRequest{[]installed{}, actions, refreshFields}, &reply)
 	if errors.Is(err, ErrNotFound) { // a hub reports an unknown name in the action's result
-		return nil, fmt.Errorf("%s is not a hub, so check charmhub-url: %s", c, err.Error())
+		return nil, fmt.Errorf("%s is not a hub, since it answered 404: check charmhub-url", c)
 	} else if err != nil {
 		return nil, err
 	}

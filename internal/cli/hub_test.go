@@ -93,7 +93,7 @@ func TestFailedDownloadSavesNothing(t *testing.T) {
 func TestHubCommandsRefuse(t *testing.T) {
 	_, r := withKettle(t)
 	for line, want := range map[string]string{
-		"download kettle":                             "no release in channel stable for any base on amd64; it has 2/",
+		"download kettle":                             "in channel stable of its default track for any base",
 		"download kettle pot":                         "one name at a time",
 		"download kettle-7":                           "is not the name of a charm",
 		"download kettle --revision 7 --channel edge": "cannot use --revision with --channel",
@@ -161,6 +161,43 @@ func TestMissingLibrariesComeFromTheHub(t *testing.T) {
 	r.run("plenum model-config charmhub-url", r.HubDir)
 	if _, err := os.Stat("cup/lib"); err == nil {
 		t.Error("the library was written into the project")
+	}
+}
+
+func TestOwnBuildReplacesAPublishedCharm(t *testing.T) {
+	r := newCommandRig(t)
+	withKettle(t)
+	r.run("plenum download kettle --channel candidate --resources --filepath " + r.HubDir)
+	deployed := func() string {
+		_, rest, _ := strings.Cut(r.run("plenum status kettle --format yaml").out, "charm-version: ")
+		return strings.Fields(rest)[0]
+	}
+	r.run("plenum deploy kettle --channel candidate --revision 7")
+	project := filepath.Join(r.HubDir, "kettle")
+	must(t, os.CopyFS(project, fstest.MapFS{"metadata.yaml": {Data: []byte("name: kettle")}}))
+	for _, version := range []string{"mine", "changed"} {
+		must(t, os.WriteFile(filepath.Join(project, "version"), []byte(version), 0o644))
+		r.run("plenum refresh kettle")
+		if got := deployed(); got != version {
+			t.Errorf("got the version %s, want %s", got, version)
+		}
+	}
+	r.run("plenum deploy kettle pinned --channel candidate --revision 7")
+	r.run("plenum status pinned --format yaml", "charm-version: changed")
+}
+
+func TestUnderTheNameCharmcraft(t *testing.T) {
+	withKettle(t)
+	must(t, os.CopyFS(".", fstest.MapFS{"metadata.yaml": {Data: []byte("name: cup")}}))
+	for line, want := range map[string]string{
+		"pack -v --destructive-mode": "Packed cup_", "pack --verbosity=brief": "Packed cup_",
+		"pack --verbosity=loud": "expected quiet", "deploy .": "unknown command", "--help": "Commands:\n  help",
+	} {
+		var output strings.Builder
+		Run(t.Context(), NewCharmcraft(), strings.Fields(line), strings.NewReader(""), &output, &output)
+		if !strings.Contains(output.String(), want) {
+			t.Errorf("%s: got %q, want %q", line, &output, want)
+		}
 	}
 }
 

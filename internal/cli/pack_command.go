@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,16 +20,25 @@ import (
 // CharmcraftName is the name under which the client only packs. pytest-operator needs a program of that name.
 const CharmcraftName = "charmcraft"
 
-// ActAsCharmcraft leaves only pack in the tree that [New] has returned.
-func ActAsCharmcraft(root *cobra.Command) {
-	root.Use, root.Example = CharmcraftName, "  charmcraft pack"
-	root.Long = `This is Plenum under the name charmcraft. It has only "pack".`
-	root.CompletionOptions.DisableDefaultCmd = true
-	for _, cmd := range slices.Clone(root.Commands()) {
-		if cmd.Name() != "pack" {
-			root.RemoveCommand(cmd)
-		}
+// NewCharmcraft is [New] for a client that is run as [CharmcraftName].
+func NewCharmcraft() *cobra.Command {
+	root := &cobra.Command{
+		Use: CharmcraftName, Long: `This is Plenum under the name charmcraft. It has only "pack".`,
+		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
+	flags := root.PersistentFlags()
+	const same = "the same as by default, since packing has nothing more to report"
+	quiet := flags.BoolP("quiet", "q", false, "leave out the informational lines")
+	flags.BoolP("verbose", "v", false, same)
+	flags.Func("verbosity", "quiet, or brief, verbose, debug or trace, which are "+same, func(level string) error {
+		if !slices.Contains([]string{"quiet", "brief", "verbose", "debug", "trace"}, level) {
+			return errors.New("expected quiet, brief, verbose, debug or trace")
+		}
+		*quiet = level == "quiet"
+		return nil
+	})
+	root.AddCommand(packCommand())
+	return root
 }
 
 func packCommand() *cobra.Command {
