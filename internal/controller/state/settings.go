@@ -44,7 +44,7 @@ var knownSettings = map[string]struct {
 }{
 	"authorized-keys":             {"", func(string) error { return nil }}, // see sshkey.Setting
 	"automatically-retry-hooks":   {"true", checkBool},
-	params.HubSetting:             {params.DefaultHub, charmhub.CheckLocation},
+	params.HubSetting:             {charmhub.DefaultURL, charmhub.CheckLocation},
 	"default-base":                {"", checkBase},
 	"juju-ftp-proxy":              {"", checkProxy},
 	"juju-http-proxy":             {"", checkProxy},
