@@ -47,9 +47,9 @@ type unit struct {
 	agent *agent.Agent
 }
 
-func newUnit(t *testing.T, c *controllertest.Controller, dispatch string) unit {
+func newUnit(t *testing.T, c *controllertest.Controller, dispatch string, files ...controllertest.Files) unit {
 	u := unit{Controller: c.NewModel(t), t: t}
-	u.Deploy("app", 1, controllertest.Files{"dispatch": dispatch})
+	u.Deploy("app", 1, append(files, controllertest.Files{"dispatch": dispatch})...)
 	u.Change(func(t *state.Txn) error {
 		_, err := t.ClaimLeadership("app/0", time.Minute)
 		return err

@@ -70,6 +70,9 @@ func (s *hookStatus) end() (unsent *api.Status) {
 
 // withIdleReport makes a hook's commit report the unit as idle, if the hook leaves nothing to do.
 func (u *uniter) withIdleReport(c api.Commit, remote api.Unit) api.Commit {
+	if len(remote.Storage.Removed) > 0 {
+		return c // tidyStorage has yet to delete it, which is no step of the plan
+	}
 	next, err := plan.Decode(c.Progress)
 	if err == nil && c.AgentStatus == nil && next.Failure() == nil && u.planFrom(next, remote).Kind == plan.Idle {
 		c.Handled = remote.Revision
