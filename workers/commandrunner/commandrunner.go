@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/juju/loggo"
 
@@ -62,9 +63,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 func runAndReport(ctx context.Context, cfg Config, command api.Action) error {
 	if !command.Parallel && !command.Started {
-		release, err := cfg.MachineLock.Acquire(ctx, machinelock.Request{
-			Agent: cfg.Agent.Config().Tag.String(), Worker: "command-runner", Comment: "running task " + command.ID,
-		})
+		release, err := lockMachine(ctx, cfg, command.ID)
 		if err != nil {
 			return err
 		}
@@ -82,6 +81,27 @@ func runAndReport(ctx context.Context, cfg Config, command api.Action) error {
 	link := outage.NewLink(cfg.Agent, nil)
 	defer link.Close()
 	return link.Do(ctx, func(conn *api.Conn) error { return conn.Machine().EndCommand(ctx, result) })
+}
+
+// lockMachine waits for the machine lock. It returns api.ErrNotFound if the user cancels the command meanwhile, so that
+// a hook that hangs does not hold up the commands behind it.
+func lockMachine(ctx context.Context, cfg Config, id string) (release func(), err error) {
+	waiting, stop := abort.Context(ctx, func(ctx context.Context) error {
+		for commands, err := range cfg.API.WatchCommands(ctx) {
+			if err != nil || !slices.ContainsFunc(commands, func(c api.Action) bool { return c.ID == id }) {
+				return err
+			}
+		}
+		return context.Canceled
+	})
+	defer stop()
+	release, err = cfg.MachineLock.Acquire(waiting, machinelock.Request{
+		Agent: cfg.Agent.Config().Tag.String(), Worker: "command-runner", Comment: "running task " + id,
+	})
+	if err != nil && errors.Is(context.Cause(waiting), abort.ErrRequested) {
+		return nil, api.ErrNotFound
+	}
+	return release, err
 }
 
 func run(ctx context.Context, cfg Config, command api.Action) (api.ActionResult, error) {
