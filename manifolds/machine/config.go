@@ -64,7 +64,9 @@ type ManifoldsConfig struct {
 
 	MachineLock *machinelock.Lock
 	HookBinary  string
-	CanReboot   bool
+
+	// CanReboot is the same as in [unit.ManifoldsConfig].
+	CanReboot bool
 
 	// UnitsChanged is the same as in [unithost.Config].
 	UnitsChanged func()
