@@ -9,6 +9,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/controller/pki"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -39,6 +40,9 @@ func fullStatus(_ context.Context, s *Session, args params.StatusPatterns) (para
 	})
 	if err != nil {
 		return status, err
+	}
+	if s.GoClient {
+		status.Model.Version = version.Juju // as in the model's settings
 	}
 	if err := s.checkKeys(); err != nil && status.Model.Status.Info == "" {
 		status.Model.Status.Info = "controller: " + err.Error()

@@ -43,7 +43,7 @@ type Session struct {
 	Model *state.Model     // nil on the controller's own socket
 	User  *state.UserLogin // nil unless the caller is the user
 
-	// GoClient marks Juju's Go client, for the few replies that cannot suit both it and python-libjuju.
+	// GoClient marks Juju's Go client, for the few replies that cannot suit both it and the other clients.
 	GoClient bool
 
 	// HubURL is where the user reaches the model's hub, if that is a directory.

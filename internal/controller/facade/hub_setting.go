@@ -5,6 +5,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/charmhub"
 	"github.com/plenum-agents/plenum/internal/controller/state"
+	"github.com/plenum-agents/plenum/internal/version"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -19,6 +20,10 @@ func getSettings(ctx context.Context, s *Session, _ rpc.None) (params.ModelConfi
 	hub := config.Config[params.HubSetting]
 	if dir, _ := hub.Value.(string); charmhub.IsDirectory(dir) && s.HubURL != "" {
 		config.Config[params.HubSetting] = params.ModelSetting{Value: s.HubURL, Source: hub.Source, Directory: dir}
+	}
+	if agents, found := config.Config["agent-version"]; found && s.GoClient {
+		agents.Value = version.Juju // that client checks a charm's min-juju-version against it
+		config.Config["agent-version"] = agents
 	}
 	return config, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/plenum-agents/plenum/agent/api"
 	"github.com/plenum-agents/plenum/internal/controller/controllertest"
 	"github.com/plenum-agents/plenum/internal/controller/goclienttest"
+	"github.com/plenum-agents/plenum/internal/version"
 )
 
 func TestShowController(t *testing.T) {
@@ -35,6 +36,18 @@ func TestShowController(t *testing.T) {
 	own.Call("Controller.IdentityProviderURL", `{}`).Want(`{"result": ""}`)
 	own.Call("ModelConfig.ModelGet", `{}`).
 		Want(`{"config": {"name": {"value": "controller"}, "agent-version": {"value": "<version>"}}}`)
+}
+
+func TestOnlyTheGoClientIsGivenJujusVersion(t *testing.T) {
+	t.Parallel()
+	c := controllertest.New(t)
+	other := goclienttest.Dial(t, c, "/model/"+c.Model.UUID+"/api")
+	other.Call("Admin.Login", `{"auth-tag": "user-admin", "credentials": %q}`, c.AdminPassword)
+	wanted := map[*goclienttest.Client]string{goclienttest.OpenModel(t, c): "3.6.0", other: version.Current}
+	for m, want := range wanted {
+		m.Call("ModelConfig.ModelGet", `{}`).Want(`{"config": {"agent-version": {"value": %q}}}`, want)
+		m.Call("Client.FullStatus", wholeStatus).Want(`{"model": {"version": %q}}`, want)
+	}
 }
 
 func TestShowApplicationAndStatus(t *testing.T) {
