@@ -124,6 +124,9 @@ type Resource struct {
 	Name     string
 	Revision int
 	Content  string
+
+	// ClaimedSize, if set, is given in place of the size of Content.
+	ClaimedSize int64
 }
 
 // Publish uploads a revision, and releases it to each channel in place of what that had for the same bases.

@@ -239,10 +239,13 @@ func (h *Hub) describeResources(p *pkg, rev *revision, resources []Resource) []o
 	described := []object{}
 	for _, r := range resources {
 		declared := rev.metadata.Resources[r.Name]
+		file := h.offerFile(fmt.Sprintf("charm_%s.%s_%d", p.id(), r.Name, r.Revision), []byte(r.Content), true)
+		if r.ClaimedSize != 0 {
+			file["size"] = r.ClaimedSize
+		}
 		described = append(described, object{
 			"name": r.Name, "type": cmp.Or(declared.Type, "file"), "revision": r.Revision,
-			"filename": declared.Filename, "description": declared.Description,
-			"download": h.offerFile(fmt.Sprintf("charm_%s.%s_%d", p.id(), r.Name, r.Revision), []byte(r.Content), true),
+			"filename": declared.Filename, "description": declared.Description, "download": file,
 		})
 	}
 	return described

@@ -13,6 +13,7 @@ import (
 
 	"github.com/plenum-agents/plenum/internal/base/wrench"
 	"github.com/plenum-agents/plenum/internal/controller/facade"
+	"github.com/plenum-agents/plenum/internal/controller/state"
 	"github.com/plenum-agents/plenum/internal/wire/params"
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
@@ -22,7 +23,7 @@ import (
 const maxImportedLog = 256 << 20
 
 func (s *server) importBlob(w http.ResponseWriter, r *http.Request, _ *facade.Session) error {
-	body := limitedBody(w, r, maxResourceSize)
+	body := limitedBody(w, r, state.MaxResourceSize)
 	sum, err := s.Node.PutBlob(r.Context(), body, func(io.ReaderAt, int64) error { return nil })
 	if err == nil && sum != r.PathValue("sha256") {
 		err = fmt.Errorf("%w: the uploaded blob has the SHA-256 %s, which does not match its URL", rpc.BadRequest, sum)

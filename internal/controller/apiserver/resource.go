@@ -16,10 +16,7 @@ import (
 	"github.com/plenum-agents/plenum/internal/wire/rpc"
 )
 
-const (
-	maxResourceSize = 16 << 30
-	noteTimeout     = 5 * time.Second
-)
+const noteTimeout = 5 * time.Second
 
 // noteFetched records which file of a resource a unit has. It is only for display, so a failure is only logged.
 func (s *server) noteFetched(ctx context.Context, session *facade.Session, sum string) {
@@ -52,7 +49,7 @@ func (s *server) uploadResource(w http.ResponseWriter, r *http.Request, session 
 
 	var file state.ResourceFile
 	hash := sha512.New384()
-	body := io.TeeReader(limitedBody(w, r, maxResourceSize), hash)
+	body := io.TeeReader(limitedBody(w, r, state.MaxResourceSize), hash)
 	sum, err := s.Node.PutBlob(r.Context(), body, func(_ io.ReaderAt, size int64) error {
 		file.SHA384, file.Size = hash.Sum(nil), size
 		if !strings.EqualFold(r.Header.Get(params.ResourceHashHeader), hex.EncodeToString(file.SHA384)) {

@@ -251,6 +251,26 @@ func TestLocalCharmWithAResource(t *testing.T) {
 		"resources": [{"name": "site", "origin": "upload", "size": 4}], "charm-store-resources": [{"name": "site"}]}]}`)
 }
 
+func TestHubResourceOverTheLimit(t *testing.T) {
+	t.Parallel()
+	hub := hubtest.New(t)
+	for revision := 1; revision <= 2; revision++ {
+		hub.Publish(hubtest.Revision{
+			Name: "urn", Revision: revision, Archive: hubCharm(t, "urn", "resources: {tea: {filename: t}}", revision),
+			Resources: []hubtest.Resource{{Name: "tea", Revision: revision, ClaimedSize: 16<<30 + 1}},
+		}, "stable")
+	}
+	m := openWithHub(t, map[string]string{"charmhub-url": hub.URL})
+	for asked, found := range map[int]int{-1: 2, 1: 1} { // the channel's, and an earlier one
+		m.Try("Resources.AddPendingResources", `{"tag": "application-urn", "url": "ch:amd64/urn-2",
+			"resources": [{"name": "tea", "origin": "store", "revision": %d}]}`, asked).
+			WantFailure("not valid", fmt.Sprintf(`revision %d of resource "tea" is larger than the limit`, found))
+	}
+	if n := hub.Requests(hubtest.Download); n > 0 {
+		t.Errorf("the hub got %d requests for a download", n)
+	}
+}
+
 func TestHubThroughTheModelsProxy(t *testing.T) {
 	t.Parallel()
 	hub, err := url.Parse(kitchenHub(t).URL)

@@ -137,21 +137,30 @@ func (s *Source) StoreCharm(ctx context.Context, r charmhub.Release) (*charm.Cha
 }
 
 // FindResource looks up a revision of one of a charm's resources. For [params.ChannelRevision] it returns nil if the
-// channel has none.
+// channel has none. It refuses a file that is too large to store.
 func (s *Source) FindResource(
 	ctx context.Context, r charmhub.Release, name string, revision int,
 ) (*charmhub.Resource, error) {
+	var found charmhub.Resource
 	i := slices.IndexFunc(r.Resources, func(res charmhub.Resource) bool { return res.Name == name })
 	switch {
 	case i >= 0 && (revision == params.ChannelRevision || revision == r.Resources[i].Revision):
-		return &r.Resources[i], nil
+		found = r.Resources[i]
 	case revision == params.ChannelRevision:
 		return nil, nil
 	case revision < 0:
 		return nil, invalid("invalid revision %d of resource %q", revision, name)
+	default:
+		var err error
+		if found, err = s.hub.Resource(ctx, r.Name, r.Revision, name, revision); err != nil {
+			return nil, coded(err)
+		}
 	}
-	found, err := s.hub.Resource(ctx, r.Name, r.Revision, name, revision)
-	return &found, coded(err)
+	if found.Download.Size > state.MaxResourceSize { // a download ends at the size that the hub gave
+		return nil, invalid("revision %d of resource %q is larger than the limit of %d GiB",
+			found.Revision, name, state.MaxResourceSize>>30)
+	}
+	return &found, nil
 }
 
 // StoreResource puts what FindResource finds among the blobs. The file is zero if there is none.

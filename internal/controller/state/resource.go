@@ -26,6 +26,9 @@ type pendingResource struct {
 	Fetched     bool         `json:"fetched,omitempty"` // from the hub, which may have had no file
 }
 
+// MaxResourceSize is the limit on a resource's file, whether it is uploaded or comes from a hub.
+const MaxResourceSize = 16 << 30
+
 // ResourceFile is a file in the blob store.
 type ResourceFile struct {
 	SHA256   string    `json:"sha256"`
