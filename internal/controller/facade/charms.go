@@ -202,7 +202,7 @@ func addCharm(ctx context.Context, s hubSession, args params.AddCharmArgs) (adde
 	if asked, _ := params.ParseHubURL(args.URL); asked.Revision != nil && *asked.Revision != release.Revision {
 		return added, fmt.Errorf("%s %w: the hub now has %s in its place", asked, rpc.NotFound, hubcharms.URL(release))
 	}
-	_, add, err := s.hub.StoreCharm(ctx, release)
+	add, err := s.hub.StoreCharm(ctx, release)
 	if err != nil {
 		return added, err
 	}

@@ -44,12 +44,16 @@ func (s hubSession) deployFromHub(
 	if err != nil {
 		return result, err
 	}
-	c, addCharm, err := s.hub.StoreCharm(ctx, release)
+	c, err := s.hub.Read(ctx, release)
 	if err != nil {
 		return result, err
 	}
 	app := deployArgOf(arg, release, c)
 	files, uploads, err := s.storeResources(ctx, arg, release, c.Meta)
+	if err != nil {
+		return result, err
+	}
+	addCharm, err := s.hub.StoreCharm(ctx, release) // only now, or it could be pruned during a long download
 	if err != nil {
 		return result, err
 	}
@@ -127,7 +131,7 @@ func (s hubSession) storeResources(
 			return nil, nil, &rpc.Error{Code: rpc.NotValid, Message: err.Error()}
 		}
 	}
-	files = map[string]state.ResourceFile{}
+	revisions := map[string]int{}
 	for _, name := range slices.Sorted(maps.Keys(meta.Resources)) {
 		choice := cmp.Or(string(arg.Resources[name]), fmt.Sprint(params.ChannelRevision))
 		switch revision, notNumber := strconv.Atoi(choice); {
@@ -136,11 +140,12 @@ func (s hubSession) storeResources(
 		case arg.DryRun:
 			_, err = s.hub.FindResource(ctx, release, name, revision)
 		default:
-			files[name], err = s.hub.StoreResource(ctx, release, name, revision)
+			revisions[name] = revision
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	return files, uploads, nil
+	files, err = s.hub.StoreResources(ctx, release, revisions)
+	return files, uploads, err
 }

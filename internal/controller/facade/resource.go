@@ -64,17 +64,15 @@ func fetchResources(
 	if err != nil {
 		return nil, err
 	}
-	files := map[string]state.ResourceFile{}
+	revisions := map[string]int{}
 	for _, r := range wanted {
 		if strings.Contains(r.Path, "/") { // python-libjuju's refresh does this, and never uploads the file
 			return nil, fmt.Errorf("a file for resource %q is %w in this call: attach it after the refresh",
 				r.Name, rpc.NotSupported)
 		}
-		if files[r.Name], err = withHub.hub.StoreResource(ctx, release, r.Name, r.Revision); err != nil {
-			return nil, err
-		}
+		revisions[r.Name] = r.Revision
 	}
-	return files, nil
+	return withHub.hub.StoreResources(ctx, release, revisions)
 }
 
 func listResources(v state.View, args params.Entities) (params.Results[params.ApplicationResources], error) {

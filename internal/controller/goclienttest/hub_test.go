@@ -2,6 +2,7 @@ package goclienttest_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"crypto/sha512"
 	"fmt"
 	"net/http"
@@ -269,6 +270,39 @@ func TestHubResourceOverTheLimit(t *testing.T) {
 	if n := hub.Requests(hubtest.Download); n > 0 {
 		t.Errorf("the hub got %d requests for a download", n)
 	}
+}
+
+// A blob that was stored earlier could be pruned during a long download, since no record refers to it yet.
+func TestHubDeployStoresNothingUntilItHasEverything(t *testing.T) {
+	t.Parallel()
+	hub, c := hubtest.New(t), controllertest.New(t)
+	archive := hubCharm(t, "urn", "resources: {milk: {filename: m}, tea: {filename: t}}", 1)
+	hub.Publish(hubtest.Revision{Name: "urn", Revision: 1, Archive: archive, Resources: []hubtest.Resource{
+		{Name: "milk", Revision: 1, Content: "whole"}, {Name: "tea", Revision: 1, Content: "leaf", ClaimedSize: 9},
+	}}, "stable")
+	model, err := c.State.AddModel(t.Context(), "shop", "", map[string]string{"charmhub-url": hub.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Model = model
+	wantStored := func(want bool) {
+		t.Helper()
+		for _, content := range [][]byte{archive, []byte("whole")} {
+			_, err := os.Stat(filepath.Join(c.Agent.Dir(), "blobs", fmt.Sprintf("%x", sha256.Sum256(content))))
+			if stored := err == nil; stored != want {
+				t.Errorf("the blob of %d bytes: stored is %v, want %v", len(content), stored, want)
+			}
+		}
+	}
+	m := goclienttest.OpenModel(t, c)
+	const url = "ch:amd64/noble/urn-1"
+	m.Try("Application.DeployFromRepository", libjujuDeploy, url, "urn", "24.04", 1, "null").
+		Want(`{"Results": [{"Errors": [{"message": %q}]}]}`,
+			`cannot download resource "tea": the download is damaged, and was discarded: it has 4 bytes instead of 9`)
+	wantStored(false)
+	m.Call("Application.DeployFromRepository", libjujuDeploy, url, "urn", "24.04", 1, `{"tea": "./tea.txt"}`).
+		Want(`{"Results": [{"Errors": null}]}`)
+	wantStored(true)
 }
 
 func TestHubThroughTheModelsProxy(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha512"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 
@@ -108,32 +109,31 @@ func (s *Source) Read(ctx context.Context, r charmhub.Release) (*charm.Charm, er
 	return c, nil
 }
 
-// store copies a file into the controller's blobs.
-func (s *Source) store(ctx context.Context, name string, f charmhub.File) (state.ResourceFile, error) {
-	file, err := s.open(ctx, name, f)
-	if err != nil {
-		return state.ResourceFile{}, err
-	}
-	defer file.Close()
-	fingerprint := sha512.New384()
-	sum, err := s.cfg.Node.PutBlob(ctx, io.TeeReader(file, fingerprint), func(io.ReaderAt, int64) error { return nil })
-	if err != nil {
-		return state.ResourceFile{}, fmt.Errorf("cannot store %s: %w", name, err)
-	}
-	return state.ResourceFile{SHA256: sum, SHA384: fingerprint.Sum(nil), Size: f.Size}, nil
+// store copies a download into the controller's blobs. A blob that no record refers to is soon pruned, so the caller
+// must download nothing more before it writes that record.
+func (s *Source) store(ctx context.Context, content io.Reader) (sha256 string, err error) {
+	return s.cfg.Node.PutBlob(ctx, content, func(io.ReaderAt, int64) error { return nil })
 }
 
 // StoreCharm puts a charm's archive among the blobs, and returns the change that adds the charm to the model.
-func (s *Source) StoreCharm(ctx context.Context, r charmhub.Release) (*charm.Charm, func(*state.Txn) error, error) {
+func (s *Source) StoreCharm(ctx context.Context, r charmhub.Release) (func(*state.Txn) error, error) {
 	c, err := s.Read(ctx, r)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	stored, err := s.store(ctx, URL(r).String(), r.Download)
+	file, err := s.openArchive(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	sum, err := s.store(ctx, file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot store %s: %w", URL(r), err)
+	}
 	listing := state.HubListing{
 		ID: r.ID, Bases: r.Systems(), Channel: r.Channel.Full().String(), Newest: r.ChannelRevision,
 	}
-	return c, func(t *state.Txn) error { return t.AddHubCharm(URL(r), c, stored.SHA256, listing) }, err
+	return func(t *state.Txn) error { return t.AddHubCharm(URL(r), c, sum, listing) }, nil
 }
 
 // FindResource looks up a revision of one of a charm's resources. For [params.ChannelRevision] it returns nil if the
@@ -163,15 +163,35 @@ func (s *Source) FindResource(
 	return &found, nil
 }
 
-// StoreResource puts what FindResource finds among the blobs. The file is zero if there is none.
-func (s *Source) StoreResource(
-	ctx context.Context, r charmhub.Release, name string, revision int,
-) (state.ResourceFile, error) {
-	found, err := s.FindResource(ctx, r, name, revision)
-	if err != nil || found == nil {
-		return state.ResourceFile{}, err
+// StoreResources puts what FindResource finds among the blobs, and returns the files by name. A file is zero if there
+// is none. It stores nothing until it has downloaded everything.
+func (s *Source) StoreResources(
+	ctx context.Context, r charmhub.Release, revisions map[string]int,
+) (map[string]state.ResourceFile, error) {
+	files, downloads := map[string]state.ResourceFile{}, map[string]*os.File{}
+	for _, name := range slices.Sorted(maps.Keys(revisions)) {
+		found, err := s.FindResource(ctx, r, name, revisions[name])
+		if err != nil {
+			return nil, err
+		} else if found == nil {
+			files[name] = state.ResourceFile{}
+			continue
+		}
+		if downloads[name], err = s.open(ctx, fmt.Sprintf("resource %q", name), found.Download); err != nil {
+			return nil, err
+		}
+		defer downloads[name].Close()
+		files[name] = state.ResourceFile{Size: found.Download.Size, Revision: &found.Revision}
 	}
-	file, err := s.store(ctx, fmt.Sprintf("resource %q", name), found.Download)
-	file.Revision = &found.Revision
-	return file, err
+	for name, download := range downloads {
+		fingerprint := sha512.New384()
+		sum, err := s.store(ctx, io.TeeReader(download, fingerprint))
+		if err != nil {
+			return nil, fmt.Errorf("cannot store resource %q: %w", name, err)
+		}
+		file := files[name]
+		file.SHA256, file.SHA384 = sum, fingerprint.Sum(nil)
+		files[name] = file
+	}
+	return files, nil
 }
