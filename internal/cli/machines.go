@@ -59,6 +59,9 @@ a password. The host needs curl or python3, and must be able to reach the contro
 		if err != nil {
 			return err
 		}
+		if base.Name != "" && m.Controller.Cloud == hosts.LocalCloud {
+			m.Warnf("the local cloud ignores the base: its machines run this host's operating system")
+		}
 		machines := slices.Repeat([]params.AddMachineArg{{Base: base, Constraints: cons}}, *number)
 		added, err := callOnce(ctx, m, params.AddMachines, params.AddMachinesArgs{Machines: machines})
 		for _, machine := range added.Machines {
