@@ -76,7 +76,7 @@ func addJujuExecToPath(machineDir string) error {
 // only logged, since most charms can do without these things.
 func prepareHost(ctx context.Context, a *agent.Agent, installed bool, logger loggo.Logger) (update func()) {
 	if installed {
-		if err := errors.Join(service.RaiseFileLimit(), service.Machine.UpdateService(ctx)); err != nil {
+		if err := errors.Join(service.RaiseFileLimit(ctx), service.Machine.UpdateService(ctx)); err != nil {
 			logger.Warningf("cannot update the agent's limits: %v", err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -16,7 +17,10 @@ import (
 	"github.com/plenum-agents/plenum/internal/host/supervisor"
 )
 
-const unitDir = "/etc/systemd/system"
+const (
+	unitDir   = "/etc/systemd/system"
+	openFiles = 64000
+)
 
 // unitText has KillMode=process so that workloads outlive a restart of the service.
 const unitText = `[Unit]
@@ -85,13 +89,22 @@ func (a Agent) UpdateService(ctx context.Context) error {
 }
 
 // RaiseFileLimit lets this process and its hooks open 64,000 files each, as on Juju, or as many as the host allows. The
-// unit file could not do this for a host without systemd, or for a service that is running already.
-func RaiseFileLimit() error {
+// unit file could not do this for a host without systemd, or for a service that is running already. A
+// higher limit that the operator has set stays.
+func RaiseFileLimit(ctx context.Context) error {
+	// Go has raised this process's own limit, and shows the limit that the process was given only to a child.
+	output, err := exec.CommandContext(ctx, "/bin/sh", "-c", "ulimit -n").Output()
+	if err != nil {
+		return fmt.Errorf("cannot read the limit on open files: %w", err)
+	}
+	if given, err := strconv.Atoi(strings.TrimSpace(string(output))); err != nil || given >= openFiles {
+		return err
+	}
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 		return err
 	}
-	limit.Cur = min(64000, limit.Max)
+	limit.Cur = min(openFiles, limit.Max)
 	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
 }
 
