@@ -68,7 +68,10 @@ func TestFilledDirectoryAnswersAsTheHubDid(t *testing.T) {
 		}
 	}
 	for _, path := range []string{"/v2/charms/find", "/secret/kettle.hub.json", "/secret/download/kettle/..%2Fx"} {
-		response := must(http.Get(server.URL + path))
+		response, err := http.Get(server.URL + path)
+		if err != nil {
+			t.Fatal(err)
+		}
 		response.Body.Close()
 		if response.StatusCode != http.StatusNotFound {
 			t.Errorf("%s: got %s", path, response.Status)

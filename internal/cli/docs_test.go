@@ -72,7 +72,8 @@ everything else to standard error. A failure prints ` + "`ERROR`" + ` and its ca
 for an unknown flag, a malformed flag or the wrong number of arguments, 130 after an interruption, and otherwise 1.
 `)
 	page.WriteString(`
-A command that has ` + "`--format`" + ` also takes ` + "`-o FILE`" + `, which writes the result to FILE. If the command fails
+A command that has ` + "`--format`" + ` also takes ` + "`-o FILE`" + `, which writes the result to FILE.` +
+		` If the command fails
 before it has a result, FILE is left as it was. Every command takes these flags, before or after its name:
 `)
 	writeFlags(&page, root)

@@ -29,7 +29,10 @@ func TestStorageTools(t *testing.T) {
 		{"storage-get size", "ERROR invalid storage attribute \"size\"\n[1]"},
 		{"storage-add disk", "ERROR cannot add storage \"disk\": the charm does not declare it\n[1]"},
 		{"storage-add data=0", "ERROR cannot add 0 of storage \"data\": the count must be at least 1\n[2]"},
-		{"storage-add data=99M", "ERROR cannot give storage \"data\" a size of 99M: the charm needs at least 100M\n[1]"},
+		{
+			"storage-add data=99M",
+			"ERROR cannot give storage \"data\" a size of 99M: the charm needs at least 100M\n[1]",
+		},
 	})
 	check(t, func(*fixture) {}, [][2]string{{"storage-get", "ERROR no storage instance specified\n[2]"}})
 }

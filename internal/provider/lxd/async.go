@@ -37,7 +37,7 @@ func finish(via http.RoundTripper, request *http.Request, accepted *http.Respons
 	if err != nil {
 		return nil, err
 	}
-	response, err := via.RoundTrip(wait) //nolint:bodyclose // decodeResponse closes it
+	response, err := via.RoundTrip(wait)
 	if err != nil {
 		return nil, err
 	}

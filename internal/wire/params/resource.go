@@ -36,7 +36,7 @@ type PendingResources struct {
 // ApplicationResources are the resources that an application's charm declares.
 type ApplicationResources struct {
 	Resources []Resource      `json:"resources"`
-	Hub       []CharmResource `json:"charm-store-resources"` // for each resource, the channel's if known, or else the same
+	Hub       []CharmResource `json:"charm-store-resources"` // each as the channel has it, if that is known
 	Units     []UnitResources `json:"unit-resources"`
 	Outcome
 }
