@@ -25,7 +25,7 @@ func TestCompletion(t *testing.T) {
 		"status -m ":               "controller default" + names,
 		"status -m local:d":        "local:default" + names,
 		"status -m nowhere:":       names[1:],
-		"status --format ":         "tabular json yaml" + names,
+		"status --format ":         "tabular json yaml line oneline short summary" + names,
 		"switch ":                  "local controller default" + names,
 		"consume ":                 "default.web" + names,
 		"engine why m":             "model machine-0" + names,

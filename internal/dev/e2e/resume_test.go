@@ -167,7 +167,9 @@ func TestNodesOfTheReleasedClientAreHandedOver(t *testing.T) {
 	wantEqual(t, "the host that the controller knows", other.AwaitNodes("0", "1", "2")[2].Host, hostname)
 	wantEqual(t, "node 2 for the other client", other.Agent("controller-2"), newClient.Agent("controller-2"))
 	oldClient.Run("destroy-controller", "local", "--no-prompt")
-	must(t, os.RemoveAll(filepath.Join(c.Home, "ssh"))) // the released client leaves any real key
+	for _, name := range []string{"ssh", "plenum-controllers.yaml"} { // which the released client does not know
+		must(t, os.RemoveAll(filepath.Join(c.Home, name)))
+	}
 }
 
 func TestControllerEscalatesItsTeardownWithNoClient(t *testing.T) {
