@@ -36,6 +36,7 @@ var (
 // storedFiles are all that a later version must read. A fixture has each, and checkFixture depends on it.
 var storedFiles = []string{
 	"{controllers,accounts,models}.yaml", "hosts/*/*.json", fixtureBackup,
+	"plenum-controllers.yaml", "hub/*.{hub.json,charm}",
 	"cluster/controllers.yaml", "cluster/peering.json",
 	"**/agent.conf", "**/agent.json", "**/parent.json", "**/upgrade.json",
 	"controllers/*/store/member/{snap/db,wal/*.wal}", "controllers/*/blobs/*", "controllers/*/logs/*.log",
@@ -48,6 +49,7 @@ var storedFiles = []string{
 // otherFiles are never read, or are made again.
 var otherFiles = []string{
 	"**/{bin,tools,cookies,ssh}/**", "**/cache", "**/{agent,parent,machine-lock}.log", "**/*.{lock,tmp}",
+	"**/{recording,crash,hub-cache,juju}/**", "**/exec.socket",
 }
 
 const fixtureCharm = `#!/bin/sh -e
@@ -72,7 +74,12 @@ resources: {site: {filename: site}}`
 		"site": "#!/bin/sh\n",
 	})
 	c.Run("add-model", "other", "--no-switch")
-	c.Do("deploy", charm, "--resource", "site="+charm+"/site")
+	c.Do("deploy", charm, "--resource", "site="+charm+"/site", "--storage", "data=3G")
+	const subordinate = "subordinate: true\nrequires: {host: {interface: juju-info, scope: container}}"
+	must(t, os.Symlink(c.Charm("kettle", subordinate, ""), filepath.Join(c.Hub, "kettle")))
+	c.Do("deploy", "kettle", "--channel", "2/edge")
+	c.Run("download", "kettle", "--channel", "2/edge", "--filepath", filepath.Join(c.Home, "hub")+"/")
+	defer os.RemoveAll(filepath.Join(c.Home, "hub"))
 	c.Do("add-unit", "app", "--to", "0")
 	c.Exec("app/0",
 		`state-set kept=1.10; leader-set shared=yes; open-port 80; secret-add --owner unit --label mine password=hunter2

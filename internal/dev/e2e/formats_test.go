@@ -67,7 +67,12 @@ func checkFixture(t *testing.T, path string) {
 	wantEqual(t, "the enrolled host", hosts["7"], fixtureHost)
 	must(t, h.ForgetHost(was.Models["other"], "7"))
 
-	checkCluster(t, filepath.Join(c.Home, "cluster"))
+	isFirstRelease := filepath.Base(path) == "0.1.0.tar.gz" // which had no hub, and no sizes of storage
+	checkCluster(t, filepath.Join(c.Home, "cluster"), isFirstRelease)
+	if !isFirstRelease {
+		must(t, errors.Join(os.Remove(c.Hub), os.Rename(filepath.Join(c.Home, "hub"), c.Hub)))
+		wantText(t, c.Run("info", "kettle"), "2/edge")
+	}
 
 	to := newPlace(t, h, was)
 	to.moveAgent(filepath.Join(machineDir, "units", "unit-app-0"))
@@ -101,6 +106,11 @@ func checkFixture(t *testing.T, path string) {
 		wantText(t, c.Run("offers"), "app")
 		wantText(t, c.Run("show-secret", "users", "--reveal"), "sesame")
 		wantText(t, c.Run("models"), "other")
+		wantText(t, c.Run("operations"), "act")
+		if !isFirstRelease {
+			wantText(t, c.Run("status", "kettle"), "2/edge")
+			wantText(t, c.Run("storage", "--format", "json"), `"size":3072`)
+		}
 	}
 	checkModel("after")
 
@@ -117,14 +127,16 @@ func checkFixture(t *testing.T, path string) {
 	checkModel("before")
 }
 
-func checkCluster(t *testing.T, dir string) {
+// checkCluster reads the files of a controller with three nodes. Only the first release kept the list of members with
+// which a node had joined.
+func checkCluster(t *testing.T, dir string, keepsMembers bool) {
 	defer os.RemoveAll(dir)
 	known, err := home.Home(dir).Controller("")
 	must(t, err)
 	peering, _, err := files.ReadJSON[store.Peering](filepath.Join(dir, "peering.json"))
 	must(t, err)
-	if len(known.Nodes()) != 3 || peering.Node != "1" || peering.Listen == "" ||
-		peering.Join["1"] != peering.Address || len(peering.Join) < 2 {
+	hasMembers := peering.Join["1"] == peering.Address && len(peering.Join) >= 2
+	if len(known.Nodes()) != 3 || peering.Node != "1" || peering.Listen == "" || hasMembers != keepsMembers {
 		t.Errorf("the client knows the nodes %+v, and one has the peering %+v", known.Nodes(), peering)
 	}
 }
