@@ -137,9 +137,7 @@ func (e *Engine) status(n *node, waitsFor string) Status {
 		if flag := r.flag.Load(); flag != nil {
 			s.Flag = new(*flag)
 		}
-		for _, note := range r.notes {
-			s.Activities = append(s.Activities, note.Activity)
-		}
+		s.Activities = r.activities()
 		if e.recovered(r) {
 			s.Failures, s.FailingSince = 0, time.Time{}
 		}

@@ -15,8 +15,18 @@ type Changes struct {
 	// Engines has a snapshot of each engine that has changed. In these snapshots a nested engine has only its Name.
 	Engines []Snapshot
 
+	// Activities has the manifolds whose activities have changed, in engines where nothing else has.
+	Activities []ManifoldActivities
+
 	// Gone names the nested engines that have stopped. One of the same name may be in Engines.
 	Gone []string
+}
+
+// ManifoldActivities is all that one manifold's worker now says that it is doing.
+type ManifoldActivities struct {
+	Engine     string     `json:"engine"`
+	Manifold   string     `json:"manifold"`
+	Activities []Activity `json:"activities,omitempty"`
 }
 
 // Changes yields the whole state of the tree of engines, and then what changes, until ctx ends or the
@@ -25,7 +35,7 @@ type Changes struct {
 // together. An engine can have one reader at a time.
 func (e *Engine) Changes(ctx context.Context, delay time.Duration) iter.Seq[Changes] {
 	return func(yield func(Changes) bool) {
-		f := &feed{wake: make(chan struct{}, 1)}
+		f := &feed{wake: make(chan struct{}, 1), noted: map[*node]*Engine{}}
 		if e.feed.Load() != nil {
 			panic("engine: Changes already has a reader")
 		}
@@ -60,6 +70,7 @@ type feed struct {
 
 	mu      sync.Mutex
 	changed []*Engine
+	noted   map[*node]*Engine // the manifolds whose notes have changed
 }
 
 // feedTo makes e report its changes to f, or to nobody. The engines that are already nested in e
@@ -86,6 +97,21 @@ func (e *Engine) markChanged() {
 	f.mu.Lock()
 	f.changed = append(f.changed, e)
 	f.mu.Unlock()
+	f.signal()
+}
+
+func (e *Engine) markNoted(n *node) {
+	f := e.feed.Load()
+	if f == nil {
+		return
+	}
+	f.mu.Lock()
+	f.noted[n] = e
+	f.mu.Unlock()
+	f.signal()
+}
+
+func (f *feed) signal() {
 	select {
 	case f.wake <- struct{}{}:
 	default:
@@ -94,9 +120,15 @@ func (e *Engine) markChanged() {
 
 func (f *feed) take(root *Engine) (changes Changes) {
 	f.mu.Lock()
-	changed := f.changed
-	f.changed = nil
+	changed, noted := f.changed, f.noted
+	f.changed, f.noted = nil, map[*node]*Engine{}
 	f.mu.Unlock()
+
+	for n, e := range noted {
+		if activities, onlyChange := e.activitiesOf(n); onlyChange {
+			changes.Activities = append(changes.Activities, activities)
+		}
+	}
 
 	var entries []entry
 	for i := 0; i < len(changed); i++ { // it grows with the nested engines that are new to the feed
@@ -119,4 +151,14 @@ func (f *feed) take(root *Engine) (changes Changes) {
 	}
 	changes.Events = eventsOf(merge(entries, nil))
 	return changes
+}
+
+// activitiesOf returns the activities of a manifold, unless a snapshot of the whole engine is due and will have them.
+func (e *Engine) activitiesOf(n *node) (_ ManifoldActivities, onlyChange bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.inFeed.Load() || n.run == nil {
+		return ManifoldActivities{}, false
+	}
+	return ManifoldActivities{Engine: e.cfg.Name, Manifold: n.name, Activities: n.run.activities()}, true
 }

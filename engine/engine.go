@@ -18,7 +18,7 @@ type Engine struct {
 	logs   logQueue
 
 	feed   atomic.Pointer[feed] // set while somebody reads Changes, here or in an outer engine
-	inFeed atomic.Bool          // the feed already knows that the engine has changed
+	inFeed atomic.Bool          // the feed already knows that the engine has changed, in more than its notes
 
 	wakeUp  chan struct{} // wakes loop
 	pending atomic.Int64  // runs that have not been concluded, and a log writer if there is one

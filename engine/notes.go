@@ -48,12 +48,16 @@ func Park(ctx context.Context, reason string) (resume func()) {
 
 func addNote(ctx context.Context, added *note) (remove func()) {
 	r := runOf(ctx)
-	r.edit(func(e *Engine) {
+	edit := r.editNotes
+	if added.Parked {
+		edit = r.edit // parking changes the state of the manifold, and of its dependents
+	}
+	edit(func(e *Engine) {
 		added.Since = e.now
 		r.notes = append(r.notes, added)
 	})
 	return func() {
-		r.edit(func(e *Engine) {
+		edit(func(e *Engine) {
 			r.notes = slices.DeleteFunc(r.notes, func(n *note) bool { return n == added })
 			if added.Parked {
 				r.resumedAt = e.now
@@ -61,6 +65,28 @@ func addNote(ctx context.Context, added *note) (remove func()) {
 			}
 		})
 	}
+}
+
+// editNotes is edit for a change that affects nothing but r's activities. A busy worker makes many of these, and the
+// reader of Changes needs no new snapshot of the engine for them.
+func (r *run) editNotes(change func(e *Engine)) {
+	if r == nil {
+		return
+	}
+	e := r.engine
+	e.begin()
+	defer e.commit()
+	if r.node.run == r {
+		change(e)
+		e.markNoted(r.node)
+	}
+}
+
+func (r *run) activities() (activities []Activity) {
+	for _, note := range r.notes {
+		activities = append(activities, note.Activity)
+	}
+	return activities
 }
 
 func (r *run) parked() *note {

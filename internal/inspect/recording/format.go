@@ -31,6 +31,9 @@ type frame struct {
 	Time    time.Time      `json:"time"`
 	Events  []engine.Event `json:"events,omitempty"`
 	Engines []engineChange `json:"engines,omitempty"`
+
+	// Activities are of engines in which nothing else has changed.
+	Activities []engine.ManifoldActivities `json:"activities,omitempty"`
 }
 
 // engineChange is an engine with only the manifolds that have changed. The engines nested in

@@ -118,6 +118,9 @@ func (r *Recording) At(t time.Time) (Moment, error) {
 		if f.begin().After(t) {
 			break
 		}
+		for _, activities := range f.Activities {
+			tree.setActivities(activities)
+		}
 		for _, change := range f.Engines {
 			tree.apply(tree.asOf(t, f, change))
 		}

@@ -70,6 +70,11 @@ func (r *recorder) frame(changes engine.Changes) frame {
 	for _, name := range changes.Gone {
 		delete(r.state, name)
 	}
+	for _, now := range changes.Activities {
+		if r.state.setActivities(now) {
+			f.Activities = append(f.Activities, now)
+		}
+	}
 	for _, snap := range changes.Engines {
 		if change, changed := r.state.update(snap); changed {
 			f.Engines = append(f.Engines, change)
@@ -86,10 +91,10 @@ func (r *recorder) lose(events []engine.Event) {
 
 func (r *recorder) write(f frame) error {
 	if r.segment == nil || r.room <= 0 {
-		f.Engines = r.state.whole()
+		f.Engines, f.Activities = r.state.whole(), nil
 		return r.beginSegment(f)
 	}
-	if len(f.Events)+len(f.Engines) == 0 {
+	if len(f.Events)+len(f.Engines)+len(f.Activities) == 0 {
 		return nil
 	}
 	line, err := json.Marshal(f)

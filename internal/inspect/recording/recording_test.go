@@ -120,6 +120,46 @@ func TestRecordingGivesBackEverySnapshot(t *testing.T) {
 	})
 }
 
+func TestActivitiesAreRecordedWithoutTheirEngine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tasks, manifolds := make(chan string), wide(100)
+		manifolds["busy"] = engine.Run(engine.Fixed(0), func(ctx context.Context, _ int) error {
+			for done := func() {}; ; {
+				select {
+				case task := <-tasks:
+					done()
+					done = engine.Note(ctx, task)
+				case <-ctx.Done():
+					return nil
+				}
+			}
+		})
+		f := fly(t, t.TempDir(), manifolds)
+		var snaps []engine.Snapshot
+		for i := range 4 {
+			tasks <- fmt.Sprint("task ", i)
+			if i == 2 {
+				f.Bounce("root") // so that one frame has both kinds of change
+			}
+			f.Pass(time.Second)
+			snaps = append(snaps, f.Engine.Snapshot())
+			f.Pass(time.Millisecond)
+		}
+		for i, snap := range snaps {
+			want, got := snap.Manifolds["busy"].Activities, f.at(snap.Time).Root.Manifolds["busy"].Activities
+			if len(want) != 1 || !cmp.Equal(want, got) {
+				t.Errorf("step %d has the activities %v, want %v", i, got, want)
+			}
+		}
+		data, err := os.ReadFile(f.segments()[0])
+		check(t, err)
+		lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+		if last := lines[len(lines)-1]; !strings.Contains(last, "task 3") || strings.Contains(last, `"engines"`) {
+			t.Errorf("the last frame is %s", last)
+		}
+	})
+}
+
 func TestStepsWithinAFrame(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := fly(t, t.TempDir(), chain())

@@ -38,6 +38,17 @@ func (s state) update(snap engine.Snapshot) (change engineChange, changed bool) 
 	return change, !known || len(change.Manifolds)+len(change.Removed) > 0 || snap.State != old.State
 }
 
+// setActivities takes in a manifold's activities, and reports whether they have changed.
+func (s state) setActivities(now engine.ManifoldActivities) (changed bool) {
+	status, known := s[now.Engine].Manifolds[now.Manifold]
+	if !known || slices.Equal(status.Activities, now.Activities) {
+		return false
+	}
+	status.Activities = now.Activities
+	s[now.Engine].Manifolds[now.Manifold] = status
+	return true
+}
+
 // whole returns the changes that make s from nothing.
 func (s state) whole() (changes []engineChange) {
 	for _, name := range slices.Sorted(maps.Keys(s)) {
