@@ -12,11 +12,11 @@ const outsidePrefix = "\x00"
 // Follower keeps some work on each record of one kind up to date. It remembers what the work on each record has read,
 // so the cost of an update grows with what has changed, and not with the partition.
 //
-// Between updates it keeps every later snapshot in memory, so it must not be left idle for long. It is not safe for
+// Between updates it keeps the key of every later change in memory, so it must not be left idle for long. It is not safe for
 // concurrent use.
 type Follower struct {
 	kind    string
-	last    *snapshot           // nil before the first update
+	last    *delta              // nil before the first update
 	readers map[string][]string // by key or prefix: the IDs whose work has ever read it
 	known   map[dependency]bool
 }
@@ -53,7 +53,7 @@ func (f *Follower) Update(source Source, changedFacts []string, work func(r *Rea
 			}
 		}
 	}
-	f.last = r.snapshot
+	f.last = r.snapshot.delta
 }
 
 // outdated returns the IDs whose work must be done again.
@@ -66,7 +66,7 @@ func (f *Follower) outdated(r *Reader, prefix string, changedFacts []string) map
 		return ids
 	}
 	changed := map[string]bool{}
-	for key := range changedKeys(f.last, r.snapshot) {
+	for key := range changedKeys(f.last, r.snapshot.delta) {
 		if id, ofKind := strings.CutPrefix(key, prefix); ofKind {
 			ids[id] = true
 		}
@@ -87,13 +87,13 @@ func (f *Follower) outdated(r *Reader, prefix string, changedFacts []string) map
 	return ids
 }
 
-// changedKeys yields the keys that changed after one snapshot, up to a later one. It needs no lock, because the links
+// changedKeys yields the keys that changed after one delta, up to a later one. It needs no lock, because the links
 // between the two were made before the later one was published.
-func changedKeys(after, upTo *snapshot) iter.Seq[string] {
+func changedKeys(after, upTo *delta) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for s := after; s != upTo; {
-			s = s.next
-			for _, key := range s.changed {
+		for d := after; d != upTo; {
+			d = d.next
+			for _, key := range d.keys {
 				if !yield(key) {
 					return
 				}

@@ -28,8 +28,14 @@ type snapshot struct {
 	records  *records
 	bytes    int64 // what the records count against the quota
 	revision int64
-	changed  []string  // the keys that differ from the snapshot before
-	next     *snapshot // guarded by mirror.mu
+	delta    *delta
+}
+
+// delta is how a snapshot differs from the one before. Deltas are linked, and snapshots are not, so that whoever holds
+// an old snapshot keeps only the later keys in memory, and not every later version of the records.
+type delta struct {
+	keys []string
+	next *delta // guarded by mirror.mu
 }
 
 // mirror keeps the latest snapshot, and wakes the waiters whose keys have changed.
@@ -80,15 +86,15 @@ func (m *mirror) follow(ctx context.Context, client *clientv3.Client, loaded fun
 func (m *mirror) publish(next *snapshot) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.latest.next, m.latest = next, next
-	m.notify(next, nil)
+	m.latest.delta.next, m.latest = next.delta, next
+	m.notify(next.delta, nil)
 	close(m.advanced)
 	m.advanced = make(chan struct{})
 }
 
-// notify wakes the waiters whose keys changed in a snapshot. If only is set, it wakes no other waiter.
-func (m *mirror) notify(s *snapshot, only *waiter) {
-	for _, key := range s.changed {
+// notify wakes the waiters whose keys are in a delta. If only is set, it wakes no other waiter.
+func (m *mirror) notify(d *delta, only *waiter) {
+	for _, key := range d.keys {
 		for watched := range keyAndPrefixes(key) {
 			if waiters := m.waiters[watched]; only == nil {
 				for w := range waiters {
@@ -116,8 +122,8 @@ func (m *mirror) subscribe(
 		}
 		m.waiters[key][w] = struct{}{}
 	}
-	for s := after.next; s != nil && stale.Err() == nil; s = s.next {
-		m.notify(s, w)
+	for d := after.delta.next; d != nil && stale.Err() == nil; d = d.next {
+		m.notify(d, w)
 	}
 	context.AfterFunc(stale, func() { m.unsubscribe(w, keys) })
 	return stale, wake

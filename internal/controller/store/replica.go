@@ -40,7 +40,7 @@ func recordOf(kv *mvccpb.KeyValue) record {
 }
 
 func (r *replica) snapshot(revision int64) *snapshot {
-	s := &snapshot{records: r.records.Clone(), bytes: r.bytes, revision: revision, changed: r.changed}
+	s := &snapshot{records: r.records.Clone(), bytes: r.bytes, revision: revision, delta: &delta{keys: r.changed}}
 	r.changed = nil
 	return s
 }

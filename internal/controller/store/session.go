@@ -149,10 +149,10 @@ func (s *Store) FollowMarks(ctx context.Context, changed func(mark string)) {
 	for _, rec := range (&Reader{records: last.records}).scan(markPrefix) {
 		report(rec.key)
 	}
-	// This wakes at every change, because last would otherwise keep all the later snapshots in memory.
+	// This wakes at every change, because last would otherwise keep all the later deltas in memory.
 	for s.mirror.awaitRevision(ctx, last.revision+1) == nil && ctx.Err() == nil {
 		now := s.mirror.current()
-		for key := range changedKeys(last, now) {
+		for key := range changedKeys(last.delta, now.delta) {
 			report(key)
 		}
 		last = now
