@@ -12,7 +12,7 @@ import (
 
 // Exec runs a shell command in dir, like [Runner.Run], but without a unit or hook tools.
 func Exec(ctx context.Context, logging *loggo.Context, dir, command string) (Result, error) {
-	r, job := Runner{CharmDir: dir, Logging: logging}, Job{Command: command}
+	r, job := Runner{Logging: logging}, Job{Command: command}
 	if err := job.validate(); err != nil {
 		return Result{}, err
 	}
@@ -20,7 +20,7 @@ func Exec(ctx context.Context, logging *loggo.Context, dir, command string) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	return r.execute(ctx, job, argv, append(baseEnvironment(), "PATH="+HostPath()))
+	return r.execute(ctx, job, dir, argv, append(baseEnvironment(), "PATH="+HostPath()))
 }
 
 // Output returns an action's output as a JSON object: the given results, with r's exit code, stdout and stderr.

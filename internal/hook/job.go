@@ -102,15 +102,15 @@ func ShellArgs(command string) []string {
 }
 
 // environment builds the job's environment from scratch. If a name appears twice, the later value wins.
-func (r *Runner) environment(job Job, tools *server) []string {
+func (r *Runner) environment(job Job, at paths, tools *server) []string {
 	env := append(baseEnvironment(), job.Env...)
 	if job.Command == "" {
 		env = append(env, "JUJU_DISPATCH_PATH="+job.dispatchPath())
 	}
 	return append(env,
-		"PATH="+r.ToolsDir+":"+HostPath(),
-		"CHARM_DIR="+r.CharmDir,
-		"JUJU_CHARM_DIR="+r.CharmDir,
+		"PATH="+at.tools+":"+HostPath(),
+		"CHARM_DIR="+at.charm,
+		"JUJU_CHARM_DIR="+at.charm,
 		"JUJU_UNIT_NAME="+r.Unit,
 		"JUJU_VERSION="+version.Juju,
 		"JUJU_HOOK_NAME="+job.Hook,

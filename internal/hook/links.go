@@ -9,27 +9,34 @@ import (
 	"github.com/plenum-agents/plenum/internal/base/files"
 )
 
-// linkTools makes a link to r.Binary for each tool. It writes nothing if the links are already right.
-func (r *Runner) linkTools() error {
-	if _, err := exec.LookPath(r.Binary); err != nil {
+// linkTools makes a link to the binary for each tool. It writes nothing if the links are already right.
+func (r *Runner) linkTools(at paths) error {
+	if _, err := exec.LookPath(at.binary); err != nil {
 		return fmt.Errorf("cannot use the hook tools: %w", err)
 	}
-	if err := os.MkdirAll(r.ToolsDir, 0o755); err != nil {
+	if dir, err := os.Stat(at.tools); err == nil && dir.ModTime().UnixNano() == r.linkedAt.Load() {
+		return nil // a link cannot change without modifying its directory
+	}
+	if err := os.MkdirAll(at.tools, 0o755); err != nil {
 		return err
 	}
 	for i, name := range r.ToolNames {
-		link := filepath.Join(r.ToolsDir, name)
-		if target, _ := os.Readlink(link); target == r.Binary {
+		link := filepath.Join(at.tools, name)
+		if target, _ := os.Readlink(link); target == at.binary {
 			continue
 		}
 		// Another name for the first link is much cheaper than a new link, which takes an inode and often a block.
-		if i > 0 && files.ScratchLink(filepath.Join(r.ToolsDir, r.ToolNames[0]), link) == nil {
+		if i > 0 && files.ScratchLink(filepath.Join(at.tools, r.ToolNames[0]), link) == nil {
 			continue
 		}
 		// Another job may be using the link, so it is replaced in one step.
-		if err := files.ScratchSymlink(r.Binary, link); err != nil {
+		if err := files.ScratchSymlink(at.binary, link); err != nil {
 			return fmt.Errorf("cannot link hook tool %s: %w", name, err)
 		}
 	}
-	return nil
+	dir, err := os.Stat(at.tools)
+	if err == nil {
+		r.linkedAt.Store(dir.ModTime().UnixNano())
+	}
+	return err
 }

@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -51,6 +52,8 @@ type Runner struct {
 	Binary string
 
 	Logging *loggo.Context
+
+	linkedAt atomic.Int64 // when ToolsDir was last modified, in Unix nanoseconds, as of the last check of its links
 }
 
 // Result is how a job ended.
@@ -88,15 +91,15 @@ func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
 	if err := job.validate(); err != nil {
 		return Result{}, err
 	}
-	r, err := r.absolute()
+	at, err := r.absolutePaths()
 	if err != nil {
 		return Result{}, err
 	}
-	argv, err := job.argv(r.CharmDir)
+	argv, err := job.argv(at.charm)
 	if err != nil || argv == nil {
 		return Result{Missing: err == nil}, err
 	}
-	if err := r.linkTools(); err != nil {
+	if err := r.linkTools(at); err != nil {
 		return Result{}, err
 	}
 
@@ -106,11 +109,11 @@ func (r *Runner) run(ctx context.Context, job Job) (Result, error) {
 		return Result{}, err
 	}
 	defer tools.stop()
-	return r.execute(ctx, job, argv, r.environment(job, tools))
+	return r.execute(ctx, job, at.charm, argv, r.environment(job, at, tools))
 }
 
 // execute runs a job's process, and collects its output.
-func (r *Runner) execute(ctx context.Context, job Job, argv, env []string) (Result, error) {
+func (r *Runner) execute(ctx context.Context, job Job, dir string, argv, env []string) (Result, error) {
 	stdout, err := capture(r.lineLogger(job, loggo.DEBUG), job.Stdout)
 	if err != nil {
 		return Result{}, err
@@ -121,7 +124,7 @@ func (r *Runner) execute(ctx context.Context, job Job, argv, env []string) (Resu
 	}
 	code, err := supervise(ctx, job, func() *exec.Cmd {
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-		cmd.Dir, cmd.Env = r.CharmDir, env
+		cmd.Dir, cmd.Env = dir, env
 		cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
 		return cmd
 	})
@@ -140,16 +143,14 @@ func (r *Runner) execute(ctx context.Context, job Job, argv, env []string) (Resu
 	return Result{ExitCode: code, Signal: signal, Stdout: stdout.bytes(), Stderr: stderr.bytes()}, nil
 }
 
-// absolute returns a copy of the runner with absolute paths.
-func (r *Runner) absolute() (*Runner, error) {
-	abs := *r
-	for _, path := range []*string{&abs.CharmDir, &abs.ToolsDir, &abs.Binary} {
-		var err error
-		if *path, err = filepath.Abs(*path); err != nil {
-			return nil, err
-		}
-	}
-	return &abs, nil
+// paths are a runner's CharmDir, ToolsDir and Binary, made absolute.
+type paths struct{ charm, tools, binary string }
+
+func (r *Runner) absolutePaths() (paths, error) {
+	charm, errCharm := filepath.Abs(r.CharmDir)
+	tools, errTools := filepath.Abs(r.ToolsDir)
+	binary, errBinary := filepath.Abs(r.Binary)
+	return paths{charm, tools, binary}, errors.Join(errCharm, errTools, errBinary)
 }
 
 // lineLogger returns a function that logs a line of the job's output. A command's output is not logged, because it may

@@ -253,4 +253,9 @@ func TestLinksAreRepaired(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(r.ToolsDir, "is-leader"), nil, 0o644))
 	result := hooktest.Run(t, r, hook.Job{Command: "readlink $(command -v juju-log is-leader secret-get)"})
 	equal(t, string(result.Stdout), strings.Repeat(r.Binary+"\n", 3))
+
+	must(t, os.Remove(filepath.Join(r.ToolsDir, "juju-log")))
+	must(t, os.Chtimes(r.ToolsDir, time.Time{}, time.Now().Add(time.Second))) // the file system's clock may be coarse
+	result = hooktest.Run(t, r, hook.Job{Command: "readlink $(command -v juju-log)"})
+	equal(t, string(result.Stdout), r.Binary+"\n")
 }
