@@ -84,10 +84,28 @@ func (c *Config) SetValue(key, value string) {
 }
 
 // Marshal returns the config as the text of an agent.conf.
-func (c Config) Marshal() (data []byte, err error) {
+func (c Config) Marshal() ([]byte, error) {
+	data, _, err := c.marshalAndParse()
+	return data, err
+}
+
+// marshalAndParse returns the text of an agent.conf, and the config that an agent will read from it.
+func (c Config) marshalAndParse() ([]byte, Config, error) {
 	if err := c.validate(); err != nil {
-		return nil, err
+		return nil, Config{}, err
 	}
+	data, err := c.encode()
+	if err != nil {
+		return nil, Config{}, err
+	}
+	parsed, err := parseConfig(ConfigFile, data)
+	if err != nil {
+		return nil, Config{}, fmt.Errorf("the config could not be read back: %w", err)
+	}
+	return data, parsed, nil
+}
+
+func (c Config) encode() (data []byte, err error) {
 	defer func() {
 		// This is how the encoder refuses a value whose key is also a field's.
 		if clash := recover(); clash != nil {
@@ -96,14 +114,7 @@ func (c Config) Marshal() (data []byte, err error) {
 	}()
 	// The encoder garbles some text that starts with a tab, and an agent cannot start from such a file.
 	c.LoggingConfig = strings.TrimSpace(c.LoggingConfig)
-	data, err = yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := parseConfig(ConfigFile, data); err != nil {
-		return nil, fmt.Errorf("the config could not be read back: %w", err)
-	}
-	return data, nil
+	return yaml.Marshal(configFile{Format: configFormat, Tag: c.Tag.String(), Config: c, Others: c.others})
 }
 
 // parseConfig reads the text of an agent.conf. Its errors name the file, and any line.

@@ -25,7 +25,11 @@ type Agent struct {
 
 // Create writes a config to dir, making dir if need be, and returns its agent.
 func Create(dir string, cfg Config) (*Agent, error) {
-	data, err := cfg.Marshal()
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	data, saved, err := cfg.marshalAndParse()
 	if err == nil {
 		err = files.MkdirAll(dir, 0o700)
 	}
@@ -35,7 +39,7 @@ func Create(dir string, cfg Config) (*Agent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", filepath.Join(dir, ConfigFile), err)
 	}
-	return Open(dir)
+	return &Agent{dir: dir, config: saved, changed: make(chan struct{})}, nil
 }
 
 // Open reads the config in dir.
@@ -90,7 +94,7 @@ func (a *Agent) Change(edit func(*Config)) error {
 	}
 
 	data, err := next.Marshal()
-	if before, _ := a.config.Marshal(); err == nil && bytes.Equal(data, before) {
+	if before, _ := a.config.encode(); err == nil && bytes.Equal(data, before) {
 		return nil
 	}
 	if err == nil {
