@@ -6,6 +6,7 @@ import (
 	"net"
 	"regexp"
 	"strconv"
+	"time"
 
 	"github.com/plenum-agents/plenum/internal/controller/apiserver"
 )
@@ -13,6 +14,9 @@ import (
 const (
 	defaultPort = 17070
 	loopback    = "127.0.0.1"
+
+	// claimTime is the longest that a new controller takes to listen on its port.
+	claimTime = time.Minute
 )
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
@@ -60,10 +64,12 @@ func freePort(host, wanted string) (port int, err error) {
 			// Stay below the kernel's ephemeral ports, so that no connection takes this port during a restart.
 			port = 20000 + rand.IntN(12000)
 		}
-		var listener net.Listener
-		listener, err = net.Listen("tcp", apiserver.ListenAddress(net.JoinHostPort(host, strconv.Itoa(port))))
+		// Claim the port first, or a mere probe could make the port seem taken to the controller that has claimed it.
+		if err = claimPort(port); err == nil || fixed {
+			err = probePort(host, port)
+		}
 		if err == nil {
-			return port, listener.Close()
+			return port, nil
 		}
 		port = 0
 		if fixed {
@@ -71,4 +77,22 @@ func freePort(host, wanted string) (port int, err error) {
 		}
 	}
 	return 0, fmt.Errorf("cannot find a port for the API: %w", err)
+}
+
+func probePort(host string, port int) error {
+	listener, err := net.Listen("tcp", apiserver.ListenAddress(net.JoinHostPort(host, strconv.Itoa(port))))
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
+// claimPort keeps simultaneous bootstraps from choosing the same port, which stays free until a controller has
+// started. The claim is an abstract socket, so it holds for all users of the network, and ends with this process.
+func claimPort(port int) error {
+	claim, err := net.Listen("unix", fmt.Sprint("@plenum-port-", port))
+	if err == nil {
+		time.AfterFunc(claimTime, func() { claim.Close() })
+	}
+	return err
 }

@@ -24,3 +24,14 @@ func TestAPIAddresses(t *testing.T) {
 		}
 	}
 }
+
+func TestSimultaneousBootstrapsChooseDifferentPorts(t *testing.T) {
+	chosen := map[int]bool{}
+	for range 3 {
+		port, err := freePort(loopback, "") // as yet, nothing listens on the earlier ones
+		if err != nil || chosen[port] {
+			t.Fatalf("after %v, the port is %d, and the error %v", chosen, port, err)
+		}
+		chosen[port] = true
+	}
+}
