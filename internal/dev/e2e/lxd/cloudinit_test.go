@@ -3,6 +3,7 @@
 package lxd_test
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -44,7 +45,10 @@ func testSSHKeys(s site) {
 	s.Run("scp", "--", "-i", key, key+".pub", "0:sent")
 	s.wantEqual("the login",
 		s.Run("ssh", "0", "-i", key, "stat -c %U sent; echo ${SSH_CONNECTION##* }"), "ubuntu\n22\n")
-	s.Refuse("exit status 7", "ssh", "0", "-i", key, "exit 7")
+	_, err := s.Try("ssh", "0", "-i", key, "exit 7")
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 7 {
+		s.t.Fatalf("ssh ended with %v, want the command's status", err)
+	}
 	s.Do("remove-ssh-key", "me")
 	if user, err := ssh(key); err == nil {
 		s.t.Fatalf("a removed key logs in as %q", user)
