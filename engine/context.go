@@ -123,6 +123,14 @@ func runOf(ctx context.Context) *run {
 
 // edit changes r under the engine's lock, unless r is nil or has ended.
 func (r *run) edit(change func(e *Engine)) {
+	r.locked(func(e *Engine) {
+		change(e)
+		e.update(r.node)
+	})
+}
+
+// locked is edit for a caller that itself tells the engine what has changed, if anything has.
+func (r *run) locked(change func(e *Engine)) {
 	if r == nil {
 		return
 	}
@@ -131,6 +139,5 @@ func (r *run) edit(change func(e *Engine)) {
 	defer e.commit()
 	if r.node.run == r {
 		change(e)
-		e.update(r.node)
 	}
 }

@@ -70,16 +70,10 @@ func addNote(ctx context.Context, added *note) (remove func()) {
 // editNotes is edit for a change that affects nothing but r's activities. A busy worker makes many of these, and the
 // reader of Changes needs no new snapshot of the engine for them.
 func (r *run) editNotes(change func(e *Engine)) {
-	if r == nil {
-		return
-	}
-	e := r.engine
-	e.begin()
-	defer e.commit()
-	if r.node.run == r {
+	r.locked(func(e *Engine) {
 		change(e)
 		e.markNoted(r.node)
-	}
+	})
 }
 
 func (r *run) activities() (activities []Activity) {
@@ -109,7 +103,10 @@ func SetHealth(ctx context.Context, problem error) {
 		resource = unavailable.resource
 	}
 	r := runOf(ctx)
-	r.edit(func(e *Engine) {
+	r.locked(func(e *Engine) {
+		if text == r.degraded && resource == r.degradedBy {
+			return
+		}
 		switch text {
 		case r.degraded:
 		case "":
@@ -118,6 +115,7 @@ func SetHealth(ctx context.Context, problem error) {
 			e.emit(r.node, Event{Kind: EventDegraded, Detail: text})
 		}
 		r.degraded, r.degradedBy = text, resource
+		e.update(r.node)
 	})
 }
 
