@@ -39,12 +39,12 @@ type frame struct {
 // engineChange is an engine with only the manifolds that have changed. The engines nested in
 // a manifold are given by name alone.
 type engineChange struct {
-	Name      string                   `json:"name"`
-	State     engine.State             `json:"state"`
-	Error     string                   `json:"error,omitempty"`
-	New       bool                     `json:"new,omitempty"` // it replaces any earlier engine of its name
-	Manifolds map[string]engine.Status `json:"manifolds,omitempty"`
-	Removed   []string                 `json:"removed,omitempty"`
+	Name      string            `json:"name"`
+	State     engine.State      `json:"state"`
+	Error     string            `json:"error,omitempty"`
+	New       bool              `json:"new,omitempty"` // it replaces any earlier engine of its name
+	Manifolds map[string]status `json:"manifolds,omitempty"`
+	Removed   []string          `json:"removed,omitempty"`
 }
 
 // segments returns the names of the segments at the top of fsys, oldest first.

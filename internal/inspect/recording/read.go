@@ -157,7 +157,7 @@ func (s state) asOf(t time.Time, f frame, change engineChange) engineChange {
 	}
 
 	before, final := s[change.Name], change.Manifolds
-	change.Manifolds = map[string]engine.Status{}
+	change.Manifolds = map[string]status{}
 	for name, m := range final {
 		if later[name] {
 			earlier, known := before.Manifolds[name]
@@ -165,7 +165,7 @@ func (s state) asOf(t time.Time, f frame, change engineChange) engineChange {
 				earlier = engine.Status{Inputs: m.Inputs, Uses: m.Uses, Type: m.Type, State: engine.Held}
 			}
 			blamed := blamedResource(m)
-			m = replay(earlier, past[name])
+			m = status(replay(earlier, past[name]))
 			if m.State == engine.Backoff {
 				m.Resource = blamed // which events do not carry
 			}
@@ -180,7 +180,7 @@ func (s state) asOf(t time.Time, f frame, change engineChange) engineChange {
 }
 
 // blamedResource returns the resource that a manifold cannot reach or waits for, if any.
-func blamedResource(m engine.Status) string {
+func blamedResource(m status) string {
 	for _, a := range m.Activities {
 		if a.Resource != "" && !a.Holds {
 			return a.Resource

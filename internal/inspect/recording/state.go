@@ -2,7 +2,6 @@ package recording
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -16,18 +15,17 @@ type state map[string]engine.Snapshot
 func (s state) update(snap engine.Snapshot) (change engineChange, changed bool) {
 	old, known := s[snap.Name]
 	s[snap.Name] = snap
-	change = engineChange{
-		Name: snap.Name, State: snap.State, Error: snap.Error, New: !known, Manifolds: map[string]engine.Status{},
-	}
-	var now, before engine.Status // compared by address, or each would be copied to the heap for every manifold
-	for name := range snap.Manifolds {
-		now, before = snap.Manifolds[name], old.Manifolds[name]
+	change = newChange(snap, !known)
+	for name, now := range snap.Manifolds {
 		if now.Err != nil {
 			now.Err = nil // it is the worker's, and may be changing; Error has its text
 			snap.Manifolds[name] = now
 		}
-		if !reflect.DeepEqual(&now, &before) {
-			change.Manifolds[name] = now
+		switch before, known := old.Manifolds[name]; {
+		case !known || !sameDeclaration(&now, &before):
+			change.Manifolds[name] = status(now)
+		case !sameState(&now, &before) || !sameFailures(&now, &before) || !sameTotals(&now, &before):
+			change.Manifolds[name] = status(now).withoutDeclaration()
 		}
 	}
 	for name := range old.Manifolds {
@@ -52,12 +50,20 @@ func (s state) setActivities(now engine.ManifoldActivities) (changed bool) {
 // whole returns the changes that make s from nothing.
 func (s state) whole() (changes []engineChange) {
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		snap := s[name]
-		changes = append(changes, engineChange{
-			Name: name, State: snap.State, Error: snap.Error, New: true, Manifolds: snap.Manifolds,
-		})
+		change := newChange(s[name], true)
+		for key, m := range s[name].Manifolds {
+			change.Manifolds[key] = status(m)
+		}
+		changes = append(changes, change)
 	}
 	return changes
+}
+
+// newChange returns a change that has the engine's own state, and as yet no manifolds.
+func newChange(snap engine.Snapshot, isNew bool) engineChange {
+	return engineChange{
+		Name: snap.Name, State: snap.State, Error: snap.Error, New: isNew, Manifolds: map[string]status{},
+	}
 }
 
 func (s state) apply(change engineChange) {
@@ -66,7 +72,12 @@ func (s state) apply(change engineChange) {
 		snap = engine.Snapshot{Name: change.Name, Manifolds: map[string]engine.Status{}}
 	}
 	snap.State, snap.Error = change.State, change.Error
-	maps.Copy(snap.Manifolds, change.Manifolds)
+	for name, m := range change.Manifolds {
+		if m.Inputs == nil {
+			m = m.declaredAs(status(snap.Manifolds[name]))
+		}
+		snap.Manifolds[name] = engine.Status(m)
+	}
 	for _, name := range change.Removed {
 		delete(snap.Manifolds, name)
 	}
