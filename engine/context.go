@@ -12,7 +12,7 @@ import (
 )
 
 // Abort is part of dependency.Context.
-func (r *run) Abort() <-chan struct{} { return r.abort }
+func (r *run) Abort() <-chan struct{} { return r.aborted.Done() }
 
 // Get is part of dependency.Context.
 func (r *run) Get(name string, out any) error {
@@ -111,6 +111,10 @@ func (c startContext) Value(key any) any {
 		return c.run
 	case c.run == nil:
 		return nil
+	}
+	// Package context asks for its own key. Given the run's context, it needs no goroutine to derive another from c.
+	if own := c.run.aborted.Value(key); own != nil {
+		return own
 	}
 	return c.run.node.labels.Value(key)
 }

@@ -83,7 +83,7 @@ func startUntilReady[T, C any](w wiring[C], fn func(context.Context, C, func(T))
 		case <-dc.Abort():
 			task.Kill()
 			return nil, cmp.Or(task.Wait(), errAborted)
-		case <-task.done:
+		case <-task.ended.Done():
 			if len(values) > 0 {
 				task.value = <-values
 				return task, nil

@@ -52,7 +52,7 @@ func (r *run) handOver(w worker.Worker) {
 		_ = r.try(func() { r.flag.Store(new(flag.Check())) })
 	}
 	r.engine.post(message{run: r, worker: w})
-	if !isClosed(r.abort) {
+	if !r.isAborted() {
 		r.engine.cfg.Metrics.RecordStart(r.node.name)
 	}
 }

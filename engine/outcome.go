@@ -107,9 +107,7 @@ func (e *Engine) conclude(r *run, out *outcome) {
 	r.applyPolicy(out)
 	out.at = e.now
 	n.run, n.lastEnd = nil, out
-	if !isClosed(r.abort) {
-		close(r.abort) // to release whatever Start has derived from its context
-	}
+	r.abort() // to release whatever Start has derived from its context
 	if s := r.stop; s != nil {
 		e.unpin(s)
 		if s.overdue {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"sync/atomic"
@@ -10,13 +11,15 @@ import (
 )
 
 // run is one attempt at a manifold: a call of Start, then the life of the worker
-// that it returned. It has one goroutine, and is the dependency.Context of Start.
+// that it returned. It has at most one goroutine, and is the dependency.Context of Start.
 type run struct {
 	engine *Engine
 	node   *node
 	spec   *spec
 	inputs []*run // the workers on offer at launch, in the order of spec.Inputs
-	abort  chan struct{}
+
+	aborted context.Context // done once the run has been killed, or has ended
+	abort   func()
 
 	expired      atomic.Bool                  // Start has returned
 	lastMissing  atomic.Pointer[missingError] // the latest input that Start found missing, or false
@@ -54,7 +57,8 @@ type stopping struct {
 func (s *stopping) killed() bool { return !s.killedAt.IsZero() }
 
 func (e *Engine) launch(n *node) {
-	r := &run{engine: e, node: n, spec: n.spec, abort: make(chan struct{}), inputs: make([]*run, len(n.inputs))}
+	r := &run{engine: e, node: n, spec: n.spec, inputs: make([]*run, len(n.inputs))}
+	r.aborted, r.abort = context.WithCancel(context.Background())
 	for i, input := range n.inputs {
 		r.inputs[i] = input.offer
 	}
@@ -67,7 +71,18 @@ func (e *Engine) launch(n *node) {
 // main is the run's goroutine.
 func (r *run) main() {
 	err := errGoexit // kept only if the manifold's code calls runtime.Goexit
-	defer func() { r.end(err) }()
+	var running *task
+	defer func() {
+		if running == nil {
+			r.end(err)
+			return
+		}
+		// A task says when it ends, so no goroutine need wait for it. The stacks would be much of an agent's memory.
+		context.AfterFunc(running.ended, func() {
+			r.label()
+			r.end(running.err)
+		})
+	}()
 
 	r.label()
 	w, startErr := r.start()
@@ -75,12 +90,18 @@ func (r *run) main() {
 		err = startErr
 		return
 	}
-	err = r.wait(w)
+	if r.spec.once {
+		_ = r.try(w.Kill) // its job is done, and it can give its value without running
+	}
+	r.handOver(w)
+	if running, _ = w.(*task); running == nil {
+		err = r.wait(w)
+	}
 }
 
 func (r *run) start() (w worker.Worker, err error) {
 	defer r.expired.Store(true)
-	if isClosed(r.abort) {
+	if r.isAborted() {
 		return nil, errAborted
 	}
 	err = guard(func() (err error) {
@@ -93,14 +114,12 @@ func (r *run) start() (w worker.Worker, err error) {
 	return w, err
 }
 
-// wait hands w to the engine, waits for w to end, and returns its error.
+func (r *run) isAborted() bool { return r.aborted.Err() != nil }
+
+// wait waits for w to end, and returns its error.
 func (r *run) wait(w worker.Worker) (err error) {
-	if r.spec.once {
-		_ = r.try(w.Kill) // its job is done, and it can give its value without running
-	}
-	r.handOver(w)
 	if w == worker.Worker(r.engine) {
-		<-r.abort // an engine that offers itself cannot wait for itself
+		<-r.aborted.Done() // an engine that offers itself cannot wait for itself
 		return nil
 	}
 	if panicked := guard(func() error { err = w.Wait(); return nil }); panicked != nil {
@@ -113,7 +132,7 @@ func (r *run) wait(w worker.Worker) (err error) {
 // kill asks r to end.
 func (e *Engine) kill(r *run) {
 	r.stop.killedAt = e.now
-	close(r.abort)
+	r.abort()
 	if r.worker != nil {
 		go r.killWorker(r.worker)
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"github.com/juju/worker/v3"
@@ -14,7 +13,8 @@ import (
 // task is a function as a worker.Worker.
 type task struct {
 	cancel func()
-	done   chan struct{}
+	ended  context.Context // done once err is set
+	end    func()
 	err    error
 	value  any // what it offers; set before Start returns
 	report atomic.Pointer[func() map[string]any]
@@ -25,12 +25,15 @@ type task struct {
 
 type taskKey struct{}
 
-func newTask() *task { return &task{done: make(chan struct{})} }
+func newTask() *task {
+	ended, end := context.WithCancel(context.Background())
+	return &task{ended: ended, end: end}
+}
 
 // idleTask offers a value until it is killed, and needs no goroutine to do so.
 func idleTask(value any) *task {
 	t := newTask()
-	t.value, t.cancel = value, sync.OnceFunc(func() { close(t.done) })
+	t.value, t.cancel = value, t.end
 	return t
 }
 
@@ -39,7 +42,7 @@ func (t *task) start(dc dependency.Context, fn func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(StartContext(dc)))
 	t.cancel = cancel
 	go func() {
-		defer close(t.done)
+		defer t.end()
 		defer cancel()
 		t.err = errGoexit
 		t.err = guard(func() error { return fn(context.WithValue(ctx, taskKey{}, t)) })
@@ -55,7 +58,7 @@ func (t *task) start(dc dependency.Context, fn func(context.Context) error) {
 func (t *task) Kill() { t.cancel() }
 
 func (t *task) Wait() error {
-	<-t.done
+	<-t.ended.Done()
 	return t.err
 }
 
