@@ -27,9 +27,14 @@ import (
 	"github.com/plenum-agents/plenum/workers/logsender"
 )
 
-// gcPercent is half of Go's default. An agent allocates little, so collecting more often is
-// cheap, and it leaves more memory for the workloads.
-const gcPercent = 50
+// gcPercent returns an agent's GOGC. It is below Go's default, to leave more memory for the workloads: about as high as
+// the targets for an idle unit's memory allow.
+func gcPercent(tag names.Tag) int {
+	if tag.Kind() == names.ControllerAgentTagKind {
+		return 50
+	}
+	return 80
+}
 
 func (o Options) runController(cmd *cobra.Command, dir string) error {
 	a, err := open(dir, names.ControllerAgentTagKind)
@@ -86,7 +91,7 @@ func run(ctx context.Context, a *agent.Agent, name string, graph func(agent.Env)
 		return fmt.Errorf("invalid logging-config in %s: %w", filepath.Join(a.Dir(), agent.ConfigFile), err)
 	}
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		debug.SetGCPercent(gcPercent(saved.Tag))
 	}
 	wrench.Init(a.Dir())
 	if err := wrench.At(ctx, "start-"+version.Current); err != nil {
