@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/plenum-agents/plenum/internal/base/files"
 )
@@ -14,9 +15,24 @@ func (r *Runner) linkTools(at paths) error {
 	if _, err := exec.LookPath(at.binary); err != nil {
 		return fmt.Errorf("cannot use the hook tools: %w", err)
 	}
-	if dir, err := os.Stat(at.tools); err == nil && dir.ModTime().UnixNano() == r.linkedAt.Load() {
-		return nil // a link cannot change without modifying its directory
+	// A link cannot change without modifying its directory. But the file system's clock is coarse, so a recent time of
+	// modification may yet cover another change.
+	dir, err := os.Stat(at.tools)
+	if err != nil || time.Since(dir.ModTime()) < time.Second {
+		return r.repairLinks(at)
 	}
+	modified := dir.ModTime().UnixNano()
+	if modified == r.linkedAt.Load() {
+		return nil
+	}
+	if err := r.repairLinks(at); err != nil {
+		return err
+	}
+	r.linkedAt.Store(modified)
+	return nil
+}
+
+func (r *Runner) repairLinks(at paths) error {
 	if err := os.MkdirAll(at.tools, 0o755); err != nil {
 		return err
 	}
@@ -34,9 +50,5 @@ func (r *Runner) linkTools(at paths) error {
 			return fmt.Errorf("cannot link hook tool %s: %w", name, err)
 		}
 	}
-	dir, err := os.Stat(at.tools)
-	if err == nil {
-		r.linkedAt.Store(dir.ModTime().UnixNano())
-	}
-	return err
+	return nil
 }

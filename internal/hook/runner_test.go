@@ -255,8 +255,10 @@ func TestLinksAreRepaired(t *testing.T) {
 	result := hooktest.Run(t, r, hook.Job{Command: "readlink $(command -v juju-log is-leader secret-get)"})
 	equal(t, string(result.Stdout), strings.Repeat(r.Binary+"\n", 3))
 
-	must(t, os.Remove(filepath.Join(r.ToolsDir, "juju-log")))
-	must(t, os.Chtimes(r.ToolsDir, time.Time{}, time.Now().Add(time.Second))) // the file system's clock may be coarse
-	result = hooktest.Run(t, r, hook.Job{Command: "readlink $(command -v juju-log)"})
-	equal(t, string(result.Stdout), r.Binary+"\n")
+	for _, age := range []time.Duration{0, time.Hour} {
+		must(t, os.Chtimes(r.ToolsDir, time.Time{}, time.Now().Add(-age)))
+		hooktest.Run(t, r, hook.Job{Command: "rm $(command -v juju-log)"})
+		result = hooktest.Run(t, r, hook.Job{Command: "readlink $(command -v juju-log)"})
+		equal(t, string(result.Stdout), r.Binary+"\n")
+	}
 }
