@@ -15,7 +15,8 @@ type Changes struct {
 	// Engines has a snapshot of each engine that has changed. In these snapshots a nested engine has only its Name.
 	Engines []Snapshot
 
-	// Activities has the manifolds whose activities have changed, in engines where nothing else has.
+	// Activities has the manifolds whose activities have changed, since that alone does not put an engine in Engines.
+	// If an engine is in both, its snapshot is the newer.
 	Activities []ManifoldActivities
 
 	// Gone names the nested engines that have stopped. One of the same name may be in Engines.

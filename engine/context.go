@@ -112,7 +112,7 @@ func (c startContext) Value(key any) any {
 	case c.run == nil:
 		return nil
 	}
-	// Package context asks for its own key. Given the run's context, it needs no goroutine to derive another from c.
+	// Let package context find the run's own context, so that deriving a context from c needs no goroutine.
 	if own := c.run.aborted.Value(key); own != nil {
 		return own
 	}

@@ -72,10 +72,11 @@
 // have locks of their own, which may be taken under Engine.mu but never the other way round.
 //
 // Goroutines. Engine.loop reads the inbox and fires the timers. Each run has a goroutine,
-// which calls Start and then Wait. A typed worker's function has its own, and the run's
-// then ends with Start. Kill and Report get a short-lived goroutine each, since they may
-// block. The log writer exists only while there is something to write. Engine.pending counts
-// the runs and the log writer, and a shutdown is complete when it reaches zero.
+// which calls Start, Wait and the filter. A typed worker's function has its own goroutine,
+// so the run's goroutine exits once Start returns, and another calls the filter when the
+// function has ended. Kill and Report get a short-lived goroutine each, since they may block.
+// The log writer exists only while there is something to write. Engine.pending counts the
+// runs and the log writer, and a shutdown is complete when it reaches zero.
 //
 // States. [State] draws the legal transitions. A node's state is never assigned by hand:
 // node.derive works it out from these facts, and Engine.update publishes each change.

@@ -72,6 +72,9 @@ func addNote(ctx context.Context, added *note) (remove func()) {
 func (r *run) editNotes(change func(e *Engine)) {
 	r.locked(func(e *Engine) {
 		change(e)
+		if r.node.history.failures > 0 {
+			e.markChanged() // only a snapshot shows that the worker has since run long enough to have recovered
+		}
 		e.markNoted(r.node)
 	})
 }

@@ -77,7 +77,7 @@ func (r *run) main() {
 			r.end(err)
 			return
 		}
-		// A task says when it ends, so no goroutine need wait for it. The stacks would be much of an agent's memory.
+		// A task says when it ends, so no goroutine need wait for it. Waiting goroutines cost memory and GC time.
 		context.AfterFunc(running.ended, func() {
 			r.label()
 			r.end(running.err)

@@ -64,7 +64,8 @@ func freePort(host, wanted string) (port int, err error) {
 			// Stay below the kernel's ephemeral ports, so that no connection takes this port during a restart.
 			port = 20000 + rand.IntN(12000)
 		}
-		// Claim the port first, or a mere probe could make the port seem taken to the controller that has claimed it.
+		// Claim the port first, so that no probe makes it seem taken to its claimant. A port that was asked for by
+		// number is tried even so, since an earlier attempt of this process may hold the claim.
 		if err = claimPort(port); err == nil || fixed {
 			err = probePort(host, port)
 		}
@@ -88,7 +89,7 @@ func probePort(host string, port int) error {
 }
 
 // claimPort keeps simultaneous bootstraps from choosing the same port, which stays free until a controller has
-// started. The claim is an abstract socket, so it holds for all users of the network, and ends with this process.
+// started. The claim is an abstract socket, which every process on the host sees, and it ends with this process.
 func claimPort(port int) error {
 	claim, err := net.Listen("unix", fmt.Sprint("@plenum-port-", port))
 	if err == nil {

@@ -46,7 +46,7 @@ var storedFiles = []string{
 	"**/units/*/metrics/spool.json", "**/units/*/metrics/[0-9]*",
 }
 
-// otherFiles are never read, or are made again.
+// otherFiles are never read, or are made again, or have a fixture in their own package.
 var otherFiles = []string{
 	"**/{bin,tools,cookies,ssh}/**", "**/cache", "**/{agent,parent,machine-lock}.log", "**/*.{lock,tmp}",
 	"**/{recording,crash,hub-cache,juju}/**", "**/exec.socket",

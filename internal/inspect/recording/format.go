@@ -3,7 +3,7 @@
 //
 // A recording is a directory of numbered segments. A segment is lines of JSON: a header, a frame
 // with the whole state, and then frames with what has changed. So each segment can be read
-// alone, the oldest can be deleted, and a torn line costs only one frame.
+// alone, the oldest can be deleted, and a torn last line costs only one frame.
 package recording
 
 import (

@@ -10,7 +10,7 @@ import (
 // status is an engine.Status as it is written. It lacks that type's MarshalJSON, which doubles the time to encode it
 // for the sake of keys that only the stock engine's report needs.
 //
-// If Inputs is nil, the manifold declares what it did before. Otherwise Inputs is at least empty.
+// If Inputs is nil, the manifold keeps its previous declaration. Otherwise Inputs is at least empty.
 type status engine.Status
 
 // withoutDeclaration returns s with only what the engine and the worker can change.
