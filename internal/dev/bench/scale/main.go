@@ -31,7 +31,7 @@ var parts = []string{"bootstrap", "hooks", "growth"}
 
 func main() {
 	only := flag.String("only", "", "run one part: "+strings.Join(parts, ", "))
-	huge := flag.Bool("huge", false, "run only a comparison of 10,000 units with 2,000, which needs 14 GB of memory")
+	huge := flag.Bool("huge", false, "run only a comparison of 10,000 units with 2,000, which needs 15 GB of memory")
 	hookUnits := flag.Int("hook-units", 500, "how many units to compare with their bare hooks; a multiple of 100")
 	units := flag.Int("units", 200, "how many units the small model has; a multiple of 100")
 	rest := flag.Duration("rest", 5*time.Minute,
