@@ -12,8 +12,8 @@ const outsidePrefix = "\x00"
 // Follower keeps some work on each record of one kind up to date. It remembers what the work on each record has read,
 // so the cost of an update grows with what has changed, and not with the partition.
 //
-// Between updates it keeps the key of every later change in memory, so it must not be left idle for long. It is not safe for
-// concurrent use.
+// Between updates it keeps the key of every later change in memory, so it must not be left idle for long. It is
+// not safe for concurrent use.
 type Follower struct {
 	kind    string
 	last    *delta              // nil before the first update
