@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -37,23 +38,46 @@ func (c claim) write() error {
 }
 
 func (c claim) release() error {
-	foreignMounts, err := unmount(c.location)
-	if err != nil {
+	if err := c.clearLocation(); err != nil {
 		return err
-	}
-	if c.made != "" && !foreignMounts {
-		if err := files.RemoveAll(c.location); err != nil {
-			return err
-		}
-		for dir := filepath.Dir(c.location); contains(c.made, dir); dir = filepath.Dir(dir) {
-			_ = syscall.Rmdir(dir) // fails unless the directory is empty
-		}
 	}
 	// The link must not come back after a power cut, when the location may belong to someone else.
 	if err := files.Remove(c.unit.Inside(c.id)); err != nil {
 		return err
 	}
 	return files.SyncDir(filepath.Dir(c.unit.Inside(c.id)))
+}
+
+// clearLocation unmounts the location, and deletes the directories that were made for it.
+func (c claim) clearLocation() error {
+	parents := c.madeParents()
+	if slices.ContainsFunc(parents, isLink) {
+		return nil // the path now leads to a directory that Plenum did not make
+	}
+	foreignMounts, err := unmount(c.location)
+	if err != nil || foreignMounts || c.made == "" {
+		return err
+	}
+	if err := files.RemoveAll(c.location); err != nil {
+		return err
+	}
+	for _, dir := range parents {
+		_ = syscall.Rmdir(dir) // fails unless the directory is empty
+	}
+	return nil
+}
+
+// madeParents returns the parents that were made for the location, deepest first.
+func (c claim) madeParents() (parents []string) {
+	for dir := filepath.Dir(c.location); c.made != "" && contains(c.made, dir); dir = filepath.Dir(dir) {
+		parents = append(parents, dir)
+	}
+	return parents
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }
 
 func (u Unit) claims() (claims []claim, err error) {

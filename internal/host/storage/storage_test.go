@@ -83,6 +83,34 @@ func TestReleaseDeletesOnlyWhatWasMade(t *testing.T) {
 	h.want("old old/file old/kept srv srv/data srv/data/later srv/foreign")
 }
 
+func TestReleaseFollowsNoLinkThatReplacedAParent(t *testing.T) {
+	for _, parent := range []string{"srv", "srv/app"} {
+		t.Run(parent, func(t *testing.T) {
+			h := newHost(t)
+			u := h.unit("a")
+			h.attach(u, "data/0", "srv/app/data")
+			h.must(errors.Join(os.Rename(h.path(parent), h.path("moved")), os.Symlink(h.path("moved"), h.path(parent))))
+
+			h.must(u.Release())
+			if _, err := os.Stat(h.path("srv/app/data/file")); err != nil {
+				t.Errorf("what the link leads to is gone: %v", err)
+			}
+			if _, placed, err := u.Find("data/0"); placed || err != nil {
+				t.Errorf("placed is %v, and the error is %v", placed, err)
+			}
+		})
+	}
+}
+
+func TestReleaseFollowsALinkThatWasThereBefore(t *testing.T) {
+	h := newHost(t)
+	h.write("disk/kept")
+	h.must(os.Symlink("disk", h.path("srv")))
+	h.attach(h.unit("a"), "data/0", "srv/app/data")
+	h.must(h.unit("a").Release())
+	h.want("disk disk/kept srv")
+}
+
 func TestTheLastUnitDeletesSharedParents(t *testing.T) {
 	h := newHost(t)
 	h.attach(h.unit("a"), "data/0", "srv/data/0")
