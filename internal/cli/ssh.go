@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -55,10 +54,9 @@ directory. Those two ways ignore SSH options, and cannot forward ports.`,
 			return err
 		}
 		terminal := terminalMode{force: *pty, forbid: !*pty && cmd.Flags().Changed("pty")}
-		sshTerminal, lxcTerminal := terminal.options()
 		if host, ok := to.host.(remote.SSH); ok {
 			operands := append([]string{host.Host}, words...)
-			return to.runOpenSSH(ctx, "ssh", slices.Concat(options, sshTerminal), operands...)
+			return to.runOpenSSH(ctx, "ssh", slices.Concat(options, terminal.sshOptions()), operands...)
 		}
 		for _, option := range options {
 			if len(option) > 1 && option[0] == '-' && strings.Contains("DLRWw", option[1:2]) {
@@ -70,57 +68,14 @@ directory. Those two ways ignore SSH options, and cannot forward ports.`,
 		if len(words) > 0 {
 			script = strings.Join(words, " ") // as ssh does
 		}
-		if container, ok := to.host.(remote.Container); ok && to.user != "" {
-			return execInPlace(container.Exec(ctx, lxcTerminal, "su", "-l", "-c", script, "--", to.user))
-		} else if ok {
-			return execInPlace(container.Exec(ctx, lxcTerminal, "sh", "-c", script))
+		if container, ok := to.host.(remote.Container); ok {
+			return runInContainer(ctx, container, to.user, script, terminal)
 		}
 		if err := os.Chdir(to.dir); err != nil {
 			return err
 		}
 		return runHere(ctx, script, terminal)
 	})
-}
-
-// terminalMode is the flag --pty.
-type terminalMode struct{ force, forbid bool }
-
-// options returns the options of ssh, and of lxc exec, for the mode.
-func (t terminalMode) options() (ssh, lxc []string) {
-	switch {
-	case t.force:
-		return []string{"-tt"}, []string{"--force-interactive"}
-	case t.forbid:
-		return []string{"-T"}, []string{"--force-noninteractive"}
-	}
-	return nil, nil
-}
-
-// runHere runs a script on this host.
-func runHere(ctx context.Context, script string, terminal terminalMode) error {
-	in, out, errOut := isTerminal(os.Stdin), isTerminal(os.Stdout), isTerminal(os.Stderr)
-	switch {
-	case terminal.force && (!in || !out):
-		cmd := exec.Command("script", "--quiet", "--return", "--command", script, os.DevNull)
-		if cmd.Err != nil {
-			return errors.New(`cannot make a terminal for --pty: install util-linux's program "script"`)
-		}
-		cmd.Env = append(os.Environ(), "SHELL=/bin/sh")
-		return execInPlace(cmd)
-	case terminal.forbid && (in || out || errOut):
-		cmd := exec.CommandContext(ctx, "sh", "-c", script)
-		cmd.Stdout, cmd.Stderr = io.MultiWriter(os.Stdout), io.MultiWriter(os.Stderr) // not files, so they get pipes
-		input, err := cmd.StdinPipe()
-		if err != nil {
-			return err
-		}
-		go func() { // a read of the terminal cannot be cancelled, and ends with this process
-			_, _ = io.Copy(input, os.Stdin)
-			_ = input.Close()
-		}()
-		return runChild(cmd)
-	}
-	return execInPlace(exec.Command("sh", "-c", script))
 }
 
 // identityIn returns the file of the first -i among OpenSSH's options, or "". The letters in valued take a value.

@@ -41,6 +41,7 @@ func TestRealOpsCharmUnderSystemd(t *testing.T) {
 		s.Run("model-config", "juju-http-proxy="+serveProxy(t, filepath.Join(lxd.Dir, "repository")))
 		s.run("cloud-init", testCloudInit)
 		s.run("ssh keys", testSSHKeys)
+		s.run("a forced terminal", testForcedTerminal)
 
 		// The charm's own apt-get is given no proxy, so only apt's config can lead it to nginx.
 		s.Run("deploy", website, "--to", "0", "--config", "text=served by nginx")

@@ -3,8 +3,10 @@
 package lxd_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -16,10 +18,20 @@ import (
 func testLogins(s site) {
 	s.wantText(s.Run("engine", "why", "web/0", "uniter"), "uniter is started")
 	s.wantEqual("the host's name", s.Run("ssh", "web/leader", "hostname"), s.machine("0").Container+"\n")
-	s.wantText(s.Run("ssh", "--pty", "0", "tty"), "/dev/pts/")
+	s.Refuse(`install util-linux's program "script"`, "ssh", "--pty", "0", "tty") // busybox has none
 	s.Run("scp", "0:/www/index.html", filepath.Join(s.Scratch, "page"))
 	s.Run("scp", filepath.Join(s.Scratch, "page"), "web/0:/tmp/it's a copy")
 	s.wantEqual("the copy", s.Exec("web/0", "cat /tmp/it*"), "hello")
+}
+
+// The client's input is empty, as in a script. The command outlasts it, and must not be hung up on.
+func testForcedTerminal(s site) {
+	s.wantText(s.Run("ssh", "--pty", "0", `cat; tty; echo "it's $(id -un)"`), "/dev/pts/", "it's root")
+	s.wantText(s.Run("ssh", "--pty", "ubuntu@0", `tty; echo "it's $(id -un)"`), "/dev/pts/", "it's ubuntu")
+	_, err := s.Try("ssh", "--pty", "0", "exit 7")
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 7 {
+		s.t.Fatalf("ssh ended with %v, want the command's status", err)
+	}
 }
 
 func (s site) wantEngineWithNoController() {

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+
+	"github.com/plenum-agents/plenum/internal/base/shell"
+	"github.com/plenum-agents/plenum/internal/host/remote"
+)
+
+// terminalMode is the flag --pty.
+type terminalMode struct{ force, forbid bool }
+
+func (t terminalMode) sshOptions() []string {
+	switch {
+	case t.force:
+		return []string{"-tt"}
+	case t.forbid:
+		return []string{"-T"}
+	}
+	return nil
+}
+
+const needsScript = `cannot make a terminal for --pty: install util-linux's program "script" on the machine`
+
+// scriptArgs returns the arguments with which the program "script" runs a shell command on a new terminal.
+func scriptArgs(command string) []string {
+	return []string{"--quiet", "--return", "--command", command, os.DevNull}
+}
+
+// runInContainer runs a script in a container, as root if user is empty.
+func runInContainer(ctx context.Context, container remote.Container, user, script string, terminal terminalMode) error {
+	command := []string{"sh", "-c", script}
+	if user != "" {
+		command = []string{"su", "-l", "-c", script, "--", user}
+	}
+	var options []string
+	switch {
+	case terminal.force && !isTerminal(os.Stdin):
+		// LXD hangs up its own terminal at the end of the input, and can drop the last output of a command.
+		check := "command -v script >/dev/null || { echo " + shell.Quote("ERROR "+needsScript) + " >&2; exit 1; }"
+		command = []string{"sh", "-c", check + "; exec script " + shell.Quote(scriptArgs(shell.Quote(command...))...)}
+	case terminal.force:
+		options = []string{"--force-interactive"}
+	case terminal.forbid:
+		options = []string{"--force-noninteractive"}
+	}
+	return execInPlace(container.Exec(ctx, options, command...))
+}
+
+// runHere runs a script on this host.
+func runHere(ctx context.Context, script string, terminal terminalMode) error {
+	in, out, errOut := isTerminal(os.Stdin), isTerminal(os.Stdout), isTerminal(os.Stderr)
+	switch {
+	case terminal.force && (!in || !out):
+		cmd := exec.Command("script", scriptArgs(script)...)
+		if cmd.Err != nil {
+			return errors.New(needsScript)
+		}
+		cmd.Env = append(os.Environ(), "SHELL=/bin/sh")
+		return execInPlace(cmd)
+	case terminal.forbid && (in || out || errOut):
+		cmd := exec.CommandContext(ctx, "sh", "-c", script)
+		cmd.Stdout, cmd.Stderr = io.MultiWriter(os.Stdout), io.MultiWriter(os.Stderr) // not files, so they get pipes
+		input, err := cmd.StdinPipe()
+		if err != nil {
+			return err
+		}
+		go func() { // a read of the terminal cannot be cancelled, and ends with this process
+			_, _ = io.Copy(input, os.Stdin)
+			_ = input.Close()
+		}()
+		return runChild(cmd)
+	}
+	return execInPlace(exec.Command("sh", "-c", script))
+}
