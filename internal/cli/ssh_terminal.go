@@ -31,39 +31,45 @@ func scriptArgs(command string) []string {
 	return []string{"--quiet", "--return", "--command", command, os.DevNull}
 }
 
-// runInContainer runs a script in a container, as root if user is empty.
-func runInContainer(ctx context.Context, container remote.Container, user, script string, terminal terminalMode) error {
-	command := []string{"sh", "-c", script}
+// onNewTerminal returns a command line that runs argv under "script", or fails with needsScript.
+func onNewTerminal(argv []string) []string {
+	check := "command -v script >/dev/null || { echo " + shell.Quote("ERROR "+needsScript) + " >&2; exit 1; }"
+	args := scriptArgs(shell.Quote(argv...))
+	return []string{"sh", "-c", check + "; exec script " + shell.Quote(args...)}
+}
+
+// runInContainer runs a shell command in a container, as root if user is empty.
+func runInContainer(ctx context.Context, c remote.Container, user, command string, terminal terminalMode) error {
+	argv := []string{"sh", "-c", command}
 	if user != "" {
-		command = []string{"su", "-l", "-c", script, "--", user}
+		argv = []string{"su", "-l", "-c", command, "--", user}
 	}
 	var options []string
 	switch {
 	case terminal.force && !isTerminal(os.Stdin):
 		// LXD hangs up its own terminal at the end of the input, and can drop the last output of a command.
-		check := "command -v script >/dev/null || { echo " + shell.Quote("ERROR "+needsScript) + " >&2; exit 1; }"
-		command = []string{"sh", "-c", check + "; exec script " + shell.Quote(scriptArgs(shell.Quote(command...))...)}
+		argv = onNewTerminal(argv)
 	case terminal.force:
 		options = []string{"--force-interactive"}
 	case terminal.forbid:
 		options = []string{"--force-noninteractive"}
 	}
-	return execInPlace(container.Exec(ctx, options, command...))
+	return execInPlace(c.Exec(ctx, options, argv...))
 }
 
-// runHere runs a script on this host.
-func runHere(ctx context.Context, script string, terminal terminalMode) error {
+// runHere runs a shell command on this host.
+func runHere(ctx context.Context, command string, terminal terminalMode) error {
 	in, out, errOut := isTerminal(os.Stdin), isTerminal(os.Stdout), isTerminal(os.Stderr)
 	switch {
 	case terminal.force && (!in || !out):
-		cmd := exec.Command("script", scriptArgs(script)...)
+		cmd := exec.Command("script", scriptArgs(command)...)
 		if cmd.Err != nil {
 			return errors.New(needsScript)
 		}
 		cmd.Env = append(os.Environ(), "SHELL=/bin/sh")
 		return execInPlace(cmd)
 	case terminal.forbid && (in || out || errOut):
-		cmd := exec.CommandContext(ctx, "sh", "-c", script)
+		cmd := exec.CommandContext(ctx, "sh", "-c", command)
 		cmd.Stdout, cmd.Stderr = io.MultiWriter(os.Stdout), io.MultiWriter(os.Stderr) // not files, so they get pipes
 		input, err := cmd.StdinPipe()
 		if err != nil {
@@ -75,5 +81,5 @@ func runHere(ctx context.Context, script string, terminal terminalMode) error {
 		}()
 		return runChild(cmd)
 	}
-	return execInPlace(exec.Command("sh", "-c", script))
+	return execInPlace(exec.Command("sh", "-c", command))
 }

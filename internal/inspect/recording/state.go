@@ -38,12 +38,12 @@ func (s state) update(snap engine.Snapshot) (change engineChange, changed bool) 
 
 // setActivities takes in a manifold's activities, and reports whether they have changed.
 func (s state) setActivities(now engine.ManifoldActivities) (changed bool) {
-	status, known := s[now.Engine].Manifolds[now.Manifold]
-	if !known || slices.Equal(status.Activities, now.Activities) {
+	manifold, known := s[now.Engine].Manifolds[now.Manifold]
+	if !known || slices.Equal(manifold.Activities, now.Activities) {
 		return false
 	}
-	status.Activities = now.Activities
-	s[now.Engine].Manifolds[now.Manifold] = status
+	manifold.Activities = now.Activities
+	s[now.Engine].Manifolds[now.Manifold] = manifold
 	return true
 }
 
